@@ -1,0 +1,286 @@
+//! A panel as a typed tree. Every part knows its place in the file.
+
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use crate::{Routine, Script, Span};
+
+/// A whole panel.
+#[derive(Debug, Default)]
+pub struct Panel {
+    /// The root's attributes.
+    pub meta: Meta,
+    /// Whether callers may take back their commits.
+    pub undo: bool,
+    /// The state keys.
+    pub state: Vec<State>,
+    /// The computed values.
+    pub computed: Vec<Computed>,
+    /// The extensions that handlers may use.
+    pub extensions: Vec<Extension>,
+    /// The declarations that all code shares.
+    pub script: Script,
+    /// Every handler. Tools, the lifecycle and the view refer to them by index.
+    pub handlers: Vec<Handler>,
+    /// The tools.
+    pub tools: Vec<Tool>,
+    /// The handler that seeds new state.
+    pub mount: Option<usize>,
+    /// The handler that runs before a reset.
+    pub unmount: Option<usize>,
+    /// The root of the view.
+    pub view: Component,
+}
+
+/// What the root element says about the panel.
+#[derive(Clone, Debug, Default, Serialize)]
+#[expect(missing_docs, reason = "each field is the attribute of its name")]
+pub struct Meta {
+    pub id: String,
+    pub title: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    pub r#type: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub icon: Option<String>,
+}
+
+/// The type of a state key or an argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the variants are JSON's types")]
+pub enum Type {
+    String,
+    Number,
+    Integer,
+    Boolean,
+    List,
+    Object,
+    Any,
+}
+
+impl Type {
+    pub(crate) const ALL: [Self; 7] =
+        [Self::String, Self::Number, Self::Integer, Self::Boolean, Self::List, Self::Object, Self::Any];
+
+    /// Its name in NXML.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::String => "string",
+            Self::Number => "number",
+            Self::Integer => "integer",
+            Self::Boolean => "boolean",
+            Self::List => "list",
+            Self::Object => "object",
+            Self::Any => "any",
+        }
+    }
+
+    /// Its name in JSON Schema.
+    pub fn schema_name(self) -> Option<&'static str> {
+        match self {
+            Self::Any => None,
+            Self::List => Some("array"),
+            other => Some(other.name()),
+        }
+    }
+
+    /// Whether its values can be changed in place.
+    pub fn has_parts(self) -> bool {
+        matches!(self, Self::List | Self::Object | Self::Any)
+    }
+}
+
+/// A value and where it was written.
+#[derive(Clone, Debug)]
+pub struct Spanned<T> {
+    /// The value.
+    pub value: T,
+    /// Its place.
+    pub span: Span,
+}
+
+/// `<State>`.
+#[derive(Debug)]
+pub struct State {
+    /// The key.
+    pub name: String,
+    /// Where the name stands.
+    pub span: Span,
+    /// The type of its values, besides `null`.
+    pub r#type: Type,
+    /// Its value until it is first written.
+    pub default: Spanned<Json>,
+    /// What it is for.
+    pub description: Option<String>,
+    /// A JSON Schema that its values must meet.
+    pub schema: Option<Spanned<Json>>,
+    /// Whether the runtime hides its value.
+    pub private: bool,
+    /// Converts `$old`, a stored value that no longer fits.
+    pub migrate: Option<Routine>,
+    /// The key's former name.
+    pub was: Option<String>,
+}
+
+/// `<Computed>`.
+#[derive(Debug)]
+pub struct Computed {
+    /// The name under which `$state` offers it.
+    pub name: String,
+    /// Where the name stands.
+    pub span: Span,
+    /// The expression.
+    pub value: Routine,
+}
+
+/// `<Extension>`.
+#[derive(Debug)]
+pub struct Extension {
+    /// The name under which the host knows it.
+    pub name: String,
+    /// The name under which `$ext` offers it.
+    pub alias: String,
+    /// Where the name stands.
+    pub span: Span,
+}
+
+/// Who may call a tool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    /// Anyone.
+    Public,
+    /// The view's controls and other tools.
+    View,
+    /// Other tools.
+    Internal,
+}
+
+/// `<Tool>`, or a named handler that no tool refers to.
+#[derive(Debug)]
+pub struct Tool {
+    /// Its name.
+    pub name: String,
+    /// Where the name stands.
+    pub span: Span,
+    /// What it does, for agents.
+    pub description: Option<String>,
+    /// Who may call it.
+    pub visibility: Visibility,
+    /// Its arguments, in order.
+    pub args: Vec<Arg>,
+    /// An index into [`Panel::handlers`].
+    pub handler: usize,
+}
+
+/// `<Arg>`.
+#[derive(Debug)]
+pub struct Arg {
+    /// Its name.
+    pub name: String,
+    /// Where the name stands.
+    pub span: Span,
+    /// Whether a call without it fails. An argument with a default is not required.
+    pub required: bool,
+    /// Its value when it is not given.
+    pub default: Option<Spanned<Json>>,
+    /// The JSON Schema that its attributes amount to.
+    pub schema: Json,
+}
+
+/// `<Handler>`, or an arrow function in the view.
+#[derive(Debug)]
+pub struct Handler {
+    /// Its code and tokens.
+    pub routine: Routine,
+    /// The name in its start tag.
+    pub span: Span,
+    /// Its own limit on running time; 0 asks for the most allowed.
+    pub timeout_ms: Option<u64>,
+    /// Whether the author wrote its tokens. Otherwise they are inferred.
+    pub declared: bool,
+}
+
+/// An element of the view.
+#[derive(Debug, Default)]
+pub struct Component {
+    /// The tag.
+    pub name: String,
+    /// Where the tag's name stands.
+    pub span: Span,
+    /// The attributes.
+    pub props: Vec<Prop>,
+    /// What it holds.
+    pub children: Vec<Child>,
+}
+
+impl Component {
+    /// The value of one attribute.
+    pub fn prop(&self, name: &str) -> Option<&PropValue> {
+        self.props.iter().find(|prop| prop.name == name).map(|prop| &prop.value)
+    }
+
+    /// This component and all inside it, in the order of the file.
+    pub fn walk(&self) -> impl Iterator<Item = &Component> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let next = pending.pop()?;
+            pending.extend(next.children.iter().rev().filter_map(|child| match child {
+                Child::Component(component) => Some(component),
+                Child::Text(_) => None,
+            }));
+            Some(next)
+        })
+    }
+}
+
+/// A component's content.
+#[derive(Debug)]
+pub enum Child {
+    /// Another component.
+    Component(Component),
+    /// Text with holes.
+    Text(Vec<TextPart>),
+}
+
+/// A piece of text with holes.
+#[derive(Debug)]
+pub enum TextPart {
+    /// Text as written.
+    Literal(String),
+    /// `{expression}`.
+    Hole(Routine),
+}
+
+/// An attribute of a component. Aliases (`over`, `payload`) go by their main name.
+#[derive(Debug)]
+pub struct Prop {
+    /// Its name.
+    pub name: String,
+    /// Where its value stands.
+    pub span: Span,
+    /// What the value means.
+    pub value: PropValue,
+}
+
+/// The forms that an attribute of a component takes.
+#[derive(Debug)]
+pub enum PropValue {
+    /// Text without holes.
+    Literal(String),
+    /// One expression, whose value keeps its type.
+    Expression(Routine),
+    /// Text with holes.
+    Template(Vec<TextPart>),
+    /// `bind`: a place in state.
+    Place(Routine),
+    /// An index into [`Panel::tools`].
+    Tool(usize),
+    /// An arrow function: an index into [`Panel::handlers`].
+    Handler(usize),
+}

@@ -1,0 +1,302 @@
+//! What calls do with their arguments: the code's own functions, the runtime's, and JavaScript's built-ins.
+
+use oxc_ast::ast::{Argument, Expression, NewExpression};
+
+use super::syntax::literal_name;
+use super::{Cell, Flow, Site, Thing, Things};
+use crate::TokenKind;
+
+#[derive(Default)]
+pub struct Arguments<'a> {
+    positional: Vec<Things<'a>>,
+    /// What is passed at positions that are not known, because of a spread.
+    anywhere: Things<'a>,
+    /// The first argument, if it is a literal.
+    name: Option<&'a str>,
+}
+
+impl<'a> Arguments<'a> {
+    pub fn of<const N: usize>(positional: [Things<'a>; N]) -> Self {
+        Self { positional: positional.into(), ..Self::default() }
+    }
+
+    fn at(&self, position: usize) -> Things<'a> {
+        self.positional.get(position).into_iter().flatten().chain(&self.anywhere).copied().collect()
+    }
+
+    fn from(&self, position: usize) -> Things<'a> {
+        self.positional.iter().skip(position).flatten().chain(&self.anywhere).copied().collect()
+    }
+}
+
+pub fn global(name: &str) -> Thing<'_> {
+    match name {
+        "Object" | "Array" | "Promise" | "Map" | "Set" | "WeakMap" | "WeakSet" => Thing::Global(name),
+        "$log" | "$time" | "$fail" | "console" | "JSON" | "Math" | "Date" | "String" | "Number" | "Boolean"
+        | "BigInt" | "RegExp" | "Symbol" | "Error" | "TypeError" | "RangeError" | "SyntaxError" | "parseInt"
+        | "parseFloat" | "isNaN" | "isFinite" | "encodeURI" | "encodeURIComponent" | "decodeURI"
+        | "decodeURIComponent" | "atob" | "btoa" | "structuredClone" | "crypto" | "URL" | "URLSearchParams"
+        | "TextEncoder" | "TextDecoder" | "Uint8Array" | "Uint32Array" | "Int32Array" | "Float64Array" => Thing::Reader,
+        _ => Thing::Unknown,
+    }
+}
+
+impl<'a> Flow<'a> {
+    fn arguments(&mut self, list: &[Argument<'a>]) -> Arguments<'a> {
+        let name = list.first().and_then(Argument::as_expression).and_then(literal_name);
+        let (mut arguments, mut has_spread) = (Arguments { name, ..Arguments::default() }, false);
+        for argument in list {
+            match argument {
+                Argument::SpreadElement(spread) => {
+                    has_spread = true;
+                    arguments.anywhere.extend(self.spread(&spread.argument));
+                }
+                other if has_spread => arguments.anywhere.extend(self.eval(other.to_expression())),
+                other => arguments.positional.push(self.eval(other.to_expression())),
+            }
+        }
+        arguments
+    }
+
+    pub(super) fn call(&mut self, callee: &Expression<'a>, arguments: &[Argument<'a>], site: Site) -> Things<'a> {
+        let Some(member) = callee.without_parentheses().as_member_expression() else {
+            let (callees, arguments) = (self.eval(callee), self.arguments(arguments));
+            return self.apply(&callees, &arguments, site);
+        };
+        let ((receivers, name), arguments) = (self.place(member), self.arguments(arguments));
+        if let Some("then" | "catch" | "finally") = name {
+            let outcome =
+                Arguments::of([if name == Some("then") { receivers.clone() } else { [Thing::Unknown].into() }]);
+            let next = self.apply(&arguments.from(0), &outcome, site);
+            return &next | &receivers;
+        }
+        receivers.into_iter().flat_map(|receiver| self.method(receiver, name, &arguments, site)).collect()
+    }
+
+    pub(super) fn construct(&mut self, new: &NewExpression<'a>) -> Things<'a> {
+        let (callees, arguments) = (self.eval(&new.callee), self.arguments(&new.arguments));
+        let mut made = self.apply(&callees, &arguments, new.span);
+        made.extend(callees.iter().any(|callee| matches!(callee, Thing::Function(_))).then_some(Thing::Unknown));
+        made
+    }
+
+    pub(super) fn apply(&mut self, callees: &Things<'a>, arguments: &Arguments<'a>, site: Site) -> Things<'a> {
+        let (mut result, all) = (Things::new(), arguments.from(0));
+        for &callee in callees {
+            if !self.spend(all.len()) {
+                break;
+            }
+            match callee {
+                Thing::Function(function) => {
+                    for (position, values) in arguments.positional.iter().enumerate() {
+                        self.add(Cell::Parameter(function, Some(position)), values);
+                    }
+                    self.add(Cell::Parameter(function, None), &arguments.anywhere);
+                    self.add(Cell::Parameters(function), &all);
+                    result.extend(self.get(Cell::Result(function)));
+                }
+                Thing::Emit => {
+                    self.need(TokenKind::Emit, arguments.name);
+                    self.look(&all);
+                }
+                Thing::Reader => result.extend(self.read_arguments(&all, site)),
+                Thing::Global("Set" | "WeakSet" | "Map" | "WeakMap") => {
+                    let mut items = self.elements(&all);
+                    if let Thing::Global("Map" | "WeakMap") = callee {
+                        items = self.elements(&items);
+                    }
+                    let collection = self.fresh(site, &items);
+                    // Iterating a map gives pairs, for which the map itself stands.
+                    if let Thing::Global("Map") = callee {
+                        self.store(&collection, None, &collection);
+                    }
+                    result.extend(collection);
+                }
+                Thing::Global("Array") => result.extend(self.fresh(site, &all)),
+                Thing::Global(_) | Thing::Unknown => {
+                    self.escape(&all);
+                    result.insert(Thing::Unknown);
+                }
+                // Data cannot be called.
+                _ => {}
+            }
+        }
+        result
+    }
+
+    /// A reader may show its arguments to a function among them, as `JSON.stringify` does to a replacer.
+    fn read_arguments(&mut self, all: &Things<'a>, site: Site) -> Things<'a> {
+        self.look(all);
+        let functions: Things<'a> = all.iter().filter(|thing| matches!(thing, Thing::Function(_))).copied().collect();
+        if !functions.is_empty() {
+            let mut shown: Things<'a> = all.difference(&functions).copied().collect();
+            shown.extend(self.elements(&shown));
+            shown.insert(Thing::Data(site));
+            self.apply(&functions, &Arguments { anywhere: shown, ..Arguments::default() }, site);
+        }
+        [Thing::Data(site)].into()
+    }
+
+    pub(super) fn is_state_method(&self, name: &str) -> bool {
+        matches!(name, "get" | "set" | "delete" | "has" | "keys" | "update" | "hasOwnProperty")
+            && !self.shape.contains_key(name)
+    }
+
+    fn method(
+        &mut self,
+        receiver: Thing<'a>,
+        name: Option<&'a str>,
+        arguments: &Arguments<'a>,
+        site: Site,
+    ) -> Things<'a> {
+        let this = Things::from([receiver]);
+        match (receiver, name) {
+            (Thing::State, Some(name)) if self.is_state_method(name) => self.state_method(name, arguments, site),
+            (Thing::Extensions, Some("exists" | "list" | "methods")) => [Thing::Data(site)].into(),
+            (Thing::View, _) => {
+                self.need(TokenKind::View, arguments.name);
+                self.look(&arguments.from(0));
+                [Thing::Reader].into()
+            }
+            (Thing::Global(global), Some(name)) => self.static_method(global, name, arguments, site),
+            (Thing::Part(_) | Thing::Fresh(_) | Thing::Data(_), _) => {
+                let own = self.member(&this, name);
+                let mut result = self.apply(&own, arguments, site);
+                result.extend(self.built_in_method(&this, name, arguments, site));
+                result
+            }
+            _ => {
+                let callees = self.member(&this, name);
+                self.apply(&callees, arguments, site)
+            }
+        }
+    }
+
+    fn state_method(&mut self, method: &str, arguments: &Arguments<'a>, site: Site) -> Things<'a> {
+        let state = [Thing::State].into();
+        match method {
+            "set" | "delete" => {
+                self.store(&state, arguments.name, &arguments.at(1));
+                Things::new()
+            }
+            "update" => {
+                let old = self.key(arguments.name);
+                let new = self.apply(&arguments.at(1), &Arguments::of([old]), site);
+                self.store(&state, arguments.name, &new);
+                new
+            }
+            "get" => self.key(arguments.name),
+            _ => {
+                self.key(arguments.name);
+                [Thing::Data(site)].into()
+            }
+        }
+    }
+
+    fn static_method(&mut self, global: &str, name: &str, arguments: &Arguments<'a>, site: Site) -> Things<'a> {
+        let first = arguments.at(0);
+        match (global, name) {
+            ("Object", "keys" | "hasOwn" | "is" | "getOwnPropertyNames" | "isFrozen") | ("Array", "isArray") => {
+                self.read_arguments(&arguments.from(0), site)
+            }
+            ("Object", "freeze" | "seal") | ("Promise", "resolve" | "all") => first,
+            ("Promise", "race" | "any") => self.elements(&first),
+            ("Object", "assign") => {
+                let values = self.elements(&arguments.from(1));
+                self.store(&first, None, &values);
+                first
+            }
+            ("Array", "of") => self.fresh(site, &arguments.from(0)),
+            ("Object", "values") | ("Array", "from") => {
+                let mut items = self.elements(&first);
+                items.extend(self.apply(&arguments.at(1), &Arguments::of([items.clone()]), site));
+                self.fresh(site, &items)
+            }
+            ("Object", "fromEntries") => {
+                let pairs = self.elements(&first);
+                let values = self.elements(&pairs);
+                self.fresh(site, &values)
+            }
+            ("Object", "entries" | "groupBy") | ("Map", "groupBy") | ("Promise", "allSettled") => {
+                let items = self.elements(&first);
+                self.apply(&arguments.at(1), &Arguments::of([items.clone()]), site);
+                let groups = self.nested(site, &items);
+                if global == "Map" {
+                    self.store(&groups, None, &groups);
+                }
+                groups
+            }
+            _ => self.apply(&[Thing::Unknown].into(), arguments, site),
+        }
+    }
+
+    /// A new container of new containers of these items.
+    fn nested(&mut self, site: Site, items: &Things<'a>) -> Things<'a> {
+        let inner = self.fresh(Site::new(site.end, site.end), items);
+        self.fresh(site, &inner)
+    }
+
+    /// A method of an array, a string, a map or a set. Which of those the receiver is, is not known.
+    fn built_in_method(
+        &mut self,
+        this: &Things<'a>,
+        name: Option<&str>,
+        arguments: &Arguments<'a>,
+        site: Site,
+    ) -> Things<'a> {
+        let Some(name) = name.filter(|name| !matches!(*name, "call" | "apply" | "bind")) else {
+            self.escape(this);
+            return self.apply(&[Thing::Unknown].into(), arguments, site);
+        };
+        let (items, all) = (self.elements(this), arguments.from(0));
+        match name {
+            "push" | "unshift" | "splice" | "fill" | "add" | "set" => self.store(this, None, &all),
+            "pop" | "shift" | "sort" | "reverse" | "copyWithin" => self.store(this, None, &Things::new()),
+            _ => {}
+        }
+        let shown = match name {
+            "sort" | "toSorted" => [items.clone(), items.clone(), Things::new(), Things::new()],
+            "reduce" | "reduceRight" => {
+                let start = if arguments.positional.len() > 1 { arguments.at(1) } else { &items | &arguments.anywhere };
+                self.add(Cell::Result(site), &start);
+                [self.get(Cell::Result(site)), items.clone(), Things::new(), this.clone()]
+            }
+            _ => [items.clone(), Things::new(), this.clone(), Things::new()],
+        };
+        let returned = match name {
+            "map" | "flatMap" | "forEach" | "filter" | "find" | "findLast" | "findIndex" | "findLastIndex" | "some"
+            | "every" | "sort" | "toSorted" | "reduce" | "reduceRight" => {
+                self.apply(&arguments.at(0), &Arguments::of(shown), site)
+            }
+            _ => Things::new(),
+        };
+        match name {
+            "find" | "findLast" | "at" | "pop" | "shift" | "get" => items,
+            "sort" | "reverse" | "fill" | "copyWithin" | "add" | "set" | "valueOf" => this.clone(),
+            "map" => self.fresh(site, &returned),
+            "reduce" | "reduceRight" => {
+                self.add(Cell::Result(site), &returned);
+                self.get(Cell::Result(site))
+            }
+            "filter" | "slice" | "splice" | "toSorted" | "toReversed" | "values" | "keys" | "take" | "drop"
+            | "toArray" | "next" => self.fresh(site, &items),
+            "entries" => self.nested(site, &items),
+            "concat"
+            | "with"
+            | "toSpliced"
+            | "union"
+            | "intersection"
+            | "difference"
+            | "symmetricDifference"
+            | "flat"
+            | "flatMap" => {
+                let mut mixed =
+                    if name == "flatMap" { returned } else { &(&items | &all) | &self.get(Cell::Contents(site)) };
+                mixed.extend(self.elements(&mixed));
+                self.fresh(site, &mixed)
+            }
+            // The rest give primitives, or new lists of them.
+            _ => [Thing::Data(site)].into(),
+        }
+    }
+}

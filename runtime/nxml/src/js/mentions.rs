@@ -1,0 +1,90 @@
+//! The outside names that a piece of code refers to. Strings, comments, properties and local variables do not count.
+
+use std::collections::HashSet;
+
+use oxc_ast::ast::{Expression, IdentifierReference, MemberExpression, UnaryExpression, UnaryOperator};
+use oxc_ast_visit::{Visit, walk};
+use oxc_semantic::{Scoping, SymbolId};
+use oxc_span::GetSpan;
+
+use super::API;
+use super::parse::Parsed;
+use crate::{Snippet, Span, Spanned};
+
+#[derive(Default)]
+pub struct Mentions {
+    /// Each use of a variable that the code does not declare.
+    pub free: Vec<Spanned<String>>,
+    /// Each `$api.name`, as the API's name and the member's.
+    pub members: Vec<(&'static str, Spanned<String>)>,
+    /// If the code is a chain of members such as `a.b[c]`, the variable at its root.
+    pub path_root: Option<String>,
+    names: HashSet<String>,
+}
+
+impl Mentions {
+    pub(super) fn in_program(parsed: &Parsed<'_>, code: &Snippet) -> Self {
+        let mut collector = Collector { scoping: &parsed.scoping, code, mentions: Self::default() };
+        collector.visit_program(parsed.program);
+        let mut root = parsed.expression();
+        while let Some(member) = root.and_then(Expression::as_member_expression) {
+            root = Some(member.object());
+        }
+        let path_root = root.and_then(Expression::get_identifier_reference).map(|root| root.name.to_string());
+        Self { path_root, ..collector.mentions }
+    }
+
+    pub fn uses(&self, name: &str) -> bool {
+        self.names.contains(name)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(String::as_str)
+    }
+}
+
+/// The declaration that a variable refers to, if the code holds it.
+pub fn declaration(scoping: &Scoping, variable: &IdentifierReference<'_>) -> Option<SymbolId> {
+    scoping.get_reference(variable.reference_id.get()?).symbol_id()
+}
+
+struct Collector<'c> {
+    scoping: &'c Scoping,
+    code: &'c Snippet,
+    mentions: Mentions,
+}
+
+impl Collector<'_> {
+    fn span(&self, span: oxc_span::Span) -> Span {
+        self.code.span_of(span.start as usize..span.end as usize)
+    }
+}
+
+impl<'a> Visit<'a> for Collector<'_> {
+    fn visit_identifier_reference(&mut self, variable: &IdentifierReference<'a>) {
+        if declaration(self.scoping, variable).is_none() {
+            self.mentions.names.insert(variable.name.to_string());
+            self.mentions.free.push(Spanned { value: variable.name.to_string(), span: self.span(variable.span) });
+        }
+    }
+
+    fn visit_unary_expression(&mut self, unary: &UnaryExpression<'a>) {
+        walk::walk_unary_expression(self, unary);
+        // `typeof window` is how code asks whether a global exists, which is no mistake.
+        if unary.operator == UnaryOperator::Typeof && unary.argument.is_identifier_reference() {
+            let span = self.span(unary.argument.span());
+            self.mentions.free.pop_if(|variable| variable.span == span);
+        }
+    }
+
+    fn visit_member_expression(&mut self, member: &MemberExpression<'a>) {
+        if let Expression::Identifier(object) = member.object()
+            && let Some(api) = API.into_iter().find(|api| object.name == *api)
+            && declaration(self.scoping, object).is_none()
+            && let Some((span, name)) = member.static_property_info()
+        {
+            self.mentions.members.push((api, Spanned { value: name.into(), span: self.span(span) }));
+        }
+        walk::walk_member_expression(self, member);
+    }
+}

@@ -1,0 +1,147 @@
+//! The JavaScript in a panel: whether it is valid, what it mentions, what it needs, and how it is packaged to run.
+
+mod depth;
+mod flow;
+pub mod literal;
+mod mentions;
+mod parse;
+mod script;
+
+pub use depth::with_stack_for;
+pub use flow::{Needs, Shape};
+pub use mentions::Mentions;
+pub use parse::{Form, is_object_body};
+pub use script::Script;
+
+use oxc_allocator::Allocator;
+
+use crate::diagnostic::{Code, Findings};
+use crate::{Snippet, Tokens};
+
+/// The names that the runtime gives to code.
+pub const API: [&str; 11] =
+    ["$state", "$args", "$tools", "$emit", "$log", "$view", "$ext", "$scope", "$time", "$fail", "$caller"];
+
+/// Shared code is analysed again with each routine that uses it. This bounds the total.
+const MAX_SHARED_BYTES: usize = 16 << 20;
+
+/// A piece of JavaScript that can be run: a handler's body, a computed value, a binding.
+#[derive(Debug, Default)]
+pub struct Routine {
+    /// The code as written.
+    pub code: Snippet,
+    /// What it may do.
+    pub tokens: Tokens,
+    form: Form,
+    /// The names from [`API`] that it uses, itself or through the script.
+    api: Vec<&'static str>,
+    /// The arguments and loop variables that it uses by their bare names.
+    bare: Locals,
+    /// The statements of the script that it needs.
+    statements: Vec<usize>,
+}
+
+/// Variables that come from outside the code.
+#[derive(Clone, Debug, Default)]
+pub struct Locals {
+    pub args: Vec<String>,
+    pub scope: Vec<String>,
+}
+
+impl Locals {
+    pub fn contains(&self, name: &str) -> bool {
+        self.args.iter().chain(&self.scope).any(|local| local == name)
+    }
+}
+
+impl Routine {
+    /// A script whose value is a function. Given an object with `$state` and the other names, that function runs
+    /// the code and returns its result, or a promise of it. It takes only the names that the code uses.
+    pub fn unit(&self, script: &Script) -> Snippet {
+        let mut unit = Snippet::default();
+        unit.push_generated(&format!("\"use strict\";(function({{{}}}){{\n", self.api.join(",")));
+        script.write(&self.statements, &mut unit);
+        unit.push_generated("{");
+        for (names, source) in [(&self.bare.args, "$args"), (&self.bare.scope, "$scope")] {
+            if !names.is_empty() {
+                unit.push_generated(&format!("let{{{}}}={source};", names.join(",")));
+            }
+        }
+        unit.push_generated("return");
+        unit.append(&self.form.wrap(&self.code));
+        unit.push_generated(if self.form == Form::Callback { "()($args.event)}})" } else { "()}})" });
+        unit
+    }
+
+    /// Whether it is an arrow function in the view, which has no place to declare tokens.
+    pub fn is_callback(&self) -> bool {
+        self.form == Form::Callback
+    }
+}
+
+/// A routine, still without tokens, and what was learnt from it.
+#[derive(Default)]
+pub struct Analysis {
+    pub routine: Routine,
+    pub mentions: Mentions,
+    pub needs: Needs,
+    pub is_valid: bool,
+}
+
+pub struct Analyser {
+    pub script: Script,
+    pub shape: Shape,
+    max_depth: usize,
+    shared_bytes: usize,
+}
+
+impl Analyser {
+    pub fn new(max_depth: usize) -> Self {
+        Self { script: Script::default(), shape: Shape::default(), max_depth, shared_bytes: 0 }
+    }
+
+    /// Analyses code. If it is not valid, that is reported and the analysis is empty.
+    pub fn analyse(&mut self, code: Snippet, form: Form, locals: &Locals, findings: &mut Findings) -> Analysis {
+        let arena = Allocator::default();
+        let wrapped = form.wrap(&code);
+        let mut routine = Routine { code, form, ..Routine::default() };
+        let Some(parsed) = parse::parse(&arena, &wrapped, form, self.max_depth, findings) else {
+            return Analysis { routine, ..Analysis::default() };
+        };
+        let mentions = Mentions::in_program(&parsed, &wrapped);
+
+        let is_bare = |name: &&String| mentions.uses(name) && !API.contains(&name.as_str());
+        routine.bare.args = locals.args.iter().filter(is_bare).cloned().collect();
+        routine.bare.scope = locals.scope.iter().filter(is_bare).cloned().collect();
+        routine.statements = self.script.needed_by(mentions.names().filter(|name| !locals.contains(name)));
+        let uses = |name: &str| match name {
+            "$args" if !routine.bare.args.is_empty() || form == Form::Callback => true,
+            "$scope" if !routine.bare.scope.is_empty() => true,
+            _ => mentions.uses(name) || self.script.uses(&routine.statements, name),
+        };
+        routine.api = API.into_iter().filter(|name| uses(name)).collect();
+
+        let needs = if routine.statements.is_empty() {
+            flow::needs(&parsed, &self.shape, &routine.bare)
+        } else {
+            self.needs_with_script(&routine, &wrapped, findings)
+        };
+        Analysis { routine, mentions, needs, is_valid: true }
+    }
+
+    fn needs_with_script(&mut self, routine: &Routine, wrapped: &Snippet, findings: &mut Findings) -> Needs {
+        self.shared_bytes += self.script.size(&routine.statements);
+        if self.shared_bytes > MAX_SHARED_BYTES {
+            findings
+                .error(Code::LimitExceeded, routine.code.span(), "too much of <Script> is used in too many places")
+                .help("split the large functions, so that each handler uses only what it needs");
+            return Needs::default();
+        }
+        let mut whole = Snippet::default();
+        self.script.write(&routine.statements, &mut whole);
+        whole.append(wrapped);
+        let arena = Allocator::default();
+        let parsed = parse::parse(&arena, &whole, Form::Script, self.max_depth, findings);
+        parsed.map(|parsed| flow::needs(&parsed, &self.shape, &routine.bare)).unwrap_or_default()
+    }
+}

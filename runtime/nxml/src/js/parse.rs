@@ -1,0 +1,113 @@
+//! Parses one piece of JavaScript with oxc, and reports its syntax errors at their places in the file.
+
+use oxc_allocator::Allocator;
+use oxc_ast::ast::{ArrowFunctionBody, Expression, Program, Statement};
+use oxc_parser::{ParseOptions, Parser};
+use oxc_semantic::{Scoping, SemanticBuilder};
+use oxc_span::SourceType;
+
+use super::depth;
+use crate::Snippet;
+use crate::diagnostic::{Code, Findings};
+
+/// What kind of code a piece is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Form {
+    /// The body of an async function.
+    #[default]
+    Body,
+    Expression,
+    /// An expression that yields a function, to be called with an event.
+    Callback,
+    /// Statements.
+    Script,
+}
+
+impl Form {
+    /// Makes the code a complete program: for all but a script, one arrow function.
+    pub(super) fn wrap(self, code: &Snippet) -> Snippet {
+        let (before, after) = match self {
+            Self::Body => ("(async()=>{\n", "\n})"),
+            Self::Expression | Self::Callback => ("(()=>(\n", "\n))"),
+            Self::Script => ("", ""),
+        };
+        let mut wrapped = Snippet::default();
+        wrapped.push_generated(before);
+        wrapped.append(code);
+        wrapped.push_generated(after);
+        wrapped
+    }
+}
+
+pub struct Parsed<'a> {
+    pub program: &'a Program<'a>,
+    pub scoping: Scoping,
+}
+
+impl<'a> Parsed<'a> {
+    /// The body of the arrow function that [`Form::wrap`] added, unless the code's own brackets broke out of it.
+    pub fn wrapped_body(&self) -> Option<&'a ArrowFunctionBody<'a>> {
+        let [Statement::ExpressionStatement(statement)] = self.program.body.as_slice() else { return None };
+        let Expression::ParenthesizedExpression(outer) = &statement.expression else { return None };
+        let Expression::ArrowFunctionExpression(arrow) = &outer.expression else { return None };
+        matches!(arrow.body, ArrowFunctionBody::FunctionBody(_) | ArrowFunctionBody::ParenthesizedExpression(_))
+            .then_some(&arrow.body)
+    }
+
+    pub fn expression(&self) -> Option<&'a Expression<'a>> {
+        self.wrapped_body()?.as_expression().map(Expression::without_parentheses)
+    }
+}
+
+pub fn parse<'a>(
+    arena: &'a Allocator,
+    code: &'a Snippet,
+    form: Form,
+    max_depth: usize,
+    findings: &mut Findings,
+) -> Option<Parsed<'a>> {
+    let too_deep = |findings: &mut Findings| {
+        findings
+            .error(Code::LimitExceeded, code.span_of(0..0), format!("this JavaScript nests more than {max_depth} deep"))
+            .help("give the inner parts names of their own, or raise `source_depth` under [limits]");
+        None
+    };
+    if depth::is_plainly_too_deep(code.text(), max_depth) {
+        return too_deep(findings);
+    }
+    // Modules are strict, as handlers are.
+    let options = ParseOptions { parse_regular_expression: true, ..ParseOptions::default() };
+    let parsed = Parser::new(arena, code.text(), SourceType::mjs()).with_options(options).parse();
+    let program = &*arena.alloc(parsed.program);
+    if depth::exceeds(program, max_depth) {
+        return too_deep(findings);
+    }
+    let built = SemanticBuilder::new().with_check_syntax_error(true).build(program);
+    let mut errors = parsed.diagnostics.iter().chain(built.diagnostics.iter()).peekable();
+    let is_valid = errors.peek().is_none();
+    for error in errors {
+        let label = error.labels.iter().find(|label| label.primary()).or(error.labels.last());
+        let range = label.map_or(0..0, |label| label.span().start as usize..label.span().end as usize);
+        findings
+            .error(Code::CompilationError, code.span_of(range), format!("invalid JavaScript: {}", error.message))
+            .help(error.help.as_deref().unwrap_or("correct the syntax here or just before"));
+    }
+    let parsed = Parsed { program, scoping: built.semantic.into_scoping() };
+    if is_valid && form != Form::Script && parsed.wrapped_body().is_none() {
+        findings
+            .error(Code::CompilationError, code.span(), "invalid JavaScript: a bracket closes before it opens")
+            .help("balance the brackets");
+        return None;
+    }
+    is_valid.then_some(parsed)
+}
+
+/// Whether the text reads as the inside of an object literal. A lone name is taken to be an expression instead.
+pub fn is_object_body(text: &str) -> bool {
+    let (arena, object) = (Allocator::default(), format!("{{{text}\n}}"));
+    !crate::names::is_identifier(text)
+        && matches!(
+            Parser::new(&arena, &object, SourceType::mjs()).parse_expression(),
+            Ok(Expression::ObjectExpression(_))
+        )
+}

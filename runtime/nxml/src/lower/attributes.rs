@@ -1,0 +1,132 @@
+//! Reading the attributes and children of an element, with a finding for each that is amiss.
+
+use serde_json::Value as Json;
+
+use super::{Lowering, values};
+use crate::diagnostic::Code;
+use crate::js::literal;
+use crate::markup::{Attribute, Element};
+use crate::{Spanned, Type, names};
+
+impl Lowering<'_> {
+    /// Reports the attributes and children that this element does not take.
+    pub(super) fn expect(&mut self, element: &Element, attributes: &[&str], children: &[&str]) {
+        for attribute in element.attributes.iter().filter(|attribute| !attributes.contains(&attribute.name.as_str())) {
+            self.unknown_attribute(element, attribute, attributes);
+        }
+        for child in element.children().filter(|child| !children.contains(&child.name.as_str())) {
+            let parent = &element.name;
+            self.findings
+                .error(Code::ParseError, child.name_span, format!("<{}> cannot stand in <{parent}>", child.name))
+                .suggest(&child.name, children.iter().copied())
+                .help(match children {
+                    [] => format!("<{parent}> holds nothing; end its tag with `/>`"),
+                    _ => format!("<{parent}> holds <{}>", children.join(">, <")),
+                });
+        }
+    }
+
+    pub(super) fn unknown_attribute(&mut self, element: &Element, attribute: &Attribute, known: &[&str]) {
+        let message = format!("<{}> has no attribute `{}`, so it is ignored", element.name, attribute.name);
+        self.findings
+            .warning(Code::UnknownAttribute, attribute.name_span, message)
+            .suggest(&attribute.name, known.iter().copied())
+            .help(if known.is_empty() { "remove it".into() } else { format!("it takes {}", known.join(", ")) });
+    }
+
+    pub(super) fn at_most_one<'e>(&mut self, parent: &'e Element, name: &'e str) -> Option<&'e Element> {
+        for repeated in parent.children_named(name).skip(1) {
+            self.findings
+                .error(Code::ParseError, repeated.name_span, format!("<{}> has a second <{name}>", parent.name))
+                .help("merge the two");
+        }
+        parent.children_named(name).next()
+    }
+
+    pub(super) fn required<'e>(&mut self, element: &'e Element, name: &str) -> Option<&'e Attribute> {
+        let attribute = element.attribute(name);
+        if attribute.is_none() {
+            self.findings
+                .error(Code::ParseError, element.name_span, format!("<{}> lacks its `{name}`", element.name))
+                .help(format!("add {name}=\"...\""));
+        }
+        attribute
+    }
+
+    /// The `name` attribute, which must be an identifier.
+    pub(super) fn name(&mut self, element: &Element) -> Option<Spanned<String>> {
+        let name = &self.required(element, "name")?.value;
+        let name = Spanned { value: name.text().to_owned(), span: name.span() };
+        self.check_identifier(&name);
+        Some(name)
+    }
+
+    pub(super) fn check_identifier(&mut self, name: &Spanned<String>) {
+        if !names::is_identifier(&name.value) || name.value == "__proto__" {
+            self.findings
+                .error(Code::InvalidIdentifier, name.span, format!("`{}` cannot be a name", name.value))
+                .help("use at most 64 ASCII letters, digits, `_` and `$`, not starting with a digit");
+        }
+    }
+
+    /// An attribute that must be one of a few words.
+    pub(super) fn choice<T: Copy>(&mut self, attribute: &Attribute, code: Code, choices: &[(&str, T)]) -> Option<T> {
+        let text = attribute.value.text().trim();
+        let found = choices.iter().find(|(word, _)| *word == text).map(|(_, value)| *value);
+        if found.is_none() {
+            let words: Vec<&str> = choices.iter().map(|(word, _)| *word).collect();
+            self.findings
+                .error(code, attribute.value.span(), format!("`{}` cannot be `{text}`", attribute.name))
+                .suggest(text, words.iter().copied())
+                .help(format!("use one of {}", words.join(", ")));
+        }
+        found
+    }
+
+    pub(super) fn flag(&mut self, element: &Element, name: &str) -> Option<bool> {
+        let attribute = element.attribute(name)?;
+        values::boolean_word(attribute.value.text())
+            .or_else(|| self.choice(attribute, Code::ParseError, &[("true", true), ("false", false)]))
+    }
+
+    pub(super) fn type_named_by(&mut self, element: &Element, name: &str) -> Option<Type> {
+        let mut choices = Type::ALL.map(|r#type| (r#type.name(), r#type)).to_vec();
+        choices.push(("array", Type::List));
+        Some(self.choice(element.attribute(name)?, Code::InvalidType, &choices).unwrap_or(Type::Any))
+    }
+
+    pub(super) fn number(&mut self, element: &Element, name: &str) -> Option<f64> {
+        let value = &element.attribute(name)?.value;
+        let number = values::number(value.text());
+        if number.is_none() {
+            self.findings
+                .error(Code::ParseError, value.span(), format!("`{name}` must be a number, not `{}`", value.text()))
+                .help("write only digits, with `.` as the decimal point");
+        }
+        number
+    }
+
+    pub(super) fn schema(&mut self, element: &Element) -> Option<Spanned<Json>> {
+        let attribute = element.attribute("schema")?;
+        let (schema, span) =
+            (literal::read(&values::with_braces(attribute)).filter(Json::is_object), attribute.value.span());
+        if schema.is_none() {
+            self.findings
+                .error(Code::InvalidType, span, "`schema` is not a JSON object")
+                .help("write a JSON Schema, such as schema='{\"minimum\": 0}'");
+        }
+        schema.map(|value| Spanned { value, span })
+    }
+
+    pub(super) fn default(&mut self, element: &Element, r#type: Type) -> Option<Spanned<Json>> {
+        let attribute = element.attribute("default")?;
+        let span = attribute.value.span();
+        let value = values::default(attribute, r#type).unwrap_or_else(|expected| {
+            self.findings
+                .error(Code::InvalidDefault, span, format!("this default does not fit the type `{}`", r#type.name()))
+                .help(format!("write {expected}, or change the type"));
+            Json::Null
+        });
+        Some(Spanned { value, span })
+    }
+}

@@ -1,0 +1,193 @@
+//! The tokens of each routine: read from its declaration, or inferred from what its code needs.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{Lowering, values};
+use crate::diagnostic::Code;
+use crate::js::Analysis;
+use crate::markup::Element;
+use crate::{Routine, Snippet, Span, Token, TokenKind, Tokens};
+
+impl Lowering<'_> {
+    /// The tokens in the `<Capabilities>` of `parent`, added to those declared around it.
+    pub(super) fn capabilities(&mut self, parent: &Element, around: &Option<Vec<Token>>) -> Option<Vec<Token>> {
+        let mut declared = around.clone();
+        for list in parent.children_named("Capabilities") {
+            self.expect(list, &[], &["Capability"]);
+            let tokens = declared.get_or_insert_default();
+            for element in list.children_named("Capability") {
+                self.expect(element, &["type", "scope"], &[]);
+                let (Some(kind), Some(scope)) = (self.required(element, "type"), self.required(element, "scope"))
+                else {
+                    continue;
+                };
+                let (kind, span) = (kind.value.text().trim(), kind.value.span());
+                for name in values::comma_list(scope.value.text()) {
+                    let names_extension = kind.starts_with("ext:") && name == Token::ANY;
+                    tokens.extend(
+                        self.token(&if names_extension { kind.into() } else { format!("{kind}:{name}") }, span),
+                    );
+                }
+            }
+        }
+        declared
+    }
+
+    /// The tokens in a `capabilities` attribute, which also takes some coarser words.
+    pub(super) fn token_list(&mut self, list: &Snippet) -> Vec<Token> {
+        let mut tokens = Vec::new();
+        for word in values::comma_list(list.text()) {
+            let start = word.as_ptr().addr() - list.text().as_ptr().addr();
+            let span = list.span_of(start..start + word.len());
+            let (extension, is_dangerous) = match word {
+                "http:request" => (Some("http"), false),
+                "fs:read" => (Some("fs"), false),
+                "fs:write" | "fs:delete" => (Some("fs"), true),
+                "network:unrestricted" => (Some("http"), true),
+                "exec" | "system" => (None, true),
+                "state:read" | "state:write" => {
+                    tokens.extend(Token::parse(&format!("{word}:*")));
+                    continue;
+                }
+                _ => {
+                    tokens.extend(self.token(word, span));
+                    continue;
+                }
+            };
+            if is_dangerous {
+                self.findings
+                    .warning(Code::DangerousCapability, span, format!("`{word}` asks for more than a token can give"))
+                    .help("declare `ext:ALIAS`; what lies outside the panel is for the operator to grant");
+            }
+            tokens.extend(extension.map(|name| {
+                let declared = self.panel.extensions.iter().find(|extension| extension.name == format!("nexus.{name}"));
+                Token::new(TokenKind::Extension, declared.map_or(name, |extension| &extension.alias))
+            }));
+        }
+        tokens
+    }
+
+    fn token(&mut self, text: &str, span: Span) -> Option<Token> {
+        let Some(token) = Token::parse(text) else {
+            let name = text.rsplit(':').next().unwrap_or(text);
+            let near = TokenKind::ALL.map(|kind| Token::new(kind, name).to_string());
+            self.findings
+                .error(Code::InvalidCapability, span, format!("`{text}` is not a capability token"))
+                .suggest(text, near.iter().map(String::as_str).filter(|near| *near != text))
+                .help("write state:read:KEY, state:write:KEY, events:emit:NAME, view:update:ID or ext:ALIAS, with commas between; the last part may be `*`");
+            return None;
+        };
+        match token.kind {
+            _ if token.name == Token::ANY => {}
+            TokenKind::Read | TokenKind::Write => self.check_key(&token.name, span, crate::Severity::Warning),
+            TokenKind::Extension => self.check_alias(&token.name, span),
+            TokenKind::Emit | TokenKind::View => {}
+        }
+        Some(token)
+    }
+
+    /// Narrows what code might use to what the panel has. An inferred `*` covers no private key and no undeclared
+    /// extension, so there it is spelt out; `check --fix` then writes exactly what was inferred.
+    fn infer<'t>(&self, needs: impl IntoIterator<Item = &'t Token>) -> Tokens {
+        let (panel, mut tokens) = (&self.panel, Tokens::default());
+        for token in needs {
+            let is_any = token.name == Token::ANY;
+            let names: Vec<&String> = match token.kind {
+                TokenKind::Extension => {
+                    panel.extensions.iter().map(|e| &e.alias).filter(|alias| is_any || **alias == token.name).collect()
+                }
+                TokenKind::Read | TokenKind::Write if is_any && panel.state.iter().any(|state| state.private) => {
+                    let computed =
+                        panel.computed.iter().filter(|_| token.kind == TokenKind::Read).map(|computed| &computed.name);
+                    panel.state.iter().filter(|state| !state.private).map(|state| &state.name).chain(computed).collect()
+                }
+                TokenKind::Read | TokenKind::Write if !is_any && !self.analyser.shape.contains_key(&token.name) => {
+                    continue;
+                }
+                _ => vec![&token.name],
+            };
+            tokens.extend(names.into_iter().map(|name| Token::new(token.kind, name)));
+        }
+        tokens
+    }
+
+    /// For computed values, migrations and bindings, which may only read.
+    pub(super) fn read_only(&self, analysis: Analysis) -> Routine {
+        let mut routine = analysis.routine;
+        routine.tokens = self.infer(analysis.needs.tokens.iter().filter(|token| token.kind == TokenKind::Read));
+        routine
+    }
+
+    /// Gives each handler that declares nothing its tokens, and checks the others' against their code.
+    pub(super) fn settle_tokens(&mut self) {
+        let needs = std::mem::take(&mut self.needs);
+        for (index, needs) in needs.iter().enumerate() {
+            if !self.panel.handlers[index].declared {
+                self.panel.handlers[index].routine.tokens = self.infer(&needs.tokens);
+            }
+        }
+        let handler_of: HashMap<String, usize> =
+            self.panel.tools.iter().map(|tool| (tool.name.clone(), tool.handler)).collect();
+        let callees = |index: usize| needs[index].tools.iter().filter_map(|name| handler_of.get(name).copied());
+        self.inherit_from_callees(
+            (0..needs.len()).map(|index| (callees(index).collect(), needs[index].tools.contains(Token::ANY))).collect(),
+        );
+
+        for (index, handler) in self.panel.handlers.iter().enumerate() {
+            let held = &handler.routine.tokens;
+            if handler.declared {
+                let own = self.infer(&needs[index].certain);
+                let called = callees(index).flat_map(|callee| self.panel.handlers[callee].routine.tokens.iter());
+                let missing: BTreeSet<&Token> =
+                    own.iter().chain(called).filter(|token| !held.allow(token.kind, &token.name)).collect();
+                for token in missing {
+                    self.findings
+                        .warning(
+                            Code::MissingCapability,
+                            handler.span,
+                            format!("this handler needs `{token}`, which it does not declare"),
+                        )
+                        .help(format!("add `{token}` to its capabilities, or its calls will be denied"));
+                }
+            } else if self.options.strict && !handler.routine.is_callback() {
+                self.findings
+                    .error(Code::UndeclaredCapabilities, handler.span, "this handler declares no capabilities")
+                    .help(format!("add capabilities=\"{held}\", or let `nexus check --fix` do it"));
+            } else if self.options.strict && !needs[index].tokens.is_empty() {
+                self.findings
+                    .error(
+                        Code::UndeclaredCapabilities,
+                        handler.span,
+                        "under --strict, a function in the view may only call $tools",
+                    )
+                    .help("move its work into a tool with visibility=\"view\"");
+            }
+        }
+    }
+
+    /// `calls` holds, for each handler, the handlers that it calls and whether it might call any.
+    fn inherit_from_callees(&mut self, calls: Vec<(Vec<usize>, bool)>) {
+        let handlers = &mut self.panel.handlers;
+        let mut of_any_tool = Tokens::default();
+        of_any_tool
+            .extend(self.panel.tools.iter().flat_map(|tool| handlers[tool.handler].routine.tokens.iter().cloned()));
+        let mut callers = vec![Vec::new(); handlers.len()];
+        for (caller, (callees, calls_any)) in calls.into_iter().enumerate() {
+            if !handlers[caller].declared {
+                callees.into_iter().for_each(|callee| callers[callee].push(caller));
+                handlers[caller].routine.tokens.extend(of_any_tool.iter().take_while(|_| calls_any).cloned());
+            }
+        }
+        let mut pending: Vec<(usize, Token)> = (0..handlers.len())
+            .filter(|&callee| !callers[callee].is_empty())
+            .flat_map(|callee| handlers[callee].routine.tokens.iter().map(move |token| (callee, token.clone())))
+            .collect();
+        while let Some((callee, token)) = pending.pop() {
+            for &caller in &callers[callee] {
+                if handlers[caller].routine.tokens.insert(token.clone()) {
+                    pending.push((caller, token.clone()));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! `<Data>`: state keys and computed values.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::references::Context;
+use super::{Lowering, values};
+use crate::diagnostic::Code;
+use crate::js::{Form, Locals};
+use crate::markup::Element;
+use crate::{Computed, Routine, Spanned, State, Token, TokenKind, Type};
+
+impl Lowering<'_> {
+    pub(super) fn declare_data(&mut self, data: &Element) {
+        self.expect(data, &[], &["State", "Computed"]);
+        for element in data.children() {
+            match element.name.as_str() {
+                "State" => self.declare_state(element),
+                "Computed" => self.declare_computed(element),
+                _ => {}
+            }
+        }
+        self.check_former_names();
+    }
+
+    fn declare_key(&mut self, element: &Element, has_parts: bool) -> Option<Spanned<String>> {
+        let name = self.name(element)?;
+        if self.analyser.shape.insert(name.value.clone(), has_parts).is_some() {
+            self.findings
+                .error(Code::DuplicateState, name.span, format!("`{}` is declared twice", name.value))
+                .help("rename one; state keys and computed values share their names");
+        }
+        Some(name)
+    }
+
+    fn declare_state(&mut self, element: &Element) {
+        self.expect(element, &["name", "type", "default", "description", "schema", "private", "migrate", "was"], &[]);
+        let r#type = self.type_named_by(element, "type").unwrap_or(Type::String);
+        let default = self.default(element, r#type);
+        let Some(Spanned { value: name, span }) = self.declare_key(element, r#type.has_parts()) else { return };
+        let state = State {
+            name,
+            span,
+            r#type,
+            default: default.unwrap_or_else(|| Spanned { value: values::empty(r#type), span }),
+            description: element.text("description").map(String::from),
+            schema: self.schema(element),
+            private: self.flag(element, "private").unwrap_or(false),
+            migrate: None,
+            was: element.text("was").map(|name| name.trim().into()),
+        };
+        self.panel.state.push(state);
+    }
+
+    fn declare_computed(&mut self, element: &Element) {
+        self.expect(element, &["name", "value", "type", "description"], &[]);
+        self.type_named_by(element, "type");
+        if let Some(Spanned { value: name, span }) = self.declare_key(element, false) {
+            self.panel.computed.push(Computed { name, span, value: Routine::default() });
+        }
+    }
+
+    fn check_former_names(&mut self) {
+        let mut heirs = HashMap::new();
+        for state in &self.panel.state {
+            let Some(was) = &state.was else { continue };
+            if self.analyser.shape.contains_key(was) || heirs.insert(was, state).is_some() {
+                self.findings
+                    .error(
+                        Code::DuplicateState,
+                        state.span,
+                        format!("`{}` cannot take over `{was}`, which is in use", state.name),
+                    )
+                    .help("`was` names a key that is no longer declared, and only one key can take it over");
+            }
+        }
+    }
+
+    /// Reads the code in the elements that [`Self::declare_data`] accepted.
+    pub(super) fn define_data(&mut self, data: &Element) {
+        let named = |kind| data.children_named(kind).filter(|element| element.attribute("name").is_some());
+        let old = Locals { args: vec!["$old".into()], ..Locals::default() };
+        for (index, element) in named("State").enumerate() {
+            if let Some(migrate) = element.attribute("migrate") {
+                let analysis = self.analyse(migrate.value.clone(), Form::Expression, &old, Context::Logic);
+                self.panel.state[index].migrate = Some(self.read_only(analysis));
+            }
+        }
+        let mut needs = vec![BTreeSet::new(); self.panel.computed.len()];
+        for (index, element) in named("Computed").enumerate() {
+            if let Some(value) = self.required(element, "value") {
+                let analysis = self.analyse(value.value.clone(), Form::Expression, &Locals::default(), Context::Logic);
+                needs[index] = analysis.needs.certain.clone();
+                self.panel.computed[index].value = self.read_only(analysis);
+            }
+        }
+        self.report_cycles(&needs);
+    }
+
+    /// A depth-first search, with its own stack because a chain may be as long as the file allows.
+    fn report_cycles(&mut self, needs: &[BTreeSet<Token>]) {
+        let computed = &self.panel.computed;
+        let index_of: HashMap<&str, usize> =
+            computed.iter().enumerate().map(|(index, c)| (c.name.as_str(), index)).collect();
+        let reads = |index: usize| {
+            let names = needs[index].iter().filter(|token| token.kind == TokenKind::Read);
+            names.filter_map(|token| index_of.get(token.name.as_str()).copied())
+        };
+        let (mut visited, mut place_in_path) = (vec![false; computed.len()], HashMap::new());
+        for start in 0..computed.len() {
+            let mut path = Vec::new();
+            let mut next = Some(start);
+            while !self.findings.is_full() {
+                match next {
+                    Some(index) if !std::mem::replace(&mut visited[index], true) => {
+                        place_in_path.insert(index, path.len());
+                        path.push((index, reads(index)));
+                    }
+                    Some(index) if place_in_path.contains_key(&index) => {
+                        let cycle = path[place_in_path[&index]..].iter().take(10).map(|(step, _)| *step).chain([index]);
+                        let names: Vec<&str> = cycle.map(|step| computed[step].name.as_str()).collect();
+                        let message = format!("`{}` depends on itself: {}", names[0], names.join(" -> "));
+                        self.findings
+                            .error(Code::ComputedCycle, computed[index].span, message)
+                            .help("compute one of them from state alone");
+                    }
+                    Some(_) => {}
+                    None => drop(path.pop().and_then(|(finished, _)| place_in_path.remove(&finished))),
+                }
+                let Some((_, remaining)) = path.last_mut() else { break };
+                next = remaining.next();
+            }
+        }
+    }
+}

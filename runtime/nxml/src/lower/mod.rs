@@ -1,0 +1,111 @@
+//! Elements to the typed tree, with every check that needs to know what they mean.
+
+mod args;
+mod attributes;
+mod capabilities;
+mod components;
+mod data;
+mod logic;
+mod references;
+mod values;
+mod view;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use crate::diagnostic::{Code, Findings};
+use crate::js::{Analyser, Needs};
+use crate::markup::Element;
+use crate::{Meta, Options, Panel, names};
+
+const SECTIONS: [&str; 3] = ["Data", "Logic", "View"];
+
+/// The panel so far, and what its later parts need to know of the earlier.
+struct Lowering<'a> {
+    options: &'a Options,
+    findings: &'a mut Findings,
+    analyser: Analyser,
+    panel: Panel,
+    /// The keys of `$state` that something refers to; `*` if it might be any.
+    used_keys: HashSet<String>,
+    /// The tools that code may name, known before any handler is read.
+    tool_names: BTreeSet<String>,
+    /// The tool that a control runs, by the name of the tool or of its handler.
+    controls: HashMap<String, usize>,
+    /// What the code of each of the panel's handlers needs.
+    needs: Vec<Needs>,
+}
+
+pub fn panel(root: &Element, options: &Options, findings: &mut Findings) -> Panel {
+    let mut lowering = Lowering {
+        options,
+        findings,
+        analyser: Analyser::new(options.max_depth),
+        panel: Panel::default(),
+        used_keys: HashSet::new(),
+        tool_names: BTreeSet::new(),
+        controls: HashMap::new(),
+        needs: Vec::new(),
+    };
+    if root.name == "NexusPanel" {
+        lowering.root(root);
+    } else {
+        lowering
+            .findings
+            .error(Code::ParseError, root.name_span, format!("the root element is <{}>", root.name))
+            .suggest(&root.name, ["NexusPanel"])
+            .help("wrap the panel in <NexusPanel>");
+    }
+    Panel { script: lowering.analyser.script, ..lowering.panel }
+}
+
+impl Lowering<'_> {
+    fn root(&mut self, root: &Element) {
+        let attributes = ["id", "title", "description", "version", "author", "tags", "type", "icon", "undo"];
+        self.expect(root, &attributes, &SECTIONS);
+        self.panel.meta = self.meta(root);
+        self.panel.undo = self.flag(root, "undo").unwrap_or(true);
+
+        let absent = Element::default();
+        let [data, logic, view] = SECTIONS.map(|name| self.at_most_one(root, name).unwrap_or(&absent));
+        // Names come first, as code may refer to whatever is declared after it.
+        self.declare_data(data);
+        self.declare_logic(logic);
+        self.define_data(data);
+        self.define_logic(logic);
+        self.view(view);
+        self.settle_tokens();
+        self.report_unused_state();
+    }
+
+    fn meta(&mut self, root: &Element) -> Meta {
+        let text = |name: &str| root.text(name).map(String::from);
+        let id = text("id").unwrap_or_else(|| names::id_from_stem(&self.options.file_stem));
+        if let Some(given) = root.attribute("id").filter(|_| !names::is_valid_id(&id)) {
+            self.findings
+                .error(Code::InvalidIdentifier, given.value.span(), format!("`{id}` cannot be a panel's id"))
+                .help(format!(
+                    "use at most 32 letters, digits, `-` and single inner `_`, and not `nexus`; for example `{}`",
+                    names::id_from_stem(&id)
+                ));
+        }
+        Meta {
+            id,
+            title: text("title").unwrap_or_else(|| "Untitled Panel".into()),
+            description: text("description"),
+            version: text("version"),
+            author: text("author"),
+            tags: values::comma_list(root.text("tags").unwrap_or("")).map(String::from).collect(),
+            r#type: text("type").unwrap_or_else(|| "custom".into()),
+            icon: text("icon"),
+        }
+    }
+
+    fn report_unused_state(&mut self) {
+        let used = |name: &str| self.used_keys.contains(name) || self.used_keys.contains(crate::Token::ANY);
+        for state in self.panel.state.iter().filter(|state| !used(&state.name)) {
+            self.findings
+                .warning(Code::UnusedState, state.span, format!("nothing uses the state key `{}`", state.name))
+                .help("use it in a handler or the view, or remove it");
+        }
+    }
+}

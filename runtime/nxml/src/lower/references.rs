@@ -1,0 +1,122 @@
+//! Checks the names that code refers to against what the panel declares.
+
+use super::Lowering;
+use crate::diagnostic::Code;
+use crate::js::{Analysis, Form, Locals, Mentions};
+use crate::{Severity, Snippet, Span, Spanned, Token, TokenKind};
+
+/// Globals of browsers and of Node that the sandbox does not have.
+const FORBIDDEN_GLOBALS: &str = "window document fetch XMLHttpRequest eval Function globalThis self frames parent top \
+    WebSocket Worker SharedWorker ServiceWorker importScripts localStorage sessionStorage indexedDB caches cookieStore \
+    navigator location history alert confirm prompt open close print postMessage addEventListener removeEventListener \
+    dispatchEvent setTimeout setInterval requestAnimationFrame cancelAnimationFrame queueMicrotask performance \
+    require process Buffer Intl";
+const STATE_METHODS: [&str; 7] = ["get", "set", "delete", "has", "keys", "update", "hasOwnProperty"];
+const EXTENSION_METHODS: [&str; 3] = ["exists", "list", "methods"];
+
+/// Where code stands. The view is held to its references; logic is only warned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Context {
+    Logic,
+    View,
+}
+
+impl Lowering<'_> {
+    pub(super) fn analyse(&mut self, code: Snippet, form: Form, locals: &Locals, context: Context) -> Analysis {
+        let analysis = self.analyser.analyse(code, form, locals, self.findings);
+        self.check_references(&analysis.mentions, locals, context);
+        let keys =
+            analysis.needs.tokens.iter().filter(|token| matches!(token.kind, TokenKind::Read | TokenKind::Write));
+        self.used_keys.extend(keys.map(|token| token.name.clone()));
+        // Code that does not parse may use anything.
+        if !analysis.is_valid {
+            self.used_keys.insert(Token::ANY.into());
+        }
+        analysis
+    }
+
+    pub(super) fn check_references(&mut self, mentions: &Mentions, locals: &Locals, context: Context) {
+        for Spanned { value: name, span } in &mentions.free {
+            let is_forbidden = FORBIDDEN_GLOBALS.split(' ').any(|global| global == name);
+            if is_forbidden && !locals.contains(name) && !self.analyser.script.declares(name) {
+                self.findings
+                    .warning(Code::ForbiddenGlobal, *span, format!("`{name}` does not exist in the sandbox"))
+                    .help(match name.as_str() {
+                        "setTimeout" | "setInterval" => "use `await $time.sleep(ms)`",
+                        "fetch" | "XMLHttpRequest" => "declare the extension `nexus.http` and use `$ext.http`",
+                        "localStorage" | "sessionStorage" | "indexedDB" => "keep it in `$state`",
+                        "Intl" => "use the `toLocaleString` of a date or a number",
+                        _ => "code that reaches it will throw; remove it",
+                    });
+            }
+        }
+        for (api, Spanned { value: name, span }) in &mentions.members {
+            match *api {
+                "$state" if STATE_METHODS.contains(&name.as_str()) => {}
+                "$state" => self.check_key(
+                    name,
+                    *span,
+                    if context == Context::View { Severity::Error } else { Severity::Warning },
+                ),
+                "$ext" if !EXTENSION_METHODS.contains(&name.as_str()) => self.check_alias(name, *span),
+                "$tools" if !self.tool_names.contains(name) => self.unknown_tool(name, *span, Severity::Warning),
+                "$scope" if context == Context::View => self.check_loop_variable(name, *span, locals),
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn check_key(&mut self, name: &str, span: Span, severity: Severity) {
+        if !self.analyser.shape.contains_key(name) {
+            let (state, computed) =
+                (self.panel.state.iter().map(|s| &*s.name), self.panel.computed.iter().map(|c| &*c.name));
+            self.findings
+                .add(
+                    severity,
+                    Code::UndefinedStateReference,
+                    span,
+                    format!("there is no state key or computed value `{name}`"),
+                )
+                .suggest(name, state.chain(computed))
+                .help(format!("add <State name=\"{name}\"/> to <Data>"));
+        }
+    }
+
+    pub(super) fn check_alias(&mut self, alias: &str, span: Span) {
+        let aliases = self.panel.extensions.iter().map(|extension| extension.alias.as_str());
+        if !aliases.clone().any(|declared| declared == alias) {
+            self.findings
+                .warning(
+                    Code::UndeclaredExtension,
+                    span,
+                    format!("no extension goes by `{alias}`, so calls to it will fail"),
+                )
+                .suggest(alias, aliases)
+                .help(format!(
+                    "add <Extension name=\"nexus.{alias}\"/>, or the name that your host gives it, to <Logic>"
+                ));
+        }
+    }
+
+    pub(super) fn unknown_tool(&mut self, name: &str, span: Span, severity: Severity) {
+        self.findings
+            .add(severity, Code::UndefinedToolReference, span, format!("there is no tool `{name}`"))
+            .suggest(name, self.tool_names.iter().map(String::as_str))
+            .help(format!("add <Tool name=\"{name}\"> to <Logic>"));
+    }
+
+    fn check_loop_variable(&mut self, name: &str, span: Span, locals: &Locals) {
+        if !locals.contains(name) {
+            let severity = if locals.scope.is_empty() { Severity::Error } else { Severity::Warning };
+            self.findings
+                .add(
+                    severity,
+                    Code::InvalidScopeReference,
+                    span,
+                    format!("no <Iterate> around this has the variable `{name}`"),
+                )
+                .suggest(name, locals.scope.iter().map(String::as_str))
+                .help(format!("put it inside <Iterate items=\"...\" as=\"{name}\">"));
+        }
+    }
+}

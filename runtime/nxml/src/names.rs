@@ -1,0 +1,44 @@
+//! Rules for the names of panels, keys and tools.
+
+const MAX_ID: usize = 32;
+const MAX_NAME: usize = 64;
+
+/// Whether `id` may name a panel. `__` is kept free to join it to a tool's name.
+pub fn is_valid_id(id: &str) -> bool {
+    let is_part =
+        |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    id.len() <= MAX_ID && id != "nexus" && id.split('_').all(is_part)
+}
+
+/// Makes a file's stem into a valid id. A stem that loses letters gets a hash, so that two stems stay two ids.
+pub fn id_from_stem(stem: &str) -> String {
+    if is_valid_id(stem) {
+        return stem.into();
+    }
+    let words: Vec<&str> = stem.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    match words.join("-") {
+        id if id.is_empty() => with_hash("panel", stem, MAX_ID),
+        id if id == "nexus" => "nexus-panel".into(),
+        id if id.len() > MAX_ID || !stem.is_ascii() => with_hash(&id, stem, MAX_ID),
+        id => id,
+    }
+}
+
+pub fn is_identifier(name: &str) -> bool {
+    let is_part = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$';
+    name.len() <= MAX_NAME
+        && name.bytes().next().is_some_and(|first| !first.is_ascii_digit())
+        && name.bytes().all(is_part)
+}
+
+/// The name under which MCP clients see a tool or an argument. They accept only `[a-zA-Z0-9_-]{1,64}`.
+pub fn client_safe_name(name: &str) -> String {
+    let safe = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    if safe.len() > MAX_NAME { with_hash(&safe, name, MAX_NAME) } else { safe }
+}
+
+/// FNV-1a, spelt out because these names are stored and must never change.
+fn with_hash(ascii: &str, original: &str, max: usize) -> String {
+    let hash = original.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    format!("{}-{hash:08x}", &ascii[..ascii.len().min(max - 9)])
+}
