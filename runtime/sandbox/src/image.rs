@@ -1,0 +1,29 @@
+//! The memory of a freshly booted engine.
+
+const BLOCK: usize = 4096;
+static ZEROS: [u8; BLOCK] = [0; BLOCK];
+
+/// Each block of the memory, unless it is all zeros, as the stack and the spare heap are.
+pub struct Image(Vec<Option<Box<[u8]>>>);
+
+impl Image {
+    pub fn of(memory: &[u8]) -> Self {
+        Self(memory.chunks(BLOCK).map(|block| (block != ZEROS).then(|| block.into())).collect())
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len() * BLOCK
+    }
+
+    /// Makes every byte of `memory` what it was. The guest is not trusted to say which ones it changed.
+    pub fn restore(&self, memory: &mut [u8]) {
+        for (block, saved) in memory.chunks_mut(BLOCK).zip(&self.0) {
+            match saved {
+                Some(saved) => block.copy_from_slice(saved),
+                // Reading a page that was never written costs no memory, and writing it would.
+                None if *block != ZEROS => block.fill(0),
+                None => {}
+            }
+        }
+    }
+}

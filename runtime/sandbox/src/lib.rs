@@ -1,0 +1,144 @@
+//! Runs JavaScript inside WebAssembly, within limits.
+//!
+//! A [`Sandbox`] is made once and shared. It compiles the engine, boots it with a prelude, and keeps the booted
+//! memory as an image. Each [`Sandbox::run`] starts from exactly that image, and can do nothing but send requests to
+//! its [`Host`]. What the requests mean is the business of the prelude and the host.
+
+mod code;
+mod image;
+mod instance;
+mod limiter;
+mod time;
+pub mod wire;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+
+use code::Code;
+use image::Image;
+use instance::Instance;
+pub use time::Lane;
+
+/// Instances kept for the next run. Restoring one is several times cheaper than making one.
+const MAX_IDLE: usize = 8;
+
+/// What a sandbox runs, and within which limits.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// A function that takes the engine's natives and gives the function that each run calls with its input.
+    pub prelude: &'static str,
+    /// Where to keep the engine's machine code between processes. It must be as private as the program itself.
+    pub cache: Option<PathBuf>,
+    /// The memory of one run.
+    pub memory_bytes: usize,
+    /// What all runs together may add to the memory that they start with.
+    pub total_memory_bytes: usize,
+    /// The JavaScript stack of one run.
+    pub stack_bytes: usize,
+    /// How deep a value may nest before the engine stops sending it.
+    pub value_depth: usize,
+}
+
+/// The other end of a run.
+pub trait Host: Send {
+    /// Replies to a request, which may hold any bytes. `None` ends the run. Time spent waiting here is not counted.
+    fn answer(&mut self, request: &[u8]) -> impl Future<Output = Option<Vec<u8>>> + Send;
+}
+
+/// Why a run was cut short.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Fault {
+    /// It used up its running time.
+    #[error("ran out of time")]
+    Time,
+    /// It asked for more memory than one run may have.
+    #[error("ran out of memory")]
+    Memory,
+    /// It asked for memory while other runs hold all there is to share.
+    #[error("other calls are using all the memory")]
+    TotalMemory,
+    /// It overflowed the stack.
+    #[error("ran out of stack")]
+    Stack,
+    /// The engine trapped, or could not be started.
+    #[error("the JavaScript engine failed: {0}")]
+    Engine(String),
+}
+
+impl From<wasmtime::Error> for Fault {
+    fn from(error: wasmtime::Error) -> Self {
+        match (error.downcast_ref::<Fault>(), error.downcast_ref::<wasmtime::Trap>()) {
+            (Some(fault), _) => fault.clone(),
+            (_, Some(wasmtime::Trap::StackOverflow)) => Self::Stack,
+            _ => Self::Engine(format!("{error:#}")),
+        }
+    }
+}
+
+/// The JavaScript engine, ready to run. Making one is free; the first run starts it. Clones share everything.
+#[derive(Clone)]
+pub struct Sandbox(Arc<Shared>);
+
+struct Shared {
+    settings: Settings,
+    started: OnceCell<Started>,
+    idle: Mutex<Vec<Instance>>,
+}
+
+struct Started {
+    code: Code,
+    image: Image,
+}
+
+impl Sandbox {
+    /// A sandbox that has not started yet.
+    pub fn new(settings: Settings) -> Self {
+        Self(Arc::new(Shared { settings, started: OnceCell::new(), idle: Mutex::default() }))
+    }
+
+    /// Starts the engine now, so that the first run does not wait for it.
+    pub async fn start(&self) -> Result<(), Fault> {
+        self.started().await.map(drop)
+    }
+
+    async fn started(&self) -> Result<&Started, Fault> {
+        let start = || async {
+            let settings = self.0.settings.clone();
+            let loading = tokio::task::spawn_blocking(move || Code::load(&settings));
+            let code = loading.await.map_err(|error| Fault::Engine(error.to_string()))??;
+            let image = Instance::new(&code, &self.0.settings).await?.boot(&self.0.settings).await?;
+            Ok(Started { code, image })
+        };
+        self.0.started.get_or_try_init(|| Box::pin(start())).await
+    }
+
+    /// Calls the prelude's main function with `input`, a [`wire`] value, and serves its requests from `host`.
+    ///
+    /// `time` bounds the work of guest and host together. The run yields every few milliseconds, and runs that share
+    /// a `lane` take turns. Dropping the future ends the run.
+    pub async fn run(&self, input: Vec<u8>, time: Duration, lane: &Lane, host: &mut impl Host) -> Result<(), Fault> {
+        let Started { code, image } = self.started().await?;
+        let idle = self.0.idle.lock().pop();
+        let mut instance = match idle {
+            Some(instance) => instance,
+            None => Box::pin(Instance::new(code, &self.0.settings)).await?,
+        };
+        instance.restore(image)?;
+        let outcome = {
+            let _ticking = code.ticker.keep_ticking();
+            time::limit(time, instance.run(input, lane, host)).await
+        };
+        // Memory cannot shrink, so an instance that grew is let go.
+        if instance.fits(image) {
+            let mut idle = self.0.idle.lock();
+            if idle.len() < MAX_IDLE {
+                idle.push(instance);
+            }
+        }
+        outcome
+    }
+}
