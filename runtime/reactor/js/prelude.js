@@ -1,0 +1,332 @@
+// Runs once, before the engine's memory is saved. It gives panel code `$state` and the other names, and turns each
+// use of them into a request to the host. Nothing here is trusted: the host checks every request.
+
+"use strict";
+
+/**
+ * @typedef {object} Engine
+ * @property {(verb: string, ...details: any[]) => any} ask Sends a request. One that fails the call never returns.
+ * @property {() => void} runJobs
+ * @property {() => unknown[]} unhandled The reason of the first rejection that has no handler, if there is one.
+ * @property {(value: unknown) => boolean} isUnchanged
+ * @property {(source: string, name: string) => ArrayBuffer} compile
+ * @property {(bytecode: ArrayBuffer) => any} evaluate
+ * @property {() => number} random
+ */
+
+(function (/** @type {Engine} */ { ask, runJobs, unhandled, isUnchanged, compile, evaluate, random }) {
+  /** @type {Record<string, any>} The state keys that were read or set. All frames of a call share them. */
+  const values = Object.create(null);
+  /** @type {Record<string, any>} The computed values, as last received. */
+  const computed = Object.create(null);
+  /** @type {{resolve: (value: unknown) => void, reject: (error: Error) => void}[]} By the host's id. */
+  const waits = [];
+  let waiting = 0;
+  /** @type {{caller: object, scope: object}} */
+  let call;
+
+  /**
+   * Shows the host the keys as they are now. It works out what changed, and whether this frame may change that.
+   * @param {number} frame
+   * @param {Iterable<string>} [keys]
+   */
+  function save(frame, keys) {
+    if (keys === undefined) for (const key in values) ask("save", frame, key, values[key]);
+    else for (const key of keys) if (key in values) ask("save", frame, key, values[key]);
+  }
+
+  /** @param {any} reply An error that the handler may catch, or something else. */
+  function orThrow(reply) {
+    if (typeof reply === "string") throw new Error(reply);
+    return reply;
+  }
+
+  /** @param {number} id */
+  function wait(id) {
+    waiting++;
+    return new Promise((resolve, reject) => (waits[id] = { resolve, reject }));
+  }
+
+  /** @param {string} level */
+  const logger = (level) => (/** @type {unknown[]} */ ...parts) => void ask("log", level, parts.map(show).join(" "));
+
+  /** @param {unknown} part */
+  function show(part) {
+    if (typeof part !== "object" || part instanceof Error) return String(part);
+    try {
+      return JSON.stringify(part);
+    } catch {
+      return Object.prototype.toString.call(part);
+    }
+  }
+
+  /** @param {(name: string) => unknown} member Makes an object that has every name, and is not taken for a promise. */
+  function namespace(member) {
+    return new Proxy({}, { get: (_, name) => (typeof name === "string" && name !== "then" ? member(name) : undefined) });
+  }
+
+  /** @type {Record<string, (this: any, key: string, more?: any) => unknown>} A declared name hides one of these. */
+  const stateMethods = Object.setPrototypeOf(
+    {
+      /** @this {any} @param {string} key */
+      get(key) {
+        return this[key];
+      },
+      /** @this {any} @param {string} key @param {unknown} value */
+      set(key, value) {
+        this[key] = value;
+      },
+      /** @this {any} @param {string} key */
+      delete(key) {
+        return delete this[key];
+      },
+      /** @this {any} @param {string} key */
+      has(key) {
+        return key in this;
+      },
+      /** @this {any} */
+      keys() {
+        return Object.keys(this);
+      },
+      /** @this {any} @param {string} key @param {(value: unknown) => unknown} change */
+      update(key, change) {
+        return (this[key] = change(this[key]));
+      },
+      hasOwnProperty: Object.prototype.hasOwnProperty,
+    },
+    null,
+  );
+
+  /** The traps of one frame's `$state`. Only the top level is a proxy: the values in it are plain data. */
+  class State {
+    /** @type {Record<string, boolean>} The keys that the host has let this frame read. */
+    readable = Object.create(null);
+
+    /** @param {number} frame */
+    constructor(frame) {
+      this.frame = frame;
+    }
+
+    /**
+     * @param {string | symbol} key
+     * @returns {Record<string, any> | undefined} Where the value is, if the name is declared.
+     */
+    load(key) {
+      if (typeof key !== "string") return undefined;
+      if (this.readable[key]) return values;
+      const reply = ask("read", this.frame, key, key in values);
+      if (reply === undefined) return undefined;
+      if (reply.dependsOn) {
+        save(0, reply.dependsOn);
+        const fresh = ask("compute", this.frame, key);
+        if (fresh) computed[key] = fresh[0];
+        return computed;
+      }
+      if (reply.length) values[key] = reply[0];
+      this.readable[key] = true;
+      return values;
+    }
+
+    /** @param {object} _ @param {any} key */
+    get(_, key) {
+      if (key === Symbol.toPrimitive) return () => "[object Object]";
+      return (this.load(key) ?? stateMethods)[key];
+    }
+
+    /** @param {object} _ @param {any} key */
+    has(_, key) {
+      return this.load(key)?.[key] !== undefined;
+    }
+
+    /** @param {object} _ @param {string | symbol} key @param {unknown} value */
+    set(_, key, value) {
+      const refusal = ask("write", this.frame, String(key));
+      if (refusal) throw new TypeError(refusal);
+      values[String(key)] = value;
+      return true;
+    }
+
+    /** @param {object} target @param {string | symbol} key */
+    deleteProperty(target, key) {
+      return this.set(target, key, undefined);
+    }
+
+    /** @param {object} target @param {string | symbol} key @param {PropertyDescriptor} descriptor */
+    defineProperty(target, key, descriptor) {
+      return this.set(target, key, descriptor.value);
+    }
+
+    /** @returns {string[]} */
+    ownKeys() {
+      return ask("keys", this.frame);
+    }
+
+    /** @param {object} _ @param {any} key */
+    getOwnPropertyDescriptor(_, key) {
+      const value = this.load(key)?.[key];
+      return value === undefined ? undefined : { value, writable: true, enumerable: true, configurable: true };
+    }
+  }
+
+  /** One run of one handler. Its code takes just the names that it uses, so the others are never made. */
+  class Frame {
+    /** @param {number} id @param {object} args */
+    constructor(id, args) {
+      this.id = id;
+      this.$args = Object.freeze(args);
+    }
+
+    get $state() {
+      return new Proxy({}, new State(this.id));
+    }
+
+    get $caller() {
+      return Object.freeze(call.caller);
+    }
+
+    get $scope() {
+      return call.scope;
+    }
+
+    get $log() {
+      return Object.assign(logger("info"), console);
+    }
+
+    get $fail() {
+      return (/** @type {unknown} */ message) => ask("fail", show(message ?? "rejected"));
+    }
+
+    get $time() {
+      return { now: Date.now, sleep: (/** @type {unknown} */ ms) => wait(ask("sleep", Math.min(Number(ms) || 0, 1e15))) };
+    }
+
+    get $emit() {
+      /** @param {unknown} name @param {unknown} payload */
+      const emit = (name, payload) => void ask("emit", this.id, String(name), payload);
+      /** @param {unknown} message */
+      emit.toast = (message, level = "info") => emit("toast", { message, level });
+      return emit;
+    }
+
+    get $view() {
+      /** @param {unknown} id @param {unknown} name @param {unknown[]} details */
+      const send = (id, name, ...details) => void ask("view", this.id, String(id), String(name), details);
+      /** @param {string} name */
+      const command = (name) => (/** @type {unknown} */ id, /** @type {unknown[]} */ ...details) => send(id, name, ...details);
+      /** @param {unknown} id */
+      const getElementById = (id) =>
+        ask("has-component", String(id)) ? { setProp: send.bind(null, id, "setProp"), call: send.bind(null, id) } : null;
+      return { getElementById, command: send, setFilter: command("setFilter"), scrollTo: command("scrollTo"), focus: command("focus") };
+    }
+
+    get $ext() {
+      /** @param {string} alias @param {string} method */
+      const caller = (alias, method) => async (/** @type {unknown[]} */ ...args) => {
+        // A write that will be denied should stop the call before it has an effect outside.
+        save(0);
+        return wait(orThrow(ask("extension", this.id, alias, method, args)));
+      };
+      /** @type {Record<string, (alias: string) => unknown>} */
+      const queries = {
+        exists: (alias) => Object.hasOwn(ask("extensions"), alias),
+        list: () => Object.keys(ask("extensions")),
+        methods: (alias) => ask("extensions")[alias] ?? [],
+      };
+      return namespace((alias) => (Object.hasOwn(queries, alias) ? queries[alias] : namespace((method) => caller(alias, method))));
+    }
+
+    get $tools() {
+      return namespace((tool) => async (/** @type {unknown} */ given) => {
+        const { id, bytecode, args, readOnly } = orThrow(ask("enter", this.id, tool, given));
+        // Changes in place cannot be traced to a frame, except by looking before and after it runs.
+        save(0, readOnly);
+        const result = evaluate(bytecode)(new Frame(id, args));
+        save(id, readOnly);
+        return ask("copy", await result);
+      });
+    }
+  }
+
+  /**
+   * Runs a routine until it has a result and no job is left, waiting whenever only the host can move it on.
+   * @param {ArrayBuffer} bytecode
+   * @param {object} args
+   * @param {boolean} isHandler
+   */
+  function run(bytecode, args, isHandler) {
+    let result = evaluate(bytecode)(new Frame(0, args));
+    if (isHandler) {
+      /** @type {{value: unknown} | {error: unknown} | undefined} */
+      let outcome;
+      Promise.resolve(result).then((value) => (outcome = { value }), (error) => (outcome = { error }));
+      for (runJobs(); !outcome; runJobs()) {
+        for (const reason of waiting ? [] : unhandled()) throw reason;
+        const { id, value, error } = ask("wait");
+        waiting--;
+        if (error === undefined) waits[id].resolve(value);
+        else waits[id].reject(new Error(error));
+        delete waits[id];
+      }
+      if ("error" in outcome) throw outcome.error;
+      for (const reason of unhandled()) throw reason;
+      result = outcome.value;
+      for (const key in computed) if (!isUnchanged(computed[key])) ask("changed-computed", key);
+      for (const key in values) ask("commit", key, values[key]);
+    }
+    ask("return", result);
+  }
+
+  /**
+   * Makes properties that load a library when one of them is first read, so that it costs other calls nothing.
+   * @param {string} library
+   * @param {[target: object, name: string, exported?: string][]} properties
+   */
+  function provide(library, properties) {
+    /** @type {Record<string, unknown> | undefined} */
+    let exports;
+    const host = {
+      parseUrl: (/** @type {unknown[]} */ ...details) => ask("parse-url", ...details),
+      setUrl: (/** @type {unknown[]} */ ...details) => ask("set-url", ...details),
+    };
+    for (const [target, name, exported = name] of properties) {
+      Object.defineProperty(target, name, {
+        configurable: true,
+        get: () => (exports ??= evaluate(ask("library", library))(host))[exported],
+        set(value) {
+          Object.defineProperty(this, name, { value, writable: true, configurable: true, enumerable: this !== target });
+        },
+      });
+    }
+  }
+
+  function randomUUID() {
+    const digit = (/** @type {string} */ mark) => (mark === "x" ? random() * 16 : 8 + random() * 4);
+    return "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx".replace(/[xy]/g, (mark) => Math.floor(digit(mark)).toString(16));
+  }
+
+  const global = /** @type {any} */ (globalThis);
+  const console = { log: logger("info"), debug: logger("debug"), info: logger("info"), warn: logger("warn"), error: logger("error") };
+  Object.assign(global, { console, crypto: { randomUUID } });
+  Math.random = random;
+  provide("clone", [[global, "structuredClone"]]);
+  provide("text", [[global, "TextEncoder"], [global, "TextDecoder"]]);
+  provide("url", [[global, "URL"], [global, "URLSearchParams"]]);
+  provide("locale", [
+    [Date.prototype, "toLocaleString", "dateToLocaleString"],
+    [Date.prototype, "toLocaleDateString", "dateToLocaleDateString"],
+    [Date.prototype, "toLocaleTimeString", "dateToLocaleTimeString"],
+    [Number.prototype, "toLocaleString", "numberToLocaleString"],
+  ]);
+  for (const name of ["eval", "Function", "globalThis", "performance", "queueMicrotask"]) delete global[name];
+
+  return function main(/** @type {any} */ job) {
+    try {
+      if (job.source !== undefined) return ask("compiled", compile(job.source, job.name));
+      call = job;
+      run(job.bytecode, job.args, job.isHandler);
+    } catch (error) {
+      const stack = /** @type {any} */ (error)?.stack;
+      ask("throw", show(error), typeof stack === "string" ? stack : "");
+    }
+  };
+});

@@ -1,0 +1,136 @@
+//! What goes into a call, and what comes out of one that succeeds.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use crate::Operation;
+
+/// A patch that is longer than this as JSON is left out of a result.
+const MAX_PATCH_BYTES: usize = 2048;
+
+/// Who is calling. Handlers see the name as `$caller.name`, and history records it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caller {
+    name: Arc<str>,
+    is_ordered: bool,
+}
+
+impl Caller {
+    /// A caller whose calls see the effects of those it started earlier, even if they have not been answered yet.
+    pub fn new(name: impl AsRef<str>) -> Self {
+        Self { name: crate::shorten(name.as_ref(), 200).into(), is_ordered: true }
+    }
+
+    /// The same caller with no order among its calls, as over HTTP: a read-only call never waits for a writer.
+    pub fn unordered(self) -> Self {
+        Self { is_ordered: false, ..self }
+    }
+
+    /// The name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn order(&self) -> Option<Arc<str>> {
+        self.is_ordered.then(|| self.name.clone())
+    }
+}
+
+/// The rare options of a call.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CallOptions {
+    /// Report what would happen, but commit nothing and reach no extension.
+    pub dry_run: bool,
+    /// Fail with a conflict if a key that the call may touch has changed since this version.
+    pub if_version: Option<u64>,
+    /// For a day, a call with the same caller and key gets this one's result and does not run.
+    pub key: Option<String>,
+}
+
+/// A call that succeeded. Whatever it changed is stored.
+///
+/// It serialises as the result object that MCP clients see.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    success: Success,
+    /// What the handler returned, if anything.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    pub value: Option<Json>,
+    /// The panel's version after the call.
+    pub version: u64,
+    /// The keys whose values differ, sorted.
+    pub changed: Vec<String>,
+    /// The change as a JSON Patch, without private keys. Empty if it is over 2 KiB.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patch: Vec<Json>,
+    /// What the handler emitted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub events: Vec<Event>,
+    /// What it logged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub logs: Vec<LogLine>,
+    /// What else the caller should know.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+impl Outcome {
+    pub(crate) fn show_patch<'a>(&mut self, patch: impl Iterator<Item = &'a Operation> + Clone) {
+        let is_small = patch.clone().map(Operation::size).sum::<usize>() <= 4 * MAX_PATCH_BYTES
+            && serde_json::to_vec(&Vec::from_iter(patch.clone())).is_ok_and(|json| json.len() <= MAX_PATCH_BYTES);
+        if is_small {
+            self.patch = patch.filter_map(|operation| serde_json::to_value(operation).ok()).collect();
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Success(bool);
+
+impl Default for Success {
+    fn default() -> Self {
+        Self(true)
+    }
+}
+
+/// Tells `null` from nothing.
+fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Json>, D::Error> {
+    Json::deserialize(deserializer).map(Some)
+}
+
+/// From `$emit`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Event {
+    /// Its name.
+    pub name: String,
+    /// Its payload, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    pub payload: Option<Json>,
+}
+
+/// From `$view`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ViewCommand {
+    /// The id of the component.
+    pub component: String,
+    /// What to do, such as `focus` or `setProp`.
+    pub command: String,
+    /// With what.
+    pub arguments: Json,
+}
+
+/// From `$log` or `console`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LogLine {
+    /// `debug`, `info`, `warn` or `error`.
+    pub level: String,
+    /// The text.
+    pub message: String,
+}

@@ -1,0 +1,264 @@
+//! One state in memory, kept in step with the store.
+//!
+//! There are two versions of it. The *head* holds every commit of this process, so that the next call need not wait
+//! for the disk. The *durable* one holds those that the store has synced, and only it is ever shown. A call that
+//! builds on the head waits for the head's [`Fate`] before it answers, and fails if that fails.
+
+mod entry;
+mod lease;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::task::{Context, Waker};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::{SetOnce, broadcast, watch};
+
+use crate::{Batch, CallError, Commit, InstanceId, Limits, Receipt, Snapshot, Store, StoreError};
+pub use entry::{Entry, Signals};
+use lease::Leases;
+pub use lease::Share;
+
+/// A follower that falls this many calls behind loses their events, though never their changes.
+const SIGNAL_BACKLOG: usize = 256;
+
+/// Whether one batch became durable. `None` stands for a state that was durable already.
+#[derive(Clone, Default)]
+pub struct Fate(Option<Arc<SetOnce<Result<(), StoreError>>>>);
+
+impl Fate {
+    pub async fn wait(&self) -> Result<(), StoreError> {
+        match &self.0 {
+            Some(fate) => fate.wait().await.clone(),
+            None => Ok(()),
+        }
+    }
+
+    fn failure(&self) -> Option<StoreError> {
+        self.0.as_ref()?.get()?.clone().err()
+    }
+
+    fn settle(&self, fate: Result<(), StoreError>) {
+        self.0.iter().for_each(|cell| drop(cell.set(fate.clone())));
+    }
+}
+
+/// The state that a call starts from.
+#[derive(Clone)]
+pub struct Basis {
+    pub snapshot: Arc<Snapshot>,
+    pub fate: Fate,
+}
+
+pub struct Ledger {
+    pub id: InstanceId,
+    pub store: Arc<dyn Store>,
+    /// The latest time that a commit's handler read.
+    pub clock: AtomicU64,
+    /// Wakes followers.
+    pub pulse: watch::Sender<()>,
+    books: Mutex<Books>,
+    leases: Leases,
+}
+
+#[derive(Default)]
+struct Books {
+    durable: Arc<Snapshot>,
+    head: Arc<Snapshot>,
+    /// The batch that the store is working on.
+    writing: Option<(Arc<Batch>, Fate)>,
+    /// The batch that forms meanwhile.
+    forming: Option<Forming>,
+    signals: Option<broadcast::Sender<Arc<Signals>>>,
+}
+
+struct Forming {
+    batch: Batch,
+    fate: Fate,
+    signals: Vec<Signals>,
+    /// The lease outlasts its calls until their commits are durable.
+    shares: Vec<Share>,
+}
+
+impl Books {
+    fn fate(&self) -> Fate {
+        self.forming
+            .as_ref()
+            .map(|forming| &forming.fate)
+            .or(self.writing.as_ref().map(|(_, fate)| fate))
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    fn is_settled(&self) -> bool {
+        self.writing.is_none() && self.forming.is_none()
+    }
+}
+
+impl Ledger {
+    pub fn new(id: InstanceId, store: Arc<dyn Store>) -> Self {
+        Self {
+            id,
+            store,
+            clock: 0.into(),
+            pulse: watch::Sender::new(()),
+            books: Mutex::default(),
+            leases: Leases::default(),
+        }
+    }
+
+    pub fn durable(&self) -> Arc<Snapshot> {
+        self.books.lock().durable.clone()
+    }
+
+    pub fn basis(&self) -> Basis {
+        let books = self.books.lock();
+        Basis { snapshot: books.head.clone(), fate: books.fate() }
+    }
+
+    /// Catches up with other processes. There is nothing to learn while this one holds the lease.
+    pub async fn refresh(&self) -> Result<(), StoreError> {
+        if self.leases.held().is_some_and(|held| held.is_caught_up.load(Ordering::Acquire)) {
+            return Ok(());
+        }
+        let known = self.durable();
+        let loaded = self.store.load(&self.id, known.clone()).await?;
+        let mut books = self.books.lock();
+        let is_newer = loaded.version > books.durable.version || Arc::ptr_eq(&books.durable, &known);
+        if is_newer && books.is_settled() && !Arc::ptr_eq(&loaded, &known) {
+            self.clock.fetch_max(loaded.clock, Ordering::Relaxed);
+            (books.durable, books.head) = (loaded.clone(), loaded);
+            self.pulse.send_replace(());
+        }
+        Ok(())
+    }
+
+    /// Takes the right to commit, and catches up.
+    pub async fn lease(&self, tool: &str, submitted: Instant, patience: Duration) -> Result<Share, StoreError> {
+        let share = self.leases.share(&*self.store, &self.id, tool, submitted, patience).await?;
+        self.refresh().await?;
+        share.held.is_caught_up.store(true, Ordering::Release);
+        Ok(share)
+    }
+
+    /// The receipt for a retry key, and the fate on which it hangs.
+    pub async fn receipt(&self, caller: &str, key: &str) -> Result<Option<(Receipt, Fate)>, StoreError> {
+        let unsynced = {
+            let books = self.books.lock();
+            let mut batches = books
+                .forming
+                .iter()
+                .map(|forming| &forming.batch)
+                .chain(books.writing.iter().map(|(batch, _)| &**batch));
+            let found = batches
+                .find_map(|batch| batch.receipts.iter().find(|receipt| receipt.key == key && receipt.caller == caller));
+            found.map(|receipt| (receipt.clone(), books.fate()))
+        };
+        if unsynced.is_some() {
+            return Ok(unsynced);
+        }
+        let stored = self.store.receipt(&self.id, caller, key).await?;
+        Ok(stored.filter(|receipt| receipt.expires > crate::now_ms()).map(|receipt| (receipt, Fate::default())))
+    }
+
+    /// Adds an entry to the head and has it stored, whether or not anyone waits. Gives the version after it.
+    pub fn stage(
+        self: &Arc<Self>,
+        mut entry: Entry,
+        basis: &Basis,
+        share: Share,
+        limits: &Limits,
+    ) -> Result<(u64, Fate), CallError> {
+        let mut books = self.books.lock();
+        if let Some(error) = basis.fate.failure() {
+            return Err(error.into());
+        }
+        let head = entry.applied_to(&books.head, &basis.snapshot, limits)?;
+        let (version, is_idle) = (head.version, books.is_settled());
+        self.clock.fetch_max(head.clock, Ordering::Relaxed);
+        let expected = std::mem::replace(&mut books.head, head.clone()).version;
+        let forming = books.forming.get_or_insert_with(|| Forming {
+            batch: Batch { expected, commits: Vec::new(), receipts: Vec::new(), head: head.clone() },
+            fate: Fate(Some(Arc::default())),
+            signals: Vec::new(),
+            shares: Vec::new(),
+        });
+        entry.receipt.iter_mut().for_each(|receipt| receipt.outcome.version = version);
+        forming.batch.head = head;
+        forming.batch.receipts.extend(entry.receipt);
+        forming.batch.commits.extend((version > expected).then(|| Arc::new(Commit { version, ..entry.commit })));
+        forming.signals.push(entry.signals);
+        forming.shares.push(share);
+        let fate = forming.fate.clone();
+        drop(books);
+
+        if is_idle {
+            // A store in memory finishes at once, and then needs no task.
+            let mut writing = Box::pin(self.clone().write_batches());
+            if writing.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
+                tokio::spawn(writing);
+            }
+        }
+        Ok((version, fate))
+    }
+
+    async fn write_batches(self: Arc<Self>) {
+        let start_next = |books: &mut Books| {
+            let next = books
+                .forming
+                .take()
+                .map(|forming| (Arc::new(forming.batch), forming.fate, forming.signals, forming.shares));
+            books.writing = next.as_ref().map(|(batch, fate, ..)| (batch.clone(), fate.clone()));
+            next
+        };
+        let mut next = start_next(&mut self.books.lock());
+        while let Some((batch, fate, signals, shares)) = next {
+            let stored = self.store.append(&self.id, batch.clone()).await;
+            let mut books = self.books.lock();
+            match &stored {
+                Ok(()) => {
+                    books.durable = batch.head.clone();
+                    self.publish(&books, signals);
+                    self.pulse.send_replace(());
+                }
+                Err(error) => {
+                    books.head = books.durable.clone();
+                    shares.iter().for_each(|share| share.held.is_caught_up.store(false, Ordering::Release));
+                    // What was built on the lost batch never reached the store, whatever became of that one.
+                    let certain = if let StoreError::Unknown(cause) = error {
+                        StoreError::Failed(cause.clone())
+                    } else {
+                        error.clone()
+                    };
+                    books
+                        .forming
+                        .take()
+                        .into_iter()
+                        .for_each(|built_on_it| built_on_it.fate.settle(Err(certain.clone())));
+                }
+            }
+            drop(shares);
+            fate.settle(stored);
+            next = start_next(&mut books);
+        }
+    }
+
+    pub fn follow_signals(&self) -> broadcast::Receiver<Arc<Signals>> {
+        self.books.lock().signals.get_or_insert_with(|| broadcast::Sender::new(SIGNAL_BACKLOG)).subscribe()
+    }
+
+    /// For a call that changed nothing, once what it read is durable.
+    pub fn signal(&self, signals: Signals) {
+        self.publish(&self.books.lock(), [signals]);
+    }
+
+    fn publish(&self, books: &Books, signals: impl IntoIterator<Item = Signals>) {
+        for signals in signals.into_iter().filter(|signals| !signals.events.is_empty() || !signals.commands.is_empty())
+        {
+            if books.signals.as_ref().is_some_and(|followers| followers.send(Arc::new(signals)).is_ok()) {
+                self.pulse.send_replace(());
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! How a panel runs: its state, computed values and transactions.
+//!
+//! A [`Runtime`] is made once and shared. A [`Program`] is a panel's checked source. A [`Panel`] joins a program to
+//! its stored state, and runs each call as a transaction: it takes a ticket (`locks`), runs the handler on a draft
+//! (`run`), and commits the difference (`ledger`). Nothing here knows of MCP, HTTP, files or the terminal.
+
+mod call;
+mod error;
+mod extension;
+mod ledger;
+mod limits;
+mod locks;
+mod panel;
+mod patch;
+pub mod pointer;
+mod program;
+mod record;
+mod run;
+mod runtime;
+mod store;
+mod value;
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+pub use call::{CallOptions, Caller, Event, LogLine, Outcome, ViewCommand};
+pub use error::{CallError, Failure, Location, not_found, shorten};
+pub use extension::{Extension, ExtensionCall, ExtensionError};
+pub use limits::{LimitError, Limits};
+pub use panel::{Change, Changes, Panel, UndoScope};
+pub use patch::Operation;
+pub use program::{Checked, Program, Signature};
+pub use record::{Cause, Commit, Inputs, Receipt, Snapshot};
+pub use runtime::Runtime;
+pub use store::{Batch, HistoryPage, InstanceId, Lease, Store, StoreError, Stored};
+pub use value::{List, Object, Value};
+
+/// Milliseconds since 1970.
+pub fn now_ms() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    hex(&<sha2::Sha256 as sha2::Digest>::digest(bytes))
+}

@@ -1,0 +1,146 @@
+//! The bounds on everything that a panel or a caller can use.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::CallError;
+
+/// The limits of a host. The names are the keys under `[limits]` in `config.toml`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The running time of a call, without its waits.
+    pub call_ms: u64,
+    /// The most running time that a handler's `timeout_ms` can ask for.
+    pub max_call_ms: u64,
+    /// The running time of one computed value.
+    pub computed_ms: u64,
+    /// One wait for an extension.
+    pub extension_ms: u64,
+    /// All waits of a call together.
+    pub wait_ms: u64,
+    /// How long a writer waits for another process.
+    pub lease_ms: u64,
+    /// The memory of one call.
+    pub memory_bytes: usize,
+    /// The memory of all calls together, beyond what each starts with.
+    pub total_memory_bytes: usize,
+    /// The stack of one call.
+    pub stack_bytes: usize,
+    /// The arguments of a call; and its result and events.
+    pub value_bytes: usize,
+    /// The state of a panel.
+    pub state_bytes: usize,
+    /// How deep lists and objects may nest.
+    pub value_depth: usize,
+    /// The events and view commands of a call.
+    pub events: usize,
+    /// The log lines of a call.
+    pub log_lines: usize,
+    /// The calls that may wait or run on one panel.
+    pub queued_calls: usize,
+    /// The text of a panel.
+    pub source_bytes: usize,
+    /// How deep its elements and its JavaScript may nest.
+    pub source_depth: usize,
+    /// The commits that a panel's history keeps.
+    pub history_commits: usize,
+    /// The size of a panel's history.
+    pub history_bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            call_ms: 5_000,
+            max_call_ms: 60_000,
+            computed_ms: 1_000,
+            extension_ms: 30_000,
+            wait_ms: 300_000,
+            lease_ms: 30_000,
+            memory_bytes: 256 << 20,
+            total_memory_bytes: 2 << 30,
+            stack_bytes: 1 << 20,
+            value_bytes: 4 << 20,
+            state_bytes: 64 << 20,
+            value_depth: 64,
+            events: 1_000,
+            log_lines: 200,
+            queued_calls: 10_000,
+            source_bytes: 1 << 20,
+            source_depth: 200,
+            history_commits: 10_000,
+            history_bytes: 256 << 20,
+        }
+    }
+}
+
+/// A limit that is set to something the host cannot keep.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("the limit `{name}` must be from {least} to {most}")]
+pub struct LimitError {
+    name: &'static str,
+    least: u64,
+    most: u64,
+}
+
+impl Limits {
+    /// Checks the limits that the engine or the stored format bounds in turn.
+    pub fn check(&self) -> Result<(), LimitError> {
+        const YEAR_MS: u64 = 365 * 24 * 3_600_000;
+        let ranges = [
+            ("stack_bytes", self.stack_bytes as u64, 128 << 10, 16 << 20),
+            ("memory_bytes", self.memory_bytes as u64, self.stack_bytes as u64 + (1 << 20), 2 << 30),
+            // Stored records are read back with a limit of 128 on their depth.
+            ("value_depth", self.value_depth as u64, 1, 120),
+            ("source_depth", self.source_depth as u64, 8, 1_000),
+            ("state_bytes", self.state_bytes as u64, 1, 256 << 20),
+            ("history_commits", self.history_commits as u64, 1, u32::MAX.into()),
+            ("queued_calls", self.queued_calls as u64, 1, u32::MAX.into()),
+            ("call_ms", self.call_ms, 1, YEAR_MS),
+            ("max_call_ms", self.max_call_ms, 1, YEAR_MS),
+            ("computed_ms", self.computed_ms, 1, YEAR_MS),
+            ("extension_ms", self.extension_ms, 1, YEAR_MS),
+            ("wait_ms", self.wait_ms, 1, YEAR_MS),
+            ("lease_ms", self.lease_ms, 1, YEAR_MS),
+        ];
+        match ranges.into_iter().find(|(_, value, least, most)| !(least..=most).contains(&value)) {
+            Some((name, _, least, most)) => Err(LimitError { name, least, most }),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn too_large(&self, what: &str) -> CallError {
+        let message = format!(
+            "{what} would be over {} bytes; send less, or raise `value_bytes` under [limits]",
+            self.value_bytes
+        );
+        CallError::ResourceLimit(message.into())
+    }
+
+    pub(crate) fn too_much_state(&self) -> CallError {
+        let message = format!(
+            "the state would be over {} bytes; keep less, or raise `state_bytes` under [limits]",
+            self.state_bytes
+        );
+        CallError::ResourceLimit(message.into())
+    }
+
+    pub(crate) fn too_deep(&self, what: &str) -> CallError {
+        let message = format!(
+            "{what} nests more than {} deep; flatten it, or raise `value_depth` under [limits]",
+            self.value_depth
+        );
+        CallError::ResourceLimit(message.into())
+    }
+
+    pub(crate) fn running_time(&self, timeout_ms: Option<u64>) -> Duration {
+        Duration::from_millis(match timeout_ms {
+            None => self.call_ms,
+            Some(0) => self.max_call_ms,
+            Some(asked) => asked.min(self.max_call_ms),
+        })
+    }
+}

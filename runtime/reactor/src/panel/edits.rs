@@ -1,0 +1,53 @@
+//! Gives a running panel a new program.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::{Panel, Problems, runtime_caller};
+use crate::{CallError, Program};
+
+impl Panel {
+    /// New calls run `program`, and those under way finish on the old one. On an error, the old one stays.
+    pub async fn replace(&self, program: Program) -> Result<(), CallError> {
+        let old = self.program();
+        if old.hash == program.hash {
+            self.report_edit(None);
+            return Ok(());
+        }
+        if reinterprets_keys(&old, &program) {
+            // What the old code writes might not fit any more, so it must have finished.
+            let exclusive = self.exclusive("migrate", &runtime_caller()).await?;
+            let migration = self.migration(&program, &exclusive.basis.snapshot).await?;
+            // The switch comes first, so that nobody meets migrated state with the old program. Should the store
+            // fail, the next use of the panel migrates again.
+            *self.0.program.write() = Arc::new(program);
+            old.is_superseded.store(true, Ordering::Release);
+            let stored = async { self.stage(migration, &exclusive.basis, Some(exclusive.share))?.durable().await };
+            if let Err(error) = stored.await {
+                tracing::warn!("{}: the migration is put off: {error}", self.id());
+            }
+        } else {
+            self.0.ledger.refresh().await?;
+            self.migration(&program, &self.0.ledger.durable()).await?;
+            *self.0.program.write() = Arc::new(program);
+        }
+        self.update_problems(|problems| *problems = Problems::default());
+        Ok(())
+    }
+
+    /// Says in the panel's problems why its file was not taken over, or that it was.
+    pub fn report_edit(&self, problem: Option<String>) {
+        self.update_problems(|problems| problems.edit = problem);
+    }
+}
+
+/// Whether a key of the old program is renamed or constrained differently in the new one.
+fn reinterprets_keys(old: &Program, new: &Program) -> bool {
+    let schema = |state: &nexus_nxml::State| state.schema.as_ref().map(|schema| schema.value.clone());
+    new.panel.state.iter().any(|now| {
+        old.panel.state.iter().any(|then| {
+            now.was.as_ref() == Some(&then.name)
+                || (now.name == then.name && (now.r#type != then.r#type || schema(now) != schema(then)))
+        })
+    })
+}

@@ -1,0 +1,210 @@
+//! Makes stored state fit to be used: migrates what no longer fits its declaration, and mounts new state.
+//!
+//! This takes no ticket. Every call and read that meets unprepared state waits here, so there is nobody to exclude.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use super::transaction::{Prepared, Transaction};
+use super::{Panel, runtime_caller};
+use crate::ledger::Basis;
+use crate::run::{Unit, run};
+use crate::{CallError, Cause, Program, Snapshot, Value};
+
+/// How one key's stored value differs from its declaration.
+struct Mismatch<'a> {
+    key: usize,
+    /// The former name, if the value is still stored under it.
+    from: Option<&'a str>,
+    value: &'a Value,
+    /// Why the value does not fit, if it does not.
+    misfit: Option<String>,
+}
+
+fn mismatches<'a>(program: &'a Program, snapshot: &'a Snapshot) -> impl Iterator<Item = Mismatch<'a>> {
+    program.keys.iter().zip(&program.panel.state).enumerate().filter_map(|(index, (key, declared))| {
+        let (from, value) = match snapshot.values.get(&key.name) {
+            Some(value) => (None, value),
+            None => (declared.was.as_deref(), snapshot.values.get(declared.was.as_deref()?)?),
+        };
+        let misfit = key.check(value).err();
+        (from.is_some() || misfit.is_some()).then_some(Mismatch { key: index, from, value, misfit })
+    })
+}
+
+impl Panel {
+    /// Reads the stored state, and checks that the program can use it or convert it. Nothing is committed.
+    pub async fn verify(&self) -> Result<(), CallError> {
+        self.0.ledger.refresh().await?;
+        self.migration(&self.program(), &self.0.ledger.durable()).await.map(drop)
+    }
+
+    /// Commits the migration and the mount, if they are due, and gives the latest durable state.
+    pub async fn ready(&self) -> Result<(Arc<Program>, Arc<Snapshot>), CallError> {
+        loop {
+            self.0.ledger.refresh().await?;
+            let (program, snapshot) = (self.program(), self.0.ledger.durable());
+            if !self.needs_preparing(&program, &snapshot) {
+                return Ok((program, snapshot));
+            }
+            self.prepare(&program).await?;
+        }
+    }
+
+    pub(super) fn needs_preparing(&self, program: &Program, snapshot: &Snapshot) -> bool {
+        self.needs_mount(program, snapshot) || self.needs_migration(program, snapshot)
+    }
+
+    fn needs_mount(&self, program: &Program, snapshot: &Snapshot) -> bool {
+        !snapshot.mounted && program.panel.mount.is_some() && self.0.problems.lock().mount.is_none()
+    }
+
+    fn needs_migration(&self, program: &Program, snapshot: &Snapshot) -> bool {
+        let can_mend =
+            |mismatch: Mismatch<'_>| mismatch.misfit.is_none() || program.panel.state[mismatch.key].migrate.is_some();
+        mismatches(program, snapshot).any(can_mend)
+            && self.0.problems.lock().migration.as_ref().is_none_or(|(failed_at, _)| *failed_at != snapshot.version)
+    }
+
+    /// Runs as a task of its own, so that a caller who gives up does not make the mount run twice.
+    pub(super) async fn prepare(&self, program: &Arc<Program>) -> Result<(), CallError> {
+        let (panel, program) = (self.clone(), program.clone());
+        let task = tokio::spawn(async move { panel.commit_preparations(&program).await });
+        task.await
+            .map_err(|error| CallError::Execution(format!("preparing the panel was interrupted: {error}").into()))?
+    }
+
+    async fn commit_preparations(&self, program: &Program) -> Result<(), CallError> {
+        let _alone = self.0.preparing.lock().await;
+        for cause in [Cause::Migration, Cause::Mount] {
+            let is_mount = cause == Cause::Mount;
+            let is_due = |snapshot: &Snapshot| {
+                !program.is_superseded.load(Ordering::Acquire)
+                    && if is_mount {
+                        self.needs_mount(program, snapshot)
+                    } else {
+                        self.needs_migration(program, snapshot)
+                    }
+            };
+            if !is_due(&self.0.ledger.basis().snapshot) {
+                continue;
+            }
+            let share = self.lease(if is_mount { "mount" } else { "migrate" }, Instant::now()).await?;
+            let basis = self.0.ledger.basis();
+            if !is_due(&basis.snapshot) {
+                continue;
+            }
+            let prepared = if is_mount {
+                self.mount(program, &basis.snapshot, false).await
+            } else {
+                self.migration(program, &basis.snapshot).await
+            };
+            match prepared.and_then(|prepared| self.stage(prepared, &basis, Some(share))) {
+                Ok(staged) => drop(staged.durable().await?),
+                Err(error @ CallError::Store(_)) => return Err(error),
+                Err(error) if is_mount => {
+                    tracing::warn!("{}: mount failed: {error}", self.id());
+                    self.update_problems(|problems| {
+                        problems.mount = Some(format!("mount failed, and is tried again at the next start: {error}"))
+                    });
+                }
+                Err(error) => self
+                    .update_problems(|problems| problems.migration = Some((basis.snapshot.version, error.to_string()))),
+            }
+        }
+        // A reader may be here only because the head, which needs nothing, is not durable yet.
+        Ok(self.0.ledger.basis().fate.wait().await?)
+    }
+
+    /// The state that preparing would give, for a dry run.
+    pub(super) async fn rehearse(&self, program: &Program) -> Result<Basis, CallError> {
+        drop(self.0.preparing.lock().await);
+        let Basis { snapshot, fate } = self.0.ledger.basis();
+        // State that is not mounted stores nothing, so it needs no migration.
+        let prepared = match self.needs_mount(program, &snapshot) {
+            // A real call also goes on after a mount that fails.
+            true => self.mount(program, &snapshot, true).await.ok(),
+            false => Some(self.migration(program, &snapshot).await?),
+        };
+        let mut rehearsed = (*snapshot).clone();
+        for (key, value) in prepared.into_iter().flat_map(|prepared| prepared.entry.changes) {
+            rehearsed.set(&key, value);
+        }
+        Ok(Basis { snapshot: Arc::new(rehearsed), fate })
+    }
+
+    async fn mount(&self, program: &Program, snapshot: &Arc<Snapshot>, is_dry: bool) -> Result<Prepared, CallError> {
+        let (caller, arguments) = (runtime_caller(), no_arguments());
+        let mut transaction = Transaction::new(program, snapshot, Cause::Mount, "mount", &caller, arguments.clone());
+        transaction.entry.mounted = Some(true);
+        if let Some(handler) = program.panel.mount {
+            let context = self.context(program, &caller, is_dry);
+            transaction.absorb(run(context, Unit::Handler(handler), "mount", snapshot.clone(), &arguments).await?)?;
+        }
+        Ok(transaction.finish())
+    }
+
+    /// The change that makes `snapshot` fit `program`. It is empty if it fits already.
+    pub(super) async fn migration(&self, program: &Program, snapshot: &Arc<Snapshot>) -> Result<Prepared, CallError> {
+        let caller = runtime_caller();
+        let mut transaction = Transaction::new(program, snapshot, Cause::Migration, "migrate", &caller, no_arguments());
+        for Mismatch { key, from, value, misfit } in mismatches(program, snapshot).collect::<Vec<_>>() {
+            let name = &program.keys[key].name;
+            let value = match misfit {
+                None => value.clone(),
+                Some(reason) if program.panel.state[key].migrate.is_none() => return Err(misfit_error(&reason)),
+                Some(_) => self.convert(program, key, value, snapshot).await?,
+            };
+            from.into_iter().try_for_each(|former| transaction.set(former, None))?;
+            transaction
+                .set(name, Some(value))
+                .map_err(|error| CallError::State(format!("the result of `migrate` does not fit: {error}").into()))?;
+        }
+        Ok(transaction.finish())
+    }
+
+    async fn convert(
+        &self,
+        program: &Program,
+        key: usize,
+        old: &Value,
+        snapshot: &Arc<Snapshot>,
+    ) -> Result<Value, CallError> {
+        let (caller, name, arguments) =
+            (runtime_caller(), &program.keys[key].name, Value::from_iter([("$old", old.clone())]));
+        let converted = Box::pin(run(
+            self.context(program, &caller, true),
+            Unit::Migration(key),
+            name,
+            snapshot.clone(),
+            &arguments,
+        ))
+        .await;
+        let reason = match converted.map(|finished| finished.value) {
+            Ok(Some(value)) => return Ok(value),
+            // Taking this for null would lose the stored value to a slip.
+            Ok(None) => "it gave undefined".into(),
+            Err(error) if program.keys[key].is_private => error.code().into(),
+            Err(error) => error.to_string(),
+        };
+        Err(CallError::State(
+            format!("`migrate` failed on the stored value of `{name}`, which is unchanged: {reason}").into(),
+        ))
+    }
+}
+
+pub fn misfit_error(reason: &str) -> CallError {
+    let way_out =
+        "restore its declaration, convert it with migrate=\"...\" on its <State>, or export the state and reset it";
+    CallError::State(format!("a stored value no longer fits: {reason}; {way_out}").into())
+}
+
+/// The stored values that the program cannot use.
+pub fn misfits(program: &Program, snapshot: &Snapshot) -> Vec<String> {
+    mismatches(program, snapshot).filter_map(|mismatch| Some(misfit_error(&mismatch.misfit?).to_string())).collect()
+}
+
+pub fn no_arguments() -> Value {
+    Value::Object(crate::Object::new(Vec::new()))
+}

@@ -1,0 +1,174 @@
+//! The steps that every change of state goes through, whatever made it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::Panel;
+use crate::ledger::{Basis, Entry, Fate, Share, Signals};
+use crate::locks::{Claim, Ticket};
+use crate::patch::Diff;
+use crate::run::Finished;
+use crate::{CallError, Caller, Cause, Commit, Outcome, Program, Snapshot, Value};
+
+/// A change being put together.
+pub struct Transaction<'a> {
+    program: &'a Program,
+    base: &'a Snapshot,
+    diff: Diff,
+    pub entry: Entry,
+    pub outcome: Outcome,
+}
+
+impl<'a> Transaction<'a> {
+    pub fn new(
+        program: &'a Program,
+        base: &'a Snapshot,
+        cause: Cause,
+        tool: &str,
+        caller: &Caller,
+        arguments: Value,
+    ) -> Self {
+        let (tool, caller, source) = (tool.into(), caller.name().into(), program.hash.clone());
+        let commit = Commit { cause, tool, caller, source, arguments, ..Commit::default() };
+        let entry = Entry { changes: Vec::new(), commit, mounted: None, receipt: None, signals: Signals::default() };
+        Self { program, base, diff: Diff::default(), entry, outcome: Outcome::default() }
+    }
+
+    /// Gives a key a value, which must fit it if it is declared. Without a value, the key is no longer stored.
+    pub fn set(&mut self, name: &str, value: Option<Value>) -> Result<(), CallError> {
+        let (key, commit) = (self.program.key(name), &mut self.entry.commit);
+        if let (Some(key), Some(value)) = (key, &value) {
+            key.check(value).map_err(|reason| CallError::State(reason.into()))?;
+        }
+        if key.is_some_and(|key| key.is_private) {
+            commit.private.push(name.into());
+        }
+        let stored = self.base.values.get(name);
+        let default = key.map(|key| &key.default).filter(|_| stored.is_none() && value.is_some());
+        let operations = self.diff.len();
+        self.diff.key(name, stored.or(default), value.as_ref());
+        if self.diff.len() > operations {
+            commit.defaults.extend(default.map(|default| (name.into(), default.clone())));
+            self.entry.changes.push((name.into(), value));
+        }
+        Ok(())
+    }
+
+    /// Makes the stored keys exactly these.
+    pub fn set_all(&mut self, target: &Snapshot) -> Result<(), CallError> {
+        let mut removed = self.base.values.keys().filter(|name| !target.values.contains_key(*name));
+        removed.try_for_each(|name| self.set(name, None))?;
+        target.values.iter().try_for_each(|(name, value)| self.set(name, Some(value.clone())))
+    }
+
+    /// Takes over what a handler did.
+    pub fn absorb(&mut self, finished: Finished) -> Result<(), CallError> {
+        let Finished { value, writes, signals, logs, warnings, inputs } = finished;
+        (self.outcome.logs, self.entry.commit.inputs) = (logs, inputs);
+        self.outcome.warnings.extend(warnings);
+        self.outcome.value = value.as_ref().map(Value::to_json);
+        self.outcome.events = signals.events.clone();
+        self.entry.signals = signals;
+        let program = self.program;
+        writes
+            .into_iter()
+            .try_for_each(|(key, value)| self.set(&program.keys[key].name, Some(value)))
+            .map_err(|error| self.failed(error))
+    }
+
+    fn failed(&self, mut error: CallError) -> CallError {
+        error.failure_mut().logs = self.outcome.logs.clone();
+        error.failure_mut().warnings = self.outcome.warnings.clone();
+        error
+    }
+
+    pub fn finish(self) -> Prepared {
+        let Self { program, diff, mut entry, mut outcome, base } = self;
+        (entry.commit.patch, entry.commit.inverse) = diff.finish();
+        entry.commit.time = crate::now_ms();
+        outcome.version = base.version;
+        outcome.changed = entry.changes.iter().map(|(name, _)| name.to_string()).collect();
+        outcome.changed.sort();
+        outcome.show_patch(entry.commit.patch.iter().filter(|operation| program.shows(&operation.key())));
+        Prepared { entry, outcome }
+    }
+}
+
+/// A change that is ready to be committed, and the answer if it is.
+pub struct Prepared {
+    pub entry: Entry,
+    pub outcome: Outcome,
+}
+
+/// An answer that must not be given before the state behind it is durable.
+pub struct Staged<'a> {
+    panel: &'a Panel,
+    outcome: Outcome,
+    fate: Fate,
+    /// Those that the ledger will not deliver, as it stores nothing.
+    signals: Signals,
+}
+
+impl Staged<'_> {
+    pub async fn durable(self) -> Result<Outcome, CallError> {
+        self.fate.wait().await?;
+        self.panel.0.ledger.signal(self.signals);
+        Ok(self.outcome)
+    }
+}
+
+/// The right to change anything.
+pub struct Exclusive<'a> {
+    pub _ticket: Ticket<'a>,
+    pub share: Share,
+    pub basis: Basis,
+}
+
+impl Panel {
+    pub(super) async fn lease(&self, tool: &str, submitted: Instant) -> Result<Share, CallError> {
+        let patience = Duration::from_millis(self.0.runtime.limits.lease_ms);
+        Ok(self.0.ledger.lease(tool, submitted, patience).await?)
+    }
+
+    /// Waits for all earlier calls, and holds off all later ones.
+    pub(super) async fn exclusive(&self, operation: &str, caller: &Caller) -> Result<Exclusive<'_>, CallError> {
+        let (_queued, submitted) = (self.join_queue()?, Instant::now());
+        let ticket = self.0.locks.enqueue(Arc::new(Claim::everything()), caller.order());
+        ticket.turn().await;
+        let share = self.lease(operation, submitted).await?;
+        let basis = self.0.ledger.basis();
+        // The store's history must be complete before it is searched.
+        basis.fate.wait().await?;
+        Ok(Exclusive { _ticket: ticket, share, basis })
+    }
+
+    pub(super) fn join_queue(&self) -> Result<tokio::sync::SemaphorePermit<'_>, CallError> {
+        self.0.queued.try_acquire().map_err(|_| {
+            let most = self.0.runtime.limits.queued_calls;
+            CallError::Busy(
+                format!("{most} calls are queued on this panel; try again, or raise `queued_calls` under [limits]")
+                    .into(),
+            )
+        })
+    }
+
+    /// Puts a change into the head. `share` may be absent only if there is nothing to store.
+    pub(super) fn stage(
+        &self,
+        prepared: Prepared,
+        basis: &Basis,
+        share: Option<Share>,
+    ) -> Result<Staged<'_>, CallError> {
+        let Prepared { entry, mut outcome } = prepared;
+        let Some(share) = share.filter(|_| !entry.is_void(&basis.snapshot)) else {
+            return Ok(self.answer(outcome, basis.fate.clone(), entry.signals));
+        };
+        let (version, fate) = self.0.ledger.stage(entry, basis, share, &self.0.runtime.limits)?;
+        outcome.version = version;
+        Ok(self.answer(outcome, fate, Signals::default()))
+    }
+
+    pub(super) fn answer(&self, outcome: Outcome, fate: Fate, signals: Signals) -> Staged<'_> {
+        Staged { panel: self, outcome, fate, signals }
+    }
+}

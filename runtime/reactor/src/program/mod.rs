@@ -1,0 +1,184 @@
+//! A checked panel, with what running it needs worked out once.
+
+mod key;
+mod schema;
+mod signature;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
+
+use nexus_nxml::{self as nxml, Diagnostic, Severity, Source, Token, TokenKind, Tokens, Visibility};
+
+use crate::locks::Claim;
+use crate::run::{Bytecode, ComputedCache};
+use crate::{CallError, Limits, Snapshot, Value, not_found};
+pub(crate) use key::Key;
+pub use signature::Signature;
+
+/// A panel that is fit to run.
+pub struct Program {
+    /// Its syntax tree.
+    pub panel: nxml::Panel,
+    /// The SHA-256 of its text.
+    pub hash: String,
+    /// The arguments of each of the panel's tools.
+    pub signatures: Vec<Signature>,
+    pub(crate) source: Source,
+    /// One for each of the panel's state keys.
+    pub(crate) keys: Vec<Key>,
+    pub(crate) bytecode: Bytecode,
+    pub(crate) computed: ComputedCache,
+    /// Set when an edit changed what the keys hold. Calls that are still queued then take the new program.
+    pub(crate) is_superseded: AtomicBool,
+    names: HashMap<Arc<str>, Name>,
+    tools: HashMap<String, usize>,
+    claims: Vec<OnceLock<Arc<Claim>>>,
+}
+
+/// What a name under `$state` stands for.
+#[derive(Clone, Copy)]
+pub(crate) enum Name {
+    Key(usize),
+    Computed(usize),
+}
+
+/// The result of checking a panel's file.
+pub struct Checked {
+    /// The decoded text.
+    pub source: Source,
+    /// Errors and warnings, in the order of the file.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The program, if there is no error.
+    pub program: Option<Program>,
+}
+
+impl Program {
+    /// Checks a file: all that [`nxml::check`] does, and its schemas. No code runs.
+    pub fn check(bytes: &[u8], file_stem: &str, strict: bool, limits: &Limits) -> Checked {
+        let options = nxml::Options {
+            file_stem: file_stem.into(),
+            strict,
+            max_bytes: limits.source_bytes,
+            max_depth: limits.source_depth,
+        };
+        let nxml::Report { source, panel, mut diagnostics } = nxml::check(bytes, &options);
+        let mut report =
+            |code, span, message, help: &str| diagnostics.push(Diagnostic::error(&source, code, span, message, help));
+        let keys: Vec<Key> = panel.state.iter().map(|state| Key::new(state, limits, &mut report)).collect();
+        let signatures = panel.tools.iter().map(|tool| Signature::new(tool, &mut report)).collect();
+        diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
+
+        let program = diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error).then(|| {
+            let key_names = keys.iter().enumerate().map(|(index, key)| (key.name.clone(), Name::Key(index)));
+            let computed_names =
+                panel.computed.iter().enumerate().map(|(index, c)| (c.name.as_str().into(), Name::Computed(index)));
+            let tools = panel.tools.iter().enumerate();
+            Self {
+                hash: crate::sha256(source.text().as_bytes()),
+                source: source.clone(),
+                names: key_names.chain(computed_names).collect(),
+                tools: tools
+                    .flat_map(|(index, tool)| [(tool.name.clone(), index), (nxml::client_safe_name(&tool.name), index)])
+                    .collect(),
+                claims: vec![OnceLock::new(); panel.handlers.len()],
+                bytecode: Bytecode::default(),
+                computed: ComputedCache::default(),
+                is_superseded: false.into(),
+                keys,
+                signatures,
+                panel,
+            }
+        });
+        Checked { source, diagnostics, program }
+    }
+
+    /// The panel's id.
+    pub fn id(&self) -> &str {
+        &self.panel.meta.id
+    }
+
+    /// The tools that callers can see, with their indices.
+    pub fn public_tools(&self) -> impl Iterator<Item = (usize, &nxml::Tool)> + Clone {
+        self.panel.tools.iter().enumerate().filter(|(_, tool)| tool.visibility == Visibility::Public)
+    }
+
+    /// Whether callers can see a tool of this name: its own, or the one that clients know it by.
+    pub fn has_public_tool(&self, name: &str) -> bool {
+        self.tool(name).is_some_and(|index| self.panel.tools[index].visibility == Visibility::Public)
+    }
+
+    pub(crate) fn public_tool(&self, name: &str) -> Result<usize, CallError> {
+        let found = self.tool(name).filter(|_| self.has_public_tool(name));
+        found.ok_or_else(|| not_found("tool", name, self.public_tools().map(|(_, tool)| tool.name.as_str())))
+    }
+
+    pub(crate) fn tool(&self, name: &str) -> Option<usize> {
+        self.tools.get(name).copied()
+    }
+
+    /// What a handler may do.
+    pub fn tokens(&self, handler: usize) -> &Tokens {
+        &self.panel.handlers[handler].routine.tokens
+    }
+
+    pub(crate) fn name(&self, name: &str) -> Option<Name> {
+        self.names.get(name).copied()
+    }
+
+    pub(crate) fn key(&self, name: &str) -> Option<&Key> {
+        if let Name::Key(index) = self.name(name)? { Some(&self.keys[index]) } else { None }
+    }
+
+    /// Whether the runtime may show a key: it is declared, and not private.
+    pub(crate) fn shows(&self, key: &str) -> bool {
+        self.key(key).is_some_and(|key| !key.is_private)
+    }
+
+    /// Whether a key is private, under its name or its former one.
+    pub(crate) fn is_private(&self, key: &str) -> bool {
+        self.panel.state.iter().any(|state| state.private && (state.name == key || state.was.as_deref() == Some(key)))
+    }
+
+    /// The state as callers see it.
+    pub(crate) fn shown_state(&self, snapshot: &Snapshot) -> Value {
+        self.keys.iter().filter(|key| !key.is_private).map(|key| (&key.name, key.value_in(snapshot).clone())).collect()
+    }
+
+    /// The keys that a holder of these tokens can read, directly or through computed values.
+    pub(crate) fn keys_behind(&self, tokens: &Tokens) -> BTreeSet<usize> {
+        let (mut keys, mut seen, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![tokens]);
+        while let Some(tokens) = pending.pop() {
+            for token in tokens.iter().filter(|token| token.kind == TokenKind::Read) {
+                match self.name(&token.name) {
+                    Some(Name::Key(index)) => drop(keys.insert(index)),
+                    Some(Name::Computed(index)) if seen.insert(index) => {
+                        pending.push(&self.panel.computed[index].value.tokens)
+                    }
+                    None if token.name == Token::ANY => return (0..self.keys.len()).collect(),
+                    _ => {}
+                }
+            }
+        }
+        keys
+    }
+
+    /// Whether a change to this key can change a computed value.
+    pub(crate) fn feeds_computed(&self, key: &str) -> bool {
+        self.panel.computed.iter().any(|computed| computed.value.tokens.allow(TokenKind::Read, key))
+    }
+
+    /// The locks that a handler's tokens amount to.
+    pub(crate) fn claim(&self, handler: usize) -> &Arc<Claim> {
+        self.claims[handler].get_or_init(|| {
+            let tokens = self.tokens(handler);
+            let reads = self.keys_behind(tokens).into_iter().map(|index| self.keys[index].name.clone());
+            let writes =
+                self.keys.iter().map(|key| key.name.clone()).filter(|name| tokens.allow(TokenKind::Write, name));
+            Arc::new(Claim::new(reads.collect(), writes.collect()))
+        })
+    }
+}
+
+/// Adds an error to a file's diagnostics: its code, place, message and help.
+type Report<'a> = dyn FnMut(nxml::Code, nxml::Span, String, &str) + 'a;

@@ -1,0 +1,175 @@
+//! The arguments of a tool: the schema that callers see, and the check of what they send.
+
+use std::sync::OnceLock;
+
+use nexus_nxml::{self as nxml, Code};
+use serde_json::{Map, Value as Json, json};
+
+use super::Report;
+use super::schema::Schema;
+use crate::{CallError, Limits, Value, shorten};
+
+const MAX_WARNINGS: usize = 20;
+
+/// The parameters of a tool.
+pub struct Signature(Vec<Parameter>);
+
+struct Parameter {
+    name: String,
+    listed_name: String,
+    is_required: bool,
+    default: Option<Value>,
+    schema: Json,
+    /// Most tools of a large workspace are never called, so a plain schema is compiled at its first use.
+    compiled: OnceLock<Result<Schema, String>>,
+}
+
+impl Parameter {
+    fn compiled(&self) -> Result<&Schema, &String> {
+        self.compiled.get_or_init(|| Schema::new(&self.schema)).as_ref()
+    }
+
+    fn accept(&self, given: &Json) -> Result<Value, String> {
+        let (name, schema) = (&self.listed_name, self.compiled().map_err(String::clone)?);
+        let Err(mut violation) = schema.check(given) else { return Ok(given.into()) };
+        // Some clients send numbers, lists and objects as JSON inside a string.
+        if self.schema["type"] != "string"
+            && let Some(parsed) = given.as_str().and_then(|text| serde_json::from_str::<Json>(text).ok())
+        {
+            match schema.check(&parsed) {
+                Ok(()) => return Ok(Value::from(&parsed)),
+                Err(of_parsed) => violation = of_parsed,
+            }
+        }
+        Err(format!("the argument `{name}{}` is invalid: {}", violation.pointer, violation.reason))
+    }
+}
+
+impl Signature {
+    pub(super) fn new(tool: &nxml::Tool, report: &mut Report<'_>) -> Self {
+        let parameter = |arg: &nxml::Arg| {
+            let default = arg.default.as_ref().filter(|default| !default.value.is_null());
+            let parameter = Parameter {
+                name: arg.name.clone(),
+                listed_name: nxml::client_safe_name(&arg.name),
+                is_required: arg.required,
+                default: default.map(|default| Value::from(&default.value)),
+                schema: arg.schema.clone(),
+                compiled: OnceLock::new(),
+            };
+            if !is_plain(&arg.schema) {
+                match (parameter.compiled(), default) {
+                    (Err(reason), _) => report(
+                        Code::InvalidType,
+                        arg.span,
+                        format!("invalid schema: {reason}"),
+                        "correct the argument's attributes",
+                    ),
+                    (Ok(schema), Some(default)) => schema.check(&default.value).unwrap_or_else(|violation| {
+                        let message = format!("the default does not fit: {}", violation.reason);
+                        report(Code::InvalidDefault, default.span, message, "give a default that the argument accepts");
+                    }),
+                    (Ok(_), None) => {}
+                }
+            }
+            parameter
+        };
+        Self(tool.args.iter().map(parameter).collect())
+    }
+
+    /// The signature that a flat object schema describes, for tools that are not a panel's.
+    pub fn of_schema(schema: &Json) -> Self {
+        let parameter = |(name, own): (&String, &Json)| Parameter {
+            name: name.clone(),
+            listed_name: name.clone(),
+            is_required: schema["required"].as_array().is_some_and(|required| required.contains(&json!(name))),
+            default: own.get("default").map(Value::from),
+            schema: own.clone(),
+            compiled: OnceLock::new(),
+        };
+        Self(schema["properties"].as_object().into_iter().flatten().map(parameter).collect())
+    }
+
+    /// The tool's input schema, in the plain form that every client accepts.
+    pub fn schema(&self) -> Map<String, Json> {
+        let properties: Map<_, _> =
+            self.0.iter().map(|parameter| (parameter.listed_name.clone(), parameter.schema.clone())).collect();
+        let required: Vec<_> =
+            self.0.iter().filter(|parameter| parameter.is_required).map(|parameter| &parameter.listed_name).collect();
+        let mut schema = Map::from_iter([("type".into(), "object".into()), ("properties".into(), properties.into())]);
+        schema.extend((!required.is_empty()).then(|| ("required".into(), json!(required))));
+        schema
+    }
+
+    /// Checks what a caller sent. Gives the arguments as the handler gets them, and warnings about the rest.
+    pub fn bind(&self, given: &Json, limits: &Limits) -> Result<(Value, Vec<String>), CallError> {
+        let empty = Map::new();
+        let members = match given {
+            Json::Object(members) => members,
+            Json::Null => &empty,
+            _ => return Err(CallError::InvalidArgument("the arguments must be an object of names and values".into())),
+        };
+        if nests_deeper(given, limits.value_depth + 1) {
+            return Err(limits.too_deep("an argument"));
+        }
+        let warnings = self.unknown(members);
+        let (mut bound, mut problems) = (Vec::new(), Vec::new());
+        for parameter in &self.0 {
+            let given = members.get(&parameter.listed_name).or_else(|| members.get(&parameter.name));
+            match given.filter(|given| parameter.is_required || !given.is_null()).map(|given| parameter.accept(given)) {
+                Some(Ok(value)) => bound.push((&parameter.name, value)),
+                Some(Err(problem)) => problems.push(problem),
+                None if parameter.is_required => {
+                    let r#type = parameter.schema["type"].as_str().unwrap_or("any JSON");
+                    problems.push(format!("the argument `{}` ({type}) is required", parameter.listed_name));
+                }
+                None => bound.extend(parameter.default.clone().map(|default| (&parameter.name, default))),
+            }
+        }
+        if !problems.is_empty() {
+            return Err(CallError::InvalidArgument(crate::Failure { warnings, ..problems.join("; ").into() }));
+        }
+        match Value::from_iter(bound) {
+            bound if bound.size() > limits.value_bytes => Err(limits.too_large("the arguments")),
+            bound if bound.depth() > limits.value_depth + 1 => Err(limits.too_deep("an argument")),
+            bound => Ok((bound, warnings)),
+        }
+    }
+
+    fn unknown(&self, given: &Map<String, Json>) -> Vec<String> {
+        let is_unknown =
+            |name: &&String| self.0.iter().all(|parameter| parameter.listed_name != **name && parameter.name != **name);
+        let warn = |name: &String| {
+            let hint = nxml::did_you_mean(name, self.0.iter().map(|parameter| parameter.listed_name.as_str()));
+            format!(
+                "the unknown argument `{}` was ignored{}",
+                shorten(name, 100),
+                hint.map_or(String::new(), |hint| format!("; {hint}"))
+            )
+        };
+        given.keys().filter(is_unknown).take(MAX_WARNINGS).map(warn).collect()
+    }
+}
+
+/// Whether a schema says only what the checker has verified already.
+fn is_plain(schema: &Json) -> bool {
+    schema.as_object().is_some_and(|members| {
+        members.iter().all(|(keyword, value)| match keyword.as_str() {
+            "type" => value
+                .as_str()
+                .is_some_and(|name| ["string", "number", "integer", "boolean", "array", "object"].contains(&name)),
+            "description" => value.is_string(),
+            "default" => true,
+            "items" => value.as_object().is_some_and(Map::is_empty),
+            _ => false,
+        })
+    })
+}
+
+fn nests_deeper(value: &Json, levels: usize) -> bool {
+    match value {
+        Json::Array(items) => levels == 0 || items.iter().any(|item| nests_deeper(item, levels - 1)),
+        Json::Object(members) => levels == 0 || members.values().any(|member| nests_deeper(member, levels - 1)),
+        _ => false,
+    }
+}

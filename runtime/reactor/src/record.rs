@@ -1,0 +1,167 @@
+//! What a store keeps. The serde forms of these types are the stored format.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Operation, Outcome, Value};
+
+/// The stored state of a panel at one version.
+///
+/// It holds only keys that were written, whether or not they are still declared. A key that is absent has its default.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// The number of commits so far.
+    pub version: u64,
+    /// False until the mount has run or anything is committed, and again after a reset.
+    pub mounted: bool,
+    /// The latest time that a commit's handler read, in milliseconds.
+    pub clock: u64,
+    /// The keys.
+    pub values: BTreeMap<Arc<str>, Value>,
+    /// The version at which each key last changed.
+    pub changed_at: BTreeMap<Arc<str>, u64>,
+}
+
+impl Snapshot {
+    /// Moves on by one commit. Gives `None`, and is then of no use, if the commit does not follow from this state.
+    pub fn advance(&mut self, commit: &Commit) -> Option<()> {
+        (commit.version == self.version + 1).then_some(())?;
+        self.values.extend(commit.defaults.clone());
+        self.apply(&commit.patch)?;
+        self.changed_at.extend(commit.patch.iter().map(|operation| (operation.key().into(), commit.version)));
+        self.version = commit.version;
+        self.clock = self.clock.max(commit.latest_clock());
+        Some(())
+    }
+
+    pub(crate) fn apply(&mut self, patch: &[Operation]) -> Option<()> {
+        for operation in patch {
+            let key = operation.key();
+            self.set(&key, operation.apply_to_key(self.values.get(&*key))?);
+        }
+        Some(())
+    }
+
+    pub(crate) fn set(&mut self, key: &str, value: Option<Value>) {
+        match (self.values.get_mut(key), value) {
+            (Some(stored), Some(value)) => *stored = value,
+            (None, Some(value)) => drop(self.values.insert(key.into(), value)),
+            (_, None) => drop(self.values.remove(key)),
+        }
+    }
+
+    /// The version at which a key last changed; 0 if it never did.
+    pub(crate) fn version_of(&self, key: &str) -> u64 {
+        self.changed_at.get(key).copied().unwrap_or(0)
+    }
+
+    /// About the length of the state as JSON.
+    pub fn size(&self) -> usize {
+        self.values.values().map(Value::size).sum()
+    }
+}
+
+/// What made a commit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "each is named after its operation")]
+pub enum Cause {
+    #[default]
+    Call,
+    Mount,
+    Migration,
+    Undo,
+    Restore,
+    Import,
+    Reset,
+}
+
+/// One change of state, with all that is needed to take it back or to run it again.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Commit {
+    /// The version that it made.
+    pub version: u64,
+    /// When, in milliseconds since 1970.
+    pub time: u64,
+    /// What made it.
+    pub cause: Cause,
+    /// The tool, or the name of the operation.
+    pub tool: String,
+    /// The arguments, as the handler got them.
+    pub arguments: Value,
+    /// The caller's name.
+    pub caller: String,
+    /// The SHA-256 of the panel's text.
+    pub source: String,
+    /// The defaults of keys that are written for the first time. The patch starts from them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub defaults: BTreeMap<Arc<str>, Value>,
+    /// The change.
+    pub patch: Vec<Operation>,
+    /// The change back.
+    pub inverse: Vec<Operation>,
+    /// The keys that it wrote and that were private then.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub private: Vec<Arc<str>>,
+    /// What the handler took from outside.
+    #[serde(skip_serializing_if = "Inputs::is_empty")]
+    pub inputs: Inputs,
+    /// The caller's retry key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// The version that it takes back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<u64>,
+}
+
+impl Commit {
+    pub(crate) fn latest_clock(&self) -> u64 {
+        self.inputs.clock.last().map_or(0, |(time, _)| *time)
+    }
+
+    /// About its length as JSON.
+    pub fn size(&self) -> usize {
+        let values = self.defaults.values().chain(&self.inputs.waits).chain([&self.arguments]).map(Value::size);
+        let operations = self.patch.iter().chain(&self.inverse).map(Operation::size);
+        values.chain(operations).sum::<usize>() + 20 * self.inputs.clock.len() + 256
+    }
+}
+
+/// Everything that could differ if a handler ran again on the same state.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Inputs {
+    /// Each time that it read, and how often in a row.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub clock: Vec<(u64, u64)>,
+    /// The seed of its random numbers, in hexadecimal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<String>,
+    /// How its waits ended, in that order: `{id, value}` or `{id, error}`; `{id, omitted}` once they are too large.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waits: Vec<Value>,
+}
+
+impl Inputs {
+    fn is_empty(&self) -> bool {
+        self.clock.is_empty() && self.seed.is_none() && self.waits.is_empty()
+    }
+}
+
+/// The result of a call that had a retry key.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    /// The caller's name.
+    pub caller: String,
+    /// The key.
+    pub key: String,
+    /// A hash of the tool and the arguments.
+    pub fingerprint: String,
+    /// When it may be forgotten, in milliseconds since 1970.
+    pub expires: u64,
+    /// What the call answered.
+    pub outcome: Outcome,
+}

@@ -1,0 +1,85 @@
+//! Compiles routines and libraries at their first use. The compiler is QuickJS's own, so it runs in the sandbox.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+
+use super::codec::{Message, Request};
+use super::{Context, Unit, faults, required};
+use crate::{CallError, Value};
+
+/// Routines each carry the shared functions that they use, so there can be far more bytecode than source.
+const MAX_CACHED_BYTES: usize = 32 << 20;
+
+const LIBRARIES: [(&str, &str); 4] = [
+    ("clone", include_str!("../../js/library/clone.js")),
+    ("locale", include_str!("../../js/library/locale.js")),
+    ("text", include_str!("../../js/library/text.js")),
+    ("url", include_str!("../../js/library/url.js")),
+];
+
+/// Compiled code, by the file name that it has in stack traces.
+#[derive(Default)]
+pub struct Bytecode(Mutex<Cache>);
+
+#[derive(Default)]
+struct Cache {
+    by_name: HashMap<String, Arc<[u8]>>,
+    bytes: usize,
+}
+
+pub fn of_unit(context: Context<'_>, unit: Unit) -> BoxFuture<'_, Result<Arc<[u8]>, CallError>> {
+    let source = move || Some(unit.routine(context.program)?.unit(&context.program.panel.script).text().into());
+    Box::pin(context.program.bytecode.get(context, faults::file_name(unit), source))
+}
+
+pub fn of_library<'a>(context: Context<'a>, name: &'a str) -> BoxFuture<'a, Result<Arc<[u8]>, CallError>> {
+    let source = move || LIBRARIES.iter().find(|(known, _)| *known == name).map(|(_, source)| Value::from(*source));
+    Box::pin(context.runtime.libraries.get(context, name.into(), source))
+}
+
+impl Bytecode {
+    async fn get(
+        &self,
+        context: Context<'_>,
+        name: String,
+        source: impl FnOnce() -> Option<Value>,
+    ) -> Result<Arc<[u8]>, CallError> {
+        if let Some(bytecode) = self.0.lock().by_name.get(&name) {
+            return Ok(bytecode.clone());
+        }
+        let job = Value::from_iter([("source", required(source())?), ("name", name.as_str().into())]);
+        let bytecode = Box::pin(compile(context, &job)).await?;
+        let mut cache = self.0.lock();
+        if cache.bytes < MAX_CACHED_BYTES && cache.by_name.insert(name, bytecode.clone()).is_none() {
+            cache.bytes += bytecode.len();
+        }
+        Ok(bytecode)
+    }
+}
+
+async fn compile(context: Context<'_>, job: &Value) -> Result<Arc<[u8]>, CallError> {
+    let (runtime, mut compiler) = (context.runtime, Compiler { context, result: None });
+    let time = runtime.limits.running_time(Some(0));
+    let ended = runtime.sandbox.run(Message::default().value(job).0, time, context.lane, &mut compiler).await;
+    ended.map_err(|fault| faults::of_sandbox(fault, &runtime.limits, time, "max_call_ms"))?;
+    required(compiler.result)?
+}
+
+struct Compiler<'a> {
+    context: Context<'a>,
+    result: Option<Result<Arc<[u8]>, CallError>>,
+}
+
+impl nexus_sandbox::Host for Compiler<'_> {
+    async fn answer(&mut self, request: &[u8]) -> Option<Vec<u8>> {
+        let mut request = Request::new(request);
+        self.result = Some(match request.text()? {
+            "compiled" => Ok(request.bytes()?.into()),
+            _ => Err(faults::of_exception(self.context.program, request.text()?, request.text()?)),
+        });
+        Some(super::nothing().0)
+    }
+}

@@ -1,0 +1,226 @@
+//! Values in the sandbox's wire format. Whatever the guest sends is checked and bounded before it is used.
+
+use nexus_sandbox::wire::{self, Reader};
+
+use crate::value::{ListBuilder, Object};
+use crate::{Value, pointer};
+
+/// More than a guest has the memory to hold.
+const MAX_HANDLES: usize = 16 << 20;
+
+/// The lists and objects that the guest may refer to, because they were sent to it.
+#[derive(Default)]
+pub struct Handles(Vec<Value>);
+
+impl Handles {
+    pub fn list(&self, handle: usize) -> Option<&crate::List> {
+        if let Value::List(list) = self.0.get(handle)? { Some(list) } else { None }
+    }
+}
+
+/// A message to the guest.
+#[derive(Default)]
+pub struct Message(pub Vec<u8>);
+
+impl Message {
+    pub fn tag(mut self, tag: u8) -> Self {
+        self.0.push(tag);
+        self
+    }
+
+    pub fn text(mut self, text: &str) -> Self {
+        wire::put_bytes(&mut self.0, wire::TEXT, text.as_bytes());
+        self
+    }
+
+    pub fn bytes(mut self, bytes: &[u8]) -> Self {
+        wire::put_bytes(&mut self.0, wire::BYTES, bytes);
+        self
+    }
+
+    /// A value that the guest gets whole.
+    pub fn value(mut self, value: &Value) -> Self {
+        self.write(value, &mut None);
+        self
+    }
+
+    /// A value that the guest can give back in parts, and whose long lists it fetches as it needs them.
+    pub fn shared(mut self, value: &Value, handles: &mut Handles) -> Self {
+        self.write(value, &mut Some(handles));
+        self
+    }
+
+    fn write(&mut self, value: &Value, handles: &mut Option<&mut Handles>) {
+        if let (Value::List(_) | Value::Object(_), Some(Handles(kept))) = (value, handles.as_deref_mut())
+            && kept.len() < MAX_HANDLES
+        {
+            kept.push(value.clone());
+            match value {
+                Value::List(list) if list.len() > wire::PAGE => {
+                    return wire::put(&mut self.0, wire::LONG_LIST, &[kept.len() - 1, list.len()]);
+                }
+                _ => wire::put(&mut self.0, wire::KEPT, &[kept.len() - 1]),
+            }
+        }
+        match value {
+            Value::Null => self.0.push(wire::NULL),
+            Value::Bool(boolean) => self.0.push(if *boolean { wire::TRUE } else { wire::FALSE }),
+            Value::Number(number) => wire::put_number(&mut self.0, *number),
+            Value::Text(text) => wire::put_bytes(&mut self.0, wire::TEXT, text.as_bytes()),
+            Value::List(list) => {
+                self.0.push(wire::LIST);
+                list.iter().for_each(|item| self.write(item, handles));
+                self.0.push(wire::END);
+            }
+            Value::Object(object) => {
+                self.0.push(wire::OBJECT);
+                for (key, member) in object.iter() {
+                    wire::put_bytes(&mut self.0, wire::TEXT, key.as_bytes());
+                    self.write(member, handles);
+                }
+                self.0.push(wire::END);
+            }
+        }
+    }
+}
+
+/// Why the guest's value was not accepted.
+pub enum Refusal {
+    NotJson {
+        what: String,
+        pointer: String,
+    },
+    TooDeep,
+    TooLarge,
+    /// No honest engine sends this.
+    Malformed,
+}
+
+impl Refusal {
+    fn inside(mut self, step: &str) -> Self {
+        if let Self::NotJson { pointer, .. } = &mut self {
+            *pointer = pointer::join("", &crate::shorten(step, 60)) + pointer;
+        }
+        self
+    }
+}
+
+/// A request from the guest, read from left to right.
+pub struct Request<'a>(Reader<'a>);
+
+impl<'a> Request<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self(Reader(bytes))
+    }
+
+    pub fn text(&mut self) -> Option<&'a str> {
+        self.0.skip(wire::TEXT).then(|| str::from_utf8(self.0.bytes()?).ok())?
+    }
+
+    pub fn bytes(&mut self) -> Option<&'a [u8]> {
+        self.0.skip(wire::BYTES).then(|| self.0.bytes())?
+    }
+
+    pub fn number(&mut self) -> Option<f64> {
+        self.0.skip(wire::NUMBER).then(|| self.0.number())?
+    }
+
+    pub fn index(&mut self) -> Option<usize> {
+        self.number().map(|number| number as usize)
+    }
+
+    pub fn flag(&mut self) -> bool {
+        self.0.tag() == Some(wire::TRUE)
+    }
+
+    /// Gives `None` for `undefined`.
+    pub fn value(&mut self, handles: &Handles, max_bytes: usize, max_depth: usize) -> Result<Option<Value>, Refusal> {
+        Decoder { reader: &mut self.0, handles, bytes_left: max_bytes }.value(max_depth)
+    }
+}
+
+struct Decoder<'r, 'a> {
+    reader: &'r mut Reader<'a>,
+    handles: &'r Handles,
+    bytes_left: usize,
+}
+
+impl<'a> Decoder<'_, 'a> {
+    fn spend(&mut self, bytes: usize) -> Result<(), Refusal> {
+        self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or(Refusal::TooLarge)?;
+        Ok(())
+    }
+
+    fn text(&mut self) -> Result<&'a str, Refusal> {
+        let bytes = self.reader.bytes().ok_or(Refusal::Malformed)?;
+        if bytes.len() > self.bytes_left {
+            Err(Refusal::TooLarge)
+        } else {
+            str::from_utf8(bytes).map_err(|_| Refusal::Malformed)
+        }
+    }
+
+    fn operand(&mut self) -> Result<usize, Refusal> {
+        self.reader.operand().ok_or(Refusal::Malformed)
+    }
+
+    fn value(&mut self, depth_left: usize) -> Result<Option<Value>, Refusal> {
+        let not_json = |what: &str| Err(Refusal::NotJson { what: crate::shorten(what, 40), pointer: String::new() });
+        let value = match self.reader.tag().ok_or(Refusal::Malformed)? {
+            wire::UNDEFINED => return Ok(None),
+            wire::NULL => Value::Null,
+            tag @ (wire::FALSE | wire::TRUE) => Value::Bool(tag == wire::TRUE),
+            wire::NUMBER => match self.reader.number().ok_or(Refusal::Malformed)? {
+                number if number.is_nan() => return not_json("NaN"),
+                number if number.is_infinite() => return not_json("an infinity"),
+                // Adding zero turns -0 into 0, as JSON does.
+                number => Value::Number(number + 0.0),
+            },
+            wire::TEXT => self.text()?.into(),
+            wire::SAME => self.handles.0.get(self.operand()?).ok_or(Refusal::Malformed)?.clone(),
+            wire::LIST => return self.list(depth_left.checked_sub(1).ok_or(Refusal::TooDeep)?).map(Some),
+            wire::OBJECT => return self.object(depth_left.checked_sub(1).ok_or(Refusal::TooDeep)?).map(Some),
+            wire::BYTES => return not_json("an ArrayBuffer"),
+            wire::NOT_JSON => return not_json(self.text()?),
+            wire::TOO_DEEP => return Err(Refusal::TooDeep),
+            _ => return Err(Refusal::Malformed),
+        };
+        self.spend(value.size())?;
+        if value.depth() > depth_left { Err(Refusal::TooDeep) } else { Ok(Some(value)) }
+    }
+
+    fn list(&mut self, depth_left: usize) -> Result<Value, Refusal> {
+        let mut list = ListBuilder::default();
+        self.spend(1)?;
+        while !self.reader.skip(wire::END) {
+            if self.reader.skip(wire::RANGE) {
+                let (handle, start, count) = (self.operand()?, self.operand()?, self.operand()?);
+                let source = self
+                    .handles
+                    .list(handle)
+                    .filter(|source| start + count <= source.len())
+                    .ok_or(Refusal::Malformed)?;
+                self.spend(list.share(source, start..start + count))?;
+            } else {
+                let item = self.value(depth_left).map_err(|refusal| refusal.inside(&list.len().to_string()))?;
+                self.spend(if item.is_some() { 1 } else { Value::Null.size() + 1 })?;
+                list.push(item.unwrap_or_default());
+            }
+        }
+        Some(Value::List(list.finish())).filter(|list| list.depth() <= depth_left + 1).ok_or(Refusal::TooDeep)
+    }
+
+    fn object(&mut self, depth_left: usize) -> Result<Value, Refusal> {
+        let mut members = Vec::new();
+        self.spend(1)?;
+        while !self.reader.skip(wire::END) {
+            self.reader.tag();
+            let key = self.text()?;
+            if let Some(member) = self.value(depth_left).map_err(|refusal| refusal.inside(key))? {
+                self.spend(key.len() + 4)?;
+                members.push((Object::key(key), member));
+            }
+        }
+        Ok(Value::Object(Object::new(members)))
+    }
+}

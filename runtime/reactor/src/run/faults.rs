@@ -1,0 +1,158 @@
+//! Turns what went wrong in a run into an error that names the place and the way out.
+
+use std::time::Duration;
+
+use nexus_nxml::{Token, TokenKind};
+use nexus_sandbox::Fault;
+
+use super::codec::{Refusal, Request};
+use super::{Run, Unit, malformed};
+use crate::{CallError, Failure, Limits, Location, Program, Value, shorten};
+
+pub const MAX_MESSAGE: usize = 4096;
+/// A shorter private text would match ordinary words.
+const MIN_SECRET: usize = 3;
+const FILE_PREFIX: &str = "panel-";
+
+/// What stack traces call a routine.
+pub fn file_name(unit: Unit) -> String {
+    match unit {
+        Unit::Handler(index) => format!("{FILE_PREFIX}h{index}"),
+        Unit::Computed(index) => format!("{FILE_PREFIX}c{index}"),
+        Unit::Migration(index) => format!("{FILE_PREFIX}m{index}"),
+    }
+}
+
+/// The innermost place in the panel's own code that a stack trace names.
+pub fn locate(program: &Program, stack: &str) -> Option<Location> {
+    let (unit, line, column) = stack.lines().take(100).find_map(|frame| {
+        let (kind, place) = frame.rsplit_once(FILE_PREFIX)?.1.trim_end_matches(')').split_at_checked(1)?;
+        let mut numbers = place.split(':').map(|number| number.parse::<usize>().ok());
+        let unit = match kind {
+            "h" => Unit::Handler,
+            "c" => Unit::Computed,
+            _ => Unit::Migration,
+        };
+        Some((unit(numbers.next()??), numbers.next()??, numbers.next()??))
+    })?;
+    let code = unit.routine(program)?.unit(&program.panel.script);
+    let line_start: usize = code.text().split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    let position = program.source.position(code.origin(line_start.saturating_add(column.saturating_sub(1))));
+    Some(Location { line: position.line, column: position.column })
+}
+
+pub fn of_exception(program: &Program, text: &str, stack: &str) -> CallError {
+    let failure = |message: String| Failure { location: locate(program, stack), ..message.into() };
+    match text {
+        "RangeError: Maximum call stack size exceeded" | "InternalError: stack overflow" => {
+            CallError::RecursionLimit(failure(OUT_OF_STACK.into()))
+        }
+        "InternalError: out of memory" => {
+            CallError::MemoryLimit(failure("the code asked for more memory than there can be".into()))
+        }
+        _ => CallError::Execution(failure(shorten(text, MAX_MESSAGE))),
+    }
+}
+
+const OUT_OF_STACK: &str = "the code recursed too deeply; use a loop, or raise `stack_bytes` under [limits]";
+
+/// `setting` is what decides the running time.
+pub fn of_sandbox(fault: Fault, limits: &Limits, time: Duration, setting: &str) -> CallError {
+    match fault {
+        Fault::Time => CallError::Timeout(
+            format!("the code ran for over {} ms; do less, or raise `{setting}`", time.as_millis()).into(),
+        ),
+        Fault::Memory => CallError::MemoryLimit(
+            format!(
+                "the code needed over {} bytes of memory; use less, or raise `memory_bytes` under [limits]",
+                limits.memory_bytes
+            )
+            .into(),
+        ),
+        Fault::TotalMemory => {
+            CallError::MemoryLimit(format!("{fault}; try again, or raise `total_memory_bytes` under [limits]").into())
+        }
+        Fault::Stack => CallError::RecursionLimit(OUT_OF_STACK.into()),
+        Fault::Engine(_) => CallError::Execution(fault.to_string().into()),
+    }
+}
+
+impl Run<'_> {
+    pub(super) fn explain(&self, fault: Fault) -> CallError {
+        let setting = match self.frames[0].unit {
+            Unit::Handler(_) => "timeout_ms",
+            Unit::Computed(_) => "computed_ms",
+            Unit::Migration(_) => "max_call_ms",
+        };
+        of_sandbox(fault, &self.context.runtime.limits, self.running_time(), setting)
+    }
+
+    /// The engine's own messages quote values, as in "cannot read property 'x' of null", so private text is masked.
+    pub(super) fn thrown(&self, text: &str, stack: &str) -> CallError {
+        let (program, mut text) = (self.context.program, shorten(text, MAX_MESSAGE));
+        let known = self.reads.iter().chain(&self.draft.writes);
+        let mut pending: Vec<&Value> =
+            known.filter(|(key, _)| program.keys[**key].is_private).map(|(_, value)| value).collect();
+        while let Some(value) = pending.pop() {
+            match value {
+                Value::Text(secret) if secret.len() >= MIN_SECRET && text.contains(&**secret) => {
+                    text = shorten(&text.replace(&**secret, "…"), MAX_MESSAGE)
+                }
+                Value::List(list) => pending.extend(list.iter()),
+                Value::Object(object) => pending.extend(object.iter().map(|(_, member)| member)),
+                _ => {}
+            }
+        }
+        of_exception(program, &text, stack)
+    }
+
+    pub(super) fn denial(&self, frame: usize, token: &Token) -> CallError {
+        let (program, frame) = (self.context.program, &self.frames[frame]);
+        let way_out = match frame.unit {
+            Unit::Handler(index) if program.panel.handlers[index].declared => "add it to the handler's capabilities",
+            Unit::Handler(_) if token.kind == TokenKind::Extension => "declare the <Extension> in <Logic>",
+            Unit::Handler(_) => "it was not inferred, so declare the handler's capabilities",
+            _ => "it may only read state, and a private key only by its name",
+        };
+        CallError::PermissionDenied(format!("`{}` lacks the capability `{token}`; {way_out}", frame.name).into())
+    }
+
+    /// Reads a result, a payload or arguments.
+    pub(super) fn message_value(&self, request: &mut Request<'_>, what: &str) -> Result<Option<Value>, CallError> {
+        let limits = &self.context.runtime.limits;
+        let value = request.value(&self.handles, limits.value_bytes, limits.value_depth);
+        value.map_err(|refusal| self.refuse(refusal, what, false, || limits.too_large(what)))
+    }
+
+    /// Reads the value of a key, or a computed one.
+    pub(super) fn state_value(
+        &self,
+        request: &mut Request<'_>,
+        name: &str,
+        is_private: bool,
+    ) -> Result<Option<Value>, CallError> {
+        let limits = &self.context.runtime.limits;
+        let value = request.value(&self.handles, limits.state_bytes.max(self.draft.base.size()), limits.value_depth);
+        value.map_err(|refusal| self.refuse(refusal, &format!("`{name}`"), is_private, || limits.too_much_state()))
+    }
+
+    fn refuse(
+        &self,
+        refusal: Refusal,
+        holder: &str,
+        is_private: bool,
+        too_large: impl FnOnce() -> CallError,
+    ) -> CallError {
+        match refusal {
+            Refusal::NotJson { what, pointer } => {
+                let place = if pointer.is_empty() || is_private { String::new() } else { format!(" at {pointer}") };
+                CallError::Serialization(
+                    format!("{holder} holds {what}{place}, which is not JSON; convert it to plain data").into(),
+                )
+            }
+            Refusal::TooDeep => self.context.runtime.limits.too_deep(holder),
+            Refusal::TooLarge => too_large(),
+            Refusal::Malformed => malformed(),
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! One run of panel code in the sandbox, and the host's side of every request that it makes.
+//!
+//! The other side is `js/prelude.js`. A run changes only its own [`Draft`]; committing that is the panel's job.
+
+mod bytecode;
+mod clock;
+mod codec;
+mod computed;
+mod effects;
+mod faults;
+mod state;
+mod tools;
+mod url;
+mod waits;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::{Duration, Instant};
+
+use nexus_nxml::{Routine, Token, TokenKind};
+use nexus_sandbox::{Lane, wire};
+
+use crate::ledger::Signals;
+use crate::{CallError, Caller, Inputs, LogLine, Program, Runtime, Snapshot, Value};
+pub use bytecode::Bytecode;
+use codec::{Handles, Message, Request};
+pub use computed::{ComputedCache, compute};
+
+/// What a run may use.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub runtime: &'a Runtime,
+    pub program: &'a Program,
+    pub lane: &'a Lane,
+    /// The latest time that a commit of this panel read.
+    pub clock: &'a AtomicU64,
+    pub caller: &'a Caller,
+    pub is_dry: bool,
+}
+
+/// A routine of the program, by its index among the handlers, the computed values or the keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unit {
+    Handler(usize),
+    Computed(usize),
+    Migration(usize),
+}
+
+impl Unit {
+    fn routine(self, program: &Program) -> Option<&Routine> {
+        match self {
+            Self::Handler(index) => program.panel.handlers.get(index).map(|handler| &handler.routine),
+            Self::Computed(index) => program.panel.computed.get(index).map(|computed| &computed.value),
+            Self::Migration(index) => program.panel.state.get(index)?.migrate.as_ref(),
+        }
+    }
+}
+
+/// The state as a run sees it.
+#[derive(Clone)]
+pub struct Draft {
+    pub base: Arc<Snapshot>,
+    /// By the index of the key.
+    pub writes: BTreeMap<usize, Value>,
+}
+
+impl Draft {
+    pub fn of(base: Arc<Snapshot>) -> Self {
+        Self { base, writes: BTreeMap::new() }
+    }
+
+    fn get<'a>(&'a self, program: &'a Program, key: usize) -> &'a Value {
+        self.writes.get(&key).unwrap_or_else(|| program.keys[key].value_in(&self.base))
+    }
+}
+
+/// All that a successful run did.
+#[derive(Default)]
+pub struct Finished {
+    pub value: Option<Value>,
+    pub writes: BTreeMap<usize, Value>,
+    pub signals: Signals,
+    pub logs: Vec<LogLine>,
+    pub warnings: Vec<String>,
+    pub inputs: Inputs,
+}
+
+/// Runs a handler or a migration.
+pub async fn run(
+    context: Context<'_>,
+    unit: Unit,
+    name: &str,
+    base: Arc<Snapshot>,
+    arguments: &Value,
+) -> Result<Finished, CallError> {
+    let mut run = Run::new(context, unit, name, Draft::of(base), &[]);
+    run.execute(arguments).await?;
+    Ok(Finished { writes: run.draft.writes, ..run.finished })
+}
+
+/// The routine that was started, or a tool that it called.
+struct Frame<'a> {
+    unit: Unit,
+    name: &'a str,
+    depth: usize,
+}
+
+/// What the host says to a request. An error fails the whole run, whatever the guest does about it.
+type Reply = Result<Message, CallError>;
+
+struct Run<'a> {
+    context: Context<'a>,
+    frames: Vec<Frame<'a>>,
+    draft: Draft,
+    handles: Handles,
+    /// The computed values whose evaluation led to this run, outermost first.
+    computing: &'a [usize],
+    /// The keys that were read, directly or not, as they were then.
+    reads: BTreeMap<usize, Value>,
+    /// The computed values that the guest holds.
+    computed: HashMap<usize, Option<Value>>,
+    /// When the result stops holding, even if no key changes.
+    expires: Option<Instant>,
+    /// How far this run's clock is ahead of the real one, in milliseconds.
+    clock_lead: u64,
+    waits: waits::Waits,
+    /// The size of the events and view commands so far.
+    signal_bytes: usize,
+    finished: Finished,
+    verdict: Option<Result<(), CallError>>,
+}
+
+impl<'a> Run<'a> {
+    fn new(context: Context<'a>, unit: Unit, name: &'a str, draft: Draft, computing: &'a [usize]) -> Self {
+        Self {
+            context,
+            frames: vec![Frame { unit, name, depth: 0 }],
+            draft,
+            handles: Handles::default(),
+            computing,
+            reads: BTreeMap::new(),
+            computed: HashMap::new(),
+            expires: None,
+            clock_lead: 0,
+            waits: waits::Waits::default(),
+            signal_bytes: 0,
+            finished: Finished::default(),
+            verdict: None,
+        }
+    }
+
+    fn running_time(&self) -> Duration {
+        let limits = &self.context.runtime.limits;
+        match self.frames[0].unit {
+            Unit::Handler(index) => limits.running_time(self.context.program.panel.handlers[index].timeout_ms),
+            Unit::Computed(_) => Duration::from_millis(limits.computed_ms),
+            Unit::Migration(_) => limits.running_time(Some(0)),
+        }
+    }
+
+    async fn execute(&mut self, arguments: &Value) -> Result<(), CallError> {
+        let (context, unit) = (self.context, self.frames[0].unit);
+        let bytecode = bytecode::of_unit(context, unit).await?;
+        let job = Message::default().tag(wire::OBJECT).text("bytecode").bytes(&bytecode).text("args").value(arguments);
+        let job = job.text("isHandler").value(&Value::Bool(matches!(unit, Unit::Handler(_))));
+        let job = job.text("caller").tag(wire::OBJECT).text("name").text(context.caller.name()).tag(wire::END);
+        let job = job.text("scope").tag(wire::OBJECT).tag(wire::END).tag(wire::END);
+
+        let ended = context.runtime.sandbox.run(job.0, self.running_time(), context.lane, self).await;
+        self.warn_of_abandoned_waits();
+        let verdict = match (self.verdict.take(), ended) {
+            (Some(verdict), _) => verdict,
+            (None, Err(fault)) => Err(self.explain(fault)),
+            (None, Ok(())) => Err(CallError::Execution("the code threw something that cannot be shown".into())),
+        };
+        verdict.map_err(|mut error| {
+            error.failure_mut().logs = std::mem::take(&mut self.finished.logs);
+            error.failure_mut().warnings = std::mem::take(&mut self.finished.warnings);
+            error
+        })
+    }
+
+    async fn serve(&mut self, request: &mut Request<'_>) -> Reply {
+        match required(request.text())? {
+            "read" => self.read(request),
+            "page" => self.page(request),
+            "write" => self.write(request),
+            "keys" => self.keys(request),
+            "save" => self.save(request),
+            "commit" => self.commit(request),
+            "compute" => self.compute(request).await,
+            "changed-computed" => self.changed_computed(request),
+            "emit" => self.emit(request),
+            "view" => self.view(request),
+            "has-component" => self.has_component(request),
+            "log" => self.log(request),
+            "enter" => Box::pin(self.enter(request)).await,
+            "copy" => self.copy(request),
+            "sleep" => self.sleep(request),
+            "extension" => self.extension(request),
+            "extensions" => Ok(self.extensions()),
+            "wait" => Box::pin(self.wait()).await,
+            "clock" => Ok(self.clock()),
+            "seed" => self.seed(),
+            "library" => {
+                Ok(Message::default().bytes(&bytecode::of_library(self.context, required(request.text())?).await?))
+            }
+            "parse-url" => url::parse(request),
+            "set-url" => url::set(request),
+            "return" => self.finish(request),
+            "fail" => Err(CallError::Rejected(crate::shorten(required(request.text())?, faults::MAX_MESSAGE).into())),
+            "throw" => {
+                self.verdict = Some(Err(self.thrown(required(request.text())?, required(request.text())?)));
+                Ok(nothing())
+            }
+            _ => Err(malformed()),
+        }
+    }
+
+    fn finish(&mut self, request: &mut Request<'_>) -> Reply {
+        self.finished.value = match self.frames[0].unit {
+            Unit::Handler(_) => self.message_value(request, "the result")?,
+            _ => self.state_value(request, self.frames[0].name, false)?,
+        };
+        self.verdict = Some(Ok(()));
+        Ok(nothing())
+    }
+
+    fn frame(&self, request: &mut Request<'_>) -> Result<usize, CallError> {
+        required(request.index().filter(|frame| *frame < self.frames.len()))
+    }
+
+    fn allows(&self, frame: usize, kind: TokenKind, name: &str) -> bool {
+        self.frames[frame].unit.routine(self.context.program).is_some_and(|routine| routine.tokens.allow(kind, name))
+    }
+
+    /// The one place where a token is demanded. A frame's tokens are among those of the frame that called it.
+    fn demand(&self, frame: usize, kind: TokenKind, name: &str) -> Result<(), CallError> {
+        if self.allows(frame, kind, name) {
+            Ok(())
+        } else {
+            Err(self.denial(frame, &Token::new(kind, &crate::shorten(name, 200))))
+        }
+    }
+
+    fn warn(&mut self, warning: String) {
+        if !self.finished.warnings.contains(&warning) {
+            self.finished.warnings.push(warning);
+        }
+    }
+}
+
+impl nexus_sandbox::Host for Run<'_> {
+    async fn answer(&mut self, request: &[u8]) -> Option<Vec<u8>> {
+        let mut request = Request::new(request);
+        // After a verdict, the only thing worth hearing is where the guest was when it was stopped.
+        if let Some(verdict) = &mut self.verdict {
+            if let (Err(error), Some(stack)) = (verdict, request.text()) {
+                error.failure_mut().location = faults::locate(self.context.program, stack);
+            }
+            return None;
+        }
+        Some(match self.serve(&mut request).await {
+            Ok(reply) => reply.0,
+            Err(error) => {
+                self.verdict = Some(Err(error));
+                vec![wire::STOP]
+            }
+        })
+    }
+}
+
+fn nothing() -> Message {
+    Message::default().tag(wire::UNDEFINED)
+}
+
+/// Demands a part of a request that the prelude always sends.
+fn required<T>(part: Option<T>) -> Result<T, CallError> {
+    part.ok_or_else(malformed)
+}
+
+fn malformed() -> CallError {
+    CallError::Execution("the JavaScript engine made a malformed request; did the code replace a built-in?".into())
+}

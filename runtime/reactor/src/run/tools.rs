@@ -1,0 +1,63 @@
+//! The requests behind `$tools`. The callee runs in the caller's instance, on its draft and within its limits.
+
+use nexus_nxml::TokenKind;
+use nexus_sandbox::wire;
+
+use super::codec::{Message, Request};
+use super::{Frame, Reply, Run, Unit, bytecode, nothing, required};
+use crate::{CallError, Value, not_found};
+
+const MAX_DEPTH: usize = 50;
+
+impl Run<'_> {
+    /// Gives what the guest needs to run a tool in a new frame, or a text for it to throw.
+    pub(super) async fn enter(&mut self, request: &mut Request<'_>) -> Reply {
+        let (program, caller, name) = (self.context.program, self.frame(request)?, required(request.text())?);
+        let throw = |error: CallError| Ok(Message::default().text(&error.to_string()));
+        let Some(index) = program.tool(name) else {
+            return throw(not_found("tool", name, program.panel.tools.iter().map(|tool| tool.name.as_str())));
+        };
+        let tool = &program.panel.tools[index];
+        let tokens = program.tokens(tool.handler);
+        tokens.iter().try_for_each(|token| self.demand(caller, token.kind, &token.name))?;
+        let depth = self.frames[caller].depth + 1;
+        if depth > MAX_DEPTH {
+            return Err(CallError::RecursionLimit(
+                format!("tools called each other over {MAX_DEPTH} deep; use a loop").into(),
+            ));
+        }
+
+        let given = self.message_value(request, "the arguments")?.unwrap_or_default().to_json();
+        let arguments = match program.signatures[index].bind(&given, &self.context.runtime.limits) {
+            Ok((arguments, _)) => arguments,
+            Err(error) => return throw(CallError::Execution(format!("$tools.{name}: {error}").into())),
+        };
+        let unit = Unit::Handler(tool.handler);
+        let bytecode = bytecode::of_unit(self.context, unit).await?;
+        self.frames.push(Frame { unit, name: &tool.name, depth });
+
+        // The keys that the callee could change in place without leave, and that the commit would not catch.
+        let read_only = program.keys.iter().filter(|key| {
+            let may = |kind| tokens.allow(kind, &key.name);
+            key.r#type.has_parts()
+                && may(TokenKind::Read)
+                && !may(TokenKind::Write)
+                && self.allows(0, TokenKind::Write, &key.name)
+        });
+        let read_only = read_only.map(|key| Value::Text(key.name.clone())).collect();
+        let reply = Message::default().tag(wire::OBJECT).text("id").value(&(self.frames.len() - 1).into());
+        Ok(reply
+            .text("bytecode")
+            .bytes(&bytecode)
+            .text("args")
+            .value(&arguments)
+            .text("readOnly")
+            .value(&read_only)
+            .tag(wire::END))
+    }
+
+    /// A tool's result is data, as it would be for any other caller, and no way into the state.
+    pub(super) fn copy(&self, request: &mut Request<'_>) -> Reply {
+        Ok(self.message_value(request, "the result")?.map_or_else(nothing, |value| Message::default().value(&value)))
+    }
+}

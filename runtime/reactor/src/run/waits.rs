@@ -1,0 +1,153 @@
+//! The requests behind `$time.sleep` and `$ext`. They start work, and the guest asks later for whichever ends first.
+
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use nexus_nxml::TokenKind;
+use serde_json::Value as Json;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::codec::{Message, Request};
+use super::{Reply, Run, required};
+use crate::{CallError, ExtensionCall, ExtensionError, Value, not_found};
+
+const MAX_AT_ONCE: usize = 10_000;
+
+/// A wait's id, and what came of it. A sleep has no value.
+type Ended = (usize, Result<Option<Json>, ExtensionError>);
+
+#[derive(Default)]
+pub struct Waits {
+    pending: Option<FuturesUnordered<BoxFuture<'static, Ended>>>,
+    started: usize,
+    /// The ids of the extension calls under way, and the size of their arguments.
+    extension_calls: Vec<(usize, usize)>,
+    spent: Duration,
+    recorded_bytes: usize,
+}
+
+impl Run<'_> {
+    fn start(&mut self, work: impl Future<Output = Result<Option<Json>, ExtensionError>> + Send + 'static) -> Reply {
+        let (id, pending) = (self.waits.started, self.waits.pending.get_or_insert_default());
+        if pending.len() >= MAX_AT_ONCE {
+            return Err(CallError::ResourceLimit(
+                format!("the call has over {MAX_AT_ONCE} waits at once; await some first").into(),
+            ));
+        }
+        pending.push(Box::pin(async move { (id, work.await) }));
+        self.waits.started += 1;
+        Ok(Message::default().value(&id.into()))
+    }
+
+    pub(super) fn sleep(&mut self, request: &mut Request<'_>) -> Reply {
+        let duration = Duration::try_from_secs_f64(required(request.number())? / 1000.0).unwrap_or_default();
+        let sleeping = sleep(duration);
+        self.start(async {
+            sleeping.await;
+            Ok(None)
+        })
+    }
+
+    /// Gives the id of the wait, or a text for the guest to throw.
+    pub(super) fn extension(&mut self, request: &mut Request<'_>) -> Reply {
+        let (frame, alias, method) = (self.frame(request)?, required(request.text())?, required(request.text())?);
+        self.demand(frame, TokenKind::Extension, alias)?;
+        let (context, limits) = (self.context, &self.context.runtime.limits);
+        let throw = |message: String| Ok(Message::default().text(&message));
+        let Some(declared) = context.program.panel.extensions.iter().find(|extension| extension.alias == alias) else {
+            return throw(format!(
+                "no extension goes by `{}`; declare it with <Extension> in <Logic>",
+                crate::shorten(alias, 100)
+            ));
+        };
+        if context.is_dry {
+            return throw(format!("a dry run cannot call `{alias}`, because an extension call cannot be rolled back"));
+        }
+        let Some(extension) = context.runtime.extensions.get(&declared.name) else {
+            return throw(format!("this host does not have the extension `{}`", declared.name));
+        };
+        let methods = extension.methods();
+        if !methods.iter().any(|known| known == method) {
+            return throw(format!("$ext.{alias}: {}", not_found("method", method, methods.iter().map(String::as_str))));
+        }
+
+        let arguments = self.message_value(request, "the arguments")?.unwrap_or_default();
+        self.waits.extension_calls.push((self.waits.started, arguments.size()));
+        if self.waits.extension_calls.iter().map(|(_, bytes)| bytes).sum::<usize>()
+            > limits.state_bytes.max(limits.value_bytes)
+        {
+            return Err(CallError::ResourceLimit(
+                "the extension calls under way hold too much data; await some first".into(),
+            ));
+        }
+        let Json::Array(arguments) = arguments.to_json() else { return Err(super::malformed()) };
+        let call = ExtensionCall {
+            panel: context.program.id().into(),
+            caller: context.caller.clone(),
+            method: method.into(),
+            arguments,
+        };
+        let late = format!("$ext.{alias}.{method} took over {} ms, the limit `extension_ms`", limits.extension_ms);
+        let work = timeout(Duration::from_millis(limits.extension_ms), extension.call(call));
+        self.start(async { work.await.unwrap_or(Err(ExtensionError::Failed(late))).map(Some) })
+    }
+
+    /// The declared extensions that the host has, and their methods.
+    pub(super) fn extensions(&self) -> Message {
+        let present = self.context.program.panel.extensions.iter().filter_map(|declared| {
+            let methods = self.context.runtime.extensions.get(&declared.name)?.methods();
+            Some((&declared.alias, methods.iter().map(|method| Value::from(method.as_str())).collect()))
+        });
+        Message::default().value(&present.collect())
+    }
+
+    pub(super) async fn wait(&mut self) -> Reply {
+        let (limits, waits, since) = (&self.context.runtime.limits, &mut self.waits, Instant::now());
+        let left = Duration::from_millis(limits.wait_ms).saturating_sub(waits.spent);
+        let (id, result) = match timeout(left, waits.pending.get_or_insert_default().next()).await {
+            Ok(Some(ended)) => ended,
+            Ok(None) => {
+                return Err(CallError::Execution("the handler awaits a promise that nothing can settle".into()));
+            }
+            Err(_) => {
+                let message = format!(
+                    "the call waited for over {} ms; wait less, or raise `wait_ms` under [limits]",
+                    limits.wait_ms
+                );
+                return Err(CallError::Timeout(message.into()));
+            }
+        };
+        waits.spent += since.elapsed();
+        waits.extension_calls.retain(|(own, _)| *own != id);
+        let detail = match result {
+            Ok(value) => value.map(|value| ("value", Value::from(&value))),
+            Err(ExtensionError::Failed(message)) => Some(("error", message.as_str().into())),
+            Err(ExtensionError::Denied(message)) => return Err(CallError::PermissionDenied(message.into())),
+        };
+        let ended = |detail| Value::from_iter([("id", id.into())].into_iter().chain::<Option<_>>(detail));
+        let reply = ended(detail);
+        if reply.depth() > limits.value_depth + 1 {
+            return Err(limits.too_deep("the extension's result"));
+        }
+        if waits.recorded_bytes <= limits.value_bytes {
+            waits.recorded_bytes += reply.size();
+            let fits = waits.recorded_bytes <= limits.value_bytes;
+            self.finished.inputs.waits.push(if fits {
+                reply.clone()
+            } else {
+                ended(Some(("omitted", Value::Bool(true))))
+            });
+        }
+        Ok(Message::default().value(&reply))
+    }
+
+    pub(super) fn warn_of_abandoned_waits(&mut self) {
+        self.waits.pending = None;
+        if !self.waits.extension_calls.is_empty() {
+            self.warn(
+                "an extension call was still under way when the handler ended, and was abandoned; await it".into(),
+            );
+        }
+    }
+}

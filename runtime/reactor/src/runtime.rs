@@ -1,0 +1,47 @@
+//! What all panels of a host share.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use nexus_sandbox::{Sandbox, Settings};
+
+use crate::run::Bytecode;
+use crate::{Extension, Limits, Store};
+
+/// The sandbox, the store, the extensions and the limits.
+pub struct Runtime {
+    /// The limits.
+    pub limits: Limits,
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) extensions: HashMap<String, Arc<dyn Extension>>,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) libraries: Bytecode,
+}
+
+impl Runtime {
+    /// `cache` is a folder for compiled code. `limits` must have passed [`Limits::check`].
+    pub fn new(
+        limits: Limits,
+        store: Arc<dyn Store>,
+        extensions: HashMap<String, Arc<dyn Extension>>,
+        cache: Option<PathBuf>,
+    ) -> Self {
+        let sandbox = Sandbox::new(Settings {
+            prelude: include_str!("../js/prelude.js"),
+            cache,
+            memory_bytes: limits.memory_bytes,
+            total_memory_bytes: limits.total_memory_bytes,
+            stack_bytes: limits.stack_bytes,
+            value_depth: limits.value_depth,
+        });
+        Self { limits, store, extensions, sandbox, libraries: Bytecode::default() }
+    }
+
+    /// Starts the JavaScript engine ahead of the first call. If that fails, each call will say why.
+    pub async fn warm_up(&self) {
+        if let Err(fault) = self.sandbox.start().await {
+            tracing::error!("{fault}");
+        }
+    }
+}

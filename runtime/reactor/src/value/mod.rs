@@ -1,0 +1,111 @@
+//! JSON that is cheap to copy, change and compare.
+//!
+//! A value is immutable and shares its parts with the values it was made from. So a snapshot of the state costs
+//! nothing, a change costs only its own size, and comparing two versions skips all that they share.
+
+mod json;
+mod list;
+mod object;
+
+use std::sync::Arc;
+
+pub use list::{List, ListBuilder};
+pub use object::Object;
+
+/// A JSON value. Numbers are finite doubles, and objects keep JavaScript's key order.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[expect(missing_docs, reason = "the variants are JSON's types")]
+pub enum Value {
+    #[default]
+    Null,
+    Bool(bool),
+    Number(f64),
+    Text(Arc<str>),
+    List(List),
+    Object(Object),
+}
+
+impl Value {
+    /// About its length as JSON, known without writing it. Escapes are not counted.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Null | Self::Bool(true) => 4,
+            Self::Bool(false) => 5,
+            Self::Number(number) => match json::as_integer(*number) {
+                Some(integer) => {
+                    integer.unsigned_abs().checked_ilog10().unwrap_or(0) as usize + 1 + usize::from(integer < 0)
+                }
+                None => 12,
+            },
+            Self::Text(text) => text.len() + 2,
+            Self::List(list) => list.size(),
+            Self::Object(object) => object.size(),
+        }
+    }
+
+    /// How many lists and objects nest in it, itself included.
+    pub fn depth(&self) -> usize {
+        match self {
+            Self::List(list) => list.depth(),
+            Self::Object(object) => object.depth(),
+            _ => 0,
+        }
+    }
+
+    /// Its type, with an article, for messages.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Bool(_) => "a boolean",
+            Self::Number(_) => "a number",
+            Self::Text(_) => "a string",
+            Self::List(_) => "a list",
+            Self::Object(_) => "an object",
+        }
+    }
+
+    /// Equality as JSON has it, in which the order of keys does not count.
+    pub fn is_equivalent(&self, other: &Value) -> bool {
+        self == other || (self.size() == other.size() && self.to_json() == other.to_json())
+    }
+
+    /// The member or item that one step of a JSON Pointer names.
+    pub fn child(&self, step: &str) -> Option<&Value> {
+        match self {
+            Self::List(list) => list.get(crate::pointer::index(step)?),
+            Self::Object(object) => object.get(step),
+            _ => None,
+        }
+    }
+
+    /// The part at a JSON Pointer.
+    pub fn at(&self, pointer: &str) -> Option<&Value> {
+        crate::pointer::steps(pointer)?.try_fold(self, |value, step| value.child(&step))
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<usize> for Value {
+    fn from(number: usize) -> Self {
+        Self::Number(number as f64)
+    }
+}
+
+impl FromIterator<Value> for Value {
+    fn from_iter<I: IntoIterator<Item = Value>>(items: I) -> Self {
+        let mut list = ListBuilder::default();
+        items.into_iter().for_each(|item| list.push(item));
+        Self::List(list.finish())
+    }
+}
+
+impl<K: AsRef<str>> FromIterator<(K, Value)> for Value {
+    fn from_iter<I: IntoIterator<Item = (K, Value)>>(members: I) -> Self {
+        Self::Object(Object::new(members.into_iter().map(|(key, value)| (Object::key(key.as_ref()), value)).collect()))
+    }
+}
