@@ -1,0 +1,132 @@
+//! The command line's grammar. The comments here are its help.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Runs NXML panels: MCP apps with lasting state and sandboxed tools.
+///
+/// State and config.toml are kept in $NEXUS_HOME, by default the platform's data folder.
+#[derive(Parser)]
+#[command(name = "nexus", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve panels over MCP, and reload them when they are edited
+    Serve(Serve),
+    /// Call one tool and print its result
+    Call {
+        #[command(flatten)]
+        target: Target,
+        /// The tool's name
+        tool: String,
+        /// One JSON object, or key=value pairs
+        arguments: Vec<String>,
+    },
+    /// Print a panel's state, computed values, meta or history
+    Read {
+        #[command(flatten)]
+        target: Target,
+        resource: Resource,
+    },
+    /// Report every error and warning in panels, without running them
+    Check(Check),
+    /// Take back a commit, by default the latest that is not undone yet
+    Undo {
+        #[command(flatten)]
+        target: Target,
+        /// The version that the commit made
+        version: Option<u64>,
+    },
+    /// Make the state what it was at an earlier version, as a new commit
+    Restore {
+        #[command(flatten)]
+        target: Target,
+        /// A version from the panel's history, or 0
+        version: u64,
+    },
+    /// Print a panel's whole state, private and hidden keys included
+    Export {
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Replace a panel's state with an export
+    Import {
+        #[command(flatten)]
+        target: Target,
+        /// The export's file, or - for standard input
+        dump: PathBuf,
+    },
+    /// Give every key its default again
+    Reset {
+        #[command(flatten)]
+        target: Target,
+        /// Confirm it
+        #[arg(long, required = true)]
+        yes: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// One file: that panel, its tools under their own names. Folders or several paths: all their panels, with tools
+    /// named PANEL__TOOL. None: the home's panels folder
+    pub paths: Vec<PathBuf>,
+    /// Serve HTTP at a loopback address, such as 127.0.0.1:8080, in place of stdio
+    #[arg(long, value_name = "ADDR")]
+    pub http: Option<String>,
+    #[command(flatten)]
+    pub hosting: Hosting,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Files, and folders to search
+    #[arg(required = true)]
+    pub paths: Vec<PathBuf>,
+    /// Print the findings as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Refuse handlers that declare no capabilities
+    #[arg(long)]
+    pub strict: bool,
+    /// Write the inferred capabilities into the files
+    #[arg(long)]
+    pub fix: bool,
+}
+
+#[derive(Args)]
+pub struct Target {
+    /// The panel's file
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub hosting: Hosting,
+}
+
+#[derive(Args)]
+pub struct Hosting {
+    /// Keep state in memory only
+    #[arg(long)]
+    pub memory: bool,
+    /// Refuse handlers that declare no capabilities
+    #[arg(long)]
+    pub strict: bool,
+    /// The caller's name, for handlers and history
+    #[arg(long = "as", value_name = "NAME")]
+    pub caller: Option<String>,
+    /// Take over the state that another file stored under this panel's id
+    #[arg(long)]
+    pub adopt: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Resource {
+    State,
+    Computed,
+    Meta,
+    History,
+}

@@ -1,0 +1,49 @@
+//! `nexus call`.
+
+use nexus_core::catalog::{Answer, Catalog};
+use serde_json::{Map, Value as Json};
+
+use super::{Needs, open, print_answer};
+use crate::arguments::Target;
+use crate::terminal::Failed;
+
+pub async fn run(target: &Target, tool: &str, words: &[String]) -> Result<(), Failed> {
+    let mut arguments = parse(words)?;
+    let opened = open(target, Needs::StateThatFits).await?;
+    let catalog = Catalog::new(&opened.host, false);
+    if !is_json(words)
+        && let Some(listed) = catalog.tools().into_iter().find(|listed| listed.name == tool)
+    {
+        read_untyped_as_json(&mut arguments, &listed.input_schema["properties"]);
+    }
+    let answer = catalog.call(tool, &arguments.into(), &opened.caller).await;
+    print_answer(answer.unwrap_or_else(|unknown| Answer::from(Err::<(), _>(unknown))))
+}
+
+fn is_json(words: &[String]) -> bool {
+    matches!(words, [word] if word.trim_start().starts_with('{'))
+}
+
+/// The values of pairs stay text. The tool's schema turns them into numbers, lists and the rest.
+fn parse(words: &[String]) -> Result<Map<String, Json>, Failed> {
+    if is_json(words) {
+        return serde_json::from_str(&words[0])
+            .map_err(|error| Failed::Usage(format!("the arguments are not a JSON object: {error}")));
+    }
+    let pair = |word: &String| {
+        let (key, value) = word
+            .split_once('=')
+            .ok_or_else(|| Failed::Usage(format!("`{word}` is not key=value; give pairs, or one JSON object")))?;
+        Ok((key.into(), value.into()))
+    };
+    words.iter().map(pair).collect()
+}
+
+/// An argument of the type `any` accepts text, so its schema would never turn `n=5` into a number.
+fn read_untyped_as_json(arguments: &mut Map<String, Json>, schemas: &Json) {
+    for (_, value) in arguments.iter_mut().filter(|(name, _)| schemas[name].get("type").is_none()) {
+        if let Some(parsed) = value.as_str().and_then(|text| serde_json::from_str(text).ok()) {
+            *value = parsed;
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! `nexus check`.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use nexus_core::{Findings, Limits, Severity, source};
+use serde_json::json;
+
+use crate::arguments::Check;
+use crate::terminal::Failed;
+use crate::{home, terminal};
+
+pub fn run(check: &Check) -> Result<(), Failed> {
+    let (limits, found) = (home::config()?.limits, source::find(&check.paths));
+    if found.files.is_empty() && found.errors.is_empty() {
+        return Err("there is no .nxml file to check in these folders".into());
+    }
+    let checked = found
+        .files
+        .iter()
+        .map(|path| check_file(path, check, &limits).unwrap_or_else(|reason| source::inaccessible(path, reason)));
+    let unreadable = found.errors.iter().map(|(folder, error)| source::inaccessible(folder, error.to_string()));
+    let (mut listed, mut errors) = (Vec::new(), 0);
+    for findings in checked.chain(unreadable) {
+        errors += findings.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).count();
+        for diagnostic in &findings.diagnostics {
+            let mut entry = json!({ "file": findings.file });
+            entry
+                .as_object_mut()
+                .zip(json!(diagnostic).as_object_mut())
+                .into_iter()
+                .for_each(|(entry, fields)| entry.append(fields));
+            listed.push(entry);
+        }
+        if !check.json {
+            terminal::print_findings(&findings)?;
+        }
+    }
+    if check.json {
+        terminal::print_json(&json!({ "valid": errors == 0, "diagnostics": listed }))?;
+    } else {
+        tracing::info!(
+            "{}: {}, {}",
+            count(found.files.len(), "file"),
+            count(errors, "error"),
+            count(listed.len() - errors, "warning")
+        );
+    }
+    if errors == 0 { Ok(()) } else { Err(Failed::Reported) }
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+fn check_file(path: &Path, check: &Check, limits: &Limits) -> Result<Findings, String> {
+    let mut bytes = source::read(path, limits).map_err(|error| error.to_string())?;
+    if check.fix
+        && let Some(program) = source::check(&bytes, path, false, limits).0
+        && let Some(fixed) = nexus_nxml::declare_capabilities(&bytes, &program.panel)
+    {
+        replace(path, &fixed).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        tracing::info!("wrote the inferred capabilities into {}", path.display());
+        bytes = fixed;
+    }
+    Ok(source::check(&bytes, path, check.strict, limits).1)
+}
+
+/// All or nothing, keeping the file's permissions and any link to it.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = path.canonicalize()?;
+    let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    new.write_all(bytes)?;
+    new.as_file().set_permissions(path.metadata()?.permissions())?;
+    new.as_file().sync_all()?;
+    new.persist(&path)?;
+    Ok(())
+}

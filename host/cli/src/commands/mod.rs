@@ -1,0 +1,83 @@
+//! What each command does.
+
+mod call;
+mod check;
+mod serve;
+mod state;
+
+use nexus_core::workspace::{Admission, Notice, Workspace};
+use nexus_core::{Caller, Host, Panel};
+
+use crate::arguments::{Command, Target};
+use crate::terminal::Failed;
+use crate::{home, terminal};
+
+pub async fn run(command: Command) -> Result<(), Failed> {
+    survive_file_size_limit();
+    match command {
+        Command::Serve(serve) => serve::run(serve).await,
+        Command::Check(check) => check::run(&check),
+        Command::Call { target, tool, arguments } => call::run(&target, &tool, &arguments).await,
+        Command::Read { target, resource } => state::read(&target, resource).await,
+        Command::Undo { target, version } => state::undo(&target, version).await,
+        Command::Restore { target, version } => state::restore(&target, version).await,
+        Command::Export { target } => state::export(&target).await,
+        Command::Import { target, dump } => state::import(&target, &dump).await,
+        Command::Reset { target, .. } => state::reset(&target).await,
+    }
+}
+
+/// Writing past `ulimit -f` ends a process that does not handle the signal. Handled, it is a failed write.
+fn survive_file_size_limit() {
+    #[cfg(unix)]
+    {
+        const SIGXFSZ: i32 = 25;
+        drop(tokio::signal::unix::signal(SIGXFSZ.into()));
+    }
+}
+
+/// The one panel that a command works on.
+struct Opened {
+    host: Host,
+    panel: Panel,
+    caller: Caller,
+}
+
+/// What a command needs of the stored state.
+#[derive(PartialEq)]
+enum Needs {
+    StateThatFits,
+    /// These commands are the way out when it does not fit.
+    AnyState,
+}
+
+async fn open(Target { file, hosting }: &Target, needs: Needs) -> Result<Opened, Failed> {
+    if file.is_dir() {
+        return Err(Failed::Usage(format!("{} is a folder; name one panel's file", file.display())));
+    }
+    let host = home::host(hosting)?;
+    let admission = Admission { adopt: hosting.adopt, despite_state: needs == Needs::AnyState };
+    match Workspace::new(&host, vec![file.clone()], admission).scan().await.pop() {
+        Some(Notice::Loaded { panel, .. }) => {
+            Ok(Opened { host, panel, caller: Caller::new(hosting.caller.as_deref().unwrap_or("cli")) })
+        }
+        Some(Notice::Refused { path, error }) => {
+            terminal::log_refusal(&path, &error);
+            Err(Failed::Reported)
+        }
+        _ => Err(format!("{} was not loaded", file.display()).into()),
+    }
+}
+
+/// Prints a result object, which also says whether the work failed.
+fn print_answer(answer: nexus_core::catalog::Answer) -> Result<(), Failed> {
+    terminal::print_json(&answer.json)?;
+    if answer.success {
+        return Ok(());
+    }
+    // Whoever redirected the result would otherwise see no reason.
+    if !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+        tracing::error!("{}", answer.json["error"].as_str().unwrap_or_default());
+    }
+    Err(Failed::Reported)
+}

@@ -1,0 +1,50 @@
+//! The commands that read a panel's state, or replace it without a tool.
+
+use std::io::Read;
+use std::path::Path;
+
+use clap::ValueEnum;
+use nexus_core::{UndoScope, dump, reactor};
+
+use super::{Needs, Opened, open, print_answer};
+use crate::arguments::{Resource, Target};
+use crate::terminal::{Failed, print_json};
+
+/// More than the largest state that can be configured takes, even indented and in UTF-16.
+const MAX_DUMP_BYTES: u64 = 2 << 30;
+
+pub async fn read(target: &Target, resource: Resource) -> Result<(), Failed> {
+    let Opened { panel, .. } = open(target, Needs::StateThatFits).await?;
+    let name = resource.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
+    print_json(&panel.read(&format!("nexus://{}/{name}", panel.id())).await?)
+}
+
+pub async fn undo(target: &Target, version: Option<u64>) -> Result<(), Failed> {
+    let Opened { panel, caller, .. } = open(target, Needs::StateThatFits).await?;
+    print_answer(reactor(&panel).undo(version, &caller, UndoScope::Anyone).await.into())
+}
+
+pub async fn restore(target: &Target, version: u64) -> Result<(), Failed> {
+    let Opened { panel, caller, .. } = open(target, Needs::AnyState).await?;
+    print_answer(reactor(&panel).restore(version, &caller).await.into())
+}
+
+pub async fn export(target: &Target) -> Result<(), Failed> {
+    print_json(&dump::export(&open(target, Needs::AnyState).await?.panel).await?)
+}
+
+pub async fn import(target: &Target, path: &Path) -> Result<(), Failed> {
+    let mut bytes = Vec::new();
+    let read = match path.to_str() {
+        Some("-") => std::io::stdin().take(MAX_DUMP_BYTES).read_to_end(&mut bytes),
+        _ => std::fs::File::open(path).and_then(|file| file.take(MAX_DUMP_BYTES).read_to_end(&mut bytes)),
+    };
+    read.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let Opened { panel, caller, .. } = open(target, Needs::AnyState).await?;
+    print_answer(dump::import(&panel, &path.display().to_string(), &bytes, &caller).await.into())
+}
+
+pub async fn reset(target: &Target) -> Result<(), Failed> {
+    let Opened { panel, caller, .. } = open(target, Needs::AnyState).await?;
+    print_answer(reactor(&panel).reset(&caller).await.into())
+}

@@ -1,0 +1,33 @@
+//! Where the command keeps things, and the host that uses them.
+
+use std::path::PathBuf;
+
+use nexus_core::Host;
+use nexus_core::config::Config;
+
+use crate::arguments::Hosting;
+use crate::terminal::Failed;
+
+pub fn folder() -> Result<PathBuf, Failed> {
+    let named = std::env::var_os("NEXUS_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    named
+        .or_else(|| Some(dirs::data_dir()?.join("nexus")))
+        .ok_or_else(|| "this user has no data folder; set NEXUS_HOME".into())
+}
+
+pub fn config() -> Result<Config, Failed> {
+    let config = folder().map_or_else(|_| Ok(Config::default()), |home| Config::read(&home))?;
+    config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    Ok(config)
+}
+
+pub fn host(hosting: &Hosting) -> Result<Host, Failed> {
+    let mut builder = Host::builder().limits(config()?.limits).strict(hosting.strict);
+    if let Some(cache) = dirs::cache_dir() {
+        builder = builder.cache(cache.join("nexus"));
+    }
+    if !hosting.memory {
+        builder = builder.sqlite(folder()?);
+    }
+    Ok(builder.build()?)
+}

@@ -1,0 +1,133 @@
+//! All that the command prints. Results go to standard output, and everything else to standard error.
+
+use std::fmt;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
+use nexus_core::{Diagnostic, Findings, LoadError, Severity};
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::prelude::*;
+use tracing_subscriber::registry::LookupSpan;
+
+/// A line longer than this is not shown as an excerpt.
+const MAX_EXCERPT_LINE: usize = 400;
+
+/// Why the command ends without success.
+pub enum Failed {
+    /// The work failed, for this reason.
+    Because(String),
+    /// The work failed, and that has been said.
+    Reported,
+    /// The command line is wrong.
+    Usage(String),
+}
+
+impl Failed {
+    pub fn report(self) -> ExitCode {
+        if let Self::Because(message) | Self::Usage(message) = &self {
+            tracing::error!("{message}");
+        }
+        ExitCode::from(if matches!(self, Self::Usage(_)) { 2 } else { 1 })
+    }
+}
+
+impl<E: fmt::Display> From<E> for Failed {
+    fn from(error: E) -> Self {
+        Self::Because(error.to_string())
+    }
+}
+
+/// `NEXUS_LOG` takes a filter such as `debug` or `rmcp=trace`.
+pub fn start_logging() {
+    let default = || Targets::new().with_target("nexus", Level::INFO).with_default(LevelFilter::OFF);
+    let filter = std::env::var("NEXUS_LOG").ok().and_then(|filter| filter.parse().ok()).unwrap_or_else(default);
+    let lines = tracing_subscriber::fmt::layer().event_format(Plain).with_writer(io::stderr).log_internal_errors(false);
+    tracing_subscriber::registry().with(lines).with(filter).init();
+}
+
+struct Plain;
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>, F: for<'a> FormatFields<'a> + 'static> FormatEvent<S, F> for Plain {
+    fn format_event(&self, context: &FmtContext<'_, S, F>, mut writer: Writer<'_>, event: &Event<'_>) -> fmt::Result {
+        writer.write_str(match *event.metadata().level() {
+            Level::ERROR => "error: ",
+            Level::WARN => "warning: ",
+            _ => "",
+        })?;
+        context.format_fields(writer.by_ref(), event)?;
+        writeln!(writer)
+    }
+}
+
+/// Indented for a person, and on one line for a program.
+pub fn print_json(value: &impl serde::Serialize) -> Result<(), Failed> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let written = if out.get_ref().is_terminal() {
+        serde_json::to_writer_pretty(&mut out, value)
+    } else {
+        serde_json::to_writer(&mut out, value)
+    };
+    finish(written.map_err(io::Error::from).and_then(|()| writeln!(out)).and_then(|()| out.flush()))
+}
+
+pub fn print_findings(findings: &Findings) -> Result<(), Failed> {
+    finish(write_findings(findings, &mut io::stdout()))
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+fn finish(written: io::Result<()>) -> Result<(), Failed> {
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write the output: {error}").into())
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn log_findings(findings: &Findings) {
+    drop(write_findings(findings, &mut io::stderr()));
+}
+
+pub fn log_refusal(path: &Path, error: &LoadError) {
+    match error {
+        LoadError::Invalid(findings) => log_findings(findings),
+        LoadError::Read { .. } | LoadError::NotOwner { .. } => tracing::error!("{error}"),
+        _ => tracing::error!("{}: {error}", path.display()),
+    }
+}
+
+fn write_findings(findings: &Findings, out: &mut (impl Write + IsTerminal)) -> io::Result<()> {
+    let has_colour = out.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let theme = if has_colour { GraphicalTheme::unicode() } else { GraphicalTheme::none() };
+    let handler =
+        GraphicalReportHandler::new_themed(theme).with_links(false).with_wrap_lines(false).with_context_lines(0);
+    for diagnostic in &findings.diagnostics {
+        let mut text = String::new();
+        handler.render_report(&mut text, excerpt(findings, diagnostic).as_ref()).map_err(io::Error::other)?;
+        writeln!(out, "{text}")?;
+    }
+    Ok(())
+}
+
+fn excerpt(findings: &Findings, Diagnostic { severity, code, message, position, help, span }: &Diagnostic) -> Report {
+    let (severity, word) = if *severity == Severity::Error {
+        (miette::Severity::Error, "error")
+    } else {
+        (miette::Severity::Warning, "warning")
+    };
+    let heading = format!("{}:{}:{}: {word} {code}", findings.file, position.line, position.column);
+    let mut shown = MietteDiagnostic::new(message).with_code(heading).with_severity(severity);
+    shown.help.clone_from(help);
+    let line = findings.text.lines().nth(position.line - 1).filter(|line| line.len() <= MAX_EXCERPT_LINE);
+    if line.is_none() {
+        return Report::new(shown);
+    }
+    let length = findings.text.get(span.start..span.end).and_then(|text| text.lines().next()).map_or(0, str::len);
+    Report::new(shown.with_label(LabeledSpan::new(None, span.start, length)))
+        .with_source_code(NamedSource::new(&findings.file, findings.text.clone()))
+}

@@ -1,0 +1,203 @@
+//! `nexus_read`: a part of a resource, in a size that suits a model's context.
+
+use nexus_reactor::{self as reactor, CallError, Value, not_found, pointer, shorten};
+use serde_json::{Value as Json, json};
+
+use crate::resource::Resource;
+
+const MAX_BYTES: usize = 32 << 10;
+const DEFAULT_LIMIT: usize = 100;
+
+pub struct Query<'a> {
+    pointer: &'a str,
+    filter: Vec<(&'a str, Value)>,
+    fields: Option<Vec<&'a str>>,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+/// The wanted stretch of a list's matches, with their positions in the list.
+struct Page<'q> {
+    query: &'q Query<'q>,
+    items: Vec<(usize, Value)>,
+    seen: usize,
+    matches: usize,
+}
+
+impl Page<'_> {
+    fn offer(&mut self, item: &Value) {
+        let query = self.query;
+        let has = |(field, wanted): &(&str, Value)| item.child(field).unwrap_or(&Value::Null).is_equivalent(wanted);
+        if query.filter.iter().all(has) {
+            if self.matches >= query.offset.unwrap_or(0) && !self.is_full() {
+                self.items.push((self.seen, query.cut(item)));
+            }
+            self.matches += 1;
+        }
+        self.seen += 1;
+    }
+
+    fn is_full(&self) -> bool {
+        self.items.len() >= self.query.limit.unwrap_or(DEFAULT_LIMIT)
+    }
+
+    fn answer(self, version: u64, total: usize) -> Json {
+        let value = self.items.iter().map(|(_, item)| item.clone()).collect();
+        let parts = self.items.iter().map(|(position, item)| (position.to_string(), item));
+        self.query.answer(version, &value, parts, Some(total))
+    }
+}
+
+impl<'a> Query<'a> {
+    pub fn new(arguments: &'a Json) -> Self {
+        let count = |name: &str| arguments[name].as_f64().map(|count| count as usize);
+        Self {
+            pointer: arguments["pointer"].as_str().unwrap_or_default(),
+            filter: arguments["where"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .map(|(field, value)| (field.as_str(), value.into()))
+                .collect(),
+            fields: arguments["fields"].as_array().map(|fields| fields.iter().filter_map(Json::as_str).collect()),
+            offset: count("offset"),
+            limit: count("limit"),
+        }
+    }
+
+    pub async fn run(&self, panel: &reactor::Panel, resource: Resource) -> Result<Json, CallError> {
+        let mut steps = pointer::steps(self.pointer).ok_or_else(|| {
+            CallError::NotFound(
+                format!("`{0}` is not a JSON Pointer; start it with a slash, as in /{0}", shorten(self.pointer, 100))
+                    .into(),
+            )
+        })?;
+        let (version, root) = match resource {
+            Resource::History => match steps.next() {
+                None => return self.history(panel).await,
+                Some(step) => commit_at(panel, &step).await?,
+            },
+            _ => resource.read(panel).await?,
+        };
+        let part = steps.try_fold(&root, |value, step| value.child(&step).ok_or_else(|| missing(value, &step)))?;
+        self.select(version, part)
+    }
+
+    fn select(&self, version: u64, part: &Value) -> Result<Json, CallError> {
+        let (offset, is_paged) = (self.offset.unwrap_or(0), self.offset.or(self.limit).is_some());
+        Ok(match part {
+            Value::List(list) => {
+                let mut page = Page { query: self, items: Vec::new(), seen: 0, matches: 0 };
+                list.iter().for_each(|item| page.offer(item));
+                let total = page.matches;
+                page.answer(version, total)
+            }
+            _ if !self.filter.is_empty() => {
+                return Err(CallError::InvalidArgument(
+                    format!("`where` filters a list, and this is {}; give the list's `pointer`", part.kind()).into(),
+                ));
+            }
+            Value::Text(text) if is_paged => {
+                let stretch: String = text.chars().skip(offset).take(self.limit.unwrap_or(MAX_BYTES / 8)).collect();
+                self.answer(version, &stretch.as_str().into(), [], Some(text.chars().count()))
+            }
+            Value::Object(_) => {
+                let cut = self.cut(part);
+                let members = || members(&cut).skip(offset).take(self.limit.unwrap_or(usize::MAX));
+                let total = (is_paged || cut.size() > MAX_BYTES).then(|| self::members(&cut).count());
+                let value = members().map(|(key, member)| (key, member.clone())).collect();
+                self.answer(version, &value, members().map(|(key, member)| (key.to_owned(), member)), total)
+            }
+            _ => self.answer(version, part, [], None),
+        })
+    }
+
+    /// History is read from the store as it is needed, and all of it only to count the matches of a filter.
+    async fn history(&self, panel: &reactor::Panel) -> Result<Json, CallError> {
+        let is_filtered = !self.filter.is_empty();
+        let skipped = self.offset.filter(|_| !is_filtered).unwrap_or(0);
+        let mut page = Page { query: self, items: Vec::new(), seen: skipped, matches: skipped };
+        let offer = |commit| {
+            page.offer(&commit);
+            is_filtered || !page.is_full()
+        };
+        let (version, kept) = panel.history(skipped as u64, offer).await?;
+        let total = if is_filtered { page.matches } else { kept as usize };
+        Ok(page.answer(version, total))
+    }
+
+    fn cut(&self, item: &Value) -> Value {
+        match (&self.fields, item) {
+            (Some(fields), Value::Object(object)) => {
+                fields.iter().filter_map(|field| Some((field, object.get(field)?.clone()))).collect()
+            }
+            _ => item.clone(),
+        }
+    }
+
+    /// The value if it is small enough, and otherwise an outline of its parts.
+    fn answer<'v>(
+        &self,
+        version: u64,
+        value: &Value,
+        parts: impl IntoIterator<Item = (String, &'v Value)>,
+        total: Option<usize>,
+    ) -> Json {
+        let mut answer = json!({ "success": true, "version": version });
+        total.into_iter().for_each(|total| answer["total"] = total.into());
+        if value.size() <= 2 * MAX_BYTES && value.to_string().len() <= MAX_BYTES {
+            answer["value"] = value.to_json();
+            return answer;
+        }
+        let mut room = MAX_BYTES / 2;
+        let entries = parts
+            .into_iter()
+            .map(|(step, part)| outline_entry(&pointer::join(self.pointer, &step), part))
+            .take(DEFAULT_LIMIT);
+        let mut outline: Vec<Json> = entries
+            .take_while(|entry| room.checked_sub(entry.to_string().len()).map(|left| room = left).is_some())
+            .collect();
+        if outline.is_empty() {
+            outline.push(outline_entry(&shorten(self.pointer, 1000), value));
+        }
+        answer["outline"] = outline.into();
+        answer["hint"] =
+            "This is over 32 KiB. Read one of these pointers, or narrow it with where, fields, offset and limit."
+                .into();
+        answer
+    }
+}
+
+fn members(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    (if let Value::Object(object) = value { Some(object.iter()) } else { None }).into_iter().flatten()
+}
+
+fn outline_entry(pointer: &str, part: &Value) -> Json {
+    let mut entry = json!({ "pointer": pointer, "bytes": part.size() });
+    if let Value::List(list) = part {
+        entry["items"] = list.len().into();
+    }
+    entry
+}
+
+async fn commit_at(panel: &reactor::Panel, step: &str) -> Result<(u64, Value), CallError> {
+    let mut found = None;
+    let take_first = |commit| found.replace(commit).is_some();
+    let (version, kept) =
+        panel.history(pointer::index(step).map_or(u64::MAX, |index| index as u64), take_first).await?;
+    let commit = found.ok_or_else(|| {
+        CallError::NotFound(format!("history has no entry `{}`; it has {kept}, from 0", shorten(step, 100)).into())
+    })?;
+    Ok((version, commit))
+}
+
+fn missing(parent: &Value, step: &str) -> CallError {
+    let there = match parent {
+        Value::Object(object) => {
+            return not_found("member", step, object.iter().map(|(key, _)| key).collect::<Vec<_>>());
+        }
+        Value::List(list) => format!("the list has {} items, from 0", list.len()),
+        other => format!("{} has no parts", other.kind()),
+    };
+    CallError::NotFound(format!("the pointer has no `{}` to go to; {there}", shorten(step, 100)).into())
+}

@@ -1,0 +1,142 @@
+//! A panel's resources: their URIs, their contents, and when they change.
+
+use nexus_reactor::{self as reactor, CallError, Changes, Value, not_found, shorten};
+use tokio::sync::watch;
+
+use crate::Host;
+
+const LATEST_COMMITS: usize = 100;
+
+/// A resource, as MCP lists it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ResourceInfo {
+    /// Its URI.
+    pub uri: String,
+    /// A short name.
+    pub name: String,
+    /// What it holds.
+    pub description: String,
+    /// The type of its text.
+    pub mime_type: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Resource {
+    State,
+    Computed,
+    Meta,
+    History,
+}
+
+impl Resource {
+    pub const ALL: [Self; 4] = [Self::State, Self::Computed, Self::Meta, Self::History];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::State => "state",
+            Self::Computed => "computed",
+            Self::Meta => "meta",
+            Self::History => "history",
+        }
+    }
+
+    pub fn info(self, panel: &nexus_nxml::Meta) -> ResourceInfo {
+        let holds = match self {
+            Self::State => "The state",
+            Self::Computed => "The computed values",
+            Self::Meta => "The keys, tools, capabilities and problems",
+            Self::History => "The latest commits",
+        };
+        ResourceInfo {
+            uri: format!("nexus://{}/{}", panel.id, self.name()),
+            name: format!("{} {}", panel.id, self.name()),
+            description: format!("{holds} of {}.", panel.title),
+            mime_type: "application/json",
+        }
+    }
+
+    /// The panel's version, and the content.
+    pub async fn read(self, panel: &reactor::Panel) -> Result<(u64, Value), CallError> {
+        match self {
+            Self::State => panel.state().await,
+            Self::Computed => panel.computed().await,
+            Self::Meta => panel.meta().await,
+            Self::History => {
+                let mut commits = Vec::new();
+                let collect = |commit| {
+                    commits.push(commit);
+                    commits.len() < LATEST_COMMITS
+                };
+                let (version, _) = panel.history(0, collect).await?;
+                Ok((version, commits.into_iter().collect()))
+            }
+        }
+    }
+}
+
+/// What a URI names.
+pub struct Address {
+    pub panel: String,
+    pub resource: Resource,
+}
+
+impl Address {
+    pub fn parse(uri: &str) -> Result<Self, CallError> {
+        let Some((panel, name)) = uri.strip_prefix("nexus://").and_then(|rest| rest.split_once('/')) else {
+            return Err(CallError::NotFound(
+                format!("there is no resource `{}`; a URI looks like nexus://PANEL/state", shorten(uri, 200)).into(),
+            ));
+        };
+        let resource = Resource::ALL.into_iter().find(|resource| resource.name() == name);
+        Ok(Self {
+            panel: panel.into(),
+            resource: resource.ok_or_else(|| not_found("resource", name, Resource::ALL.map(Resource::name)))?,
+        })
+    }
+}
+
+/// Tells when one resource may have changed. It outlasts the panel's file being removed and put back.
+pub struct Updates {
+    host: Host,
+    address: Address,
+    listing: watch::Receiver<()>,
+    followed: Option<(reactor::Panel, Changes)>,
+}
+
+impl Updates {
+    pub(crate) fn new(host: &Host, address: Address) -> Self {
+        let mut updates = Self { host: host.clone(), address, listing: host.0.listing.subscribe(), followed: None };
+        updates.follow_current();
+        updates
+    }
+
+    /// Gives whether that is another panel than before.
+    fn follow_current(&mut self) -> bool {
+        let current = self.host.panel(&self.address.panel).map(|panel| crate::reactor(&panel).clone());
+        let is_other = current.as_ref() != self.followed.as_ref().map(|(panel, _)| panel);
+        if is_other {
+            self.followed = current.map(|panel| (panel.clone(), panel.changes()));
+        }
+        is_other
+    }
+
+    /// Waits for the next update. Those that came meanwhile count as one.
+    pub async fn next(&mut self) {
+        loop {
+            let change = async {
+                match &mut self.followed {
+                    Some((_, changes)) => changes.next().await,
+                    None => std::future::pending().await,
+                }
+            };
+            let is_updated = tokio::select! {
+                change = change => change.touches(self.address.resource.name()),
+                _ = self.listing.changed() => self.follow_current(),
+            };
+            if is_updated {
+                return;
+            }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Opening the database, and making it the first time.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, TransactionBehavior};
+
+use super::fault::Fault;
+
+/// "NXUS"
+const APPLICATION_ID: i32 = 0x4E58_5553;
+const FORMAT: i32 = 1;
+
+/// State can be private, so only its owner may enter a folder that is made for it.
+pub fn make_private_folder(path: &Path) -> std::io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// A connection to a database that [`open_checked`] has accepted.
+pub fn open(database: &Path) -> Result<Connection, Fault> {
+    let connection = connect(database)?;
+    configure(&connection)?;
+    Ok(connection)
+}
+
+/// The first connection of a process. It writes nothing to a file that is not a store of this format.
+pub fn open_checked(database: &Path, locks: &Path) -> Result<Connection, Fault> {
+    // Processes that start together take turns: switching to a write-ahead log does not wait for other connections.
+    let turn = File::options().create(true).append(true).open(locks.join("open"))?;
+    turn.lock()?;
+    let mut connection = connect(database)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
+    let is_new = match connection.query_row(query, [], |row| <(i32, i32, i64)>::try_from(row))? {
+        (APPLICATION_ID, FORMAT, _) => false,
+        (0, 0, 0) => true,
+        (APPLICATION_ID, format, _) if format > FORMAT => return Err(Fault::NewerFormat(format)),
+        _ => return Err(Fault::Damaged("it is not a Nexus store".into())),
+    };
+    configure(&connection)?;
+    if is_new {
+        connection.pragma_update(None, "journal_mode", "wal")?;
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        transaction.execute_batch(include_str!("schema.sql"))?;
+        transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+        transaction.pragma_update(None, "user_version", FORMAT)?;
+        transaction.commit()?;
+    }
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+    Ok(connection)
+}
+
+fn connect(database: &Path) -> rusqlite::Result<Connection> {
+    let mut connection = Connection::open(database)?;
+    // SQLite's own handler backs off to long sleeps, in which busier processes keep taking the lock.
+    connection.busy_handler(Some(|tries| {
+        std::thread::sleep(Duration::from_micros(500));
+        tries < 50_000
+    }))?;
+    Ok(connection)
+}
+
+fn configure(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608")
+}

@@ -1,0 +1,88 @@
+//! A lease is an operating-system lock on a file, so it ends with its process, however that ends.
+//!
+//! A second file is the gate. A process holds it while it waits for the lease, which tells the holder that it is
+//! wanted and keeps the holder from taking the lease straight back.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Seek, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use nexus_reactor::{InstanceId, Lease, StoreError};
+
+/// Locks are tried and not waited for, so that a call can be cancelled meanwhile.
+const FIRST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(20);
+/// As long as the longest name of a tool.
+const NOTE_WIDTH: usize = 64;
+
+struct FileLease {
+    lease: File,
+    gate: File,
+}
+
+pub async fn take(folder: &Path, id: &InstanceId, deadline: Instant) -> Result<Box<dyn Lease>, StoreError> {
+    // Ids that differ in case are different panels, also where file names do not.
+    let escape = |c: char| {
+        if c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' {
+            c.to_string()
+        } else {
+            format!("_{:x}_", u32::from(c))
+        }
+    };
+    let parts = [&id.panel, &id.instance].into_iter().filter(|part| !part.is_empty());
+    let name = parts.map(|part| part.chars().map(escape).collect()).collect::<Vec<String>>().join(".");
+    let (lease_path, gate_path) = (folder.join(format!("{name}.lease")), folder.join(format!("{name}.gate")));
+    let open = |path| File::options().create(true).write(true).truncate(false).open(path);
+    let take = async {
+        let (gate, lease) = (open(&gate_path)?, open(&lease_path)?);
+        let is_taken = lock(&gate, deadline).await? && lock(&lease, deadline).await?;
+        gate.unlock()?;
+        io::Result::Ok(is_taken.then_some(FileLease { lease, gate }))
+    };
+    match take.await {
+        Ok(Some(lease)) => Ok(Box::new(lease)),
+        Ok(None) => {
+            let tool = fs::read_to_string(&lease_path).map(|note| note.trim().to_owned());
+            Err(StoreError::Busy { tool: tool.ok().filter(|tool| !tool.is_empty()) })
+        }
+        Err(error) => Err(StoreError::Failed(format!(
+            "cannot lock {}: {error}; check the disk and the folder's permissions",
+            lease_path.display()
+        ))),
+    }
+}
+
+/// Gives `false` at the deadline.
+async fn lock(file: &File, deadline: Instant) -> io::Result<bool> {
+    let since = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::WouldBlock) if Instant::now() >= deadline => return Ok(false),
+            Err(TryLockError::WouldBlock) => {
+                tokio::time::sleep((since.elapsed() / 50).clamp(FIRST_PAUSE, LONGEST_PAUSE)).await
+            }
+        }
+    }
+}
+
+impl Lease for FileLease {
+    fn is_wanted(&self) -> bool {
+        matches!(self.gate.try_lock().map(|()| self.gate.unlock()), Err(TryLockError::WouldBlock))
+    }
+
+    fn announce(&self, tool: &str) {
+        let mut file = &self.lease;
+        // The note only improves another process's message, so a failure to write it is no failure.
+        drop(file.rewind().and_then(|()| file.write_all(format!("{tool:NOTE_WIDTH$}").as_bytes())));
+    }
+}
+
+/// Closing would not do: a child process that is just being started shares the lock for a moment.
+impl Drop for FileLease {
+    fn drop(&mut self) {
+        drop(self.lease.unlock());
+    }
+}

@@ -1,0 +1,144 @@
+//! The store of a home: one SQLite database, and a lock file for each lease.
+
+mod connection;
+mod fault;
+mod lease;
+mod tables;
+mod writer;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::BoxFuture;
+use nexus_reactor::{Batch, HistoryPage, InstanceId, Lease, Limits, Receipt, Snapshot, Store, StoreError, Stored};
+use parking_lot::Mutex;
+use rusqlite::Connection;
+
+use super::Retention;
+use crate::ownership::{Owner, Owners};
+use fault::Fault;
+use writer::Writer;
+
+/// How often a follower looks for other processes' commits.
+const POLL: Duration = Duration::from_millis(50);
+
+/// Keeps state in a folder that any number of processes share.
+pub struct SqliteStore {
+    database: PathBuf,
+    locks: PathBuf,
+    retention: Retention,
+    /// For reads of one small row, which take less time than handing them to another thread would.
+    quick: Mutex<Connection>,
+    /// Connections for long reads, while they are not in use.
+    spare: Arc<Mutex<Vec<Connection>>>,
+    writer: Writer,
+}
+
+impl SqliteStore {
+    /// Opens the store of a home, and makes both if they do not exist.
+    pub fn open(home: &Path, limits: &Limits) -> Result<Self, StoreError> {
+        let home = std::path::absolute(home).unwrap_or_else(|_| home.into());
+        let (database, locks) = (home.join("state.db"), home.join("locks"));
+        let open = || {
+            connection::make_private_folder(&locks)?;
+            let quick = connection::open_checked(&database, &locks)?;
+            Ok::<_, Fault>((quick, Writer::start(connection::open(&database)?, database.clone())?))
+        };
+        let (quick, writer) = open().map_err(|fault| fault.explain(&database))?;
+        Ok(Self {
+            database,
+            locks,
+            retention: Retention::new(limits),
+            quick: quick.into(),
+            spare: Arc::default(),
+            writer,
+        })
+    }
+
+    fn read_quickly<T>(&self, read: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T, StoreError> {
+        read(&self.quick.lock()).map_err(|fault| fault.explain(&self.database))
+    }
+
+    /// Runs `read` in one transaction, off the async threads.
+    async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Connection) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let (spare, database) = (self.spare.clone(), self.database.clone());
+        let task = tokio::task::spawn_blocking(move || {
+            let idle = spare.lock().pop();
+            let mut connection = idle.map_or_else(|| connection::open(&database), Ok)?;
+            let found = read(&*connection.transaction()?);
+            let mut spare = spare.lock();
+            if spare.len() < 2 {
+                spare.push(connection);
+            }
+            found
+        });
+        task.await
+            .unwrap_or_else(|error| Err(std::io::Error::other(error).into()))
+            .map_err(|fault| fault.explain(&self.database))
+    }
+}
+
+impl Store for SqliteStore {
+    fn load<'a>(&'a self, id: &'a InstanceId, known: Arc<Snapshot>) -> Stored<'a, Arc<Snapshot>> {
+        Box::pin(async move {
+            let row = self.read_quickly(|connection| tables::instance(connection, id))?.unwrap_or_default();
+            if (row.version, row.mounted) == (known.version, known.mounted) {
+                return Ok(known);
+            }
+            let id = id.clone();
+            self.read(move |connection| tables::load(connection, &id, &known).map(Arc::new)).await
+        })
+    }
+
+    fn lease<'a>(&'a self, id: &'a InstanceId, deadline: Instant) -> Stored<'a, Box<dyn Lease>> {
+        Box::pin(lease::take(&self.locks, id, deadline))
+    }
+
+    fn append<'a>(&'a self, id: &'a InstanceId, batch: Arc<Batch>) -> Stored<'a, ()> {
+        let (id, retention) = (id.clone(), self.retention);
+        Box::pin(async move {
+            self.writer
+                .write(move |connection| tables::append(connection, &id, &batch, retention).map(|()| true))
+                .await
+                .map(drop)
+        })
+    }
+
+    fn history<'a>(&'a self, id: &'a InstanceId, newest: u64, limit: usize) -> Stored<'a, HistoryPage> {
+        let id = id.clone();
+        Box::pin(self.read(move |connection| tables::history(connection, &id, newest, limit)))
+    }
+
+    fn receipt<'a>(&'a self, id: &'a InstanceId, caller: &'a str, key: &'a str) -> Stored<'a, Option<Receipt>> {
+        Box::pin(async move { self.read_quickly(|connection| tables::receipt(connection, id, caller, key)) })
+    }
+
+    fn changed<'a>(&'a self, id: &'a InstanceId, version: u64) -> BoxFuture<'a, ()> {
+        Box::pin(async move {
+            loop {
+                tokio::time::sleep(POLL).await;
+                if self
+                    .read_quickly(|connection| tables::instance(connection, id))
+                    .is_ok_and(|row| row.unwrap_or_default().version != version)
+                {
+                    return;
+                }
+            }
+        })
+    }
+}
+
+impl Owners for SqliteStore {
+    fn owner<'a>(&'a self, id: &'a str) -> Stored<'a, Option<Owner>> {
+        Box::pin(async move { self.read_quickly(|connection| tables::owner(connection, id)) })
+    }
+
+    fn replace_owner<'a>(&'a self, id: &'a str, expected: Option<Owner>, new: Owner) -> Stored<'a, bool> {
+        let id = id.to_owned();
+        Box::pin(self.writer.write(move |connection| tables::replace_owner(connection, &id, expected.as_ref(), &new)))
+    }
+}

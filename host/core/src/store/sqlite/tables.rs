@@ -1,0 +1,189 @@
+//! The SQL. Each function runs inside its caller's transaction.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use nexus_reactor::{Batch, Commit, HistoryPage, InstanceId, Receipt, Snapshot};
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use serde::de::DeserializeOwned;
+
+use super::fault::Fault;
+use crate::ownership::Owner;
+use crate::store::{Retention, wrong_version};
+
+/// A checkpoint is written once replaying would read more than the state's own size, or than this. So checkpoints
+/// at most double what is written, and loading takes time in proportion to the state and not to its age.
+const MIN_REPLAY_BYTES: u64 = 128 << 10;
+const MAX_PAGE_BYTES: usize = 4 << 20;
+
+/// A row of `instances`.
+#[derive(Default)]
+pub struct Instance {
+    id: i64,
+    pub version: u64,
+    pub mounted: bool,
+    checkpoint: u64,
+    replay_bytes: u64,
+    forgotten: u64,
+    history_bytes: u64,
+}
+
+pub fn instance(connection: &Connection, id: &InstanceId) -> Result<Option<Instance>, Fault> {
+    let query = "SELECT id, version, mounted, checkpoint, replay_bytes, forgotten, history_bytes FROM instances WHERE panel = ? AND instance = ?";
+    let row =
+        connection.prepare_cached(query)?.query_row([&*id.panel, &*id.instance], |row| row.try_into()).optional()?;
+    Ok(row.map(|(id, version, mounted, checkpoint, replay_bytes, forgotten, history_bytes)| Instance {
+        id,
+        version,
+        mounted,
+        checkpoint,
+        replay_bytes,
+        forgotten,
+        history_bytes,
+    }))
+}
+
+/// The JSON in a row's first column, and its length.
+fn record<T: DeserializeOwned>(row: &Row<'_>) -> Result<(T, usize), Fault> {
+    let bytes = row.get_ref(0)?.as_bytes().map_err(|error| Fault::Damaged(error.to_string()))?;
+    Ok((serde_json::from_slice(bytes)?, bytes.len()))
+}
+
+pub fn load(connection: &Connection, id: &InstanceId, known: &Snapshot) -> Result<Snapshot, Fault> {
+    let stored = instance(connection, id)?.unwrap_or_default();
+    let damaged = |version: u64| {
+        Fault::Damaged(format!("version {version} of `{}` is missing or does not follow from the one before", id.panel))
+    };
+    let mut snapshot = if (stored.checkpoint..=stored.version).contains(&known.version) {
+        known.clone()
+    } else {
+        let mut checkpoint = connection.prepare_cached("SELECT snapshot FROM checkpoints WHERE instance = ?")?;
+        checkpoint.query([stored.id])?.next()?.map(record).transpose()?.unwrap_or_default().0
+    };
+    let mut later =
+        connection.prepare_cached("SELECT record FROM commits WHERE instance = ? AND version > ? ORDER BY version")?;
+    let mut later = later.query(params![stored.id, snapshot.version])?;
+    while let Some(row) = later.next()? {
+        let next = snapshot.version + 1;
+        snapshot.advance(&record(row)?.0).ok_or_else(|| damaged(next))?;
+    }
+    if snapshot.version != stored.version {
+        return Err(damaged(snapshot.version + 1));
+    }
+    Ok(Snapshot { mounted: stored.mounted, ..snapshot })
+}
+
+pub fn append(connection: &Connection, id: &InstanceId, batch: &Batch, retention: Retention) -> Result<(), Fault> {
+    let mut stored = match instance(connection, id)? {
+        Some(stored) => stored,
+        None => {
+            let id = connection
+                .prepare_cached("INSERT INTO instances (panel, instance) VALUES (?, ?)")?
+                .insert([&*id.panel, &*id.instance])?;
+            Instance { id, ..Instance::default() }
+        }
+    };
+    if stored.version != batch.expected {
+        return Err(Fault::Explained(wrong_version(batch.expected, stored.version)));
+    }
+    let head = &batch.head;
+    for commit in &batch.commits {
+        let record = serde_json::to_string(commit)?;
+        connection.prepare_cached("INSERT INTO commits VALUES (?, ?, ?)")?.execute(params![
+            stored.id,
+            commit.version,
+            record
+        ])?;
+        stored.replay_bytes += record.len() as u64;
+        stored.history_bytes += record.len() as u64;
+    }
+    while stored.forgotten < head.version && !retention.allows(head.version - stored.forgotten, stored.history_bytes) {
+        stored.forgotten += 1;
+        let oldest = params![stored.id, stored.forgotten];
+        let bytes = connection
+            .prepare_cached("SELECT octet_length(record) FROM commits WHERE instance = ? AND version = ?")?
+            .query_row(oldest, |row| row.get(0))?;
+        connection.prepare_cached("DELETE FROM commits WHERE instance = ? AND version = ?")?.execute(oldest)?;
+        stored.history_bytes = stored.history_bytes.saturating_sub(bytes);
+    }
+    if stored.forgotten > stored.checkpoint || stored.replay_bytes > MIN_REPLAY_BYTES.max(head.size() as u64) {
+        connection
+            .prepare_cached("REPLACE INTO checkpoints VALUES (?, ?)")?
+            .execute(params![stored.id, serde_json::to_string(head)?])?;
+        (stored.checkpoint, stored.replay_bytes) = (head.version, 0);
+    }
+    connection
+        .prepare_cached("UPDATE instances SET version = ?, mounted = ?, checkpoint = ?, replay_bytes = ?, forgotten = ?, history_bytes = ? WHERE id = ?")?
+        .execute(params![head.version, head.mounted, stored.checkpoint, stored.replay_bytes, stored.forgotten, stored.history_bytes, stored.id])?;
+    batch.receipts.iter().try_for_each(|receipt| add_receipt(connection, stored.id, receipt))
+}
+
+/// Each new receipt clears away some expired ones, so there are never many more than a day's.
+fn add_receipt(connection: &Connection, instance: i64, receipt: &Receipt) -> Result<(), Fault> {
+    connection
+        .prepare_cached("DELETE FROM receipts WHERE rowid IN (SELECT rowid FROM receipts WHERE expires <= ? LIMIT 16)")?
+        .execute([nexus_reactor::now_ms()])?;
+    connection.prepare_cached("REPLACE INTO receipts VALUES (?, ?, ?, ?, ?)")?.execute(params![
+        instance,
+        receipt.caller,
+        receipt.key,
+        receipt.expires,
+        serde_json::to_string(receipt)?
+    ])?;
+    Ok(())
+}
+
+pub fn receipt(connection: &Connection, id: &InstanceId, caller: &str, key: &str) -> Result<Option<Receipt>, Fault> {
+    let Some(stored) = instance(connection, id)? else { return Ok(None) };
+    let mut query =
+        connection.prepare_cached("SELECT record FROM receipts WHERE instance = ? AND caller = ? AND key = ?")?;
+    Ok(query.query(params![stored.id, caller, key])?.next()?.map(record).transpose()?.map(|(receipt, _)| receipt))
+}
+
+pub fn history(connection: &Connection, id: &InstanceId, newest: u64, limit: usize) -> Result<HistoryPage, Fault> {
+    let stored = instance(connection, id)?.unwrap_or_default();
+    let mut query = connection.prepare_cached(
+        "SELECT record FROM commits WHERE instance = ? AND version <= ? ORDER BY version DESC LIMIT ?",
+    )?;
+    let mut rows = query.query(params![stored.id, newest, limit])?;
+    let (mut commits, mut bytes) = (Vec::new(), 0);
+    while bytes < MAX_PAGE_BYTES
+        && let Some(row) = rows.next()?
+    {
+        let (commit, length) = record::<Commit>(row)?;
+        commits.push(Arc::new(commit));
+        bytes += length;
+    }
+    Ok(HistoryPage { commits, oldest: (stored.forgotten < stored.version).then_some(stored.forgotten + 1) })
+}
+
+pub fn owner(connection: &Connection, panel: &str) -> Result<Option<Owner>, Fault> {
+    let mut query = connection.prepare_cached("SELECT path, source FROM owners WHERE panel = ?")?;
+    Ok(query
+        .query_row([panel], |row| Ok(Owner { path: path_from_bytes(row.get(0)?), source: row.get(1)? }))
+        .optional()?)
+}
+
+pub fn replace_owner(
+    connection: &Connection,
+    panel: &str,
+    expected: Option<&Owner>,
+    new: &Owner,
+) -> Result<bool, Fault> {
+    let is_as_expected = owner(connection, panel)?.as_ref() == expected;
+    if is_as_expected {
+        let path = new.path.as_os_str().as_encoded_bytes();
+        connection.prepare_cached("REPLACE INTO owners VALUES (?, ?, ?)")?.execute(params![panel, path, new.source])?;
+    }
+    Ok(is_as_expected)
+}
+
+#[cfg(unix)]
+fn path_from_bytes(bytes: Vec<u8>) -> PathBuf {
+    <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes).into()
+}
+
+#[cfg(not(unix))]
+fn path_from_bytes(bytes: Vec<u8>) -> PathBuf {
+    String::from_utf8_lossy(&bytes).into_owned().into()
+}

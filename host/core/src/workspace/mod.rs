@@ -1,0 +1,162 @@
+//! Keeps a host's panels in step with files and folders.
+
+mod watch;
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use nexus_reactor::Program;
+
+pub use crate::host::Admission;
+use crate::{Findings, Host, LoadError, Panel, reactor, source};
+
+/// The panels at and under some paths.
+pub struct Workspace {
+    host: Host,
+    paths: Vec<PathBuf>,
+    admission: Admission,
+    files: BTreeMap<PathBuf, File>,
+    folders: Vec<PathBuf>,
+}
+
+#[derive(Default)]
+struct File {
+    /// Its time and size when it was last read.
+    stamp: Option<(SystemTime, u64)>,
+    /// The panel that it gave, perhaps before a bad edit.
+    panel: Option<Panel>,
+    /// Why it was last refused, so that the same is not said twice.
+    refusal: Option<String>,
+}
+
+/// What a scan did.
+pub enum Notice {
+    /// A panel was loaded, or took an edit.
+    Loaded {
+        /// The panel.
+        panel: Panel,
+        /// The checker's warnings.
+        warnings: Findings,
+    },
+    /// A file was not loaded. If it had a panel before, that still serves.
+    Refused {
+        /// The file.
+        path: PathBuf,
+        /// Why.
+        error: LoadError,
+    },
+    /// A panel's file has left its folder. The state stays in the store.
+    Removed {
+        /// The file.
+        path: PathBuf,
+    },
+}
+
+impl Workspace {
+    /// Nothing is loaded before the first [`Workspace::scan`].
+    pub fn new(host: &Host, paths: Vec<PathBuf>, admission: Admission) -> Self {
+        Self { host: host.clone(), paths, admission, files: BTreeMap::new(), folders: Vec::new() }
+    }
+
+    /// Loads what is new or changed, and unloads what is gone.
+    pub async fn scan(&mut self) -> Vec<Notice> {
+        let found = source::find(&self.paths);
+        let present: HashSet<&PathBuf> = found.files.iter().collect();
+        let mut notices = Vec::new();
+        for (path, file) in self.files.extract_if(.., |path, _| !present.contains(path)) {
+            if let Some(panel) = file.panel {
+                self.host.unload(panel.id());
+                notices.push(Notice::Removed { path });
+            }
+        }
+        // An edit can free an id that a file before it was refused for.
+        for _ in 0..2 {
+            for path in &found.files {
+                let mut file = self.files.remove(path).unwrap_or_default();
+                notices.extend(self.update(path, &mut file).await);
+                self.files.insert(path.clone(), file);
+            }
+            if !notices.iter().any(|notice| matches!(notice, Notice::Loaded { .. }))
+                || self.files.values().all(|file| file.stamp.is_some())
+            {
+                break;
+            }
+        }
+        if self.folders != found.folders {
+            notices.extend(found.errors.into_iter().map(|(path, error)| Notice::Refused { path, error }));
+        }
+        self.folders = found.folders;
+        notices
+    }
+
+    async fn update(&self, path: &Path, file: &mut File) -> Option<Notice> {
+        let stamp = path.metadata().and_then(|metadata| Ok((metadata.modified()?, metadata.len()))).ok();
+        if stamp.is_some() && std::mem::replace(&mut file.stamp, stamp) == stamp {
+            return None;
+        }
+        match self.load(path, file).await {
+            Ok(loaded) => {
+                file.refusal = None;
+                loaded
+            }
+            Err(error) => {
+                // What is not the file's own fault may pass, so it is tried again at each scan.
+                if !matches!(error, LoadError::Invalid(_)) {
+                    file.stamp = None;
+                }
+                let refusal = error.to_string();
+                if file.refusal.as_ref() == Some(&refusal) {
+                    return None;
+                }
+                if let Some(panel) = &file.panel {
+                    reactor(panel).report_edit(Some(format!(
+                        "the edited file was refused, so the version before it still serves: {refusal}"
+                    )));
+                }
+                file.refusal = Some(refusal);
+                Some(Notice::Refused { path: path.into(), error })
+            }
+        }
+    }
+
+    async fn load(&self, path: &Path, file: &mut File) -> Result<Option<Notice>, LoadError> {
+        let (host, limits) = (&self.host, &self.host.0.runtime.limits);
+        let (program, warnings) = source::check(&source::read(path, limits)?, path, host.0.strict, limits);
+        let Some(program) = program else { return Err(LoadError::Invalid(warnings)) };
+        let panel = match file.panel.clone().filter(|panel| panel.id() == program.id()) {
+            Some(panel) if reactor(&panel).program().hash == program.hash => {
+                reactor(&panel).report_edit(None);
+                return Ok(None);
+            }
+            Some(panel) => self.edit(panel, program, path).await?,
+            None => {
+                let panel = host.admit(program, Some(path), self.admission).await?;
+                file.panel.replace(panel.clone()).into_iter().for_each(|renamed| host.unload(renamed.id()));
+                panel
+            }
+        };
+        Ok(Some(Notice::Loaded { panel, warnings }))
+    }
+
+    async fn edit(&self, panel: Panel, program: Program, path: &Path) -> Result<Panel, LoadError> {
+        self.host.as_owner(&program, Some(path), self.admission.adopt, async { Ok(()) }).await?;
+        panel.replace(program).await?;
+        Ok(panel)
+    }
+}
+
+/// Commits a due mount or migration in a task of its own, so that no handshake waits for it.
+pub fn prepare_in_background(panel: &Panel) {
+    let panel = reactor(panel).clone();
+    tokio::spawn(async move {
+        if let Err(error) = panel.ready().await {
+            tracing::warn!("{}: {error}", panel.id());
+        }
+    });
+}
+
+/// Starts the JavaScript engine ahead of the first call.
+pub async fn warm_up(host: Host) {
+    host.0.runtime.warm_up().await;
+}

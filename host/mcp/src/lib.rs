@@ -1,0 +1,78 @@
+//! A host's panels as an MCP server, in both eras of the protocol, on stdio or Streamable HTTP.
+
+mod connection;
+mod http;
+mod stdio;
+mod subscriptions;
+
+use std::sync::Arc;
+
+use axum::http::request::Parts;
+use nexus_core::catalog::Catalog;
+use nexus_core::{Caller, Host};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+pub use http::guard_loopback;
+pub use stdio::serve_stdio;
+
+/// Legacy sessions hold memory until they time out, so there may be only so many.
+const MAX_SESSIONS: usize = 1024;
+
+type Identify = dyn Fn(Option<&Parts>) -> Option<Caller> + Send + Sync;
+
+/// An MCP server for the panels of a host, also those that are loaded later.
+#[derive(Clone)]
+#[must_use]
+pub struct Endpoint {
+    host: Host,
+    catalog: Catalog,
+    identify: Arc<Identify>,
+    allowed_hosts: Vec<String>,
+    sessions: Arc<Semaphore>,
+    closing: CancellationToken,
+}
+
+impl Endpoint {
+    /// Offers each tool as `PANEL__TOOL`, beside the fixed `nexus_` tools.
+    pub fn new(host: &Host) -> Self {
+        Self {
+            host: host.clone(),
+            catalog: Catalog::new(host, true),
+            identify: Arc::new(|_| None),
+            allowed_hosts: Vec::new(),
+            sessions: Arc::new(Semaphore::new(MAX_SESSIONS)),
+            closing: CancellationToken::new(),
+        }
+    }
+
+    /// Offers tools under their own names. This suits a host with one panel.
+    pub fn unprefixed(self) -> Self {
+        Self { catalog: Catalog::new(&self.host, false), ..self }
+    }
+
+    /// Says who is calling, from the HTTP request, whose extensions hold whatever your own middleware put there.
+    /// Without this, or where it gives `None`, the caller has the name that the client gives itself, which proves
+    /// nothing. It turns nobody away: do that in a layer around the router.
+    pub fn caller(self, identify: impl Fn(&Parts) -> Option<Caller> + Send + Sync + 'static) -> Self {
+        Self { identify: Arc::new(move |request| identify(request?)), ..self }
+    }
+
+    /// Also accepts requests for this host name, and from pages that it serves. By default only loopback names are
+    /// accepted, which keeps other sites' pages from reaching a server on the user's machine.
+    pub fn allow_host(mut self, name: impl Into<String>) -> Self {
+        self.allowed_hosts.push(name.into());
+        self
+    }
+
+    /// Ends all subscriptions and event streams, of clones too, so that a graceful shutdown can finish. Calls under
+    /// way are still answered.
+    pub fn close(&self) {
+        self.closing.cancel();
+    }
+}
+
+/// Gives every caller of the endpoint one name.
+pub fn with_fixed_caller(endpoint: Endpoint, caller: Caller) -> Endpoint {
+    Endpoint { identify: Arc::new(move |_| Some(caller.clone())), ..endpoint }
+}

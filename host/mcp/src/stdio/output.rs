@@ -1,0 +1,85 @@
+//! Output, written by a task of its own. Messages that are ready together go out in one write.
+
+use std::pin::pin;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rmcp::model::ServerJsonRpcMessage;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::sync::Notify;
+use tokio::task::JoinHandle;
+
+/// There is no room while this much is waiting for the client to read it.
+const MAX_BACKLOG_BYTES: usize = 32 << 20;
+
+#[derive(Clone, Default)]
+pub struct Output(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    backlog: Mutex<Backlog>,
+    filled: Notify,
+    drained: Notify,
+}
+
+#[derive(Default)]
+struct Backlog {
+    bytes: Vec<u8>,
+    is_finished: bool,
+}
+
+pub struct Writing(Output, JoinHandle<()>);
+
+impl Output {
+    pub fn start(mut sink: impl AsyncWrite + Unpin + Send + 'static) -> (Self, Writing) {
+        let output = Self::default();
+        let shared = output.0.clone();
+        let task = tokio::spawn(async move {
+            loop {
+                shared.filled.notified().await;
+                let (bytes, is_finished) = {
+                    let mut backlog = shared.backlog.lock();
+                    (std::mem::take(&mut backlog.bytes), backlog.is_finished)
+                };
+                shared.drained.notify_waiters();
+                // A client that has gone will end its input too. Until then, what is meant for it is dropped.
+                if sink.write_all(&bytes).await.is_ok() {
+                    drop(sink.flush().await);
+                }
+                if is_finished {
+                    return;
+                }
+            }
+        });
+        (output.clone(), Writing(output, task))
+    }
+
+    pub fn push(&self, message: &ServerJsonRpcMessage) {
+        let bytes = &mut self.0.backlog.lock().bytes;
+        if let Err(error) = serde_json::to_writer(&mut *bytes, message) {
+            tracing::error!("cannot write a message: {error}");
+        }
+        bytes.push(b'\n');
+        self.0.filled.notify_one();
+    }
+
+    pub async fn room(&self) {
+        let is_full = || self.0.backlog.lock().bytes.len() > MAX_BACKLOG_BYTES;
+        while is_full() {
+            let drained = pin!(self.0.drained.notified());
+            if is_full() {
+                drained.await;
+            }
+        }
+    }
+}
+
+impl Writing {
+    /// Waits until everything is written.
+    pub async fn finish(self) {
+        let Self(Output(shared), task) = self;
+        shared.backlog.lock().is_finished = true;
+        shared.filled.notify_one();
+        drop(task.await);
+    }
+}

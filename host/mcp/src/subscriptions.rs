@@ -1,0 +1,89 @@
+//! Change notices, in both eras. Each waits until the one before it is sent, so a slow client gets fewer of them and
+//! the server holds no backlog.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::OnceLock;
+
+use futures_util::future::join_all;
+use nexus_core::catalog::Catalog;
+use parking_lot::Mutex;
+use rmcp::model::ResourceUpdatedNotificationParam;
+use rmcp::service::SubscriptionContext;
+use rmcp::{ErrorData, Peer, RoleServer};
+use tokio::task::JoinHandle;
+
+use crate::Endpoint;
+use crate::connection::resource_error;
+
+/// A legacy client's subscriptions. They end with its connection.
+#[derive(Default)]
+pub struct Subscriptions {
+    resources: Mutex<HashMap<String, Task>>,
+    lists: OnceLock<Task>,
+}
+
+struct Task(JoinHandle<()>);
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+impl Subscriptions {
+    pub fn add(&self, catalog: &Catalog, uri: String, peer: Peer<RoleServer>) -> Result<(), ErrorData> {
+        let mut updates = catalog.follow(&uri).map_err(|error| resource_error(&error, &uri))?;
+        self.resources.lock().entry(uri.clone()).or_insert_with(|| {
+            Task(tokio::spawn(async move {
+                updates.next().await;
+                while peer.notify_resource_updated(ResourceUpdatedNotificationParam::new(&uri)).await.is_ok() {
+                    updates.next().await;
+                }
+            }))
+        });
+        Ok(())
+    }
+
+    pub fn remove(&self, uri: &str) {
+        self.resources.lock().remove(uri);
+    }
+
+    pub fn follow_lists(&self, catalog: &Catalog, peer: Peer<RoleServer>) {
+        let mut lists = catalog.follow_lists();
+        self.lists.get_or_init(|| {
+            Task(tokio::spawn(async move {
+                while lists.changed().await.is_ok()
+                    && peer.notify_tool_list_changed().await.is_ok()
+                    && peer.notify_resource_list_changed().await.is_ok()
+                {}
+            }))
+        });
+    }
+}
+
+/// Serves a modern client's `subscriptions/listen` until it is cancelled or the endpoint closes.
+pub async fn listen(endpoint: &Endpoint, context: &SubscriptionContext) {
+    let (catalog, wanted, sink) = (&endpoint.catalog, context.accepted(), context.sink());
+    let uris: BTreeSet<&String> = wanted.resource_subscriptions.iter().flatten().collect();
+    let resources = uris.into_iter().filter_map(|uri| Some((uri, catalog.follow(uri).ok()?))).map(
+        |(uri, mut updates)| async move {
+            updates.next().await;
+            while sink.notify_resource_updated(uri).await.is_ok() {
+                updates.next().await;
+            }
+        },
+    );
+    let mut changes = catalog.follow_lists();
+    let lists = async {
+        while changes.changed().await.is_ok()
+            && (wanted.tools_list_changed != Some(true) || sink.notify_tool_list_changed().await.is_ok())
+            && (wanted.resources_list_changed != Some(true) || sink.notify_resource_list_changed().await.is_ok())
+        {
+        }
+    };
+    tokio::select! {
+        _ = async { tokio::join!(join_all(resources), lists) } => {}
+        () = context.cancelled() => {}
+        () = endpoint.closing.cancelled() => {}
+    }
+}

@@ -1,0 +1,48 @@
+//! Embed Nexus: panels with typed state that lasts, and tools that run in a WebAssembly sandbox.
+//!
+//! ```
+//! # use serde_json::json;
+//! # const COUNTER: &str = r#"<NexusPanel id="counter">
+//! #   <Data><State name="count" type="number"/></Data>
+//! #   <Logic><Tool name="increment"><Arg name="by" type="number"/><Handler>return $state.count += by</Handler></Tool></Logic>
+//! # </NexusPanel>"#;
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let counter = nexus::Host::new().load(COUNTER).await?;
+//! let mut changes = counter.changes();
+//! counter.call("increment", json!({ "by": 2 })).await?;
+//! assert_eq!(counter.state().await?, json!({ "count": 2 }));
+//! assert_eq!(changes.next().await.changed, ["count"]);
+//! # Ok(()) }
+//! ```
+//!
+//! A [`Host`] is made once and shared. A [`Panel`] is a cheap handle on one loaded panel. Each call is a
+//! transaction that gives an [`Outcome`] or a [`CallError`].
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `sqlite` | `HostBuilder::sqlite`: state on disk, shared with other processes |
+//! | `mcp` | `mcp::Endpoint`: an MCP server to mount in an axum router |
+
+pub use nexus_core::{
+    BuildError, CallError, CallOptions, Caller, Change, Changes, Code, Diagnostic, Event, Failure, Findings, Host,
+    HostBuilder, Limits, LoadError, Location, LogLine, Outcome, Panel, Position, ResourceInfo, Severity, ToolInfo,
+    ViewCommand,
+};
+
+/// The host's panels as an MCP server, inside your own axum app.
+///
+/// ```
+/// use nexus::{Caller, Host, mcp::Endpoint};
+///
+/// #[derive(Clone)]
+/// struct SignedIn(String); // put there by your authentication layer
+///
+/// let endpoint = Endpoint::new(&Host::new())
+///     .allow_host("tools.example.com")
+///     .caller(|request| Some(Caller::new(&request.extensions.get::<SignedIn>()?.0)));
+/// let app: axum::Router = axum::Router::new().merge(endpoint.router());
+/// ```
+#[cfg(feature = "mcp")]
+pub mod mcp {
+    pub use nexus_mcp::Endpoint;
+}
