@@ -104,8 +104,7 @@ pub fn log_refusal(path: &Path, error: &LoadError) {
 fn write_findings(findings: &Findings, out: &mut (impl Write + IsTerminal)) -> io::Result<()> {
     let has_colour = out.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let theme = if has_colour { GraphicalTheme::unicode() } else { GraphicalTheme::none() };
-    let handler =
-        GraphicalReportHandler::new_themed(theme).with_links(false).with_wrap_lines(false).with_context_lines(0);
+    let handler = GraphicalReportHandler::new_themed(theme).with_links(false).with_wrap_lines(false);
     for diagnostic in &findings.diagnostics {
         let mut text = String::new();
         handler.render_report(&mut text, excerpt(findings, diagnostic).as_ref()).map_err(io::Error::other)?;
@@ -123,8 +122,9 @@ fn excerpt(findings: &Findings, Diagnostic { severity, code, message, position, 
     let heading = format!("{}:{}:{}: {word} {code}", findings.file, position.line, position.column);
     let mut shown = MietteDiagnostic::new(message).with_code(heading).with_severity(severity);
     shown.help.clone_from(help);
-    let line = findings.text.lines().nth(position.line - 1).filter(|line| line.len() <= MAX_EXCERPT_LINE);
-    if line.is_none() {
+    // The excerpt has the lines before and after, too.
+    let mut lines = findings.text.lines().skip(position.line.saturating_sub(2)).take(3);
+    if findings.text.is_empty() || lines.any(|line| line.len() > MAX_EXCERPT_LINE) {
         return Report::new(shown);
     }
     let length = findings.text.get(span.start..span.end).and_then(|text| text.lines().next()).map_or(0, str::len);

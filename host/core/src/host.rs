@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nexus_reactor::{self as reactor, CallError, Limits, Program, Runtime, Store};
+use nexus_reactor::{self as reactor, CallError, Limits, Program, Runtime, Sandbox, Store};
 use parking_lot::RwLock;
 use tokio::sync::watch;
 
@@ -67,33 +67,31 @@ impl HostBuilder {
         Self { home: Some(home.into()), ..self }
     }
 
-    /// Opens the store. The sandbox starts at the first call.
+    /// Opens the store. With a cache, the engine starts to load in the background; otherwise at the first call.
     pub fn build(self) -> Result<Host, BuildError> {
         self.limits.check().map_err(|error| BuildError::Limit(error.to_string()))?;
+        let sandbox = Runtime::sandbox(&self.limits, self.cache.clone());
+        if self.cache.is_some() {
+            sandbox.preload();
+        }
         #[cfg(feature = "sqlite")]
         if let Some(home) = &self.home {
-            let store = crate::store::SqliteStore::open(home, &self.limits)
-                .map_err(|error| BuildError::Store(error.to_string()))?;
-            let store = Arc::new(store);
-            return Ok(self.on(store.clone(), Some(store)));
+            let store = crate::store::SqliteStore::open(home, &self.limits);
+            let store = Arc::new(store.map_err(|error| BuildError::Store(error.to_string()))?);
+            return Ok(self.on(sandbox, store.clone(), Some(store)));
         }
-        Ok(self.in_memory())
+        Ok(self.in_memory(sandbox))
     }
 
-    fn in_memory(self) -> Host {
+    fn in_memory(self, sandbox: Sandbox) -> Host {
         let store = Arc::new(MemoryStore::new(&self.limits));
-        self.on(store, None)
+        self.on(sandbox, store, None)
     }
 
-    fn on(self, store: Arc<dyn Store>, owners: Option<Arc<dyn Owners>>) -> Host {
-        let runtime = Arc::new(Runtime::new(self.limits, store, HashMap::new(), self.cache));
-        Host(Arc::new(Shared {
-            runtime,
-            strict: self.strict,
-            panels: RwLock::default(),
-            listing: watch::Sender::new(()),
-            owners,
-        }))
+    fn on(self, sandbox: Sandbox, store: Arc<dyn Store>, owners: Option<Arc<dyn Owners>>) -> Host {
+        let runtime = Arc::new(Runtime::new(self.limits, sandbox, store, HashMap::new()));
+        let (panels, listing) = (RwLock::default(), watch::Sender::new(()));
+        Host(Arc::new(Shared { runtime, strict: self.strict, panels, listing, owners }))
     }
 }
 
@@ -115,7 +113,7 @@ pub struct Admission {
 impl Host {
     /// A host that keeps state in memory, with the default limits.
     pub fn new() -> Self {
-        Self::builder().in_memory()
+        Self::builder().in_memory(Runtime::sandbox(&Limits::default(), None))
     }
 
     /// Starts to configure a host.

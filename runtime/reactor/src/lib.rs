@@ -26,6 +26,7 @@ pub use call::{CallOptions, Caller, Event, LogLine, Outcome, ViewCommand};
 pub use error::{CallError, Failure, Location, not_found, shorten};
 pub use extension::{Extension, ExtensionCall, ExtensionError};
 pub use limits::{LimitError, Limits};
+pub use nexus_sandbox::Sandbox;
 pub use panel::{Change, Changes, Panel, UndoScope};
 pub use patch::Operation;
 pub use program::{Checked, Program, Signature};

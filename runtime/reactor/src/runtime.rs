@@ -20,28 +20,25 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    /// `cache` is a folder for compiled code. `limits` must have passed [`Limits::check`].
-    pub fn new(
-        limits: Limits,
-        store: Arc<dyn Store>,
-        extensions: HashMap<String, Arc<dyn Extension>>,
-        cache: Option<PathBuf>,
-    ) -> Self {
-        let sandbox = Sandbox::new(Settings {
+    /// A sandbox for panels. `cache` is a folder for compiled code. `limits` must have passed [`Limits::check`].
+    pub fn sandbox(limits: &Limits, cache: Option<PathBuf>) -> Sandbox {
+        Sandbox::new(Settings {
             prelude: include_str!("../js/prelude.js"),
             cache,
             memory_bytes: limits.memory_bytes,
             total_memory_bytes: limits.total_memory_bytes,
             stack_bytes: limits.stack_bytes,
             value_depth: limits.value_depth,
-        });
-        Self { limits, store, extensions, sandbox, libraries: Bytecode::default() }
+        })
     }
 
-    /// Starts the JavaScript engine ahead of the first call. If that fails, each call will say why.
-    pub async fn warm_up(&self) {
-        if let Err(fault) = self.sandbox.start().await {
-            tracing::error!("{fault}");
-        }
+    /// `sandbox` comes from [`Runtime::sandbox`], with the same limits.
+    pub fn new(
+        limits: Limits,
+        sandbox: Sandbox,
+        store: Arc<dyn Store>,
+        extensions: HashMap<String, Arc<dyn Extension>>,
+    ) -> Self {
+        Self { limits, store, extensions, sandbox, libraries: Bytecode::default() }
     }
 }

@@ -8,23 +8,21 @@ mod code;
 mod image;
 mod instance;
 mod limiter;
+mod pool;
 mod time;
 pub mod wire;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use code::Code;
 use image::Image;
 use instance::Instance;
+use pool::Pool;
 pub use time::Lane;
-
-/// Instances kept for the next run. Restoring one is several times cheaper than making one.
-const MAX_IDLE: usize = 8;
 
 /// What a sandbox runs, and within which limits.
 #[derive(Clone, Debug)]
@@ -85,35 +83,33 @@ pub struct Sandbox(Arc<Shared>);
 
 struct Shared {
     settings: Settings,
-    started: OnceCell<Started>,
-    idle: Mutex<Vec<Instance>>,
-}
-
-struct Started {
-    code: Code,
-    image: Image,
+    code: OnceLock<Result<Code, Fault>>,
+    image: OnceCell<Image>,
+    pool: Pool,
 }
 
 impl Sandbox {
     /// A sandbox that has not started yet.
     pub fn new(settings: Settings) -> Self {
-        Self(Arc::new(Shared { settings, started: OnceCell::new(), idle: Mutex::default() }))
+        Self(Arc::new(Shared { settings, code: OnceLock::new(), image: OnceCell::new(), pool: Pool::default() }))
     }
 
-    /// Starts the engine now, so that the first run does not wait for it.
-    pub async fn start(&self) -> Result<(), Fault> {
-        self.started().await.map(drop)
+    /// Loads the engine's machine code on another thread, so that the first run finds it ready.
+    pub fn preload(&self) {
+        let shared = self.0.clone();
+        // If there is no thread to be had, the first run does the loading.
+        drop(std::thread::Builder::new().name("nexus-preload".into()).spawn(move || drop(shared.code())));
     }
 
-    async fn started(&self) -> Result<&Started, Fault> {
-        let start = || async {
-            let settings = self.0.settings.clone();
-            let loading = tokio::task::spawn_blocking(move || Code::load(&settings));
-            let code = loading.await.map_err(|error| Fault::Engine(error.to_string()))??;
-            let image = Instance::new(&code, &self.0.settings).await?.boot(&self.0.settings).await?;
-            Ok(Started { code, image })
+    async fn started(&self) -> Result<(&Code, &Image), Fault> {
+        let boot = async || {
+            let shared = self.0.clone();
+            let loading = tokio::task::spawn_blocking(move || shared.code().map(drop));
+            loading.await.map_err(|error| Fault::Engine(error.to_string()))??;
+            Instance::new(self.0.code()?, &self.0.settings).await?.boot(&self.0.settings).await
         };
-        self.0.started.get_or_try_init(|| Box::pin(start())).await
+        let image = self.0.image.get_or_try_init(|| Box::pin(boot())).await?;
+        Ok((self.0.code()?, image))
     }
 
     /// Calls the prelude's main function with `input`, a [`wire`] value, and serves its requests from `host`.
@@ -121,24 +117,33 @@ impl Sandbox {
     /// `time` bounds the work of guest and host together. The run yields every few milliseconds, and runs that share
     /// a `lane` take turns. Dropping the future ends the run.
     pub async fn run(&self, input: Vec<u8>, time: Duration, lane: &Lane, host: &mut impl Host) -> Result<(), Fault> {
-        let Started { code, image } = self.started().await?;
-        let idle = self.0.idle.lock().pop();
-        let mut instance = match idle {
+        let (code, image) = self.started().await?;
+        let mut instance = match self.0.pool.take(image) {
             Some(instance) => instance,
-            None => Box::pin(Instance::new(code, &self.0.settings)).await?,
+            None => {
+                let mut instance = Box::pin(Instance::new(code, &self.0.settings)).await?;
+                instance.restore(image)?;
+                instance
+            }
         };
-        instance.restore(image)?;
         let outcome = {
             let _ticking = code.ticker.keep_ticking();
             time::limit(time, instance.run(input, lane, host)).await
         };
-        // Memory cannot shrink, so an instance that grew is let go.
-        if instance.fits(image) {
-            let mut idle = self.0.idle.lock();
-            if idle.len() < MAX_IDLE {
-                idle.push(instance);
-            }
+        if self.0.pool.put_back(instance, image) {
+            let shared = self.0.clone();
+            // Yielding lets the answer go out first, so that the restoring is done while the caller reads it.
+            tokio::spawn(async move {
+                tokio::task::yield_now().await;
+                shared.image.get().into_iter().for_each(|image| shared.pool.restore_all(image));
+            });
         }
         outcome
+    }
+}
+
+impl Shared {
+    fn code(&self) -> Result<&Code, Fault> {
+        self.code.get_or_init(|| Code::load(&self.settings)).as_ref().map_err(Fault::clone)
     }
 }

@@ -26,7 +26,6 @@ pub async fn run(Serve { paths, http, hosting }: Serve) -> Result<(), Failed> {
     }
     let is_one_file = matches!(&paths[..], [path] if !path.is_dir());
     let host = home::host(&hosting)?;
-    tokio::spawn(workspace::warm_up(host.clone()));
 
     let paths = if paths.is_empty() { vec![home_panels()?] } else { paths };
     let mut workspace = Workspace::new(&host, paths, Admission { adopt: hosting.adopt, despite_state: false });

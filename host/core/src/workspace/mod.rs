@@ -155,8 +155,3 @@ pub fn prepare_in_background(panel: &Panel) {
         }
     });
 }
-
-/// Starts the JavaScript engine ahead of the first call.
-pub async fn warm_up(host: Host) {
-    host.0.runtime.warm_up().await;
-}

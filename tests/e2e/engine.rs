@@ -1,0 +1,36 @@
+//! The sandbox on machines that are not ideal.
+
+use std::fs;
+
+use serde_json::{Value as Json, json};
+
+use crate::support::{Scratch, assert_fails, counter, tool};
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_damaged_or_unwritable_cache_costs_only_time() {
+    let scratch = Scratch::with(&counter(""));
+    let call_with_cache = |folder: &str| {
+        let output = scratch.command("call p.nxml inc").env("XDG_CACHE_HOME", scratch.path(folder)).output().unwrap();
+        serde_json::from_slice::<Json>(&output.stdout).unwrap()["value"].clone()
+    };
+    assert_eq!(call_with_cache("cache"), 1);
+    let file = fs::read_dir(scratch.path("cache/nexus")).unwrap().next().unwrap().unwrap().path();
+    let whole = fs::read(&file).unwrap();
+    let mut damaged = whole.clone();
+    damaged[100_000..2_000_000].fill(0xCC);
+    fs::write(&file, damaged).unwrap();
+    assert_eq!(call_with_cache("cache"), 2);
+    assert!(fs::read(&file).unwrap() == whole, "the cache is mended");
+    assert_eq!(call_with_cache("p.nxml/not-a-folder"), 3);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn it_runs_and_keeps_its_limits_with_little_address_space() {
+    let scratch = Scratch::with(&counter(&tool("hoard", "const all = []; for (;;) all.push(new Uint8Array(1e7))")));
+    let mut client = scratch.start(scratch.command_after("ulimit -v 1500000", "serve p.nxml"));
+    assert_eq!(client.value("inc"), 1);
+    assert_fails(&client.call("hoard", json!({})), "MEMORY_LIMIT", "memory_bytes");
+    assert_eq!(client.value("inc"), 2);
+}

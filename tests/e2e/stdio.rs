@@ -1,0 +1,109 @@
+//! What the stdio transport promises beyond MCP itself. `tests/clients` has the official clients.
+
+use serde_json::{Value as Json, json};
+
+use crate::support::{Scratch, assert_fails, counter, panel, tool};
+
+#[test]
+fn pipelined_calls_run_in_the_order_sent_even_behind_a_mount() {
+    let mount = "<Lifecycle on='mount'><Handler>await $time.sleep(50); $state.xs = ['mounted']</Handler></Lifecycle>";
+    let scratch = Scratch::with(&panel(
+        &["xs:list"],
+        &[mount, &tool("add", "$state.xs.push(x)"), &tool("count", "return $state.xs.length")].concat(),
+    ));
+    let mut client = scratch.serve("p.nxml");
+    let counts: Vec<u64> = (0..300)
+        .map(|x| {
+            match x % 2 {
+                0 => client.begin("add", json!({ "x": x })),
+                _ => client.begin("nexus_call", json!({ "tool": "add", "arguments": { "x": x } })),
+            };
+            client.begin("count", json!({}))
+        })
+        .collect();
+    assert_eq!(
+        Vec::from_iter(counts.into_iter().map(|id| client.finish(id)["value"].clone())),
+        Vec::from_iter((2..302).map(Json::from))
+    );
+    assert_eq!(
+        client.read("state")["xs"],
+        Json::from_iter([json!("mounted")].into_iter().chain((0..300).map(Json::from)))
+    );
+}
+
+#[test]
+fn the_list_of_tools_does_not_wait_for_a_mount() {
+    let scratch =
+        Scratch::with(&counter("<Lifecycle on='mount'><Handler>await $time.sleep(1e6)</Handler></Lifecycle>"));
+    assert!(scratch.serve("p.nxml").has_tool("inc"));
+}
+
+#[test]
+fn a_mount_that_fails_is_explained_and_tried_at_the_next_start() {
+    let mount =
+        |body: &str| counter(&format!("<Lifecycle on='mount'><Handler>$state.n = 7; {body}</Handler></Lifecycle>"));
+    let scratch = Scratch::with(&mount("throw new Error('not today')"));
+    let mut client = scratch.serve("p.nxml");
+    assert!(client.read("meta")["problems"][0].as_str().unwrap().contains("not today"));
+    assert_eq!(client.read("state"), json!({ "n": 0 }));
+    drop(client);
+    scratch.write("p.nxml", mount(""));
+    assert_eq!(scratch.serve("p.nxml").value("inc"), 8);
+}
+
+#[test]
+fn calls_under_way_are_answered_at_the_end_of_input_and_at_sigterm() {
+    let scratch = Scratch::with(&counter(&tool("slow", "await $time.sleep(400); return ++$state.n")));
+    for (expected, stop) in
+        [(1, crate::support::Client::end_input as fn(&mut _) -> _), (2, crate::support::Client::terminate)]
+    {
+        let mut client = scratch.serve("p.nxml");
+        client.listen(json!({ "resourceSubscriptions": ["nexus://p/state"] }));
+        let slow = client.begin("slow", json!({}));
+        client.read("state");
+        assert!(stop(&mut client).success());
+        assert_eq!(client.finish(slow)["value"], expected);
+    }
+}
+
+#[test]
+fn a_cancelled_call_rolls_back() {
+    let scratch = Scratch::with(&counter(&tool("stall", "$state.n = 50; await $time.sleep(1e6)")));
+    let mut client = scratch.serve("p.nxml");
+    let (stalled, queued) = (client.begin("stall", json!({})), client.begin("inc", json!({})));
+    client.read("state");
+    client.cancel(stalled);
+    assert_eq!(client.finish(queued)["value"], 1);
+}
+
+#[test]
+fn bad_requests_are_answered_and_do_no_harm() {
+    let scratch = Scratch::with(&counter(""));
+    scratch.write("home/config.toml", "[limits]\nvalue_bytes = 1000");
+    let mut client = scratch.serve("p.nxml");
+    assert_fails(&client.call("inc", json!({ "x": "y".repeat(2000) })), "RESOURCE_LIMIT", "value_bytes");
+    let (deep, huge) = ("[".repeat(5000) + &"]".repeat(5000), format!("{:?}", "y".repeat(3 << 20)));
+    let call =
+        |argument: &str| format!(r#""method":"tools/call","params":{{"name":"inc","arguments":{{"x":{argument}}}}}"#);
+    for line in ["not json", "", "[]", &format!(r#"{{"jsonrpc":"2.0","id":101,{}}}"#, call(&deep))] {
+        client.write_line(line);
+    }
+    client.write_line(&format!(r#"{{"jsonrpc":"2.0","id":102,{}}}"#, call(&huge)));
+    client.write_line(&format!(r#"{{{},"jsonrpc":"2.0","id":103}}"#, call(&huge)));
+    assert_eq!([101, 102, 103].map(|id| client.reply(id)["error"]["code"].clone()), [-32700, -32600, -32600]);
+    assert_eq!(client.value("inc"), 1);
+}
+
+#[test]
+fn names_that_clients_would_refuse_are_listed_in_a_safe_form() {
+    let (scratch, long) = (Scratch::new(), "t".repeat(64));
+    let logic = format!(
+        "<Tool name='$go'><Arg name='$n' type='number'/><Handler>return $n</Handler></Tool>{}",
+        tool(&long, "return 'long'")
+    );
+    scratch.write("w/p.nxml", panel(&[], &logic));
+    let mut client = scratch.serve("w");
+    assert_eq!(client.call("p___go", json!({ "_n": 4 }))["value"], 4);
+    let listed = client.request("tools/list", json!({}))["result"]["tools"][1]["name"].as_str().unwrap().to_owned();
+    assert_eq!((listed.len(), client.value(&listed)), (64, json!("long")));
+}

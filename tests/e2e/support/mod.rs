@@ -1,0 +1,75 @@
+//! What the tests share: panel texts, hosts, scratch homes and a plain MCP client.
+
+mod client;
+mod scratch;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use client::Client;
+use nexus::{Host, HostBuilder, Limits, Panel};
+pub use scratch::{Scratch, fetch};
+
+/// Only a test that has failed waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(90);
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// Shared by all tests, so that the engine is compiled once.
+pub fn cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
+}
+
+pub fn builder() -> HostBuilder {
+    Host::builder().cache(cache().join("nexus"))
+}
+
+pub async fn load(source: &str) -> Panel {
+    load_with(source, |_| {}).await
+}
+
+pub async fn load_with(source: &str, adjust: impl FnOnce(&mut Limits)) -> Panel {
+    let mut limits = Limits::default();
+    adjust(&mut limits);
+    builder().limits(limits).build().unwrap().load(source).await.unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// A panel with the id `p`. Each key is `name:type`, perhaps followed by more attributes.
+pub fn panel(keys: &[&str], logic: &str) -> String {
+    let declare = |key: &&str| {
+        let (name, rest) = key.split_once(':').unwrap();
+        let (r#type, more) = rest.split_once(' ').unwrap_or((rest, ""));
+        format!("<State name=\"{name}\" type=\"{type}\" {more}/>")
+    };
+    format!(
+        "<NexusPanel id=\"p\">\n<Data>{}</Data>\n<Logic>{logic}</Logic>\n</NexusPanel>\n",
+        String::from_iter(keys.iter().map(declare))
+    )
+}
+
+/// A tool with one optional argument, `x`.
+pub fn tool(name: &str, body: &str) -> String {
+    format!("<Tool name=\"{name}\"><Arg name=\"x\" type=\"any\" required=\"false\"/><Handler>{body}</Handler></Tool>")
+}
+
+/// `n`, `inc`, and whatever else is given.
+pub fn counter(more: &str) -> String {
+    panel(&["n:number"], &(tool("inc", "return ++$state.n") + more))
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds() {
+        assert!(Instant::now() < deadline, "never came true: {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Asserts that a result object is a failure with this code, whose message holds these words.
+#[track_caller]
+pub fn assert_fails(result: &serde_json::Value, code: &str, words: &str) {
+    assert!(result["code"] == code && result["error"].as_str().is_some_and(|error| error.contains(words)), "{result}");
+}
