@@ -62,7 +62,9 @@
 
   /** @param {(name: string) => unknown} member Makes an object that has every name, and is not taken for a promise. */
   function namespace(member) {
-    return new Proxy({}, { get: (_, name) => (typeof name === "string" && name !== "then" ? member(name) : undefined) });
+    return new Proxy({}, {
+      get: (_, name) => (typeof name === "string" && name !== "then" ? member(name) : undefined),
+    });
   }
 
   /** @type {Record<string, (this: any, key: string, more?: any) => unknown>} A declared name hides one of these. */
@@ -197,7 +199,10 @@
     }
 
     get $time() {
-      return { now: Date.now, sleep: (/** @type {unknown} */ ms) => wait(ask("sleep", Math.min(Number(ms) || 0, 1e15))) };
+      return {
+        now: Date.now,
+        sleep: (/** @type {unknown} */ ms) => wait(ask("sleep", Math.min(Number(ms) || 0, 1e15))),
+      };
     }
 
     get $emit() {
@@ -211,12 +216,20 @@
     get $view() {
       /** @param {unknown} id @param {unknown} name @param {unknown[]} details */
       const send = (id, name, ...details) => void ask("view", this.id, String(id), String(name), details);
-      /** @param {string} name */
-      const command = (name) => (/** @type {unknown} */ id, /** @type {unknown[]} */ ...details) => send(id, name, ...details);
+      /** @type {(name: string) => (id: unknown, ...details: unknown[]) => void} */
+      const command = (name) => (id, ...details) => send(id, name, ...details);
       /** @param {unknown} id */
       const getElementById = (id) =>
-        ask("has-component", String(id)) ? { setProp: send.bind(null, id, "setProp"), call: send.bind(null, id) } : null;
-      return { getElementById, command: send, setFilter: command("setFilter"), scrollTo: command("scrollTo"), focus: command("focus") };
+        ask("has-component", String(id))
+          ? { setProp: send.bind(null, id, "setProp"), call: send.bind(null, id) }
+          : null;
+      return {
+        getElementById,
+        command: send,
+        setFilter: command("setFilter"),
+        scrollTo: command("scrollTo"),
+        focus: command("focus"),
+      };
     }
 
     get $ext() {
@@ -232,7 +245,9 @@
         list: () => Object.keys(ask("extensions")),
         methods: (alias) => ask("extensions")[alias] ?? [],
       };
-      return namespace((alias) => (Object.hasOwn(queries, alias) ? queries[alias] : namespace((method) => caller(alias, method))));
+      return namespace((alias) =>
+        Object.hasOwn(queries, alias) ? queries[alias] : namespace((method) => caller(alias, method)),
+      );
     }
 
     get $tools() {
@@ -305,7 +320,13 @@
   }
 
   const global = /** @type {any} */ (globalThis);
-  const console = { log: logger("info"), debug: logger("debug"), info: logger("info"), warn: logger("warn"), error: logger("error") };
+  const console = {
+    log: logger("info"),
+    debug: logger("debug"),
+    info: logger("info"),
+    warn: logger("warn"),
+    error: logger("error"),
+  };
   Object.assign(global, { console, crypto: { randomUUID } });
   Math.random = random;
   provide("clone", [[global, "structuredClone"]]);
