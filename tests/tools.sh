@@ -37,3 +37,46 @@ need_wasm_toolchain() {
   need_debian "$WASM_CC" clang-19
   need_debian "$WASM_AR" llvm-19
 }
+
+# need_node: puts Node 20 or newer on the PATH.
+need_node() {
+  command -v npm >/dev/null && node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' && return
+  need_conda "$TOOLS/node-22" nodejs=22
+  export PATH=$TOOLS/node-22/bin:$PATH
+}
+
+# The folders below are named after what they hold, so checkouts that pin different versions can share $TOOLS.
+fingerprint() {
+  cat "$@" | cksum | cut -d ' ' -f 1
+}
+
+# need_npm FOLDER: links FOLDER/node_modules to the packages of its lock file.
+need_npm() {
+  need_node
+  local packages
+  packages=$TOOLS/npm-$(fingerprint "$1/package.json" "$1/package-lock.json")
+  if [[ ! -e $packages/.complete ]]; then
+    mkdir -p "$packages"
+    cp "$1/package.json" "$1/package-lock.json" "$packages"
+    (cd "$packages" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error)
+    touch "$packages/.complete"
+  fi
+  [[ -L $1/node_modules ]] || rm -rf "$1/node_modules"
+  ln -sfn "$packages/node_modules" "$1/node_modules"
+}
+
+# need_pip REQUIREMENTS: puts a virtual environment with those packages on the PATH.
+need_pip() {
+  local python=python3 venv
+  venv=$TOOLS/venv-$(fingerprint "$1")
+  if [[ ! -e $venv/.complete ]]; then
+    if ! python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+      need_conda "$TOOLS/python-3.11" python=3.11
+      python=$TOOLS/python-3.11/bin/python3
+    fi
+    "$python" -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$1"
+    touch "$venv/.complete"
+  fi
+  export PATH=$venv/bin:$PATH
+}
