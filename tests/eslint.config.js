@@ -1,0 +1,16 @@
+// Paths count from the repository's root, where tests/lint runs eslint.
+
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  { ignores: ["**/target/"] },
+  js.configs.recommended,
+  { files: ["tests/**"], languageOptions: { globals: globals.node } },
+  {
+    files: ["runtime/reactor/js/**"],
+    languageOptions: { sourceType: "script" },
+    // Every library takes the host, whether or not it needs it.
+    rules: { "no-unused-vars": ["error", { argsIgnorePattern: "^host$" }] },
+  },
+];
