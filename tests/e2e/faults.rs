@@ -81,7 +81,10 @@ async fn whichever_store_operation_fails_each_call_is_whole_or_absent() {
     let sandbox = Runtime::sandbox(&limits, Some(cache().join("nexus")));
     let open = |store: Arc<dyn Store>| {
         let runtime = Runtime::new(limits.clone(), sandbox.clone(), store, Default::default());
-        Panel::new(Arc::new(runtime), Program::check(ledger_source().as_bytes(), "p", false, &limits).program.unwrap())
+        Panel::new(
+            Arc::new(runtime),
+            Program::check(ledger_source().as_bytes(), "p", false, &limits, &|_| unreachable!()).program.unwrap(),
+        )
     };
     let add = async |panel: &Panel, x: usize| {
         let mut options = CallOptions::default();

@@ -200,8 +200,12 @@ fn has(target: Object, key: Value) -> Result<bool> {
     }
 }
 
-fn set(target: Value, key: Value, value: Value) -> Result<Value> {
+fn set(target: Value, key: Value, value: Value, receiver: Value) -> Result<Value> {
     let list = LongList::of(&target);
+    // The write may be to an object that only inherits from the list.
+    if !matches!(origin::of(&receiver), Some(Origin::Long(own)) if Rc::ptr_eq(&own, &list)) {
+        return list.fill_and("set", vec![target, key, value, receiver]);
+    }
     let shorter =
         value.as_int().and_then(|length| usize::try_from(length).ok()).filter(|length| *length <= list.length.get());
     match (Key::of(&key), shorter) {

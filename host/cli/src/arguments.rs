@@ -35,6 +35,17 @@ pub enum Command {
     },
     /// Report every error and warning in panels, without running them
     Check(Check),
+    /// Put a panel and its Rust guests into one WebAssembly file, which serve, call and read run by itself
+    Build {
+        /// The panel's file
+        file: PathBuf,
+        /// Where to write it
+        #[arg(short, long, value_name = "FILE.wasm")]
+        output: PathBuf,
+        /// Refuse handlers that declare no capabilities
+        #[arg(long)]
+        strict: bool,
+    },
     /// Take back a commit, by default the latest that is not undone yet
     Undo {
         #[command(flatten)]
@@ -107,7 +118,7 @@ pub struct Target {
     pub hosting: Hosting,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Hosting {
     /// Keep state in memory only
     #[arg(long)]
@@ -121,6 +132,15 @@ pub struct Hosting {
     /// Take over the state that another file stored under this panel's id
     #[arg(long)]
     pub adopt: bool,
+    /// Let panels reach this host with nexus.http; *.example.com covers the names under it (repeatable)
+    #[arg(long, value_name = "HOST[:PORT]", value_parser = host_pattern)]
+    pub allow_net: Vec<String>,
+    /// Let panels read in this folder with nexus.fs (repeatable)
+    #[arg(long, value_name = "DIR")]
+    pub allow_read: Vec<PathBuf>,
+    /// Let panels write and remove in this folder with nexus.fs (repeatable)
+    #[arg(long, value_name = "DIR")]
+    pub allow_write: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -129,4 +149,8 @@ pub enum Resource {
     Computed,
     Meta,
     History,
+}
+
+fn host_pattern(text: &str) -> Result<String, String> {
+    text.parse::<nexus_core::grants::HostPattern>().map(|_| text.into())
 }

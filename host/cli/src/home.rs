@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use nexus_core::Host;
 use nexus_core::config::Config;
+use nexus_core::{Host, HostBuilder};
 
 use crate::arguments::Hosting;
 use crate::terminal::Failed;
@@ -22,12 +22,17 @@ pub fn config() -> Result<Config, Failed> {
 }
 
 pub fn host(hosting: &Hosting) -> Result<Host, Failed> {
-    let mut builder = Host::builder().limits(config()?.limits).strict(hosting.strict);
+    let mut builder = Host::builder().strict(hosting.strict);
+    builder = hosting.allow_net.iter().fold(builder, |builder, host| builder.allow_net(host));
+    builder = hosting.allow_read.iter().fold(builder, HostBuilder::allow_read);
+    builder = hosting.allow_write.iter().fold(builder, HostBuilder::allow_write);
     if let Some(cache) = dirs::cache_dir() {
         builder = builder.cache(cache.join("nexus"));
     }
-    if !hosting.memory {
-        builder = builder.sqlite(folder()?);
+    match folder() {
+        Ok(home) => builder = nexus_core::with_home(builder, home, config()?, hosting.memory),
+        Err(_) if hosting.memory => {}
+        Err(failed) => return Err(failed),
     }
     Ok(builder.build()?)
 }

@@ -45,7 +45,12 @@ impl<E: fmt::Display> From<E> for Failed {
 /// `NEXUS_LOG` takes a filter such as `debug` or `rmcp=trace`.
 pub fn start_logging() {
     let default = || Targets::new().with_target("nexus", Level::INFO).with_default(LevelFilter::OFF);
-    let filter = std::env::var("NEXUS_LOG").ok().and_then(|filter| filter.parse().ok()).unwrap_or_else(default);
+    // Whatever the filter says, the reason for a failure is shown.
+    let with_errors = |filter: Targets| {
+        if filter.would_enable("nexus", &Level::ERROR) { filter } else { filter.with_target("nexus", Level::INFO) }
+    };
+    let filter =
+        std::env::var("NEXUS_LOG").ok().and_then(|filter| filter.parse().ok()).map_or_else(default, with_errors);
     let lines = tracing_subscriber::fmt::layer().event_format(Plain).with_writer(io::stderr).log_internal_errors(false);
     tracing_subscriber::registry().with(lines).with(filter).init();
 }

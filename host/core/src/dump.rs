@@ -29,7 +29,7 @@ pub struct Dump<State = Value> {
 #[serde(rename_all = "camelCase")]
 struct Header {
     format: Option<String>,
-    format_version: Option<u64>,
+    format_version: Option<serde_json::Value>,
 }
 
 /// Every key of a panel, private and hidden ones too.
@@ -59,8 +59,9 @@ fn parse(bytes: &[u8]) -> Result<Dump<BTreeMap<Arc<str>, Value>>, String> {
     let text = nexus_nxml::decode_text(bytes)?;
     let unreadable = |error: serde_json::Error| format!("it is not a whole export: {error}; `nexus export` writes one");
     match serde_json::from_str(&text).map_err(unreadable)? {
-        Header { format: Some(format), format_version: Some(version) } if format == FORMAT => match version {
-            FORMAT_VERSION => serde_json::from_str(&text).map_err(unreadable),
+        Header { format: Some(format), format_version: Some(version) } if format == FORMAT => match version.as_u64() {
+            Some(FORMAT_VERSION) => serde_json::from_str(&text).map_err(unreadable),
+            None => Err("its \"formatVersion\" is not a whole number".into()),
             _ => Err(format!(
                 "the export has format version {version}, and this Nexus reads {FORMAT_VERSION}; upgrade Nexus"
             )),

@@ -13,6 +13,9 @@ pub enum BuildError {
     /// A limit is out of range.
     #[error("{0}")]
     Limit(String),
+    /// A grant is malformed, or names a folder that does not exist.
+    #[error("{0}")]
+    Grant(String),
     /// The store cannot be opened, is damaged, or has a newer format.
     #[error("{0}")]
     Store(String),

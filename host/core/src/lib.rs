@@ -3,24 +3,31 @@
 //! The `nexus` crate re-exports the part of this that embedding apps use. The public modules serve the MCP endpoint
 //! and the command line.
 
+mod builder;
+pub mod built;
 pub mod catalog;
 pub mod config;
 pub mod dump;
 mod error;
+mod extensions;
+pub mod grants;
 mod host;
 mod ownership;
 mod panel;
 mod resource;
 pub mod source;
 pub mod store;
+mod timers;
 pub mod workspace;
 
+pub use builder::{HostBuilder, with_home};
 pub use error::{BuildError, Findings, LoadError};
-pub use host::{Host, HostBuilder};
+pub use extensions::{Extension, ExtensionContext};
+pub use host::Host;
 pub use nexus_nxml::{Code, Diagnostic, Position, Severity};
 pub use nexus_reactor::{
-    CallError, CallOptions, Caller, Change, Changes, Event, Failure, Limits, Location, LogLine, Outcome, UndoScope,
-    ViewCommand,
+    CallError, CallOptions, Caller, Change, Changes, Event, ExtensionError, Failure, Limits, Location, LogLine,
+    Outcome, UndoScope, ViewCommand,
 };
 pub use panel::{Panel, ToolInfo, reactor};
 pub use resource::{ResourceInfo, Updates};

@@ -2,13 +2,23 @@
 //! another's data by accident.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use nexus_reactor::{Limits, Program, Stored};
+use nexus_reactor::{CallError, Limits, Program, Stored};
 
+use crate::grants::real_path;
 use crate::{LoadError, source};
 
+/// The file that a panel's state belongs to, and the one that its grants in the config do. They differ once another
+/// panel has moved in after the first one's file was removed: it gets the state, but it has earned no trust.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Owner {
+    pub file: File,
+    pub trusted: File,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct File {
     pub path: PathBuf,
     /// The hash of its text when it was last loaded.
     pub source: String,
@@ -22,25 +32,72 @@ pub trait Owners: Send + Sync {
     fn replace_owner<'a>(&'a self, id: &'a str, expected: Option<Owner>, new: Owner) -> Stored<'a, bool>;
 }
 
-/// Who owns the id once the file at `path` has loaded, if that is someone or something new.
-pub fn successor(
+/// How a host minds owners.
+#[derive(Default)]
+pub struct Ownership {
+    pub owners: Option<Arc<dyn Owners>>,
+    /// A host that keeps its state in memory takes none over. It consults the owners only about grants.
+    pub is_read_only: bool,
+}
+
+impl Ownership {
+    /// Runs `verify` if the file may use the state under its id, and then records the owner, so that a file that
+    /// fails to load takes nothing over. Gives whether the config's grants for the id are meant for this file.
+    pub async fn claim(
+        &self,
+        program: &Program,
+        file: Option<&Path>,
+        adopt: bool,
+        limits: &Limits,
+        verify: impl Future<Output = Result<(), CallError>>,
+    ) -> Result<bool, LoadError> {
+        let (Some(owners), Some(file)) = (&self.owners, file) else { return Ok(verify.await.map(|()| true)?) };
+        let (claimant, mut verify) = (File { path: real_path(file), source: program.hash.clone() }, Some(verify));
+        loop {
+            let current = owners.owner(program.id()).await.map_err(CallError::from)?;
+            let (owner, is_trusted) = match judge(current.as_ref(), &claimant, program.id(), adopt, limits) {
+                Err(_) if self.is_read_only => (None, false),
+                judged => judged?,
+            };
+            if let Some(verify) = verify.take() {
+                verify.await?;
+            }
+            let Some(owner) = owner.filter(|owner| !self.is_read_only && current.as_ref() != Some(owner)) else {
+                return Ok(is_trusted);
+            };
+            if owners.replace_owner(program.id(), current, owner).await.map_err(CallError::from)? {
+                return Ok(is_trusted);
+            }
+        }
+    }
+}
+
+/// The owner once `claimant` has loaded, unless it is only a copy; and whether it is trusted.
+fn judge(
     current: Option<&Owner>,
-    path: &Path,
-    program: &Program,
+    claimant: &File,
+    id: &str,
     adopt: bool,
     limits: &Limits,
-) -> Result<Option<Owner>, LoadError> {
-    let claimant = Owner { path: path.canonicalize().unwrap_or_else(|_| path.into()), source: program.hash.clone() };
-    let Some(owner) = current.filter(|owner| !adopt && owner.path != claimant.path && !is_gone(&owner.path)) else {
-        return Ok((current != Some(&claimant)).then_some(claimant));
+) -> Result<(Option<Owner>, bool), LoadError> {
+    let Some(Owner { file: owner, trusted }) = current.filter(|_| !adopt) else {
+        return Ok((Some(Owner { file: claimant.clone(), trusted: claimant.clone() }), true));
     };
+    let is_trusted = trusted.path == claimant.path || trusted.source == claimant.source;
+    let take_over = Ok((
+        Some(Owner { file: claimant.clone(), trusted: if is_trusted { claimant } else { trusted }.clone() }),
+        is_trusted,
+    ));
+    if owner.path == claimant.path || is_gone(&owner.path) {
+        return take_over;
+    }
     if owner.source == claimant.source {
-        return Ok(None);
+        return Ok((None, is_trusted));
     }
     match source::read(&owner.path, limits).ok().and_then(|bytes| source::check(&bytes, &owner.path, false, limits).0) {
-        Some(theirs) if theirs.hash == program.hash => Ok(None),
-        Some(theirs) if theirs.id() != program.id() => Ok(Some(claimant)),
-        _ => Err(LoadError::NotOwner { id: program.id().into(), owner: owner.path.clone(), claimant: claimant.path }),
+        Some(theirs) if theirs.hash == claimant.source => Ok((None, is_trusted || trusted.path == owner.path)),
+        Some(theirs) if theirs.id() != id => take_over,
+        _ => Err(LoadError::NotOwner { id: id.into(), owner: owner.path.clone(), claimant: claimant.path.clone() }),
     }
 }
 

@@ -1,7 +1,5 @@
 //! A loaded panel, as an embedding app holds it.
 
-use std::path::Path;
-
 use nexus_nxml::{TokenKind, client_safe_name};
 use nexus_reactor::{self as reactor, CallError, CallOptions, Caller, Changes, Outcome};
 use serde_json::{Map, Value as Json};
@@ -116,7 +114,7 @@ impl Panel {
     /// Gives the panel new NXML, and keeps its state. Calls under way finish on the old code. On an error the old
     /// code stays.
     pub async fn reload(&self, nxml: impl AsRef<[u8]>) -> Result<(), LoadError> {
-        self.replace(self.host.check(nxml.as_ref(), Path::new(self.id()))?).await
+        self.replace(self.host.check_text(nxml.as_ref(), self.id())?).await
     }
 
     pub(crate) async fn replace(&self, program: reactor::Program) -> Result<(), LoadError> {

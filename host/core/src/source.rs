@@ -5,45 +5,112 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use nexus_nxml::{Code, Diagnostic, Position, Severity, Span};
-use nexus_reactor::{Limits, Program};
+use nexus_reactor::{Limits, Modules, Program};
 
+use crate::built::{self, Built};
+use crate::grants::real_path;
 use crate::{Findings, LoadError};
 
+const MAX_BYTECODE_BYTES: usize = 64 << 20;
 /// Folders that hold other people's files.
 const SKIPPED_FOLDERS: [&str; 2] = ["node_modules", "target"];
 
 /// Reads a panel's file, but no more of it than it takes to know that it is too large.
 pub fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>, LoadError> {
-    let (mut bytes, most) = (Vec::new(), nexus_nxml::max_file_bytes(limits.source_bytes) as u64);
-    match File::open(path).and_then(|file| file.take(most.saturating_add(1)).read_to_end(&mut bytes)) {
-        Ok(_) => Ok(bytes),
-        Err(source) => Err(LoadError::Read { path: path.into(), source }),
-    }
+    // A built panel also holds its modules, and its bytecode.
+    let most = if is_built(path) { limits.module_bytes.saturating_add(MAX_BYTECODE_BYTES) } else { 0 };
+    read_start(path, most.saturating_add(nexus_nxml::max_file_bytes(limits.source_bytes)))
+        .map_err(|source| LoadError::Read { path: path.into(), source })
 }
 
-/// Checks a panel. There is a program unless the findings hold an error.
+/// One byte more than `most`, if there are that many.
+fn read_start(path: &Path, most: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take((most as u64).saturating_add(1)).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Checks a panel's file, NXML or built. There is a program unless the findings hold an error.
 pub fn check(bytes: &[u8], path: &Path, strict: bool, limits: &Limits) -> (Option<Program>, Findings) {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let checked = Program::check(bytes, &stem, strict, limits);
+    check_with(bytes, path, &stem, strict, limits, &|module| read_module(&folder(path), module, limits))
+}
+
+/// The same for a panel that is in no folder. `name` is its id unless it has one.
+pub(crate) fn check_text(bytes: &[u8], name: &str, strict: bool, limits: &Limits) -> (Option<Program>, Findings) {
+    let nowhere = |_: &str| Err("this panel has no folder; load it from a file, or load a built panel".into());
+    check_with(bytes, Path::new(name), name, strict, limits, &nowhere)
+}
+
+fn check_with(
+    bytes: &[u8],
+    path: &Path,
+    stem: &str,
+    strict: bool,
+    limits: &Limits,
+    modules: &Modules<'_>,
+) -> (Option<Program>, Findings) {
+    let checked = match built::is_wasm(bytes).then(|| Built::open(bytes)) {
+        None => Program::check(bytes, stem, strict, limits, modules),
+        Some(Ok(built)) => Program::check(built.source, built.id, strict, limits, &|module| built.module(module)),
+        Some(Err(reason)) => {
+            return (
+                None,
+                about_file(path, Code::InvalidModule, reason, "`nexus build` makes a built panel from NXML"),
+            );
+        }
+    };
     let text = if checked.diagnostics.is_empty() { "" } else { checked.source.text() };
-    (
-        checked.program,
-        Findings { file: path.display().to_string(), text: text.into(), diagnostics: checked.diagnostics },
-    )
+    let findings = Findings { file: path.display().to_string(), text: text.into(), diagnostics: checked.diagnostics };
+    (checked.program, findings)
+}
+
+fn read_module(folder: &Path, module: &str, limits: &Limits) -> Result<Vec<u8>, String> {
+    let path = folder.join(module).canonicalize().map_err(|error| format!("it cannot be found: {error}"))?;
+    if !path.starts_with(folder) || !path.is_file() {
+        return Err("it is not a file inside the panel's folder, and a link may not lead out of it".into());
+    }
+    read_start(&path, limits.module_bytes).map_err(|error| format!("it cannot be read: {error}"))
+}
+
+/// The folder in which a panel's file really is.
+pub(crate) fn folder(file: &Path) -> PathBuf {
+    let mut folder = real_path(file);
+    folder.pop();
+    folder
+}
+
+/// The files that a program was read from.
+pub(crate) fn parts(program: &Program, file: &Path) -> Vec<PathBuf> {
+    [file.into()].into_iter().chain(program.modules.keys().map(|module| folder(file).join(module))).collect()
 }
 
 /// The finding for a file that cannot be read or written.
 pub fn inaccessible(path: &Path, message: String) -> Findings {
-    let (code, position, help) =
-        (Code::UnreadableFile, Position { line: 1, column: 1 }, "check its name and its permissions".into());
+    about_file(path, Code::UnreadableFile, message, "check its name and its permissions")
+}
+
+fn about_file(path: &Path, code: Code, message: String, help: &str) -> Findings {
+    let (position, help) = (Position { line: 1, column: 1 }, help.into());
     let diagnostic =
         Diagnostic { severity: Severity::Error, code, message, position, help: Some(help), span: Span::default() };
     Findings { file: path.display().to_string(), text: String::new(), diagnostics: vec![diagnostic] }
 }
 
-/// Whether a file in a folder counts as a panel. Hidden ones are editors' locks and backups.
-pub(crate) fn is_panel(path: &Path) -> bool {
-    !is_hidden(path) && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("nxml"))
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+/// Whether a file could be a panel or a module. Hidden ones are editors' locks and backups.
+pub(crate) fn may_be_code(path: &Path) -> bool {
+    !is_hidden(path) && (has_extension(path, "nxml") || has_extension(path, "wasm"))
+}
+
+/// Whether a file is a built panel. Opening a named pipe would block, so only files are looked into.
+pub fn is_built(path: &Path) -> bool {
+    !has_extension(path, "nxml")
+        && path.is_file()
+        && read_start(path, built::SIGNATURE_BYTES).is_ok_and(|start| built::has_signature(&start))
 }
 
 fn is_hidden(path: &Path) -> bool {
@@ -53,7 +120,7 @@ fn is_hidden(path: &Path) -> bool {
 /// What some paths stand for.
 #[derive(Default)]
 pub struct Found {
-    /// Each path that is not a folder, and the `.nxml` files under those that are, by name.
+    /// Each path that is not a folder, and the NXML files and built panels under those that are, by name.
     pub files: Vec<PathBuf>,
     /// The folders that were searched.
     pub folders: Vec<PathBuf>,
@@ -83,8 +150,9 @@ impl Found {
         for entry in entries {
             let path = entry.path();
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                // Opening a named pipe would block.
-                self.files.extend((is_panel(&path) && path.is_file()).then_some(path));
+                let is_panel =
+                    may_be_code(&path) && path.is_file() && (has_extension(&path, "nxml") || is_built(&path));
+                self.files.extend(is_panel.then_some(path));
             } else if !is_hidden(&path) && !SKIPPED_FOLDERS.iter().any(|name| entry.file_name() == *name) {
                 self.search(&path);
             }

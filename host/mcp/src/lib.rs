@@ -76,3 +76,8 @@ impl Endpoint {
 pub fn with_fixed_caller(endpoint: Endpoint, caller: Caller) -> Endpoint {
     Endpoint { identify: Arc::new(move |_| Some(caller.clone())), ..endpoint }
 }
+
+/// Ends once the endpoint is closed.
+pub fn closed(endpoint: &Endpoint) -> impl Future<Output = ()> + Send + 'static + use<> {
+    endpoint.closing.clone().cancelled_owned()
+}

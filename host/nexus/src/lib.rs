@@ -21,12 +21,13 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `sqlite` | `HostBuilder::sqlite`: state on disk, shared with other processes |
+//! | `http` | The extension `nexus.http`, and `HostBuilder::allow_net` |
 //! | `mcp` | `mcp::Endpoint`: an MCP server to mount in an axum router |
 
 pub use nexus_core::{
-    BuildError, CallError, CallOptions, Caller, Change, Changes, Code, Diagnostic, Event, Failure, Findings, Host,
-    HostBuilder, Limits, LoadError, Location, LogLine, Outcome, Panel, Position, ResourceInfo, Severity, ToolInfo,
-    ViewCommand,
+    BuildError, CallError, CallOptions, Caller, Change, Changes, Code, Diagnostic, Event, Extension, ExtensionContext,
+    ExtensionError, Failure, Findings, Host, HostBuilder, Limits, LoadError, Location, LogLine, Outcome, Panel,
+    Position, ResourceInfo, Severity, ToolInfo, ViewCommand,
 };
 
 /// The host's panels as an MCP server, inside your own axum app.

@@ -24,6 +24,8 @@ pub struct Panel {
     pub handlers: Vec<Handler>,
     /// The tools.
     pub tools: Vec<Tool>,
+    /// The timers.
+    pub timers: Vec<Timer>,
     /// The handler that seeds new state.
     pub mount: Option<usize>,
     /// The handler that runs before a reset.
@@ -146,6 +148,8 @@ pub struct Extension {
     pub name: String,
     /// The name under which `$ext` offers it.
     pub alias: String,
+    /// The hosts that the panel wants to reach. This grants nothing.
+    pub hosts: Vec<String>,
     /// Where the name stands.
     pub span: Span,
 }
@@ -204,6 +208,26 @@ pub struct Handler {
     pub timeout_ms: Option<u64>,
     /// Whether the author wrote its tokens. Otherwise they are inferred.
     pub declared: bool,
+    /// Its code, if that is not JavaScript.
+    pub wasm: Option<Wasm>,
+}
+
+/// A handler in a WebAssembly module.
+#[derive(Debug)]
+pub struct Wasm {
+    /// The module, relative to the panel's folder, with `/` between its parts.
+    pub path: Spanned<String>,
+    /// The handler's name in it.
+    pub export: Spanned<String>,
+}
+
+/// `<Every>`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Timer {
+    /// The time between beats.
+    pub interval: std::time::Duration,
+    /// An index into [`Panel::tools`].
+    pub tool: usize,
 }
 
 /// An element of the view.

@@ -37,6 +37,7 @@ pub enum Code {
     InvalidCapability,
     InvalidDefault,
     InvalidIdentifier,
+    InvalidModule,
     InvalidScopeReference,
     InvalidType,
     LimitExceeded,

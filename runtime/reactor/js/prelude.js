@@ -22,6 +22,10 @@
   /** @type {{resolve: (value: unknown) => void, reject: (error: Error) => void}[]} By the host's id. */
   const waits = [];
   let waiting = 0;
+  /** The tools that are running through `$tools`. */
+  let callees = 0;
+  /** The waits and tool calls so far. */
+  let started = 0;
   /** @type {{caller: object, scope: object}} */
   let call;
 
@@ -39,12 +43,6 @@
   function orThrow(reply) {
     if (typeof reply === "string") throw new Error(reply);
     return reply;
-  }
-
-  /** @param {number} id */
-  function wait(id) {
-    waiting++;
-    return new Promise((resolve, reject) => (waits[id] = { resolve, reject }));
   }
 
   /** @param {string} level */
@@ -115,7 +113,7 @@
      */
     load(key) {
       if (typeof key !== "string") return undefined;
-      if (this.readable[key]) return values;
+      if (this.readable[key] && key in values) return values;
       const reply = ask("read", this.frame, key, key in values);
       if (reply === undefined) return undefined;
       if (reply.dependsOn) {
@@ -172,9 +170,12 @@
 
   /** One run of one handler. Its code takes just the names that it uses, so the others are never made. */
   class Frame {
+    waits = 0;
+
     /** @param {number} id @param {object} args */
-    constructor(id, args) {
+    constructor(id, args, depth = 0) {
       this.id = id;
+      this.depth = depth;
       this.$args = Object.freeze(args);
     }
 
@@ -201,7 +202,7 @@
     get $time() {
       return {
         now: Date.now,
-        sleep: (/** @type {unknown} */ ms) => wait(ask("sleep", Math.min(Number(ms) || 0, 1e15))),
+        sleep: (/** @type {unknown} */ ms) => this.wait(ask("sleep", Math.min(Number(ms) || 0, 1e15))),
       };
     }
 
@@ -237,7 +238,7 @@
       const caller = (alias, method) => async (/** @type {unknown[]} */ ...args) => {
         // A write that will be denied should stop the call before it has an effect outside.
         save(0);
-        return wait(orThrow(ask("extension", this.id, alias, method, args)));
+        return this.wait(orThrow(ask("extension", this.id, alias, method, args)));
       };
       /** @type {Record<string, (alias: string) => unknown>} */
       const queries = {
@@ -253,13 +254,47 @@
     get $tools() {
       return namespace((tool) => async (/** @type {unknown} */ given) => {
         const { id, bytecode, args, readOnly } = orThrow(ask("enter", this.id, tool, given));
-        // Changes in place cannot be traced to a frame, except by looking before and after it runs.
+        if (!bytecode) return runGuest(id, args);
+        // Changes in place cannot be traced to a frame, except by looking before and after it runs. The last look is
+        // taken only if nothing else can have run meanwhile.
+        const alone = waiting === 0 && callees === this.depth;
+        const before = ++started;
+        const frame = new Frame(id, args, this.depth + 1);
+        Promise.resolve().then(() => save(0, readOnly));
         save(0, readOnly);
-        const result = evaluate(bytecode)(new Frame(id, args));
-        save(id, readOnly);
-        return ask("copy", await result);
+        callees++;
+        try {
+          const running = evaluate(bytecode)(frame);
+          save(id, readOnly);
+          const result = await running;
+          if (alone && started - before === frame.waits) save(id, readOnly);
+          return ask("copy", result);
+        } finally {
+          callees--;
+        }
       });
     }
+
+    /** @param {number} id */
+    wait(id) {
+      waiting++;
+      started++;
+      this.waits++;
+      return new Promise((resolve, reject) => (waits[id] = { resolve, reject }));
+    }
+  }
+
+  /**
+   * Runs a tool that is not JavaScript. It works on the host's copy, so the keys that it changed are read anew.
+   * @param {number} frame
+   * @param {object} args
+   */
+  function runGuest(frame, args) {
+    save(0);
+    const { changed, value, error } = ask("run-guest", frame, args);
+    for (const key of changed) delete values[key];
+    orThrow(error);
+    return value;
   }
 
   /**

@@ -158,8 +158,8 @@ pub fn not_found<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a
         let some: Vec<&str> = known.into_iter().take(21).collect();
         match some.len() {
             0 => "there are none".into(),
-            21 => format!("there are {}, and more", some[..20].join(", ")),
-            _ => format!("there are {}", some.join(", ")),
+            21 => format!("the choices are: {}, and more", some[..20].join(", ")),
+            _ => format!("the choices are: {}", some.join(", ")),
         }
     });
     CallError::NotFound(format!("there is no {what} `{}`; {hint}", shorten(name, 200)).into())

@@ -28,9 +28,10 @@ pub use extension::{Extension, ExtensionCall, ExtensionError};
 pub use limits::{LimitError, Limits};
 pub use nexus_sandbox::Sandbox;
 pub use panel::{Change, Changes, Panel, UndoScope};
-pub use patch::Operation;
-pub use program::{Checked, Program, Signature};
+pub use patch::{Operation, Replay};
+pub use program::{Checked, Module, Modules, Program, Signature};
 pub use record::{Cause, Commit, Inputs, Receipt, Snapshot};
+pub use run::compile_all;
 pub use runtime::Runtime;
 pub use store::{Batch, HistoryPage, InstanceId, Lease, Store, StoreError, Stored};
 pub use value::{List, Object, Value};
@@ -48,6 +49,14 @@ fn hex(bytes: &[u8]) -> String {
         .collect()
 }
 
-fn sha256(bytes: &[u8]) -> String {
-    hex(&<sha2::Sha256 as sha2::Digest>::digest(bytes))
+/// Each part after the first is preceded by its length, so that no other parts give the same bytes.
+fn sha256<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
+    use sha2::{Digest, Sha256};
+    let mut parts = parts.into_iter();
+    let first = Sha256::new_with_prefix(parts.next().unwrap_or_default());
+    hex(&parts
+        .fold(first, |hash, part| {
+            hash.chain_update([0xFF]).chain_update((part.len() as u64).to_le_bytes()).chain_update(part)
+        })
+        .finalize())
 }

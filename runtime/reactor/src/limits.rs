@@ -45,9 +45,11 @@ pub struct Limits {
     pub source_bytes: usize,
     /// How deep its elements and its JavaScript may nest.
     pub source_depth: usize,
+    /// The WebAssembly modules of a panel, together.
+    pub module_bytes: usize,
     /// The commits that a panel's history keeps.
     pub history_commits: usize,
-    /// The size of a panel's history.
+    /// The size of a panel's history; and, apart from it, of the results kept for retry keys.
     pub history_bytes: usize,
 }
 
@@ -71,6 +73,7 @@ impl Default for Limits {
             queued_calls: 10_000,
             source_bytes: 1 << 20,
             source_depth: 200,
+            module_bytes: 16 << 20,
             history_commits: 10_000,
             history_bytes: 256 << 20,
         }

@@ -99,6 +99,10 @@ impl Locks {
 }
 
 impl Ticket<'_> {
+    pub fn may_write(&self) -> bool {
+        !self.claim.writes.is_empty()
+    }
+
     pub async fn turn(&self) {
         poll_fn(|context| {
             let mut table = self.locks.0.lock();

@@ -22,26 +22,27 @@ pub struct Snapshot {
     pub values: BTreeMap<Arc<str>, Value>,
     /// The version at which each key last changed.
     pub changed_at: BTreeMap<Arc<str>, u64>,
+    /// The keys that another has taken over, and its name. A program that still declares one must not start it anew.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub renamed: BTreeMap<Arc<str>, Arc<str>>,
 }
 
 impl Snapshot {
-    /// Moves on by one commit. Gives `None`, and is then of no use, if the commit does not follow from this state.
-    pub fn advance(&mut self, commit: &Commit) -> Option<()> {
-        (commit.version == self.version + 1).then_some(())?;
-        self.values.extend(commit.defaults.clone());
-        self.apply(&commit.patch)?;
-        self.changed_at.extend(commit.patch.iter().map(|operation| (operation.key().into(), commit.version)));
+    /// Takes on all that a commit changes besides the values.
+    pub(crate) fn record(&mut self, commit: &Commit) {
         self.version = commit.version;
         self.clock = self.clock.max(commit.latest_clock());
-        Some(())
-    }
-
-    pub(crate) fn apply(&mut self, patch: &[Operation]) -> Option<()> {
-        for operation in patch {
-            let key = operation.key();
-            self.set(&key, operation.apply_to_key(self.values.get(&*key))?);
+        for key in commit.patch.iter().map(Operation::key) {
+            self.renamed.remove(&*key);
+            match self.changed_at.get_mut(&*key) {
+                Some(version) => *version = commit.version,
+                None => drop(self.changed_at.insert(key.into(), commit.version)),
+            }
         }
-        Some(())
+        for (old, new) in &commit.renames {
+            self.renamed.values_mut().filter(|heir| *heir == old).for_each(|heir| *heir = new.clone());
+            self.renamed.insert(old.clone(), new.clone());
+        }
     }
 
     pub(crate) fn set(&mut self, key: &str, value: Option<Value>) {
@@ -103,7 +104,10 @@ pub struct Commit {
     pub patch: Vec<Operation>,
     /// The change back.
     pub inverse: Vec<Operation>,
-    /// The keys that it wrote and that were private then.
+    /// The keys that a migration renamed, and their new names.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub renames: BTreeMap<Arc<str>, Arc<str>>,
+    /// The keys that it may have written and that were private then.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub private: Vec<Arc<str>>,
     /// What the handler took from outside.

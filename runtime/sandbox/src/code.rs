@@ -1,17 +1,13 @@
-//! The engine as machine code: compiled once, and cached on disk.
+//! wasmtime, and the JavaScript engine as machine code.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::{fs, io};
 
 use wasmtime::{Config, Engine, InstancePre, Memory, MemoryType, Module, Store};
 
 use crate::instance::{self, Context};
 use crate::time::Ticker;
-use crate::{Fault, Settings};
+use crate::{Fault, Settings, cache};
 
 const ENGINE: &[u8] = include_bytes!("../engine/engine.wasm");
 
@@ -29,10 +25,7 @@ pub struct Code {
 impl Code {
     pub fn load(settings: &Settings) -> Result<Self, Fault> {
         let engine = Engine::new(&config(settings))?;
-        let module = match &settings.cache {
-            Some(folder) => cached(&engine, folder)?,
-            None => Module::new(&engine, ENGINE)?,
-        };
+        let module: Module = cache::compile(&engine, ENGINE, settings.cache.as_deref(), "engine")?;
         let ticker = Ticker::start(engine.clone()).map_err(|error| Fault::Engine(error.to_string()))?;
         Ok(Self { linked: instance::linker(&engine)?.instantiate_pre(&module)?, ticker, grown_bytes: Arc::default() })
     }
@@ -63,45 +56,4 @@ fn has_ample_address_space() -> bool {
         Memory::new(Store::new(&engine, ()), MemoryType::new(0, None))
     };
     reserve().is_ok()
-}
-
-/// A cache that is missing, damaged, stale or unwritable costs only the time to compile.
-fn cached(engine: &Engine, folder: &Path) -> wasmtime::Result<Module> {
-    let path = folder.join(format!("engine-{:016x}.cwasm", digest(&(ENGINE, engine.precompile_compatibility_hash()))));
-    if let Some(module) = read(engine, &path) {
-        return Ok(module);
-    }
-    let module = Module::new(engine, ENGINE)?;
-    if let Err(error) = write(&module.serialize()?, folder, &path) {
-        tracing::warn!(
-            "cannot cache the compiled engine in {}, so the next start is slow too: {error}",
-            folder.display()
-        );
-    }
-    Ok(module)
-}
-
-/// The file is read and not mapped, so that damage done to it later cannot reach running code.
-#[expect(unsafe_code, reason = "wasmtime cannot verify machine code")]
-fn read(engine: &Engine, path: &Path) -> Option<Module> {
-    let file = fs::read(path).ok()?;
-    let (code, checksum) = file.split_last_chunk()?;
-    // SAFETY: the checksum shows that these are the bytes that `write` stored. Whoever can forge a file in the cache
-    // can also replace the user's programs.
-    (digest(&code) == u64::from_le_bytes(*checksum)).then(|| unsafe { Module::deserialize(engine, code) }.ok())?
-}
-
-fn write(code: &[u8], folder: &Path, path: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(code)?;
-    file.write_all(&digest(&code).to_le_bytes())?;
-    file.persist(path)?;
-    Ok(())
-}
-
-fn digest(value: &impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

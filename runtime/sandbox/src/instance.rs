@@ -1,17 +1,11 @@
-//! One instance of the engine, driven as a coroutine.
-//!
-//! The guest's `request` import leaves its bytes in a mailbox and suspends. The driver, outside the store, gets the
-//! reply and resumes it. So a [`Host`] is ordinary async code that borrows what it likes.
+//! One instance of the JavaScript engine.
 
-use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::Arc;
-use std::task::Poll;
 
-use parking_lot::Mutex;
-use wasmtime::{Caller, Engine, Global, Linker, Memory, Store, TypedFunc, UpdateDeadline, Val};
+use wasmtime::{Caller, Engine, Global, Linker, Memory, Store, TypedFunc, Val};
 
 use crate::code::Code;
+use crate::coroutine::{Mailbox, Step};
 use crate::image::Image;
 use crate::limiter::Limiter;
 use crate::{Fault, Host, Lane, Settings};
@@ -20,14 +14,10 @@ const WASM_PAGE: usize = 64 << 10;
 /// QuickJS checks its stack only now and then, and needs this much below its limit.
 const STACK_MARGIN: usize = 64 << 10;
 
-#[derive(Default)]
-struct Mailbox {
-    request: Option<Vec<u8>>,
-    reply: Vec<u8>,
-}
-
 pub struct Context {
-    mailbox: Arc<Mutex<Mailbox>>,
+    mailbox: Mailbox<Vec<u8>, Vec<u8>>,
+    /// What the guest will fetch next: a reply, or the input of an export.
+    reply: Vec<u8>,
     memory: Option<Memory>,
     lane: Lane,
     limiter: Limiter,
@@ -35,20 +25,18 @@ pub struct Context {
 
 pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Context>> {
     let mut linker = Linker::new(engine);
-    linker.func_wrap_async("nexus", "request", |caller: Caller<'_, Context>, (start, length): (u32, u32)| {
+    linker.func_wrap_async("nexus", "request", |mut caller: Caller<'_, Context>, (start, length): (u32, u32)| {
         Box::new(async move {
             let bytes =
                 memory(&caller)?.data(&caller).get(start as usize..).and_then(|rest| rest.get(..length as usize));
-            let mailbox = &caller.data().mailbox;
-            mailbox.lock().request = Some(bytes.ok_or(wasmtime::Trap::MemoryOutOfBounds)?.to_vec());
-            // No waker is needed: the driver polls again as soon as it has the reply.
-            let mut is_resumed = false;
-            poll_fn(|_| if std::mem::replace(&mut is_resumed, true) { Poll::Ready(()) } else { Poll::Pending }).await;
-            Ok(mailbox.lock().reply.len() as u32)
+            let request = bytes.ok_or(wasmtime::Trap::MemoryOutOfBounds)?.to_vec();
+            let context = caller.data_mut();
+            context.reply = context.mailbox.ask(request).await;
+            Ok(context.reply.len() as u32)
         })
     })?;
     linker.func_wrap("nexus", "reply", |mut caller: Caller<'_, Context>, start: u32| {
-        let reply = std::mem::take(&mut caller.data().mailbox.lock().reply);
+        let reply = std::mem::take(&mut caller.data_mut().reply);
         Ok(memory(&caller)?.write(&mut caller, start as usize, &reply)?)
     })?;
     Ok(linker)
@@ -69,13 +57,12 @@ pub struct Instance {
 
 impl Instance {
     pub async fn new(code: &Code, settings: &Settings) -> Result<Self, Fault> {
-        let limiter = Limiter::new(settings, code.grown_bytes.clone());
-        let context = Context { mailbox: Arc::default(), memory: None, lane: Lane::default(), limiter };
+        let limiter = Limiter::new(settings, code.grown_bytes.clone(), false);
+        let context =
+            Context { mailbox: Mailbox::new(), reply: Vec::new(), memory: None, lane: Lane::default(), limiter };
         let mut store = Store::new(code.linked.module().engine(), context);
         store.limiter(|context| &mut context.limiter);
-        store.epoch_deadline_callback(|store| {
-            Ok(UpdateDeadline::YieldCustom(1, Box::pin(store.data().lane.clone().next_turn())))
-        });
+        store.epoch_deadline_callback(|store| Ok(store.data().lane.yield_slice()));
 
         let instance = code.linked.instantiate_async(&mut store).await?;
         let missing = |name: &str| Fault::Engine(format!("it does not export `{name}`"));
@@ -117,41 +104,31 @@ impl Instance {
             self.memory.grow(&mut self.store, (lacking / WASM_PAGE) as u64)?;
         }
         image.restore(self.memory.data_mut(&mut self.store));
-        self.store.data_mut().limiter.is_running = true;
+        self.store.data_mut().limiter.is_counting = true;
         Ok(())
     }
 
     /// Readies a call of an export, and gives the length of its input.
     fn prepare(&mut self, input: Vec<u8>) -> Result<u32, Fault> {
         let length = input.len() as u32;
-        *self.store.data().mailbox.lock() = Mailbox { request: None, reply: input };
+        self.store.data_mut().reply = input;
         self.stack_pointer.set(&mut self.store, Val::I32(self.stack_top as i32))?;
         self.store.set_epoch_deadline(1);
         Ok(length)
     }
 
     pub async fn run(&mut self, input: Vec<u8>, lane: &Lane, host: &mut impl Host) -> Result<(), Fault> {
-        enum Step {
-            Asked(Vec<u8>),
-            Ended(wasmtime::Result<()>),
-        }
         let length = self.prepare(input)?;
         self.store.data_mut().lane = lane.clone();
         let mailbox = self.store.data().mailbox.clone();
         let mut guest = pin!(self.run.call_async(&mut self.store, length));
         loop {
-            let step = poll_fn(|context| match guest.as_mut().poll(context) {
-                Poll::Ready(outcome) => Poll::Ready(Step::Ended(outcome)),
-                Poll::Pending => {
-                    mailbox.lock().request.take().map_or(Poll::Pending, |bytes| Poll::Ready(Step::Asked(bytes)))
-                }
-            });
-            let request = match step.await {
+            let request = match mailbox.step(guest.as_mut()).await {
                 Step::Asked(request) => request,
                 Step::Ended(outcome) => return Ok(outcome?),
             };
             let Some(reply) = host.answer(&request).await else { return Ok(()) };
-            mailbox.lock().reply = reply;
+            mailbox.reply(reply);
         }
     }
 }

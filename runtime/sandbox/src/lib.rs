@@ -3,8 +3,13 @@
 //! A [`Sandbox`] is made once and shared. It compiles the engine, boots it with a prelude, and keeps the booted
 //! memory as an image. Each [`Sandbox::run`] starts from exactly that image, and can do nothing but send requests to
 //! its [`Host`]. What the requests mean is the business of the prelude and the host.
+//!
+//! A [`Guest`] is a handler that was compiled to WebAssembly. It runs under the same limits.
 
+mod cache;
 mod code;
+mod component;
+mod coroutine;
 mod image;
 mod instance;
 mod limiter;
@@ -19,6 +24,7 @@ use std::time::Duration;
 use tokio::sync::OnceCell;
 
 use code::Code;
+pub use component::{Answer, Ask, Failure, Guest, GuestCall, GuestError, GuestHost};
 use image::Image;
 use instance::Instance;
 use pool::Pool;
@@ -62,8 +68,8 @@ pub enum Fault {
     /// It overflowed the stack.
     #[error("ran out of stack")]
     Stack,
-    /// The engine trapped, or could not be started.
-    #[error("the JavaScript engine failed: {0}")]
+    /// It trapped, or could not be started.
+    #[error("the code crashed: {0}")]
     Engine(String),
 }
 
@@ -72,9 +78,16 @@ impl From<wasmtime::Error> for Fault {
         match (error.downcast_ref::<Fault>(), error.downcast_ref::<wasmtime::Trap>()) {
             (Some(fault), _) => fault.clone(),
             (_, Some(wasmtime::Trap::StackOverflow)) => Self::Stack,
+            // A guest's own stack lies at the start of its memory, so it overflows to the highest addresses.
+            (_, Some(wasmtime::Trap::MemoryOutOfBounds)) if is_below_zero(&format!("{error:#}")) => Self::Stack,
             _ => Self::Engine(format!("{error:#}")),
         }
     }
+}
+
+fn is_below_zero(trap: &str) -> bool {
+    let digits = trap.split_once("wasm address 0x").and_then(|(_, rest)| rest.split(' ').next());
+    digits.and_then(|digits| u64::from_str_radix(digits, 16).ok()).is_some_and(|address| address >= 0xFFF0_0000)
 }
 
 /// The JavaScript engine, ready to run. Making one is free; the first run starts it. Clones share everything.

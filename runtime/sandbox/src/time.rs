@@ -8,7 +8,7 @@ use std::task::Poll;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use wasmtime::Engine;
+use wasmtime::{Engine, UpdateDeadline};
 
 use crate::Fault;
 
@@ -18,7 +18,7 @@ const SLICE: Duration = Duration::from_millis(2);
 const LINGER: usize = 100;
 
 /// Fails `work` once it has been polled for longer than `limit`. Waiting is free, since nothing is polled then.
-pub async fn limit(limit: Duration, work: impl Future<Output = Result<(), Fault>>) -> Result<(), Fault> {
+pub async fn limit<T>(limit: Duration, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
     let (mut work, mut spent) = (pin!(work), Duration::ZERO);
     poll_fn(|context| {
         let start = Instant::now();
@@ -34,9 +34,14 @@ pub async fn limit(limit: Duration, work: impl Future<Output = Result<(), Fault>
 pub struct Lane(Arc<tokio::sync::Mutex<()>>);
 
 impl Lane {
-    pub(crate) async fn next_turn(self) {
-        let _turn = self.0.lock().await;
-        tokio::task::yield_now().await;
+    /// What a guest does at the end of a slice.
+    pub(crate) fn yield_slice(&self) -> UpdateDeadline {
+        let lane = self.0.clone();
+        let next_turn = async move {
+            let _turn = lane.lock().await;
+            tokio::task::yield_now().await;
+        };
+        UpdateDeadline::YieldCustom(1, Box::pin(next_turn))
     }
 }
 

@@ -1,24 +1,25 @@
 //! `nexus check`.
 
-use std::io::{self, Write};
 use std::path::Path;
 
-use nexus_core::{Findings, Limits, Severity, source};
+use nexus_core::config::Config;
+use nexus_core::{Findings, Severity, grants, source};
 use serde_json::json;
 
+use super::replace_file;
 use crate::arguments::Check;
 use crate::terminal::Failed;
 use crate::{home, terminal};
 
 pub fn run(check: &Check) -> Result<(), Failed> {
-    let (limits, found) = (home::config()?.limits, source::find(&check.paths));
+    let (config, found) = (home::config()?, source::find(&check.paths));
     if found.files.is_empty() && found.errors.is_empty() {
-        return Err("there is no .nxml file to check in these folders".into());
+        return Err("there is no panel to check in these folders".into());
     }
     let checked = found
         .files
         .iter()
-        .map(|path| check_file(path, check, &limits).unwrap_or_else(|reason| source::inaccessible(path, reason)));
+        .map(|path| check_file(path, check, &config).unwrap_or_else(|reason| source::inaccessible(path, reason)));
     let unreadable = found.errors.iter().map(|(folder, error)| source::inaccessible(folder, error.to_string()));
     let (mut listed, mut errors) = (Vec::new(), 0);
     for findings in checked.chain(unreadable) {
@@ -53,26 +54,21 @@ fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-fn check_file(path: &Path, check: &Check, limits: &Limits) -> Result<Findings, String> {
+fn check_file(path: &Path, check: &Check, Config { limits, panels, .. }: &Config) -> Result<Findings, String> {
     let mut bytes = source::read(path, limits).map_err(|error| error.to_string())?;
     if check.fix
+        && !source::is_built(path)
         && let Some(program) = source::check(&bytes, path, false, limits).0
         && let Some(fixed) = nexus_nxml::declare_capabilities(&bytes, &program.panel)
     {
-        replace(path, &fixed).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        replace_file(path, &fixed)?;
         tracing::info!("wrote the inferred capabilities into {}", path.display());
         bytes = fixed;
     }
-    Ok(source::check(&bytes, path, check.strict, limits).1)
-}
-
-/// All or nothing, keeping the file's permissions and any link to it.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let path = path.canonicalize()?;
-    let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    new.write_all(bytes)?;
-    new.as_file().set_permissions(path.metadata()?.permissions())?;
-    new.as_file().sync_all()?;
-    new.persist(&path)?;
-    Ok(())
+    let (program, findings) = source::check(&bytes, path, check.strict, limits);
+    // A grant is the home's to give, so the lack of one is no finding about the file.
+    for missing in program.iter().flat_map(|program| grants::missing_from(panels, program)) {
+        tracing::warn!("{}: {missing}", path.display());
+    }
+    Ok(findings)
 }

@@ -1,9 +1,13 @@
 //! What each command does.
 
+mod build;
 mod call;
 mod check;
 mod serve;
 mod state;
+
+use std::io::Write;
+use std::path::Path;
 
 use nexus_core::workspace::{Admission, Notice, Workspace};
 use nexus_core::{Caller, Host, Panel};
@@ -19,6 +23,7 @@ pub async fn run(command: Command) -> Result<(), Failed> {
         Command::Check(check) => check::run(&check),
         Command::Call { target, tool, arguments } => call::run(&target, &tool, &arguments).await,
         Command::Read { target, resource } => state::read(&target, resource).await,
+        Command::Build { file, output, strict } => build::run(file, &output, strict).await,
         Command::Undo { target, version } => state::undo(&target, version).await,
         Command::Restore { target, version } => state::restore(&target, version).await,
         Command::Export { target } => state::export(&target).await,
@@ -80,4 +85,19 @@ fn print_answer(answer: nexus_core::catalog::Answer) -> Result<(), Failed> {
         tracing::error!("{}", answer.json["error"].as_str().unwrap_or_default());
     }
     Err(Failed::Reported)
+}
+
+/// Writes a file whole or not at all. An existing one keeps its permissions, and any link to it.
+fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), String> {
+    let write = || {
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        // Made as any new file is, where a temporary one would be for its owner alone.
+        let create = |draft: &Path| std::fs::File::create_new(draft);
+        let mut new = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
+        new.write_all(bytes)?;
+        path.metadata().into_iter().try_for_each(|old| new.as_file().set_permissions(old.permissions()))?;
+        new.as_file().sync_all()?;
+        std::io::Result::Ok(new.persist(&path)?)
+    };
+    write().map(drop).map_err(|error| format!("cannot write {}: {error}", path.display()))
 }

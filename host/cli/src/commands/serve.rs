@@ -7,7 +7,7 @@ use axum::routing::get;
 use axum::serve::ListenerExt;
 use nexus_core::catalog::Catalog;
 use nexus_core::workspace::{self, Admission, Notice, Workspace};
-use nexus_core::{Caller, Host, reactor};
+use nexus_core::{Caller, Host, grants, reactor};
 use nexus_mcp::Endpoint;
 use tokio::net::TcpListener;
 
@@ -26,10 +26,15 @@ pub async fn run(Serve { paths, http, hosting }: Serve) -> Result<(), Failed> {
     }
     let is_one_file = matches!(&paths[..], [path] if !path.is_dir());
     let host = home::host(&hosting)?;
+    // The address is known before any panel runs, so that none can reach it.
+    let listener = match address {
+        Some(address) => Some(listen(&host, address).await?),
+        None => None,
+    };
 
     let paths = if paths.is_empty() { vec![home_panels()?] } else { paths };
     let mut workspace = Workspace::new(&host, paths, Admission { adopt: hosting.adopt, despite_state: false });
-    let mut reporter = Reporter::default();
+    let mut reporter = Reporter { host: host.clone(), is_serving: false, has_mentioned_inference: false };
     workspace.scan().await.into_iter().for_each(|notice| reporter.report(notice));
     if is_one_file && host.panels().is_empty() {
         return Err(Failed::Reported);
@@ -42,16 +47,23 @@ pub async fn run(Serve { paths, http, hosting }: Serve) -> Result<(), Failed> {
     if let Some(name) = &hosting.caller {
         endpoint = nexus_mcp::with_fixed_caller(endpoint, Caller::new(name));
     }
-    let stopped = close_at_signal(endpoint.clone())?;
-    match address {
-        Some(address) => serve_http(&endpoint, address, stopped).await,
-        None => {
-            if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
-                tracing::info!("waiting for an MCP client on standard input; for HTTP, add --http 127.0.0.1:8080");
-            }
-            Ok(nexus_mcp::serve_stdio(&endpoint).await?)
-        }
+    close_at_signal(endpoint.clone())?;
+    let serve = async {
+        let served = match listener {
+            Some(listener) => serve_http(&endpoint, listener).await,
+            None => serve_stdio(&endpoint).await,
+        };
+        endpoint.close();
+        served
+    };
+    Ok(tokio::join!(serve, host.run_timers(nexus_mcp::closed(&endpoint))).0?)
+}
+
+async fn serve_stdio(endpoint: &Endpoint) -> std::io::Result<()> {
+    if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+        tracing::info!("waiting for an MCP client on standard input; for HTTP, add --http 127.0.0.1:8080");
     }
+    nexus_mcp::serve_stdio(endpoint).await
 }
 
 fn home_panels() -> Result<PathBuf, Failed> {
@@ -81,22 +93,22 @@ fn loopback_address(text: &str) -> Result<SocketAddr, Failed> {
     Ok(address)
 }
 
-async fn serve_http(
-    endpoint: &Endpoint,
-    address: SocketAddr,
-    stopped: impl Future + Send + 'static,
-) -> Result<(), Failed> {
-    let listener = TcpListener::bind(address)
-        .await
-        .map_err(|error| format!("cannot listen at {address}: {error}; choose another port"))?;
+async fn listen(host: &Host, address: SocketAddr) -> Result<TcpListener, Failed> {
+    let listener = TcpListener::bind(address).await;
+    let listener = listener.map_err(|error| format!("cannot listen at {address}: {error}; choose another port"))?;
+    grants::guard_address(host, listener.local_addr()?);
+    Ok(listener)
+}
+
+async fn serve_http(endpoint: &Endpoint, listener: TcpListener) -> std::io::Result<()> {
     tracing::info!("serving MCP at http://{}/mcp", listener.local_addr()?);
     let router = nexus_mcp::guard_loopback(endpoint.router().route("/healthz", get(async || "ok\n")));
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    Ok(axum::serve(listener, router).with_graceful_shutdown(async { drop(stopped.await) }).await?)
+    axum::serve(listener, router).with_graceful_shutdown(nexus_mcp::closed(endpoint)).await
 }
 
-/// The first signal lets the calls under way finish, and ends the future. A second one ends the process.
-fn close_at_signal(endpoint: Endpoint) -> std::io::Result<impl Future + Send + 'static> {
+/// The first signal lets the calls under way finish. A second one ends the process.
+fn close_at_signal(endpoint: Endpoint) -> std::io::Result<()> {
     #[cfg(unix)]
     let (mut terminate, mut interrupt) = {
         use tokio::signal::unix::{SignalKind, signal};
@@ -104,16 +116,14 @@ fn close_at_signal(endpoint: Endpoint) -> std::io::Result<impl Future + Send + '
     };
     #[cfg(windows)]
     let (mut terminate, mut interrupt) = (tokio::signal::windows::ctrl_close()?, tokio::signal::windows::ctrl_c()?);
-    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
     tokio::spawn(async move {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         tracing::info!("finishing the calls under way; a second signal stops at once");
         endpoint.close();
-        drop(stop);
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         std::process::exit(1);
     });
-    Ok(stopped)
+    Ok(())
 }
 
 fn advise(host: &Host, is_prefixed: bool) {
@@ -136,8 +146,8 @@ fn advise(host: &Host, is_prefixed: bool) {
 }
 
 /// Tells the operator what the workspace did.
-#[derive(Default)]
 struct Reporter {
+    host: Host,
     is_serving: bool,
     has_mentioned_inference: bool,
 }
@@ -162,6 +172,7 @@ impl Reporter {
                         warnings.file
                     );
                 }
+                grants::missing(&self.host, &panel).iter().for_each(|missing| tracing::warn!("{missing}"));
                 workspace::prepare_in_background(&panel);
             }
             Notice::Refused { path, error } => terminal::log_refusal(&path, &error),

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use nexus_reactor::Program;
 
 pub use crate::host::Admission;
-use crate::{Findings, Host, LoadError, Panel, reactor, source};
+use crate::{Code, Findings, Host, LoadError, Panel, reactor, source};
 
 /// The panels at and under some paths.
 pub struct Workspace {
@@ -22,12 +22,24 @@ pub struct Workspace {
 
 #[derive(Default)]
 struct File {
-    /// Its time and size when it was last read.
-    stamp: Option<(SystemTime, u64)>,
+    /// The times and sizes of it and its modules when it was last read.
+    stamp: Option<Vec<(SystemTime, u64)>>,
     /// The panel that it gave, perhaps before a bad edit.
     panel: Option<Panel>,
     /// Why it was last refused, so that the same is not said twice.
     refusal: Option<String>,
+}
+
+impl File {
+    fn current_stamp(&self, path: &Path) -> Option<Vec<(SystemTime, u64)>> {
+        let stamp = |path: &Path| path.metadata().and_then(|metadata| Ok((metadata.modified()?, metadata.len()))).ok();
+        let parts = self
+            .panel
+            .as_ref()
+            .map_or_else(|| vec![path.into()], |panel| source::parts(&reactor(panel).program(), path));
+        // The modules of a built panel are inside it.
+        Some([stamp(path)?].into_iter().chain(parts[1..].iter().filter_map(|module| stamp(module))).collect())
+    }
 }
 
 /// What a scan did.
@@ -56,6 +68,7 @@ pub enum Notice {
 impl Workspace {
     /// Nothing is loaded before the first [`Workspace::scan`].
     pub fn new(host: &Host, paths: Vec<PathBuf>, admission: Admission) -> Self {
+        paths.iter().for_each(|path| host.0.access.guard_served(path));
         Self { host: host.clone(), paths, admission, files: BTreeMap::new(), folders: Vec::new() }
     }
 
@@ -91,8 +104,8 @@ impl Workspace {
     }
 
     async fn update(&self, path: &Path, file: &mut File) -> Option<Notice> {
-        let stamp = path.metadata().and_then(|metadata| Ok((metadata.modified()?, metadata.len()))).ok();
-        if stamp.is_some() && std::mem::replace(&mut file.stamp, stamp) == stamp {
+        let stamp = file.current_stamp(path);
+        if stamp.is_some() && std::mem::replace(&mut file.stamp, stamp.clone()) == stamp {
             return None;
         }
         match self.load(path, file).await {
@@ -102,7 +115,9 @@ impl Workspace {
             }
             Err(error) => {
                 // What is not the file's own fault may pass, so it is tried again at each scan.
-                if !matches!(error, LoadError::Invalid(_)) {
+                let is_own_fault =
+                    |findings: &Findings| findings.diagnostics.iter().all(|found| found.code != Code::InvalidModule);
+                if !matches!(&error, LoadError::Invalid(findings) if is_own_fault(findings)) {
                     file.stamp = None;
                 }
                 let refusal = error.to_string();

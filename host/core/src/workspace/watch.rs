@@ -78,7 +78,7 @@ impl Workspace {
                 .flat_map(|event| event.paths);
             for path in paths {
                 let Some(name) = path.file_name() else { continue };
-                if source::is_panel(&path) || named.contains(name) || path.is_dir() {
+                if source::may_be_code(&path) || named.contains(name) || path.is_dir() {
                     signal.names.lock().insert(name.into());
                     signal.wake.notify_one();
                 }

@@ -23,6 +23,9 @@ use arrival::Arrivals;
 use lines::{Line, Lines};
 use output::Output;
 
+/// What an open read counts as. Its answer can be the whole state, so only a few are taken on at once.
+const READ_BYTES: usize = 8 << 20;
+
 /// Serves one client until its input ends or the endpoint is closed, and the calls under way are answered.
 pub async fn serve_stdio(endpoint: &Endpoint) -> io::Result<()> {
     let (input, output) = rmcp::transport::io::stdio_pipes();
@@ -103,7 +106,9 @@ impl<R: AsyncRead + Unpin + Send> Transport<RoleServer> for Stdio<R> {
             let Some(mut message) = self.parse(&line) else { continue };
             if let ClientJsonRpcMessage::Request(request) = &mut message {
                 let is_call = matches!(request.request, ClientRequest::CallToolRequest(_));
-                request.request.extensions_mut().insert(self.arrivals.admit(line.len(), is_call));
+                let is_read = matches!(request.request, ClientRequest::ReadResourceRequest(_));
+                let bytes = line.len() + if is_read { READ_BYTES } else { 0 };
+                request.request.extensions_mut().insert(self.arrivals.admit(bytes, is_call));
             }
             return Some(message);
         }

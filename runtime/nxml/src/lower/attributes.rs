@@ -27,10 +27,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn unknown_attribute(&mut self, element: &Element, attribute: &Attribute, known: &[&str]) {
+        let longer = known.iter().copied().find(|name| name.starts_with(&format!("{}_", attribute.name)));
         let message = format!("<{}> has no attribute `{}`, so it is ignored", element.name, attribute.name);
         self.findings
             .warning(Code::UnknownAttribute, attribute.name_span, message)
-            .suggest(&attribute.name, known.iter().copied())
+            .suggest(longer.unwrap_or(&attribute.name), known.iter().copied())
             .help(if known.is_empty() { "remove it".into() } else { format!("it takes {}", known.join(", ")) });
     }
 

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Lowering;
 use super::references::Context;
+use super::{Lowering, values};
 use crate::diagnostic::Code;
 use crate::js::{Analysis, Form, Locals};
 use crate::markup::Element;
-use crate::{Arg, Extension, Handler, Span, Spanned, Token, Tool, Visibility, client_safe_name};
+use crate::{Arg, Extension, Handler, Span, Spanned, Token, TokenKind, Tool, Visibility, client_safe_name};
 
 const RESERVED_PREFIX: &str = "nexus_";
 
@@ -16,7 +16,7 @@ type Declared = Option<Vec<Token>>;
 
 impl Lowering<'_> {
     pub(super) fn declare_logic(&mut self, logic: &Element) {
-        self.expect(logic, &[], &["Tool", "Handler", "Script", "Lifecycle", "Extension", "Capabilities"]);
+        self.expect(logic, &[], &["Tool", "Handler", "Script", "Lifecycle", "Extension", "Every", "Capabilities"]);
         logic.children_named("Extension").for_each(|element| self.extension(element));
         let callable = logic.children_named("Tool").chain(standalone_handlers(logic));
         self.tool_names = callable.filter_map(|element| element.text("name")).map(String::from).collect();
@@ -32,7 +32,7 @@ impl Lowering<'_> {
     }
 
     fn extension(&mut self, element: &Element) {
-        self.expect(element, &["name", "alias", "source"], &[]);
+        self.expect(element, &["name", "alias", "source", "hosts"], &[]);
         let Some(attribute) = self.required(element, "name") else { return };
         let (name, span) = (attribute.value.text(), attribute.value.span());
         let is_part = |part: &str| {
@@ -54,7 +54,8 @@ impl Lowering<'_> {
                 .error(Code::DuplicateExtensionAlias, alias.span, format!("two extensions go by `{}`", alias.value))
                 .help("give one another `alias`");
         }
-        self.panel.extensions.push(Extension { name: name.into(), alias: alias.value, span });
+        let hosts = values::comma_list(element.text("hosts").unwrap_or_default()).map(String::from).collect();
+        self.panel.extensions.push(Extension { name: name.into(), alias: alias.value, hosts, span });
     }
 
     pub(super) fn define_logic(&mut self, logic: &Element) {
@@ -194,8 +195,10 @@ impl Lowering<'_> {
     }
 
     fn handler(&mut self, element: &Element, args: &[Arg], around: &Declared) -> usize {
-        self.expect(element, &["name", "timeout_ms", "capabilities"], &[]);
-        if element.code.text().is_empty() && !element.name.is_empty() {
+        self.expect(element, &["name", "timeout_ms", "capabilities", "wasm", "export"], &[]);
+        let wasm = self.wasm(element, around.is_some());
+        let is_wasm = element.attribute("wasm").is_some();
+        if element.code.text().is_empty() && !element.name.is_empty() && !is_wasm && !element.is_unclosed {
             self.findings
                 .warning(Code::EmptyHandler, element.name_span, "this handler does nothing")
                 .help("write its JavaScript");
@@ -216,14 +219,26 @@ impl Lowering<'_> {
         let handler = &mut self.panel.handlers[index];
         handler.timeout_ms = timeout_ms.map(|ms| ms.ceil() as u64);
         // What could not be read has been reported already, and should not also count as undeclared.
-        handler.declared = declared.is_some() || element.name.is_empty();
+        handler.declared = declared.is_some() || element.name.is_empty() || is_wasm;
+        if is_wasm {
+            let keys =
+                declared.iter().flatten().filter(|token| matches!(token.kind, TokenKind::Read | TokenKind::Write));
+            self.used_keys.extend(keys.map(|token| token.name.clone()));
+        }
+        handler.wasm = wasm;
         handler.routine.tokens.extend(declared.into_iter().flatten());
         index
     }
 
     pub(super) fn add_handler(&mut self, analysis: Analysis, span: Span) -> usize {
         self.needs.push(analysis.needs);
-        self.panel.handlers.push(Handler { routine: analysis.routine, span, timeout_ms: None, declared: false });
+        self.panel.handlers.push(Handler {
+            routine: analysis.routine,
+            span,
+            timeout_ms: None,
+            declared: false,
+            wasm: None,
+        });
         self.panel.handlers.len() - 1
     }
 }

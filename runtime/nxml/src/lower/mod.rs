@@ -7,8 +7,10 @@ mod components;
 mod data;
 mod logic;
 mod references;
+mod timers;
 mod values;
 mod view;
+mod wasm;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -72,6 +74,7 @@ impl Lowering<'_> {
         self.declare_logic(logic);
         self.define_data(data);
         self.define_logic(logic);
+        logic.children_named("Every").for_each(|timer| self.timer(timer));
         self.view(view);
         self.settle_tokens();
         self.report_unused_state();

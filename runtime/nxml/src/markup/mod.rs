@@ -22,6 +22,7 @@ pub struct Element {
     pub content: Vec<Node>,
     /// The JavaScript of a raw element.
     pub code: Snippet,
+    pub is_unclosed: bool,
 }
 
 #[derive(Debug)]
@@ -139,7 +140,9 @@ impl<'a> Parser<'a> {
         if is_empty {
             self.finish(element);
         } else if RAW_ELEMENTS.contains(&element.name.as_str()) {
+            let start = self.at;
             element.code = self.raw_content(&element);
+            element.is_unclosed = self.at == start;
             self.finish(element);
         } else {
             self.open.push(element);

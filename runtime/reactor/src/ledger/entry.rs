@@ -31,12 +31,20 @@ impl Entry {
     }
 
     /// `head` may be later than `basis`, by the commits of calls that do not conflict with this one.
-    pub fn applied_to(&self, head: &Snapshot, basis: &Snapshot, limits: &Limits) -> Result<Arc<Snapshot>, CallError> {
+    pub fn applied_to(
+        &mut self,
+        head: &Snapshot,
+        basis: &Snapshot,
+        limits: &Limits,
+    ) -> Result<Arc<Snapshot>, CallError> {
         let mounted = self.mounted.unwrap_or(head.mounted || !self.changes.is_empty());
         let mut next = Snapshot { mounted, ..head.clone() };
         if !self.changes.is_empty() {
-            next.version += 1;
-            next.clock = next.clock.max(self.commit.latest_clock());
+            self.commit.version = head.version + 1;
+            next.record(&self.commit);
+            for (key, default) in &self.commit.defaults {
+                next.values.entry(key.clone()).or_insert_with(|| default.clone());
+            }
         }
         for (key, value) in &self.changes {
             // The locks rule this out, except against a mount or a migration, which takes none.
@@ -44,7 +52,6 @@ impl Entry {
                 return Err(CallError::Conflict(format!("`{key}` changed while this call ran; try again").into()));
             }
             next.set(key, value.clone());
-            next.changed_at.insert(key.clone(), next.version);
         }
         // State that is over a lowered limit may still shrink.
         if next.size() > limits.state_bytes.max(head.size()) {

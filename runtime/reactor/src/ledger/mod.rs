@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::{SetOnce, broadcast, watch};
 
-use crate::{Batch, CallError, Commit, InstanceId, Limits, Receipt, Snapshot, Store, StoreError};
+use crate::{Batch, CallError, InstanceId, Limits, Receipt, Snapshot, Store, StoreError};
 pub use entry::{Entry, Signals};
 use lease::Leases;
 pub use lease::Share;
@@ -187,7 +187,7 @@ impl Ledger {
         entry.receipt.iter_mut().for_each(|receipt| receipt.outcome.version = version);
         forming.batch.head = head;
         forming.batch.receipts.extend(entry.receipt);
-        forming.batch.commits.extend((version > expected).then(|| Arc::new(Commit { version, ..entry.commit })));
+        forming.batch.commits.extend((version > expected).then(|| Arc::new(entry.commit)));
         forming.signals.push(entry.signals);
         forming.shares.push(share);
         let fate = forming.fate.clone();

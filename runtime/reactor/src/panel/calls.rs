@@ -7,10 +7,10 @@ use std::time::Instant;
 use serde_json::Value as Json;
 
 use super::Panel;
-use super::prepare::misfit_error;
+use super::prepare::misfits;
 use super::transaction::Transaction;
 use crate::ledger::{Basis, Share, Signals};
-use crate::locks::Claim;
+use crate::locks::{Claim, Ticket};
 use crate::run::{Unit, run};
 use crate::{CallError, CallOptions, Caller, Cause, Outcome, Program, Receipt, Snapshot, Value};
 
@@ -26,25 +26,61 @@ impl Panel {
         caller: &Caller,
         options: &CallOptions,
     ) -> Result<Outcome, CallError> {
+        self.enter(Entrance::Public, tool, arguments, caller, options).await
+    }
+
+    pub(super) async fn enter(
+        &self,
+        entrance: Entrance,
+        tool: &str,
+        arguments: &Json,
+        caller: &Caller,
+        options: &CallOptions,
+    ) -> Result<Outcome, CallError> {
         let _queued = self.join_queue()?;
         if options.key.as_ref().is_some_and(|key| key.is_empty() || key.len() > MAX_KEY_BYTES) {
             return Err(CallError::InvalidArgument(format!("`key` must have from 1 to {MAX_KEY_BYTES} bytes").into()));
         }
         let submitted = Instant::now();
         loop {
+            let door = match self.0.door.try_lock() {
+                Ok(door) => Some(door),
+                Err(_) if caller.order().is_none() && self.only_reads(tool, options) => None,
+                Err(_) => Some(tokio::task::coop::unconstrained(self.0.door.lock()).await),
+            };
             let program = self.program();
-            let call = Call::new(self, &program, tool, arguments, caller, options)?;
-            if let Some(outcome) = call.attempt(submitted).await? {
+            let index = program
+                .tool(tool)
+                .filter(|_| entrance == Entrance::Timer)
+                .map_or_else(|| program.public_tool(tool), Ok)?;
+            let call = Call::new(self, &program, index, arguments, caller, options)?;
+            let ticket = self.0.locks.enqueue(call.claim(), caller.order());
+            drop(door);
+            if let Some(outcome) = call.attempt(ticket, submitted).await? {
                 return Ok(outcome);
             }
         }
     }
+
+    fn only_reads(&self, tool: &str, options: &CallOptions) -> bool {
+        let program = self.program();
+        let claim = program.tool(tool).map(|tool| program.claim(program.panel.tools[tool].handler));
+        options.key.is_none() && claim.is_some_and(|claim| claim.writes().is_empty())
+    }
+}
+
+/// Where a call comes from, which decides the tools that it can see.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Entrance {
+    Public,
+    Timer,
 }
 
 struct Call<'a> {
     panel: &'a Panel,
     program: &'a Arc<Program>,
     tool: &'a nexus_nxml::Tool,
+    given: &'a Json,
     arguments: Value,
     warnings: Vec<String>,
     caller: &'a Caller,
@@ -55,14 +91,13 @@ impl<'a> Call<'a> {
     fn new(
         panel: &'a Panel,
         program: &'a Arc<Program>,
-        tool: &str,
-        arguments: &Json,
+        index: usize,
+        given: &'a Json,
         caller: &'a Caller,
         options: &'a CallOptions,
     ) -> Result<Self, CallError> {
-        let index = program.public_tool(tool)?;
-        let (arguments, warnings) = program.signatures[index].bind(arguments, &panel.0.runtime.limits)?;
-        Ok(Self { panel, program, tool: &program.panel.tools[index], arguments, warnings, caller, options })
+        let (arguments, warnings) = program.signatures[index].bind(given, &panel.0.runtime.limits)?;
+        Ok(Self { panel, program, tool: &program.panel.tools[index], given, arguments, warnings, caller, options })
     }
 
     fn claim(&self) -> Arc<Claim> {
@@ -76,10 +111,8 @@ impl<'a> Call<'a> {
     }
 
     /// Gives `None` if the program was superseded before the call could start.
-    async fn attempt(self, submitted: Instant) -> Result<Option<Outcome>, CallError> {
-        let (panel, program, claim) = (self.panel, self.program, self.claim());
-        let writes = !claim.writes().is_empty();
-        let ticket = panel.0.locks.enqueue(claim, self.caller.order());
+    async fn attempt(self, ticket: Ticket<'_>, submitted: Instant) -> Result<Option<Outcome>, CallError> {
+        let (panel, program, writes) = (self.panel, self.program, ticket.may_write());
         ticket.turn().await;
         let Some((basis, share)) = self.begin(writes, submitted).await? else { return Ok(None) };
         // A reader has its snapshot now, and holds nobody up.
@@ -87,7 +120,7 @@ impl<'a> Call<'a> {
 
         let receipt = self.blank_receipt();
         if let Some(blank) = &receipt
-            && let Some((first, fate)) = panel.0.ledger.receipt(&blank.caller, &blank.key).await?
+            && let Some((mut first, fate)) = panel.0.ledger.receipt(&blank.caller, &blank.key).await?
         {
             drop((ticket, share));
             if first.fingerprint != blank.fingerprint {
@@ -95,12 +128,16 @@ impl<'a> Call<'a> {
                     format!("the key `{}` was used for a different call; use a new key for each call", first.key);
                 return Err(CallError::Conflict(message.into()));
             }
+            // A key may have become private since.
+            let key =
+                |operation: &Json| operation["path"].as_str().and_then(|path| path.split('/').nth(1)).map(String::from);
+            first.outcome.patch.retain(|operation| key(operation).is_some_and(|key| program.shows(&key)));
             return panel.answer(first.outcome, fate, Signals::default()).durable().await.map(Some);
         }
         self.check_basis(&basis.snapshot)?;
 
         let finished = {
-            let _running = panel.0.running.acquire().await;
+            let _running = panel.0.running[usize::from(writes)].acquire().await;
             let context = panel.context(program, self.caller, self.options.dry_run);
             run(context, Unit::Handler(self.tool.handler), &self.tool.name, basis.snapshot.clone(), &self.arguments)
                 .await
@@ -156,8 +193,10 @@ impl<'a> Call<'a> {
     fn check_basis(&self, snapshot: &Snapshot) -> Result<(), CallError> {
         let keys = self.program.claim(self.tool.handler).keys().filter_map(|name| self.program.key(name));
         // Another process, running another version of the panel, may have stored what this version cannot use.
-        for key in keys.clone() {
-            key.check(key.value_in(snapshot)).map_err(|reason| misfit_error(&reason))?;
+        if let Some((_, error)) =
+            misfits(self.program, snapshot).find(|(name, _)| keys.clone().any(|key| *key.name == **name))
+        {
+            return Err(error);
         }
         let Some(seen) = self.options.if_version else { return Ok(()) };
         let conflict = match keys.map(|key| &key.name).find(|name| snapshot.version_of(name) > seen) {
@@ -172,9 +211,10 @@ impl<'a> Call<'a> {
 
     fn blank_receipt(&self) -> Option<Receipt> {
         let key = self.options.key.clone()?;
-        let mut call = serde_json::json!([self.tool.name, self.arguments]);
+        // As they were sent, since an edit may change the defaults between a call and its retry.
+        let mut call = serde_json::json!([self.tool.name, self.given.as_object().filter(|given| !given.is_empty())]);
         call.sort_all_objects();
-        let (fingerprint, expires) = (crate::sha256(call.to_string().as_bytes()), crate::now_ms() + RECEIPT_LIFE_MS);
+        let (fingerprint, expires) = (crate::sha256([call.to_string().as_bytes()]), crate::now_ms() + RECEIPT_LIFE_MS);
         Some(Receipt { caller: self.caller.name().into(), key, fingerprint, expires, outcome: Outcome::default() })
     }
 }

@@ -9,27 +9,26 @@ use crate::{CallError, Program};
 impl Panel {
     /// New calls run `program`, and those under way finish on the old one. On an error, the old one stays.
     pub async fn replace(&self, program: Program) -> Result<(), CallError> {
-        let old = self.program();
+        let (old, program) = (self.program(), Arc::new(program));
         if old.hash == program.hash {
             self.report_edit(None);
             return Ok(());
         }
         if reinterprets_keys(&old, &program) {
-            // What the old code writes might not fit any more, so it must have finished.
+            // What the old code writes might not fit any more, so it must have finished. Later calls wait at the
+            // door, in their order, to learn which program is theirs.
+            let _door = self.0.door.lock().await;
             let exclusive = self.exclusive("migrate", &runtime_caller()).await?;
             let migration = self.migration(&program, &exclusive.basis.snapshot).await?;
-            // The switch comes first, so that nobody meets migrated state with the old program. Should the store
-            // fail, the next use of the panel migrates again.
-            *self.0.program.write() = Arc::new(program);
+            // A reader that meets the migrated state with the old program must not convert it back.
+            old.has_migrated.store(true, Ordering::Release);
+            self.stage(migration, &exclusive.basis, Some(exclusive.share))?.durable().await?;
+            self.0.program.send_replace(program);
             old.is_superseded.store(true, Ordering::Release);
-            let stored = async { self.stage(migration, &exclusive.basis, Some(exclusive.share))?.durable().await };
-            if let Err(error) = stored.await {
-                tracing::warn!("{}: the migration is put off: {error}", self.id());
-            }
         } else {
             self.0.ledger.refresh().await?;
             self.migration(&program, &self.0.ledger.durable()).await?;
-            *self.0.program.write() = Arc::new(program);
+            self.0.program.send_replace(program);
         }
         self.update_problems(|problems| *problems = Problems::default());
         Ok(())
@@ -41,13 +40,13 @@ impl Panel {
     }
 }
 
-/// Whether a key of the old program is renamed or constrained differently in the new one.
+/// Whether a key of the old program is renamed, or constrained differently, in the new one.
 fn reinterprets_keys(old: &Program, new: &Program) -> bool {
     let schema = |state: &nexus_nxml::State| state.schema.as_ref().map(|schema| schema.value.clone());
     new.panel.state.iter().any(|now| {
         old.panel.state.iter().any(|then| {
-            now.was.as_ref() == Some(&then.name)
-                || (now.name == then.name && (now.r#type != then.r#type || schema(now) != schema(then)))
+            let is_renamed = now.was.as_ref() == Some(&then.name) || then.was.as_ref() == Some(&now.name);
+            is_renamed || (now.name == then.name && (now.r#type != then.r#type || schema(now) != schema(then)))
         })
     })
 }

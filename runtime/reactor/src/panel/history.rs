@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Panel;
 use super::transaction::Transaction;
-use crate::{CallError, Caller, Cause, Commit, Operation, Outcome, Program, Value};
+use crate::{CallError, Caller, Cause, Commit, Operation, Outcome, Program, Replay, Snapshot, Value};
 
 const PAGE: usize = 100;
 
@@ -66,23 +66,20 @@ impl Panel {
                 format!("there is no version {version}; the panel is at version {}", now.version).into(),
             ));
         }
-        let (mut then, mut history) = ((**now).clone(), self.history_from(now.version));
-        while then.version > version {
+        let (mut then, mut history) = (Replay::from((**now).clone()), self.history_from(now.version));
+        while then.version() > version {
             let Some(commit) = history.next().await? else {
                 let message = format!(
                     "history no longer reaches version {version}; the oldest that can be restored is {}",
-                    then.version
+                    then.version()
                 );
                 return Err(CallError::NotFound(message.into()));
             };
-            then.apply(&commit.inverse).ok_or_else(|| {
+            then.retreat(&commit).ok_or_else(|| {
                 CallError::Store(format!("the record of version {} is damaged", commit.version).into())
             })?;
-            then.version -= 1;
-            // Before its first write, a key was not stored.
-            commit.defaults.keys().for_each(|key| then.set(key, None));
         }
-        let then = self.fitted(&program, then).await?;
+        let then = self.fitted(&program, Snapshot { renamed: Default::default(), ..then.finish() }).await?;
         let mut transaction = Transaction::new(
             &program,
             now,
@@ -101,16 +98,18 @@ fn shown(program: &Program, commit: &Commit) -> Value {
     let shows = |operation: &&Operation| {
         program.shows(&operation.key()) && !commit.private.iter().any(|key| **key == *operation.key())
     };
-    let is_secret = |operation: &Operation| program.is_private(&operation.key());
     let time = jiff::Timestamp::from_millisecond(commit.time as i64)
         .map_or(Value::Null, |time| format!("{time:.3}").as_str().into());
     let mut entry =
         vec![("version", Value::Number(commit.version as f64)), ("time", time), ("tool", commit.tool.as_str().into())];
-    if commit.private.is_empty() && !commit.patch.iter().any(is_secret) {
+    if commit.private.is_empty() && commit.patch.iter().all(|operation| shows(&operation)) {
         entry.push(("arguments", commit.arguments.clone()));
     }
     entry.push(("caller", commit.caller.as_str().into()));
-    entry.push(("patch", commit.patch.iter().filter(shows).map(Operation::to_value).collect()));
+    entry.push((
+        "patch",
+        commit.patch.iter().filter(shows).map(|operation| program.as_seen(operation).to_value()).collect(),
+    ));
     entry.extend(commit.undoes.map(|version| ("undoes", Value::Number(version as f64))));
     entry.into_iter().collect()
 }

@@ -6,6 +6,7 @@ mod edits;
 mod history;
 mod prepare;
 mod reads;
+mod timers;
 mod transaction;
 mod transfer;
 mod undo;
@@ -13,8 +14,8 @@ mod undo;
 use std::sync::Arc;
 
 use nexus_sandbox::Lane;
-use parking_lot::{Mutex, RwLock};
-use tokio::sync::Semaphore;
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, watch};
 
 use crate::ledger::Ledger;
 use crate::locks::Locks;
@@ -34,12 +35,15 @@ pub struct Panel(Arc<Shared>);
 
 struct Shared {
     runtime: Arc<Runtime>,
-    program: RwLock<Arc<Program>>,
+    program: watch::Sender<Arc<Program>>,
+    /// Calls pass it in order. An edit that changes what the keys hold keeps it shut.
+    door: tokio::sync::Mutex<()>,
     ledger: Arc<Ledger>,
     locks: Locks,
     lane: Lane,
     queued: Semaphore,
-    running: Semaphore,
+    /// For readers and for writers, so that neither kind can keep the other out.
+    running: [Semaphore; 2],
     /// Held while a mount or a migration runs.
     preparing: tokio::sync::Mutex<()>,
     problems: Mutex<Problems>,
@@ -49,8 +53,9 @@ struct Shared {
 #[derive(Clone, Default, PartialEq)]
 struct Problems {
     mount: Option<String>,
-    /// With the version at which it failed.
-    migration: Option<(u64, String)>,
+    migration: Option<String>,
+    /// By the index of the timer.
+    timers: std::collections::BTreeMap<usize, String>,
     edit: Option<String>,
 }
 
@@ -60,11 +65,12 @@ impl Panel {
         let id = InstanceId { panel: program.id().into(), instance: "".into() };
         Self(Arc::new(Shared {
             ledger: Arc::new(Ledger::new(id, runtime.store.clone())),
-            program: RwLock::new(Arc::new(program)),
+            program: watch::Sender::new(Arc::new(program)),
+            door: tokio::sync::Mutex::default(),
             locks: Locks::default(),
             lane: Lane::default(),
             queued: Semaphore::new(runtime.limits.queued_calls.min(Semaphore::MAX_PERMITS)),
-            running: Semaphore::new(MAX_RUNNING),
+            running: [(); 2].map(|()| Semaphore::new(MAX_RUNNING)),
             preparing: tokio::sync::Mutex::default(),
             problems: Mutex::default(),
             runtime,
@@ -78,7 +84,7 @@ impl Panel {
 
     /// The program that new calls run.
     pub fn program(&self) -> Arc<Program> {
-        self.0.program.read().clone()
+        self.0.program.borrow().clone()
     }
 
     fn context<'a>(&'a self, program: &'a Program, caller: &'a Caller, is_dry: bool) -> Context<'a> {

@@ -8,14 +8,14 @@ use std::time::Instant;
 
 use super::transaction::{Prepared, Transaction};
 use super::{Panel, runtime_caller};
-use crate::ledger::Basis;
+use crate::ledger::{Basis, Share};
 use crate::run::{Unit, run};
 use crate::{CallError, Cause, Program, Snapshot, Value};
 
 /// How one key's stored value differs from its declaration.
 struct Mismatch<'a> {
     key: usize,
-    /// The former name, if the value is still stored under it.
+    /// The other name under which the value is stored, if any.
     from: Option<&'a str>,
     value: &'a Value,
     /// Why the value does not fit, if it does not.
@@ -26,7 +26,17 @@ fn mismatches<'a>(program: &'a Program, snapshot: &'a Snapshot) -> impl Iterator
     program.keys.iter().zip(&program.panel.state).enumerate().filter_map(|(index, (key, declared))| {
         let (from, value) = match snapshot.values.get(&key.name) {
             Some(value) => (None, value),
-            None => (declared.was.as_deref(), snapshot.values.get(declared.was.as_deref()?)?),
+            None => {
+                // Taking back an edit that renamed a key renames it back.
+                let heir =
+                    snapshot.renamed.get(&key.name).map(|heir| &**heir).filter(|heir| program.name(heir).is_none());
+                declared
+                    .was
+                    .as_deref()
+                    .into_iter()
+                    .chain(heir)
+                    .find_map(|from| Some((Some(from), snapshot.values.get(from)?)))?
+            }
         };
         let misfit = key.check(value).err();
         (from.is_some() || misfit.is_some()).then_some(Mismatch { key: index, from, value, misfit })
@@ -53,7 +63,7 @@ impl Panel {
     }
 
     pub(super) fn needs_preparing(&self, program: &Program, snapshot: &Snapshot) -> bool {
-        self.needs_mount(program, snapshot) || self.needs_migration(program, snapshot)
+        self.needs_migration(program, snapshot) || self.needs_mount(program, snapshot)
     }
 
     fn needs_mount(&self, program: &Program, snapshot: &Snapshot) -> bool {
@@ -61,10 +71,9 @@ impl Panel {
     }
 
     fn needs_migration(&self, program: &Program, snapshot: &Snapshot) -> bool {
-        let can_mend =
-            |mismatch: Mismatch<'_>| mismatch.misfit.is_none() || program.panel.state[mismatch.key].migrate.is_some();
-        mismatches(program, snapshot).any(can_mend)
-            && self.0.problems.lock().migration.as_ref().is_none_or(|(failed_at, _)| *failed_at != snapshot.version)
+        let is_due = !program.has_migrated.load(Ordering::Acquire) && mismatches(program, snapshot).next().is_some();
+        program.has_migrated.fetch_or(!is_due, Ordering::AcqRel);
+        is_due
     }
 
     /// Runs as a task of its own, so that a caller who gives up does not make the mount run twice.
@@ -77,44 +86,45 @@ impl Panel {
 
     async fn commit_preparations(&self, program: &Program) -> Result<(), CallError> {
         let _alone = self.0.preparing.lock().await;
-        for cause in [Cause::Migration, Cause::Mount] {
-            let is_mount = cause == Cause::Mount;
-            let is_due = |snapshot: &Snapshot| {
-                !program.is_superseded.load(Ordering::Acquire)
-                    && if is_mount {
-                        self.needs_mount(program, snapshot)
-                    } else {
-                        self.needs_migration(program, snapshot)
-                    }
-            };
-            if !is_due(&self.0.ledger.basis().snapshot) {
-                continue;
+        if program.is_superseded.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        // Others may have done it meanwhile, so each step looks before it takes the lease, and again after.
+        if self.needs_migration(program, &self.0.ledger.durable()) {
+            let (share, basis) = (self.lease("migrate", Instant::now()).await?, self.0.ledger.basis());
+            let migration = self.migration(program, &basis.snapshot).await;
+            if let Err(error) = self.commit_step(migration, &basis, share).await? {
+                self.update_problems(|problems| problems.migration = Some(error.to_string()));
             }
-            let share = self.lease(if is_mount { "mount" } else { "migrate" }, Instant::now()).await?;
-            let basis = self.0.ledger.basis();
-            if !is_due(&basis.snapshot) {
-                continue;
-            }
-            let prepared = if is_mount {
-                self.mount(program, &basis.snapshot, false).await
-            } else {
-                self.migration(program, &basis.snapshot).await
-            };
-            match prepared.and_then(|prepared| self.stage(prepared, &basis, Some(share))) {
-                Ok(staged) => drop(staged.durable().await?),
-                Err(error @ CallError::Store(_)) => return Err(error),
-                Err(error) if is_mount => {
-                    tracing::warn!("{}: mount failed: {error}", self.id());
-                    self.update_problems(|problems| {
-                        problems.mount = Some(format!("mount failed, and is tried again at the next start: {error}"))
-                    });
-                }
-                Err(error) => self
-                    .update_problems(|problems| problems.migration = Some((basis.snapshot.version, error.to_string()))),
+            program.has_migrated.store(true, Ordering::Release);
+        }
+        if self.needs_mount(program, &self.0.ledger.basis().snapshot) {
+            let (share, basis) = (self.lease("mount", Instant::now()).await?, self.0.ledger.basis());
+            if self.needs_mount(program, &basis.snapshot)
+                && let Err(error) =
+                    self.commit_step(self.mount(program, &basis.snapshot, false).await, &basis, share).await?
+            {
+                let problem = format!("mount failed, and is tried again at the next start: {error}");
+                tracing::warn!("{}: {problem}", self.id());
+                self.update_problems(|problems| problems.mount = Some(problem));
             }
         }
         // A reader may be here only because the head, which needs nothing, is not durable yet.
         Ok(self.0.ledger.basis().fate.wait().await?)
+    }
+
+    /// The inner error is the panel's own. The outer one is the store's, and the step is tried again after it.
+    async fn commit_step(
+        &self,
+        step: Result<Prepared, CallError>,
+        basis: &Basis,
+        share: Share,
+    ) -> Result<Result<(), CallError>, CallError> {
+        match step.and_then(|prepared| self.stage(prepared, basis, Some(share))) {
+            Ok(staged) => staged.durable().await.map(|_| Ok(())),
+            Err(error @ CallError::Store(_)) => Err(error),
+            Err(error) => Ok(Err(error)),
+        }
     }
 
     /// The state that preparing would give, for a dry run.
@@ -156,7 +166,10 @@ impl Panel {
                 Some(reason) if program.panel.state[key].migrate.is_none() => return Err(misfit_error(&reason)),
                 Some(_) => self.convert(program, key, value, snapshot).await?,
             };
-            from.into_iter().try_for_each(|former| transaction.set(former, None))?;
+            if let Some(former) = from {
+                transaction.set(former, None)?;
+                transaction.entry.commit.renames.insert(former.into(), name.clone());
+            }
             transaction
                 .set(name, Some(value))
                 .map_err(|error| CallError::State(format!("the result of `migrate` does not fit: {error}").into()))?;
@@ -194,15 +207,21 @@ impl Panel {
     }
 }
 
-pub fn misfit_error(reason: &str) -> CallError {
+fn misfit_error(reason: &str) -> CallError {
     let way_out =
         "restore its declaration, convert it with migrate=\"...\" on its <State>, or export the state and reset it";
     CallError::State(format!("a stored value no longer fits: {reason}; {way_out}").into())
 }
 
-/// The stored values that the program cannot use.
-pub fn misfits(program: &Program, snapshot: &Snapshot) -> Vec<String> {
-    mismatches(program, snapshot).filter_map(|mismatch| Some(misfit_error(&mismatch.misfit?).to_string())).collect()
+/// The keys whose stored values a program that is running cannot use, and why.
+pub fn misfits<'a>(program: &'a Program, snapshot: &'a Snapshot) -> impl Iterator<Item = (&'a str, CallError)> {
+    mismatches(program, snapshot).map(|Mismatch { key, from, misfit, .. }| {
+        let name = &*program.keys[key].name;
+        let reason = misfit.unwrap_or_else(|| format!("`{name}` is now stored as `{}`", from.unwrap_or_default()));
+        let message =
+            format!("{reason}, since another version of the panel changed it; try again once this one is reloaded");
+        (name, CallError::State(message.into()))
+    })
 }
 
 pub fn no_arguments() -> Value {

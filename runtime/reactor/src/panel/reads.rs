@@ -24,10 +24,9 @@ impl Panel {
         let (program, snapshot) = self.ready().await?;
         let known = self.0.problems.lock().clone();
         let mut problems: Vec<String> = known.edit.into_iter().chain(known.mount).collect();
-        match known.migration {
-            Some((version, problem)) if version == snapshot.version => problems.push(problem),
-            _ => problems.extend(prepare::misfits(&program, &snapshot)),
-        }
+        let misfits = prepare::misfits(&program, &snapshot).map(|(_, error)| error.to_string()).collect::<Vec<_>>();
+        problems.extend(known.migration.filter(|_| !misfits.is_empty()).into_iter().chain(misfits));
+        problems.extend(known.timers.into_values());
         problems.extend(self.compute_all(&program, &snapshot).await.1);
 
         let panel = &program.panel;

@@ -38,17 +38,22 @@ impl<'a> Transaction<'a> {
     pub fn set(&mut self, name: &str, value: Option<Value>) -> Result<(), CallError> {
         let (key, commit) = (self.program.key(name), &mut self.entry.commit);
         if let (Some(key), Some(value)) = (key, &value) {
-            key.check(value).map_err(|reason| CallError::State(reason.into()))?;
+            key.check(value).map_err(|reason| {
+                CallError::State(format!("{reason}; store a value that fits, or change its <State>").into())
+            })?;
         }
         if key.is_some_and(|key| key.is_private) {
             commit.private.push(name.into());
         }
         let stored = self.base.values.get(name);
-        let default = key.map(|key| &key.default).filter(|_| stored.is_none() && value.is_some());
+        // A handler changes the default that it saw. State that is put in place is stored as it is, default or not.
+        let builds_on_default =
+            stored.is_none() && value.is_some() && matches!(commit.cause, Cause::Call | Cause::Mount);
+        let default = key.map(|key| &key.default).filter(|_| builds_on_default);
+        commit.defaults.extend(default.map(|default| (name.into(), default.clone())));
         let operations = self.diff.len();
         self.diff.key(name, stored.or(default), value.as_ref());
         if self.diff.len() > operations {
-            commit.defaults.extend(default.map(|default| (name.into(), default.clone())));
             self.entry.changes.push((name.into(), value));
         }
         Ok(())
@@ -87,9 +92,18 @@ impl<'a> Transaction<'a> {
         (entry.commit.patch, entry.commit.inverse) = diff.finish();
         entry.commit.time = crate::now_ms();
         outcome.version = base.version;
-        outcome.changed = entry.changes.iter().map(|(name, _)| name.to_string()).collect();
+        // Storing a key's default, or no longer storing it, is no change to anyone who reads it.
+        let reads_the_same = |name: &str, value: &Option<Value>| {
+            program.key(name).is_some_and(|key| key.value_in(base) == value.as_ref().unwrap_or(&key.default))
+        };
+        let is_plain = matches!(entry.commit.cause, Cause::Call | Cause::Mount);
+        let changed = entry.changes.iter().filter(|(name, value)| is_plain || !reads_the_same(name, value));
+        outcome.changed = changed.map(|(name, _)| name.to_string()).collect();
         outcome.changed.sort();
-        outcome.show_patch(entry.commit.patch.iter().filter(|operation| program.shows(&operation.key())));
+        let shows = |key: &str| program.shows(key) && outcome.changed.iter().any(|changed| changed == key);
+        let shown = entry.commit.patch.iter().filter(|operation| shows(&operation.key()));
+        let shown: Vec<_> = shown.map(|operation| program.as_seen(operation)).collect();
+        outcome.show_patch(shown.iter().map(|operation| &**operation));
         Prepared { entry, outcome }
     }
 }

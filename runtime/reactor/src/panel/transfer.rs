@@ -14,10 +14,10 @@ impl Panel {
     pub async fn export(&self) -> Result<(u64, Value), CallError> {
         self.0.ledger.refresh().await?;
         let (program, snapshot) = (self.program(), self.0.ledger.durable());
-        // A default must not stand in for a value that is still stored under the key's former name.
-        let awaits_rename = |was: &Option<String>| was.as_deref().is_some_and(|was| snapshot.values.contains_key(was));
-        let declared = program.keys.iter().zip(&program.panel.state).filter(|(_, state)| !awaits_rename(&state.was));
-        let keys = declared.map(|(key, _)| (&key.name, &key.default)).chain(&snapshot.values);
+        // A default must not stand in for a value that is stored under another name.
+        let elsewhere: Vec<&str> = super::prepare::misfits(&program, &snapshot).map(|(name, _)| name).collect();
+        let declared = program.keys.iter().filter(|key| !elsewhere.contains(&&*key.name));
+        let keys = declared.map(|key| (&key.name, &key.default)).chain(&snapshot.values);
         Ok((snapshot.version, keys.map(|(name, value)| (name, value.clone())).collect()))
     }
 
@@ -29,9 +29,34 @@ impl Panel {
         }
         let exclusive = self.exclusive("import", caller).await?;
         let program = self.program();
+        let undeclared = |name: &&Arc<str>| {
+            !program.panel.state.iter().any(|state| state.name == ***name || state.was.as_deref() == Some(name))
+        };
+        let warn = |name: &Arc<str>| {
+            let hint = nexus_nxml::did_you_mean(name, program.keys.iter().map(|key| &*key.name));
+            format!(
+                "`{}` is not declared, so it is kept but hidden{}",
+                crate::shorten(name, 100),
+                hint.map_or(String::new(), |hint| format!("; {hint}"))
+            )
+        };
+        let warnings = values.keys().filter(undeclared).take(20).map(warn).collect();
+        for (key, state) in program.keys.iter().zip(&program.panel.state).filter(|(_, state)| state.migrate.is_none()) {
+            let refuse = |reason| {
+                CallError::State(
+                    format!(
+                        "nothing was imported: {reason}; correct the file, or give <State name=\"{}\"> a `migrate`",
+                        state.name
+                    )
+                    .into(),
+                )
+            };
+            values.get(&key.name).map_or(Ok(()), |value| key.check(value)).map_err(refuse)?;
+        }
         let imported = self.fitted(&program, Snapshot { values, ..Snapshot::default() }).await?;
         let mut transaction =
             Transaction::new(&program, &exclusive.basis.snapshot, Cause::Import, "import", caller, no_arguments());
+        transaction.outcome.warnings = warnings;
         transaction.entry.mounted = Some(true);
         transaction.set_all(&imported)?;
         self.stage(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await

@@ -1,13 +1,13 @@
 //! Takes back one commit, as a new commit, if nothing that still stands has built on it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::json;
 
 use super::Panel;
 use super::transaction::Transaction;
-use crate::{CallError, Caller, Cause, Commit, Operation, Outcome, Snapshot, Value, pointer};
+use crate::{CallError, Caller, Cause, Commit, Operation, Outcome, Replay, Snapshot, Value, pointer};
 
 /// Whose commits may be undone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +53,7 @@ impl Panel {
                 return Err(CallError::PermissionDenied(message.into()));
             }
             let undone = without(&target, &later, now)?;
-            for key in target.patch.iter().map(Operation::key).collect::<std::collections::BTreeSet<_>>() {
+            for key in target.patch.iter().map(Operation::key).collect::<BTreeSet<_>>() {
                 transaction.set(&key, undone.values.get(&*key).cloned())?;
             }
             transaction.entry.commit.undoes = Some(target.version);
@@ -94,9 +94,7 @@ impl Panel {
                         format!("version {version} is another caller's; only your own can be undone").into(),
                     ));
                 }
-                // A commit and its undo cancel out, if both came after the target.
-                later.retain(|later| later.undoes.is_none_or(|undoes| undoes < version));
-                return Ok((!is_undone).then_some((commit, later)));
+                return Ok((!is_undone).then(|| (commit, without_cancelled(later, version))));
             }
             // What came before a reset or an import is no longer in the state.
             if wanted.is_none() && matches!(commit.cause, Cause::Reset | Cause::Import) {
@@ -128,7 +126,7 @@ fn without(target: &Commit, later: &[Later], now: &Snapshot) -> Result<Snapshot,
     let conflict = |reason: String| {
         CallError::Conflict(
             format!(
-                "version {} cannot be undone: {reason}; undo that first, or change it back with a tool",
+                "version {} cannot be undone: {reason}; change it back with a tool, or first undo the calls since",
                 target.version
             )
             .into(),
@@ -152,9 +150,25 @@ fn without(target: &Commit, later: &[Later], now: &Snapshot) -> Result<Snapshot,
             return Err(conflict(format!("a later commit has changed {}", operation.path())));
         }
     }
-    let mut undone = now.clone();
+    let mut undone = Replay::from(now.clone());
     undone.apply(&target.inverse).ok_or_else(|| conflict("a later commit has moved what it changed".into()))?;
-    Ok(undone)
+    Ok(undone.finish())
+}
+
+/// Leaves out the undos of commits that came after `target`: each such pair cancels out. The exception is a pair
+/// with other work on the same keys between them, whose paths hold only for the state that the first of the pair made.
+fn without_cancelled(mut later: Vec<Later>, target: u64) -> Vec<Later> {
+    let key = |path: &'_ str| path.split('/').nth(1).map(String::from);
+    let mut worked_on: HashMap<Option<String>, BTreeSet<u64>> = HashMap::new();
+    for commit in later.iter().filter(|commit| commit.undoes.is_none_or(|undoes| undoes < target)) {
+        commit.places.iter().for_each(|(path, _)| _ = worked_on.entry(key(path)).or_default().insert(commit.version));
+    }
+    later.retain(|commit| {
+        let Some(undone) = commit.undoes.filter(|undone| *undone >= target) else { return true };
+        let is_straddled = |versions: &BTreeSet<u64>| versions.range(undone..commit.version).next().is_some();
+        commit.places.iter().any(|(path, shifts)| *shifts && worked_on.get(&key(path)).is_some_and(is_straddled))
+    });
+    later
 }
 
 /// Whether a later change at `path`, which `shifts` its neighbours if it is in a list, affects an earlier operation.

@@ -130,7 +130,12 @@ impl Diff {
             let (old, new) = match (old, new) {
                 (Some(_), Some(_)) if old == new => (old, new),
                 // A flag or a count that changed in place is not a move, however often its values recur.
-                (Some(_), Some(_)) if before.len() == after.len() && before.len() > 1 && before[1] == after[1] => {
+                (Some(item), Some(_))
+                    if item.depth() == 0
+                        && before.len() == after.len()
+                        && before.len() > 1
+                        && before[1] == after[1] =>
+                {
                     (old, new)
                 }
                 (Some(_), Some(_)) if survives && !existed => (None, new),
@@ -144,7 +149,9 @@ impl Diff {
             };
             match (old, new) {
                 (Some(old), Some(new)) if old == new => {}
-                (Some(old), Some(new)) => self.compare(format!("{path}/{at}"), old, new),
+                (Some(old), Some(new)) if may_be_one_row(old, new, before.len() == after.len()) => {
+                    self.compare(format!("{path}/{at}"), old, new);
+                }
                 _ => self.record(format!("{path}/{at}"), old, new),
             }
             for (item, rest, ahead) in [(old, &mut before, &mut old_ahead), (new, &mut after, &mut new_ahead)] {
@@ -155,6 +162,16 @@ impl Diff {
             }
             at += usize::from(new.is_some());
         }
+    }
+}
+
+/// Two rows that merely meet at one position are not described as one that changed, or undo would take them for it.
+/// They are told apart by `id`; and where rows also came or went, by their first member.
+fn may_be_one_row(old: &Value, new: &Value, are_aligned: bool) -> bool {
+    let (Value::Object(old), Value::Object(new)) = (old, new) else { return true };
+    match (old.get("id"), new.get("id")) {
+        (None, None) => are_aligned || old.iter().next() == new.iter().next(),
+        (old, new) => old == new,
     }
 }
 

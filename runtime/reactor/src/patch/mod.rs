@@ -1,12 +1,14 @@
 //! Changes to state, as JSON Patch (RFC 6902) with `add`, `remove` and `replace`.
 
 mod diff;
+mod replay;
 
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
 pub use diff::Diff;
+pub use replay::Replay;
 
 use crate::{Value, pointer};
 
@@ -57,12 +59,7 @@ impl Operation {
         [("op", name.into()), ("path", self.path().into())].into_iter().chain(value).collect()
     }
 
-    /// The value of its key afterwards, given the value before. The outer `None` means that it does not fit.
-    pub(crate) fn apply_to_key(&self, before: Option<&Value>) -> Option<Option<Value>> {
-        let steps: Vec<_> = pointer::steps(self.path())?.skip(1).collect();
-        if steps.is_empty() { Some(self.value().cloned()) } else { self.apply(before?, &steps).map(Some) }
-    }
-
+    /// `container` after the operation, which `steps` lead to the place of. `None` if it does not fit.
     fn apply(&self, container: &Value, steps: &[Cow<'_, str>]) -> Option<Value> {
         let (step, deeper) = steps.split_first()?;
         let inserts = deeper.is_empty() && matches!(self, Self::Add { .. });

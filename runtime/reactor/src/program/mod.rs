@@ -1,10 +1,12 @@
 //! A checked panel, with what running it needs worked out once.
 
+mod guests;
 mod key;
 mod schema;
 mod signature;
 
-use std::collections::{BTreeSet, HashMap};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
@@ -12,7 +14,8 @@ use nexus_nxml::{self as nxml, Diagnostic, Severity, Source, Token, TokenKind, T
 
 use crate::locks::Claim;
 use crate::run::{Bytecode, ComputedCache};
-use crate::{CallError, Limits, Snapshot, Value, not_found};
+use crate::{CallError, Limits, Operation, Snapshot, Value, not_found};
+pub use guests::{Module, Modules};
 pub(crate) use key::Key;
 pub use signature::Signature;
 
@@ -20,8 +23,10 @@ pub use signature::Signature;
 pub struct Program {
     /// Its syntax tree.
     pub panel: nxml::Panel,
-    /// The SHA-256 of its text.
+    /// The SHA-256 of its text and its modules.
     pub hash: String,
+    /// The WebAssembly modules that its handlers name, by path.
+    pub modules: BTreeMap<String, Module>,
     /// The arguments of each of the panel's tools.
     pub signatures: Vec<Signature>,
     pub(crate) source: Source,
@@ -31,6 +36,9 @@ pub struct Program {
     pub(crate) computed: ComputedCache,
     /// Set when an edit changed what the keys hold. Calls that are still queued then take the new program.
     pub(crate) is_superseded: AtomicBool,
+    /// Set once the state has been made to fit this program, or found to. That happens only once: what does not fit
+    /// later is the work of another version of the panel, and not this one's to convert.
+    pub(crate) has_migrated: AtomicBool,
     names: HashMap<Arc<str>, Name>,
     tools: HashMap<String, usize>,
     claims: Vec<OnceLock<Arc<Claim>>>,
@@ -54,8 +62,8 @@ pub struct Checked {
 }
 
 impl Program {
-    /// Checks a file: all that [`nxml::check`] does, and its schemas. No code runs.
-    pub fn check(bytes: &[u8], file_stem: &str, strict: bool, limits: &Limits) -> Checked {
+    /// Checks a file: all that [`nxml::check`] does, its schemas and its modules. No code runs.
+    pub fn check(bytes: &[u8], file_stem: &str, strict: bool, limits: &Limits, modules: &Modules<'_>) -> Checked {
         let options = nxml::Options {
             file_stem: file_stem.into(),
             strict,
@@ -67,6 +75,7 @@ impl Program {
             |code, span, message, help: &str| diagnostics.push(Diagnostic::error(&source, code, span, message, help));
         let keys: Vec<Key> = panel.state.iter().map(|state| Key::new(state, limits, &mut report)).collect();
         let signatures = panel.tools.iter().map(|tool| Signature::new(tool, &mut report)).collect();
+        let modules = guests::load(&panel, modules, limits.module_bytes, &mut report);
         diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
 
         let program = diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error).then(|| {
@@ -75,7 +84,11 @@ impl Program {
                 panel.computed.iter().enumerate().map(|(index, c)| (c.name.as_str().into(), Name::Computed(index)));
             let tools = panel.tools.iter().enumerate();
             Self {
-                hash: crate::sha256(source.text().as_bytes()),
+                hash: crate::sha256(
+                    [source.text().as_bytes()].into_iter().chain(modules.values().map(|module| &*module.bytes)),
+                ),
+                modules,
+                has_migrated: false.into(),
                 source: source.clone(),
                 names: key_names.chain(computed_names).collect(),
                 tools: tools
@@ -109,8 +122,10 @@ impl Program {
     }
 
     pub(crate) fn public_tool(&self, name: &str) -> Result<usize, CallError> {
-        let found = self.tool(name).filter(|_| self.has_public_tool(name));
-        found.ok_or_else(|| not_found("tool", name, self.public_tools().map(|(_, tool)| tool.name.as_str())))
+        match self.tool(name) {
+            Some(index) if self.has_public_tool(name) => Ok(index),
+            _ => Err(not_found("public tool", name, self.public_tools().map(|(_, tool)| tool.name.as_str()))),
+        }
     }
 
     pub(crate) fn tool(&self, name: &str) -> Option<usize> {
@@ -138,6 +153,28 @@ impl Program {
     /// Whether a key is private, under its name or its former one.
     pub(crate) fn is_private(&self, key: &str) -> bool {
         self.panel.state.iter().any(|state| state.private && (state.name == key || state.was.as_deref() == Some(key)))
+    }
+
+    /// An operation as it applies to the state that callers see, where a key that is not stored has its default.
+    pub(crate) fn as_seen<'o>(&self, operation: &'o Operation) -> Cow<'o, Operation> {
+        let key = self
+            .key(operation.path().trim_start_matches('/'))
+            .filter(|_| !matches!(operation, Operation::Replace { .. }));
+        key.map_or(Cow::Borrowed(operation), |key| {
+            let value = operation.value().unwrap_or(&key.default).clone();
+            Cow::Owned(Operation::Replace { path: operation.path().into(), value })
+        })
+    }
+
+    /// The module and the export behind a handler that is not JavaScript.
+    pub(crate) fn guest(&self, handler: usize) -> Option<(&nexus_sandbox::Guest, &str)> {
+        let wasm = self.panel.handlers[handler].wasm.as_ref()?;
+        Some((&self.modules.get(&wasm.path.value)?.guest, &wasm.export.value))
+    }
+
+    /// Its text.
+    pub fn text(&self) -> &str {
+        self.source.text()
     }
 
     /// The state as callers see it.

@@ -41,7 +41,13 @@ impl Parameter {
                 Err(of_parsed) => violation = of_parsed,
             }
         }
-        Err(format!("the argument `{name}{}` is invalid: {}", violation.pointer, violation.reason))
+        let example = match self.schema["type"].as_str() {
+            Some("array") if given.is_string() => "; write a list as JSON, such as [\"a\", \"b\"]",
+            _ => "",
+        };
+        let meaning =
+            self.schema["description"].as_str().map_or(String::new(), |text| format!(" ({})", shorten(text, 200)));
+        Err(format!("the argument `{name}{}`{meaning} is invalid: {}{example}", violation.pointer, violation.reason))
     }
 }
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::codec::{Message, Request};
 use super::{Context, Unit, faults, required};
-use crate::{CallError, Value};
+use crate::{CallError, Caller, Program, Runtime, Value};
 
 /// Routines each carry the shared functions that they use, so there can be far more bytecode than source.
 const MAX_CACHED_BYTES: usize = 32 << 20;
@@ -82,4 +82,20 @@ impl nexus_sandbox::Host for Compiler<'_> {
         });
         Some(super::nothing().0)
     }
+}
+
+/// The bytecode of each JavaScript handler, computed value and migration, by its name in stack traces.
+pub async fn compile_all(runtime: &Runtime, program: &Program) -> Result<Vec<(String, Arc<[u8]>)>, CallError> {
+    let (lane, clock, caller) = (Default::default(), Default::default(), Caller::new("nexus"));
+    let context = Context { runtime, program, lane: &lane, clock: &clock, caller: &caller, is_dry: true };
+    let handlers =
+        (0..program.panel.handlers.len()).filter(|&handler| program.guest(handler).is_none()).map(Unit::Handler);
+    let units = handlers
+        .chain((0..program.panel.computed.len()).map(Unit::Computed))
+        .chain((0..program.keys.len()).map(Unit::Migration));
+    let mut compiled = Vec::new();
+    for unit in units.filter(|unit| unit.routine(program).is_some()).collect::<Vec<_>>() {
+        compiled.push((faults::file_name(unit), of_unit(context, unit).await?));
+    }
+    Ok(compiled)
 }

@@ -9,12 +9,25 @@ use crate::{Value, pointer};
 const MAX_HANDLES: usize = 16 << 20;
 
 /// The lists and objects that the guest may refer to, because they were sent to it.
-#[derive(Default)]
-pub struct Handles(Vec<Value>);
+pub struct Handles {
+    kept: Vec<Value>,
+    capacity: usize,
+}
+
+impl Default for Handles {
+    fn default() -> Self {
+        Self { kept: Vec::new(), capacity: MAX_HANDLES }
+    }
+}
 
 impl Handles {
+    /// For a guest that is sent every value whole.
+    pub fn none() -> Self {
+        Self { kept: Vec::new(), capacity: 0 }
+    }
+
     pub fn list(&self, handle: usize) -> Option<&crate::List> {
-        if let Value::List(list) = self.0.get(handle)? { Some(list) } else { None }
+        if let Value::List(list) = self.kept.get(handle)? { Some(list) } else { None }
     }
 }
 
@@ -51,8 +64,8 @@ impl Message {
     }
 
     fn write(&mut self, value: &Value, handles: &mut Option<&mut Handles>) {
-        if let (Value::List(_) | Value::Object(_), Some(Handles(kept))) = (value, handles.as_deref_mut())
-            && kept.len() < MAX_HANDLES
+        if let (Value::List(_) | Value::Object(_), Some(Handles { kept, capacity })) = (value, handles.as_deref_mut())
+            && kept.len() < *capacity
         {
             kept.push(value.clone());
             match value {
@@ -177,7 +190,7 @@ impl<'a> Decoder<'_, 'a> {
                 number => Value::Number(number + 0.0),
             },
             wire::TEXT => self.text()?.into(),
-            wire::SAME => self.handles.0.get(self.operand()?).ok_or(Refusal::Malformed)?.clone(),
+            wire::SAME => self.handles.kept.get(self.operand()?).ok_or(Refusal::Malformed)?.clone(),
             wire::LIST => return self.list(depth_left.checked_sub(1).ok_or(Refusal::TooDeep)?).map(Some),
             wire::OBJECT => return self.object(depth_left.checked_sub(1).ok_or(Refusal::TooDeep)?).map(Some),
             wire::BYTES => return not_json("an ArrayBuffer"),
@@ -207,7 +220,7 @@ impl<'a> Decoder<'_, 'a> {
                 list.push(item.unwrap_or_default());
             }
         }
-        Some(Value::List(list.finish())).filter(|list| list.depth() <= depth_left + 1).ok_or(Refusal::TooDeep)
+        Some(Value::List(list.finish())).filter(|list| list.depth() - 1 <= depth_left).ok_or(Refusal::TooDeep)
     }
 
     fn object(&mut self, depth_left: usize) -> Result<Value, Refusal> {

@@ -60,6 +60,9 @@ pub fn compute<'a>(
             return cached;
         }
 
+        // The value is shared by all callers, so it cannot depend on which one asked first.
+        let caller = crate::Caller::new("nexus");
+        let context = Context { caller: &caller, ..context };
         let chain = [outer, &[index]].concat();
         let mut run =
             Run::new(context, Unit::Computed(index), &program.panel.computed[index].name, draft.clone(), &chain);

@@ -95,9 +95,8 @@ impl Run<'_> {
             known.filter(|(key, _)| program.keys[**key].is_private).map(|(_, value)| value).collect();
         while let Some(value) = pending.pop() {
             match value {
-                Value::Text(secret) if secret.len() >= MIN_SECRET && text.contains(&**secret) => {
-                    text = shorten(&text.replace(&**secret, "…"), MAX_MESSAGE)
-                }
+                Value::Text(secret) => text = masked(text, secret),
+                Value::Number(_) => text = masked(text, &value.to_string()),
                 Value::List(list) => pending.extend(list.iter()),
                 Value::Object(object) => pending.extend(object.iter().map(|(_, member)| member)),
                 _ => {}
@@ -155,4 +154,17 @@ impl Run<'_> {
             Refusal::Malformed => malformed(),
         }
     }
+}
+
+/// Hides a secret in a message, and any part of it that stands in quotes.
+fn masked(text: String, secret: &str) -> String {
+    if secret.len() < MIN_SECRET {
+        return text;
+    }
+    let is_part = |at: usize, piece: &str| {
+        at % 2 == 1 && piece.len() >= MIN_SECRET && secret.contains(piece.trim_end_matches('.'))
+    };
+    let pieces: Vec<&str> =
+        text.split('\'').enumerate().map(|(at, piece)| if is_part(at, piece) { "…" } else { piece }).collect();
+    pieces.join("'").replace(secret, "…")
 }

@@ -8,6 +8,7 @@ mod codec;
 mod computed;
 mod effects;
 mod faults;
+mod guest;
 mod state;
 mod tools;
 mod url;
@@ -23,7 +24,7 @@ use nexus_sandbox::{Lane, wire};
 
 use crate::ledger::Signals;
 use crate::{CallError, Caller, Inputs, LogLine, Program, Runtime, Snapshot, Value};
-pub use bytecode::Bytecode;
+pub use bytecode::{Bytecode, compile_all};
 use codec::{Handles, Message, Request};
 pub use computed::{ComputedCache, compute};
 
@@ -160,6 +161,21 @@ impl<'a> Run<'a> {
     }
 
     async fn execute(&mut self, arguments: &Value) -> Result<(), CallError> {
+        let verdict = match self.frames[0].unit {
+            Unit::Handler(handler) if self.context.program.guest(handler).is_some() => {
+                self.run_guest(0, arguments).await.map(|value| self.finished.value = value)
+            }
+            _ => self.run_script(arguments).await,
+        };
+        self.warn_of_abandoned_waits();
+        verdict.map_err(|mut error| {
+            error.failure_mut().logs = std::mem::take(&mut self.finished.logs);
+            error.failure_mut().warnings = std::mem::take(&mut self.finished.warnings);
+            error
+        })
+    }
+
+    async fn run_script(&mut self, arguments: &Value) -> Result<(), CallError> {
         let (context, unit) = (self.context, self.frames[0].unit);
         let bytecode = bytecode::of_unit(context, unit).await?;
         let job = Message::default().tag(wire::OBJECT).text("bytecode").bytes(&bytecode).text("args").value(arguments);
@@ -168,17 +184,11 @@ impl<'a> Run<'a> {
         let job = job.text("scope").tag(wire::OBJECT).tag(wire::END).tag(wire::END);
 
         let ended = context.runtime.sandbox.run(job.0, self.running_time(), context.lane, self).await;
-        self.warn_of_abandoned_waits();
-        let verdict = match (self.verdict.take(), ended) {
+        match (self.verdict.take(), ended) {
             (Some(verdict), _) => verdict,
             (None, Err(fault)) => Err(self.explain(fault)),
             (None, Ok(())) => Err(CallError::Execution("the code threw something that cannot be shown".into())),
-        };
-        verdict.map_err(|mut error| {
-            error.failure_mut().logs = std::mem::take(&mut self.finished.logs);
-            error.failure_mut().warnings = std::mem::take(&mut self.finished.warnings);
-            error
-        })
+        }
     }
 
     async fn serve(&mut self, request: &mut Request<'_>) -> Reply {
@@ -196,6 +206,7 @@ impl<'a> Run<'a> {
             "has-component" => self.has_component(request),
             "log" => self.log(request),
             "enter" => Box::pin(self.enter(request)).await,
+            "run-guest" => self.run_callee(request).await,
             "copy" => self.copy(request),
             "sleep" => self.sleep(request),
             "extension" => self.extension(request),

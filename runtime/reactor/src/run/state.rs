@@ -94,7 +94,10 @@ impl Run<'_> {
         }
         // A deleted key stays declared, and holds null.
         let value = self.state_value(request, name, program.keys[key].is_private)?.unwrap_or_default();
-        if value != *self.draft.get(program, key) {
+        // Writing a private value again must hide the call's arguments too, and in place it leaves no other trace.
+        let may_hide_a_write =
+            program.keys[key].is_private && value.depth() > 0 && self.allows(frame, TokenKind::Write, name);
+        if may_hide_a_write || value != *self.draft.get(program, key) {
             self.demand(frame, TokenKind::Write, name)?;
             self.draft.writes.insert(key, value);
             let limits = &self.context.runtime.limits;

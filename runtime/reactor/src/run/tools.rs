@@ -33,8 +33,17 @@ impl Run<'_> {
             Err(error) => return throw(CallError::Execution(format!("$tools.{name}: {error}").into())),
         };
         let unit = Unit::Handler(tool.handler);
-        let bytecode = bytecode::of_unit(self.context, unit).await?;
         self.frames.push(Frame { unit, name: &tool.name, depth });
+        let reply = Message::default()
+            .tag(wire::OBJECT)
+            .text("id")
+            .value(&(self.frames.len() - 1).into())
+            .text("args")
+            .value(&arguments);
+        if program.guest(tool.handler).is_some() {
+            return Ok(reply.tag(wire::END));
+        }
+        let bytecode = bytecode::of_unit(self.context, unit).await?;
 
         // The keys that the callee could change in place without leave, and that the commit would not catch.
         let read_only = program.keys.iter().filter(|key| {
@@ -45,15 +54,26 @@ impl Run<'_> {
                 && self.allows(0, TokenKind::Write, &key.name)
         });
         let read_only = read_only.map(|key| Value::Text(key.name.clone())).collect();
-        let reply = Message::default().tag(wire::OBJECT).text("id").value(&(self.frames.len() - 1).into());
-        Ok(reply
-            .text("bytecode")
-            .bytes(&bytecode)
-            .text("args")
-            .value(&arguments)
-            .text("readOnly")
-            .value(&read_only)
-            .tag(wire::END))
+        Ok(reply.text("bytecode").bytes(&bytecode).text("readOnly").value(&read_only).tag(wire::END))
+    }
+
+    /// Runs a frame whose tool is not JavaScript. Gives the keys that it changed, and its value or an error to throw.
+    pub(super) async fn run_callee(&mut self, request: &mut Request<'_>) -> Reply {
+        let (program, frame) = (self.context.program, self.frame(request)?);
+        let limits = &self.context.runtime.limits;
+        let arguments =
+            required(request.value(&self.handles, limits.value_bytes, limits.value_depth + 1).ok().flatten())?;
+        let before = self.draft.clone();
+        let ending = match self.run_guest(frame, &arguments).await {
+            Ok(value) => value.map(|value| ("value", value)),
+            Err(error @ (CallError::Execution(_) | CallError::InvalidArgument(_))) => {
+                Some(("error", error.to_string().as_str().into()))
+            }
+            Err(fatal) => return Err(fatal),
+        };
+        let changed = self.draft.writes.iter().filter(|(key, value)| before.get(program, **key) != *value);
+        let changed = changed.map(|(key, _)| Value::Text(program.keys[*key].name.clone())).collect();
+        Ok(Message::default().value(&[("changed", changed)].into_iter().chain(ending).collect()))
     }
 
     /// A tool's result is data, as it would be for any other caller, and no way into the state.

@@ -19,7 +19,7 @@ type Ended = (usize, Result<Option<Json>, ExtensionError>);
 
 #[derive(Default)]
 pub struct Waits {
-    pending: Option<FuturesUnordered<BoxFuture<'static, Ended>>>,
+    pub pending: Option<FuturesUnordered<BoxFuture<'static, Ended>>>,
     started: usize,
     /// The ids of the extension calls under way, and the size of their arguments.
     extension_calls: Vec<(usize, usize)>,
@@ -89,8 +89,11 @@ impl Run<'_> {
             arguments,
         };
         let late = format!("$ext.{alias}.{method} took over {} ms, the limit `extension_ms`", limits.extension_ms);
-        let work = timeout(Duration::from_millis(limits.extension_ms), extension.call(call));
-        self.start(async { work.await.unwrap_or(Err(ExtensionError::Failed(late))).map(Some) })
+        let (limit, extension) = (Duration::from_millis(limits.extension_ms), extension.clone());
+        // The clock starts when the work does, which is when the handler first waits.
+        self.start(async move {
+            timeout(limit, extension.call(call)).await.unwrap_or(Err(ExtensionError::Failed(late))).map(Some)
+        })
     }
 
     /// The declared extensions that the host has, and their methods.
@@ -108,7 +111,7 @@ impl Run<'_> {
         let (id, result) = match timeout(left, waits.pending.get_or_insert_default().next()).await {
             Ok(Some(ended)) => ended,
             Ok(None) => {
-                return Err(CallError::Execution("the handler awaits a promise that nothing can settle".into()));
+                return Err(CallError::Execution("the handler awaits a promise that nothing can settle; only `$time.sleep`, `$ext` and `$tools` can be waited for".into()));
             }
             Err(_) => {
                 let message = format!(

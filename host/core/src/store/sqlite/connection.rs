@@ -21,6 +21,26 @@ pub fn make_private_folder(path: &Path) -> std::io::Result<()> {
     builder.recursive(true).create(path)
 }
 
+/// SQLite gives its other files the permissions of this one. An existing file is not opened: closing it would drop
+/// the locks that this process's other connections hold on it.
+fn create_private_file(path: &Path) -> std::io::Result<()> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    match options.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// Which file a path names now, where the system can tell. Elsewhere an open file cannot be moved.
+pub fn identity(path: &Path) -> Option<u64> {
+    #[cfg(unix)]
+    return path.metadata().ok().map(|metadata| std::os::unix::fs::MetadataExt::ino(&metadata));
+    #[cfg(not(unix))]
+    path.exists().then_some(0)
+}
+
 /// A connection to a database that [`open_checked`] has accepted.
 pub fn open(database: &Path) -> Result<Connection, Fault> {
     let connection = connect(database)?;
@@ -33,6 +53,7 @@ pub fn open_checked(database: &Path, locks: &Path) -> Result<Connection, Fault> 
     // Processes that start together take turns: switching to a write-ahead log does not wait for other connections.
     let turn = File::options().create(true).append(true).open(locks.join("open"))?;
     turn.lock()?;
+    create_private_file(database)?;
     let mut connection = connect(database)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";

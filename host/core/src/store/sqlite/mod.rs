@@ -20,6 +20,7 @@ use crate::ownership::{Owner, Owners};
 use fault::Fault;
 use writer::Writer;
 
+const DATABASE: &str = "state.db";
 /// How often a follower looks for other processes' commits.
 const POLL: Duration = Duration::from_millis(50);
 
@@ -36,10 +37,15 @@ pub struct SqliteStore {
 }
 
 impl SqliteStore {
+    /// Whether a home has a store.
+    pub fn exists(home: &Path) -> bool {
+        home.join(DATABASE).exists()
+    }
+
     /// Opens the store of a home, and makes both if they do not exist.
     pub fn open(home: &Path, limits: &Limits) -> Result<Self, StoreError> {
         let home = std::path::absolute(home).unwrap_or_else(|_| home.into());
-        let (database, locks) = (home.join("state.db"), home.join("locks"));
+        let (database, locks) = (home.join(DATABASE), home.join("locks"));
         let open = || {
             connection::make_private_folder(&locks)?;
             let quick = connection::open_checked(&database, &locks)?;

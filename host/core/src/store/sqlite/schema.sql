@@ -10,6 +10,7 @@ CREATE TABLE instances (
     replay_bytes  INTEGER NOT NULL DEFAULT 0, -- the size of the commits after that
     forgotten     INTEGER NOT NULL DEFAULT 0, -- the newest version whose commit was deleted
     history_bytes INTEGER NOT NULL DEFAULT 0, -- the size of the commits after that
+    receipt_bytes INTEGER NOT NULL DEFAULT 0, -- the size of its receipts
     UNIQUE (panel, instance)
 ) STRICT;
 
@@ -33,10 +34,12 @@ CREATE TABLE receipts (
     record   TEXT NOT NULL,
     UNIQUE (instance, caller, key)
 ) STRICT;
-CREATE INDEX receipts_by_expiry ON receipts (expires);
+CREATE INDEX receipts_by_expiry ON receipts (instance, expires);
 
 CREATE TABLE owners (
-    panel  TEXT PRIMARY KEY,
-    path   BLOB NOT NULL,
-    source TEXT NOT NULL
+    panel          TEXT PRIMARY KEY,
+    path           BLOB NOT NULL, -- the file that the state belongs to, and its hash
+    source         TEXT NOT NULL,
+    trusted_path   BLOB NOT NULL, -- the file that the config's grants belong to, and its hash
+    trusted_source TEXT NOT NULL
 ) STRICT;

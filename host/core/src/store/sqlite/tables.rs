@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use nexus_reactor::{Batch, Commit, HistoryPage, InstanceId, Receipt, Snapshot};
+use nexus_reactor::{Batch, Commit, HistoryPage, InstanceId, Receipt, Replay, Snapshot};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::de::DeserializeOwned;
 
 use super::fault::Fault;
-use crate::ownership::Owner;
+use crate::ownership::{File, Owner};
 use crate::store::{Retention, wrong_version};
 
 /// A checkpoint is written once replaying would read more than the state's own size, or than this. So checkpoints
@@ -54,23 +54,24 @@ pub fn load(connection: &Connection, id: &InstanceId, known: &Snapshot) -> Resul
     let damaged = |version: u64| {
         Fault::Damaged(format!("version {version} of `{}` is missing or does not follow from the one before", id.panel))
     };
-    let mut snapshot = if (stored.checkpoint..=stored.version).contains(&known.version) {
+    let start = if (stored.checkpoint..=stored.version).contains(&known.version) {
         known.clone()
     } else {
         let mut checkpoint = connection.prepare_cached("SELECT snapshot FROM checkpoints WHERE instance = ?")?;
         checkpoint.query([stored.id])?.next()?.map(record).transpose()?.unwrap_or_default().0
     };
+    let mut snapshot = Replay::from(start);
     let mut later =
         connection.prepare_cached("SELECT record FROM commits WHERE instance = ? AND version > ? ORDER BY version")?;
-    let mut later = later.query(params![stored.id, snapshot.version])?;
+    let mut later = later.query(params![stored.id, snapshot.version()])?;
     while let Some(row) = later.next()? {
-        let next = snapshot.version + 1;
+        let next = snapshot.version() + 1;
         snapshot.advance(&record(row)?.0).ok_or_else(|| damaged(next))?;
     }
-    if snapshot.version != stored.version {
-        return Err(damaged(snapshot.version + 1));
+    if snapshot.version() != stored.version {
+        return Err(damaged(snapshot.version() + 1));
     }
-    Ok(Snapshot { mounted: stored.mounted, ..snapshot })
+    Ok(Snapshot { mounted: stored.mounted, ..snapshot.finish() })
 }
 
 pub fn append(connection: &Connection, id: &InstanceId, batch: &Batch, retention: Retention) -> Result<(), Fault> {
@@ -115,21 +116,35 @@ pub fn append(connection: &Connection, id: &InstanceId, batch: &Batch, retention
     connection
         .prepare_cached("UPDATE instances SET version = ?, mounted = ?, checkpoint = ?, replay_bytes = ?, forgotten = ?, history_bytes = ? WHERE id = ?")?
         .execute(params![head.version, head.mounted, stored.checkpoint, stored.replay_bytes, stored.forgotten, stored.history_bytes, stored.id])?;
-    batch.receipts.iter().try_for_each(|receipt| add_receipt(connection, stored.id, receipt))
+    batch.receipts.iter().try_for_each(|receipt| add_receipt(connection, stored.id, receipt, retention))
 }
 
-/// Each new receipt clears away some expired ones, so there are never many more than a day's.
-fn add_receipt(connection: &Connection, instance: i64, receipt: &Receipt) -> Result<(), Fault> {
-    connection
-        .prepare_cached("DELETE FROM receipts WHERE rowid IN (SELECT rowid FROM receipts WHERE expires <= ? LIMIT 16)")?
-        .execute([nexus_reactor::now_ms()])?;
+/// A new receipt clears away those that have expired, and the oldest if they outweigh the history's allowance.
+fn add_receipt(connection: &Connection, instance: i64, receipt: &Receipt, retention: Retention) -> Result<(), Fault> {
+    let mut bytes: u64 = connection
+        .prepare_cached("SELECT receipt_bytes FROM instances WHERE id = ?")?
+        .query_row([instance], |row| row.get(0))?;
+    let mut oldest = connection.prepare_cached(
+        "SELECT rowid, expires, octet_length(record) FROM receipts WHERE instance = ? ORDER BY expires LIMIT 1",
+    )?;
+    while let Some((row, expires, length)) =
+        oldest.query_row([instance], |row| <(i64, u64, u64)>::try_from(row)).optional()?
+        && (expires <= nexus_reactor::now_ms() || bytes > retention.bytes)
+    {
+        connection.prepare_cached("DELETE FROM receipts WHERE rowid = ?")?.execute([row])?;
+        bytes = bytes.saturating_sub(length);
+    }
+    let record = serde_json::to_string(receipt)?;
     connection.prepare_cached("REPLACE INTO receipts VALUES (?, ?, ?, ?, ?)")?.execute(params![
         instance,
         receipt.caller,
         receipt.key,
         receipt.expires,
-        serde_json::to_string(receipt)?
+        record
     ])?;
+    connection
+        .prepare_cached("UPDATE instances SET receipt_bytes = ? WHERE id = ?")?
+        .execute(params![bytes + record.len() as u64, instance])?;
     Ok(())
 }
 
@@ -158,10 +173,12 @@ pub fn history(connection: &Connection, id: &InstanceId, newest: u64, limit: usi
 }
 
 pub fn owner(connection: &Connection, panel: &str) -> Result<Option<Owner>, Fault> {
-    let mut query = connection.prepare_cached("SELECT path, source FROM owners WHERE panel = ?")?;
-    Ok(query
-        .query_row([panel], |row| Ok(Owner { path: path_from_bytes(row.get(0)?), source: row.get(1)? }))
-        .optional()?)
+    let mut query =
+        connection.prepare_cached("SELECT path, source, trusted_path, trusted_source FROM owners WHERE panel = ?")?;
+    let file = |row: &Row<'_>, first: usize| {
+        Ok::<_, rusqlite::Error>(File { path: path_from_bytes(row.get(first)?), source: row.get(first + 1)? })
+    };
+    Ok(query.query_row([panel], |row| Ok(Owner { file: file(row, 0)?, trusted: file(row, 2)? })).optional()?)
 }
 
 pub fn replace_owner(
@@ -172,8 +189,9 @@ pub fn replace_owner(
 ) -> Result<bool, Fault> {
     let is_as_expected = owner(connection, panel)?.as_ref() == expected;
     if is_as_expected {
-        let path = new.path.as_os_str().as_encoded_bytes();
-        connection.prepare_cached("REPLACE INTO owners VALUES (?, ?, ?)")?.execute(params![panel, path, new.source])?;
+        let [path, trusted_path] = [&new.file, &new.trusted].map(|file| file.path.as_os_str().as_encoded_bytes());
+        let values = params![panel, path, new.file.source, trusted_path, new.trusted.source];
+        connection.prepare_cached("REPLACE INTO owners VALUES (?, ?, ?, ?, ?)")?.execute(values)?;
     }
     Ok(is_as_expected)
 }

@@ -8,6 +8,7 @@ use nexus_reactor::StoreError;
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot;
 
+use super::connection::identity;
 use super::fault::{self, Fault};
 
 type Work = Box<dyn Fn(&Connection) -> Result<bool, Fault> + Send>;
@@ -23,7 +24,7 @@ struct Job {
 impl Writer {
     pub fn start(connection: Connection, database: PathBuf) -> std::io::Result<Self> {
         let (sender, jobs) = mpsc::channel();
-        let mut desk = Desk { connection, database };
+        let mut desk = Desk { identity: identity(&database), connection, database };
         let serve = move || {
             while let Ok(first) = jobs.recv() {
                 desk.serve(std::iter::once(first).chain(jobs.try_iter()).collect());
@@ -55,6 +56,7 @@ impl Drop for Writer {
 struct Desk {
     connection: Connection,
     database: PathBuf,
+    identity: Option<u64>,
 }
 
 impl Desk {
@@ -71,6 +73,13 @@ impl Desk {
     }
 
     fn transact(&mut self, jobs: &[Job]) -> Result<Vec<bool>, StoreError> {
+        // A commit to a file that has been moved away would be answered with success, and seen by nobody.
+        if identity(&self.database) != self.identity {
+            return Err(StoreError::Failed(format!(
+                "the store {} was moved or replaced; restart Nexus",
+                self.database.display()
+            )));
+        }
         let explain = |fault: Fault| fault.explain(&self.database);
         let transaction = self
             .connection

@@ -64,6 +64,14 @@ impl<'a> Flow<'a> {
             return self.apply(&callees, &arguments, site);
         };
         let ((receivers, name), arguments) = (self.place(member), self.arguments(arguments));
+        if let Some("call" | "apply" | "bind") = name {
+            let borrowed = member.object().as_member_expression().and_then(|method| method.static_property_name());
+            if let Some("hasOwnProperty" | "toString") = borrowed {
+                return self.read_arguments(&arguments.from(0), site);
+            }
+            self.escape(&receivers);
+            return self.apply(&[Thing::Unknown].into(), &arguments, site);
+        }
         if let Some("then" | "catch" | "finally") = name {
             let outcome =
                 Arguments::of([if name == Some("then") { receivers.clone() } else { [Thing::Unknown].into() }]);
@@ -75,6 +83,10 @@ impl<'a> Flow<'a> {
 
     pub(super) fn construct(&mut self, new: &NewExpression<'a>) -> Things<'a> {
         let (callees, arguments) = (self.eval(&new.callee), self.arguments(&new.arguments));
+        if callees.contains(&Thing::Reader) {
+            // An error keeps the `cause` among its options.
+            self.escape(&arguments.from(1).into_iter().filter(|thing| matches!(thing, Thing::Fresh(_))).collect());
+        }
         let mut made = self.apply(&callees, &arguments, new.span);
         made.extend(callees.iter().any(|callee| matches!(callee, Thing::Function(_))).then_some(Thing::Unknown));
         made
@@ -132,7 +144,8 @@ impl<'a> Flow<'a> {
             let mut shown: Things<'a> = all.difference(&functions).copied().collect();
             shown.extend(self.elements(&shown));
             shown.insert(Thing::Data(site));
-            self.apply(&functions, &Arguments { anywhere: shown, ..Arguments::default() }, site);
+            let returned = self.apply(&functions, &Arguments { anywhere: shown, ..Arguments::default() }, site);
+            self.store(&[Thing::Data(site)].into(), None, &returned);
         }
         [Thing::Data(site)].into()
     }
@@ -208,6 +221,7 @@ impl<'a> Flow<'a> {
             }
             ("Array", "of") => self.fresh(site, &arguments.from(0)),
             ("Object", "values") | ("Array", "from") => {
+                self.escape(&arguments.at(2));
                 let mut items = self.elements(&first);
                 items.extend(self.apply(&arguments.at(1), &Arguments::of([items.clone()]), site));
                 self.fresh(site, &items)
@@ -244,7 +258,7 @@ impl<'a> Flow<'a> {
         arguments: &Arguments<'a>,
         site: Site,
     ) -> Things<'a> {
-        let Some(name) = name.filter(|name| !matches!(*name, "call" | "apply" | "bind")) else {
+        let Some(name) = name else {
             self.escape(this);
             return self.apply(&[Thing::Unknown].into(), arguments, site);
         };
@@ -261,11 +275,19 @@ impl<'a> Flow<'a> {
                 self.add(Cell::Result(site), &start);
                 [self.get(Cell::Result(site)), items.clone(), Things::new(), this.clone()]
             }
-            _ => [items.clone(), Things::new(), this.clone(), Things::new()],
+            // A set shows each item twice, and a map its key too.
+            _ => {
+                let is_list = this.iter().all(|thing| matches!(thing, Thing::Part(_)));
+                [items.clone(), if is_list { Things::new() } else { items.clone() }, this.clone(), Things::new()]
+            }
         };
         let returned = match name {
             "map" | "flatMap" | "forEach" | "filter" | "find" | "findLast" | "findIndex" | "findLastIndex" | "some"
             | "every" | "sort" | "toSorted" | "reduce" | "reduceRight" => {
+                // The second argument of the others becomes the callback's `this`.
+                if !name.starts_with("reduce") {
+                    self.escape(&arguments.at(1));
+                }
                 self.apply(&arguments.at(0), &Arguments::of(shown), site)
             }
             _ => Things::new(),
@@ -296,7 +318,8 @@ impl<'a> Flow<'a> {
                 self.fresh(site, &mixed)
             }
             // The rest give primitives, or new lists of them.
-            _ => [Thing::Data(site)].into(),
+            _ if !self.extends_built_ins => [Thing::Data(site)].into(),
+            _ => self.built_in_method(this, None, arguments, site),
         }
     }
 }

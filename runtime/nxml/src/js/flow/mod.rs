@@ -43,6 +43,7 @@ pub fn needs<'a>(parsed: &'a Parsed<'a>, shape: &'a Shape, locals: &'a Locals) -
         escaped: HashSet::new(),
         opaque: HashSet::new(),
         functions: Vec::new(),
+        extends_built_ins: false,
         needs: Needs::default(),
         grew: true,
         budget,
@@ -113,6 +114,8 @@ struct Flow<'a> {
     opaque: HashSet<Site>,
     /// The functions being walked, outermost first, and whether each is an arrow.
     functions: Vec<(Site, bool)>,
+    /// Whether such a function is stored where it could become a method of any value.
+    extends_built_ins: bool,
     needs: Needs,
     grew: bool,
     budget: usize,
@@ -200,13 +203,16 @@ impl<'a> Flow<'a> {
 
     /// Sets or deletes a member.
     fn store(&mut self, objects: &Things<'a>, name: Option<&'a str>, values: &Things<'a>) {
+        let has_method =
+            values.iter().any(|value| matches!(value, Thing::Function(site) if self.opaque.contains(site)));
         for &object in objects {
             match object {
                 Thing::Fresh(site) | Thing::Data(site) => {
                     self.look(values);
                     self.add(Cell::Field(site, name), values);
                     self.add(Cell::Contents(site), values);
-                    if values.iter().any(|value| matches!(value, Thing::Function(site) if self.opaque.contains(site))) {
+                    // Awaiting an object calls its `then`.
+                    if has_method || name == Some("then") {
                         self.lose(object);
                     }
                 }
@@ -221,7 +227,10 @@ impl<'a> Flow<'a> {
                     self.need(TokenKind::Write, Some(key));
                     self.escape(values);
                 }
-                _ => self.escape(values),
+                _ => {
+                    self.grew |= has_method && !std::mem::replace(&mut self.extends_built_ins, true);
+                    self.escape(values);
+                }
             }
         }
     }

@@ -1,0 +1,141 @@
+//! All that a handler can do.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result, json};
+
+/// How important a log line is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the usual four")]
+pub enum Level {
+    Debug,
+    Info,
+    Warn,
+    Error,
+}
+
+pub(crate) type Ended = std::result::Result<String, String>;
+
+/// The `host` interface of `wit/guest.wit`, so that a fake can stand in for it.
+pub(crate) trait Host {
+    fn get(&mut self, key: &str) -> Option<String>;
+    fn set(&mut self, key: &str, value: &str);
+    fn emit(&mut self, name: &str, payload: Option<&str>);
+    fn view(&mut self, component: &str, command: &str, arguments: &str);
+    fn log(&mut self, level: Level, message: &str);
+    fn now(&mut self) -> u64;
+    fn seed(&mut self) -> [u8; 32];
+    fn start_sleep(&mut self, milliseconds: u32) -> u32;
+    fn start_extension(&mut self, alias: &str, method: &str, arguments: &str) -> std::result::Result<u32, String>;
+    fn wait(&mut self) -> (u32, Ended);
+}
+
+/// One call's way to its panel. A method that lacks its token does not return: the host fails the call.
+pub struct Context<'a> {
+    host: &'a mut dyn Host,
+    caller: &'a str,
+    /// Waits that ended while another was awaited.
+    ended: HashMap<u32, Ended>,
+}
+
+/// An extension call that was started. It makes progress while the handler waits for anything.
+#[must_use = "a call that is not finished is abandoned"]
+pub struct Pending(u32);
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(host: &'a mut dyn Host, caller: &'a str) -> Self {
+        Self { host, caller, ended: HashMap::new() }
+    }
+
+    /// Who called the tool.
+    pub fn caller(&self) -> &str {
+        self.caller
+    }
+
+    /// A state key or a computed value. Needs `state:read:KEY`. Any key may be `null`, which only an `Option` takes.
+    pub fn get<T: DeserializeOwned>(&mut self, key: &str) -> Result<T> {
+        let text = self
+            .host
+            .get(key)
+            .ok_or_else(|| Error::fail(format!("`{key}` has no value; is it declared in <Data>?")))?;
+        json::read(&text, &format!("`{key}`"))
+    }
+
+    /// Sets a state key. Needs `state:write:KEY`. Only the difference is stored.
+    pub fn set(&mut self, key: &str, value: &(impl Serialize + ?Sized)) -> Result<()> {
+        self.host.set(key, &json::write(value, &format!("`{key}`"))?);
+        Ok(())
+    }
+
+    /// Emits an event, once the call has committed. Needs `events:emit:NAME`. A payload of `()` is none.
+    pub fn emit(&mut self, name: &str, payload: &(impl Serialize + ?Sized)) -> Result<()> {
+        let text = json::write(payload, "the event")?;
+        self.host.emit(name, (size_of_val(payload) > 0 || text != "null").then_some(&text));
+        Ok(())
+    }
+
+    /// Sends a command to a component of the view. Needs `view:update:ID`. `arguments` is a tuple.
+    pub fn view(&mut self, component: &str, command: &str, arguments: impl Serialize) -> Result<()> {
+        self.host.view(component, command, &list(&arguments)?);
+        Ok(())
+    }
+
+    /// Adds a line to the call's logs.
+    pub fn log(&mut self, level: Level, message: impl Display) {
+        self.host.log(level, &message.to_string());
+    }
+
+    /// Milliseconds since 1970. `SystemTime::now` does not work in a guest.
+    pub fn now(&mut self) -> u64 {
+        self.host.now()
+    }
+
+    /// This call's random bytes, to seed a generator with.
+    pub fn seed(&mut self) -> [u8; 32] {
+        self.host.seed()
+    }
+
+    /// Waits, without using running time.
+    pub fn sleep(&mut self, duration: Duration) {
+        let id = self.host.start_sleep(duration.as_millis().try_into().unwrap_or(u32::MAX));
+        drop(self.wait_for(id));
+    }
+
+    /// Calls a method of an extension, and waits. Needs `ext:ALIAS`. `arguments` is a tuple, such as `(url,)`.
+    pub fn call<T: DeserializeOwned>(&mut self, alias: &str, method: &str, arguments: impl Serialize) -> Result<T> {
+        let pending = self.start(alias, method, arguments)?;
+        self.finish(pending)
+    }
+
+    /// Starts a [`Context::call`], so that several can overlap.
+    pub fn start(&mut self, alias: &str, method: &str, arguments: impl Serialize) -> Result<Pending> {
+        self.host.start_extension(alias, method, &list(&arguments)?).map(Pending).map_err(Error::Failed)
+    }
+
+    /// Waits for a call that was started.
+    pub fn finish<T: DeserializeOwned>(&mut self, Pending(id): Pending) -> Result<T> {
+        json::read(&self.wait_for(id).map_err(Error::Failed)?, "the extension's result")
+    }
+
+    fn wait_for(&mut self, id: u32) -> Ended {
+        loop {
+            if let Some(ended) = self.ended.remove(&id) {
+                return ended;
+            }
+            self.ended.extend([self.host.wait()]);
+        }
+    }
+}
+
+fn list(arguments: &impl Serialize) -> Result<String> {
+    match json::write(arguments, "the arguments")? {
+        text if text.starts_with('[') => Ok(text),
+        text if text == "null" => Ok("[]".into()),
+        _ => Err(Error::fail("arguments are a tuple; write one argument as `(argument,)`")),
+    }
+}

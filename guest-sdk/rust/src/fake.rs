@@ -1,0 +1,149 @@
+//! A stand-in for the host, for tests that run natively.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+
+use crate::context::{Ended, Host};
+use crate::{Context, Level, Result};
+
+type Extensions = dyn FnMut(&str, &str, &[Json]) -> std::result::Result<Json, String>;
+
+/// A panel in memory, with a fixed clock and seed. A failed call rolls back. It checks no tokens and no limits.
+#[derive(Default)]
+#[must_use]
+pub struct Fake {
+    state: BTreeMap<String, Json>,
+    events: Vec<(String, Json)>,
+    commands: Vec<(String, String, Json)>,
+    logs: Vec<(Level, String)>,
+    caller: Option<String>,
+    now: u64,
+    extensions: Option<Box<Extensions>>,
+    started: u32,
+    ended: VecDeque<(u32, Ended)>,
+}
+
+impl Fake {
+    /// A panel without keys, called by `test` at the start of 1970.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Declares a key, or a computed value.
+    pub fn with_state(mut self, key: &str, value: impl Serialize) -> Self {
+        self.state.insert(key.into(), json!(value));
+        self
+    }
+
+    /// Names the caller.
+    pub fn with_caller(self, name: &str) -> Self {
+        Self { caller: Some(name.into()), ..self }
+    }
+
+    /// Sets the clock, in milliseconds since 1970. Only sleeping moves it.
+    pub fn with_time(self, now: u64) -> Self {
+        Self { now, ..self }
+    }
+
+    /// Answers extension calls, given the alias, the method and the arguments.
+    pub fn with_extensions(
+        self,
+        answer: impl FnMut(&str, &str, &[Json]) -> std::result::Result<Json, String> + 'static,
+    ) -> Self {
+        Self { extensions: Some(Box::new(answer)), ..self }
+    }
+
+    /// Runs a handler as one transaction.
+    pub fn call<A, R>(&mut self, handler: impl FnOnce(&mut Context, A) -> Result<R>, arguments: A) -> Result<R> {
+        let (state, events, commands) = (self.state.clone(), self.events.len(), self.commands.len());
+        let caller = self.caller.clone().unwrap_or_else(|| "test".into());
+        let result = handler(&mut Context::new(self, &caller), arguments);
+        self.ended.clear();
+        if result.is_err() {
+            self.state = state;
+            self.events.truncate(events);
+            self.commands.truncate(commands);
+        }
+        result
+    }
+
+    /// The value of a key; `null` if it is not declared.
+    pub fn state(&self, key: &str) -> &Json {
+        self.state.get(key).unwrap_or(&Json::Null)
+    }
+
+    /// The names and payloads that successful calls emitted.
+    pub fn events(&self) -> &[(String, Json)] {
+        &self.events
+    }
+
+    /// The components, commands and arguments that successful calls sent to the view.
+    pub fn commands(&self) -> &[(String, String, Json)] {
+        &self.commands
+    }
+
+    /// What all calls logged.
+    pub fn logs(&self) -> &[(Level, String)] {
+        &self.logs
+    }
+
+    fn end(&mut self, ended: Ended) -> u32 {
+        self.started += 1;
+        self.ended.push_back((self.started, ended));
+        self.started
+    }
+}
+
+fn parse(text: &str) -> Json {
+    serde_json::from_str(text).unwrap_or_default()
+}
+
+impl Host for Fake {
+    fn get(&mut self, key: &str) -> Option<String> {
+        self.state.get(key).map(Json::to_string)
+    }
+
+    fn set(&mut self, key: &str, value: &str) {
+        *self
+            .state
+            .get_mut(key)
+            .unwrap_or_else(|| panic!("`{key}` is not a state key; declare it with `with_state`")) = parse(value);
+    }
+
+    fn emit(&mut self, name: &str, payload: Option<&str>) {
+        self.events.push((name.into(), payload.map(parse).unwrap_or_default()));
+    }
+
+    fn view(&mut self, component: &str, command: &str, arguments: &str) {
+        self.commands.push((component.into(), command.into(), parse(arguments)));
+    }
+
+    fn log(&mut self, level: Level, message: &str) {
+        self.logs.push((level, message.into()));
+    }
+
+    fn now(&mut self) -> u64 {
+        self.now
+    }
+
+    fn seed(&mut self) -> [u8; 32] {
+        [7; 32]
+    }
+
+    fn start_sleep(&mut self, milliseconds: u32) -> u32 {
+        self.now += u64::from(milliseconds);
+        self.end(Ok("null".into()))
+    }
+
+    fn start_extension(&mut self, alias: &str, method: &str, arguments: &str) -> std::result::Result<u32, String> {
+        let answer = self.extensions.as_mut().ok_or("this fake has no extensions; give it `with_extensions`")?;
+        let ended = answer(alias, method, parse(arguments).as_array().map_or(&[], Vec::as_slice));
+        Ok(self.end(ended.map(|value| value.to_string())))
+    }
+
+    fn wait(&mut self) -> (u32, Ended) {
+        self.ended.pop_front().expect("only what was started is waited for")
+    }
+}

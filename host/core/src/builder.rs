@@ -1,0 +1,156 @@
+//! Setting up a host.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use nexus_reactor::{Limits, Runtime, Sandbox, Store};
+use parking_lot::RwLock;
+use tokio::sync::watch;
+
+use crate::config::Config;
+use crate::extensions::{self, Custom};
+use crate::grants::{Access, Grants};
+use crate::host::Shared;
+use crate::ownership::Ownership;
+use crate::store::MemoryStore;
+use crate::{BuildError, Extension, Host};
+
+/// The rare options of a [`Host`].
+#[derive(Default)]
+#[must_use]
+pub struct HostBuilder {
+    limits: Limits,
+    cache: Option<PathBuf>,
+    strict: bool,
+    home: Option<PathBuf>,
+    is_durable: bool,
+    hosts: Vec<String>,
+    for_all: Grants,
+    configured: BTreeMap<String, Grants>,
+    extensions: BTreeMap<String, Extension>,
+}
+
+/// Makes a host use a home and its config, as the command line does. With `in_memory`, state is not kept there.
+pub fn with_home(builder: HostBuilder, home: PathBuf, config: Config, in_memory: bool) -> HostBuilder {
+    HostBuilder {
+        home: Some(home),
+        is_durable: !in_memory,
+        limits: config.limits,
+        configured: config.panels,
+        ..builder
+    }
+}
+
+impl HostBuilder {
+    /// Replaces the default limits.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Keeps machine code in this folder, which saves a few seconds at each later start. Only the user who runs the
+    /// host may be able to write there.
+    pub fn cache(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache: Some(folder.into()), ..self }
+    }
+
+    /// Refuses handlers that declare no capabilities.
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
+    }
+
+    /// Keeps state in this folder, which any number of processes may share. Otherwise it is kept in memory.
+    #[cfg(feature = "sqlite")]
+    pub fn sqlite(self, home: impl Into<PathBuf>) -> Self {
+        Self { home: Some(home.into()), is_durable: true, ..self }
+    }
+
+    /// Offers an extension to the panels that declare `<Extension name="NAME"/>`. It replaces a built-in one of
+    /// that name.
+    pub fn extension(mut self, name: &str, extension: Extension) -> Self {
+        self.extensions.insert(name.into(), extension);
+        self
+    }
+
+    /// Lets every panel reach `HOST[:PORT]` with `nexus.http`. `*.example.com` covers the names under it.
+    #[cfg(feature = "http")]
+    pub fn allow_net(mut self, host: &str) -> Self {
+        self.hosts.push(host.into());
+        self
+    }
+
+    /// Lets every panel read in this folder with `nexus.fs`.
+    pub fn allow_read(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.for_all.allow_read.push(folder.into());
+        self
+    }
+
+    /// Lets every panel write and remove in this folder with `nexus.fs`. It does not let them read.
+    pub fn allow_write(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.for_all.allow_write.push(folder.into());
+        self
+    }
+
+    /// Opens the store. With a cache, the engine starts to load in the background; otherwise at the first call.
+    pub fn build(mut self) -> Result<Host, BuildError> {
+        self.limits.check().map_err(|error| BuildError::Limit(error.to_string()))?;
+        self.for_all.allow_net =
+            self.hosts.iter().map(|host| host.parse()).collect::<Result<_, _>>().map_err(BuildError::Grant)?;
+        for folder in self.for_all.allow_read.iter_mut().chain(&mut self.for_all.allow_write) {
+            let real = folder.canonicalize().ok().filter(|real| real.is_dir());
+            *folder = real.ok_or_else(|| {
+                BuildError::Grant(format!(
+                    "{} cannot be granted, as it is not a folder; make it first",
+                    folder.display()
+                ))
+            })?;
+        }
+        let sandbox = Runtime::sandbox(&self.limits, self.cache.clone());
+        if self.cache.is_some() {
+            sandbox.preload();
+        }
+        let (store, ownership) = self.open_store()?;
+        Ok(self.assemble(sandbox, store, ownership))
+    }
+
+    /// A host with nothing that could fail to be set up.
+    pub(crate) fn plain(self) -> Host {
+        let sandbox = Runtime::sandbox(&self.limits, None);
+        self.assemble(sandbox, None, Ownership::default())
+    }
+
+    #[cfg(feature = "sqlite")]
+    fn open_store(&self) -> Result<(Option<Arc<dyn Store>>, Ownership), BuildError> {
+        use crate::store::SqliteStore;
+        // Keeping state in memory must not be a way to another panel's grants.
+        let knows_owners =
+            |home: &&PathBuf| self.is_durable || (!self.configured.is_empty() && SqliteStore::exists(home));
+        let Some(home) = self.home.as_ref().filter(knows_owners) else { return Ok((None, Ownership::default())) };
+        let store =
+            Arc::new(SqliteStore::open(home, &self.limits).map_err(|error| BuildError::Store(error.to_string()))?);
+        let ownership = Ownership { owners: Some(store.clone()), is_read_only: !self.is_durable };
+        Ok((self.is_durable.then_some(store), ownership))
+    }
+
+    #[cfg(not(feature = "sqlite"))]
+    fn open_store(&self) -> Result<(Option<Arc<dyn Store>>, Ownership), BuildError> {
+        if self.is_durable {
+            Err(BuildError::Store("keeping state needs the feature `sqlite`".into()))
+        } else {
+            Ok(Default::default())
+        }
+    }
+
+    fn assemble(self, sandbox: Sandbox, store: Option<Arc<dyn Store>>, ownership: Ownership) -> Host {
+        let access = Arc::new(Access::new(self.for_all, self.configured));
+        self.home.iter().chain(&self.cache).for_each(|own| access.guard(own));
+        let mut extensions = extensions::built_in(&access);
+        for (name, extension) in self.extensions {
+            extensions.insert(name, Arc::new(Custom(extension)));
+        }
+        let store = store.unwrap_or_else(|| Arc::new(MemoryStore::new(&self.limits)));
+        let runtime = Arc::new(Runtime::new(self.limits, sandbox, store, extensions));
+        let (panels, listing) = (RwLock::default(), watch::Sender::new(()));
+        Host(Arc::new(Shared { runtime, strict: self.strict, panels, listing, access, ownership }))
+    }
+}

@@ -1,0 +1,156 @@
+//! `nexus.http`: requests to granted hosts.
+//!
+//! Every hop is judged on its parsed URL, and then goes to exactly the addresses that were judged, on a connection
+//! of its own. So neither a redirect nor a second lookup can lead elsewhere, and no request is ever sent twice.
+
+mod request;
+mod response;
+mod secrets;
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::sync::{Arc, OnceLock};
+
+use futures_util::future::BoxFuture;
+use nexus_reactor::{Extension, ExtensionCall, ExtensionError};
+use parking_lot::Mutex;
+use reqwest::{Client, redirect, retry};
+use rustls_platform_verifier::BuilderVerifierExt;
+use serde_json::Value as Json;
+use tokio::sync::Semaphore;
+use url::{Host, Url};
+
+use super::failed;
+use crate::grants::{Access, HostPattern, is_private};
+use request::Request;
+use secrets::Secrets;
+
+const MAX_REDIRECTS: usize = 10;
+/// For each panel. More wait their turn, which bounds the sockets and the bodies that a panel holds.
+const MAX_AT_ONCE: usize = 32;
+
+#[derive(Clone)]
+pub struct Http(Arc<Shared>);
+
+struct Shared {
+    access: Arc<Access>,
+    tls: OnceLock<Result<rustls::ClientConfig, rustls::Error>>,
+    turns: Mutex<HashMap<String, Arc<Semaphore>>>,
+}
+
+impl Extension for Http {
+    fn methods(&self) -> Vec<String> {
+        ["get", "head", "options", "delete", "post", "put", "patch", "request"].map(String::from).into()
+    }
+
+    fn call(&self, call: ExtensionCall) -> BoxFuture<'static, Result<Json, ExtensionError>> {
+        let http = self.clone();
+        Box::pin(async move {
+            let base = http.0.access.grants(&call.panel).find_map(|grants| grants.base_url.as_deref());
+            let request = Request::new(&call, base)?;
+            let (timeout, mut secrets) = (request.timeout, Secrets::default());
+            let late = failed(format!("the request to {} timed out after {} ms", request.site(), timeout.as_millis()));
+            match tokio::time::timeout(timeout, http.fetch(&call.panel, request, &mut secrets))
+                .await
+                .unwrap_or(Err(late))
+            {
+                Ok(response) => Ok(secrets.hide_in(response)),
+                Err(ExtensionError::Denied(message)) => Err(ExtensionError::Denied(secrets.hide(message))),
+                Err(error) => Err(failed(secrets.hide(error.to_string()))),
+            }
+        })
+    }
+}
+
+impl Http {
+    pub fn new(access: Arc<Access>) -> Self {
+        Self(Arc::new(Shared { access, tls: OnceLock::new(), turns: Mutex::default() }))
+    }
+
+    async fn fetch(&self, panel: &str, mut request: Request, secrets: &mut Secrets) -> Result<Json, ExtensionError> {
+        let turns =
+            self.0.turns.lock().entry(panel.into()).or_insert_with(|| Arc::new(Semaphore::new(MAX_AT_ONCE))).clone();
+        let _turn = turns.acquire().await;
+        for _ in 0..=MAX_REDIRECTS {
+            let (target, addresses) = self.judge(panel, &request.url).await?;
+            let mut headers = request.headers.clone();
+            headers.extend(secrets.headers(self.0.access.grants(panel), &target, request.url.scheme() == "https")?);
+            let mut hop = self
+                .client(&request.url, &addresses)?
+                .request(request.method.clone(), request.url.clone())
+                .headers(headers);
+            if let Some(body) = &request.body {
+                hop = hop.body(body.clone());
+            }
+            let response = hop.send().await.map_err(|error| request.failure(error))?;
+            if !request.follow(&response)? {
+                return response::read(response, &request).await;
+            }
+        }
+        Err(failed(format!("the request to {} was redirected over {MAX_REDIRECTS} times", request.site())))
+    }
+
+    /// The host and port of a URL, if they are granted, and the addresses at which they may be reached.
+    async fn judge(&self, panel: &str, url: &Url) -> Result<(HostPattern, Vec<SocketAddr>), ExtensionError> {
+        let access = &self.0.access;
+        let (Some(host), Some(port), "http" | "https") = (url.host(), url.port_or_known_default(), url.scheme()) else {
+            return Err(ExtensionError::Denied(format!(
+                "`{panel}` may not use a {}: URL; --allow-net grants only http and https",
+                nexus_reactor::shorten(url.scheme(), 20)
+            )));
+        };
+        let target = HostPattern::exactly(host.to_owned(), port);
+        if !access.allows_host(panel, &target) {
+            let shown = nexus_reactor::shorten(&target.to_string(), 300);
+            return Err(access.denial(panel, &format!("reach {shown}"), "net", &shown));
+        }
+        let found: Vec<SocketAddr> = match host {
+            Host::Domain(name) => tokio::net::lookup_host((name, port))
+                .await
+                .map_err(|error| failed(format!("cannot find {name}: {error}")))?
+                .collect(),
+            Host::Ipv4(address) => vec![(address, port).into()],
+            Host::Ipv6(address) => vec![(address, port).into()],
+        };
+        if found.iter().any(|address| access.is_own_address(*address)) {
+            return Err(ExtensionError::Denied(format!(
+                "`{panel}` may not reach {target}, which is this server itself; no --allow-net grants that"
+            )));
+        }
+        let is_allowed = |address: &SocketAddr| {
+            !is_private(address.ip()) || access.allows_host(panel, &HostPattern::of_address(*address))
+        };
+        let (allowed, private): (Vec<_>, Vec<_>) = found.into_iter().partition(is_allowed);
+        match private.iter().min_by_key(|address| address.is_ipv6()).filter(|_| allowed.is_empty()) {
+            Some(address) => Err(access.denial(
+                panel,
+                &format!("reach {target} at the private address {}", address.ip()),
+                "net",
+                &address.to_string(),
+            )),
+            None => Ok((target, allowed)),
+        }
+    }
+
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but its alternative adds minutes to a build")]
+    fn client(&self, url: &Url, addresses: &[SocketAddr]) -> Result<Client, ExtensionError> {
+        let start = || {
+            rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+                .with_safe_default_protocol_versions()
+        };
+        // Reading the system's certificates takes time and can fail, and plain HTTP needs none.
+        let tls = match url.scheme() {
+            "https" => self.0.tls.get_or_init(|| Ok(start()?.with_platform_verifier()?.with_no_client_auth())).clone(),
+            _ => start().map(|tls| tls.with_root_certificates(rustls::RootCertStore::empty()).with_no_client_auth()),
+        };
+        Client::builder()
+            .tls_backend_preconfigured(tls.map_err(|error| failed(format!("cannot set up TLS: {error}")))?)
+            .resolve_to_addrs(url.host_str().unwrap_or_default(), addresses)
+            .redirect(redirect::Policy::none())
+            .retry(retry::never())
+            .no_proxy()
+            .user_agent(concat!("nexus/", env!("CARGO_PKG_VERSION")))
+            .build()
+            .map_err(|error| failed(format!("cannot set up the request: {error}")))
+    }
+}

@@ -1,0 +1,32 @@
+//! What handlers find under `$ext`: the built-in extensions, and an embedding app's own.
+
+mod custom;
+mod files;
+#[cfg(feature = "http")]
+mod http;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use nexus_reactor::{self as reactor, ExtensionError};
+
+use crate::grants::Access;
+pub(crate) use custom::Custom;
+pub use custom::{Extension, ExtensionContext};
+
+/// The most that one response, or one file, may hold.
+const MAX_BODY_BYTES: usize = 16 << 20;
+
+pub type Extensions = HashMap<String, Arc<dyn reactor::Extension>>;
+
+pub fn built_in(access: &Arc<Access>) -> Extensions {
+    let mut all = Extensions::new();
+    all.insert("nexus.fs".into(), Arc::new(files::Files(access.clone())));
+    #[cfg(feature = "http")]
+    all.insert("nexus.http".into(), Arc::new(http::Http::new(access.clone())));
+    all
+}
+
+fn failed(message: impl Into<String>) -> ExtensionError {
+    ExtensionError::Failed(message.into())
+}

@@ -1,0 +1,155 @@
+//! Handlers that were compiled to WebAssembly.
+//!
+//! Each thing that such a guest asks is put as the request that JavaScript would have made, and served by the same
+//! code. So the tokens, the limits and the errors cannot differ between the two.
+
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use nexus_sandbox::{Answer, Ask, Failure, GuestCall, GuestHost, wire};
+
+use super::codec::{Handles, Message, Request};
+use super::{Run, Unit, faults, malformed, required};
+use crate::{CallError, Value, shorten};
+
+/// How much longer than its size JSON text can be, with escapes.
+const ESCAPING: usize = 6;
+
+impl Run<'_> {
+    /// Runs the guest of a frame, and gives its result.
+    pub(super) fn run_guest<'r>(
+        &'r mut self,
+        frame: usize,
+        arguments: &'r Value,
+    ) -> BoxFuture<'r, Result<Option<Value>, CallError>> {
+        Box::pin(async move {
+            let (context, time) = (self.context, self.running_time());
+            let Unit::Handler(handler) = self.frames[frame].unit else { return Err(malformed()) };
+            let (guest, export) = required(context.program.guest(handler))?;
+            let (arguments, patience) =
+                (arguments.to_string(), time + Duration::from_millis(context.runtime.limits.wait_ms));
+            let call = GuestCall { name: export, arguments: &arguments, caller: context.caller.name(), time, patience };
+
+            // A JavaScript caller's waits and handles are its own.
+            let (outer_waits, outer_handles) =
+                (self.waits.pending.take(), std::mem::replace(&mut self.handles, Handles::none()));
+            let mut translator = Translator { run: self, frame, seed: None, failure: None };
+            let ended = context.runtime.sandbox.run_guest(guest, call, context.lane, &mut translator).await;
+            let failure = translator.failure;
+            (self.waits.pending, self.handles) = (outer_waits, outer_handles);
+
+            let text = |message: String| shorten(&message, faults::MAX_MESSAGE).into();
+            match required(failure.map_or(Ok(()), Err).and(ended.map_err(|fault| self.explain(fault)))?)? {
+                Ok(None) => Ok(None),
+                Ok(Some(json)) => {
+                    let result = self.with_json(Message::default(), &json, "the result")?;
+                    self.message_value(&mut Request::new(&result.0), "the result")
+                }
+                Err(Failure::Failed(message)) => Err(self.thrown(&message, "")),
+                Err(Failure::Rejected(message)) => Err(CallError::Rejected(text(message))),
+                Err(Failure::InvalidArgument(message)) => Err(CallError::InvalidArgument(text(message))),
+                Err(Failure::NotJson(message)) => Err(CallError::Serialization(text(message))),
+            }
+        })
+    }
+
+    /// Adds a guest's JSON to a request. The exact limits are checked when that is served.
+    fn with_json(&self, request: Message, json: &str, what: &str) -> Result<Message, CallError> {
+        let limits = &self.context.runtime.limits;
+        if json.len() / ESCAPING > limits.state_bytes.max(limits.value_bytes) {
+            return Err(limits.too_large(what));
+        }
+        match serde_json::from_str::<Value>(json) {
+            Ok(value) => Ok(request.value(&value)),
+            Err(error) if error.to_string().starts_with("recursion limit") => Err(limits.too_deep(what)),
+            Err(error) => Err(CallError::Serialization(format!("{what} is not JSON: {error}").into())),
+        }
+    }
+}
+
+struct Translator<'r, 'a> {
+    run: &'r mut Run<'a>,
+    frame: usize,
+    seed: Option<Vec<u8>>,
+    failure: Option<CallError>,
+}
+
+impl Translator<'_, '_> {
+    /// A request that names the frame.
+    fn framed(&self, verb: &str) -> Message {
+        Message::default().text(verb).value(&self.frame.into())
+    }
+
+    async fn send(&mut self, request: Message) -> Result<Value, CallError> {
+        let reply = self.run.serve(&mut Request::new(&request.0)).await?;
+        Ok(Request::new(&reply.0)
+            .value(&self.run.handles, usize::MAX, usize::MAX)
+            .map_err(|_| malformed())?
+            .unwrap_or_default())
+    }
+
+    async fn translate(&mut self, request: Ask) -> Result<Answer, CallError> {
+        let plain = |verb: &str| Message::default().text(verb);
+        let request = match request {
+            Ask::Get { key } => return self.get(&key).await,
+            Ask::Set { key, value } => {
+                if let Value::Text(refusal) = self.send(self.framed("write").text(&key)).await? {
+                    return Err(CallError::Execution((*refusal).into()));
+                }
+                self.run.with_json(self.framed("save").text(&key), &value, &format!("`{key}`"))?
+            }
+            Ask::Emit { name, payload: None } => self.framed("emit").text(&name).tag(wire::UNDEFINED),
+            Ask::Emit { name, payload: Some(json) } => {
+                self.run.with_json(self.framed("emit").text(&name), &json, "the event")?
+            }
+            Ask::View { component, command, arguments } => self.run.with_json(
+                self.framed("view").text(&component).text(&command),
+                &arguments,
+                "the view command",
+            )?,
+            Ask::Log { level, message } => plain("log").text(level).text(&message),
+            Ask::Now => plain("clock"),
+            Ask::Seed => {
+                if self.seed.is_none() {
+                    self.seed = Request::new(&self.run.seed()?.0).bytes().map(Vec::from);
+                }
+                return Ok(Answer { bytes: required(self.seed.clone())?, ..Answer::default() });
+            }
+            Ask::StartSleep { milliseconds } => plain("sleep").value(&Value::Number(milliseconds.into())),
+            Ask::StartExtension { alias, method, arguments } => {
+                self.run.with_json(self.framed("extension").text(&alias).text(&method), &arguments, "the arguments")?
+            }
+            Ask::Wait => plain("wait"),
+            Ask::Panic { message } => return Err(self.run.thrown(&message, "")),
+        };
+        // A reply is a number, a text to throw, or how a wait ended.
+        let reply = self.send(request).await?;
+        Ok(Answer {
+            number: if let Value::Number(number) = reply.child("id").unwrap_or(&reply) { *number as u64 } else { 0 },
+            error: if let Value::Text(error) = reply.child("error").unwrap_or(&reply) {
+                Some(error.to_string())
+            } else {
+                None
+            },
+            value: reply.child("value").map(Value::to_string),
+            ..Answer::default()
+        })
+    }
+
+    async fn get(&mut self, key: &str) -> Result<Answer, CallError> {
+        let mut reply = self.send(self.framed("read").text(key).tag(wire::FALSE)).await?;
+        if reply.child("dependsOn").is_some() {
+            // This guest keeps no copy, so it must be sent the value each time.
+            self.run.computed.clear();
+            reply = self.send(self.framed("compute").text(key)).await?;
+            self.run.computed.clear();
+        }
+        Ok(Answer { value: reply.child("0").map(Value::to_string), ..Answer::default() })
+    }
+}
+
+impl GuestHost for Translator<'_, '_> {
+    async fn answer(&mut self, request: Ask) -> Option<Answer> {
+        self.translate(request).await.map_err(|error| self.failure.get_or_insert(error)).ok()
+    }
+}

@@ -1,0 +1,111 @@
+//! What a guest may import: the `host` interface, and a WASI with nothing in it but a clock, randomness and output.
+
+use wasmtime::Engine;
+use wasmtime::component::{HasSelf, Linker, ResourceTable};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use super::output::Output;
+use super::{Answer, Ask};
+use crate::coroutine::Mailbox;
+use crate::limiter::Limiter;
+use nexus::guest::host::{self, Level};
+
+wasmtime::component::bindgen!({
+    path: "src/component/guest.wit",
+    imports: { default: async },
+    exports: { default: async },
+});
+
+/// WASI's streams and pollables are host memory, which a guest must not pile up.
+const MAX_RESOURCES: usize = 1024;
+const MAX_RANDOM_BYTES: u64 = 1 << 20;
+
+pub struct Context {
+    mailbox: Mailbox<Ask, Answer>,
+    pub limiter: Limiter,
+    wasi: WasiCtx,
+    resources: ResourceTable,
+}
+
+impl Context {
+    pub fn new(mailbox: Mailbox<Ask, Answer>, limiter: Limiter, output: &Output) -> Self {
+        // Without being asked, the builder gives no folder, no environment and no input.
+        let mut wasi = WasiCtx::builder();
+        wasi.stdout(output.stdout.clone()).stderr(output.stderr.clone()).max_random_size(MAX_RANDOM_BYTES);
+        wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+        let mut resources = ResourceTable::new();
+        resources.set_max_capacity(MAX_RESOURCES);
+        Self { mailbox, limiter, wasi: wasi.build(), resources }
+    }
+
+    async fn ask(&mut self, request: Ask) -> Answer {
+        self.mailbox.ask(request).await
+    }
+}
+
+pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Context>> {
+    let mut linker = Linker::new(engine);
+    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    host::add_to_linker::<_, HasSelf<_>>(&mut linker, |context| context)?;
+    Ok(linker)
+}
+
+impl WasiView for Context {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.resources }
+    }
+}
+
+impl host::Host for Context {
+    async fn get(&mut self, key: String) -> Option<String> {
+        self.ask(Ask::Get { key }).await.value
+    }
+
+    async fn set(&mut self, key: String, value: String) {
+        self.ask(Ask::Set { key, value }).await;
+    }
+
+    async fn emit(&mut self, name: String, payload: Option<String>) {
+        self.ask(Ask::Emit { name, payload }).await;
+    }
+
+    async fn view(&mut self, component: String, command: String, arguments: String) {
+        self.ask(Ask::View { component, command, arguments }).await;
+    }
+
+    async fn log(&mut self, level: Level, message: String) {
+        let level = match level {
+            Level::Debug => "debug",
+            Level::Info => "info",
+            Level::Warn => "warn",
+            Level::Error => "error",
+        };
+        self.ask(Ask::Log { level, message }).await;
+    }
+
+    async fn now(&mut self) -> u64 {
+        self.ask(Ask::Now).await.number
+    }
+
+    async fn seed(&mut self) -> Vec<u8> {
+        self.ask(Ask::Seed).await.bytes
+    }
+
+    async fn start_sleep(&mut self, milliseconds: u32) -> u32 {
+        self.ask(Ask::StartSleep { milliseconds }).await.number as u32
+    }
+
+    async fn start_extension(&mut self, alias: String, method: String, arguments: String) -> Result<u32, String> {
+        let Answer { number, error, .. } = self.ask(Ask::StartExtension { alias, method, arguments }).await;
+        error.map_or(Ok(number as u32), Err)
+    }
+
+    async fn wait(&mut self) -> (u32, Result<String, String>) {
+        let Answer { number, value, error, .. } = self.ask(Ask::Wait).await;
+        (number as u32, error.map_or_else(|| Ok(value.unwrap_or_else(|| "null".into())), Err))
+    }
+
+    async fn panic(&mut self, message: String) {
+        self.ask(Ask::Panic { message }).await;
+    }
+}
