@@ -134,3 +134,52 @@ fn processes_with_different_versions_of_a_panel_leave_each_other_whole() {
     assert!(problems(&mut old).contains("`age`"));
     assert_eq!(scratch.json("export new.nxml")["state"], json!({ "age": 42, "tags": ["x"], "n": 1 }));
 }
+
+#[test]
+fn a_renamed_key_is_not_started_anew_by_a_process_that_lags_and_comes_back_with_its_name() {
+    let scratch = Scratch::with(&counter(""));
+    let mut old = scratch.serve("p.nxml");
+    old.value("inc");
+    scratch.write("new.nxml", panel(&["count:number was='n' default='1'"], ""));
+    assert_eq!(scratch.json("read new.nxml state --adopt"), json!({ "count": 1 }));
+    assert_fails(&old.call("inc", json!({})), "STATE_ERROR", "`count`");
+    scratch.write("new.nxml", panel(&["count:number default='9'"], ""));
+    assert_eq!(scratch.json("read new.nxml state"), json!({ "count": 1 }));
+    assert_eq!(scratch.json("call p.nxml inc --adopt")["value"], 2);
+}
+
+#[test]
+fn a_running_process_does_not_convert_what_another_version_wrote() {
+    let scratch = Scratch::with(&panel(&["n:number migrate='0'"], &tool("inc", "$state.n++")));
+    let mut old = scratch.serve("p.nxml");
+    old.value("inc");
+    scratch.write("new.nxml", panel(&["n:string migrate='`was ${$old}`'"], ""));
+    scratch.json("read new.nxml state --adopt");
+    assert_eq!(old.read("state"), json!({ "n": "was 1" }));
+}
+
+#[test]
+fn calls_keep_their_order_through_an_edit_that_migrates() {
+    let source = |key: &str| {
+        panel(
+            &[key, "log:list"],
+            &(tool("add", "$state.log.push(x); $state.n = $state.n")
+                + &tool("slow", "$state.n = 1; await $time.sleep(500)")),
+        )
+    };
+    let scratch = Scratch::with(&source("n:number"));
+    let mut client = scratch.serve("p.nxml");
+    client.begin("slow", json!({}));
+    client.read("state");
+    scratch.write("p.nxml", source("n:string migrate='String($old)'"));
+    let mut sent = 0;
+    eventually("the key is migrated", || {
+        for _ in 0..5 {
+            client.begin("add", json!({ "x": sent }));
+            sent += 1;
+        }
+        client.read("state")["n"] == "1"
+    });
+    client.call("add", json!({ "x": sent }));
+    assert_eq!(client.read("state")["log"], json!(Vec::from_iter(0..=sent)));
+}

@@ -214,3 +214,14 @@ fn a_store_that_is_damaged_or_newer_is_refused_and_left_alone() {
         assert!(fs::read(&path).unwrap() == spoilt, "{words}");
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn a_store_that_was_moved_away_takes_no_more_commits() {
+    let scratch = Scratch::with(&counter(""));
+    let mut client = scratch.serve("p.nxml");
+    client.value("inc");
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&scratch.path("home/state.db").metadata().unwrap()) & 0o077, 0);
+    fs::rename(scratch.path("home/state.db"), scratch.path("moved.db")).unwrap();
+    assert_fails(&client.call("inc", json!({})), "STORE_ERROR", "moved");
+}

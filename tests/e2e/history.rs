@@ -22,6 +22,7 @@ fn undo_spares_later_work_or_refuses() {
         ("xs[1].v = 7", "xs.unshift({v: 7})", None),
         ("xs.push({v: 3})", "xs[3].v = 8", None),
         ("xs.splice(1, 1)", "xs.shift()", None),
+        ("xs[0].other = 1; xs[2].other = 1", "xs.reverse()", None),
     ];
     for (mine, theirs, expected) in cases {
         let tools = [("mine", mine), ("theirs", theirs)]
@@ -165,4 +166,44 @@ fn a_version_guard_minds_only_the_keys_of_the_call() {
     let mut client = scratch.serve("p.nxml");
     assert_eq!(client.call("nexus_call", json!({ "tool": "incB", "ifVersion": 0 }))["version"], 2);
     assert_fails(&client.call("nexus_call", json!({ "tool": "incA", "ifVersion": 0 })), "CONFLICT", "`a`");
+}
+
+#[test]
+fn undo_is_not_misled_by_a_shift_that_was_itself_undone() {
+    let tools = [
+        ("mark", "$state.xs[1].done = true"),
+        ("prepend", "$state.xs.unshift({id: 0})"),
+        ("drop", "$state.xs.splice(2, 1)"),
+    ];
+    let scratch = Scratch::with(&panel(
+        &["xs:list default='[{id: 1}, {id: 2}, {id: 3, done: true}]'"],
+        &tools.map(|(name, code)| tool(name, code)).concat(),
+    ));
+    let mut client = scratch.serve("p.nxml");
+    tools.iter().for_each(|(name, _)| drop(client.value(name)));
+    assert_eq!(undo(&mut client, Some(2))["success"], true);
+    assert_fails(&undo(&mut client, Some(1)), "CONFLICT", "/xs/1/done");
+}
+
+#[test]
+fn going_back_to_a_default_is_shown_as_a_replacement() {
+    let scratch = Scratch::with(&counter(""));
+    scratch.json("call p.nxml inc");
+    let patch = json!([{ "op": "replace", "path": "/n", "value": 0 }]);
+    assert_eq!(
+        [&scratch.json("restore p.nxml 0")["patch"], &scratch.json("read p.nxml history")[0]["patch"]],
+        [&patch; 2]
+    );
+}
+
+#[test]
+fn the_results_kept_for_retries_are_bounded() {
+    let scratch = Scratch::with(&counter(&tool("large", "return 'x'.repeat(10_000)")));
+    scratch.write("home/config.toml", "[limits]\nhistory_bytes = 25000");
+    let mut client = scratch.serve("p.nxml");
+    (0..20).for_each(|key| drop(client.call("nexus_call", json!({ "tool": "large", "key": key.to_string() }))));
+    let database = rusqlite::Connection::open(scratch.path("home/state.db")).unwrap();
+    let kept: String =
+        database.query_row("SELECT group_concat(key ORDER BY rowid) FROM receipts", [], |row| row.get(0)).unwrap();
+    assert_eq!(kept, "17,18,19");
 }

@@ -1,17 +1,22 @@
 //! End-to-end tests: the `nexus` binary and the `nexus` crate, used from outside. One binary, because linking is slow.
 
+mod built;
 mod cases;
 mod command_line;
 mod editing;
 mod embedding;
 mod engine;
 mod faults;
+mod files;
 mod history;
 mod http;
 mod manual;
 mod model;
+mod network;
 mod processes;
+mod rust_handlers;
 mod soak;
 mod stdio;
 mod support;
+mod timers;
 mod transactions;

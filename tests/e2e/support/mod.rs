@@ -1,12 +1,14 @@
 //! What the tests share: panel texts, hosts, scratch homes and a plain MCP client.
 
 mod client;
+mod mock;
 mod scratch;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use client::Client;
+pub use mock::Mock;
 use nexus::{Host, HostBuilder, Limits, Panel};
 pub use scratch::{Scratch, fetch};
 
@@ -72,4 +74,12 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 #[track_caller]
 pub fn assert_fails(result: &serde_json::Value, code: &str, words: &str) {
     assert!(result["code"] == code && result["error"].as_str().is_some_and(|error| error.contains(words)), "{result}");
+}
+
+/// A Rust guest, given the place of the copy that the repository ships. `tests/run` also runs these tests on guests
+/// that it has just built, in the folder `NEXUS_GUESTS`.
+pub fn guest(shipped: &str) -> Vec<u8> {
+    let fresh =
+        std::env::var_os("NEXUS_GUESTS").map(|folder| Path::new(&folder).join(Path::new(shipped).file_name().unwrap()));
+    std::fs::read(fresh.unwrap_or_else(|| repository().join(shipped))).unwrap()
 }

@@ -54,7 +54,8 @@ impl Panel {
             let called =
                 self.enter(Entrance::Timer, tool, &serde_json::Value::Null, &caller, &CallOptions::default()).await;
             let problem = called.err().map(|error| format!("the timer's call of `{tool}` failed: {error}"));
-            if self.0.problems.lock().timers.get(&index) != problem.as_ref() {
+            let is_current = Arc::ptr_eq(program, &self.program());
+            if is_current && self.0.problems.lock().timers.get(&index) != problem.as_ref() {
                 problem.iter().for_each(|problem| tracing::warn!("{}: {problem}", self.id()));
                 self.update_problems(|problems| match problem {
                     Some(problem) => drop(problems.timers.insert(index, problem)),

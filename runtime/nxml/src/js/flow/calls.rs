@@ -6,6 +6,9 @@ use super::syntax::literal_name;
 use super::{Cell, Flow, Site, Thing, Things};
 use crate::TokenKind;
 
+/// The field that stands for the keys of a map. Iterating reaches it, and `get` does not.
+const MAP_KEYS: &str = "#keys";
+
 #[derive(Default)]
 pub struct Arguments<'a> {
     positional: Vec<Things<'a>>,
@@ -120,7 +123,7 @@ impl<'a> Flow<'a> {
                     let collection = self.fresh(site, &items);
                     // Iterating a map gives pairs, for which the map itself stands.
                     if let Thing::Global("Map") = callee {
-                        self.store(&collection, None, &collection);
+                        self.store(&collection, Some(MAP_KEYS), &collection);
                     }
                     result.extend(collection);
                 }
@@ -146,6 +149,8 @@ impl<'a> Flow<'a> {
             shown.insert(Thing::Data(site));
             let returned = self.apply(&functions, &Arguments { anywhere: shown, ..Arguments::default() }, site);
             self.store(&[Thing::Data(site)].into(), None, &returned);
+            // What a reviver returns last is the result of `JSON.parse`.
+            return &returned | &[Thing::Data(site)].into();
         }
         [Thing::Data(site)].into()
     }
@@ -236,7 +241,7 @@ impl<'a> Flow<'a> {
                 self.apply(&arguments.at(1), &Arguments::of([items.clone()]), site);
                 let groups = self.nested(site, &items);
                 if global == "Map" {
-                    self.store(&groups, None, &groups);
+                    self.store(&groups, Some(MAP_KEYS), &groups);
                 }
                 groups
             }
@@ -258,13 +263,17 @@ impl<'a> Flow<'a> {
         arguments: &Arguments<'a>,
         site: Site,
     ) -> Things<'a> {
-        let Some(name) = name else {
+        let Some(name) = name.filter(|_| !self.extends_built_ins) else {
             self.escape(this);
             return self.apply(&[Thing::Unknown].into(), arguments, site);
         };
         let (items, all) = (self.elements(this), arguments.from(0));
         match name {
-            "push" | "unshift" | "splice" | "fill" | "add" | "set" => self.store(this, None, &all),
+            "push" | "unshift" | "splice" | "fill" | "add" => self.store(this, None, &all),
+            "set" => {
+                self.store(this, Some(MAP_KEYS), &arguments.at(0));
+                self.store(this, None, &arguments.from(1));
+            }
             "pop" | "shift" | "sort" | "reverse" | "copyWithin" => self.store(this, None, &Things::new()),
             _ => {}
         }
@@ -293,7 +302,8 @@ impl<'a> Flow<'a> {
             _ => Things::new(),
         };
         match name {
-            "find" | "findLast" | "at" | "pop" | "shift" | "get" => items,
+            "find" | "findLast" | "at" | "pop" | "shift" => items,
+            "get" => self.member(this, Some("get")),
             "sort" | "reverse" | "fill" | "copyWithin" | "add" | "set" | "valueOf" => this.clone(),
             "map" => self.fresh(site, &returned),
             "reduce" | "reduceRight" => {
@@ -318,8 +328,7 @@ impl<'a> Flow<'a> {
                 self.fresh(site, &mixed)
             }
             // The rest give primitives, or new lists of them.
-            _ if !self.extends_built_ins => [Thing::Data(site)].into(),
-            _ => self.built_in_method(this, None, arguments, site),
+            _ => [Thing::Data(site)].into(),
         }
     }
 }
