@@ -120,3 +120,35 @@ fn no_grant_reaches_the_home_or_what_is_served() {
     );
     assert!(scratch.refusal("serve w --allow-read nowhere").contains("not a folder"));
 }
+
+#[test]
+#[cfg(unix)]
+fn no_link_brings_the_config_or_a_panel_within_a_grant() {
+    let scratch = scratch();
+    scratch.write("outside/config.toml", "");
+    scratch.write("outside/real-home/.keep", "");
+    let links = [
+        ("outside/real-home", "outside/hop"),
+        ("outside/hop", "home"),
+        ("outside/config.toml", "home/config.toml"),
+        ("outside/later.txt", "w/later.nxml"),
+    ];
+    for (target, link) in links {
+        std::os::unix::fs::symlink(scratch.path(target), scratch.path(link)).unwrap();
+    }
+    let mut client = scratch.serve("w --allow-write .");
+    for (method, path) in [
+        ("writeFile", "outside/config.toml"),
+        ("remove", "outside/hop"),
+        ("remove", "home"),
+        ("writeFile", "outside/later.txt"),
+        ("writeFile", "outside/other.nxml"),
+    ] {
+        assert_fails(
+            &call(&mut client, json!([method, scratch.path(path), "x"])),
+            "PERMISSION_DENIED",
+            "no --allow-read",
+        );
+    }
+    assert_eq!(call(&mut client, json!(["remove", scratch.path("outside/b.txt")]))["success"], true);
+}

@@ -206,6 +206,8 @@ fn requests_overlap_and_a_denied_write_stops_them() {
         "EXECUTION_ERROR",
         "dry run",
     );
+    let misspelt = json!({ "tool": "all", "arguments": url, "dry_run": true });
+    assert_fails(&client.call("nexus_call", misspelt), "INVALID_ARGUMENT", "dryRun");
     assert_eq!((client.call("all", url)["value"].clone(), mock.requests().len()), (json!("met".repeat(5)), 5));
 }
 
@@ -232,4 +234,27 @@ fn the_monitor_panel_polls_a_service_into_its_chart() {
         [0, 20, 30]
     );
     assert_eq!(client.read("state")["samples"][1]["error"], "HTTP 503");
+}
+
+#[test]
+fn adopting_ends_with_the_start_and_a_strangers_call_gets_nothing_from_the_owners_return() {
+    let (mock, scratch) = (Mock::echo(), Scratch::new());
+    scratch.write("home/config.toml", format!("[panels.p]\nallow_net = ['{}']", mock.address));
+    scratch.write("w/own.nxml", source(""));
+    let mut client = scratch.serve("w --adopt --allow-read .");
+    assert!(client.has_tool("p__send"));
+    std::fs::remove_file(scratch.path("w/own.nxml")).unwrap();
+    eventually("it is gone", || !client.has_tool("p__send"));
+    let lurk = "while (!(await $ext.fs.readDir('.')).includes('go')) await $time.sleep(10); await $ext.http.get(x)";
+    scratch.write("w/stranger.nxml", source(&format!("<Extension name='nexus.fs'/>{}", tool("lurk", lurk))));
+    eventually("the stranger is served", || client.has_tool("p__lurk"));
+    assert_fails(&client.call("p__send", json!({ "x": ["get", mock.url("/")] })), "PERMISSION_DENIED", "--adopt");
+
+    let lurking = client.begin("p__lurk", json!({ "x": mock.url("/") }));
+    std::fs::rename(scratch.path("w/stranger.nxml"), scratch.path("stranger.old")).unwrap();
+    scratch.write("w/own.nxml", source(""));
+    eventually("the owner is back", || !client.has_tool("p__lurk") && client.has_tool("p__send"));
+    scratch.write("w/go", "");
+    assert_fails(&client.finish(lurking), "PERMISSION_DENIED", "replaced");
+    assert!(mock.requests().is_empty());
 }

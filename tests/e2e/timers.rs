@@ -55,3 +55,18 @@ fn a_timer_follows_edits_and_reports_its_failures() {
     let stopped = scratch.json("read p.nxml state");
     assert_eq!(scratch.json("read p.nxml state"), stopped, "only a server fires timers");
 }
+
+#[test]
+fn edits_neither_put_a_beat_off_nor_make_it_wait_for_another_timer() {
+    let stall =
+        "<Every interval='10ms' trigger='stall'/><Handler name='stall'>await $time.sleep(1e6)</Handler></Logic>";
+    let source = ticking("$state.log.push(1)").replace("20ms", "1s").replace("</Logic>", stall);
+    let scratch = Scratch::with(&source);
+    let (mut client, mut edits) = (scratch.serve("p.nxml"), 0);
+    eventually("the timer fires", || {
+        edits += 1;
+        scratch.write("p.nxml", format!("{source}<!-- {edits} -->"));
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        log(&mut client).len() >= 2
+    });
+}

@@ -143,7 +143,8 @@ impl HostBuilder {
 
     fn assemble(self, sandbox: Sandbox, store: Option<Arc<dyn Store>>, ownership: Ownership) -> Host {
         let access = Arc::new(Access::new(self.for_all, self.configured));
-        self.home.iter().chain(&self.cache).for_each(|own| access.guard(own));
+        self.home.iter().for_each(|home| access.guard_home(home));
+        self.cache.iter().for_each(|cache| access.guard(cache));
         let mut extensions = extensions::built_in(&access);
         for (name, extension) in self.extensions {
             extensions.insert(name, Arc::new(Custom(extension)));

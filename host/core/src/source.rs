@@ -101,9 +101,14 @@ fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
-/// Whether a file could be a panel or a module. Hidden ones are editors' locks and backups.
+/// Whether a file is named as panels and modules are.
+pub(crate) fn is_code(path: &Path) -> bool {
+    has_extension(path, "nxml") || has_extension(path, "wasm")
+}
+
+/// The same for a file in a folder, where hidden ones are editors' locks and backups.
 pub(crate) fn may_be_code(path: &Path) -> bool {
-    !is_hidden(path) && (has_extension(path, "nxml") || has_extension(path, "wasm"))
+    !is_hidden(path) && is_code(path)
 }
 
 /// Whether a file is a built panel. Opening a named pipe would block, so only files are looked into.
@@ -122,6 +127,8 @@ fn is_hidden(path: &Path) -> bool {
 pub struct Found {
     /// Each path that is not a folder, and the NXML files and built panels under those that are, by name.
     pub files: Vec<PathBuf>,
+    /// The links in those folders that are named as panels are, whatever they lead to now.
+    pub links: Vec<PathBuf>,
     /// The folders that were searched.
     pub folders: Vec<PathBuf>,
     /// The folders that could not be.
@@ -136,6 +143,8 @@ pub fn find(paths: &[PathBuf]) -> Found {
     }
     let mut seen = std::collections::HashSet::new();
     found.files.retain(|file| seen.insert(std::path::absolute(file).unwrap_or_else(|_| file.clone())));
+    // Where a panel and a build of it have one id, the first is served, and that should be the source.
+    found.files.sort_by_key(|file| has_extension(file, "wasm"));
     found
 }
 
@@ -150,6 +159,7 @@ impl Found {
         for entry in entries {
             let path = entry.path();
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                self.links.extend((may_be_code(&path) && path.is_symlink()).then(|| path.clone()));
                 let is_panel =
                     may_be_code(&path) && path.is_file() && (has_extension(&path, "nxml") || is_built(&path));
                 self.files.extend(is_panel.then_some(path));

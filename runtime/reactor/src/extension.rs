@@ -20,6 +20,8 @@ pub trait Extension: Send + Sync + 'static {
 pub struct ExtensionCall {
     /// The id of the panel.
     pub panel: String,
+    /// The hash of the program that the call runs.
+    pub source: String,
     /// Who called the tool.
     pub caller: Caller,
     /// One of [`Extension::methods`].

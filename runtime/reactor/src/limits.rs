@@ -131,6 +131,12 @@ impl Limits {
         CallError::ResourceLimit(message.into())
     }
 
+    pub(crate) fn too_much_waiting(&self) -> CallError {
+        let message =
+            format!("the call waited for over {} ms; wait less, or raise `wait_ms` under [limits]", self.wait_ms);
+        CallError::Timeout(message.into())
+    }
+
     pub(crate) fn too_deep(&self, what: &str) -> CallError {
         let message = format!(
             "{what} nests more than {} deep; flatten it, or raise `value_depth` under [limits]",

@@ -59,6 +59,9 @@ pub enum Fault {
     /// It used up its running time.
     #[error("ran out of time")]
     Time,
+    /// It waited too long inside WASI.
+    #[error("waited too long")]
+    Patience,
     /// It asked for more memory than one run may have.
     #[error("ran out of memory")]
     Memory,

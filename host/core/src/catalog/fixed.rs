@@ -10,6 +10,8 @@ use super::{Answer, Catalog};
 use crate::resource::Address;
 use crate::{ToolInfo, reactor};
 
+const GUARDS: [&str; 2] = ["dryRun", "ifVersion"];
+
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Read,
@@ -93,6 +95,18 @@ impl FixedTool {
         // The inner call's arguments stand one level deeper than they would in a direct call.
         let mut limits = catalog.host.0.runtime.limits.clone();
         limits.value_depth += 1;
+        // Dropping a misspelt `dryRun` would make the call real.
+        let misspelt = |name: &String| {
+            nexus_nxml::did_you_mean(name, GUARDS).filter(|_| self.kind == Kind::Call && !GUARDS.contains(&&**name))
+        };
+        if let Some((name, hint)) =
+            arguments.as_object().into_iter().flatten().find_map(|(name, _)| Some((name, misspelt(name)?)))
+        {
+            return Err::<(), _>(CallError::InvalidArgument(
+                format!("nexus_call has no option `{name}`; {hint}").into(),
+            ))
+            .into();
+        }
         let (arguments, warnings) = match self.signature.bind(arguments, &limits) {
             Ok((bound, warnings)) => (bound.to_json(), warnings),
             Err(error) => return Err::<(), _>(error).into(),

@@ -42,6 +42,7 @@ impl Extension for Files {
 }
 
 fn operate(access: &Access, call: &ExtensionCall) -> Result<Json, ExtensionError> {
+    access.check_source(call)?;
     let method = call.method.as_str();
     let text = |position: usize, what: &str| {
         call.arguments
@@ -83,16 +84,21 @@ fn locate(access: &Access, call: &ExtensionCall, given: &str) -> Result<(Dir, Pa
     let granted =
         access.grants(panel).flat_map(|grants| if is_write { &grants.allow_write } else { &grants.allow_read });
     let Some(root) = granted.map(|folder| real_path(folder)).find(|root| real.starts_with(root)) else {
-        let (verb, folder) = (
-            if is_write { "write" } else { "read" },
-            if call.method == "readDir" { &named } else { named.parent().unwrap_or(&named) },
-        );
+        // Only a folder that exists can be granted. Where a link leads is not the panel's to learn.
+        let verb = if is_write { "write" } else { "read" };
+        let parent = if call.method == "readDir" { &named } else { named.parent().unwrap_or(&named) };
+        let folder = if real == named { parent.ancestors().find(|folder| !is_write || folder.is_dir()) } else { None };
         let what =
             format!("{verb} {}{}", named.display(), if real == named { "" } else { ", which leads through a link" });
-        return Err(access.denial(panel, &what, verb, &folder.display().to_string()));
+        return Err(access.denial(
+            panel,
+            &what,
+            verb,
+            &folder.map_or("FOLDER".into(), |folder| folder.display().to_string()),
+        ));
     };
-    if access.is_guarded(&real) || access.is_guarded(&entry) {
-        let reason = "no --allow-read or --allow-write reaches the home, the cache or the files of served panels";
+    if access.is_guarded(&real, is_write) || access.is_guarded(&entry, is_write) {
+        let reason = "no --allow-read or --allow-write reaches the home, the cache or the files of served panels, and no .nxml or .wasm file can be changed";
         return Err(ExtensionError::Denied(format!("`{panel}` may not use {}: {reason}", named.display())));
     }
     let folder = Dir::open_ambient_dir(&root, ambient_authority())

@@ -2,16 +2,18 @@
 
 mod hosts;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use nexus_reactor::{ExtensionError, Program};
+use nexus_reactor::{ExtensionCall, ExtensionError, Program};
 use parking_lot::RwLock;
 use serde::Deserialize;
 
 use crate::{Host, Panel, reactor, source};
 pub use hosts::{HostPattern, is_private};
+
+const MAX_LINKS: usize = 8;
 
 /// Grants for every panel, or `[panels.ID]` in the config.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -40,20 +42,39 @@ pub(crate) struct Access {
 
 #[derive(Default)]
 struct Guarded {
-    /// The home, the cache, and files that were named to be served.
-    paths: Vec<PathBuf>,
-    /// Folders in which any new panel file would be served.
-    served_folders: Vec<PathBuf>,
+    /// The home, the cache, and the files of panels.
+    paths: HashSet<PathBuf>,
+    /// The links on the way to those. Replacing one would put something else in their place.
+    links: HashSet<PathBuf>,
     addresses: Vec<SocketAddr>,
     panels: HashMap<String, Standing>,
 }
 
+impl Guarded {
+    fn add(&mut self, path: &Path, links_left: usize) {
+        self.paths.insert(real_path(path));
+        for link in path.ancestors().filter(|_| links_left > 0) {
+            // A link whose target is missing resolves to itself, and the target must be guarded all the same.
+            if let (Ok(target), Ok(rest)) = (link.read_link(), path.strip_prefix(link))
+                && let entry = real_entry(link)
+                && (self.links.insert(entry.clone()) || !link.exists())
+            {
+                self.add(
+                    &entry.with_file_name("").join(target).components().chain(rest.components()).collect::<PathBuf>(),
+                    links_left - 1,
+                );
+            }
+        }
+    }
+}
+
+#[derive(Default)]
 struct Standing {
     folder: Option<PathBuf>,
-    /// Its file and its modules.
-    files: Vec<PathBuf>,
     /// Whether the config's grants for its id were meant for this panel.
     is_trusted: bool,
+    /// The hashes of the programs that have had its id without that trust.
+    distrusted: HashSet<String>,
 }
 
 /// The path with its links resolved, as far as it exists.
@@ -79,37 +100,48 @@ impl Access {
         Self { for_all, configured, guarded: RwLock::default() }
     }
 
+    /// Puts a file or a folder out of every grant's reach.
     pub fn guard(&self, path: &Path) {
-        self.guarded.write().paths.extend([real_path(path), real_entry(path)]);
+        self.guarded.write().add(&std::path::absolute(path).unwrap_or_else(|_| path.into()), MAX_LINKS);
     }
 
-    pub fn guard_served(&self, path: &Path) {
-        if path.is_dir() { self.guarded.write().served_folders.push(real_path(path)) } else { self.guard(path) }
+    /// The home's own files may be links to elsewhere, as managers of dotfiles make them.
+    pub fn guard_home(&self, home: &Path) {
+        ["", "config.toml", "state.db", "locks", "panels"].iter().for_each(|own| self.guard(&home.join(own)));
     }
 
     pub fn admit(&self, program: &Program, file: Option<&Path>, is_trusted: bool) {
-        let files = file
-            .into_iter()
-            .flat_map(|file| source::parts(program, file))
-            .flat_map(|part| [real_path(&part), real_entry(&part)]);
-        let standing = Standing { folder: file.map(source::folder), files: files.collect(), is_trusted };
-        self.guarded.write().panels.insert(program.id().into(), standing);
+        file.into_iter().flat_map(|file| source::parts(program, file)).for_each(|part| self.guard(&part));
+        let mut guarded = self.guarded.write();
+        let standing = guarded.panels.entry(program.id().into()).or_default();
+        (standing.folder, standing.is_trusted) = (file.map(source::folder), is_trusted);
+        _ = if is_trusted {
+            standing.distrusted.remove(&program.hash)
+        } else {
+            standing.distrusted.insert(program.hash.clone())
+        };
     }
 
-    /// `path` is a real one.
-    pub fn is_guarded(&self, path: &Path) -> bool {
+    /// A call that began in a panel without trust must not go on with the grants of the file that replaced it.
+    pub fn check_source(&self, call: &ExtensionCall) -> Result<(), ExtensionError> {
+        match self.guarded.read().panels.get(&call.panel) {
+            Some(standing) if standing.is_trusted && standing.distrusted.contains(&call.source) => {
+                Err(ExtensionError::Denied(format!(
+                    "`{}` was replaced by another file during this call; call it again",
+                    call.panel
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// `path` is a real one. Any panel or module might be served by another process, so none can be changed.
+    pub fn is_guarded(&self, path: &Path, is_write: bool) -> bool {
         let guarded = self.guarded.read();
-        let is_code = path
-            .extension()
-            .is_some_and(|extension| ["nxml", "wasm"].iter().any(|code| extension.eq_ignore_ascii_case(code)));
         // The first shows the process's environment, and with it every secret.
         path.starts_with("/proc")
-            || guarded
-                .paths
-                .iter()
-                .chain(guarded.panels.values().flat_map(|panel| &panel.files))
-                .any(|own| path.starts_with(own))
-            || (is_code && guarded.served_folders.iter().any(|folder| path.starts_with(folder)))
+            || path.ancestors().any(|ancestor| guarded.paths.contains(ancestor))
+            || (is_write && (source::is_code(path) || guarded.links.contains(path)))
     }
 
     #[cfg(feature = "http")]

@@ -68,13 +68,15 @@ pub enum Notice {
 impl Workspace {
     /// Nothing is loaded before the first [`Workspace::scan`].
     pub fn new(host: &Host, paths: Vec<PathBuf>, admission: Admission) -> Self {
-        paths.iter().for_each(|path| host.0.access.guard_served(path));
         Self { host: host.clone(), paths, admission, files: BTreeMap::new(), folders: Vec::new() }
     }
 
     /// Loads what is new or changed, and unloads what is gone.
     pub async fn scan(&mut self) -> Vec<Notice> {
         let found = source::find(&self.paths);
+        // A file that does not load yet is guarded too: whoever could write it could make it load.
+        let new = found.files.iter().filter(|path| !self.files.contains_key(*path));
+        new.chain(&found.links).for_each(|path| self.host.0.access.guard(path));
         let present: HashSet<&PathBuf> = found.files.iter().collect();
         let mut notices = Vec::new();
         for (path, file) in self.files.extract_if(.., |path, _| !present.contains(path)) {
@@ -100,6 +102,8 @@ impl Workspace {
             notices.extend(found.errors.into_iter().map(|(path, error)| Notice::Refused { path, error }));
         }
         self.folders = found.folders;
+        // The operator adopted the files that were there, and not whatever may come.
+        self.admission.adopt = false;
         notices
     }
 

@@ -1,15 +1,16 @@
 //! `<Every>`: calls that the runtime makes by the clock.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::join_all;
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::sleep;
 
 use super::Panel;
 use super::calls::Entrance;
-use crate::{CallOptions, Caller, InstanceId, Lease, Program};
+use crate::{CallError, CallOptions, Caller, InstanceId, Lease, Program, now_ms};
 
 /// How soon a process takes a timer over from one that has gone.
 const STANDBY: Duration = Duration::from_millis(250);
@@ -17,11 +18,22 @@ const STANDBY: Duration = Duration::from_millis(250);
 impl Panel {
     /// Fires the panel's timers, through edits too, until `stop` is closed. A call under way is finished.
     pub async fn run_timers(&self, stop: watch::Receiver<()>) {
+        // A slow call of an old program's timer must not hold up the new program's other timers.
+        let mut running = FuturesUnordered::new();
         while stop.has_changed().is_ok() {
             let program = self.program();
-            let timers = (0..program.panel.timers.len()).map(|timer| self.run_timer(&program, timer, stop.clone()));
-            tokio::join!(join_all(timers), self.outdated(&program, stop.clone()));
+            running.extend(
+                (0..program.panel.timers.len()).map(|timer| self.run_timer(program.clone(), timer, stop.clone())),
+            );
+            let mut outdated = pin!(self.outdated(&program, stop.clone()));
+            loop {
+                tokio::select! {
+                    () = &mut outdated => break,
+                    Some(()) = running.next() => {}
+                }
+            }
         }
+        running.collect::<()>().await;
     }
 
     /// Ends when the timers of `program` should.
@@ -33,35 +45,46 @@ impl Panel {
         }
     }
 
-    async fn run_timer(&self, program: &Arc<Program>, index: usize, stop: watch::Receiver<()>) {
+    async fn run_timer(&self, program: Arc<Program>, index: usize, stop: watch::Receiver<()>) {
         let timer = &program.panel.timers[index];
-        let (tool, caller) = (&program.panel.tools[timer.tool].name, Caller::new("timer").unordered());
-        let mut outdated = std::pin::pin!(self.outdated(program, stop));
-        let _turn = tokio::select! {
-            lease = self.sole_right(format!("every {} {tool}", timer.interval.as_millis())) => lease,
-            () = &mut outdated => return,
-        };
-        let mut beat = Instant::now();
+        let (tool, interval) = (&program.panel.tools[timer.tool].name, timer.interval.as_millis() as u64);
+        let (caller, options) = (Caller::new("timer").unordered(), CallOptions::default());
+        let (mut outdated, mut lease) = (pin!(self.outdated(&program, stop)), None);
         loop {
-            // Beats that passed during the last call are skipped.
-            let passed = beat.elapsed().as_nanos() / timer.interval.as_nanos();
-            beat += timer.interval * u32::try_from(passed + 1).unwrap_or(u32::MAX);
+            let next_beat = async {
+                if lease.is_none() {
+                    lease = Some(self.sole_right(format!("every {interval} {tool}")).await);
+                }
+                beat(interval).await;
+            };
             tokio::select! {
                 biased;
                 () = &mut outdated => return,
-                () = sleep_until(beat) => {}
+                () = next_beat => {}
             }
-            let called =
-                self.enter(Entrance::Timer, tool, &serde_json::Value::Null, &caller, &CallOptions::default()).await;
-            let problem = called.err().map(|error| format!("the timer's call of `{tool}` failed: {error}"));
-            let is_current = Arc::ptr_eq(program, &self.program());
-            if is_current && self.0.problems.lock().timers.get(&index) != problem.as_ref() {
-                problem.iter().for_each(|problem| tracing::warn!("{}: {problem}", self.id()));
-                self.update_problems(|problems| match problem {
-                    Some(problem) => drop(problems.timers.insert(index, problem)),
-                    None => drop(problems.timers.remove(&index)),
-                });
+            let called = self.enter(Entrance::Timer, tool, &serde_json::Value::Null, &caller, &options).await;
+            if Arc::ptr_eq(&program, &self.program()) {
+                self.report_timer(
+                    index,
+                    called.as_ref().err().map(|error| format!("the timer's call of `{tool}` failed: {error}")),
+                );
             }
+            // Another process may have been started with the grant that this one lacks.
+            if let Err(CallError::PermissionDenied(_)) = called {
+                lease = None;
+                sleep(2 * STANDBY).await;
+            }
+        }
+    }
+
+    /// Logs a problem once, however often it recurs.
+    fn report_timer(&self, index: usize, problem: Option<String>) {
+        if self.0.problems.lock().timers.get(&index) != problem.as_ref() {
+            problem.iter().for_each(|problem| tracing::warn!("{}: {problem}", self.id()));
+            self.update_problems(|problems| match problem {
+                Some(problem) => drop(problems.timers.insert(index, problem)),
+                None => drop(problems.timers.remove(&index)),
+            });
         }
     }
 
@@ -74,5 +97,17 @@ impl Panel {
                 Err(_) => sleep(STANDBY).await,
             }
         }
+    }
+}
+
+/// Waits for the next multiple of the interval on the wall clock. So beats that passed during a call are skipped, and
+/// neither an edit, a restart nor a change of process moves the ones to come.
+async fn beat(interval: u64) {
+    let next = || (now_ms() / interval + 1) * interval;
+    let mut due = next();
+    // The clock may be set, or the machine may sleep, meanwhile.
+    while let Some(left) = due.checked_sub(now_ms()).filter(|left| *left > 0) {
+        due = if left > interval { next() } else { due };
+        sleep(Duration::from_millis(left.min(interval).min(10_000))).await;
     }
 }

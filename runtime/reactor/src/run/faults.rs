@@ -72,6 +72,7 @@ pub fn of_sandbox(fault: Fault, limits: &Limits, time: Duration, setting: &str) 
         Fault::TotalMemory => {
             CallError::MemoryLimit(format!("{fault}; try again, or raise `total_memory_bytes` under [limits]").into())
         }
+        Fault::Patience => limits.too_much_waiting(),
         Fault::Stack => CallError::RecursionLimit(OUT_OF_STACK.into()),
         Fault::Engine(_) => CallError::Execution(fault.to_string().into()),
     }

@@ -84,6 +84,7 @@ impl Run<'_> {
         let Json::Array(arguments) = arguments.to_json() else { return Err(super::malformed()) };
         let call = ExtensionCall {
             panel: context.program.id().into(),
+            source: context.program.hash.clone(),
             caller: context.caller.clone(),
             method: method.into(),
             arguments,
@@ -113,13 +114,7 @@ impl Run<'_> {
             Ok(None) => {
                 return Err(CallError::Execution("the handler awaits a promise that nothing can settle; only `$time.sleep`, `$ext` and `$tools` can be waited for".into()));
             }
-            Err(_) => {
-                let message = format!(
-                    "the call waited for over {} ms; wait less, or raise `wait_ms` under [limits]",
-                    limits.wait_ms
-                );
-                return Err(CallError::Timeout(message.into()));
-            }
+            Err(_) => return Err(limits.too_much_waiting()),
         };
         waits.spent += since.elapsed();
         waits.extension_calls.retain(|(own, _)| *own != id);
@@ -129,10 +124,10 @@ impl Run<'_> {
             Err(ExtensionError::Denied(message)) => return Err(CallError::PermissionDenied(message.into())),
         };
         let ended = |detail| Value::from_iter([("id", id.into())].into_iter().chain::<Option<_>>(detail));
-        let reply = ended(detail);
-        if reply.depth() > limits.value_depth + 1 {
-            return Err(limits.too_deep("the extension's result"));
-        }
+        // What another server sends is not the handler's fault, so it may catch this.
+        let too_deep = || ended(Some(("error", limits.too_deep("the extension's result").to_string().as_str().into())));
+        let reply =
+            Some(ended(detail)).filter(|reply| reply.depth() <= limits.value_depth + 1).unwrap_or_else(too_deep);
         if waits.recorded_bytes <= limits.value_bytes {
             waits.recorded_bytes += reply.size();
             let fits = waits.recorded_bytes <= limits.value_bytes;
@@ -149,7 +144,7 @@ impl Run<'_> {
         self.waits.pending = None;
         if !self.waits.extension_calls.is_empty() {
             self.warn(
-                "an extension call was still under way when the handler ended, and was abandoned; await it".into(),
+                "the handler ended without awaiting an extension call, which may not have been made; await it".into(),
             );
         }
     }

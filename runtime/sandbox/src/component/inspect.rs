@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as PREVIEW1, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
 };
-use wasmparser::{Parser, Payload, Validator};
+use wasmparser::{Parser, Payload, Validator, WasmFeatures};
 use wit_component::{ComponentEncoder, StringEncoding};
 use wit_parser::{Resolve, WorldId, WorldItem};
 
@@ -41,7 +41,9 @@ pub fn component(wasm: &[u8]) -> Result<(Vec<u8>, Option<Vec<String>>), GuestErr
     if !wasm.starts_with(b"\0asm") {
         return Err(GuestError::Malformed("it does not start as a .wasm file does".into()));
     }
-    Validator::new().validate_all(wasm).map_err(malformed)?;
+    // These need parts of wasmtime that are not built in.
+    let absent = WasmFeatures::GC | WasmFeatures::GC_TYPES | WasmFeatures::EXCEPTIONS | WasmFeatures::THREADS;
+    Validator::new_with_features(WasmFeatures::default() - absent).validate_all(wasm).map_err(malformed)?;
     let is_core = Parser::is_core_wasm(wasm);
     let (mut handlers, mut has_world) = (None, false);
     for payload in Parser::new(0).parse_all(wasm) {

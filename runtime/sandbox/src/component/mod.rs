@@ -143,7 +143,7 @@ impl Sandbox {
         };
         let ticking = code.ticker.keep_ticking();
         let ended =
-            tokio::time::timeout(call.patience, time::limit(call.time, drive)).await.unwrap_or(Err(Fault::Time));
+            tokio::time::timeout(call.patience, time::limit(call.time, drive)).await.unwrap_or(Err(Fault::Patience));
         drop(ticking);
         output.forward(true, host).await;
         ended

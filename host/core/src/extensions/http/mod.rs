@@ -48,12 +48,17 @@ impl Extension for Http {
         Box::pin(async move {
             let base = http.0.access.grants(&call.panel).find_map(|grants| grants.base_url.as_deref());
             let request = Request::new(&call, base)?;
+            let turns = http
+                .0
+                .turns
+                .lock()
+                .entry(call.panel.clone())
+                .or_insert_with(|| Semaphore::new(MAX_AT_ONCE).into())
+                .clone();
+            let _turn = turns.acquire().await;
             let (timeout, mut secrets) = (request.timeout, Secrets::default());
             let late = failed(format!("the request to {} timed out after {} ms", request.site(), timeout.as_millis()));
-            match tokio::time::timeout(timeout, http.fetch(&call.panel, request, &mut secrets))
-                .await
-                .unwrap_or(Err(late))
-            {
+            match tokio::time::timeout(timeout, http.fetch(&call, request, &mut secrets)).await.unwrap_or(Err(late)) {
                 Ok(response) => Ok(secrets.hide_in(response)),
                 Err(ExtensionError::Denied(message)) => Err(ExtensionError::Denied(secrets.hide(message))),
                 Err(error) => Err(failed(secrets.hide(error.to_string()))),
@@ -67,11 +72,15 @@ impl Http {
         Self(Arc::new(Shared { access, tls: OnceLock::new(), turns: Mutex::default() }))
     }
 
-    async fn fetch(&self, panel: &str, mut request: Request, secrets: &mut Secrets) -> Result<Json, ExtensionError> {
-        let turns =
-            self.0.turns.lock().entry(panel.into()).or_insert_with(|| Arc::new(Semaphore::new(MAX_AT_ONCE))).clone();
-        let _turn = turns.acquire().await;
+    async fn fetch(
+        &self,
+        call: &ExtensionCall,
+        mut request: Request,
+        secrets: &mut Secrets,
+    ) -> Result<Json, ExtensionError> {
+        let panel = &call.panel;
         for _ in 0..=MAX_REDIRECTS {
+            self.0.access.check_source(call)?;
             let (target, addresses) = self.judge(panel, &request.url).await?;
             let mut headers = request.headers.clone();
             headers.extend(secrets.headers(self.0.access.grants(panel), &target, request.url.scheme() == "https")?);

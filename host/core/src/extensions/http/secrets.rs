@@ -54,7 +54,12 @@ impl Secrets {
             };
             let secret = std::env::var(variable).map_err(unset)?.trim().to_owned();
             filled.extend([before, &secret]);
-            self.0.extend((secret.len() >= MIN_SECRET_BYTES).then_some(secret));
+            if secret.len() >= MIN_SECRET_BYTES {
+                // As it is, in a URL, and inside JSON text.
+                let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+                let in_json = Json::from(secret.as_str()).to_string().trim_matches('"').to_owned();
+                self.0.extend([in_url, in_json.replace('/', "\\/"), in_json, secret]);
+            }
             rest = after;
         }
         Ok(filled + rest)
