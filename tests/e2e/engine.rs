@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{Scratch, assert_fails, counter, tool};
+use crate::support::{Scratch, assert_fails, counter};
 
 #[test]
 #[cfg(target_os = "linux")]
@@ -28,7 +28,9 @@ fn a_damaged_or_unwritable_cache_costs_only_time() {
 #[test]
 #[cfg(target_os = "linux")]
 fn it_runs_and_keeps_its_limits_with_little_address_space() {
-    let scratch = Scratch::with(&counter(&tool("hoard", "const all = []; for (;;) all.push(new Uint8Array(1e7))")));
+    // On a busy machine the default timeout would come before the memory limit.
+    let hoard = "<Handler name='hoard' timeout_ms='0'>for (const all = [];;) all.push(new Uint8Array(1e7))</Handler>";
+    let scratch = Scratch::with(&counter(hoard));
     let mut client = scratch.start(scratch.command_after("ulimit -v 1500000", "serve p.nxml"));
     assert_eq!(client.value("inc"), 1);
     assert_fails(&client.call("hoard", json!({})), "MEMORY_LIMIT", "memory_bytes");

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use nexus::{Extension, ExtensionContext, ExtensionError, Panel};
+use nexus::{Extension, ExtensionContext, ExtensionError, Limits, Panel};
 use serde_json::{Value as Json, json};
 
 use crate::support::{Scratch, builder, eventually, guest, load, panel, repository, tool};
@@ -60,7 +60,17 @@ async fn open(scratch: &Scratch) -> Panel {
         .method("meet", meet)
         .method("fail", async |_, ()| Err::<(), _>(ExtensionError::Failed("it is down".into())))
         .method("deny", async |_, ()| Err::<(), _>(ExtensionError::Denied("not granted".into())));
-    builder().extension("test.app", app).build().unwrap().load_file(scratch.path("p.nxml")).await.unwrap()
+    // Small enough to be filled well within the handlers' timeout, on a busy machine too.
+    let mut limits = Limits::default();
+    limits.memory_bytes = 48 << 20;
+    builder()
+        .limits(limits)
+        .extension("test.app", app)
+        .build()
+        .unwrap()
+        .load_file(scratch.path("p.nxml"))
+        .await
+        .unwrap()
 }
 
 #[tokio::test]
