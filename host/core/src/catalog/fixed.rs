@@ -10,8 +10,6 @@ use super::{Answer, Catalog};
 use crate::resource::Address;
 use crate::{ToolInfo, reactor};
 
-const GUARDS: [&str; 2] = ["dryRun", "ifVersion"];
-
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Read,
@@ -90,22 +88,24 @@ pub fn named(name: &str) -> Option<&'static FixedTool> {
     name.starts_with("nexus_").then(|| TOOLS.iter().find(|tool| tool.name == name))?
 }
 
+/// Other unknown arguments are dropped, but dropping a misspelt `dryRun` would make the call real.
+fn misspelt_guard(arguments: &Json) -> Option<CallError> {
+    const GUARDS: [&str; 2] = ["dryRun", "ifVersion"];
+    arguments.as_object()?.keys().filter(|name| !GUARDS.contains(&name.as_str())).find_map(|name| {
+        let hint = nexus_nxml::did_you_mean(name, GUARDS)?;
+        Some(CallError::InvalidArgument(format!("nexus_call has no option `{name}`; {hint}").into()))
+    })
+}
+
 impl FixedTool {
     pub async fn call(&self, catalog: &Catalog, arguments: &Json, caller: &Caller) -> Answer {
         // The inner call's arguments stand one level deeper than they would in a direct call.
         let mut limits = catalog.host.0.runtime.limits.clone();
         limits.value_depth += 1;
-        // Dropping a misspelt `dryRun` would make the call real.
-        let misspelt = |name: &String| {
-            nexus_nxml::did_you_mean(name, GUARDS).filter(|_| self.kind == Kind::Call && !GUARDS.contains(&&**name))
-        };
-        if let Some((name, hint)) =
-            arguments.as_object().into_iter().flatten().find_map(|(name, _)| Some((name, misspelt(name)?)))
+        if self.kind == Kind::Call
+            && let Some(error) = misspelt_guard(arguments)
         {
-            return Err::<(), _>(CallError::InvalidArgument(
-                format!("nexus_call has no option `{name}`; {hint}").into(),
-            ))
-            .into();
+            return Err::<(), _>(error).into();
         }
         let (arguments, warnings) = match self.signature.bind(arguments, &limits) {
             Ok((bound, warnings)) => (bound.to_json(), warnings),
