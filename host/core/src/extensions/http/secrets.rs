@@ -59,6 +59,8 @@ impl Secrets {
                 let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
                 let in_json = Json::from(secret.as_str()).to_string().trim_matches('"').to_owned();
                 self.0.extend([in_url, in_json.replace('/', "\\/"), in_json, secret]);
+                // For most secrets they are all the same, and each costs a pass over the reply.
+                self.0.dedup();
             }
             rest = after;
         }
