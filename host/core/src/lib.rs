@@ -14,6 +14,7 @@ pub mod grants;
 mod host;
 mod ownership;
 mod panel;
+mod paths;
 mod resource;
 pub mod source;
 pub mod store;

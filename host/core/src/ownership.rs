@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use nexus_reactor::{CallError, Limits, Program, Stored};
 
-use crate::grants::real_path;
+use crate::paths::real_path;
 use crate::{LoadError, source};
 
 /// The file that a panel's state belongs to, and the one that its grants in the config do. They differ once another

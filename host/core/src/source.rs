@@ -8,7 +8,7 @@ use nexus_nxml::{Code, Diagnostic, Position, Severity, Span};
 use nexus_reactor::{Limits, Modules, Program};
 
 use crate::built::{self, Built};
-use crate::grants::real_path;
+use crate::paths::{absolute, real_path};
 use crate::{Findings, LoadError};
 
 const MAX_BYTECODE_BYTES: usize = 64 << 20;
@@ -142,7 +142,7 @@ pub fn find(paths: &[PathBuf]) -> Found {
         if path.is_dir() { found.search(path) } else { found.files.push(path.clone()) }
     }
     let mut seen = std::collections::HashSet::new();
-    found.files.retain(|file| seen.insert(std::path::absolute(file).unwrap_or_else(|_| file.clone())));
+    found.files.retain(|file| seen.insert(absolute(file)));
     // Where a panel and a build of it have one id, the first is served, and that should be the source.
     found.files.sort_by_key(|file| has_extension(file, "wasm"));
     found

@@ -16,7 +16,8 @@ use serde_json::{Value as Json, json};
 use tokio::sync::Semaphore;
 
 use super::{MAX_BODY_BYTES, failed};
-use crate::grants::{Access, real_entry, real_path};
+use crate::grants::Access;
+use crate::paths::{real_entry, real_path};
 
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_ENTRIES: usize = 100_000;

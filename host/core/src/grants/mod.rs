@@ -10,6 +10,7 @@ use nexus_reactor::{ExtensionCall, ExtensionError, Program};
 use parking_lot::RwLock;
 use serde::Deserialize;
 
+use crate::paths::{absolute, real_entry, real_path};
 use crate::{Host, Panel, reactor, source};
 pub use hosts::{HostPattern, is_private};
 
@@ -77,24 +78,6 @@ struct Standing {
     distrusted: HashSet<String>,
 }
 
-/// The path with its links resolved, as far as it exists.
-pub(crate) fn real_path(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    let resolved = |ancestor: &Path| {
-        Some(ancestor.canonicalize().ok()?.components().chain(path.strip_prefix(ancestor).ok()?.components()).collect())
-    };
-    path.ancestors().find_map(resolved).unwrap_or_else(|| path.clone())
-}
-
-/// The path of the entry itself, which may be a link.
-pub(crate) fn real_entry(path: &Path) -> PathBuf {
-    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    absolute
-        .parent()
-        .zip(absolute.file_name())
-        .map_or_else(|| real_path(path), |(parent, name)| real_path(parent).join(name))
-}
-
 impl Access {
     pub fn new(for_all: Grants, configured: BTreeMap<String, Grants>) -> Self {
         Self { for_all, configured, guarded: RwLock::default() }
@@ -102,7 +85,7 @@ impl Access {
 
     /// Puts a file or a folder out of every grant's reach.
     pub fn guard(&self, path: &Path) {
-        self.guarded.write().add(&std::path::absolute(path).unwrap_or_else(|_| path.into()), MAX_LINKS);
+        self.guarded.write().add(&absolute(path), MAX_LINKS);
     }
 
     /// The home's own files may be links to elsewhere, as managers of dotfiles make them.

@@ -44,7 +44,7 @@ impl SqliteStore {
 
     /// Opens the store of a home, and makes both if they do not exist.
     pub fn open(home: &Path, limits: &Limits) -> Result<Self, StoreError> {
-        let home = std::path::absolute(home).unwrap_or_else(|_| home.into());
+        let home = crate::paths::absolute(home);
         let (database, locks) = (home.join(DATABASE), home.join("locks"));
         let open = || {
             connection::make_private_folder(&locks)?;
