@@ -7,6 +7,7 @@ export default [
   { ignores: ["**/target/"] },
   js.configs.recommended,
   { files: ["tests/**"], languageOptions: { globals: globals.node } },
+  { files: ["host/web/assets/**"], languageOptions: { globals: globals.browser } },
   {
     files: ["runtime/reactor/js/**"],
     languageOptions: { sourceType: "script" },

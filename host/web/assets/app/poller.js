@@ -1,0 +1,110 @@
+/** @import { AppReply, AppRequest, ToPage, ToServer } from "../protocol.js" */
+/** @import { AppHost } from "./host.js" */
+import { NOT_ANSWERED, failedDone } from "../renderer/operations.js";
+
+const POLL_MS = { awaiting: 200, watched: 1000, failing: 3000, hidden: 10000 };
+
+/**
+ * @typedef {object} PollListener
+ * @property {(message: ToPage) => void} received
+ * @property {(reason: string) => void} failed
+ * @property {() => object | undefined} locals
+ */
+
+/** Stands in for the page's WebSocket. Hosts push nothing to an App, so it asks, one request at a time. */
+export class Poller {
+  /** @type {ToServer[]} */
+  #outbox = [];
+  /**
+   * The operations that the session has yet to answer.
+   * @type {Set<number>}
+   */
+  #awaited = new Set();
+  /** @type {string | undefined} */
+  #session;
+  /** @type {Promise<void> | undefined} */
+  #loop;
+  #wake = () => {};
+  #isStopping = false;
+  #isInSight = true;
+  #host;
+  #listener;
+
+  /** @param {AppHost} host @param {PollListener} listener */
+  constructor(host, listener) {
+    this.#host = host;
+    this.#listener = listener;
+    // A long conversation can hold many Apps, nearly all of them scrolled away.
+    new IntersectionObserver((entries) => {
+      this.#isInSight = entries[entries.length - 1].isIntersecting;
+      if (this.#isInSight) this.#wake();
+    }).observe(document.documentElement);
+    document.addEventListener("visibilitychange", () => this.#wake());
+  }
+
+  /** @param {string} panel */
+  start(panel) {
+    this.#loop ??= this.#run(panel);
+  }
+
+  /** Ends once all that is waiting has been sent. */
+  async stop() {
+    this.#isStopping = true;
+    this.#wake();
+    await this.#loop;
+  }
+
+  /** @param {ToServer} message */
+  send(message) {
+    this.#outbox.push(message);
+    this.#wake();
+  }
+
+  /** @param {string} panel */
+  async #run(panel) {
+    while (!this.#isStopping || this.#outbox.length) {
+      const pause = await this.#exchange(panel);
+      if (this.#outbox.length || this.#isStopping) continue;
+      await new Promise((resolve) => {
+        this.#wake = () => resolve(undefined);
+        setTimeout(resolve, pause);
+      });
+    }
+  }
+
+  /**
+   * Gives how long to wait before the next.
+   * @param {string} panel
+   */
+  async #exchange(panel) {
+    const messages = this.#outbox.splice(0);
+    try {
+      const reply = await this.#ask({ panel, session: this.#session, locals: this.#listener.locals(), messages });
+      const lost = reply.session === this.#session ? [] : [...this.#awaited];
+      this.#session = reply.session;
+      for (const message of messages) if ("id" in message) this.#awaited.add(message.id);
+      for (const message of [...reply.messages, ...lost.map((id) => failedDone(id, NOT_ANSWERED))]) {
+        if (message.type === "done") this.#awaited.delete(message.id);
+        this.#listener.received(message);
+      }
+    } catch (error) {
+      // The lost reply may have held a patch, so only a new session can be trusted.
+      this.#session = undefined;
+      this.#outbox = [];
+      this.#awaited.clear();
+      this.#listener.failed(/** @type {Error} */ (error).message);
+      return POLL_MS.failing;
+    }
+    if (this.#awaited.size) return POLL_MS.awaiting;
+    return this.#isInSight && !document.hidden ? POLL_MS.watched : POLL_MS.hidden;
+  }
+
+  /** @param {AppRequest} request @returns {Promise<AppReply>} */
+  async #ask(request) {
+    const result = await this.#host.request("tools/call", { name: "nexus_view", arguments: request });
+    // Some hosts pass on only the text, which holds the same JSON.
+    const outcome = result.structuredContent ?? JSON.parse(result.content[0].text);
+    if (!outcome.value) throw new Error(outcome.error);
+    return outcome.value;
+  }
+}

@@ -1,0 +1,115 @@
+/** @import { Part, Widget } from "./part.js" */
+import { inkFor } from "./colours.js";
+import { html, setAttributes, setText, textOf } from "./dom.js";
+import { icon } from "./icons.js";
+import { cssLength } from "./styles.js";
+import { FONT_SIZES, FONT_WEIGHTS } from "./tailwind.js";
+
+/** @returns {Widget} */
+export function plainTextWidget() {
+  const element = html("span", { class: "weight-12" });
+  return { element, update: ({ text }) => setText(element, text) };
+}
+
+/** @param {Part} part @returns {Widget} */
+export function textWidget(part) {
+  const element = html("div", { class: "text weight-12" });
+  const content = new Text();
+  return {
+    element,
+    slot: element,
+    head: () => (part.props.label ? [html("span", { class: "text-label" }, part.props.label), content] : [content]),
+    update(props) {
+      const { variant, size, color, weight } = props;
+      const level = !part.wants("click") && /^h([1-4])$/.exec(variant)?.[1];
+      setText(content, props.content);
+      setAttributes(element, { "data-variant": variant, role: level && "heading", "aria-level": level });
+      return {
+        "font-size": FONT_SIZES.get(size) ?? (size && cssLength(size) && `max(0.75rem, ${cssLength(size)})`),
+        "font-weight": FONT_WEIGHTS.get(weight) ?? (/^\d+$/.test(weight) ? weight : undefined),
+        color: color && inkFor(color),
+      };
+    },
+  };
+}
+
+/** @returns {Widget} */
+export function metricWidget() {
+  const element = html("div", { class: "metric weight-3" });
+  return {
+    element,
+    update({ label, value, unit, trend }) {
+      const text = typeof value === "number" ? formatNumber(value) : textOf(value);
+      const hasTrend = trend === "up" || trend === "down" || trend === "neutral";
+      const figure = html(
+        "div",
+        { class: "metric-figure" },
+        html("span", { class: "metric-value" }, text || "–"),
+        text && unit && html("span", { class: "metric-unit" }, unit),
+        hasTrend && html("span", { class: "trend", "data-trend": trend, role: "img", "aria-label": `Trend: ${trend}` }, icon(trend)),
+      );
+      element.replaceChildren(html("div", { class: "metric-label" }, label), figure);
+    },
+  };
+}
+
+/**
+ * Drops the noise of binary fractions. Digits are not grouped, as the number may be a year or an id.
+ * @param {number} number
+ */
+export function formatNumber(number) {
+  return String(Number.isInteger(number) ? number : Number(number.toPrecision(12)));
+}
+
+/** @param {Part} part @returns {Widget} */
+export function badgeWidget(part) {
+  const element = html("span", { class: "badge weight-3" });
+  return {
+    element,
+    slot: element,
+    head() {
+      const { label, value, status = "info" } = part.props;
+      const texts = [label, textOf(value)].filter(Boolean);
+      if (!texts.length && !part.children.length) texts.push(status);
+      return texts.length > 1 ? [new Text(`${texts[0]} `), html("strong", {}, texts[1])] : texts.map((text) => new Text(text));
+    },
+    update: ({ status }) => setAttributes(element, { "data-level": levelOf(status) }),
+  };
+}
+
+/**
+ * Panels have several words for each level.
+ * @param {unknown} word
+ */
+export function levelOf(word) {
+  const name = textOf(word).toLowerCase();
+  if (["error", "danger", "fatal"].includes(name)) return "error";
+  if (["warn", "warning"].includes(name)) return "warn";
+  if (["debug", "trace", "neutral"].includes(name)) return "debug";
+  return name === "success" ? name : "info";
+}
+
+/** @returns {Widget} */
+export function progressWidget() {
+  const [name, share, bar] = [html("span"), html("span"), html("div")];
+  const track = html("div", { class: "progress-track", role: "progressbar" }, bar);
+  const caption = html("div", { class: "progress-caption", "aria-hidden": "true" }, name, share);
+  return {
+    element: html("div", { class: "progress weight-6" }, caption, track),
+    update({ label, value, max = 100 }) {
+      const percent = Number(max) > 0 ? Math.min(100, Math.max(0, (100 * Number(value)) / Number(max) || 0)) : 0;
+      setText(name, label);
+      setText(share, `${Math.round(percent)}%`);
+      setAttributes(track, { "aria-label": label || "Progress", "aria-valuenow": Math.round(percent) });
+      bar.style.width = `${percent}%`;
+    },
+  };
+}
+
+/** @returns {Widget} */
+export function spinnerWidget() {
+  return {
+    element: html("span", { class: "spinner weight-6", role: "img", "aria-label": "Loading" }),
+    update: ({ size }) => ({ "font-size": FONT_SIZES.get(size) ?? cssLength(size) }),
+  };
+}

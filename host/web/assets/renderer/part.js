@@ -1,0 +1,158 @@
+/** @import { Address, Patch, Props, ViewNode } from "../protocol.js" */
+/** @import { View } from "./view.js" */
+import { arrange } from "./dom.js";
+import { applyStyles } from "./styles.js";
+import { widgetFor } from "./widgets.js";
+
+/**
+ * How one type of node is drawn.
+ * @typedef {object} Widget
+ * @property {HTMLElement} [element] Without one, its children stand directly in the box around it.
+ * @property {HTMLElement} [slot] Where its children go. Without one, a box shows none.
+ * @property {HTMLElement} [control] What takes the focus, if it is a control by nature.
+ * @property {() => ChildNode[]} [head] Its own nodes before its children.
+ * @property {() => ChildNode[]} [tail] And after them.
+ * @property {(props: Props) => Record<string, string | undefined> | void} [update] May give CSS for the element.
+ * @property {() => void} [settle] Runs once its children are in place.
+ * @property {(value: unknown) => void} [setValue]
+ */
+
+/** @type {WeakMap<Node, Part>} */
+const partsByElement = new WeakMap();
+
+const ROW_TYPES = new Set(["row", "cells", "line"]);
+
+/** A node of the view, with what it has drawn. */
+export class Part {
+  /** @type {Props} */
+  props = {};
+  /** @type {Part[]} */
+  children = [];
+  /** From `$view.setFilter`, in lower case. */
+  filter = "";
+
+  /** @param {ViewNode} node @param {Part | null} parent @param {View} view */
+  constructor(node, parent, view) {
+    this.type = node.type;
+    this.parent = parent;
+    this.view = view;
+    /** @type {Widget} */
+    this.widget = widgetFor(this);
+    if (this.widget.element) partsByElement.set(this.widget.element, this);
+    this.setProps(node.props ?? {});
+    this.children = (node.children ?? []).map((child) => new Part(child, this, view));
+    this.place();
+  }
+
+  /**
+   * The innermost part that drew this.
+   * @param {EventTarget | null} target
+   */
+  static around(target) {
+    for (let node = target instanceof Node ? target : null; node; node = node.parentNode) {
+      const part = partsByElement.get(node);
+      if (part) return part;
+    }
+    return null;
+  }
+
+  /** @param {Props} props */
+  setProps(props) {
+    this.props = props;
+    const own = this.widget.update?.(props);
+    if (this.widget.element) applyStyles(this, own ?? {});
+    if (props.events) this.view.gestures.listenFor(props.events);
+  }
+
+  /** @param {Patch} patch */
+  patch({ props, order, children = {} }) {
+    if (props) this.setProps(props);
+    if (order) {
+      const before = this.children;
+      this.children = order.flatMap((entry) =>
+        Array.isArray(entry) ? before.slice(entry[0], entry[0] + entry[1]) : [new Part(entry, this, this.view)],
+      );
+    }
+    for (const [index, patch] of Object.entries(children)) this.children[Number(index)].patch(patch);
+    if (order || (props && this.type !== "row")) this.invalidate();
+  }
+
+  /**
+   * Turns into a whole new node. Parts that are still there are kept, and with them focus, drafts and scrolling.
+   * @param {ViewNode} node
+   */
+  become(node) {
+    this.setProps(node.props ?? {});
+    const spare = Map.groupBy(this.children.toReversed(), identityOf);
+    this.children = (node.children ?? []).map((child) => {
+      const kept = spare.get(identityOf(child))?.pop();
+      kept?.become(child);
+      return kept ?? new Part(child, this, this.view);
+    });
+    this.invalidate();
+  }
+
+  /** Asks for the box that holds its children to be put in order, once the whole change is in. */
+  invalidate() {
+    const box = this.lineage().find((part) => part.widget.element);
+    if (box) this.view.untidy.add(box);
+  }
+
+  place() {
+    const { slot, settle } = this.widget;
+    if (slot) arrange(slot, this.#content([], ""));
+    settle?.();
+  }
+
+  /** @param {ChildNode[]} nodes @param {string} outerFilter */
+  #content(nodes, outerFilter) {
+    const filter = this.filter || outerFilter;
+    if (this.widget.head) nodes.push(...this.widget.head());
+    for (const child of this.children) {
+      const start = nodes.length;
+      const isRow = ROW_TYPES.has(child.type);
+      if (child.widget.element) nodes.push(child.widget.element);
+      else child.#content(nodes, isRow ? "" : filter);
+      if (filter && isRow && !nodes.slice(start).some((node) => node.textContent?.toLowerCase().includes(filter))) {
+        nodes.length = start;
+      }
+    }
+    if (this.widget.tail) nodes.push(...this.widget.tail());
+    return nodes;
+  }
+
+  /** Itself, then each part around it. */
+  lineage() {
+    /** @type {Part[]} */
+    const parts = [this];
+    for (let part = this.parent; part; part = part.parent) parts.push(part);
+    return parts;
+  }
+
+  /** @returns {Generator<Part>} */
+  *walk() {
+    yield this;
+    for (const child of this.children) yield* child.walk();
+  }
+
+  /** @param {string} type */
+  wants(type) {
+    return this.props.events?.includes(type) ?? false;
+  }
+
+  /** @returns {Address} */
+  address() {
+    const rows = this.lineage().flatMap((part) => (part.type === "row" ? [part.props.row] : []));
+    return { source: this.view.source, component: this.props.component ?? -1, rows: rows.reverse() };
+  }
+
+  /** @param {Address} address */
+  isAt({ component, rows }) {
+    return this.props.component === component && this.address().rows.every((row, depth) => row === rows[depth]);
+  }
+}
+
+/** @param {ViewNode} node */
+function identityOf({ type, props }) {
+  return `${type} ${props?.row ?? props?.component ?? ""}`;
+}
