@@ -21,7 +21,10 @@ export class AppHost {
   request(method, params) {
     const id = ++this.#lastId;
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => this.#asked.get(id)?.({ error: { message: "The host did not answer." } }), HOST_TIMEOUT_MS);
+      const timer = setTimeout(
+        () => this.#asked.get(id)?.({ error: { message: "The host did not answer." } }),
+        HOST_TIMEOUT_MS,
+      );
       this.#asked.set(id, ({ result, error }) => {
         clearTimeout(timer);
         this.#asked.delete(id);
@@ -44,7 +47,9 @@ export class AppHost {
     const handler = this.#handlers.get(method);
     await handler?.(params);
     if (id === undefined) return;
-    postToHost(handler ? { id, result: {} } : { id, error: { code: METHOD_NOT_FOUND, message: `Unknown method ${method}` } });
+    postToHost(
+      handler ? { id, result: {} } : { id, error: { code: METHOD_NOT_FOUND, message: `Unknown method ${method}` } },
+    );
   }
 }
 

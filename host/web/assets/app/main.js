@@ -6,7 +6,10 @@ import { AppHost } from "./host.js";
 import { Poller } from "./poller.js";
 
 const appNotice = html("p", { class: "notice", role: "status" });
-const appView = new View((message) => appPoller.send(message), () => null);
+const appView = new View(
+  (message) => appPoller.send(message),
+  () => null,
+);
 const fixedPanel = document.body.dataset.panel;
 
 const appHost = new AppHost({
@@ -69,7 +72,9 @@ async function startApp() {
   followHostTheme(hostContext);
   appHost.notify("ui/notifications/initialized");
   new ResizeObserver(() => {
-    appHost.notify("ui/notifications/size-changed", { height: Math.ceil(document.body.getBoundingClientRect().height) });
+    appHost.notify("ui/notifications/size-changed", {
+      height: Math.ceil(document.body.getBoundingClientRect().height),
+    });
   }).observe(document.body);
   if (fixedPanel) appPoller.start(fixedPanel);
 }

@@ -16,7 +16,9 @@ export function diagnosticsOverlay() {
       const title = [countOf(errors.length, "error"), countOf(warnings.length, "warning")].filter(Boolean).join(", ");
       const dismiss = actionButton("Dismiss", "secondary", () => (element.hidden = true));
       const bar = html("div", { class: "row" }, html("div", { role: "alert" }, html("h2", {}, title)), dismiss);
-      element.replaceChildren(html("div", { class: "box column" }, bar, ...[...errors, ...warnings].map(diagnosticEntry)));
+      element.replaceChildren(
+        html("div", { class: "box column" }, bar, ...[...errors, ...warnings].map(diagnosticEntry)),
+      );
     },
   };
 }

@@ -6,7 +6,12 @@ const CONNECTION_LEVELS = { "Connecting…": "debug", Live: "success", "Reconnec
 /** @param {string} base @param {HTMLElement[]} buttons */
 export function pageHeader(base, ...buttons) {
   const logo = html("img", { src: `${base}/assets/icon.svg`, alt: "", width: 26, height: 26 });
-  const home = html("a", { class: "home", href: `${base}/`, "aria-label": "Nexus: all panels" }, logo, html("span", {}, "Nexus"));
+  const home = html(
+    "a",
+    { class: "home", href: `${base}/`, "aria-label": "Nexus: all panels" },
+    logo,
+    html("span", {}, "Nexus"),
+  );
   const title = html("h1");
   const connection = html("span", { class: "connection", role: "status" });
 
@@ -16,5 +21,9 @@ export function pageHeader(base, ...buttons) {
     connection.dataset.level = CONNECTION_LEVELS[state];
   }
   setConnection("Connecting…");
-  return { element: html("header", { class: "header" }, home, title, connection, themeToggle(), ...buttons), title, setConnection };
+  return {
+    element: html("header", { class: "header" }, home, title, connection, themeToggle(), ...buttons),
+    title,
+    setConnection,
+  };
 }

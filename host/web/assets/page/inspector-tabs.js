@@ -28,7 +28,13 @@ function valueEntry({ name, type, description, private: isPrivate, value, isCut,
   return html(
     "div",
     { class: "entry" },
-    html("div", { class: "row" }, html("code", { class: "entry-name" }, name), type && quietBadge(type), isPrivate && quietBadge("private")),
+    html(
+      "div",
+      { class: "row" },
+      html("code", { class: "entry-name" }, name),
+      type && quietBadge(type),
+      isPrivate && quietBadge("private"),
+    ),
     html("p", { class: "hint" }, description),
     !isPrivate && jsonBlock(value),
     isCut && html("p", { class: "hint" }, `Only the start of ${bytes?.toLocaleString()} bytes is shown.`),
@@ -37,7 +43,9 @@ function valueEntry({ name, type, description, private: isPrivate, value, isCut,
 
 /** @param {Operations} operations @returns {InspectorTab} */
 export function toolsTab(operations) {
-  const tools = entryList("entries", "This panel has no tools.", (/** @type {Inspection["tools"][number]} */ tool) => toolEntry(tool, operations));
+  const tools = entryList("entries", "This panel has no tools.", (/** @type {Inspection["tools"][number]} */ tool) =>
+    toolEntry(tool, operations),
+  );
   return { element: tools.element, show: (inspection) => tools.show(inspection.tools) };
 }
 
@@ -48,7 +56,11 @@ function toolEntry({ name, description, capabilities, declared, schema }, operat
     const done = await operations.request({ type: "call", tool: name, arguments: answers });
     if (!done) return;
     const { success, code = "Failed" } = done.result;
-    const verdict = html("span", { class: "badge", "data-level": success ? "success" : "error" }, success ? "Succeeded" : code);
+    const verdict = html(
+      "span",
+      { class: "badge", "data-level": success ? "success" : "error" },
+      success ? "Succeeded" : code,
+    );
     outcome.replaceChildren(verdict, jsonBlock(done.result));
   });
   const tokens = html(
@@ -57,14 +69,22 @@ function toolEntry({ name, description, capabilities, declared, schema }, operat
     ...capabilities.map((token) => html("code", {}, token)),
     html("span", { class: "hint" }, !capabilities.length ? "Holds no tokens" : !declared && "inferred"),
   );
-  const summary = html("summary", {}, html("code", { class: "entry-name" }, name), html("span", { class: "hint" }, description));
+  const summary = html(
+    "summary",
+    {},
+    html("code", { class: "entry-name" }, name),
+    html("span", { class: "hint" }, description),
+  );
   return html("details", { class: "entry" }, summary, html("div", { class: "form" }, tokens, form.element, outcome));
 }
 
 /** @returns {InspectorTab} */
 export function logsTab() {
-  const logs = entryList("entry", "Nothing has been logged. Handlers write here with $log.", (/** @type {Inspection["logs"][number]} */ line) =>
-    html("div", { class: "log-line" }, ...logLineContent(line.time, line.level, `${line.tool}: ${line.message}`)),
+  const logs = entryList(
+    "entry",
+    "Nothing has been logged. Handlers write here with $log.",
+    (/** @type {Inspection["logs"][number]} */ line) =>
+      html("div", { class: "log-line" }, ...logLineContent(line.time, line.level, `${line.tool}: ${line.message}`)),
   );
   // The newest comes first, as in the history, so it is in sight without scrolling.
   return { element: logs.element, show: (inspection) => logs.show(inspection.logs.toReversed()) };
@@ -74,7 +94,9 @@ export function logsTab() {
 
 /** @param {Operations} operations @returns {InspectorTab} */
 export function historyTab(operations) {
-  const commits = entryList("entries", "Nothing has changed yet.", (/** @type {Commit} */ commit) => commitEntry(commit, operations));
+  const commits = entryList("entries", "Nothing has changed yet.", (/** @type {Commit} */ commit) =>
+    commitEntry(commit, operations),
+  );
   return {
     element: commits.element,
     show({ history, canUndo }) {
@@ -88,7 +110,9 @@ export function historyTab(operations) {
 
 /** @param {Commit} commit @param {Operations} operations */
 function commitEntry({ version, time, tool, caller, arguments: given, patch, undoes, isUndone, canUndo }, operations) {
-  const undo = actionButton("Undo", "secondary", async () => reportFailure(await operations.request({ type: "undo", version })));
+  const undo = actionButton("Undo", "secondary", async () =>
+    reportFailure(await operations.request({ type: "undo", version })),
+  );
   undo.title = `Take back version ${version}`;
   const summary = html(
     "summary",
@@ -97,7 +121,12 @@ function commitEntry({ version, time, tool, caller, arguments: given, patch, und
     html("span", { class: "hint" }, `${version} · ${caller} · ${clockTime(time)}`),
   );
   const details = html("details", {}, summary, jsonBlock({ arguments: given, patch }));
-  return html("div", { class: "entry commit" }, details, isUndone ? quietBadge("Undone") : canUndo && undoes === undefined && undo);
+  return html(
+    "div",
+    { class: "entry commit" },
+    details,
+    isUndone ? quietBadge("Undone") : canUndo && undoes === undefined && undo,
+  );
 }
 
 /** @param {string} text */

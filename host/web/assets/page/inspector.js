@@ -16,10 +16,19 @@ export class Inspector {
   /** @param {View} view */
   constructor(view) {
     this.#view = view;
-    const contents = { State: stateTab(), Tools: toolsTab(view.operations), Logs: logsTab(), History: historyTab(view.operations) };
+    const contents = {
+      State: stateTab(),
+      Tools: toolsTab(view.operations),
+      Logs: logsTab(),
+      History: historyTab(view.operations),
+    };
     this.#tabs = Object.entries(contents).map(([name, { element, show }], index) => {
       const tab = html("button", { type: "button", role: "tab", id: newElementId() }, name);
-      const pane = html("div", { role: "tabpanel", id: newElementId(), "aria-labelledby": tab.id, tabindex: 0 }, element);
+      const pane = html(
+        "div",
+        { role: "tabpanel", id: newElementId(), "aria-labelledby": tab.id, tabindex: 0 },
+        element,
+      );
       tab.setAttribute("aria-controls", pane.id);
       tab.addEventListener("click", () => this.#select(index));
       tab.addEventListener("keydown", (event) => this.#step(event, index));
@@ -28,7 +37,10 @@ export class Inspector {
     this.#select(0);
 
     const strip = html("div", { role: "tablist", "aria-label": "Inspector" }, ...this.#tabs.map(({ tab }) => tab));
-    this.element.append(html("div", { class: "inspector-bar" }, strip, this.#version), ...this.#tabs.map(({ pane }) => pane));
+    this.element.append(
+      html("div", { class: "inspector-bar" }, strip, this.#version),
+      ...this.#tabs.map(({ pane }) => pane),
+    );
     this.element.addEventListener("keydown", ({ key }) => {
       if (key !== "Escape") return;
       this.#setOpen(false);
@@ -68,7 +80,9 @@ export class Inspector {
   /** @param {KeyboardEvent} event @param {number} from */
   #step(event, from) {
     const count = this.#tabs.length;
-    const to = { ArrowLeft: (from + count - 1) % count, ArrowRight: (from + 1) % count, Home: 0, End: count - 1 }[event.key];
+    const to = { ArrowLeft: (from + count - 1) % count, ArrowRight: (from + 1) % count, Home: 0, End: count - 1 }[
+      event.key
+    ];
     if (to === undefined) return;
     event.preventDefault();
     this.#select(to);

@@ -44,6 +44,7 @@ function panelCard(base, { id, title, description, icon, tags = [], version, aut
       html("p", { class: "hint" }, [id, version, author].filter(Boolean).join(" · ")),
     ),
     description && html("p", { class: "panel-description" }, description),
-    tags.length > 0 && html("div", { class: "row" }, ...tags.map((tag) => html("span", { class: "badge", "data-level": "debug" }, tag))),
+    tags.length > 0 &&
+      html("div", { class: "row" }, ...tags.map((tag) => html("span", { class: "badge", "data-level": "debug" }, tag))),
   );
 }

@@ -11,11 +11,16 @@ import { keepConnected } from "./socket.js";
 
 /** @param {string} base @param {string} id */
 export function showPanelPage(base, id) {
-  const view = new View((message) => send(message), (panel) => panelPath(base, panel));
+  const view = new View(
+    (message) => send(message),
+    (panel) => panelPath(base, panel),
+  );
   const inspector = new Inspector(view);
   const header = pageHeader(base, inspector.toggle);
   const diagnostics = diagnosticsOverlay();
-  const problems = entryList("problems", "", (/** @type {string} */ text) => html("p", { class: "notice", "data-level": "warn" }, text));
+  const problems = entryList("problems", "", (/** @type {string} */ text) =>
+    html("p", { class: "notice", "data-level": "warn" }, text),
+  );
   problems.element.role = "status";
   const gone = html(
     "div",
@@ -26,7 +31,12 @@ export function showPanelPage(base, id) {
   );
   setText(header.title, document.title || id);
   const main = html("main", {}, problems.element, gone, view.element);
-  document.body.append(header.element, html("div", { class: "workspace" }, main, inspector.element), diagnostics.element, toastArea);
+  document.body.append(
+    header.element,
+    html("div", { class: "workspace" }, main, inspector.element),
+    diagnostics.element,
+    toastArea,
+  );
 
   /** @param {ToPage} message */
   function received(message) {

@@ -7,7 +7,8 @@ import { clockTime } from "./lists.js";
 
 /** Near enough for the axes' font, and cheaper than measuring. */
 const CHARACTER_WIDTH = 6.6;
-const SLICE_COLOURS = ["accent", "green", "amber", "red", "blue", "purple", "muted"];
+/** Each has 3:1 contrast with the surface of either theme. */
+const SLICE_COLOURS = ["#6b66ee", "#16a085", "#cf7d0a", "#e0557a", "#2e90d9", "#ac5fd6", "#808496"];
 const AXIS_NUMBERS = new Intl.NumberFormat([], { notation: "compact", maximumSignificantDigits: 4 });
 
 /**
@@ -15,7 +16,10 @@ const AXIS_NUMBERS = new Intl.NumberFormat([], { notation: "compact", maximumSig
  * @param {string} type @param {Points} points @param {number} width @param {number} height
  */
 export function drawPlot(type, points, width, height) {
-  const ticks = axisTicks(points.map(([, y]) => y), height < 160 ? 2 : 4);
+  const ticks = axisTicks(
+    points.map(([, y]) => y),
+    height < 160 ? 2 : 4,
+  );
   const [low, high] = [ticks[0], ticks[ticks.length - 1]];
   const left = 10 + CHARACTER_WIDTH * Math.max(...ticks.map((tick) => AXIS_NUMBERS.format(tick).length));
   const [top, bottom] = [8, height - 22];
@@ -37,14 +41,22 @@ export function drawPlot(type, points, width, height) {
   if (type === "bar") {
     const thickness = Math.min(band * 0.7, 64);
     points.forEach(([, y], index) => {
-      const box = { x: xOf(index) - thickness / 2, y: yOf(Math.max(y, 0)), width: thickness, height: Math.abs(yOf(y) - yOf(0)) };
+      const box = {
+        x: xOf(index) - thickness / 2,
+        y: yOf(Math.max(y, 0)),
+        width: thickness,
+        height: Math.abs(yOf(y) - yOf(0)),
+      };
       plot.append(svg("rect", { class: "chart-mark", rx: Math.min(3, thickness / 4), ...box }));
     });
   } else {
     const line = `M${points.map(([, y], index) => `${xOf(index).toFixed(1)} ${yOf(y).toFixed(1)}`).join("L")}`;
     if (type === "area") plot.append(svg("path", { class: "chart-area", d: `${line}V${yOf(0)}H${xOf(0)}Z` }));
     plot.append(svg("path", { class: "chart-line", d: line }));
-    if (band > 16) plot.append(...points.map(([, y], index) => svg("circle", { class: "chart-mark", cx: xOf(index), cy: yOf(y), r: 3 })));
+    if (band > 16)
+      plot.append(
+        ...points.map(([, y], index) => svg("circle", { class: "chart-mark", cx: xOf(index), cy: yOf(y), r: 3 })),
+      );
   }
 
   // No pointer can pick out less than a pixel.
@@ -104,9 +116,13 @@ export function drawPie(points, width, height) {
     const dashes = { pathLength: 100, "stroke-dasharray": `${length} ${100 - length}`, "stroke-dashoffset": -start };
     const arc = svg("circle", { class: "chart-slice", r: 38, "data-point": describePoint(slice), ...dashes });
     const swatch = html("span", { class: "chart-swatch" });
-    arc.style.color = swatch.style.color = `var(--${SLICE_COLOURS[index]})`;
+    arc.style.color = swatch.style.color = SLICE_COLOURS[index];
     ring.append(arc);
-    legend.append(swatch, html("span", {}, slice[0]), html("span", { class: "number" }, `${formatNumber(slice[1])} · ${Math.round(share)}%`));
+    legend.append(
+      swatch,
+      html("span", {}, slice[0]),
+      html("span", { class: "number" }, `${formatNumber(slice[1])} · ${Math.round(share)}%`),
+    );
     start += share;
   });
   return html("div", { class: "chart-pie" }, ring, legend);

@@ -22,7 +22,8 @@ export function chartWidget(part) {
     canvas.style.height = `${height}px`;
     canvas.ariaLabel = describeChart(type, label, points);
     if (!points.length) canvas.replaceChildren(html("p", { class: "empty" }, "No data yet"));
-    else if (width) canvas.replaceChildren(type === "pie" ? drawPie(points, width, height) : drawPlot(type, points, width, height));
+    else if (width)
+      canvas.replaceChildren(type === "pie" ? drawPie(points, width, height) : drawPlot(type, points, width, height));
   }
 
   new ResizeObserver(([{ contentRect }]) => {
@@ -30,7 +31,9 @@ export function chartWidget(part) {
     width = contentRect.width;
     draw();
   }).observe(canvas);
-  canvas.addEventListener("pointerover", ({ target }) => setText(readout, target instanceof SVGElement ? target.dataset.point : ""));
+  canvas.addEventListener("pointerover", ({ target }) =>
+    setText(readout, target instanceof SVGElement ? target.dataset.point : ""),
+  );
   canvas.addEventListener("pointerleave", () => setText(readout, ""));
   return { element, update: draw };
 }
@@ -41,7 +44,12 @@ function describeChart(type, label, points) {
   if (!points.length) return `${name}: no data yet`;
   if (points.length <= MOST_POINTS_SPOKEN) return `${name}. ${points.map(describePoint).join("; ")}`;
   const sorted = points.toSorted((a, b) => a[1] - b[1]);
-  const notable = { First: points[0], Last: points[points.length - 1], Lowest: sorted[0], Highest: sorted[sorted.length - 1] };
+  const notable = {
+    First: points[0],
+    Last: points[points.length - 1],
+    Lowest: sorted[0],
+    Highest: sorted[sorted.length - 1],
+  };
   const sentences = Object.entries(notable).map(([role, point]) => `${role}, ${describePoint(point)}`);
   return [`${name} of ${points.length} points`, ...sentences].join(". ");
 }

@@ -14,7 +14,15 @@ const HUES_BY_NAME = new Map(
 );
 
 /** @type {[number, string][]} */
-const HUES_BY_ANGLE = [[18, "red"], [68, "amber"], [175, "green"], [235, "blue"], [258, "accent"], [320, "purple"], [360, "red"]];
+const HUES_BY_ANGLE = [
+  [18, "red"],
+  [68, "amber"],
+  [175, "green"],
+  [235, "blue"],
+  [258, "accent"],
+  [320, "purple"],
+  [360, "red"],
+];
 
 /**
  * For text.
@@ -58,12 +66,15 @@ function hueOf(colour) {
   colourParser.fillStyle = "transparent";
   colourParser.fillStyle = colour;
   const parsed = String(colourParser.fillStyle);
-  const channels = parsed.startsWith("#") ? parsed.match(/\w\w/g)?.map((hex) => parseInt(hex, 16)) : parsed.match(/[\d.]+/g)?.map(Number);
+  const channels = parsed.startsWith("#")
+    ? parsed.match(/\w\w/g)?.map((hex) => parseInt(hex, 16))
+    : parsed.match(/[\d.]+/g)?.map(Number);
   if (!channels || channels[3] === 0 || !/^(#|rgb)/.test(parsed)) return undefined;
 
   const [red, green, blue] = channels;
   const [most, least] = [Math.max(red, green, blue), Math.min(red, green, blue)];
-  if (most - least < 40) return most > 80 && most < 200 ? "muted" : "text";
+  // A pale tint has little room to differ from grey.
+  if (most - least < (least > 215 ? 16 : 40)) return most > 80 && most < 200 ? "muted" : "text";
   const angle = ((Math.atan2(Math.sqrt(3) * (green - blue), 2 * red - green - blue) * 180) / Math.PI + 360) % 360;
   return HUES_BY_ANGLE.find(([end]) => angle < end)?.[1];
 }

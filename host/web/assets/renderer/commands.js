@@ -1,8 +1,7 @@
 /** @import { Part } from "./part.js" */
-import { textOf } from "./dom.js";
 
 /**
- * Carries out a `$view` command. One that the component does not know is ignored.
+ * Carries out a `$view` command. Filters and other props are the server's work, and unknown commands are ignored.
  * @param {Part} part @param {string} command @param {unknown[]} details
  */
 export function runCommand(part, command, [first, second]) {
@@ -13,9 +12,6 @@ export function runCommand(part, command, [first, second]) {
       return first === "value" ? widget.setValue?.(second) : undefined;
     case "clear":
       return widget.setValue?.("");
-    case "setFilter":
-      part.filter = textOf(first).toLowerCase();
-      return part.invalidate();
     case "focus":
       if (target && target.tabIndex < 0) target.tabIndex = -1;
       return target?.focus();

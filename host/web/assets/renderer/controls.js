@@ -23,7 +23,12 @@ export function buttonWidget(part) {
 export function switchWidget(part) {
   const control = html("input", { type: "checkbox", role: "switch" });
   const label = html("span");
-  const show = followChoice(part, control, () => control.checked, (value) => (control.checked = Boolean(value)));
+  const show = followChoice(
+    part,
+    control,
+    () => control.checked,
+    (value) => (control.checked = Boolean(value)),
+  );
   return {
     element: html("label", { class: "switch weight-3" }, control, label),
     control,
@@ -54,7 +59,10 @@ export function selectWidget(part) {
     control,
     update(props) {
       setText(label, props.label);
-      setAttributes(control, { disabled: props.disabled, "aria-label": !props.label && (props.placeholder || "Choice") });
+      setAttributes(control, {
+        disabled: props.disabled,
+        "aria-label": !props.label && (props.placeholder || "Choice"),
+      });
       arrange(element, props.label ? [label, control] : [control]);
       // Redrawing the options would close an open menu.
       const wanted = JSON.stringify([props.placeholder, props.options]);

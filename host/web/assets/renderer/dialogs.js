@@ -49,6 +49,10 @@ function openDialog(title, text, content) {
  * @param {string} name
  */
 function wordsOf(name) {
-  const words = name.replace(/([a-z\d])([A-Z])/g, "$1 $2").replaceAll("_", " ").trim().toLowerCase();
+  const words = name
+    .replace(/([a-z\d])([A-Z])/g, "$1 $2")
+    .replaceAll("_", " ")
+    .trim()
+    .toLowerCase();
   return words.charAt(0).toUpperCase() + words.slice(1);
 }

@@ -46,7 +46,12 @@ export function metricWidget() {
         { class: "metric-figure" },
         html("span", { class: "metric-value" }, text || "–"),
         text && unit && html("span", { class: "metric-unit" }, unit),
-        hasTrend && html("span", { class: "trend", "data-trend": trend, role: "img", "aria-label": `Trend: ${trend}` }, icon(trend)),
+        hasTrend &&
+          html(
+            "span",
+            { class: "trend", "data-trend": trend, role: "img", "aria-label": `Trend: ${trend}` },
+            icon(trend),
+          ),
       );
       element.replaceChildren(html("div", { class: "metric-label" }, label), figure);
     },
@@ -71,7 +76,9 @@ export function badgeWidget(part) {
       const { label, value, status = "info" } = part.props;
       const texts = [label, textOf(value)].filter(Boolean);
       if (!texts.length && !part.children.length) texts.push(status);
-      return texts.length > 1 ? [new Text(`${texts[0]} `), html("strong", {}, texts[1])] : texts.map((text) => new Text(text));
+      return texts.length > 1
+        ? [new Text(`${texts[0]} `), html("strong", {}, texts[1])]
+        : texts.map((text) => new Text(text));
     },
     update: ({ status }) => setAttributes(element, { "data-level": levelOf(status) }),
   };

@@ -51,7 +51,9 @@ export function tableWidget(part) {
         header.replaceChildren(...headings.map((heading) => html("th", { scope: "col" }, heading)));
       }
       columns.forEach(({ key }, index) => {
-        setAttributes(header.cells[index], { "aria-sort": sort?.column === key && (sort.descending ? "descending" : "ascending") });
+        setAttributes(header.cells[index], {
+          "aria-sort": sort?.column === key && (sort.descending ? "descending" : "ascending"),
+        });
       });
     },
     settle() {
@@ -81,7 +83,8 @@ function sortButton(part, column, label) {
 export function cellsWidget() {
   const element = html("tr");
   /** @param {string | number} cell */
-  const draw = (cell) => (typeof cell === "number" ? html("td", { class: "number" }, formatNumber(cell)) : html("td", {}, cell));
+  const draw = (cell) =>
+    typeof cell === "number" ? html("td", { class: "number" }, formatNumber(cell)) : html("td", {}, cell);
   return { element, update: ({ cells }) => element.replaceChildren(...cells.map(draw)) };
 }
 
@@ -91,7 +94,10 @@ export function logWidget(part) {
   const note = html("div", { class: "log-note" });
   // Someone who has scrolled up to read is left there.
   let isAtEnd = true;
-  element.addEventListener("scroll", () => (isAtEnd = element.scrollHeight - element.scrollTop - element.clientHeight < 24));
+  element.addEventListener(
+    "scroll",
+    () => (isAtEnd = element.scrollHeight - element.scrollTop - element.clientHeight < 24),
+  );
   return {
     element,
     slot: element,
@@ -103,7 +109,8 @@ export function logWidget(part) {
     update: ({ height }) => ({ height: cssLength(height) }),
     settle() {
       markIfLong(element);
-      if (isAtEnd && part.props.autoScroll !== false) requestAnimationFrame(() => (element.scrollTop = element.scrollHeight));
+      if (isAtEnd && part.props.autoScroll !== false)
+        requestAnimationFrame(() => (element.scrollTop = element.scrollHeight));
     },
   };
 }
@@ -111,7 +118,10 @@ export function logWidget(part) {
 /** @returns {Widget} */
 export function logLineWidget() {
   const element = html("div", { class: "log-line" });
-  return { element, update: ({ message, level, timestamp }) => element.replaceChildren(...logLineContent(timestamp, level, message)) };
+  return {
+    element,
+    update: ({ message, level, timestamp }) => element.replaceChildren(...logLineContent(timestamp, level, message)),
+  };
 }
 
 /** @param {unknown} time @param {unknown} level @param {unknown} message */

@@ -20,16 +20,12 @@ import { widgetFor } from "./widgets.js";
 /** @type {WeakMap<Node, Part>} */
 const partsByElement = new WeakMap();
 
-const ROW_TYPES = new Set(["row", "cells", "line"]);
-
 /** A node of the view, with what it has drawn. */
 export class Part {
   /** @type {Props} */
   props = {};
   /** @type {Part[]} */
   children = [];
-  /** From `$view.setFilter`, in lower case. */
-  filter = "";
 
   /** @param {ViewNode} node @param {Part | null} parent @param {View} view */
   constructor(node, parent, view) {
@@ -100,22 +96,16 @@ export class Part {
 
   place() {
     const { slot, settle } = this.widget;
-    if (slot) arrange(slot, this.#content([], ""));
+    if (slot) arrange(slot, this.#content([]));
     settle?.();
   }
 
-  /** @param {ChildNode[]} nodes @param {string} outerFilter */
-  #content(nodes, outerFilter) {
-    const filter = this.filter || outerFilter;
+  /** @param {ChildNode[]} nodes */
+  #content(nodes) {
     if (this.widget.head) nodes.push(...this.widget.head());
     for (const child of this.children) {
-      const start = nodes.length;
-      const isRow = ROW_TYPES.has(child.type);
       if (child.widget.element) nodes.push(child.widget.element);
-      else child.#content(nodes, isRow ? "" : filter);
-      if (filter && isRow && !nodes.slice(start).some((node) => node.textContent?.toLowerCase().includes(filter))) {
-        nodes.length = start;
-      }
+      else child.#content(nodes);
     }
     if (this.widget.tail) nodes.push(...this.widget.tail());
     return nodes;

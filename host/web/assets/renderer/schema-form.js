@@ -26,7 +26,12 @@ export function schemaForm(name, schema, verb, submit) {
     button.ariaBusy = null;
   });
   const actions = html("div", { class: "actions" }, button);
-  const element = html("div", { class: "form", role: "form", "aria-label": name }, ...fields.map((field) => field.element), actions);
+  const element = html(
+    "div",
+    { class: "form", role: "form", "aria-label": name },
+    ...fields.map((field) => field.element),
+    actions,
+  );
   element.addEventListener("keydown", (event) => {
     const isSubmit = event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey;
     if (event.key !== "Enter" || event.isComposing || !isSubmit) return;
@@ -39,9 +44,18 @@ export function schemaForm(name, schema, verb, submit) {
 /** @param {string} key @param {any} property @param {boolean} isRequired */
 function schemaField(key, property, isRequired) {
   const { control, read, hint } = editorFor(property, isRequired);
-  const help = html("p", { class: "hint", id: newElementId() }, [property.description, hint].filter(Boolean).join(" · "));
+  const help = html(
+    "p",
+    { class: "hint", id: newElementId() },
+    [property.description, hint].filter(Boolean).join(" · "),
+  );
   const failure = html("p", { class: "failure", id: newElementId() });
-  setAttributes(control, { id: newElementId(), class: "input", "aria-required": isRequired && "true", "aria-describedby": `${failure.id} ${help.id}` });
+  setAttributes(control, {
+    id: newElementId(),
+    class: "input",
+    "aria-required": isRequired && "true",
+    "aria-describedby": `${failure.id} ${help.id}`,
+  });
   const label = html("label", { for: control.id, "data-optional": !isRequired }, key);
 
   /** @returns {[string, unknown] | null} */
@@ -69,12 +83,22 @@ function editorFor(property, isRequired) {
   /** @type {unknown[] | undefined} */
   const choices = property.enum ?? (type === "boolean" ? [true, false] : undefined);
   if (choices) {
-    const blank = html("option", { value: "" }, placeholder ? `Default (${placeholder})` : isRequired ? "Choose…" : "None");
+    const blank = html(
+      "option",
+      { value: "" },
+      placeholder ? `Default (${placeholder})` : isRequired ? "Choose…" : "None",
+    );
     const control = html("select", {}, blank, ...choices.map((choice) => html("option", {}, textOf(choice))));
     return { control, read: () => choices[control.selectedIndex - 1] };
   }
   if (type === "number" || type === "integer") {
-    const control = html("input", { type: "number", step: type === "number" ? "any" : 1, min: minimum, max: maximum, placeholder });
+    const control = html("input", {
+      type: "number",
+      step: type === "number" ? "any" : 1,
+      min: minimum,
+      max: maximum,
+      placeholder,
+    });
     const read = () => {
       if (!control.validity.valid) throw new Error(control.validationMessage);
       return control.value ? Number(control.value) : undefined;
@@ -82,7 +106,10 @@ function editorFor(property, isRequired) {
     return { control, read };
   }
   if (type === "string") {
-    const control = maxLength > 1000 ? html("textarea", { rows: 3, placeholder }) : html("input", { placeholder, autocomplete: "off" });
+    const control =
+      maxLength > 1000
+        ? html("textarea", { rows: 3, placeholder })
+        : html("input", { placeholder, autocomplete: "off" });
     return { control, read: () => control.value || undefined };
   }
 
@@ -92,7 +119,9 @@ function editorFor(property, isRequired) {
     const text = control.value.trim();
     if (!text) return undefined;
     if (isPlainList && !text.startsWith("[")) {
-      return text.split(/\s*\n\s*/).map((line) => (items.type === "string" ? line : parseAnswer(line, "Write one number a line.")));
+      return text
+        .split(/\s*\n\s*/)
+        .map((line) => (items.type === "string" ? line : parseAnswer(line, "Write one number a line.")));
     }
     return parseAnswer(text, type && "This is not valid JSON.");
   };

@@ -11,7 +11,9 @@ const ALLOWED_PROPERTIES = new RegExp(
     "line-height|letter-spacing|word-break|vertical-align|text-(align|transform|overflow|decoration-line))$",
 );
 const FOREIGN_FUNCTION = /(?<!\b(calc|min|max|clamp|repeat|minmax))\(/;
-const NAMED_LENGTHS = new Map(Object.entries({ none: "0", xs: ".25rem", sm: ".5rem", md: "1rem", lg: "1.5rem", xl: "2rem" }));
+const NAMED_LENGTHS = new Map(
+  Object.entries({ none: "0", xs: ".25rem", sm: ".5rem", md: "1rem", lg: "1.5rem", xl: "2rem" }),
+);
 
 /** Their colours come in pairs, and half a pair could be illegible. */
 const SELF_COLOURED = new Set(["Button", "Action", "StatusBadge"]);
@@ -24,10 +26,15 @@ export function applyStyles(part, own) {
   const { element, control } = part.widget;
   if (!element) return;
   const { id, className, style } = part.props;
-  const declarations = [...Object.entries(own), ...(className ? tailwindDeclarations(className) : []), ...(style ? allowedDeclarations(style) : [])];
+  const declarations = [
+    ...Object.entries(own),
+    ...(className ? tailwindDeclarations(className) : []),
+    ...(style ? allowedDeclarations(style) : []),
+  ];
   if (element.style.length) element.style.cssText = "";
   for (const [property, value] of declarations) {
-    if (value && !(property.endsWith("color") && SELF_COLOURED.has(part.type))) element.style.setProperty(property, value);
+    if (value && !(property.endsWith("color") && SELF_COLOURED.has(part.type)))
+      element.style.setProperty(property, value);
   }
   if (id) element.dataset.id = id;
 

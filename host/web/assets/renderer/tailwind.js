@@ -13,7 +13,9 @@ export const FONT_SIZES = lookupTable(
   "xs=.75rem sm=.875rem small=.875rem base=1rem md=1rem medium=1rem lg=1.125rem large=1.25rem xl=1.25rem " +
     "2xl=1.5rem 3xl=1.875rem 4xl=2.25rem 5xl=3rem 6xl=3.75rem 7xl=4.5rem 8xl=6rem 9xl=8rem",
 );
-export const FONT_WEIGHTS = lookupTable("light=300 normal=400 medium=500 semibold=600 bold=700 extrabold=800 black=900");
+export const FONT_WEIGHTS = lookupTable(
+  "light=300 normal=400 medium=500 semibold=600 bold=700 extrabold=800 black=900",
+);
 const NAMED_SIZES = lookupTable(
   "auto=auto px=1px full=100% fit=fit-content min=min-content max=max-content none=none prose=65ch xs=20rem sm=24rem " +
     "md=28rem lg=32rem xl=36rem 2xl=42rem 3xl=48rem 4xl=56rem 5xl=64rem 6xl=72rem 7xl=80rem",
@@ -34,19 +36,37 @@ const UTILITIES = [
   [/^(flex|inline-flex)$/, (display) => ({ display, "flex-direction": "row" })],
   [/^(grid|block|inline-block|inline)$/, (display) => ({ display })],
   [/^hidden$/, () => ({ display: "none" })],
-  [/^flex-(row|col)(-reverse)?$/, (axis, reverse = "") => ({ "flex-direction": (axis === "col" ? "column" : axis) + reverse })],
+  [
+    /^flex-(row|col)(-reverse)?$/,
+    (axis, reverse = "") => ({ "flex-direction": (axis === "col" ? "column" : axis) + reverse }),
+  ],
   [/^flex-(wrap|nowrap)$/, (wrap) => ({ "flex-wrap": wrap })],
   [/^flex-(1|auto|none|initial)$/, (flex) => ({ flex })],
   [/^(?:flex-)?(grow|shrink)(-0)?$/, (way, zero) => ({ [`flex-${way}`]: zero ? "0" : "1" })],
-  [/^grid-cols-(\d\d?)$/, (count) => ({ display: "grid", "grid-template-columns": `repeat(${count}, minmax(0, 1fr))` })],
-  [/^(col|row)-span-(\d\d?|full)$/, (axis, span) => ({ [axis === "col" ? "grid-column" : "grid-row"]: span === "full" ? "1 / -1" : `span ${span}` })],
+  [
+    /^grid-cols-(\d\d?)$/,
+    (count) => ({ display: "grid", "grid-template-columns": `repeat(${count}, minmax(0, 1fr))` }),
+  ],
+  [
+    /^(col|row)-span-(\d\d?|full)$/,
+    (axis, span) => ({ [axis === "col" ? "grid-column" : "grid-row"]: span === "full" ? "1 / -1" : `span ${span}` }),
+  ],
   [/^items-(\w+)$/, (where) => ({ "align-items": where })],
   [/^self-(\w+)$/, (where) => ({ "align-self": where })],
-  [/^justify-(\w+)$/, (where) => ({ "justify-content": /between|around|evenly/.test(where) ? `space-${where}` : where })],
+  [
+    /^justify-(\w+)$/,
+    (where) => ({ "justify-content": /between|around|evenly/.test(where) ? `space-${where}` : where }),
+  ],
   [/^gap-([^-]+)$/, (size) => ({ gap: tailwindSize(size) })],
   [/^(?:gap|space)-([xy])-(.+)$/, (axis, size) => ({ [axis === "x" ? "column-gap" : "row-gap"]: tailwindSize(size) })],
-  [/^([pm])([xytrblse]?)-(.+)$/, (kind, side, size) => ({ [(kind === "p" ? "padding" : "margin") + SIDES.get(side)]: tailwindSize(size) })],
-  [/^(min-|max-)?([wh])-(.+)$/, (bound = "", axis, size) => ({ [bound + (axis === "w" ? "width" : "height")]: tailwindSize(size) })],
+  [
+    /^([pm])([xytrblse]?)-(.+)$/,
+    (kind, side, size) => ({ [(kind === "p" ? "padding" : "margin") + SIDES.get(side)]: tailwindSize(size) }),
+  ],
+  [
+    /^(min-|max-)?([wh])-(.+)$/,
+    (bound = "", axis, size) => ({ [bound + (axis === "w" ? "width" : "height")]: tailwindSize(size) }),
+  ],
   [/^overflow(-[xy])?-(auto|hidden|scroll|visible)$/, (axis = "", mode) => ({ [`overflow${axis}`]: mode })],
   [/^text-(left|center|right|justify)$/, (where) => ({ "text-align": where })],
   [/^text-(.+)$/, (name) => (FONT_SIZES.has(name) ? { "font-size": FONT_SIZES.get(name) } : { color: inkFor(name) })],
@@ -60,7 +80,10 @@ const UTILITIES = [
   [/^whitespace-([\w-]+)$/, (mode) => ({ "white-space": mode })],
   [/^truncate$/, () => ({ overflow: "hidden", "text-overflow": "ellipsis", "white-space": "nowrap" })],
   [/^rounded(?:-(\w+))?$/, (size) => ({ "border-radius": size ? RADII.get(size) : ".25rem" })],
-  [/^border(?:-([xytrbl]))?(?:-(\d))?$/, (side = "", width = "1") => ({ [`border${SIDES.get(side)}`]: `${width}px solid var(--edge, var(--line))` })],
+  [
+    /^border(?:-([xytrbl]))?(?:-(\d))?$/,
+    (side = "", width = "1") => ({ [`border${SIDES.get(side)}`]: `${width}px solid var(--edge, var(--line))` }),
+  ],
   [/^border-(.+)$/, (colour) => ({ "--edge": edgeFor(colour) })],
   [/^(?:bg|from)-(.+)$/, (colour) => ({ "background-color": colour === "white" ? "var(--surface)" : washFor(colour) })],
   [/^shadow(?:-(?:sm|md|lg|xl))?$/, () => ({ "box-shadow": "var(--shadow)" })],

@@ -28,8 +28,11 @@ export class TextInput {
   #unanswered = 0;
   #isComposing = false;
   #isUnsubmitted = false;
-  /** The server's text when it was last shown. */
+  /** The server's text, now and when it was last shown. */
+  #latest = "";
   #shown = "";
+  /** The text at the last Enter, until more is sent. */
+  #entered = "";
 
   /** @param {Part} part */
   constructor(part) {
@@ -63,7 +66,9 @@ export class TextInput {
       "aria-disabled": disabled && "true",
     });
     arrange(this.element, label ? [this.#label, this.control] : [this.control]);
-    if (textOf(value) !== this.#shown) this.#showServerValue();
+    if (value === "" && this.#latest !== "") this.#dropEntered();
+    this.#latest = textOf(value);
+    if (this.#latest !== this.#shown) this.#showServerValue();
   }
 
   /** @param {unknown} value */
@@ -76,7 +81,7 @@ export class TextInput {
     if (this.#draftAt || this.#unanswered || this.#isComposing) return;
     const { control } = this;
     const { value } = this.#part.props;
-    this.#shown = textOf(value);
+    this.#shown = this.#latest;
     control.removeAttribute("aria-invalid");
     // "1.0" is on its way to "1.05", and must not become "1".
     if (fieldValue(control) === value || control.value === this.#shown) return;
@@ -115,10 +120,13 @@ export class TextInput {
     const at = this.#closeDraft();
     // Half a number, such as "-", has no value yet.
     if (!at || this.control.validity.badInput) return;
+    this.#entered = "";
     this.#unanswered++;
     const isAccepted = await sendValue(this.#part, at, fieldValue(this.control));
     this.#unanswered--;
-    if (!isAccepted && this.control === document.activeElement && this.#part.isAt(at)) {
+    // Refused text stays to be put right, unless the field has since come to show another row's value.
+    const isSameField = this.#part.isAt(at) || this.#latest === this.#shown;
+    if (!isAccepted && isSameField && this.control === document.activeElement) {
       this.control.setAttribute("aria-invalid", "true");
     } else if (this.#part.props.bind || "value" in this.#part.props) {
       this.#showServerValue();
@@ -132,6 +140,7 @@ export class TextInput {
     if (holdsEnter) event.preventDefault();
     if (multiline && !event.ctrlKey && !event.metaKey) return;
     this.#sendDraft();
+    this.#entered = this.control.value;
     if (this.#part.wants("submit")) this.#submit();
     else if (!this.#part.props.events?.some((type) => type.startsWith("key"))) this.#buttonBeside()?.click();
   }
@@ -153,14 +162,17 @@ export class TextInput {
     });
   }
 
-  async #submit() {
-    const { control } = this;
-    const submitted = control.value;
+  #submit() {
     this.#isUnsubmitted = false;
-    const done = await this.#part.view.fire(this.#part.address(), { type: "submit", value: fieldValue(control) });
-    // The field was cleared under someone who had already begun their next entry.
-    if (done?.result.success && this.#draftAt && this.#part.props.value === "" && control.value.startsWith(submitted)) {
-      control.value = control.value.slice(submitted.length);
-    }
+    this.#part.view.fire(this.#part.address(), { type: "submit", value: fieldValue(this.control) });
+  }
+
+  /** Enter has cleared the field, under someone who had already begun their next entry. */
+  #dropEntered() {
+    const { control } = this;
+    const entered = this.#entered;
+    this.#entered = "";
+    if (this.#draftAt && entered && control.value.startsWith(entered))
+      control.value = control.value.slice(entered.length);
   }
 }

@@ -77,12 +77,11 @@ export class View {
       case "event":
         showEmitted(message.name, message.payload, this.linkToPanel);
         break;
-      case "command":
-        this.#change(() => {
-          const part = this.#find((part) => part.props.id === message.id);
-          if (part) runCommand(part, message.command, message.arguments);
-        });
+      case "command": {
+        const part = this.#find((part) => part.props.id === message.id);
+        if (part) runCommand(part, message.command, message.arguments);
         break;
+      }
       case "gone":
         this.suspend();
         break;
@@ -111,7 +110,9 @@ export class View {
     this.operations.held.add(at);
     const done = await this.operations.request({ type: "event", at, event }, isWanted);
     if (done?.form) {
-      await askForArguments(done.form, (answers) => this.operations.request({ type: "event", at, event, arguments: answers }));
+      await askForArguments(done.form, (answers) =>
+        this.operations.request({ type: "event", at, event, arguments: answers }),
+      );
     } else {
       reportFailure(done);
     }
