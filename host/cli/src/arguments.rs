@@ -18,6 +18,8 @@ pub struct Arguments {
 pub enum Command {
     /// Serve panels over MCP, and reload them when they are edited
     Serve(Serve),
+    /// Show panels in the browser while you write them, with what the checker finds laid over the page
+    Dev(Dev),
     /// Call one tool and print its result
     Call {
         #[command(flatten)]
@@ -27,7 +29,7 @@ pub enum Command {
         /// One JSON object, or key=value pairs
         arguments: Vec<String>,
     },
-    /// Print a panel's state, computed values, meta or history
+    /// Print a panel's state, computed values, view, meta or history
     Read {
         #[command(flatten)]
         target: Target,
@@ -87,9 +89,23 @@ pub struct Serve {
     /// One file: that panel, its tools under their own names. Folders or several paths: all their panels, with tools
     /// named PANEL__TOOL. None: the home's panels folder
     pub paths: Vec<PathBuf>,
-    /// Serve HTTP at a loopback address, such as 127.0.0.1:8080, in place of stdio
+    /// Serve MCP and the pages at a loopback address, such as 127.0.0.1:8080, in place of stdio
     #[arg(long, value_name = "ADDR")]
     pub http: Option<String>,
+    #[command(flatten)]
+    pub hosting: Hosting,
+}
+
+#[derive(Args)]
+pub struct Dev {
+    /// A panel's file, or a folder of panels
+    pub path: PathBuf,
+    /// Serve at this loopback address, in place of a free port
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0", hide_default_value = true)]
+    pub http: String,
+    /// Only print the page's address
+    #[arg(long)]
+    pub no_open: bool,
     #[command(flatten)]
     pub hosting: Hosting,
 }
@@ -147,6 +163,7 @@ pub struct Hosting {
 pub enum Resource {
     State,
     Computed,
+    View,
     Meta,
     History,
 }

@@ -80,6 +80,10 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<(), Failed> {
     finish(written.map_err(io::Error::from).and_then(|()| writeln!(out)).and_then(|()| out.flush()))
 }
 
+pub fn print_text(text: &str) -> Result<(), Failed> {
+    finish(io::stdout().write_all(text.as_bytes()))
+}
+
 pub fn print_findings(findings: &Findings) -> Result<(), Failed> {
     finish(write_findings(findings, &mut io::stdout()))
 }

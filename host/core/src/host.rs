@@ -40,6 +40,16 @@ impl Default for Host {
     }
 }
 
+/// Pulses when a panel comes, goes or is edited.
+pub fn follow_panels(host: &Host) -> watch::Receiver<()> {
+    host.0.listing.subscribe()
+}
+
+/// The limits within which a host's panels run.
+pub fn limits(host: &Host) -> &reactor::Limits {
+    &host.0.runtime.limits
+}
+
 /// How a file is loaded.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Admission {

@@ -18,13 +18,14 @@ mod paths;
 mod resource;
 pub mod source;
 pub mod store;
+mod text_view;
 mod timers;
 pub mod workspace;
 
 pub use builder::{HostBuilder, with_home};
 pub use error::{BuildError, Findings, LoadError};
 pub use extensions::{Extension, ExtensionContext};
-pub use host::Host;
+pub use host::{Host, follow_panels, limits};
 pub use nexus_nxml::{Code, Diagnostic, Position, Severity};
 pub use nexus_reactor::{
     CallError, CallOptions, Caller, Change, Changes, Event, ExtensionError, Failure, Limits, Location, LogLine,

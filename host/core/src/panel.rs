@@ -4,6 +4,7 @@ use nexus_nxml::{TokenKind, client_safe_name};
 use nexus_reactor::{self as reactor, CallError, CallOptions, Caller, Changes, Outcome};
 use serde_json::{Map, Value as Json};
 
+use crate::catalog::Naming;
 use crate::resource::{Address, Resource};
 use crate::{Host, LoadError, ResourceInfo};
 
@@ -102,13 +103,13 @@ impl Panel {
         Resource::ALL.into_iter().map(|resource| resource.info(&program.panel.meta)).collect()
     }
 
-    /// Reads one of the panel's resources, such as `nexus://ID/computed`.
+    /// Reads one of the panel's resources, such as `nexus://ID/computed`. The view is a string of Markdown.
     pub async fn read(&self, uri: &str) -> Result<Json, CallError> {
         let address = Address::parse(uri)?;
         if address.panel != self.id() {
             return Err(reactor::not_found("panel", &address.panel, [self.id()]));
         }
-        Ok(address.resource.read(&self.inner).await?.1.to_json())
+        Ok(address.resource.read(&self.inner, Naming::Own).await?.1.to_json())
     }
 
     /// Gives the panel new NXML, and keeps its state. Calls under way finish on the old code. On an error the old

@@ -3,7 +3,8 @@
 use nexus_reactor::{self as reactor, CallError, Changes, Value, not_found, shorten};
 use tokio::sync::watch;
 
-use crate::Host;
+use crate::catalog::Naming;
+use crate::{Host, text_view};
 
 const LATEST_COMMITS: usize = 100;
 
@@ -27,10 +28,11 @@ pub enum Resource {
     Computed,
     Meta,
     History,
+    View,
 }
 
 impl Resource {
-    pub const ALL: [Self; 4] = [Self::State, Self::Computed, Self::Meta, Self::History];
+    pub const ALL: [Self; 5] = [Self::State, Self::Computed, Self::Meta, Self::History, Self::View];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -38,7 +40,12 @@ impl Resource {
             Self::Computed => "computed",
             Self::Meta => "meta",
             Self::History => "history",
+            Self::View => "view",
         }
+    }
+
+    pub fn mime_type(self) -> &'static str {
+        if self == Self::View { "text/markdown" } else { "application/json" }
     }
 
     pub fn info(self, panel: &nexus_nxml::Meta) -> ResourceInfo {
@@ -47,21 +54,23 @@ impl Resource {
             Self::Computed => "The computed values",
             Self::Meta => "The keys, tools, capabilities and problems",
             Self::History => "The latest commits",
+            Self::View => "The view, with the tool or pointer behind each control,",
         };
         ResourceInfo {
             uri: format!("nexus://{}/{}", panel.id, self.name()),
             name: format!("{} {}", panel.id, self.name()),
             description: format!("{holds} of {}.", panel.title),
-            mime_type: "application/json",
+            mime_type: self.mime_type(),
         }
     }
 
     /// The panel's version, and the content.
-    pub async fn read(self, panel: &reactor::Panel) -> Result<(u64, Value), CallError> {
+    pub async fn read(self, panel: &reactor::Panel, naming: Naming) -> Result<(u64, Value), CallError> {
         match self {
             Self::State => panel.state().await,
             Self::Computed => panel.computed().await,
             Self::Meta => panel.meta().await,
+            Self::View => Box::pin(text_view::read(panel, naming)).await,
             Self::History => {
                 let mut commits = Vec::new();
                 let collect = |commit| {

@@ -13,6 +13,7 @@ use serde_json::{Value as Json, json};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::Endpoint;
+use crate::apps::POLL_TOOL;
 use crate::stdio::Arrival;
 use crate::subscriptions::{self, Subscriptions};
 
@@ -106,7 +107,9 @@ impl ServerHandler for Connection {
             let hints = ToolAnnotations::new().read_only(tool.read_only).open_world(tool.open_world);
             Tool::new(tool.name, tool.description, tool.input_schema).with_annotations(hints)
         });
-        let mut result = ListToolsResult::with_all_items(tools.collect());
+        let mut tools = tools.collect();
+        self.endpoint.add_app_tools(&mut tools);
+        let mut result = ListToolsResult::with_all_items(tools);
         result.meta = result_meta(&context);
         Ok(result)
     }
@@ -118,7 +121,12 @@ impl ServerHandler for Connection {
             arrival.turn().await;
         }
         // A call takes its place in its panel's line when it is first polled. Then the next one may.
-        let mut call = pin!(self.endpoint.catalog.call(&request.name, &arguments, &caller));
+        let mut call = pin!(async {
+            match &*request.name {
+                POLL_TOOL => Ok(Box::pin(self.endpoint.apps.poll(&arguments, &caller)).await.into()),
+                name => self.endpoint.catalog.call(name, &arguments, &caller).await,
+            }
+        });
         let call = poll_fn(|task| {
             let progress = call.as_mut().poll(task);
             arrival.take().into_iter().for_each(|arrival| arrival.pass());
@@ -144,7 +152,7 @@ impl ServerHandler for Connection {
         let resources = resources.map(|info| {
             Resource::new(info.uri, info.name).with_description(info.description).with_mime_type(info.mime_type)
         });
-        let mut result = ListResourcesResult::with_all_items(resources.collect());
+        let mut result = ListResourcesResult::with_all_items(resources.chain(self.endpoint.app_resources()).collect());
         result.meta = result_meta(&context);
         Ok(result)
     }
@@ -154,11 +162,15 @@ impl ServerHandler for Connection {
         request: ReadResourceRequestParams,
         context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let text = unless_cancelled(&context, self.endpoint.catalog.read(&request.uri))
-            .await?
-            .map_err(|error| resource_error(&error, &request.uri))?;
-        let mut result =
-            ReadResourceResult::new(vec![ResourceContents::text(text, request.uri).with_mime_type("application/json")]);
+        let contents = match self.endpoint.read_app(&request.uri) {
+            Some(app) => app,
+            None => {
+                let read = unless_cancelled(&context, self.endpoint.catalog.read(&request.uri)).await?;
+                let (text, mime_type) = read.map_err(|error| resource_error(&error, &request.uri))?;
+                ResourceContents::text(text, request.uri).with_mime_type(mime_type)
+            }
+        };
+        let mut result = ReadResourceResult::new(vec![contents]);
         result.meta = result_meta(&context);
         Ok(result.into())
     }

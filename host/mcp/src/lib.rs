@@ -1,5 +1,6 @@
 //! A host's panels as an MCP server, in both eras of the protocol, on stdio or Streamable HTTP.
 
+mod apps;
 mod connection;
 mod http;
 mod stdio;
@@ -8,12 +9,12 @@ mod subscriptions;
 use std::sync::Arc;
 
 use axum::http::request::Parts;
-use nexus_core::catalog::Catalog;
+use nexus_core::catalog::{Catalog, Naming};
 use nexus_core::{Caller, Host};
+use nexus_web::Apps;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-pub use http::guard_loopback;
 pub use stdio::serve_stdio;
 
 /// Legacy sessions hold memory until they time out, so there may be only so many.
@@ -27,6 +28,7 @@ type Identify = dyn Fn(Option<&Parts>) -> Option<Caller> + Send + Sync;
 pub struct Endpoint {
     host: Host,
     catalog: Catalog,
+    apps: Apps,
     identify: Arc<Identify>,
     allowed_hosts: Vec<String>,
     sessions: Arc<Semaphore>,
@@ -38,7 +40,8 @@ impl Endpoint {
     pub fn new(host: &Host) -> Self {
         Self {
             host: host.clone(),
-            catalog: Catalog::new(host, true),
+            catalog: Catalog::new(host, Naming::Prefixed),
+            apps: Apps::new(host),
             identify: Arc::new(|_| None),
             allowed_hosts: Vec::new(),
             sessions: Arc::new(Semaphore::new(MAX_SESSIONS)),
@@ -48,7 +51,7 @@ impl Endpoint {
 
     /// Offers tools under their own names. This suits a host with one panel.
     pub fn unprefixed(self) -> Self {
-        Self { catalog: Catalog::new(&self.host, false), ..self }
+        Self { catalog: Catalog::new(&self.host, Naming::Own), ..self }
     }
 
     /// Says who is calling, from the HTTP request, whose extensions hold whatever your own middleware put there.

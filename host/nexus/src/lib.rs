@@ -23,6 +23,7 @@
 //! | `sqlite` | `HostBuilder::sqlite`: state on disk, shared with other processes |
 //! | `http` | The extension `nexus.http`, and `HostBuilder::allow_net` |
 //! | `mcp` | `mcp::Endpoint`: an MCP server to mount in an axum router |
+//! | `web` | `web::Pages`: the panels' live pages, to mount in an axum router |
 
 pub use nexus_core::{
     BuildError, CallError, CallOptions, Caller, Change, Changes, Code, Diagnostic, Event, Extension, ExtensionContext,
@@ -46,4 +47,15 @@ pub use nexus_core::{
 #[cfg(feature = "mcp")]
 pub mod mcp {
     pub use nexus_mcp::Endpoint;
+}
+
+/// The live pages of the host's panels, inside your own axum app.
+///
+/// ```
+/// let pages = nexus::web::Pages::new(&nexus::Host::new()).allow_host("tools.example.com");
+/// let app: axum::Router = axum::Router::new().nest("/panels", pages.router());
+/// ```
+#[cfg(feature = "web")]
+pub mod web {
+    pub use nexus_web::Pages;
 }

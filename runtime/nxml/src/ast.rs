@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::{Routine, Script, Span};
+use crate::{Binding, Component, Routine, Script, Span};
 
 /// A whole panel.
 #[derive(Debug, Default)]
@@ -14,6 +14,8 @@ pub struct Panel {
     pub undo: bool,
     /// The state keys.
     pub state: Vec<State>,
+    /// The keys that belong to one open page, and are never stored.
+    pub locals: Vec<State>,
     /// The computed values.
     pub computed: Vec<Computed>,
     /// The extensions that handlers may use.
@@ -32,6 +34,8 @@ pub struct Panel {
     pub unmount: Option<usize>,
     /// The root of the view.
     pub view: Component,
+    /// Every expression in the view. Components refer to them by index.
+    pub bindings: Vec<Binding>,
 }
 
 /// What the root element says about the panel.
@@ -228,83 +232,4 @@ pub struct Timer {
     pub interval: std::time::Duration,
     /// An index into [`Panel::tools`].
     pub tool: usize,
-}
-
-/// An element of the view.
-#[derive(Debug, Default)]
-pub struct Component {
-    /// The tag.
-    pub name: String,
-    /// Where the tag's name stands.
-    pub span: Span,
-    /// The attributes.
-    pub props: Vec<Prop>,
-    /// What it holds.
-    pub children: Vec<Child>,
-}
-
-impl Component {
-    /// The value of one attribute.
-    pub fn prop(&self, name: &str) -> Option<&PropValue> {
-        self.props.iter().find(|prop| prop.name == name).map(|prop| &prop.value)
-    }
-
-    /// This component and all inside it, in the order of the file.
-    pub fn walk(&self) -> impl Iterator<Item = &Component> {
-        let mut pending = vec![self];
-        std::iter::from_fn(move || {
-            let next = pending.pop()?;
-            pending.extend(next.children.iter().rev().filter_map(|child| match child {
-                Child::Component(component) => Some(component),
-                Child::Text(_) => None,
-            }));
-            Some(next)
-        })
-    }
-}
-
-/// A component's content.
-#[derive(Debug)]
-pub enum Child {
-    /// Another component.
-    Component(Component),
-    /// Text with holes.
-    Text(Vec<TextPart>),
-}
-
-/// A piece of text with holes.
-#[derive(Debug)]
-pub enum TextPart {
-    /// Text as written.
-    Literal(String),
-    /// `{expression}`.
-    Hole(Routine),
-}
-
-/// An attribute of a component. Aliases (`over`, `payload`) go by their main name.
-#[derive(Debug)]
-pub struct Prop {
-    /// Its name.
-    pub name: String,
-    /// Where its value stands.
-    pub span: Span,
-    /// What the value means.
-    pub value: PropValue,
-}
-
-/// The forms that an attribute of a component takes.
-#[derive(Debug)]
-pub enum PropValue {
-    /// Text without holes.
-    Literal(String),
-    /// One expression, whose value keeps its type.
-    Expression(Routine),
-    /// Text with holes.
-    Template(Vec<TextPart>),
-    /// `bind`: a place in state.
-    Place(Routine),
-    /// An index into [`Panel::tools`].
-    Tool(usize),
-    /// An arrow function: an index into [`Panel::handlers`].
-    Handler(usize),
 }

@@ -15,16 +15,19 @@ mod names;
 mod snippet;
 mod source;
 mod token;
+mod view;
 
 pub use ast::*;
 pub use diagnostic::{Code, Diagnostic, Severity, did_you_mean};
 pub use encoding::decode_text;
 pub use fix::declare_capabilities;
 pub use js::{Routine, Script};
+pub use lower::{boolean_word, known_prop};
 pub use names::{client_safe_name, is_valid_id};
 pub use snippet::Snippet;
 pub use source::{Position, Source, Span};
 pub use token::{Token, TokenKind, Tokens};
+pub use view::{Binding, Child, Component, Place, Prop, PropValue, Root, TextPart};
 
 use diagnostic::Findings;
 

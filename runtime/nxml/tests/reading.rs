@@ -10,19 +10,21 @@ fn report(source: impl AsRef<[u8]>) -> Report {
 
 /// The view in a short form: `{..}` is an expression, and `"a"+{..}` text with holes.
 fn outline(component: &Component, panel: &Panel) -> String {
+    let code = |binding: usize| panel.bindings[binding].routine.code.text();
     let text = |parts: &[TextPart]| {
         let shown = parts.iter().map(|part| match part {
             TextPart::Literal(text) => format!("{text:?}"),
-            TextPart::Hole(hole) => format!("{{{}}}", hole.code.text()),
+            TextPart::Hole(hole) => format!("{{{}}}", code(*hole)),
         });
         shown.collect::<Vec<_>>().join("+")
     };
     let props = component.props.iter().map(|prop| {
         let value = match &prop.value {
             PropValue::Literal(text) => format!("{text:?}"),
-            PropValue::Expression(expression) => format!("{{{}}}", expression.code.text()),
+            PropValue::Expression(expression) => format!("{{{}}}", code(*expression)),
             PropValue::Template(parts) => text(parts),
-            PropValue::Place(place) => format!("place({})", place.code.text()),
+            PropValue::Place(place) => format!("place({})", code(place.value)),
+            PropValue::Locals(locals) => format!("locals({locals:?})"),
             PropValue::Tool(tool) => format!("tool({})", panel.tools[*tool].name),
             PropValue::Handler(handler) => format!("handler({})", panel.handlers[*handler].routine.tokens),
         };

@@ -26,7 +26,7 @@
   let callees = 0;
   /** The waits and tool calls so far. */
   let started = 0;
-  /** @type {{caller: object, scope: object}} */
+  /** @type {{caller: object, isCallback: boolean}} */
   let call;
 
   /**
@@ -56,6 +56,12 @@
     } catch {
       return Object.prototype.toString.call(part);
     }
+  }
+
+  /** @param {any} value A copy, which it would be a silent mistake to change. */
+  function frozen(value) {
+    if (typeof value === "object" && value !== null) Object.values(value).forEach(frozen);
+    return Object.freeze(value);
   }
 
   /** @param {(name: string) => unknown} member Makes an object that has every name, and is not taken for a promise. */
@@ -118,7 +124,7 @@
       if (reply === undefined) return undefined;
       if (reply.dependsOn) {
         save(0, reply.dependsOn);
-        const fresh = ask("compute", this.frame, key);
+        const fresh = ask("compute", this.frame, key, key in computed);
         if (fresh) computed[key] = fresh[0];
         return computed;
       }
@@ -188,7 +194,7 @@
     }
 
     get $scope() {
-      return call.scope;
+      return frozen(ask("scope"));
     }
 
     get $log() {
@@ -202,7 +208,11 @@
     get $time() {
       return {
         now: Date.now,
-        sleep: (/** @type {unknown} */ ms) => this.wait(ask("sleep", Math.min(Number(ms) || 0, 1e15))),
+        sleep: (/** @type {unknown} */ ms) => {
+          // Open views show the writes so far.
+          save(0);
+          return this.wait(ask("sleep", Math.min(Number(ms) || 0, 1e15)));
+        },
       };
     }
 
@@ -309,7 +319,8 @@
       /** @type {{value: unknown} | {error: unknown} | undefined} */
       let outcome;
       Promise.resolve(result).then((value) => (outcome = { value }), (error) => (outcome = { error }));
-      for (runJobs(); !outcome; runJobs()) {
+      // An event handler in a page need not await what it starts, so an arrow function in the view need not either.
+      for (runJobs(); !outcome || (call.isCallback && callees > 0); runJobs()) {
         for (const reason of waiting ? [] : unhandled()) throw reason;
         const { id, value, error } = ask("wait");
         waiting--;
@@ -324,6 +335,21 @@
       for (const key in values) ask("commit", key, values[key]);
     }
     ask("return", result);
+  }
+
+  /** @param {any} error @param {string} verb */
+  function report(error, verb) {
+    const stack = error?.stack;
+    ask(verb, show(error), typeof stack === "string" ? stack : "");
+  }
+
+  function forgetChanged() {
+    for (const held of [values, computed]) for (const key in held) if (!isUnchanged(held[key])) delete held[key];
+  }
+
+  function serveView() {
+    const newFrame = (/** @type {number} */ id, /** @type {object} */ args) => new Frame(id, args);
+    evaluate(ask("library", "view"))({ ask, evaluate, newFrame, report, forgetChanged });
   }
 
   /**
@@ -379,10 +405,10 @@
     try {
       if (job.source !== undefined) return ask("compiled", compile(job.source, job.name));
       call = job;
-      run(job.bytecode, job.args, job.isHandler);
+      if (job.bytecode) run(job.bytecode, job.args, job.isHandler);
+      else serveView();
     } catch (error) {
-      const stack = /** @type {any} */ (error)?.stack;
-      ask("throw", show(error), typeof stack === "string" ? stack : "");
+      report(error, "throw");
     }
   };
 });

@@ -19,6 +19,7 @@ mod run;
 mod runtime;
 mod store;
 mod value;
+pub mod view;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -27,7 +28,7 @@ pub use error::{CallError, Failure, Location, not_found, shorten};
 pub use extension::{Extension, ExtensionCall, ExtensionError};
 pub use limits::{LimitError, Limits};
 pub use nexus_sandbox::Sandbox;
-pub use panel::{Change, Changes, Panel, UndoScope};
+pub use panel::{Change, Changes, LoggedLine, Panel, UndoScope};
 pub use patch::{Operation, Replay};
 pub use program::{Checked, Module, Modules, Program, Signature};
 pub use record::{Cause, Commit, Inputs, Receipt, Snapshot};

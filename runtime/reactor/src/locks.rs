@@ -33,6 +33,10 @@ impl Claim {
         Self { reads: self.reads.clone(), writes: self.writes.iter().cloned().chain([key.into()]).collect() }
     }
 
+    pub fn and_reading(&self, keys: impl IntoIterator<Item = Arc<str>>) -> Self {
+        Self { reads: self.reads.iter().cloned().chain(keys).collect(), writes: self.writes.clone() }
+    }
+
     pub fn without_writing(&self) -> Self {
         Self { reads: self.keys().cloned().collect(), writes: Vec::new() }
     }

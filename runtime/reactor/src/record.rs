@@ -107,7 +107,7 @@ pub struct Commit {
     /// The keys that a migration renamed, and their new names.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub renames: BTreeMap<Arc<str>, Arc<str>>,
-    /// The keys that it may have written and that were private then.
+    /// The keys that were private then, and that it may have written or taken its arguments from.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub private: Vec<Arc<str>>,
     /// What the handler took from outside.
@@ -128,7 +128,13 @@ impl Commit {
 
     /// About its length as JSON.
     pub fn size(&self) -> usize {
-        let values = self.defaults.values().chain(&self.inputs.waits).chain([&self.arguments]).map(Value::size);
+        let values = self
+            .defaults
+            .values()
+            .chain(&self.inputs.waits)
+            .chain(&self.inputs.scope)
+            .chain([&self.arguments])
+            .map(Value::size);
         let operations = self.patch.iter().chain(&self.inverse).map(Operation::size);
         values.chain(operations).sum::<usize>() + 20 * self.inputs.clock.len() + 256
     }
@@ -147,11 +153,14 @@ pub struct Inputs {
     /// How its waits ended, in that order: `{id, value}` or `{id, error}`; `{id, omitted}` once they are too large.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waits: Vec<Value>,
+    /// The loop variables around the control that called it, if it read them and they are not too large.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Value>,
 }
 
 impl Inputs {
     fn is_empty(&self) -> bool {
-        self.clock.is_empty() && self.seed.is_none() && self.waits.is_empty()
+        self.clock.is_empty() && self.seed.is_none() && self.waits.is_empty() && self.scope.is_none()
     }
 }
 

@@ -1,6 +1,6 @@
 //! `nexus call`.
 
-use nexus_core::catalog::{Answer, Catalog};
+use nexus_core::catalog::{Answer, Catalog, Naming};
 use serde_json::{Map, Value as Json};
 
 use super::{Needs, open, print_answer};
@@ -10,7 +10,7 @@ use crate::terminal::Failed;
 pub async fn run(target: &Target, tool: &str, words: &[String]) -> Result<(), Failed> {
     let mut arguments = parse(words)?;
     let opened = open(target, Needs::StateThatFits).await?;
-    let catalog = Catalog::new(&opened.host, false);
+    let catalog = Catalog::new(&opened.host, Naming::Own);
     if !is_json(words)
         && let Some(listed) = catalog.tools().into_iter().find(|listed| listed.name == tool)
     {

@@ -3,6 +3,8 @@
 mod build;
 mod call;
 mod check;
+mod dev;
+mod http;
 mod serve;
 mod state;
 
@@ -19,7 +21,8 @@ use crate::{home, terminal};
 pub async fn run(command: Command) -> Result<(), Failed> {
     survive_file_size_limit();
     match command {
-        Command::Serve(serve) => serve::run(serve).await,
+        Command::Serve(serve) => serve::run(serve, None).await,
+        Command::Dev(dev) => dev::run(dev).await,
         Command::Check(check) => check::run(&check),
         Command::Call { target, tool, arguments } => call::run(&target, &tool, &arguments).await,
         Command::Read { target, resource } => state::read(&target, resource).await,

@@ -1,16 +1,15 @@
 //! `nexus serve`.
 
-use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
-use axum::routing::get;
-use axum::serve::ListenerExt;
-use nexus_core::catalog::Catalog;
+use nexus_core::catalog::{Catalog, Naming};
 use nexus_core::workspace::{self, Admission, Notice, Workspace};
 use nexus_core::{Caller, Host, grants, reactor};
 use nexus_mcp::Endpoint;
-use tokio::net::TcpListener;
+use nexus_web::Pages;
 
+use super::dev::Workbench;
+use super::http::{self, listen, loopback_address};
 use crate::arguments::Serve;
 use crate::terminal::Failed;
 use crate::{home, terminal};
@@ -19,7 +18,7 @@ use crate::{home, terminal};
 const ADVISABLE_TOOLS: usize = 40;
 const ADVISABLE_NAME: usize = 50;
 
-pub async fn run(Serve { paths, http, hosting }: Serve) -> Result<(), Failed> {
+pub async fn run(Serve { paths, http, hosting }: Serve, workbench: Option<Workbench>) -> Result<(), Failed> {
     let address = http.as_deref().map(loopback_address).transpose()?;
     if let Some(missing) = paths.iter().find(|path| !path.exists()) {
         return Err(format!("there is no file or folder {}", missing.display()).into());
@@ -34,23 +33,30 @@ pub async fn run(Serve { paths, http, hosting }: Serve) -> Result<(), Failed> {
 
     let paths = if paths.is_empty() { vec![home_panels()?] } else { paths };
     let mut workspace = Workspace::new(&host, paths, Admission { adopt: hosting.adopt, despite_state: false });
-    let mut reporter = Reporter { host: host.clone(), is_serving: false, has_mentioned_inference: false };
+    let diagnostics = workbench.as_ref().map(|workbench| workbench.diagnostics.clone());
+    let mut reporter = Reporter { host: host.clone(), diagnostics, is_serving: false, has_mentioned_inference: false };
     workspace.scan().await.into_iter().for_each(|notice| reporter.report(notice));
-    if is_one_file && host.panels().is_empty() {
+    if is_one_file && host.panels().is_empty() && workbench.is_none() {
         return Err(Failed::Reported);
     }
     reporter.is_serving = true;
-    advise(&host, !is_one_file);
+    advise(&host, if is_one_file { Naming::Own } else { Naming::Prefixed });
     tokio::spawn(workspace.watch(move |notice| reporter.report(notice)));
 
     let mut endpoint = if is_one_file { Endpoint::new(&host).unprefixed() } else { Endpoint::new(&host) };
-    if let Some(name) = &hosting.caller {
-        endpoint = nexus_mcp::with_fixed_caller(endpoint, Caller::new(name));
+    let mut pages = Pages::new(&host);
+    if let Some(caller) = hosting.caller.map(Caller::new) {
+        endpoint = nexus_mcp::with_fixed_caller(endpoint, caller.clone());
+        pages = pages.caller(move |_| Some(caller.clone()));
+    }
+    if let (Some(workbench), Some(listener)) = (workbench, &listener) {
+        workbench.show(listener.local_addr()?, &host.panels())?;
+        pages = nexus_web::with_diagnostics(pages, workbench.diagnostics);
     }
     close_at_signal(endpoint.clone())?;
     let serve = async {
         let served = match listener {
-            Some(listener) => serve_http(&endpoint, listener).await,
+            Some(listener) => http::serve(&endpoint, pages, listener).await,
             None => serve_stdio(&endpoint).await,
         };
         endpoint.close();
@@ -72,41 +78,6 @@ fn home_panels() -> Result<PathBuf, Failed> {
     Ok(folder)
 }
 
-fn loopback_address(text: &str) -> Result<SocketAddr, Failed> {
-    let complete = if text.trim_start_matches(':').parse::<u16>().is_ok() {
-        format!("127.0.0.1:{}", text.trim_start_matches(':'))
-    } else {
-        text.into()
-    };
-    let unreadable = || Failed::Usage(format!("--http needs an address such as 127.0.0.1:8080, not `{text}`"));
-    let address = complete
-        .to_socket_addrs()
-        .ok()
-        .and_then(|found| found.min_by_key(SocketAddr::is_ipv6))
-        .ok_or_else(unreadable)?;
-    if !address.ip().is_loopback() {
-        return Err(format!(
-            "{address} could be reached from other machines, and Nexus has no authentication; use 127.0.0.1"
-        )
-        .into());
-    }
-    Ok(address)
-}
-
-async fn listen(host: &Host, address: SocketAddr) -> Result<TcpListener, Failed> {
-    let listener = TcpListener::bind(address).await;
-    let listener = listener.map_err(|error| format!("cannot listen at {address}: {error}; choose another port"))?;
-    grants::guard_address(host, listener.local_addr()?);
-    Ok(listener)
-}
-
-async fn serve_http(endpoint: &Endpoint, listener: TcpListener) -> std::io::Result<()> {
-    tracing::info!("serving MCP at http://{}/mcp", listener.local_addr()?);
-    let router = nexus_mcp::guard_loopback(endpoint.router().route("/healthz", get(async || "ok\n")));
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    axum::serve(listener, router).with_graceful_shutdown(nexus_mcp::closed(endpoint)).await
-}
-
 /// The first signal lets the calls under way finish. A second one ends the process.
 fn close_at_signal(endpoint: Endpoint) -> std::io::Result<()> {
     #[cfg(unix)]
@@ -126,8 +97,8 @@ fn close_at_signal(endpoint: Endpoint) -> std::io::Result<()> {
     Ok(())
 }
 
-fn advise(host: &Host, is_prefixed: bool) {
-    let tools = Catalog::new(host, is_prefixed).tools();
+fn advise(host: &Host, naming: Naming) {
+    let tools = Catalog::new(host, naming).tools();
     if host.panels().is_empty() {
         tracing::warn!("there is no panel to serve yet; .nxml files are loaded as they appear");
     }
@@ -148,12 +119,14 @@ fn advise(host: &Host, is_prefixed: bool) {
 /// Tells the operator what the workspace did.
 struct Reporter {
     host: Host,
+    diagnostics: Option<nexus_web::Diagnostics>,
     is_serving: bool,
     has_mentioned_inference: bool,
 }
 
 impl Reporter {
     fn report(&mut self, notice: Notice) {
+        self.diagnostics.iter().for_each(|diagnostics| diagnostics.note(&notice));
         match notice {
             Notice::Loaded { panel, warnings } => {
                 terminal::log_findings(&warnings);

@@ -8,7 +8,7 @@ use nexus_core::{UndoScope, dump, reactor};
 
 use super::{Needs, Opened, open, print_answer};
 use crate::arguments::{Resource, Target};
-use crate::terminal::{Failed, print_json};
+use crate::terminal::{Failed, print_json, print_text};
 
 /// More than the largest state that can be configured takes, even indented and in UTF-16.
 const MAX_DUMP_BYTES: u64 = 2 << 30;
@@ -16,7 +16,8 @@ const MAX_DUMP_BYTES: u64 = 2 << 30;
 pub async fn read(target: &Target, resource: Resource) -> Result<(), Failed> {
     let Opened { panel, .. } = open(target, Needs::StateThatFits).await?;
     let name = resource.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
-    print_json(&panel.read(&format!("nexus://{}/{name}", panel.id())).await?)
+    let content = panel.read(&format!("nexus://{}/{name}", panel.id())).await?;
+    content.as_str().map_or_else(|| print_json(&content), print_text)
 }
 
 pub async fn undo(target: &Target, version: Option<u64>) -> Result<(), Failed> {

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::query::Query;
 use super::{Answer, Catalog};
-use crate::resource::Address;
+use crate::resource::{Address, Resource};
 use crate::{ToolInfo, reactor};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -15,6 +15,8 @@ enum Kind {
     Read,
     Call,
     Undo,
+    Input,
+    Show,
 }
 
 pub struct FixedTool {
@@ -25,22 +27,22 @@ pub struct FixedTool {
     signature: Signature,
 }
 
-static TOOLS: LazyLock<[FixedTool; 3]> = LazyLock::new(|| {
-    let tool = |kind, name, description, required: &str, properties| FixedTool {
+static TOOLS: LazyLock<[FixedTool; 5]> = LazyLock::new(|| {
+    let tool = |kind, name, description, required: &[&str], properties| FixedTool {
         kind,
         name,
         description,
-        signature: Signature::of_schema(&json!({ "properties": properties, "required": [required] })),
+        signature: Signature::of_schema(&json!({ "properties": properties, "required": required })),
     };
     let count = |description: &str| json!({ "type": "integer", "minimum": 0, "description": description });
     [
         tool(
             Kind::Read,
             "nexus_read",
-            "Reads a panel's state, computed values, meta or history, whole or in part. A result over 32 KiB comes as an outline of pointers to read next.",
-            "uri",
+            "Reads a panel's state, computed values, view, meta or history, whole or in part. A result over 32 KiB comes as an outline of pointers to read next.",
+            &["uri"],
             json!({
-                "uri": { "type": "string", "description": "nexus://PANEL/state, /computed, /meta or /history" },
+                "uri": { "type": "string", "description": "nexus://PANEL/state, /computed, /view, /meta or /history" },
                 "pointer": { "type": "string", "description": "A JSON Pointer to one part, such as /items/0" },
                 "where": { "type": "object", "description": "For a list: keep the items whose fields have these values" },
                 "fields": { "type": "array", "items": { "type": "string" }, "description": "Keep only these fields of each item" },
@@ -52,7 +54,7 @@ static TOOLS: LazyLock<[FixedTool; 3]> = LazyLock::new(|| {
             Kind::Call,
             "nexus_call",
             "Calls any panel tool by name. Use it to preview a call, to make a retry safe, or to call only if nothing has changed.",
-            "tool",
+            &["tool"],
             json!({
                 "tool": { "type": "string", "description": "The tool's listed name" },
                 "arguments": { "type": "object", "description": "Its arguments" },
@@ -65,21 +67,45 @@ static TOOLS: LazyLock<[FixedTool; 3]> = LazyLock::new(|| {
             Kind::Undo,
             "nexus_undo",
             "Takes back one of your own changes to a panel, by default the latest that is not undone yet.",
-            "panel",
+            &["panel"],
             json!({
                 "panel": { "type": "string", "description": "The panel's id" },
                 "version": count("The version that the change made"),
             }),
         ),
+        tool(
+            Kind::Input,
+            "nexus_input",
+            "Types into an input, sets a switch or chooses an option in a panel's view, as a person would.",
+            &["panel", "pointer", "value"],
+            json!({
+                "panel": { "type": "string", "description": "The panel's id" },
+                "pointer": { "type": "string", "description": "The control's pointer, as nexus://PANEL/view gives it" },
+                "value": { "description": "The text, number or option; true or false for a switch" },
+                "ifVersion": count("Fail with CONFLICT if that key has changed since this version"),
+            }),
+        ),
+        tool(
+            Kind::Show,
+            "nexus_show",
+            "Shows a panel's live view to the user, where the client can, and gives it as text.",
+            &[],
+            json!({ "panel": { "type": "string", "description": "The panel's id" } }),
+        ),
     ]
 });
 
 pub fn tools() -> impl Iterator<Item = ToolInfo> {
-    TOOLS.iter().map(|tool| ToolInfo {
+    // Some clients refuse an argument without a type, and a string can stand for any value of a control.
+    let typed = |mut schema: serde_json::Map<String, Json>| {
+        schema["properties"].get_mut("value").into_iter().for_each(|value| value["type"] = "string".into());
+        schema
+    };
+    TOOLS.iter().map(move |tool| ToolInfo {
         name: tool.name.into(),
         description: tool.description.into(),
-        input_schema: tool.signature.schema(),
-        read_only: tool.kind == Kind::Read,
+        input_schema: typed(tool.signature.schema()),
+        read_only: matches!(tool.kind, Kind::Read | Kind::Show),
         open_world: tool.kind == Kind::Call,
     })
 }
@@ -89,11 +115,11 @@ pub fn named(name: &str) -> Option<&'static FixedTool> {
 }
 
 /// Other unknown arguments are dropped, but dropping a misspelt `dryRun` would make the call real.
-fn misspelt_guard(arguments: &Json) -> Option<CallError> {
+fn misspelt_guard(tool: &str, arguments: &Json) -> Option<CallError> {
     const GUARDS: [&str; 2] = ["dryRun", "ifVersion"];
     arguments.as_object()?.keys().filter(|name| !GUARDS.contains(&name.as_str())).find_map(|name| {
         let hint = nexus_nxml::did_you_mean(name, GUARDS)?;
-        Some(CallError::InvalidArgument(format!("nexus_call has no option `{name}`; {hint}").into()))
+        Some(CallError::InvalidArgument(format!("{tool} has no option `{name}`; {hint}").into()))
     })
 }
 
@@ -102,8 +128,8 @@ impl FixedTool {
         // The inner call's arguments stand one level deeper than they would in a direct call.
         let mut limits = catalog.host.0.runtime.limits.clone();
         limits.value_depth += 1;
-        if self.kind == Kind::Call
-            && let Some(error) = misspelt_guard(arguments)
+        if matches!(self.kind, Kind::Call | Kind::Input)
+            && let Some(error) = misspelt_guard(self.name, arguments)
         {
             return Err::<(), _>(error).into();
         }
@@ -125,7 +151,9 @@ impl FixedTool {
         match self.kind {
             Kind::Read => {
                 let address = Address::parse(text("uri"))?;
-                Query::new(arguments).run(reactor(&catalog.host.find(&address.panel)?), address.resource).await
+                Query::new(arguments)
+                    .run(reactor(&catalog.host.find(&address.panel)?), address.resource, catalog.naming)
+                    .await
             }
             Kind::Call => {
                 let (panel, tool) = catalog.find_tool(text("tool"))?;
@@ -137,6 +165,18 @@ impl FixedTool {
             Kind::Undo => Ok(json!(
                 reactor(&catalog.host.find(text("panel"))?).undo(count("version"), caller, UndoScope::Own).await?
             )),
+            Kind::Input => {
+                let panel = catalog.host.find(text("panel"))?;
+                Ok(json!(
+                    reactor(&panel).input(text("pointer"), &arguments["value"], count("ifVersion"), caller).await?
+                ))
+            }
+            Kind::Show => {
+                let only = catalog.only_panel().filter(|_| arguments["panel"].is_null());
+                let panel = only.map_or_else(|| catalog.host.find(text("panel")), Ok)?;
+                let (version, view) = Resource::View.read(reactor(&panel), catalog.naming).await?;
+                Ok(json!({ "success": true, "value": view, "version": version }))
+            }
         }
     }
 }

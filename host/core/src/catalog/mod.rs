@@ -17,7 +17,25 @@ const SEPARATOR: &str = "__";
 #[derive(Clone)]
 pub struct Catalog {
     host: Host,
-    is_prefixed: bool,
+    naming: Naming,
+}
+
+/// What panels' tools are listed as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Naming {
+    /// Their own names. The first panel to have a name gets it.
+    Own,
+    /// `PANEL__TOOL`.
+    Prefixed,
+}
+
+impl Naming {
+    pub(crate) fn listed(self, panel: &str, tool: &str) -> String {
+        match self {
+            Self::Own => tool.into(),
+            Self::Prefixed => client_safe_name(&format!("{panel}{SEPARATOR}{tool}")),
+        }
+    }
 }
 
 /// A tool's result object.
@@ -35,14 +53,19 @@ impl<T: serde::Serialize> From<Result<T, CallError>> for Answer {
 }
 
 impl Catalog {
-    /// If `is_prefixed`, tools are named `PANEL__TOOL`. Otherwise they go by their own names, and the first panel
-    /// to have a name gets it.
-    pub fn new(host: &Host, is_prefixed: bool) -> Self {
-        Self { host: host.clone(), is_prefixed }
+    /// It follows the host, as panels come and go.
+    pub fn new(host: &Host, naming: Naming) -> Self {
+        Self { host: host.clone(), naming }
+    }
+
+    /// The panel that is served by itself, if this is not a workspace.
+    pub fn only_panel(&self) -> Option<Panel> {
+        let mut panels = (self.naming == Naming::Own).then(|| self.host.panels())?;
+        panels.pop().filter(|_| panels.is_empty())
     }
 
     fn listed_name(&self, panel: &Panel, tool: &str) -> String {
-        if self.is_prefixed { client_safe_name(&format!("{}{SEPARATOR}{tool}", panel.id())) } else { tool.into() }
+        self.naming.listed(panel.id(), tool)
     }
 
     fn panel_tools(&self) -> Vec<ToolInfo> {
@@ -62,7 +85,7 @@ impl Catalog {
     /// The panel that has a listed tool, and its own name for it.
     fn find_tool(&self, name: &str) -> Result<(Panel, String), CallError> {
         let has = |panel: &Panel, tool: &str| reactor(panel).program().has_public_tool(tool);
-        let found = if self.is_prefixed {
+        let found = if self.naming == Naming::Prefixed {
             name.split_once(SEPARATOR).and_then(|(id, tool)| {
                 let panel = self.host.panel(id)?;
                 // A long name is listed in a shortened form.
@@ -92,11 +115,11 @@ impl Catalog {
         self.host.panels().iter().flat_map(Panel::resources).collect()
     }
 
-    /// The text of a resource.
-    pub async fn read(&self, uri: &str) -> Result<String, CallError> {
+    /// The text of a resource, and its type.
+    pub async fn read(&self, uri: &str) -> Result<(String, &'static str), CallError> {
         let address = Address::parse(uri)?;
-        let (_, content) = address.resource.read(reactor(&self.host.find(&address.panel)?)).await?;
-        Ok(content.to_string())
+        let (_, content) = address.resource.read(reactor(&self.host.find(&address.panel)?), self.naming).await?;
+        Ok((content.to_text().into(), address.resource.mime_type()))
     }
 
     /// Follows a resource from now on.
@@ -130,7 +153,7 @@ impl Catalog {
         };
         let some: String = panels.iter().take(20).map(introduce).collect();
         format!(
-            "Each panel keeps state between calls, and each call is a transaction. Look at state with nexus_read.{some}"
+            "Each panel keeps state between calls, and each call is a transaction. Look at state with nexus_read; nexus://PANEL/view is what a person sees, and nexus_show shows it to them.{some}"
         )
     }
 }

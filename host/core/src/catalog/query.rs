@@ -3,6 +3,7 @@
 use nexus_reactor::{self as reactor, CallError, Value, not_found, pointer, shorten};
 use serde_json::{Value as Json, json};
 
+use super::Naming;
 use crate::resource::Resource;
 
 const MAX_BYTES: usize = 32 << 10;
@@ -65,7 +66,7 @@ impl<'a> Query<'a> {
         }
     }
 
-    pub async fn run(&self, panel: &reactor::Panel, resource: Resource) -> Result<Json, CallError> {
+    pub async fn run(&self, panel: &reactor::Panel, resource: Resource, naming: Naming) -> Result<Json, CallError> {
         let mut steps = pointer::steps(self.pointer).ok_or_else(|| {
             CallError::NotFound(
                 format!("`{0}` is not a JSON Pointer; start it with a slash, as in /{0}", shorten(self.pointer, 100))
@@ -77,7 +78,7 @@ impl<'a> Query<'a> {
                 None => return self.history(panel).await,
                 Some(step) => commit_at(panel, &step).await?,
             },
-            _ => resource.read(panel).await?,
+            _ => resource.read(panel, naming).await?,
         };
         let part = steps.try_fold(&root, |value, step| value.child(&step).ok_or_else(|| missing(value, &step)))?;
         self.select(version, part)

@@ -58,7 +58,7 @@ pub enum Notice {
         /// Why.
         error: LoadError,
     },
-    /// A panel's file has left its folder. The state stays in the store.
+    /// A file has left its folder. Its panel's state stays in the store.
     Removed {
         /// The file.
         path: PathBuf,
@@ -80,10 +80,8 @@ impl Workspace {
         let present: HashSet<&PathBuf> = found.files.iter().collect();
         let mut notices = Vec::new();
         for (path, file) in self.files.extract_if(.., |path, _| !present.contains(path)) {
-            if let Some(panel) = file.panel {
-                self.host.unload(panel.id());
-                notices.push(Notice::Removed { path });
-            }
+            file.panel.into_iter().for_each(|panel| self.host.unload(panel.id()));
+            notices.push(Notice::Removed { path });
         }
         // An edit can free an id that a file before it was refused for.
         for _ in 0..2 {
@@ -146,7 +144,7 @@ impl Workspace {
         let panel = match file.panel.clone().filter(|panel| panel.id() == program.id()) {
             Some(panel) if reactor(&panel).program().hash == program.hash => {
                 reactor(&panel).report_edit(None);
-                return Ok(None);
+                return Ok(file.refusal.is_some().then_some(Notice::Loaded { panel, warnings }));
             }
             Some(panel) => self.edit(panel, program, path).await?,
             None => {

@@ -9,6 +9,7 @@ use oxc_span::GetSpan;
 
 use super::API;
 use super::parse::Parsed;
+use crate::markup::Segment;
 use crate::{Snippet, Span, Spanned};
 
 #[derive(Default)]
@@ -17,8 +18,8 @@ pub struct Mentions {
     pub free: Vec<Spanned<String>>,
     /// Each `$api.name`, as the API's name and the member's.
     pub members: Vec<(&'static str, Spanned<String>)>,
-    /// If the code is a chain of members such as `a.b[c]`, the variable at its root.
-    pub path_root: Option<String>,
+    /// If the code is a chain of members such as `a.b[c]`: its variable, and then each member.
+    pub path: Vec<Segment>,
     names: HashSet<String>,
 }
 
@@ -26,12 +27,7 @@ impl Mentions {
     pub(super) fn in_program(parsed: &Parsed<'_>, code: &Snippet) -> Self {
         let mut collector = Collector { scoping: &parsed.scoping, code, mentions: Self::default() };
         collector.visit_program(parsed.program);
-        let mut root = parsed.expression();
-        while let Some(member) = root.and_then(Expression::as_member_expression) {
-            root = Some(member.object());
-        }
-        let path_root = root.and_then(Expression::get_identifier_reference).map(|root| root.name.to_string());
-        Self { path_root, ..collector.mentions }
+        Self { path: parsed.expression().and_then(|chain| path(chain, code)).unwrap_or_default(), ..collector.mentions }
     }
 
     pub fn uses(&self, name: &str) -> bool {
@@ -41,6 +37,24 @@ impl Mentions {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.names.iter().map(String::as_str)
     }
+}
+
+fn path(mut chain: &Expression<'_>, code: &Snippet) -> Option<Vec<Segment>> {
+    let mut steps = Vec::new();
+    while let Some(member) = chain.get_member_expr() {
+        steps.push(match (member.static_property_name(), member) {
+            (Some(name), _) => Segment::Literal(name.into()),
+            (None, MemberExpression::ComputedMemberExpression(computed)) => {
+                let span = computed.expression.span();
+                Segment::Hole(code.slice(span.start as usize..span.end as usize))
+            }
+            _ => return None,
+        });
+        chain = member.object();
+    }
+    steps.push(Segment::Literal(chain.get_identifier_reference()?.name.to_string()));
+    steps.reverse();
+    Some(steps)
 }
 
 /// The declaration that a variable refers to, if the code holds it.

@@ -55,6 +55,16 @@ impl Locals {
 }
 
 impl Routine {
+    /// Whether it uses one of the runtime's names, itself or through the script.
+    pub(crate) fn uses(&self, api: &str) -> bool {
+        self.api.contains(&api)
+    }
+
+    /// Whether it runs any of the script.
+    pub(crate) fn uses_script(&self) -> bool {
+        !self.statements.is_empty()
+    }
+
     /// A script whose value is a function. Given an object with `$state` and the other names, that function runs
     /// the code and returns its result, or a promise of it. It takes only the names that the code uses.
     pub fn unit(&self, script: &Script) -> Snippet {
@@ -69,7 +79,11 @@ impl Routine {
         }
         unit.push_generated("return");
         unit.append(&self.form.wrap(&self.code));
-        unit.push_generated(if self.form == Form::Callback { "()($args.event)}})" } else { "()}})" });
+        unit.push_generated(match self.form {
+            // By the time that the server hears of an event, the browser has dealt with it.
+            Form::Callback => "()({preventDefault(){},stopPropagation(){},...$args.event})}})",
+            _ => "()}})",
+        });
         unit
     }
 

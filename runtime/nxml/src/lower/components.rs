@@ -1,19 +1,24 @@
 //! The components that a view can use, and their props.
 
-const COMMON_PROPS: [&str; 5] = ["id", "className", "style", "trigger", "args"];
+pub const COMMON_PROPS: [&str; 6] = ["id", "className", "style", "trigger", "args", "reset"];
 
-const COMPONENTS: [(&str, &[&str]); 20] = [
+const COMPONENTS: [(&str, &[&str]); 25] = [
     ("Layout", &["strategy", "direction", "gap", "padding", "align", "justify"]),
     ("Container", &["title", "variant", "padding"]),
     ("If", &["condition"]),
     ("Iterate", &["items", "as", "key"]),
-    ("Text", &["content", "value", "variant", "label", "size", "color", "weight"]),
+    ("Else", &[]),
+    ("Text", &["content", "variant", "label", "size", "color", "weight"]),
     ("Metric", &["label", "value", "unit", "trend"]),
     ("StatusBadge", &["label", "value", "status"]),
     ("LogStream", &["data", "height", "autoScroll"]),
-    ("Chart", &["type", "data", "xKey", "yKey", "height"]),
-    ("Input", &["bind", "value", "label", "placeholder", "inputType", "type", "disabled", "multiline", "rows"]),
-    ("Switch", &["bind", "label", "disabled"]),
+    ("Markdown", &["content"]),
+    ("Progress", &["value", "max", "label"]),
+    ("Table", &["data", "columns", "sortable", "label"]),
+    ("Chart", &["type", "data", "xKey", "yKey", "height", "label"]),
+    ("Input", &["bind", "value", "label", "placeholder", "inputType", "disabled", "multiline", "rows"]),
+    ("Select", &["bind", "value", "options", "label", "placeholder", "disabled"]),
+    ("Switch", &["bind", "value", "label", "disabled"]),
     ("Button", &["label", "variant", "disabled"]),
     ("Action", &["label", "variant", "disabled"]),
     ("Row", &["gap"]),
@@ -38,9 +43,17 @@ pub fn props(component: &str) -> Option<Vec<&'static str>> {
 pub fn main_name<'a>(component: &str, prop: &'a str) -> &'a str {
     match (component, prop) {
         ("Iterate", "over") => "items",
+        ("Text" | "Markdown", "value") => "content",
+        ("Input", "type") => "inputType",
         (_, "payload") => "args",
         _ => prop,
     }
+}
+
+/// The main name of a prop, if the component takes it.
+pub fn known_prop(component: &str, prop: &str) -> Option<&'static str> {
+    let known = props(component).unwrap_or_else(|| COMMON_PROPS.into());
+    known.into_iter().find(|known| *known == main_name(component, prop))
 }
 
 /// Whether a prop names something to run: `onClick`, `on:pick`.

@@ -33,7 +33,13 @@ impl Lowering<'_> {
     }
 
     fn declare_state(&mut self, element: &Element) {
-        self.expect(element, &["name", "type", "default", "description", "schema", "private", "migrate", "was"], &[]);
+        let is_local = self.flag(element, "local").unwrap_or(false);
+        let of_stored: &[&str] = if is_local { &[] } else { &["private", "migrate", "was"] };
+        self.expect(
+            element,
+            &[&["name", "type", "default", "description", "schema", "local"], of_stored].concat(),
+            &[],
+        );
         let r#type = self.type_named_by(element, "type").unwrap_or(Type::String);
         let default = self.default(element, r#type);
         let Some(Spanned { value: name, span }) = self.declare_key(element, r#type.has_parts()) else { return };
@@ -44,11 +50,11 @@ impl Lowering<'_> {
             default: default.unwrap_or_else(|| Spanned { value: values::empty(r#type), span }),
             description: element.text("description").map(String::from),
             schema: self.schema(element),
-            private: self.flag(element, "private").unwrap_or(false),
+            private: !is_local && self.flag(element, "private").unwrap_or(false),
             migrate: None,
             was: element.text("was").map(|name| name.trim().into()),
         };
-        self.panel.state.push(state);
+        if is_local { &mut self.panel.locals } else { &mut self.panel.state }.push(state);
     }
 
     fn declare_computed(&mut self, element: &Element) {
@@ -79,8 +85,10 @@ impl Lowering<'_> {
     pub(super) fn define_data(&mut self, data: &Element) {
         let named = |kind| data.children_named(kind).filter(|element| element.attribute("name").is_some());
         let old = Locals { args: vec!["$old".into()], ..Locals::default() };
-        for (index, element) in named("State").enumerate() {
-            if let Some(migrate) = element.attribute("migrate") {
+        for element in named("State") {
+            if let Some(migrate) = element.attribute("migrate")
+                && let Some(index) = self.panel.state.iter().position(|state| element.text("name") == Some(&state.name))
+            {
                 let analysis = self.analyse(migrate.value.clone(), Form::Expression, &old, Context::Logic);
                 self.panel.state[index].migrate = Some(self.read_only(analysis));
             }

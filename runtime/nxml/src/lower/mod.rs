@@ -2,6 +2,7 @@
 
 mod args;
 mod attributes;
+mod bindings;
 mod capabilities;
 mod components;
 mod data;
@@ -10,6 +11,9 @@ mod references;
 mod timers;
 mod values;
 mod view;
+
+pub use components::known_prop;
+pub use values::boolean_word;
 mod wasm;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -35,6 +39,10 @@ struct Lowering<'a> {
     controls: HashMap<String, usize>,
     /// What the code of each of the panel's handlers needs.
     needs: Vec<Needs>,
+    /// The variables of the loops around the component being read, outermost first.
+    loops: Vec<String>,
+    /// How many components there are so far.
+    components: usize,
 }
 
 pub fn panel(root: &Element, options: &Options, findings: &mut Findings) -> Panel {
@@ -47,6 +55,8 @@ pub fn panel(root: &Element, options: &Options, findings: &mut Findings) -> Pane
         tool_names: BTreeSet::new(),
         controls: HashMap::new(),
         needs: Vec::new(),
+        loops: Vec::new(),
+        components: 0,
     };
     if root.name == "NexusPanel" {
         lowering.root(root);
@@ -105,7 +115,7 @@ impl Lowering<'_> {
 
     fn report_unused_state(&mut self) {
         let used = |name: &str| self.used_keys.contains(name) || self.used_keys.contains(crate::Token::ANY);
-        for state in self.panel.state.iter().filter(|state| !used(&state.name)) {
+        for state in self.panel.state.iter().chain(&self.panel.locals).filter(|state| !used(&state.name)) {
             self.findings
                 .warning(Code::UnusedState, state.span, format!("nothing uses the state key `{}`", state.name))
                 .help("use it in a handler or the view, or remove it");

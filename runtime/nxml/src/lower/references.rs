@@ -18,7 +18,9 @@ const EXTENSION_METHODS: [&str; 3] = ["exists", "list", "methods"];
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Context {
     Logic,
-    View,
+    /// An arrow function in the view.
+    Callback,
+    Binding,
 }
 
 impl Lowering<'_> {
@@ -53,23 +55,36 @@ impl Lowering<'_> {
         for (api, Spanned { value: name, span }) in &mentions.members {
             match *api {
                 "$state" if STATE_METHODS.contains(&name.as_str()) => {}
+                "$state" if context == Context::Binding && self.local(name).is_some() => {}
                 "$state" => self.check_key(
                     name,
                     *span,
-                    if context == Context::View { Severity::Error } else { Severity::Warning },
+                    if context == Context::Logic { Severity::Warning } else { Severity::Error },
                 ),
                 "$ext" if !EXTENSION_METHODS.contains(&name.as_str()) => self.check_alias(name, *span),
                 "$tools" if !self.tool_names.contains(name) => self.unknown_tool(name, *span, Severity::Warning),
-                "$scope" if context == Context::View => self.check_loop_variable(name, *span, locals),
+                "$scope" if context != Context::Logic => self.check_loop_variable(name, *span, locals),
                 _ => {}
             }
         }
     }
 
+    pub(super) fn local(&self, name: &str) -> Option<usize> {
+        self.panel.locals.iter().position(|local| local.name == name)
+    }
+
     pub(super) fn check_key(&mut self, name: &str, span: Span, severity: Severity) {
-        if !self.analyser.shape.contains_key(name) {
-            let (state, computed) =
-                (self.panel.state.iter().map(|s| &*s.name), self.panel.computed.iter().map(|c| &*c.name));
+        if self.local(name).is_some() {
+            self.findings
+                .error(
+                    Code::UndefinedStateReference,
+                    span,
+                    format!("`{name}` is local, so only bindings and `args` see it"),
+                )
+                .help(format!("pass it to a tool with args=\"{{ {name}: $state.{name} }}\", or remove local=\"true\""));
+        } else if !self.analyser.shape.contains_key(name) {
+            let state = self.panel.state.iter().chain(&self.panel.locals).map(|state| &*state.name);
+            let computed = self.panel.computed.iter().map(|computed| &*computed.name);
             self.findings
                 .add(
                     severity,

@@ -1,22 +1,24 @@
-//! `<View>`: components, their props, and the bindings in them.
+//! `<View>`: components and their props.
 
 use std::collections::HashSet;
 
+use super::bindings::{arguments, unbraced};
 use super::references::Context;
-use super::{Lowering, components};
+use super::{Lowering, components, values};
 use crate::diagnostic::Code;
-use crate::js::{self, Form, Locals};
+use crate::js::{Form, Locals};
 use crate::markup::{Attribute, Element, Node, Segment, braces};
-use crate::{Child, Component, Prop, PropValue, Routine, Severity, Snippet, TextPart, Visibility, names};
+use crate::{Child, Component, Prop, PropValue, Severity, Snippet, Visibility, names};
 
 impl Lowering<'_> {
     pub(super) fn view(&mut self, view: &Element) {
         view.attributes.iter().for_each(|attribute| self.unknown_attribute(view, attribute, &[]));
-        let mut children = self.content(view, &Locals::default());
-        let is_alone = children.len() == 1;
-        self.panel.view = match children.pop_if(|child| is_alone && matches!(child, Child::Component(_))) {
+        let mut layout = self.blank("Layout", view);
+        self.fill(&mut layout, view);
+        let is_alone = layout.children.len() == 1;
+        self.panel.view = match layout.children.pop_if(|child| is_alone && matches!(child, Child::Component(_))) {
             Some(Child::Component(root)) => root,
-            _ => Component { name: "Layout".into(), span: view.name_span, props: Vec::new(), children },
+            _ => layout,
         };
         let mut ids = HashSet::new();
         for prop in self.panel.view.walk().flat_map(|component| &component.props).filter(|prop| prop.name == "id") {
@@ -30,16 +32,42 @@ impl Lowering<'_> {
         }
     }
 
-    fn content(&mut self, parent: &Element, locals: &Locals) -> Vec<Child> {
-        let lower = |node: &Node| match node {
-            Node::Element(element) => Child::Component(self.component(element, locals)),
-            Node::Text(segments) => Child::Text(self.text(segments, locals)),
-        };
-        parent.content.iter().map(lower).collect()
+    fn blank(&mut self, name: &str, element: &Element) -> Component {
+        self.components += 1;
+        Component { name: name.into(), span: element.name_span, number: self.components, ..Component::default() }
     }
 
-    fn component(&mut self, element: &Element, locals: &Locals) -> Component {
-        let name = &element.name;
+    fn fill(&mut self, parent: &mut Component, element: &Element) {
+        for node in &element.content {
+            match node {
+                Node::Element(element) if element.name == "Else" => self.otherwise(parent, element),
+                Node::Element(element) => parent.children.push(Child::Component(self.component(element))),
+                Node::Text(segments) => parent.children.push(Child::Text(self.text(segments))),
+            }
+        }
+    }
+
+    /// An `<Else>` belongs to the `<If>` or `<Iterate>` just before it, or failing that to the `<If>` around it.
+    fn otherwise(&mut self, parent: &mut Component, element: &Element) {
+        element.attributes.iter().for_each(|attribute| self.unknown_attribute(element, attribute, &[]));
+        let mut content = Component::default();
+        self.fill(&mut content, element);
+        match parent.children.last_mut() {
+            Some(Child::Component(before))
+                if matches!(&*before.name, "If" | "Iterate") && before.otherwise.is_empty() =>
+            {
+                before.otherwise = content.children;
+            }
+            _ if parent.name == "If" && parent.otherwise.is_empty() => parent.otherwise = content.children,
+            _ => self
+                .findings
+                .error(Code::ParseError, element.name_span, "this <Else> belongs to nothing")
+                .help("put it just after an <If> or an <Iterate> that has no other"),
+        }
+    }
+
+    fn component(&mut self, element: &Element) -> Component {
+        let (name, mut component) = (&element.name, self.blank(&element.name, element));
         let known = components::props(name);
         if known.is_none() {
             self.findings
@@ -49,85 +77,87 @@ impl Lowering<'_> {
                     format!("there is no component <{name}>; only its children are shown"),
                 )
                 .suggest(name, components::names())
-                .help("the language reference lists the components");
+                .help("the manual's page on views lists the components");
         }
-        let mut props = Vec::new();
         for attribute in &element.attributes {
             let prop = components::main_name(name, &attribute.name);
-            if let Some(known) = known.as_ref().filter(|known| !known.contains(&prop))
-                && !components::is_event(prop)
-                && name != "CustomComponent"
-            {
+            let is_taken =
+                components::is_event(prop) || known.as_deref().unwrap_or(&components::COMMON_PROPS).contains(&prop);
+            if let Some(known) = known.as_ref().filter(|_| !is_taken && name != "CustomComponent") {
                 self.unknown_attribute(element, attribute, known);
             }
-            let value = self.prop(prop, attribute, locals);
-            props.extend(value.map(|value| Prop { name: prop.into(), span: attribute.value.span(), value }));
+            // What is not taken is still checked, but must not be evaluated and sent to a page.
+            if let Some(value) = self.prop(prop, attribute, element).filter(|_| is_taken) {
+                component.props.retain(|earlier| earlier.name != prop);
+                component.props.push(Prop { name: prop.into(), span: attribute.value.span(), value });
+            }
         }
-        let inner = (name == "Iterate").then(|| loop_variables(element, locals));
-        let children = self.content(element, inner.as_ref().unwrap_or(locals));
-        Component { name: name.clone(), span: element.name_span, props, children }
+        let depth = self.loops.len();
+        self.loops.extend((name == "Iterate").then(|| component.variable().into()));
+        self.fill(&mut component, element);
+        self.loops.truncate(depth);
+        component
     }
 
-    fn prop(&mut self, name: &str, attribute: &Attribute, locals: &Locals) -> Option<PropValue> {
-        let unbraced = || if attribute.braced { attribute.value.trim() } else { without_braces(&attribute.value) };
+    fn prop(&mut self, name: &str, attribute: &Attribute, element: &Element) -> Option<PropValue> {
         Some(match name {
-            "trigger" => return self.control(&unbraced(), Severity::Error),
-            "bind" => self.place(unbraced(), locals),
-            "args" => PropValue::Expression(self.binding(arguments(attribute, unbraced()), locals)),
-            _ if components::is_event(name) => return self.event(unbraced(), locals),
-            _ if attribute.braced || matches!(name, "condition" | "items") || name.starts_with("bind:") => {
-                PropValue::Expression(self.binding(unbraced(), locals))
+            "trigger" => return self.control(&unbraced(attribute), Severity::Error),
+            "bind" => return self.place(unbraced(attribute)).map(PropValue::Place),
+            "args" => PropValue::Expression(self.binding(arguments(attribute))),
+            "items" => self.items(unbraced(attribute)),
+            "reset" => PropValue::Locals(self.locals_named(&attribute.value)),
+            "as" => PropValue::Literal(attribute.value.text().into()),
+            "key" => PropValue::Literal(key_field(unbraced(attribute).text(), element).into()),
+            _ if components::is_event(name) => return self.event(unbraced(attribute)),
+            _ if attribute.braced || name == "condition" || name.starts_with("bind:") => {
+                PropValue::Expression(self.binding(unbraced(attribute)))
             }
             _ => {
                 let segments = braces::segments(&attribute.value, self.findings);
                 let mut shown =
                     segments.iter().filter(|part| !matches!(part, Segment::Literal(text) if text.trim().is_empty()));
                 match (shown.next(), shown.next()) {
-                    (Some(Segment::Hole(code)), None) => PropValue::Expression(self.binding(code.clone(), locals)),
+                    (Some(Segment::Hole(code)), None) => PropValue::Expression(self.binding(code.clone())),
                     (None | Some(Segment::Literal(_)), None) => PropValue::Literal(attribute.value.text().into()),
-                    _ => PropValue::Template(self.text(&segments, locals)),
+                    _ => PropValue::Template(self.text(&segments)),
                 }
             }
         })
     }
 
-    fn text(&mut self, segments: &[Segment], locals: &Locals) -> Vec<TextPart> {
-        let lower = |segment: &Segment| match segment {
-            Segment::Literal(text) => TextPart::Literal(text.clone()),
-            Segment::Hole(code) => TextPart::Hole(self.binding(code.clone(), locals)),
+    fn locals_named(&mut self, list: &Snippet) -> Vec<usize> {
+        let find = |name: &str| {
+            let (name, found) = (name.trim_start_matches("$state."), self.local(name.trim_start_matches("$state.")));
+            if found.is_none() {
+                self.findings
+                    .error(
+                        Code::UndefinedStateReference,
+                        list.span(),
+                        format!("there is no local key `{name}` to reset"),
+                    )
+                    .suggest(name, self.panel.locals.iter().map(|local| &*local.name))
+                    .help("name a <State local=\"true\">; stored keys are for the tool to change");
+            }
+            found
         };
-        segments.iter().map(lower).collect()
+        values::comma_list(list.text()).filter_map(find).collect()
     }
 
-    fn binding(&mut self, code: Snippet, locals: &Locals) -> Routine {
-        let analysis = self.analyse(code, Form::Expression, locals, Context::View);
-        self.read_only(analysis)
+    /// The variables that the loops around a component give to its code.
+    pub(super) fn loop_variables(&self) -> Locals {
+        let mut scope =
+            Vec::from_iter(self.loops.iter().flat_map(|item| [item.clone(), format!("{item}Index"), "index".into()]));
+        scope.sort();
+        scope.dedup();
+        Locals { scope, ..Locals::default() }
     }
 
-    fn place(&mut self, code: Snippet, locals: &Locals) -> PropValue {
-        let span = code.span();
-        let analysis = self.analyse(code, Form::Expression, locals, Context::View);
-        let mentions = &analysis.mentions;
-        let is_place = match (mentions.path_root.as_deref(), mentions.members.first()) {
-            (Some("$state"), Some((_, key))) => !self.panel.computed.iter().any(|computed| computed.name == key.value),
-            (Some("$scope"), first) => first.is_some(),
-            (Some(root), _) => locals.contains(root),
-            (None, _) => false,
-        };
-        if analysis.is_valid && !is_place {
-            self.findings
-                .error(Code::UndefinedStateReference, span, "`bind` does not name a place in state")
-                .help("write `$state.key`, a path inside a key, or a field of a loop variable");
-        }
-        PropValue::Place(self.read_only(analysis))
-    }
-
-    fn event(&mut self, code: Snippet, locals: &Locals) -> Option<PropValue> {
+    fn event(&mut self, code: Snippet) -> Option<PropValue> {
         if names::is_identifier(code.text()) {
             return self.control(&code, Severity::Warning);
         }
         let span = code.span();
-        let analysis = self.analyse(code, Form::Callback, locals, Context::View);
+        let analysis = self.analyse(code, Form::Callback, &self.loop_variables(), Context::Callback);
         Some(PropValue::Handler(self.add_handler(analysis, span)))
     }
 
@@ -148,37 +178,8 @@ impl Lowering<'_> {
     }
 }
 
-/// For props that are expressions with or without braces around them.
-fn without_braces(value: &Snippet) -> Snippet {
-    let value = value.trim();
-    let last = value.text().len().saturating_sub(1);
-    if value.text().starts_with('{') && braces::closing(value.text()) == Some(last) {
-        value.slice(1..last).trim()
-    } else {
-        value
-    }
-}
-
-/// In `args`, braces hold either an expression or the members of an object: `{expr}`, `{ name: expr }`.
-fn arguments(attribute: &Attribute, unbraced: Snippet) -> Snippet {
-    let had_braces = attribute.braced || attribute.value.text().trim().len() > unbraced.text().len();
-    if !had_braces || !js::is_object_body(unbraced.text()) {
-        return unbraced;
-    }
-    let mut object = Snippet::default();
-    object.push_generated("{");
-    object.append(&unbraced);
-    object.push_generated("\n}");
-    object
-}
-
-fn loop_variables(iterate: &Element, outer: &Locals) -> Locals {
-    let item = iterate.text("as").map_or("item", str::trim);
-    let mut inner = outer.clone();
-    for variable in [item.to_owned(), format!("{item}Index"), "index".to_owned()] {
-        if !inner.contains(&variable) {
-            inner.scope.push(variable);
-        }
-    }
-    inner
+/// `key` names a field, but those who know other frameworks write `{item.id}`.
+fn key_field<'a>(key: &'a str, iterate: &Element) -> &'a str {
+    let (key, variable) = (key.trim_start_matches("$scope."), iterate.text("as").map_or("item", str::trim));
+    key.strip_prefix(variable).and_then(|rest| rest.strip_prefix('.')).unwrap_or(key)
 }

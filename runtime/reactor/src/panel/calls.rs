@@ -11,7 +11,8 @@ use super::prepare::misfits;
 use super::transaction::Transaction;
 use crate::ledger::{Basis, Share, Signals};
 use crate::locks::{Claim, Ticket};
-use crate::run::{Unit, run};
+use crate::program::Key;
+use crate::run::{Context, Draft, Finished, Unit, run};
 use crate::{CallError, CallOptions, Caller, Cause, Outcome, Program, Receipt, Snapshot, Value};
 
 const RECEIPT_LIFE_MS: u64 = 24 * 3_600_000;
@@ -53,11 +54,11 @@ impl Panel {
                 .tool(tool)
                 .filter(|_| entrance == Entrance::Timer)
                 .map_or_else(|| program.public_tool(tool), Ok)?;
-            let call = Call::new(self, &program, index, arguments, caller, options)?;
+            let call = Call::of_tool(self, &program, index, arguments, caller, options)?;
             let ticket = self.0.locks.enqueue(call.claim(), caller.order());
             drop(door);
-            if let Some(outcome) = call.attempt(ticket, submitted).await? {
-                return Ok(outcome);
+            if let Some(turn) = self.turn(&program, ticket, call.name, options.dry_run, submitted).await? {
+                return call.complete(turn).await;
             }
         }
     }
@@ -76,19 +77,74 @@ pub enum Entrance {
     Timer,
 }
 
-struct Call<'a> {
-    panel: &'a Panel,
-    program: &'a Arc<Program>,
-    tool: &'a nexus_nxml::Tool,
-    given: &'a Json,
-    arguments: Value,
-    warnings: Vec<String>,
-    caller: &'a Caller,
-    options: &'a CallOptions,
+/// A call whose turn has come, and the state that it starts from.
+pub struct Turn<'a> {
+    /// A reader has its snapshot, and holds nobody up.
+    pub ticket: Option<Ticket<'a>>,
+    pub basis: Basis,
+    pub share: Option<Share>,
+}
+
+impl Panel {
+    /// Waits for the ticket's turn, and gets the latest state, mounted and migrated, and the lease if it may write.
+    /// Gives `None` if the program was superseded meanwhile.
+    pub(super) async fn turn<'a>(
+        &self,
+        program: &Arc<Program>,
+        ticket: Ticket<'a>,
+        tool: &str,
+        is_dry: bool,
+        submitted: Instant,
+    ) -> Result<Option<Turn<'a>>, CallError> {
+        let writes = ticket.may_write();
+        ticket.turn().await;
+        let (basis, share) = loop {
+            let share = if writes { Some(self.lease(tool, submitted).await?) } else { None };
+            self.0.ledger.refresh().await?;
+            let basis = self.0.ledger.basis();
+            if program.is_superseded.load(Ordering::Acquire) {
+                return Ok(None);
+            }
+            if !self.needs_preparing(program, &basis.snapshot) {
+                break (basis, share);
+            }
+            drop(share);
+            if is_dry {
+                break (Box::pin(self.rehearse(program)).await?, None);
+            }
+            self.prepare(program).await?;
+        };
+        Ok(Some(Turn { ticket: writes.then_some(ticket), basis, share }))
+    }
+}
+
+impl Turn<'_> {
+    /// A refusal can reveal the state that it was based on, so it too waits until that is durable.
+    pub async fn refuse(self, error: CallError) -> CallError {
+        drop((self.ticket, self.share));
+        self.basis.fate.wait().await.map_or_else(CallError::from, |()| error)
+    }
+}
+
+/// One run of a handler, and its commit.
+pub struct Call<'a> {
+    pub panel: &'a Panel,
+    pub program: &'a Arc<Program>,
+    pub name: &'a str,
+    pub handler: usize,
+    pub given: &'a Json,
+    pub arguments: Value,
+    pub warnings: Vec<String>,
+    /// The loop variables around the control that made the call.
+    pub scope: Option<Value>,
+    /// The private keys from which a control may have taken the arguments.
+    pub private_sources: Vec<Arc<str>>,
+    pub caller: &'a Caller,
+    pub options: &'a CallOptions,
 }
 
 impl<'a> Call<'a> {
-    fn new(
+    pub fn of_tool(
         panel: &'a Panel,
         program: &'a Arc<Program>,
         index: usize,
@@ -97,11 +153,25 @@ impl<'a> Call<'a> {
         options: &'a CallOptions,
     ) -> Result<Self, CallError> {
         let (arguments, warnings) = program.signatures[index].bind(given, &panel.0.runtime.limits)?;
-        Ok(Self { panel, program, tool: &program.panel.tools[index], given, arguments, warnings, caller, options })
+        let nexus_nxml::Tool { name, handler, .. } = &program.panel.tools[index];
+        let (scope, private_sources) = (None, Vec::new());
+        Ok(Self {
+            panel,
+            program,
+            name,
+            handler: *handler,
+            given,
+            arguments,
+            warnings,
+            scope,
+            private_sources,
+            caller,
+            options,
+        })
     }
 
     fn claim(&self) -> Arc<Claim> {
-        let own = self.program.claim(self.tool.handler);
+        let own = self.program.claim(self.handler);
         match &self.options.key {
             _ if self.options.dry_run => Arc::new(own.without_writing()),
             // Calls with one retry key take turns, whatever their tools. No state key has a space in it.
@@ -110,53 +180,58 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Gives `None` if the program was superseded before the call could start.
-    async fn attempt(self, ticket: Ticket<'_>, submitted: Instant) -> Result<Option<Outcome>, CallError> {
-        let (panel, program, writes) = (self.panel, self.program, ticket.may_write());
-        ticket.turn().await;
-        let Some((basis, share)) = self.begin(writes, submitted).await? else { return Ok(None) };
-        // A reader has its snapshot now, and holds nobody up.
-        let ticket = writes.then_some(ticket);
-
+    pub async fn complete(mut self, turn: Turn<'_>) -> Result<Outcome, CallError> {
+        let (panel, program, name, is_dry) = (self.panel, self.program, self.name, self.options.dry_run);
         let receipt = self.blank_receipt();
         if let Some(blank) = &receipt
-            && let Some((mut first, fate)) = panel.0.ledger.receipt(&blank.caller, &blank.key).await?
+            && let Some((first, fate)) = panel.0.ledger.receipt(&blank.caller, &blank.key).await?
         {
-            drop((ticket, share));
-            if first.fingerprint != blank.fingerprint {
-                let message =
-                    format!("the key `{}` was used for a different call; use a new key for each call", first.key);
-                return Err(CallError::Conflict(message.into()));
-            }
-            // A key may have become private since.
-            let key =
-                |operation: &Json| operation["path"].as_str().and_then(|path| path.split('/').nth(1)).map(String::from);
-            first.outcome.patch.retain(|operation| key(operation).is_some_and(|key| program.shows(&key)));
-            return panel.answer(first.outcome, fate, Signals::default()).durable().await.map(Some);
+            drop(turn);
+            return panel.answer(self.repeat(first, blank)?, fate, Signals::default()).durable().await;
         }
-        self.check_basis(&basis.snapshot)?;
+        let keys = program.claim(self.handler).keys().filter_map(|name| program.key(name));
+        check_basis(program, keys, self.options.if_version, &turn.basis.snapshot)?;
 
+        // It outlasts the commit, or a view would show the state from before the call once more.
+        let preview = panel.0.activity.preview(program, name);
         let finished = {
-            let _running = panel.0.running[usize::from(writes)].acquire().await;
-            let context = panel.context(program, self.caller, self.options.dry_run);
-            run(context, Unit::Handler(self.tool.handler), &self.tool.name, basis.snapshot.clone(), &self.arguments)
-                .await
+            let _running = panel.0.running[usize::from(turn.ticket.is_some())].acquire().await;
+            let show = |draft: &Draft| preview.show(draft);
+            let context =
+                Context { watchers: (!is_dry).then_some(&show), ..panel.context(program, self.caller, is_dry) };
+            run(
+                context,
+                Unit::Handler(self.handler),
+                name,
+                turn.basis.snapshot.clone(),
+                &self.arguments,
+                self.scope.take(),
+            )
+            .await
         };
-        let finished = match finished {
-            Ok(finished) => finished,
+        let is_logged = !is_dry && self.private_sources.is_empty();
+        let result = match finished {
+            Ok(finished) => self.commit(finished, receipt, turn).await,
             Err(mut error) => {
-                drop((ticket, share));
-                // A refusal can reveal the state that it was based on, so it too waits until that is durable.
-                basis.fate.wait().await?;
                 error.failure_mut().warnings.extend(self.warnings);
-                return Err(error);
+                Err(turn.refuse(error).await)
             }
         };
+        match &result {
+            Ok(outcome) if is_logged => panel.0.activity.log(name, &outcome.logs, None),
+            Err(error) if is_logged => panel.0.activity.log(name, &error.failure().logs, Some(error)),
+            _ => {}
+        }
+        result
+    }
 
+    async fn commit(self, finished: Finished, receipt: Option<Receipt>, turn: Turn<'_>) -> Result<Outcome, CallError> {
+        let (panel, Turn { ticket, basis, share }) = (self.panel, turn);
         let mut transaction =
-            Transaction::new(program, &basis.snapshot, Cause::Call, &self.tool.name, self.caller, self.arguments);
+            Transaction::new(self.program, &basis.snapshot, Cause::Call, self.name, self.caller, self.arguments);
         transaction.outcome.warnings = self.warnings;
         transaction.entry.commit.key = self.options.key.clone();
+        transaction.entry.commit.private = self.private_sources;
         transaction.absorb(finished)?;
         let mut prepared = transaction.finish();
         if self.options.dry_run {
@@ -166,55 +241,50 @@ impl<'a> Call<'a> {
         prepared.entry.receipt = receipt.map(|blank| Receipt { outcome: prepared.outcome.clone(), ..blank });
         let staged = panel.stage(prepared, &basis, share)?;
         drop(ticket);
-        staged.durable().await.map(Some)
+        staged.durable().await
     }
 
-    /// Gets the latest state, mounted and migrated, and the lease if the call may write.
-    async fn begin(&self, writes: bool, submitted: Instant) -> Result<Option<(Basis, Option<Share>)>, CallError> {
-        let (panel, program) = (self.panel, self.program);
-        loop {
-            let share = if writes { Some(panel.lease(&self.tool.name, submitted).await?) } else { None };
-            panel.0.ledger.refresh().await?;
-            let basis = panel.0.ledger.basis();
-            if program.is_superseded.load(Ordering::Acquire) {
-                return Ok(None);
-            }
-            if !panel.needs_preparing(program, &basis.snapshot) {
-                return Ok(Some((basis, share)));
-            }
-            drop(share);
-            if self.options.dry_run {
-                return Ok(Some((Box::pin(panel.rehearse(program)).await?, None)));
-            }
-            panel.prepare(program).await?;
+    /// The answer to a call whose retry key has been used before.
+    fn repeat(&self, mut first: Receipt, blank: &Receipt) -> Result<Outcome, CallError> {
+        if first.fingerprint != blank.fingerprint {
+            let message = format!("the key `{}` was used for a different call; use a new key for each call", first.key);
+            return Err(CallError::Conflict(message.into()));
         }
-    }
-
-    fn check_basis(&self, snapshot: &Snapshot) -> Result<(), CallError> {
-        let keys = self.program.claim(self.tool.handler).keys().filter_map(|name| self.program.key(name));
-        // Another process, running another version of the panel, may have stored what this version cannot use.
-        if let Some((_, error)) =
-            misfits(self.program, snapshot).find(|(name, _)| keys.clone().any(|key| *key.name == **name))
-        {
-            return Err(error);
-        }
-        let Some(seen) = self.options.if_version else { return Ok(()) };
-        let conflict = match keys.map(|key| &key.name).find(|name| snapshot.version_of(name) > seen) {
-            Some(key) => format!("`{key}` has changed since version {seen}"),
-            None if seen > snapshot.version => format!("there is no version {seen} yet"),
-            None => return Ok(()),
-        };
-        Err(CallError::Conflict(
-            format!("{conflict}; the panel is at version {}, so read it again", snapshot.version).into(),
-        ))
+        // A key may have become private since.
+        let key =
+            |operation: &Json| operation["path"].as_str().and_then(|path| path.split('/').nth(1)).map(String::from);
+        first.outcome.patch.retain(|operation| key(operation).is_some_and(|key| self.program.shows(&key)));
+        Ok(first.outcome)
     }
 
     fn blank_receipt(&self) -> Option<Receipt> {
         let key = self.options.key.clone()?;
         // As they were sent, since an edit may change the defaults between a call and its retry.
-        let mut call = serde_json::json!([self.tool.name, self.given.as_object().filter(|given| !given.is_empty())]);
+        let mut call = serde_json::json!([self.name, self.given.as_object().filter(|given| !given.is_empty())]);
         call.sort_all_objects();
         let (fingerprint, expires) = (crate::sha256([call.to_string().as_bytes()]), crate::now_ms() + RECEIPT_LIFE_MS);
         Some(Receipt { caller: self.caller.name().into(), key, fingerprint, expires, outcome: Outcome::default() })
     }
+}
+
+/// Checks that the keys fit, and that none has changed since the version that the caller has `seen`.
+pub fn check_basis<'k>(
+    program: &Program,
+    keys: impl Iterator<Item = &'k Key> + Clone,
+    seen: Option<u64>,
+    snapshot: &Snapshot,
+) -> Result<(), CallError> {
+    // Another process, running another version of the panel, may have stored what this version cannot use.
+    if let Some((_, error)) = misfits(program, snapshot).find(|(name, _)| keys.clone().any(|key| *key.name == **name)) {
+        return Err(error);
+    }
+    let Some(seen) = seen else { return Ok(()) };
+    let conflict = match keys.map(|key| &key.name).find(|name| snapshot.version_of(name) > seen) {
+        Some(key) => format!("`{key}` has changed since version {seen}"),
+        None if seen > snapshot.version => format!("there is no version {seen} yet"),
+        None => return Ok(()),
+    };
+    Err(CallError::Conflict(
+        format!("{conflict}; the panel is at version {}, so read it again", snapshot.version).into(),
+    ))
 }

@@ -63,7 +63,7 @@ impl Change {
         !Arc::ptr_eq(&self.before.program, &self.after.program)
     }
 
-    /// Whether the resource of this name (`state`, `computed`, `meta` or `history`) may read differently now.
+    /// Whether the resource of this name (`state`, `computed`, `meta`, `view` or `history`) may read differently now.
     pub fn touches(&self, resource: &str) -> bool {
         let program = &self.after.program;
         let computed = || self.changed.iter().any(|key| program.feeds_computed(key));
@@ -71,6 +71,7 @@ impl Change {
             || match resource {
                 "state" => self.changed.iter().any(|key| program.shows(key)),
                 "computed" => computed(),
+                "view" => self.changed.iter().any(|key| program.feeds_view(key)),
                 // A computed value that starts or stops failing is among the problems.
                 "meta" => self.before.problems != self.after.problems || computed(),
                 _ => self.before.snapshot.version != self.version,

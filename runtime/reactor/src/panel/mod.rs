@@ -1,9 +1,12 @@
 //! A running panel: a program joined to its stored state.
 
+mod activity;
 mod calls;
 mod changes;
+mod controls;
 mod edits;
 mod history;
+mod inputs;
 mod prepare;
 mod reads;
 mod timers;
@@ -21,6 +24,7 @@ use crate::ledger::Ledger;
 use crate::locks::Locks;
 use crate::run::Context;
 use crate::{Caller, InstanceId, Program, Runtime};
+pub use activity::LoggedLine;
 pub use changes::{Change, Changes};
 pub use undo::UndoScope;
 
@@ -47,6 +51,7 @@ struct Shared {
     /// Held while a mount or a migration runs.
     preparing: tokio::sync::Mutex<()>,
     problems: Mutex<Problems>,
+    activity: activity::Activity,
 }
 
 /// What is wrong with a panel that still serves.
@@ -73,6 +78,7 @@ impl Panel {
             running: [(); 2].map(|()| Semaphore::new(MAX_RUNNING)),
             preparing: tokio::sync::Mutex::default(),
             problems: Mutex::default(),
+            activity: activity::Activity::default(),
             runtime,
         }))
     }
@@ -87,8 +93,21 @@ impl Panel {
         self.0.program.borrow().clone()
     }
 
+    /// The limits within which it runs.
+    pub fn limits(&self) -> &crate::Limits {
+        &self.0.runtime.limits
+    }
+
     fn context<'a>(&'a self, program: &'a Program, caller: &'a Caller, is_dry: bool) -> Context<'a> {
-        Context { runtime: &self.0.runtime, program, lane: &self.0.lane, clock: &self.0.ledger.clock, caller, is_dry }
+        Context {
+            runtime: &self.0.runtime,
+            program,
+            lane: &self.0.lane,
+            clock: &self.0.ledger.clock,
+            caller,
+            is_dry,
+            watchers: None,
+        }
     }
 
     fn update_problems(&self, update: impl FnOnce(&mut Problems)) {

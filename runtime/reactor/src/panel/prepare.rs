@@ -150,7 +150,8 @@ impl Panel {
         transaction.entry.mounted = Some(true);
         if let Some(handler) = program.panel.mount {
             let context = self.context(program, &caller, is_dry);
-            transaction.absorb(run(context, Unit::Handler(handler), "mount", snapshot.clone(), &arguments).await?)?;
+            transaction
+                .absorb(run(context, Unit::Handler(handler), "mount", snapshot.clone(), &arguments, None).await?)?;
         }
         Ok(transaction.finish())
     }
@@ -192,6 +193,7 @@ impl Panel {
             name,
             snapshot.clone(),
             &arguments,
+            None,
         ))
         .await;
         let reason = match converted.map(|finished| finished.value) {

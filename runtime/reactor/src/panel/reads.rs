@@ -4,6 +4,9 @@ use serde_json::{Value as Json, json};
 
 use super::{Panel, prepare, runtime_caller};
 use crate::run::{Draft, compute};
+use crate::view::pass::Pass;
+use crate::view::render::Renderer;
+use crate::view::{Memo, Rendering, Viewpoint};
 use crate::{CallError, Program, Snapshot, Value};
 
 impl Panel {
@@ -22,11 +25,7 @@ impl Panel {
     /// The version, and a description of the panel: its attributes, keys, tools and problems.
     pub async fn meta(&self) -> Result<(u64, Value), CallError> {
         let (program, snapshot) = self.ready().await?;
-        let known = self.0.problems.lock().clone();
-        let mut problems: Vec<String> = known.edit.into_iter().chain(known.mount).collect();
-        let misfits = prepare::misfits(&program, &snapshot).map(|(_, error)| error.to_string()).collect::<Vec<_>>();
-        problems.extend(known.migration.filter(|_| !misfits.is_empty()).into_iter().chain(misfits));
-        problems.extend(known.timers.into_values());
+        let mut problems = self.problems(&program, &snapshot);
         problems.extend(self.compute_all(&program, &snapshot).await.1);
 
         let panel = &program.panel;
@@ -45,6 +44,27 @@ impl Panel {
         let mut meta = json!(panel.meta);
         (meta["state"], meta["tools"], meta["problems"]) = (state.collect::<Json>(), tools.collect(), json!(problems));
         Ok((snapshot.version, Value::from(&meta)))
+    }
+
+    /// The view, with the writes of calls that are waiting. `memo` saves the next rendering from this viewpoint its work.
+    pub async fn view(&self, viewpoint: &Viewpoint, memo: &mut Memo) -> Result<Rendering, CallError> {
+        let ((program, snapshot), caller) = (self.ready().await?, runtime_caller());
+        let (state, busy) = self.0.activity.laid_over(&program, snapshot.clone());
+        let mut pass = Pass::new(self.context(&program, &caller, true), state, viewpoint, std::mem::take(memo));
+        let root = Renderer::render(&mut pass).await;
+        let (problems, expires) =
+            ([self.problems(&program, &snapshot), std::mem::take(&mut pass.problems)].concat(), pass.expires);
+        *memo = pass.finish().await;
+        Ok(Rendering { version: snapshot.version, program, root, busy, problems, expires })
+    }
+
+    fn problems(&self, program: &Program, snapshot: &Snapshot) -> Vec<String> {
+        let known = self.0.problems.lock().clone();
+        let mut problems: Vec<String> = known.edit.into_iter().chain(known.mount).collect();
+        let misfits = prepare::misfits(program, snapshot).map(|(_, error)| error.to_string()).collect::<Vec<_>>();
+        problems.extend(known.migration.filter(|_| !misfits.is_empty()).into_iter().chain(misfits));
+        problems.extend(known.timers.into_values());
+        problems
     }
 
     /// The values, and why some are missing.

@@ -74,6 +74,7 @@ impl Panel {
                 "unmount",
                 now.clone(),
                 &arguments,
+                None,
             ))
             .await
             {

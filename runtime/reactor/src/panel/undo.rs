@@ -14,6 +14,8 @@ use crate::{CallError, Caller, Cause, Commit, Operation, Outcome, Replay, Snapsh
 pub enum UndoScope {
     /// The caller's own, unless the panel turns undo off or the commit changed a private key.
     Own,
+    /// Anyone's, with the same exceptions. This is for the person at the panel's page.
+    Shared,
     /// Anyone's. This is for the operator.
     Anyone,
 }
@@ -32,7 +34,7 @@ impl Panel {
     /// Undoes the commit that made `version`, or else the latest one in `scope` that is not undone yet.
     pub async fn undo(&self, version: Option<u64>, caller: &Caller, scope: UndoScope) -> Result<Outcome, CallError> {
         let program = self.program();
-        if !program.panel.undo && scope == UndoScope::Own {
+        if !program.panel.undo && scope != UndoScope::Anyone {
             return Err(CallError::PermissionDenied("this panel turns undo off, with undo=\"false\"".into()));
         }
         let exclusive = self.exclusive("undo", caller).await?;
@@ -43,7 +45,7 @@ impl Panel {
             let is_private =
                 |key: &str| program.is_private(key) || target.private.iter().any(|private| **private == *key);
             if let Some(operation) =
-                target.patch.iter().find(|operation| scope == UndoScope::Own && is_private(&operation.key()))
+                target.patch.iter().find(|operation| scope != UndoScope::Anyone && is_private(&operation.key()))
             {
                 let message = format!(
                     "version {} changed the private key `{}`, which undo cannot change",
@@ -76,7 +78,7 @@ impl Panel {
             history.next().await?.filter(|commit| wanted.is_none_or(|wanted| commit.version >= wanted))
         {
             let (is_undone, is_own) =
-                (undone.contains(&commit.version), scope == UndoScope::Anyone || commit.caller == caller.name());
+                (undone.contains(&commit.version), scope != UndoScope::Own || commit.caller == caller.name());
             let is_target = match wanted {
                 Some(wanted) => commit.version == wanted,
                 // Skipping undos lets repeated undos walk back through history.

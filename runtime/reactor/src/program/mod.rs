@@ -2,6 +2,7 @@
 
 mod guests;
 mod key;
+mod reads;
 mod schema;
 mod signature;
 
@@ -17,6 +18,7 @@ use crate::run::{Bytecode, ComputedCache};
 use crate::{CallError, Limits, Operation, Snapshot, Value, not_found};
 pub use guests::{Module, Modules};
 pub(crate) use key::Key;
+pub(crate) use reads::Reads;
 pub use signature::Signature;
 
 /// A panel that is fit to run.
@@ -32,6 +34,8 @@ pub struct Program {
     pub(crate) source: Source,
     /// One for each of the panel's state keys.
     pub(crate) keys: Vec<Key>,
+    /// One for each of its local keys.
+    pub(crate) locals: Vec<Key>,
     pub(crate) bytecode: Bytecode,
     pub(crate) computed: ComputedCache,
     /// Set when an edit changed what the keys hold. Calls that are still queued then take the new program.
@@ -42,6 +46,8 @@ pub struct Program {
     names: HashMap<Arc<str>, Name>,
     tools: HashMap<String, usize>,
     claims: Vec<OnceLock<Arc<Claim>>>,
+    /// By binding.
+    reads: Vec<OnceLock<Reads>>,
 }
 
 /// What a name under `$state` stands for.
@@ -49,6 +55,7 @@ pub struct Program {
 pub(crate) enum Name {
     Key(usize),
     Computed(usize),
+    Local(usize),
 }
 
 /// The result of checking a panel's file.
@@ -74,6 +81,7 @@ impl Program {
         let mut report =
             |code, span, message, help: &str| diagnostics.push(Diagnostic::error(&source, code, span, message, help));
         let keys: Vec<Key> = panel.state.iter().map(|state| Key::new(state, limits, &mut report)).collect();
+        let locals: Vec<Key> = panel.locals.iter().map(|local| Key::new(local, limits, &mut report)).collect();
         let signatures = panel.tools.iter().map(|tool| Signature::new(tool, &mut report)).collect();
         let modules = guests::load(&panel, modules, limits.module_bytes, &mut report);
         diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
@@ -82,6 +90,7 @@ impl Program {
             let key_names = keys.iter().enumerate().map(|(index, key)| (key.name.clone(), Name::Key(index)));
             let computed_names =
                 panel.computed.iter().enumerate().map(|(index, c)| (c.name.as_str().into(), Name::Computed(index)));
+            let local_names = locals.iter().enumerate().map(|(index, key)| (key.name.clone(), Name::Local(index)));
             let tools = panel.tools.iter().enumerate();
             Self {
                 hash: crate::sha256(
@@ -90,15 +99,17 @@ impl Program {
                 modules,
                 has_migrated: false.into(),
                 source: source.clone(),
-                names: key_names.chain(computed_names).collect(),
+                names: key_names.chain(computed_names).chain(local_names).collect(),
                 tools: tools
                     .flat_map(|(index, tool)| [(tool.name.clone(), index), (nxml::client_safe_name(&tool.name), index)])
                     .collect(),
                 claims: vec![OnceLock::new(); panel.handlers.len()],
+                reads: panel.bindings.iter().map(|_| OnceLock::new()).collect(),
                 bytecode: Bytecode::default(),
                 computed: ComputedCache::default(),
                 is_superseded: false.into(),
                 keys,
+                locals,
                 signatures,
                 panel,
             }

@@ -146,6 +146,11 @@ impl<'a> Request<'a> {
         self.0.tag() == Some(wire::TRUE)
     }
 
+    /// Whether the next value is one that the host has already, and so costs no memory.
+    pub fn is_handle(&self) -> bool {
+        self.0.0.first() == Some(&wire::SAME)
+    }
+
     /// Gives `None` for `undefined`.
     pub fn value(&mut self, handles: &Handles, max_bytes: usize, max_depth: usize) -> Result<Option<Value>, Refusal> {
         Decoder { reader: &mut self.0, handles, bytes_left: max_bytes }.value(max_depth)

@@ -33,7 +33,7 @@ pub struct Evaluation {
     /// `None` stands for `undefined`.
     pub result: Result<Option<Value>, CallError>,
     reads: BTreeMap<usize, Value>,
-    expires: Option<Instant>,
+    pub expires: Option<Instant>,
 }
 
 impl Evaluation {
@@ -51,9 +51,10 @@ pub fn compute<'a>(
 ) -> BoxFuture<'a, Arc<Evaluation>> {
     Box::pin(async move {
         let program = context.program;
+        // Equal is not enough: a `bind` finds the rows of a computed list in the state by their identity.
         let holds = |cached: &Arc<Evaluation>| {
             cached.expires.is_none_or(|expires| Instant::now() < expires)
-                && cached.reads.iter().all(|(key, value)| draft.get(program, *key) == value)
+                && cached.reads.iter().all(|(key, value)| draft.get(program, *key).is_identical(value))
         };
         let cached = program.computed.0.lock().by_index.get(&index).cloned();
         if let Some(cached) = cached.filter(holds) {
@@ -112,7 +113,7 @@ impl Run<'_> {
             }
         };
         self.expires = self.expires.into_iter().chain(evaluation.expires).min();
-        if self.computed.insert(index, value.clone()).is_some_and(|held| held == value) {
+        if self.computed.insert(index, value.clone()).is_some_and(|held| held == value) && request.flag() {
             return Ok(nothing());
         }
         let list = Message::default().tag(wire::LIST);

@@ -20,6 +20,8 @@ pub fn file_name(unit: Unit) -> String {
         Unit::Handler(index) => format!("{FILE_PREFIX}h{index}"),
         Unit::Computed(index) => format!("{FILE_PREFIX}c{index}"),
         Unit::Migration(index) => format!("{FILE_PREFIX}m{index}"),
+        Unit::Binding(index) => format!("{FILE_PREFIX}b{index}"),
+        Unit::View => "view".into(),
     }
 }
 
@@ -31,6 +33,7 @@ pub fn locate(program: &Program, stack: &str) -> Option<Location> {
         let unit = match kind {
             "h" => Unit::Handler,
             "c" => Unit::Computed,
+            "b" => Unit::Binding,
             _ => Unit::Migration,
         };
         Some((unit(numbers.next()??), numbers.next()??, numbers.next()??))
@@ -82,8 +85,8 @@ impl Run<'_> {
     pub(super) fn explain(&self, fault: Fault) -> CallError {
         let setting = match self.frames[0].unit {
             Unit::Handler(_) => "timeout_ms",
-            Unit::Computed(_) => "computed_ms",
-            Unit::Migration(_) => "max_call_ms",
+            Unit::Computed(_) | Unit::Binding(_) => "computed_ms",
+            Unit::Migration(_) | Unit::View => "max_call_ms",
         };
         of_sandbox(fault, &self.context.runtime.limits, self.running_time(), setting)
     }

@@ -139,9 +139,8 @@ impl Translator<'_, '_> {
     async fn get(&mut self, key: &str) -> Result<Answer, CallError> {
         let mut reply = self.send(self.framed("read").text(key).tag(wire::FALSE)).await?;
         if reply.child("dependsOn").is_some() {
-            // This guest keeps no copy, so it must be sent the value each time.
-            self.run.computed.clear();
-            reply = self.send(self.framed("compute").text(key)).await?;
+            reply = self.send(self.framed("compute").text(key).tag(wire::FALSE)).await?;
+            // A JavaScript caller's copy may be older than the one that this guest got.
             self.run.computed.clear();
         }
         Ok(Answer { value: reply.child("0").map(Value::to_string), ..Answer::default() })

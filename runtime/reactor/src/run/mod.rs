@@ -2,6 +2,7 @@
 //!
 //! The other side is `js/prelude.js`. A run changes only its own [`Draft`]; committing that is the panel's job.
 
+mod bindings;
 mod bytecode;
 mod clock;
 mod codec;
@@ -24,6 +25,7 @@ use nexus_sandbox::{Lane, wire};
 
 use crate::ledger::Signals;
 use crate::{CallError, Caller, Inputs, LogLine, Program, Runtime, Snapshot, Value};
+pub use bindings::{Answer, Evaluator, Mode};
 pub use bytecode::{Bytecode, compile_all};
 use codec::{Handles, Message, Request};
 pub use computed::{ComputedCache, compute};
@@ -38,14 +40,19 @@ pub struct Context<'a> {
     pub clock: &'a AtomicU64,
     pub caller: &'a Caller,
     pub is_dry: bool,
+    /// Who is shown the writes so far, whenever the run waits.
+    pub watchers: Option<&'a (dyn Fn(&Draft) + Sync)>,
 }
 
-/// A routine of the program, by its index among the handlers, the computed values or the keys.
+/// A routine of the program, by its index among the handlers, the computed values, the keys or the bindings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unit {
     Handler(usize),
     Computed(usize),
     Migration(usize),
+    Binding(usize),
+    /// No routine, but whichever bindings are asked for.
+    View,
 }
 
 impl Unit {
@@ -54,6 +61,8 @@ impl Unit {
             Self::Handler(index) => program.panel.handlers.get(index).map(|handler| &handler.routine),
             Self::Computed(index) => program.panel.computed.get(index).map(|computed| &computed.value),
             Self::Migration(index) => program.panel.state.get(index)?.migrate.as_ref(),
+            Self::Binding(index) => program.panel.bindings.get(index).map(|binding| &binding.routine),
+            Self::View => None,
         }
     }
 }
@@ -71,7 +80,7 @@ impl Draft {
         Self { base, writes: BTreeMap::new() }
     }
 
-    fn get<'a>(&'a self, program: &'a Program, key: usize) -> &'a Value {
+    pub fn get<'a>(&'a self, program: &'a Program, key: usize) -> &'a Value {
         self.writes.get(&key).unwrap_or_else(|| program.keys[key].value_in(&self.base))
     }
 }
@@ -87,15 +96,16 @@ pub struct Finished {
     pub inputs: Inputs,
 }
 
-/// Runs a handler or a migration.
+/// Runs a handler or a migration. `scope` holds the loop variables around the control that called it.
 pub async fn run(
     context: Context<'_>,
     unit: Unit,
     name: &str,
     base: Arc<Snapshot>,
     arguments: &Value,
+    scope: Option<Value>,
 ) -> Result<Finished, CallError> {
-    let mut run = Run::new(context, unit, name, Draft::of(base), &[]);
+    let mut run = Run { scope, ..Run::new(context, unit, name, Draft::of(base), &[]) };
     run.execute(arguments).await?;
     Ok(Finished { writes: run.draft.writes, ..run.finished })
 }
@@ -115,6 +125,9 @@ struct Run<'a> {
     frames: Vec<Frame<'a>>,
     draft: Draft,
     handles: Handles,
+    scope: Option<Value>,
+    /// Present while bindings are evaluated.
+    exchange: Option<Arc<bindings::Exchange>>,
     /// The computed values whose evaluation led to this run, outermost first.
     computing: &'a [usize],
     /// The keys that were read, directly or not, as they were then.
@@ -139,6 +152,8 @@ impl<'a> Run<'a> {
             frames: vec![Frame { unit, name, depth: 0 }],
             draft,
             handles: Handles::default(),
+            scope: None,
+            exchange: None,
             computing,
             reads: BTreeMap::new(),
             computed: HashMap::new(),
@@ -155,8 +170,8 @@ impl<'a> Run<'a> {
         let limits = &self.context.runtime.limits;
         match self.frames[0].unit {
             Unit::Handler(index) => limits.running_time(self.context.program.panel.handlers[index].timeout_ms),
-            Unit::Computed(_) => Duration::from_millis(limits.computed_ms),
-            Unit::Migration(_) => limits.running_time(Some(0)),
+            Unit::Computed(_) | Unit::Binding(_) => Duration::from_millis(limits.computed_ms),
+            Unit::Migration(_) | Unit::View => limits.running_time(Some(0)),
         }
     }
 
@@ -177,11 +192,14 @@ impl<'a> Run<'a> {
 
     async fn run_script(&mut self, arguments: &Value) -> Result<(), CallError> {
         let (context, unit) = (self.context, self.frames[0].unit);
-        let bytecode = bytecode::of_unit(context, unit).await?;
-        let job = Message::default().tag(wire::OBJECT).text("bytecode").bytes(&bytecode).text("args").value(arguments);
+        let mut job = Message::default().tag(wire::OBJECT).text("args").value(arguments);
+        if let Some(routine) = unit.routine(context.program) {
+            job = job.text("bytecode").bytes(&bytecode::of_unit(context, unit).await?);
+            job = job.text("isCallback").value(&Value::Bool(routine.is_callback()));
+        }
         let job = job.text("isHandler").value(&Value::Bool(matches!(unit, Unit::Handler(_))));
         let job = job.text("caller").tag(wire::OBJECT).text("name").text(context.caller.name()).tag(wire::END);
-        let job = job.text("scope").tag(wire::OBJECT).tag(wire::END).tag(wire::END);
+        let job = job.tag(wire::END);
 
         let ended = context.runtime.sandbox.run(job.0, self.running_time(), context.lane, self).await;
         match (self.verdict.take(), ended) {
@@ -212,6 +230,11 @@ impl<'a> Run<'a> {
             "extension" => self.extension(request),
             "extensions" => Ok(self.extensions()),
             "wait" => Box::pin(self.wait()).await,
+            "scope" => Ok(self.scope()),
+            "question" => Box::pin(self.question()).await,
+            "binding" => Box::pin(self.binding(request)).await,
+            "answer" => self.take_answer(request),
+            "no-answer" => self.take_exception(request),
             "clock" => Ok(self.clock()),
             "seed" => self.seed(),
             "library" => {
@@ -236,6 +259,13 @@ impl<'a> Run<'a> {
         };
         self.verdict = Some(Ok(()));
         Ok(nothing())
+    }
+
+    fn scope(&mut self) -> Message {
+        let Some(scope) = &self.scope else { return Message::default().tag(wire::OBJECT).tag(wire::END) };
+        self.finished.inputs.scope =
+            Some(scope.clone()).filter(|scope| scope.size() <= self.context.runtime.limits.value_bytes);
+        Message::default().value(scope)
     }
 
     fn frame(&self, request: &mut Request<'_>) -> Result<usize, CallError> {

@@ -14,12 +14,19 @@ impl Run<'_> {
     pub(super) fn read(&mut self, request: &mut Request<'_>) -> Reply {
         let (program, frame, name) = (self.context.program, self.frame(request)?, required(request.text())?);
         let Some(declared) = program.name(name) else { return Ok(nothing()) };
+        if matches!(declared, Name::Local(_)) && self.exchange.is_none() {
+            return Ok(nothing());
+        }
         self.demand(frame, TokenKind::Read, name)?;
         match declared {
-            Name::Key(_) if request.flag() => Ok(Message::default().tag(wire::LIST).tag(wire::END)),
+            Name::Key(_) | Name::Local(_) if request.flag() => Ok(Message::default().tag(wire::LIST).tag(wire::END)),
             Name::Key(key) => {
                 let value = self.draft.get(program, key);
                 self.reads.insert(key, value.clone());
+                Ok(Message::default().tag(wire::LIST).shared(value, &mut self.handles).tag(wire::END))
+            }
+            Name::Local(index) => {
+                let value = &required(self.exchange.as_ref())?.locals[index];
                 Ok(Message::default().tag(wire::LIST).shared(value, &mut self.handles).tag(wire::END))
             }
             Name::Computed(index) => {
@@ -57,6 +64,7 @@ impl Run<'_> {
             Some(Name::Computed(_)) => {
                 Ok(Message::default().text(&format!("`{name}` is computed; change the state behind it")))
             }
+            Some(Name::Local(_)) => Err(CallError::State(local_key(name).into())),
             None => {
                 let hint = nexus_nxml::did_you_mean(name, program.keys.iter().map(|key| &*key.name));
                 let hint = hint.unwrap_or_else(|| "declare it with <State> in <Data>".into());
@@ -110,4 +118,10 @@ impl Run<'_> {
         }
         Ok(nothing())
     }
+}
+
+fn local_key(name: &str) -> String {
+    format!(
+        "`{name}` is local, so only a `bind` can change it; name it in the control's `reset`, or remove local=\"true\""
+    )
 }

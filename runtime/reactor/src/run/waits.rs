@@ -107,6 +107,7 @@ impl Run<'_> {
     }
 
     pub(super) async fn wait(&mut self) -> Reply {
+        self.context.watchers.iter().for_each(|show| show(&self.draft));
         let (limits, waits, since) = (&self.context.runtime.limits, &mut self.waits, Instant::now());
         let left = Duration::from_millis(limits.wait_ms).saturating_sub(waits.spent);
         let (id, result) = match timeout(left, waits.pending.get_or_insert_default().next()).await {

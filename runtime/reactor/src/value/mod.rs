@@ -69,6 +69,29 @@ impl Value {
         self == other || (self.size() == other.size() && self.to_json() == other.to_json())
     }
 
+    /// Whether two lists or objects are one and the same, or two other values equal.
+    pub(crate) fn is_identical(&self, other: &Value) -> bool {
+        match (self, other) {
+            (Self::List(ours), Self::List(theirs)) => ours.address() == theirs.address(),
+            (Self::Object(ours), Self::Object(theirs)) => ours.address() == theirs.address(),
+            _ => self == other,
+        }
+    }
+
+    /// As a person reads it: text without quotes, nothing for `null`, and JSON for the rest.
+    pub fn to_text(&self) -> std::borrow::Cow<'_, str> {
+        match self {
+            Self::Null => "".into(),
+            Self::Text(text) => (&**text).into(),
+            _ => self.to_string().into(),
+        }
+    }
+
+    /// The items of a list. Other values have none.
+    pub fn items(&self) -> impl Iterator<Item = &Value> {
+        (if let Self::List(list) = self { Some(list.iter()) } else { None }).into_iter().flatten()
+    }
+
     /// The member or item that one step of a JSON Pointer names.
     pub fn child(&self, step: &str) -> Option<&Value> {
         match self {
@@ -87,6 +110,12 @@ impl Value {
 impl From<&str> for Value {
     fn from(text: &str) -> Self {
         Self::Text(text.into())
+    }
+}
+
+impl From<bool> for Value {
+    fn from(boolean: bool) -> Self {
+        Self::Bool(boolean)
     }
 }
 

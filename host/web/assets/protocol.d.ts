@@ -1,0 +1,189 @@
+// What a page and the server say to each other: JSON over a WebSocket, or through the tool `nexus_view` in an MCP App.
+// It is private to one build of Nexus. The server's side is in src/session/.
+
+/** A rendered component. Props that are absent have their defaults. */
+export interface ViewNode {
+  /**
+   * A component's name, known or not, or one of:
+   * - `text`: `{text}`, the text between tags.
+   * - `row`: `{row}`, one row of an `Iterate`. It draws no box; nor do `If` and `Iterate`.
+   * - `cells`: `{cells: (string | number)[]}`, one row of a `Table`.
+   * - `line`: `{message, level?, timestamp?}`, one line of a `LogStream`.
+   */
+  type: string;
+  props?: Props;
+  children?: ViewNode[];
+}
+
+/**
+ * A component's props, by their NXML names. `disabled`, `multiline`, `autoScroll` and `sortable` are booleans, those
+ * below are as typed, and all others are text. `Text` always has its `value` as `content`, and `Input` its `type` as
+ * `inputType`.
+ */
+export interface Props {
+  [name: string]: any;
+  /** The component's number, for an `Address`, `more` and `sort`. Controls, `Iterate` and `Table` have one. */
+  component?: number;
+  /**
+   * What the server wants to hear of, in lower case: `click`, `change`, `keypress`, `keydown`, `blur` and so on. A
+   * `trigger` is `change` on `Switch` and `Select`, `submit` on `Input` (Enter, or blur after a change), else `click`.
+   */
+  events?: string[];
+  /** Whether a change of `value` is to be sent as `input`, and whether that stays with this page. */
+  bind?: "shared" | "local";
+  /** A key handler calls `preventDefault`, so Enter without Shift must not add a line. */
+  holdsEnter?: boolean;
+  /** Of `Input`, `Switch`, `Select`, `Metric` and `Progress`, any JSON. */
+  value?: any;
+  /** Of `Select`. */
+  options?: { value: unknown; label: string }[];
+  /** Of `Chart`: its x as text, and its y. */
+  points?: [string, number][];
+  /** Of `Table`. */
+  columns?: { key: string; label: string }[];
+  /** Of `Table`. */
+  sort?: { column: string; descending: boolean };
+  /** Of `Iterate`, `Table` and `LogStream`, if rows were left out: how many there are in all. */
+  total?: number;
+  /** Of `Markdown`. */
+  markup?: Markup[];
+}
+
+/**
+ * Text, or an element. The tags: p, h1 to h6, blockquote, pre, code, ul, ol (`start`), li, em, strong, del, a (`href`:
+ * http, https or mailto), br, hr, table, thead, tr, th, td, and checkbox (`checked`).
+ */
+export type Markup = string | { tag: string; href?: string; start?: number; checked?: boolean; children: Markup[] };
+
+/** How to get from one node to the next of the same type. Its parts apply in this order. */
+export interface Patch {
+  /** All of the node's props. */
+  props?: Props;
+  /** All of its children: new ones, and `[start, count]` for a run of those that it had. */
+  order?: (ViewNode | [number, number])[];
+  /** By the child's new index. */
+  children?: Record<string, Patch>;
+}
+
+/** A control, as the person saw it when they operated it. */
+export interface Address {
+  /** From the `view` message. */
+  source: string;
+  component: number;
+  /** The `row` of each row around it, outermost first. */
+  rows: string[];
+}
+
+export interface ControlEvent {
+  type: string;
+  key?: string;
+  shiftKey?: boolean;
+  ctrlKey?: boolean;
+  altKey?: boolean;
+  metaKey?: boolean;
+  /** The control's value, if it has one. */
+  value?: unknown;
+}
+
+/** Each with an `id` gets one `done`. */
+export type ToServer =
+  /** First on each connection, with the latest `locals` that the page was sent. The answer is `view` or `gone`. */
+  | { type: "open"; locals?: object }
+  /** The next `input` or `event` must wait for its `done`, since that may rename rows. */
+  | { type: "input"; id: number; at: Address; value: unknown }
+  /** `arguments` are the answers to a `form`. */
+  | { type: "event"; id: number; at: Address; event: ControlEvent; arguments?: object }
+  /** Asks for the next rows of an `Iterate` or a `Table`. */
+  | { type: "more"; component: number }
+  /** Without a column, the table has the order of its data. */
+  | { type: "sort"; component: number; column?: string; descending?: boolean }
+  // The inspector's. An App has none.
+  | { type: "inspect"; open: boolean }
+  | { type: "call"; id: number; tool: string; arguments: object }
+  | { type: "undo"; id: number; version: number };
+
+export type ToPage =
+  /** The whole view: after `open`, and when the panel was edited. */
+  | { type: "view"; source: string; panel: PanelInfo; root: ViewNode }
+  | { type: "patch"; patch: Patch }
+  /** Sent when either changes. `busy` names the tools that are waiting for an extension. */
+  | { type: "status"; busy: string[]; problems: string[] }
+  | { type: "locals"; locals: object }
+  /** From `$emit`, whoever called. A toast's payload is a text, `{message, level}` or `{message, type}`. */
+  | { type: "event"; name: string; payload?: any }
+  /** From `$view`, for the component with that `id` prop. `setProp` comes only for the `value` of an `Input`. */
+  | { type: "command"; id: string; command: string; arguments: any[] }
+  /** It follows the patch that shows what the operation did. */
+  | Done
+  | Inspection
+  /** The panel is not served now. A `view` follows if it comes back. */
+  | { type: "gone" }
+  /** For the list of panels, whenever it changes. */
+  | { type: "panels"; panels: PanelInfo[] }
+  /** Under `nexus dev`, whenever they change. */
+  | { type: "diagnostics"; diagnostics: Diagnostic[] };
+
+export interface Done {
+  type: "done";
+  id: number;
+  /** The result object, as MCP gives it. A control gets only `success`, and on failure `code` and `error`. */
+  result: { success: boolean; code?: string; error?: string; [more: string]: unknown };
+  /** After an `input`: `[old, new]` names of rows. Addresses that were taken before must be rewritten. */
+  renamed?: [string, string][];
+  /** The tool lacks arguments. Ask for them, and send the event again. */
+  form?: { tool: string; description?: string; schema: any };
+}
+
+export interface PanelInfo {
+  id: string;
+  title: string;
+  description?: string;
+  icon?: string;
+  tags?: string[];
+  version?: string;
+  author?: string;
+}
+
+/** Sent whenever it changes, while the inspector is open. Long values are cut. */
+export interface Inspection {
+  type: "inspection";
+  version: number;
+  /** A private key has no `value`. `isCut` says that `value` is only the start of one of `bytes` bytes. */
+  state: { name: string; type: string; description?: string; private?: boolean; value?: unknown; isCut?: boolean; bytes?: number }[];
+  computed: { name: string; value: unknown; isCut?: boolean; bytes?: number }[];
+  tools: { name: string; description: string; capabilities: string[]; declared: boolean; schema: any }[];
+  /** Oldest first. `time` is in milliseconds since 1970. */
+  logs: { time: number; tool: string; level: string; message: string }[];
+  /** Newest first. */
+  history: { version: number; time: string; tool: string; caller: string; arguments?: unknown; patch: any[]; undoes?: number }[];
+  canUndo: boolean;
+}
+
+export interface Diagnostic {
+  file: string;
+  severity: "error" | "warning";
+  code: string;
+  message: string;
+  help?: string;
+  line?: number;
+  column?: number;
+  /** The text of that line. */
+  excerpt?: string;
+}
+
+/** The arguments of `nexus_view`. `locals` is used if the server no longer has the session. */
+export interface AppRequest {
+  panel: string;
+  session?: string;
+  locals?: object;
+  messages: ToServer[];
+}
+
+/**
+ * Its `value`. With no messages it is a poll, and only one request may be under way. A new session starts with `view`,
+ * and needs no `open`. The `done` of a slow call comes with a later poll.
+ */
+export interface AppReply {
+  session: string;
+  messages: ToPage[];
+}

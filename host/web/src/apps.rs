@@ -1,0 +1,113 @@
+//! Panels as MCP Apps. A host cannot push to an App, so each polls its session through a tool.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use nexus_core::{CallError, Caller, Host};
+use nexus_reactor::view::Audience;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+use tokio::time::{Instant, timeout_at};
+
+use crate::session::{Request, Session};
+
+const DOCUMENT: &str = include_str!(concat!(env!("OUT_DIR"), "/app.html"));
+/// In place of a panel's id, it names the App that takes its panel from the tool's input. No panel can have this id.
+const ANY_PANEL: &str = "nexus";
+/// An App whose session has gone gets a new one at its next poll, and loses only its sorting and its filters.
+const MAX_SESSIONS: usize = 64;
+const SESSION_LIFE: Duration = Duration::from_secs(600);
+/// How long a request waits for what it started, so that a quick call needs no second one.
+const PATIENCE: Duration = Duration::from_millis(250);
+
+/// The open Apps of a host. Clones share them.
+#[derive(Clone)]
+pub struct Apps {
+    host: Host,
+    sessions: Arc<Mutex<HashMap<(String, String), Open>>>,
+}
+
+struct Open {
+    session: Arc<tokio::sync::Mutex<Session>>,
+    polled: Instant,
+}
+
+#[derive(Deserialize)]
+struct Poll {
+    panel: String,
+    session: Option<String>,
+    #[serde(default)]
+    locals: Json,
+    #[serde(default)]
+    messages: Vec<Request>,
+}
+
+impl Apps {
+    /// The type of an App's document.
+    pub const MIME_TYPE: &str = "text/html;profile=mcp-app";
+
+    /// No App is open yet.
+    pub fn new(host: &Host) -> Self {
+        Self { host: host.clone(), sessions: Arc::default() }
+    }
+
+    /// The URI of a panel's App, or of the one for any panel.
+    pub fn uri(panel: Option<&str>) -> String {
+        format!("ui://{}/view", panel.unwrap_or(ANY_PANEL))
+    }
+
+    /// The document at a URI, if that is an App's.
+    pub fn document(&self, uri: &str) -> Option<String> {
+        let id = uri.strip_prefix("ui://")?.strip_suffix("/view")?;
+        let panel = if id == ANY_PANEL { "" } else { self.host.panel(id).map(|_| id)? };
+        Some(DOCUMENT.replace("{{panel}}", panel))
+    }
+
+    /// Answers an App's request.
+    pub async fn poll(&self, request: &Json, caller: &Caller) -> Result<Json, CallError> {
+        let Poll { panel, session, locals, messages } = Poll::deserialize(request).map_err(|error| {
+            CallError::InvalidArgument(format!("this tool is only for a panel's App ({error}); use nexus_show").into())
+        })?;
+        let (token, session) = self.session(panel, session, locals, caller)?;
+        let (mut session, deadline, has_asked) =
+            (session.lock().await, Instant::now() + PATIENCE, !messages.is_empty());
+        messages.into_iter().for_each(|message| session.receive(message));
+        if has_asked {
+            drop(timeout_at(deadline, session.settle()).await);
+        }
+        Ok(json!({ "success": true, "value": { "session": token, "messages": session.flush().await } }))
+    }
+
+    fn session(
+        &self,
+        panel: String,
+        token: Option<String>,
+        locals: Json,
+        caller: &Caller,
+    ) -> Result<(String, Arc<tokio::sync::Mutex<Session>>), CallError> {
+        let (mut sessions, polled) = (self.sessions.lock(), Instant::now());
+        sessions.retain(|_, open| open.polled.elapsed() < SESSION_LIFE);
+        let panel = nexus_reactor::shorten(&panel, 100);
+        if let Some(token) = token
+            && let Some(open) = sessions.get_mut(&(panel.clone(), token.clone()))
+        {
+            open.polled = polled;
+            return Ok((token, open.session.clone()));
+        }
+        if sessions.len() >= MAX_SESSIONS {
+            let oldest = sessions.values().map(|open| open.polled).min();
+            sessions.retain(|_, open| Some(open.polled) != oldest);
+        }
+        let mut random = [0; 16];
+        getrandom::fill(&mut random)
+            .map_err(|error| CallError::Execution(format!("the system gave no random numbers: {error}").into()))?;
+        let token = format!("{:x}", u128::from_le_bytes(random));
+        let mut session = Session::new(&self.host, panel.clone(), caller.clone(), Audience::App);
+        session.receive(Request::Open { locals });
+        let session = Arc::new(tokio::sync::Mutex::new(session));
+        sessions.insert((panel, token.clone()), Open { session: session.clone(), polled });
+        Ok((token, session))
+    }
+}

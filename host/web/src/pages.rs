@@ -1,0 +1,137 @@
+//! The routes of the pages.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{OriginalUri, Path, State};
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS, X_FRAME_OPTIONS,
+};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use nexus_core::{Caller, Host, reactor};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Diagnostics, guard, socket};
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; \
+    base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+const PAGE: &str = include_str!("../assets/page/page.html");
+const ASSETS: [(&str, &str, &str); 3] = [
+    ("/assets/page.js", "text/javascript; charset=utf-8", include_str!(concat!(env!("OUT_DIR"), "/page.js"))),
+    ("/assets/page.css", "text/css; charset=utf-8", include_str!(concat!(env!("OUT_DIR"), "/page.css"))),
+    ("/assets/icon.svg", "image/svg+xml", include_str!("../assets/page/icon.svg")),
+];
+/// Each open page holds its rendered view.
+const MAX_OPEN: usize = 1024;
+
+type Identify = dyn Fn(&Parts) -> Option<Caller> + Send + Sync;
+
+/// The live pages of a host's panels, also of those that are loaded later.
+///
+/// Whoever can open a page can call the panel's tools, undo anyone's calls, and see the private keys that its view
+/// shows. Put your own authentication in a layer around the router.
+#[derive(Clone)]
+#[must_use]
+pub struct Pages {
+    pub(crate) host: Host,
+    pub(crate) identify: Arc<Identify>,
+    pub(crate) seats: Arc<Semaphore>,
+    pub(crate) closing: CancellationToken,
+    pub(crate) diagnostics: Diagnostics,
+    allowed_hosts: Vec<String>,
+}
+
+impl Pages {
+    /// The pages of a host.
+    pub fn new(host: &Host) -> Self {
+        Self {
+            host: host.clone(),
+            identify: Arc::new(|_| None),
+            seats: Arc::new(Semaphore::new(MAX_OPEN)),
+            closing: CancellationToken::new(),
+            diagnostics: Diagnostics::default(),
+            allowed_hosts: Vec::new(),
+        }
+    }
+
+    /// Says who is at a page, from the request that opened its socket. Without this, or where it gives `None`, the
+    /// caller is `browser`.
+    pub fn caller(self, identify: impl Fn(&Parts) -> Option<Caller> + Send + Sync + 'static) -> Self {
+        Self { identify: Arc::new(identify), ..self }
+    }
+
+    /// Also accepts requests for this host name. By default only loopback names are accepted.
+    pub fn allow_host(mut self, name: impl Into<String>) -> Self {
+        self.allowed_hosts.push(name.into());
+        self
+    }
+
+    /// Disconnects all open pages, of clones too. They reconnect when a server is back.
+    pub fn close(&self) {
+        self.closing.cancel();
+    }
+
+    /// A router with the list of panels at `/` and each panel at `/p/ID`, to merge into or nest in your own.
+    pub fn router<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
+        let router = Router::new()
+            .route("/", get(async |original: OriginalUri, inner: Uri| page(&original, &inner, "", "Panels")))
+            .route("/socket", get(socket::of_list))
+            .route("/p/{id}", get(panel_page))
+            .route("/p/{id}/socket", get(socket::of_panel));
+        let router = ASSETS
+            .into_iter()
+            .fold(router, |router, (path, r#type, text)| router.route(path, get(async move || served(r#type, text))));
+        guard::own_site(router, &self.allowed_hosts).with_state(Arc::new(self.clone()))
+    }
+}
+
+/// Lays the checker's findings over the pages.
+pub fn with_diagnostics(pages: Pages, diagnostics: Diagnostics) -> Pages {
+    Pages { diagnostics, ..pages }
+}
+
+async fn panel_page(
+    State(pages): State<Arc<Pages>>,
+    Path(id): Path<String>,
+    original: OriginalUri,
+    inner: Uri,
+) -> Response {
+    match pages.host.panel(&id) {
+        Some(panel) => page(&original, &inner, &id, &reactor(&panel).program().panel.meta.title),
+        // The page says that the panel is not served, and shows it as soon as it is.
+        None => (StatusCode::NOT_FOUND, page(&original, &inner, &id, "No such panel")).into_response(),
+    }
+}
+
+/// The page's links start with whatever an app has nested the router under.
+fn page(OriginalUri(original): &OriginalUri, inner: &Uri, panel: &str, title: &str) -> Response {
+    let base = original.path().strip_suffix(inner.path()).unwrap_or(original.path());
+    let values = [("{{base}}", base), ("{{panel}}", panel), ("{{title}}", title)];
+    served(
+        "text/html; charset=utf-8",
+        values.into_iter().fold(PAGE.into(), |page: String, (name, value)| page.replace(name, &escaped(value))),
+    )
+}
+
+/// Braces too, so that one value cannot name the place of the next.
+fn escaped(text: &str) -> String {
+    text.chars()
+        .map(|letter| if "&<>\"'{".contains(letter) { format!("&#{};", letter as u32) } else { letter.into() })
+        .collect()
+}
+
+fn served(r#type: &'static str, body: impl IntoResponse) -> Response {
+    let headers = [
+        (CONTENT_TYPE, r#type),
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (X_FRAME_OPTIONS, "DENY"),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (REFERRER_POLICY, "same-origin"),
+        (CACHE_CONTROL, "no-cache"),
+    ];
+    (headers, body).into_response()
+}

@@ -1,0 +1,85 @@
+//! The WebSocket behind each open page.
+//!
+//! Nothing is rendered while a message is being sent, so a slow page gets fewer patches and the server no backlog.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use futures_util::SinkExt;
+use nexus_core::{Caller, follow_panels, limits, reactor};
+use nexus_reactor::view::Audience;
+use serde_json::{Value as Json, json};
+use tokio::time::{Instant, interval_at, timeout};
+
+use crate::Pages;
+use crate::session::{Session, describe};
+
+/// How often a quiet connection is tried, and how long a page may take to accept a message.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub async fn of_list(State(pages): State<Arc<Pages>>, upgrade: WebSocketUpgrade) -> Response {
+    accept(pages, upgrade, None)
+}
+
+pub async fn of_panel(
+    State(pages): State<Arc<Pages>>,
+    Path(id): Path<String>,
+    request: Parts,
+    upgrade: WebSocketUpgrade,
+) -> Response {
+    let caller = (pages.identify)(&request).unwrap_or_else(|| Caller::new("browser"));
+    let session = Session::new(&pages.host, id, caller, Audience::Page);
+    accept(pages, upgrade, Some(session))
+}
+
+fn accept(pages: Arc<Pages>, upgrade: WebSocketUpgrade, session: Option<Session>) -> Response {
+    let Ok(seat) = pages.seats.clone().try_acquire_owned() else {
+        return (StatusCode::SERVICE_UNAVAILABLE, "Too many pages are open; close some\n").into_response();
+    };
+    // A value that is over the limit should get its error, and not only a closed socket.
+    let most = limits(&pages.host).value_bytes.saturating_mul(4).max(1 << 20);
+    upgrade.max_message_size(most).max_frame_size(most).on_upgrade(async move |mut socket| {
+        pages.closing.run_until_cancelled(converse(&pages, &mut socket, session)).await;
+        drop(timeout(Duration::from_secs(1), socket.close()).await);
+        drop(seat);
+    })
+}
+
+/// Ends with the connection. Without a session, the page is the list of panels.
+async fn converse(pages: &Pages, socket: &mut WebSocket, mut session: Option<Session>) -> Option<()> {
+    let (mut listing, mut diagnostics) = (follow_panels(&pages.host), pages.diagnostics.0.subscribe());
+    listing.mark_changed();
+    diagnostics.mark_changed();
+    let mut pings = interval_at(Instant::now() + PATIENCE, PATIENCE);
+    loop {
+        let is_list = session.is_none();
+        let messages = tokio::select! {
+            received = socket.recv() => {
+                if let (Message::Text(text), Some(session)) = (received?.ok()?, &mut session) {
+                    session.receive(serde_json::from_str(&text).ok()?);
+                }
+                continue;
+            }
+            Some(()) = async { session.as_mut()?.wait().await; Some(()) } => session.as_mut()?.flush().await,
+            _ = listing.changed(), if is_list => vec![panels(pages)],
+            _ = diagnostics.changed() => vec![pages.diagnostics.message()],
+            _ = pings.tick() => {
+                timeout(PATIENCE, socket.send(Message::Ping(Default::default()))).await.ok()?.ok()?;
+                continue;
+            }
+        };
+        for message in messages {
+            timeout(PATIENCE, socket.send(Message::text(message.to_string()))).await.ok()?.ok()?;
+        }
+    }
+}
+
+fn panels(pages: &Pages) -> Json {
+    let panels = Vec::from_iter(pages.host.panels().iter().map(|panel| describe(&reactor(panel).program())));
+    json!({ "type": "panels", "panels": panels })
+}

@@ -1,0 +1,134 @@
+//! A click or a key in a view, which calls a tool.
+//!
+//! The control is looked up once the call's turn has come, and what it read stays locked. So the row that is passed
+//! to the tool is still that row when the tool runs.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use nexus_nxml::PropValue;
+use serde_json::{Map, Value as Json};
+
+use super::calls::{Call, Turn};
+use super::{Panel, runtime_caller};
+use crate::locks::Claim;
+use crate::run::Draft;
+use crate::view::controls::{self, Route};
+use crate::view::pass::Pass;
+use crate::view::{Address, ControlEvent, LocalChange, Memo, Operated, Viewpoint};
+use crate::{CallError, CallOptions, Caller, Program, Value};
+
+impl Panel {
+    /// Does what the control at `address` does on an event. `answers` are those to the form of an earlier attempt.
+    pub async fn operate(
+        &self,
+        viewpoint: &Viewpoint,
+        address: &Address,
+        event: &ControlEvent,
+        answers: Option<Map<String, Json>>,
+        caller: &Caller,
+    ) -> Result<Operated, CallError> {
+        let (_queued, program, options) = (self.join_queue()?, self.program(), CallOptions::default());
+        let route = Route::to(&program, address)?;
+        let listener = event.listener(route.control)?;
+        let (name, handler) = match listener.value {
+            PropValue::Tool(tool) => (&program.panel.tools[tool].name, program.panel.tools[tool].handler),
+            PropValue::Handler(handler) => (&listener.name, handler),
+            _ => return Ok(Operated::default()),
+        };
+        let claim = program.claim(handler).and_reading(keys_behind(&program, route.bindings()));
+        let turn = self.control_turn(&program, claim, name, caller).await?;
+        let private = private_sources(&program, &route);
+        let (given, scope) = match self.look_up(&program, &turn, viewpoint, &route, address).await {
+            Ok(found) => found,
+            Err(error) => return Err(turn.refuse(error).await),
+        };
+
+        let arguments;
+        let mut call = if let PropValue::Tool(tool) = listener.value {
+            arguments = match controls::arguments(&program, tool, &given, event.value_of(route.control), answers) {
+                Ok(arguments) => arguments,
+                Err(form) => return Ok(Operated { form: Some(form), ..Operated::default() }),
+            };
+            Call::of_tool(self, &program, tool, &arguments, caller, &options)?
+        } else {
+            let (arguments, limits) = (event.as_argument(), self.limits());
+            if arguments.size() > limits.value_bytes || arguments.depth() > limits.value_depth {
+                return Err(limits.too_large("the event"));
+            }
+            let (given, warnings, scope, private_sources) = (&Json::Null, Vec::new(), None, Vec::new());
+            Call {
+                panel: self,
+                program: &program,
+                name,
+                handler,
+                given,
+                arguments,
+                warnings,
+                scope,
+                private_sources,
+                caller,
+                options: &options,
+            }
+        };
+        (call.scope, call.private_sources) = (Some(scope), private);
+        call.complete(turn).await?;
+        Ok(Operated { locals: resets(&program, viewpoint, &route), ..Operated::default() })
+    }
+
+    /// The control's `args`, and the loop variables around it.
+    async fn look_up(
+        &self,
+        program: &Program,
+        turn: &Turn<'_>,
+        viewpoint: &Viewpoint,
+        route: &Route<'_>,
+        address: &Address,
+    ) -> Result<(Value, Value), CallError> {
+        let (caller, state) = (runtime_caller(), Draft::of(turn.basis.snapshot.clone()));
+        let mut pass = Pass::new(self.context(program, &caller, true), state, viewpoint, Memo::default());
+        pass.reach(route, address).await?;
+        if route.sources().any(|binding| pass.is_hidden(binding)) {
+            return Err(CallError::PermissionDenied(
+                "this control passes on a private key; use it on the panel's own page".into(),
+            ));
+        }
+        let found = (pass.given(route.control).await?, pass.scope());
+        pass.finish().await;
+        Ok(found)
+    }
+
+    /// A control belongs to one program, so unlike a call it cannot go on with the next.
+    pub(super) async fn control_turn(
+        &self,
+        program: &Arc<Program>,
+        claim: Claim,
+        name: &str,
+        caller: &Caller,
+    ) -> Result<Turn<'_>, CallError> {
+        let (submitted, door) = (Instant::now(), tokio::task::coop::unconstrained(self.0.door.lock()).await);
+        let ticket = self.0.locks.enqueue(Arc::new(claim), caller.order());
+        drop(door);
+        self.turn(program, ticket, name, false, submitted).await?.ok_or_else(controls::edited)
+    }
+}
+
+pub fn keys_behind(program: &Program, bindings: impl Iterator<Item = usize>) -> Vec<Arc<str>> {
+    let keys: BTreeSet<usize> = bindings.flat_map(|binding| &program.reads(binding).keys).copied().collect();
+    keys.into_iter().map(|key| program.keys[key].name.clone()).collect()
+}
+
+pub fn private_sources(program: &Program, route: &Route<'_>) -> Vec<Arc<str>> {
+    let keys: BTreeSet<usize> = route.sources().flat_map(|binding| &program.reads(binding).private).copied().collect();
+    keys.into_iter().map(|key| program.keys[key].name.clone()).collect()
+}
+
+fn resets(program: &Program, viewpoint: &Viewpoint, route: &Route<'_>) -> Vec<LocalChange> {
+    let Some(PropValue::Locals(locals)) = route.control.prop("reset") else { return Vec::new() };
+    let reset = |key: &crate::program::Key| {
+        let expected = Some(viewpoint.locals().get(&*key.name)?.clone());
+        Some(LocalChange { name: key.name.to_string(), value: key.default.clone(), expected })
+    };
+    locals.iter().filter_map(|index| reset(&program.locals[*index])).collect()
+}

@@ -1,0 +1,206 @@
+//! Typing into a control that has a `bind`, by a person or by an agent. No handler runs, but it is a transaction.
+
+use std::sync::Arc;
+
+use nexus_nxml::{PropValue, Root};
+use serde_json::Value as Json;
+
+use super::calls::{Turn, check_basis};
+use super::controls::{keys_behind, private_sources};
+use super::transaction::Transaction;
+use super::{Panel, runtime_caller};
+use crate::locks::Claim;
+use crate::program::{Key, Name};
+use crate::run::Draft;
+use crate::view::controls::{Field, Route, may_bind};
+use crate::view::pass::Pass;
+use crate::view::{Address, Audience, LocalChange, Memo, Operated, Viewpoint, places};
+use crate::{CallError, Caller, Cause, Limits, Outcome, Program, Value, pointer, shorten};
+
+/// What history calls it, whoever typed.
+const TOOL: &str = "nexus_input";
+
+/// A value for one place.
+struct Entered<'p> {
+    pointer: String,
+    value: Value,
+    name: Name,
+    key: &'p Key,
+    /// The whole key afterwards.
+    whole: Value,
+}
+
+impl<'p> Entered<'p> {
+    fn new(
+        program: &'p Program,
+        state: &Value,
+        field: Field<'_>,
+        given: &Json,
+        limits: &Limits,
+    ) -> Result<Self, CallError> {
+        let steps: Vec<_> = pointer::steps(&field.pointer).into_iter().flatten().collect();
+        let nowhere = || {
+            CallError::State(
+                "the `bind` leads through something that is not there; give the key a value of that shape".into(),
+            )
+        };
+        let (name, key) = match steps.first().and_then(|name| program.name(name)) {
+            Some(name @ Name::Key(index)) => (name, &program.keys[index]),
+            Some(name @ Name::Local(index)) => (name, &program.locals[index]),
+            _ => return Err(nowhere()),
+        };
+        let value = field.accept(given, (steps.len() == 1).then_some(key.r#type))?;
+        if steps.len() - 1 + value.depth() > limits.value_depth {
+            return Err(limits.too_deep("the value"));
+        }
+        let whole = places::with(state.child(&key.name).ok_or_else(nowhere)?, &steps[1..], value.clone())
+            .ok_or_else(nowhere)?;
+        if value.size() > limits.value_bytes || (matches!(name, Name::Local(_)) && whole.size() > limits.value_bytes) {
+            return Err(limits.too_large("the value"));
+        }
+        key.check(&whole).map_err(|reason| CallError::State(format!("{reason}; enter a value that fits").into()))?;
+        Ok(Self { pointer: field.pointer.clone(), value, name, key, whole })
+    }
+}
+
+impl Panel {
+    /// Sets a place in state that a control is bound to, if an agent could see and operate that control.
+    pub async fn input(
+        &self,
+        pointer: &str,
+        value: &Json,
+        if_version: Option<u64>,
+        caller: &Caller,
+    ) -> Result<Outcome, CallError> {
+        let (_queued, program, viewpoint) = (self.join_queue()?, self.program(), Viewpoint::new(Audience::Agent));
+        let refusal = || {
+            let (pointer, id) = (shorten(pointer, 200), program.id());
+            CallError::PermissionDenied(format!(
+                "no control that is shown and enabled is bound to `{pointer}`; nexus://{id}/view gives the pointers that are, and tools change the rest"
+            ).into())
+        };
+        let name = pointer::steps(pointer).and_then(|mut steps| steps.next());
+        let key = name.and_then(|name| program.key(&name)).filter(|key| !key.is_private).ok_or_else(refusal)?;
+        let view = &program.panel.view;
+        let deciding = view.walk().filter(|component| may_bind(component, pointer)).flat_map(|component| {
+            ["condition", "items", "bind", "disabled", "options"].into_iter().filter_map(|name| component.prop(name))
+        });
+        let claim = Claim::new(keys_behind(&program, deciding.flat_map(PropValue::bindings)), vec![key.name.clone()]);
+        let turn = self.control_turn(&program, claim, TOOL, caller).await?;
+        check_basis(&program, [key].into_iter(), if_version, &turn.basis.snapshot)?;
+
+        let (runtime, state) = (runtime_caller(), Draft::of(turn.basis.snapshot.clone()));
+        let mut pass = Pass::new(self.context(&program, &runtime, true), state, &viewpoint, Memo::default());
+        let field = pass.field_for(view, pointer).await.ok_or_else(refusal);
+        let entered = field.and_then(|field| Entered::new(&program, &pass.state, field, value, self.limits()));
+        pass.finish().await;
+        match entered {
+            Ok(entered) => self.store(&program, entered, Vec::new(), turn, caller).await,
+            Err(error) => Err(turn.refuse(error).await),
+        }
+    }
+
+    /// Gives the control at `address` the value that a person entered.
+    pub async fn enter_value(
+        &self,
+        viewpoint: &Viewpoint,
+        address: &Address,
+        value: &Json,
+        caller: &Caller,
+    ) -> Result<Operated, CallError> {
+        let (_queued, program) = (self.join_queue()?, self.program());
+        let route = Route::to(&program, address)?;
+        let writes = match route.control.place("bind").map(|place| &place.root) {
+            Some(Root::Key(name)) => Vec::from_iter(program.key(name).map(|key| key.name.clone())),
+            _ => keys_behind(&program, route.around.iter().filter_map(|(component, _)| component.binding("items"))),
+        };
+        // What is typed into a local key waits for nobody.
+        let (claim, typist) = if writes.is_empty() {
+            (Claim::new(Vec::new(), writes), caller.clone().unordered())
+        } else {
+            (Claim::new(keys_behind(&program, route.bindings()), writes), caller.clone())
+        };
+        let turn = self.control_turn(&program, claim, TOOL, &typist).await?;
+        match self.rehearse_entry(&program, &turn, viewpoint, &route, address, value).await {
+            Ok((Entered { name: Name::Local(_), key, whole, .. }, renamed)) => {
+                let locals = vec![LocalChange { name: key.name.to_string(), value: whole, expected: None }];
+                Ok(Operated { locals, renamed, ..Operated::default() })
+            }
+            Ok((entered, renamed)) => {
+                self.store(&program, entered, private_sources(&program, &route), turn, caller).await?;
+                Ok(Operated { renamed, ..Operated::default() })
+            }
+            Err(error) => Err(turn.refuse(error).await),
+        }
+    }
+
+    /// What entering a value would write, and the old and new names of the rows that are named after their content.
+    async fn rehearse_entry<'p>(
+        &self,
+        program: &'p Program,
+        turn: &Turn<'_>,
+        viewpoint: &Viewpoint,
+        route: &Route<'_>,
+        address: &Address,
+        value: &Json,
+    ) -> Result<(Entered<'p>, Vec<(String, String)>), CallError> {
+        let (caller, mut state) = (runtime_caller(), Draft::of(turn.basis.snapshot.clone()));
+        let context = self.context(program, &caller, true);
+        let mut pass = Pass::new(context, state.clone(), viewpoint, Memo::default());
+        let field = pass.field_at(route, address).await?;
+        let entered = Entered::new(program, &pass.state, field, value, self.limits())?;
+        if entered.key.is_private && !viewpoint.is_page() {
+            return Err(CallError::PermissionDenied(
+                "a private key can be changed only on the panel's own page".into(),
+            ));
+        }
+        let mut rows = pass.rows.clone();
+        let has_loose_rows = rows.iter().any(|row| row.name.is_loose);
+        for (depth, row) in rows.iter_mut().enumerate().filter(|_| has_loose_rows) {
+            let own = pass.row_pointer(depth, Some(&entered.pointer)).await;
+            let steps = own.and_then(|own| pointer::steps(entered.pointer.strip_prefix(&own)?)).map(Vec::from_iter);
+            row.item = steps
+                .and_then(|steps| places::with(&row.item, &steps, entered.value.clone()))
+                .unwrap_or(row.item.clone());
+        }
+        pass.finish().await;
+        if !has_loose_rows {
+            return Ok((entered, Vec::new()));
+        }
+
+        let mut afterwards = viewpoint.clone();
+        match entered.name {
+            Name::Key(index) => drop(state.writes.insert(index, entered.whole.clone())),
+            _ => drop(afterwards.change_locals(vec![LocalChange {
+                name: entered.key.name.to_string(),
+                value: entered.whole.clone(),
+                expected: None,
+            }])),
+        }
+        let mut pass = Pass::new(context, state, &afterwards, Memo::default());
+        // The row may have moved or left its list. Then the rows that were reached are all that have a new name.
+        drop(pass.follow(route, |depth, items| items.position_of(&rows[depth])).await);
+        let names = rows.iter().zip(&pass.rows).filter(|(old, new)| old.name != new.name);
+        let renamed = names.map(|(old, new)| (old.name.text(), new.name.text())).collect();
+        pass.finish().await;
+        Ok((entered, renamed))
+    }
+
+    async fn store(
+        &self,
+        program: &Program,
+        entered: Entered<'_>,
+        private: Vec<Arc<str>>,
+        turn: Turn<'_>,
+        caller: &Caller,
+    ) -> Result<Outcome, CallError> {
+        let Turn { ticket, basis, share } = turn;
+        let arguments = Value::from_iter([("pointer", entered.pointer.as_str().into()), ("value", entered.value)]);
+        let mut transaction = Transaction::new(program, &basis.snapshot, Cause::Call, TOOL, caller, arguments);
+        transaction.entry.commit.private = private;
+        transaction.set(&entered.key.name, Some(entered.whole))?;
+        let staged = self.stage(transaction.finish(), &basis, share)?;
+        drop(ticket);
+        staged.durable().await
+    }
+}

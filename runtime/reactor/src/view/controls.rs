@@ -1,0 +1,304 @@
+//! Finds the control that someone operated, in the view as it is now, and works out what it asks for.
+
+use futures_util::future::BoxFuture;
+use nexus_nxml::{self as nxml, Component, Prop, PropValue, Type, boolean_word, client_safe_name};
+use serde_json::{Map, Value as Json, json};
+
+use super::pass::Pass;
+use super::props::Props;
+use super::{Address, ControlEvent, Form, data};
+use crate::{CallError, Program, Value, pointer};
+
+/// A control, and the components around it, outermost first, each with whether the way goes on through its `<Else>`.
+pub struct Route<'a> {
+    pub around: Vec<(&'a Component, bool)>,
+    pub control: &'a Component,
+}
+
+impl<'a> Route<'a> {
+    pub fn to(program: &'a Program, address: &Address) -> Result<Self, CallError> {
+        let (mut around, mut control) = (Vec::new(), &program.panel.view);
+        if address.source != program.hash {
+            return Err(edited());
+        }
+        while control.number != address.component {
+            let holds_it = |(inner, _): &(&Component, bool)| inner.walk().any(|part| part.number == address.component);
+            let (inner, is_else) = control.inner().find(holds_it).ok_or_else(gone)?;
+            around.push((std::mem::replace(&mut control, inner), is_else));
+        }
+        Ok(Self { around, control })
+    }
+
+    /// The bindings that decide whether the control is there, and which rows it is in.
+    pub fn structure(&self) -> impl Iterator<Item = usize> {
+        let props =
+            self.around.iter().flat_map(|(component, _)| ["condition", "items"].map(|name| component.prop(name)));
+        props.flatten().flat_map(PropValue::bindings)
+    }
+
+    /// Those, and the ones that decide what it does.
+    pub fn bindings(&self) -> impl Iterator<Item = usize> {
+        let own = ["disabled", "args", "bind", "options"].into_iter().filter_map(|name| self.control.prop(name));
+        self.structure().chain(own.flat_map(PropValue::bindings))
+    }
+
+    /// The bindings that what it passes on can come from.
+    pub fn sources(&self) -> impl Iterator<Item = usize> {
+        let lists = self.around.iter().filter_map(|(component, _)| component.prop("items"));
+        let own = ["args", "bind", "value", "options"].into_iter().filter_map(|name| self.control.prop(name));
+        lists.chain(own).flat_map(PropValue::bindings)
+    }
+}
+
+pub fn edited() -> CallError {
+    CallError::Conflict("the panel was edited just now, so nothing was done; try again".into())
+}
+
+fn gone() -> CallError {
+    CallError::Conflict("what you chose has changed or gone, so nothing was done; look again".into())
+}
+
+/// The events that a component listens to, each with the prop that says what to run.
+pub fn events(component: &Component) -> impl Iterator<Item = (String, &Prop)> {
+    let listeners =
+        component.props.iter().filter(|prop| matches!(prop.value, PropValue::Tool(_) | PropValue::Handler(_)));
+    listeners.filter(|prop| !prop.name.starts_with("on:")).map(|prop| {
+        let event = match (prop.name.strip_prefix("on"), component.name.as_str()) {
+            (Some(event), _) => event,
+            (None, "Switch" | "Select") => "change",
+            (None, "Input") => "submit",
+            (None, _) => "click",
+        };
+        (event.to_ascii_lowercase(), prop)
+    })
+}
+
+/// What `args` gave, by the names that the tool lists. A list fills the arguments in order.
+pub fn named(tool: &nxml::Tool, given: &Value) -> Map<String, Json> {
+    let names = tool.args.iter().map(|arg| client_safe_name(&arg.name));
+    match given.to_json() {
+        Json::Object(members) => members.into_iter().map(|(name, value)| (client_safe_name(&name), value)).collect(),
+        Json::Array(values) => names.zip(values).collect(),
+        Json::Null => Map::new(),
+        value => names.zip([value]).collect(),
+    }
+}
+
+/// Completes the arguments with the control's own value and the person's answers, or else says what to ask.
+pub fn arguments(
+    program: &Program,
+    tool: usize,
+    given: &Value,
+    own_value: Option<&Json>,
+    answers: Option<Map<String, Json>>,
+) -> Result<Json, Form> {
+    let (declared, mut schema) = (&program.panel.tools[tool], program.signatures[tool].schema());
+    let mut arguments = named(declared, given);
+    let missing = |arguments: &Map<_, _>, required_only: bool| {
+        let names =
+            declared.args.iter().filter(|arg| arg.required || !required_only).map(|arg| client_safe_name(&arg.name));
+        Vec::from_iter(names.filter(|name| !arguments.contains_key(name)))
+    };
+    let unfilled =
+        [missing(&arguments, true), if arguments.is_empty() { missing(&arguments, false) } else { Vec::new() }];
+    arguments.extend(unfilled.concat().into_iter().zip(own_value.cloned()));
+
+    let required = missing(&arguments, true);
+    if answers.is_none() && !required.is_empty() {
+        schema["properties"]
+            .as_object_mut()
+            .into_iter()
+            .for_each(|all| all.retain(|name, _| !arguments.contains_key(name)));
+        schema.insert("required".into(), json!(required));
+        return Err(Form { tool: declared.name.clone(), description: declared.description.clone(), schema });
+    }
+    // Without a form there is nothing to answer, and no answer replaces what the view gives.
+    for (name, answer) in answers.into_iter().flatten().filter(|_| !required.is_empty()) {
+        arguments.entry(client_safe_name(&name)).or_insert(answer);
+    }
+    Ok(arguments.into())
+}
+
+impl ControlEvent {
+    pub(crate) fn listener<'a>(&self, control: &'a Component) -> Result<&'a Prop, CallError> {
+        events(control).find(|(event, _)| *event == self.r#type).map(|(_, prop)| prop).ok_or_else(gone)
+    }
+
+    /// The value of a control that has one.
+    pub(crate) fn value_of(&self, control: &Component) -> Option<&Json> {
+        self.value.as_ref().filter(|_| matches!(&*control.name, "Input" | "Select" | "Switch"))
+    }
+
+    /// What an arrow function is given.
+    pub(crate) fn as_argument(&self) -> Value {
+        let target = json!({ "value": self.value, "checked": self.value.as_ref().and_then(Json::as_bool) });
+        Value::from(&json!({ "event": {
+            "type": self.r#type, "key": self.key, "value": self.value, "target": target,
+            "shiftKey": self.shift_key, "ctrlKey": self.ctrl_key, "altKey": self.alt_key, "metaKey": self.meta_key,
+        }}))
+    }
+}
+
+/// A control with a `bind`, and the place that it writes.
+pub struct Field<'a> {
+    control: &'a Component,
+    props: Props<'a>,
+    pub pointer: String,
+}
+
+impl<'a> Pass<'a> {
+    /// Goes to a control, through the rows that `choose` picks by their depth. It must be shown.
+    pub async fn follow(
+        &mut self,
+        route: &Route<'a>,
+        mut choose: impl FnMut(usize, &super::pass::Loop<'a>) -> Option<usize> + Send,
+    ) -> Result<(), CallError> {
+        for &(component, is_else) in &route.around {
+            match component.name.as_str() {
+                "If" if self.condition(component).await != Some(!is_else) => return Err(gone()),
+                "Iterate" => {
+                    let items = self.items(component).await.ok_or_else(gone)?;
+                    if !is_else {
+                        let index = choose(self.rows.len(), &items).ok_or_else(gone)?;
+                        self.enter(&items, index, items.list.items().nth(index).ok_or_else(gone)?);
+                    } else if !items.names.is_empty() && component.prop("id").is_none() {
+                        // With an id, a filter may have emptied it.
+                        return Err(gone());
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes to the control at an address, and gives its props.
+    pub async fn reach(&mut self, route: &Route<'a>, address: &Address) -> Result<Props<'a>, CallError> {
+        let by_name = |depth: usize, items: &super::pass::Loop<'a>| {
+            let wanted = u64::from_str_radix(address.rows.get(depth)?, 16).ok()?;
+            items.names.iter().position(|name| name.hash == wanted)
+        };
+        self.follow(route, by_name).await?;
+        let props = self.props(route.control).await;
+        if props.is("disabled", true) {
+            return Err(CallError::Conflict("this control is disabled now, so nothing was done".into()));
+        }
+        Ok(props)
+    }
+
+    /// The value of the control's `args`.
+    pub async fn given(&mut self, control: &Component) -> Result<Value, CallError> {
+        match control.binding("args") {
+            Some(binding) => self.exact(binding).await,
+            None => Ok(Value::Null),
+        }
+    }
+
+    pub async fn field_at(&mut self, route: &Route<'a>, address: &Address) -> Result<Field<'a>, CallError> {
+        let (control, props) = (route.control, self.reach(route, address).await?);
+        let pointer = self.pointer(control.place("bind").ok_or_else(gone)?, None).await.ok_or_else(|| {
+            let line = self.program.source.position(control.span.start).line;
+            CallError::State(format!(
+                "the `bind` on line {line} leads to no one place in state; iterate over the state's own objects, not copies of them"
+            ).into())
+        })?;
+        Ok(Field { control, props, pointer })
+    }
+
+    /// The first control in `component` that is shown and enabled, and is bound to `wanted`.
+    pub fn field_for<'s>(&'s mut self, component: &'a Component, wanted: &'s str) -> BoxFuture<'s, Option<Field<'a>>> {
+        Box::pin(async move {
+            tokio::task::coop::consume_budget().await;
+            if let Some(place) = component.place("bind").filter(|_| !self.hides(component, "bind"))
+                && self.pointer(place, Some(wanted)).await.as_deref() == Some(wanted)
+                && let props = self.props(component).await
+                && !props.is("disabled", true)
+            {
+                return Some(Field { control: component, props, pointer: wanted.into() });
+            }
+            let in_branch = |is_else: bool| {
+                let inner = component.inner().filter(|(inner, own)| *own == is_else && may_bind(inner, wanted));
+                Vec::from_iter(inner.map(|(inner, _)| inner))
+            };
+            let (usual, otherwise) = (in_branch(false), in_branch(true));
+            match component.name.as_str() {
+                _ if usual.is_empty() && otherwise.is_empty() => None,
+                "If" => {
+                    let branch = if self.condition(component).await? { usual } else { otherwise };
+                    self.field_among(&branch, wanted).await
+                }
+                "Iterate" => {
+                    let items = self.items(component).await?;
+                    for (index, item) in Vec::from_iter(items.list.items().enumerate()) {
+                        self.enter(&items, index, item);
+                        let field = self.field_among(&usual, wanted).await;
+                        self.leave();
+                        if field.is_some() || self.is_spent() {
+                            return field;
+                        }
+                    }
+                    if items.names.is_empty() { self.field_among(&otherwise, wanted).await } else { None }
+                }
+                _ => self.field_among(&usual, wanted).await,
+            }
+        })
+    }
+
+    async fn field_among(&mut self, components: &[&'a Component], wanted: &str) -> Option<Field<'a>> {
+        for component in components {
+            if let Some(field) = self.field_for(component, wanted).await {
+                return Some(field);
+            }
+        }
+        None
+    }
+}
+
+/// Whether a component holds a `bind` that could lead to `wanted`.
+pub fn may_bind(component: &Component, wanted: &str) -> bool {
+    let key = pointer::steps(wanted).and_then(|mut steps| steps.next());
+    component.walk().filter_map(|part| part.place("bind")).any(|place| match &place.root {
+        nxml::Root::Key(own) => key.as_deref() == Some(own),
+        nxml::Root::Item(_) => true,
+    })
+}
+
+impl Field<'_> {
+    /// The value as the control would store it. `declared` is the type of the place, if that is a whole key.
+    pub fn accept(&self, given: &Json, declared: Option<Type>) -> Result<Value, CallError> {
+        let given = Value::from(given);
+        let wants_number = match declared {
+            Some(Type::Number | Type::Integer) => true,
+            Some(Type::String) => false,
+            _ => self.props.is("inputType", "number"),
+        };
+        let text = given.to_text();
+        let (accepted, wanted) = match self.control.name.as_str() {
+            "Switch" => (boolean_word(&text).map(Value::Bool), "true or false".into()),
+            "Select" => {
+                let options = data::options(self.props.get("options").unwrap_or(&Value::Null));
+                let values = || options.items().filter_map(|option| option.child("value"));
+                let chosen =
+                    values().find(|value| **value == given).or_else(|| values().find(|value| value.to_text() == text));
+                let chosen = chosen.map(|value| {
+                    if wants_number { number(&value.to_text()).unwrap_or(value.clone()) } else { value.clone() }
+                });
+                (chosen, format!("one of {}", crate::shorten(&Value::from_iter(values().cloned()).to_string(), 500)))
+            }
+            _ if wants_number => (number(&text), "a number".into()),
+            _ => ((given.depth() == 0).then(|| (*text).into()), "a text".into()),
+        };
+        accepted
+            .ok_or_else(|| CallError::InvalidArgument(format!("this <{}> takes {wanted}", self.control.name).into()))
+    }
+}
+
+/// A field that has been emptied holds `null`.
+fn number(text: &str) -> Option<Value> {
+    match text.trim() {
+        "" => Some(Value::Null),
+        digits => {
+            digits.parse().ok().filter(|number: &f64| number.is_finite()).map(|number| Value::Number(number + 0.0))
+        }
+    }
+}

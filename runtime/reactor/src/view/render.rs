@@ -1,0 +1,216 @@
+//! Makes the nodes of a view.
+
+use futures_util::future::BoxFuture;
+use nexus_nxml::{Child, Component, PropValue, Visibility};
+
+use super::pass::{HIDDEN, Pass};
+use super::props::Props;
+use super::rows::{self, RowName};
+use super::{Audience, Node, controls, data};
+use crate::{Object, Value};
+
+const MAX_NODES: usize = 200_000;
+/// How many times the size of the largest result all props together may have.
+const MAX_RESULTS: usize = 4;
+/// Of all its lists together.
+const AGENT_ROWS: usize = 200;
+
+pub struct Renderer<'p, 'a> {
+    pass: &'p mut Pass<'a>,
+    nodes_left: usize,
+    bytes_left: usize,
+    rows_left: usize,
+}
+
+impl<'p, 'a> Renderer<'p, 'a> {
+    pub async fn render(pass: &'p mut Pass<'a>) -> Node {
+        let rows_left = if pass.viewpoint.audience == Audience::Agent { AGENT_ROWS } else { MAX_NODES };
+        let (bytes_left, view) = (pass.limits.value_bytes.saturating_mul(MAX_RESULTS), &pass.program.panel.view);
+        let mut renderer = Self { pass, nodes_left: MAX_NODES, bytes_left, rows_left };
+        let root = renderer.component(view).await;
+        if renderer.is_full() {
+            renderer.pass.report("the view is too large, and its end is left out; show less at once");
+        }
+        root
+    }
+
+    fn is_full(&self) -> bool {
+        self.nodes_left == 0 || self.bytes_left == 0
+    }
+
+    fn node(&mut self, kind: &str, name: RowName, props: Value, children: Vec<Node>) -> Node {
+        let size = props.size();
+        let props = if size <= self.bytes_left { props } else { Value::Object(Object::new(Vec::new())) };
+        (self.nodes_left, self.bytes_left) = (self.nodes_left.saturating_sub(1), self.bytes_left.saturating_sub(size));
+        Node { kind: Object::key(kind), key: name.hash, is_loose: name.is_loose, props, children }
+    }
+
+    /// Takes room for the rows of a list. If some must be left out, the props say how many there are, and where.
+    fn window(&mut self, component: &Component, list: &str, total: usize, props: &mut Props<'_>) -> usize {
+        let shown = total.min(self.pass.viewpoint.window(component.number)).min(self.rows_left);
+        self.rows_left -= shown;
+        props.set("component", component.number);
+        if shown < total {
+            props.set("total", total);
+            if self.pass.viewpoint.audience == Audience::Agent {
+                props.0.extend(self.pass.origin(component, list).map(|origin| ("origin", origin)));
+            }
+        }
+        shown
+    }
+
+    async fn children(&mut self, children: &'a [Child], is_else: bool) -> Vec<Node> {
+        let mut nodes = Vec::with_capacity(children.len());
+        for (position, child) in children.iter().enumerate() {
+            match child {
+                _ if self.is_full() => break,
+                Child::Component(component) => nodes.push(self.component(component).await),
+                Child::Text(parts) => {
+                    let props = Value::from_iter([("text", self.pass.text(parts).await.as_str().into())]);
+                    let name = RowName { hash: !(2 * position as u64 + u64::from(is_else)), is_loose: false };
+                    nodes.push(self.node("text", name, props, Vec::new()));
+                }
+            }
+        }
+        nodes
+    }
+
+    fn component(&mut self, component: &'a Component) -> BoxFuture<'_, Node> {
+        Box::pin(async move {
+            // A long view must not keep others from running.
+            tokio::task::coop::consume_budget().await;
+            let mut props = self.pass.props(component).await;
+            let filter = props.take("$filter");
+            let children = match component.name.as_str() {
+                "If" => match self.pass.condition(component).await {
+                    Some(true) => self.children(&component.children, false).await,
+                    Some(false) => self.children(&component.otherwise, true).await,
+                    None => Vec::new(),
+                },
+                "Iterate" => self.rows(component, filter.as_ref(), &mut props).await,
+                "Table" | "LogStream" => self.records(component, filter.as_ref(), &mut props),
+                _ => self.children(&component.children, false).await,
+            };
+            if component.name == "Chart" {
+                let [x, y] = [("xKey", "x"), ("yKey", "y")]
+                    .map(|(prop, default)| props.get(prop).cloned().unwrap_or(default.into()));
+                let points = data::points(&props.take("data").unwrap_or_default(), &x.to_text(), &y.to_text());
+                props.set("points", points);
+            }
+            if let Some(options) = props.take("options") {
+                props.set("options", data::options(&options));
+            }
+            Box::pin(self.control(component, &mut props)).await;
+
+            // No component may pass for one of the nodes that are not components.
+            let is_reserved = ["text", "row", "cells", "line"].contains(&&*component.name);
+            let name = RowName { hash: component.number as u64, is_loose: false };
+            self.node(
+                if is_reserved { "Unknown" } else { &component.name },
+                name,
+                props.0.into_iter().collect(),
+                children,
+            )
+        })
+    }
+
+    async fn rows(&mut self, iterate: &'a Component, filter: Option<&Value>, props: &mut Props<'a>) -> Vec<Node> {
+        let Some(items) = self.pass.items(iterate).await else { return Vec::new() };
+        let passing = || items.list.items().enumerate().filter(|(_, item)| data::passes(item, filter));
+        let total = passing().count();
+        let shown: Vec<_> = passing().take(self.window(iterate, "items", total, props)).collect();
+        if total == 0 {
+            return self.children(&iterate.otherwise, true).await;
+        }
+        let mut rows = Vec::with_capacity(shown.len());
+        for (index, item) in shown {
+            if self.is_full() {
+                break;
+            }
+            self.pass.enter(&items, index, item);
+            let children = self.children(&iterate.children, false).await;
+            self.pass.leave();
+            let name = items.names[index];
+            rows.push(self.node("row", name, Value::from_iter([("row", name.text().as_str().into())]), children));
+        }
+        rows
+    }
+
+    /// The rows of a table, or the latest lines of a log.
+    fn records(&mut self, component: &Component, filter: Option<&Value>, props: &mut Props<'a>) -> Vec<Node> {
+        let list = props.take("data").unwrap_or_default();
+        let mut records: Vec<&Value> = list.items().filter(|item| data::passes(item, filter)).collect();
+        let shown = self.window(component, "data", records.len(), props);
+        let (is_table, columns) = (component.name == "Table", data::columns(props.take("columns").as_ref(), &list));
+        if is_table {
+            let sort = self.pass.viewpoint.sorts.get(&component.number).filter(|_| !props.is("sortable", false));
+            if let Some((sort, column)) =
+                sort.and_then(|sort| Some((sort, columns.iter().find(|column| column.key == sort.column)?)))
+            {
+                records = data::sort(records, column, sort);
+                props.set(
+                    "sort",
+                    Value::from_iter([("column", sort.column.as_str().into()), ("descending", sort.descending.into())]),
+                );
+            }
+            let described = |data::Column { key, label }: &data::Column| {
+                Value::from_iter([("key", key.as_str().into()), ("label", label.as_str().into())])
+            };
+            props.set("columns", Value::from_iter(columns.iter().map(described)));
+        }
+        let records = if is_table { &records[..shown] } else { &records[records.len() - shown..] };
+        let names = rows::names(records.iter().copied(), None, false);
+        let mut nodes = Vec::with_capacity(shown);
+        for (record, name) in records.iter().zip(names.iter()) {
+            if self.is_full() {
+                break;
+            }
+            let cells = || Value::from_iter([("cells", columns.iter().map(|column| column.cell(record)).collect())]);
+            let (kind, props) = if is_table { ("cells", cells()) } else { ("line", data::line(record)) };
+            nodes.push(self.node(kind, *name, props, Vec::new()));
+        }
+        nodes
+    }
+
+    /// Says what can be done with a component.
+    async fn control(&mut self, component: &'a Component, props: &mut Props<'a>) {
+        let (program, place) = (self.pass.program, component.place("bind"));
+        let events: Vec<_> = controls::events(component).collect();
+        if events.is_empty() && place.is_none() {
+            return;
+        }
+        props.set("component", component.number);
+        let is_local = place.is_some_and(|place| self.pass.is_local(place));
+        props.0.extend(place.map(|_| ("bind", if is_local { "local" } else { "shared" }.into())));
+        if !events.is_empty() {
+            props.set("events", Value::from_iter(events.iter().map(|(event, _)| Value::from(event.as_str()))));
+        }
+        let holds_enter = |(event, prop): &(String, &nexus_nxml::Prop)| {
+            matches!(prop.value, PropValue::Handler(handler) if event.starts_with("key")
+                && program.panel.handlers[handler].routine.code.text().contains("preventDefault"))
+        };
+        props.0.extend(events.iter().any(holds_enter).then(|| ("holdsEnter", true.into())));
+        if self.pass.viewpoint.audience != Audience::Agent {
+            return;
+        }
+
+        if self.pass.hides(component, "bind") {
+            props.set("value", HIDDEN);
+        } else if let Some(place) = place.filter(|_| !is_local) {
+            props.0.extend(self.pass.pointer(place, None).await.map(|pointer| ("pointer", pointer.as_str().into())));
+        }
+        let mut tools = events
+            .iter()
+            .filter_map(|(_, prop)| if let PropValue::Tool(tool) = prop.value { Some(tool) } else { None });
+        if let Some(tool) = tools.find(|tool| program.panel.tools[*tool].visibility == Visibility::Public) {
+            props.set("tool", program.panel.tools[tool].name.as_str());
+            if let Some(binding) = component.binding("args") {
+                let given = self.pass.value(binding, crate::run::Mode::Value).await;
+                props.set(
+                    "arguments",
+                    Value::from(&serde_json::Value::Object(controls::named(&program.panel.tools[tool], &given))),
+                );
+            }
+        }
+    }
+}
