@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use nexus::{Caller, Limits};
-use nexus_core::catalog::{Answer, Catalog};
+use nexus_core::catalog::{Answer, Catalog, Naming};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
@@ -90,7 +90,7 @@ impl Case {
             let tokens = program.tokens(program.panel.tools.iter().find(|tool| tool.name == *name).unwrap().handler);
             ensure(expected.as_str() == Some(&tokens.to_string()), format!("{name} = {tokens}"))?;
         }
-        let catalog = Catalog::new(&host, false);
+        let catalog = Catalog::new(&host, Naming::Own);
         for (number, step) in self.steps.iter().enumerate() {
             step.run(&catalog).await.map_err(|actual| format!("step {}: {actual}", number + 1))?;
         }
@@ -104,7 +104,7 @@ impl Step {
         let expected = parse(&self.expect);
         if let Some(resource) = self.read.as_deref() {
             let actual: Json =
-                serde_json::from_str(&catalog.read(&format!("nexus://p/{resource}")).await.unwrap()).unwrap();
+                serde_json::from_str(&catalog.read(&format!("nexus://p/{resource}")).await.unwrap().0).unwrap();
             return ensure(
                 if matches!(resource, "state" | "computed") {
                     actual == expected

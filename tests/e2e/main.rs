@@ -20,3 +20,5 @@ mod stdio;
 mod support;
 mod timers;
 mod transactions;
+mod view_sessions;
+mod view_text;

@@ -80,13 +80,20 @@ impl Pages {
         let router = Router::new()
             .route("/", get(async |original: OriginalUri, inner: Uri| page(&original, &inner, "", "Panels")))
             .route("/socket", get(socket::of_list))
-            .route("/p/{id}", get(panel_page))
-            .route("/p/{id}/socket", get(socket::of_panel));
+            .route("/p/{nexus_panel}", get(panel_page))
+            .route("/p/{nexus_panel}/socket", get(socket::of_panel));
         let router = ASSETS
             .into_iter()
             .fold(router, |router, (path, r#type, text)| router.route(path, get(async move || served(r#type, text))));
         guard::own_site(router, &self.allowed_hosts).with_state(Arc::new(self.clone()))
     }
+}
+
+/// An app may nest the router under parameters of its own.
+#[derive(serde::Deserialize)]
+pub(crate) struct PanelPath {
+    #[serde(rename = "nexus_panel")]
+    pub id: String,
 }
 
 /// Lays the checker's findings over the pages.
@@ -96,7 +103,7 @@ pub fn with_diagnostics(pages: Pages, diagnostics: Diagnostics) -> Pages {
 
 async fn panel_page(
     State(pages): State<Arc<Pages>>,
-    Path(id): Path<String>,
+    Path(PanelPath { id }): Path<PanelPath>,
     original: OriginalUri,
     inner: Uri,
 ) -> Response {

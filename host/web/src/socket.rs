@@ -16,7 +16,7 @@ use nexus_reactor::view::Audience;
 use serde_json::{Value as Json, json};
 use tokio::time::{Instant, interval_at, timeout};
 
-use crate::Pages;
+use crate::pages::{Pages, PanelPath};
 use crate::session::{Session, describe};
 
 /// How often a quiet connection is tried, and how long a page may take to accept a message.
@@ -28,7 +28,7 @@ pub async fn of_list(State(pages): State<Arc<Pages>>, upgrade: WebSocketUpgrade)
 
 pub async fn of_panel(
     State(pages): State<Arc<Pages>>,
-    Path(id): Path<String>,
+    Path(PanelPath { id }): Path<PanelPath>,
     request: Parts,
     upgrade: WebSocketUpgrade,
 ) -> Response {

@@ -44,9 +44,9 @@ fn each_form_of_the_view_has_its_meaning() {
         ("<Row/><!-- c --><Card/>", "Layout[Row[] Card[]]"),
         (
             r#"<Text value=" {$state.n} " size={1 + 1} color="red"/>"#,
-            r#"Text[value={$state.n} size={1 + 1} color="red"]"#,
+            r#"Text[content={$state.n} size={1 + 1} color="red"]"#,
         ),
-        ("<Text value=\"{$state.n > 1\n && 'a'}\"/>", "Text[value={$state.n > 1\n && 'a'}]"),
+        ("<Text value=\"{$state.n > 1\n && 'a'}\"/>", "Text[content={$state.n > 1\n && 'a'}]"),
         (r#"<Text content="{1} {({a: '}'}).a} &amp; &#65; &b"/>"#, r#"Text[content={1}+" "+{({a: '}'}).a}+" & A &b"]"#),
         (
             "<Text> It's {1 < 2 ? `${'}'}` : /}/} \"so\" <!-- c -->é </Text>",
@@ -59,7 +59,7 @@ fn each_form_of_the_view_has_its_meaning() {
         ("<If condition='$state.n'/>", "If[condition={$state.n}]"),
         (
             "<Iterate over='$state.xs' as='x'><Switch bind='$scope.x.on' label='{x.name}{xIndex}'/></Iterate>",
-            r#"Iterate[items={$state.xs} as="x" Switch[bind=place($scope.x.on) label={x.name}+{xIndex}]]"#,
+            r#"Iterate[items=place($state.xs) as="x" Switch[bind=place($scope.x.on) label={x.name}+{xIndex}]]"#,
         ),
         ("<Button trigger='go' args='{ a: $state.n }'/>", "Button[trigger=tool(go) args={{a: $state.n\n}}]"),
         (

@@ -51,6 +51,11 @@ pub fn panel(keys: &[&str], logic: &str) -> String {
     )
 }
 
+/// The same, with a view.
+pub fn panel_with_view(keys: &[&str], logic: &str, view: &str) -> String {
+    panel(keys, logic).replace("</NexusPanel>", &format!("<View>{view}</View></NexusPanel>"))
+}
+
 /// A tool with one optional argument, `x`.
 pub fn tool(name: &str, body: &str) -> String {
     format!("<Tool name=\"{name}\"><Arg name=\"x\" type=\"any\" required=\"false\"/><Handler>{body}</Handler></Tool>")
