@@ -7,7 +7,8 @@ export default [
   { ignores: ["**/target/"] },
   js.configs.recommended,
   { files: ["tests/**"], languageOptions: { globals: globals.node } },
-  { files: ["host/web/assets/**"], languageOptions: { globals: globals.browser } },
+  // Some functions of the browser tests run in the page.
+  { files: ["host/web/assets/**", "tests/browser/**"], languageOptions: { globals: globals.browser } },
   {
     files: ["runtime/reactor/js/**"],
     languageOptions: { sourceType: "script" },

@@ -45,6 +45,24 @@ need_node() {
   export PATH=$TOOLS/node-22/bin:$PATH
 }
 
+# need_chromium: sets $CHROMIUM, unless it already names a browser.
+need_chromium() {
+  CHROMIUM=${CHROMIUM:-$(command -v chromium || command -v chromium-browser || command -v google-chrome || true)}
+  if [[ -z $CHROMIUM ]]; then
+    need_debian chromium chromium fonts-dejavu-core
+    CHROMIUM=$(command -v chromium)
+  fi
+  export CHROMIUM
+}
+
+# need_nexus CHECKOUT: makes $NEXUS the full path of the binary to test, by default cargo's debug build.
+need_nexus() {
+  NEXUS=${NEXUS:-${CARGO_TARGET_DIR:-$1/target}/debug/nexus}
+  [[ -x $NEXUS ]] || missing "there is no binary at $NEXUS: run cargo build, or set NEXUS"
+  [[ $NEXUS == /* ]] || NEXUS=$PWD/$NEXUS
+  export NEXUS
+}
+
 # The folders below are named after what they hold, so checkouts that pin different versions can share $TOOLS.
 fingerprint() {
   cat "$@" | cksum | cut -d ' ' -f 1

@@ -84,7 +84,7 @@ export class Scratch {
   }
 }
 
-class Session {
+export class Session {
   #sdk;
   #notices = new EventEmitter();
 

@@ -1,0 +1,65 @@
+// The panels in panels/, with the kind of content that they get in use.
+
+import { readdirSync } from "node:fs";
+
+import { Site, mockService } from "./support.js";
+
+const FILES = readdirSync(new URL("../../panels", import.meta.url)).filter((name) => /\.(nxml|wasm)$/.test(name));
+
+export const EXAMPLES = FILES.filter((name) => name.endsWith(".nxml")).map((name) => name.replace(".nxml", ""));
+
+const QUEUE_LENGTHS = [12, 18, 15, 31, 44, 38, 52, 47, 29, 33, null, 21, 26];
+
+const CALLS = {
+  counter: () => [["increment", { by: 42 }]],
+  monitor: (url) => [
+    ["watch", { url: `${url}health`, field: "queue.length" }],
+    ...QUEUE_LENGTHS.slice(1).map(() => ["poll"]),
+  ],
+  notebook: () => [
+    [
+      "add_note",
+      { title: "Staging database", text: "It is reset **every Monday** at 06:00 UTC.", tags: ["ops", "database"] },
+    ],
+    [
+      "add_note",
+      {
+        title: "How to release",
+        text: "1. Run `make check`\n2. Tag the commit\n3. Follow [the checklist](https://docs.example/)\n\n> Never on a Friday.",
+        tags: ["ops", "release"],
+      },
+    ],
+  ],
+  similar: () => [["add", { texts: ["Ada Lovelace", "Grace Hopper", "Ada Lovelase", "Alan Turing", "Grace Hoper"] }]],
+  tasks: () => [
+    ["add_task", { title: "Draft the release notes", details: "Cover the new export format." }],
+    ["add_task", { title: "Fix the flaky upload test", priority: "high", details: "It fails one run in twenty." }],
+    ["add_task", { title: "Update the install guide", due: "2030-02-01" }],
+    ["add_task", { title: "Tag the release", after: [1, 2] }],
+    ["add_task", { title: "Upgrade the database driver" }],
+    ["add_task", { title: "Review the export format", details: "Check it against last year's files." }],
+    ["add_task", { title: "Remove the old importer" }],
+    ...[1, 2].map((id) => ["move_task", { id, status: "doing" }]),
+    ...[5, 7].map((id) => ["move_task", { id, status: "done" }]),
+  ],
+};
+
+/** Serves them all, empty. `fill` gives one its content. */
+export async function serveExamples(test) {
+  const lengths = [...QUEUE_LENGTHS];
+  const { url, flags } = await mockService(test, (_, response) => {
+    const length = lengths.shift();
+    response
+      .writeHead(length ? 200 : 503, { "content-type": "application/json" })
+      .end(JSON.stringify({ queue: { length } }));
+  });
+  const site = await Site.start(
+    test,
+    FILES.map((name) => `../../panels/${name}`),
+    { flags },
+  );
+  async function fill(panel) {
+    for (const [tool, args] of CALLS[panel](url)) await site.agent.value(`${panel}__${tool}`, args);
+  }
+  return { site, fill };
+}
