@@ -68,6 +68,18 @@ test("tasks: two agents work through a plan", async (t) => {
   assert.deepEqual([total, tasks[0].id, tasks[0].after], [1, 3, []]);
 });
 
+test("tasks: an agent reads the view, and types into it", async (t) => {
+  const [ada] = await open(t, "tasks");
+  const uris = (await ada.client.listResources()).resources.map((resource) => resource.uri);
+  for (const uri of ["nexus://tasks/view", "ui://tasks/view"]) assert.ok(uris.includes(uri), uri);
+
+  await ada.value("add_task", { title: "Dig" });
+  await ada.value("nexus_input", { panel: "tasks", pointer: "/draft", value: "Plant" });
+  const [{ text }] = (await ada.client.readResource({ uri: "nexus://tasks/view" })).contents;
+  assert.match(text, /Plant.*#1 Dig/s);
+  await ada.fails("nexus_input", { panel: "tasks", pointer: "/lastId", value: "9" }, "PERMISSION_DENIED", /lastId/);
+});
+
 test("tasks: edits, deletions and mistakes", async (t) => {
   const [ada] = await open(t, "tasks");
   const first = await ada.value("add_task", { title: " Dig ", due: "2999-01-01" });
