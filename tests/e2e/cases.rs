@@ -103,8 +103,13 @@ impl Step {
         let parse = |text: &Option<String>| serde_json::from_str::<Json>(text.as_deref().unwrap_or("{}")).unwrap();
         let expected = parse(&self.expect);
         if let Some(resource) = self.read.as_deref() {
-            let actual: Json =
-                serde_json::from_str(&catalog.read(&format!("nexus://p/{resource}")).await.unwrap().0).unwrap();
+            let actual: Json = serde_json::from_str(
+                &catalog.read(&format!("nexus://p/{resource}"), &Caller::new("test").into()).await.unwrap()["contents"]
+                    [0]["text"]
+                    .as_str()
+                    .unwrap(),
+            )
+            .unwrap();
             return ensure(
                 if matches!(resource, "state" | "computed") {
                     actual == expected
@@ -114,7 +119,8 @@ impl Step {
                 actual,
             );
         }
-        let answer = catalog.call(self.call.as_ref().unwrap(), &parse(&self.arguments), &Caller::new("tester")).await;
+        let answer =
+            catalog.call(self.call.as_ref().unwrap(), &parse(&self.arguments), &Caller::new("tester").into()).await;
         let Answer { success, json: actual } = answer.map_err(|error| error.to_string())?;
         let says =
             self.error.as_ref().is_none_or(|words| actual["error"].as_str().is_some_and(|error| error.contains(words)));

@@ -42,7 +42,13 @@ fn apply(node: &mut Json, patch: &Json) {
 
 impl OpenView {
     async fn of(host: &Host) -> Self {
-        let mut view = Self { apps: Apps::new(host), session: Json::Null, source: Json::Null, root: Json::Null, heard: Vec::new() };
+        let mut view = Self {
+            apps: Apps::new(host),
+            session: Json::Null,
+            source: Json::Null,
+            root: Json::Null,
+            heard: Vec::new(),
+        };
         view.send(json!([])).await;
         view
     }
@@ -66,7 +72,9 @@ impl OpenView {
     async fn until(&mut self, mut messages: Json, is_awaited: impl Fn(&Json) -> bool) -> Json {
         let deadline = std::time::Instant::now() + crate::support::PATIENCE;
         loop {
-            if let Some(awaited) = self.send(std::mem::replace(&mut messages, json!([]))).await.into_iter().find(&is_awaited) {
+            if let Some(awaited) =
+                self.send(std::mem::replace(&mut messages, json!([]))).await.into_iter().find(&is_awaited)
+            {
                 return awaited;
             }
             assert!(std::time::Instant::now() < deadline);
@@ -112,7 +120,8 @@ async fn patches_always_lead_to_the_view_that_a_new_page_gets() {
         </Iterate>"#;
     let edit = "if (x.row) $state.rows.splice(x.at, x.drop, x.row); else if (x.drop) $state.rows.splice(x.at, 1); else $state.chosen = x.at";
     let (host, panel) = host_with(&["rows:list", "chosen:number"], &tool("edit", edit), view).await;
-    let row = (proptest::option::of(0..4), 0..3, prop::collection::vec(0..2, 0..3)).prop_map(|(id, n, tags)| json!({ "id": id, "n": n, "tags": tags }));
+    let row = (proptest::option::of(0..4), 0..3, prop::collection::vec(0..2, 0..3))
+        .prop_map(|(id, n, tags)| json!({ "id": id, "n": n, "tags": tags }));
     let edits = prop::collection::vec((proptest::option::weighted(0.6, row), 0..5, 0..2), 120);
     let mut view = OpenView::of(&host).await;
     for (row, at, drop) in edits.new_tree(&mut TestRunner::deterministic()).unwrap().current() {
@@ -139,7 +148,8 @@ async fn a_click_follows_its_row_or_does_nothing() {
 
 #[tokio::test]
 async fn only_what_is_shown_and_enabled_can_be_operated() {
-    let view = r#"<If condition="$state.n < 1"><Button trigger="inc"/></If><Button trigger="inc" disabled="{$state.n > 0}"/>"#;
+    let view =
+        r#"<If condition="$state.n < 1"><Button trigger="inc"/></If><Button trigger="inc" disabled="{$state.n > 0}"/>"#;
     let (host, panel) = host_with(&["n:number"], &tool("inc", "$state.n++"), view).await;
     let mut view = OpenView::of(&host).await;
     let buttons = view.controls("Button");
@@ -186,7 +196,10 @@ async fn a_form_asks_for_what_args_leave_out_and_cannot_replace_the_rest() {
     let mut view = OpenView::of(&host).await;
     let at = view.controls("Button").remove(0);
     assert_eq!(view.click(&at).await["form"]["schema"]["properties"], json!({ "sum": { "type": "number" } }));
-    view.operate(json!({ "type": "event", "at": at, "event": { "type": "click" }, "arguments": { "to": "me", "sum": 5 } })).await;
+    view.operate(
+        json!({ "type": "event", "at": at, "event": { "type": "click" }, "arguments": { "to": "me", "sum": 5 } }),
+    )
+    .await;
     assert_eq!(panel.state().await.unwrap()["paid"], json!({ "to": "shop", "sum": 5 }));
 }
 
@@ -203,14 +216,18 @@ async fn an_arrow_function_gets_the_event_and_its_row() {
 #[tokio::test]
 async fn the_writes_of_a_waiting_call_are_shown_and_taken_back() {
     let slow = tool("slow", "$state.status = 'working'; await $time.sleep(1e5)");
-    let (host, panel) = host_with(&["status:string default='idle'"], &slow, r#"<Text content="{$state.status}"/>"#).await;
+    let (host, panel) =
+        host_with(&["status:string default='idle'"], &slow, r#"<Text content="{$state.status}"/>"#).await;
     let mut view = OpenView::of(&host).await;
     let call = tokio::spawn({
         let panel = panel.clone();
         async move { panel.call("slow", json!({})).await }
     });
     view.until(json!([]), |message| message["busy"] == json!(["slow"])).await;
-    assert_eq!((&view.root["props"]["content"], panel.state().await.unwrap()), (&json!("working"), json!({ "status": "idle" })));
+    assert_eq!(
+        (&view.root["props"]["content"], panel.state().await.unwrap()),
+        (&json!("working"), json!({ "status": "idle" }))
+    );
     call.abort();
     view.until(json!([]), |message| message["busy"] == json!([])).await;
     assert_eq!(view.root["props"]["content"], "idle");
@@ -218,8 +235,10 @@ async fn the_writes_of_a_waiting_call_are_shown_and_taken_back() {
 
 #[tokio::test]
 async fn an_app_is_sent_no_private_key_and_cannot_use_one() {
-    let view = r#"<Input bind="$state.pin"/><Button trigger="echo" args="[$state.pin]"/><Table data="{[$state.pin]}"/>"#;
-    let (host, _panel) = host_with(&["pin:string private='true' default='4711x'"], &tool("echo", "$fail(x)"), view).await;
+    let view =
+        r#"<Input bind="$state.pin"/><Button trigger="echo" args="[$state.pin]"/><Table data="{[$state.pin]}"/>"#;
+    let (host, _panel) =
+        host_with(&["pin:string private='true' default='4711x'"], &tool("echo", "$fail(x)"), view).await;
     let mut view = OpenView::of(&host).await;
     assert_fails(&view.click(&view.controls("Button")[0]).await["result"], "PERMISSION_DENIED", "private");
     assert_eq!(view.enter(&view.controls("Input")[0], "0").await["result"]["success"], false);
@@ -229,8 +248,10 @@ async fn an_app_is_sent_no_private_key_and_cannot_use_one() {
 
 #[tokio::test]
 async fn one_row_of_a_thousand_makes_a_small_patch_and_the_rest_comes_on_request() {
-    let logic = tool("fill", "$state.rows = Array.from({length: 1500}, (_, id) => ({id, n: 0}))") + &tool("bump", "$state.rows[x].n++");
-    let (host, panel) = host_with(&["rows:list"], &logic, r#"<Iterate items="$state.rows"><Text content="{item.n}"/></Iterate>"#).await;
+    let logic = tool("fill", "$state.rows = Array.from({length: 1500}, (_, id) => ({id, n: 0}))")
+        + &tool("bump", "$state.rows[x].n++");
+    let (host, panel) =
+        host_with(&["rows:list"], &logic, r#"<Iterate items="$state.rows"><Text content="{item.n}"/></Iterate>"#).await;
     panel.call("fill", json!({})).await.unwrap();
     let mut view = OpenView::of(&host).await;
     assert_eq!((view.controls("Text").len(), &view.root["props"]["total"]), (1000, &json!(1500)));

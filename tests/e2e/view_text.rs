@@ -16,7 +16,7 @@ impl Agent {
     }
 
     async fn call(&self, tool: &str, arguments: Json) -> Json {
-        self.0.call(tool, &arguments, &Caller::new("agent")).await.unwrap().json
+        self.0.call(tool, &arguments, &Caller::new("agent").into()).await.unwrap().json
     }
 
     async fn input(&self, pointer: &str, value: Json) -> Json {
@@ -24,7 +24,10 @@ impl Agent {
     }
 
     async fn view(&self) -> String {
-        self.0.read("nexus://p/view").await.unwrap().0
+        self.0.read("nexus://p/view", &Caller::new("agent").into()).await.unwrap()["contents"][0]["text"]
+            .as_str()
+            .unwrap()
+            .into()
     }
 
     async fn state(&self) -> Json {
@@ -39,7 +42,8 @@ fn assert_shows(text: &str, lines: &[&str]) {
 
 #[tokio::test]
 async fn every_component_has_a_text_form() {
-    let keys = [r#"rows:list default='[{"id":7,"x":"a|b","y":2},{"id":8,"x":"`c`","y":3}]'"#, "size:string default='m'"];
+    let keys =
+        [r#"rows:list default='[{"id":7,"x":"a|b","y":2},{"id":8,"x":"`c`","y":3}]'"#, "size:string default='m'"];
     let view = r#"<Card title="Stock">
         <Metric label="Rows" value="{$state.rows.length}" unit="pcs" trend="up"/>
         <StatusBadge label="Disk" value="full" status="error"/><Progress label="Done" value="{1 + 2}" max="4"/>
@@ -51,14 +55,17 @@ async fn every_component_has_a_text_form() {
         <Iterate items="{[]}">never</Iterate><Else>nothing</Else>
     </Card>"#;
     let text = Agent::of(&keys, &tool("go", ""), view).await.view().await;
-    assert_shows(&text, &[
-        "## Stock\nRows: 2 pcs (up)\nDisk: full (error)\nDone: 3 of 4\n",
-        "| Name | y |\n| - | - |\n| a\\|b | 2 |\n| \\`c\\` | 3 |\n",
-        "Chart: a|b: 2, ",
-        "- warn low\n- plain\n> **bold**\n",
-        "Size: \"m\" (one of \"s\", \"m\") `/size`\nfew\n",
-        "- 0/0 · [Go] `p__go {\"x\":7}`\n- 1/1 · [Go] `p__go {\"x\":8}`\nnothing\n",
-    ]);
+    assert_shows(
+        &text,
+        &[
+            "## Stock\nRows: 2 pcs (up)\nDisk: full (error)\nDone: 3 of 4\n",
+            "| Name | y |\n| - | - |\n| a\\|b | 2 |\n| \\`c\\` | 3 |\n",
+            "Chart: a|b: 2, ",
+            "- warn low\n- plain\n> **bold**\n",
+            "Size: \"m\" (one of \"s\", \"m\") `/size`\nfew\n",
+            "- 0/0 · [Go] `p__go {\"x\":7}`\n- 1/1 · [Go] `p__go {\"x\":8}`\nnothing\n",
+        ],
+    );
 }
 
 #[tokio::test]
@@ -68,7 +75,10 @@ async fn a_failing_binding_leaves_the_others_as_they_would_be() {
         <Text content="e{(function deep() { return deep() + 1 })()}f"/><Metric label="nan" value="{0 / 0}"/>
         <Iterate items="$state.list"><Text content="g{(() => { for (;;); })()}{item}"/></Iterate>"#;
     let text = Agent::of(&["list:list default='[1,2,3]'"], "", view).await.view().await;
-    assert_shows(&text, &["3,2,1\nfirst 1\nab\ncd\nef\nnan\n- g1\n- g2\n- g3\n", "TypeError", "(line 5, column", "computed_ms"]);
+    assert_shows(
+        &text,
+        &["3,2,1\nfirst 1\nab\ncd\nef\nnan\n- g1\n- g2\n- g3\n", "TypeError", "(line 5, column", "computed_ms"],
+    );
 }
 
 #[tokio::test]
@@ -79,13 +89,24 @@ async fn a_long_list_is_cut_and_all_its_rows_can_be_typed_into() {
     agent.call("p__fill", json!({})).await;
     let rest = r#"(The first 50 of 150 rows. For the rest, page through `nexus_read {"uri":"nexus://p/state","pointer":"/rows"}`"#;
     assert_shows(&agent.view().await, &["- [ ] 99 `/rows/99/on`\n", rest]);
-    assert_eq!(agent.input("/rows/299/on", json!("true")).await["patch"], json!([{ "op": "replace", "path": "/rows/299/on", "value": true }]));
+    assert_eq!(
+        agent.input("/rows/299/on", json!("true")).await["patch"],
+        json!([{ "op": "replace", "path": "/rows/299/on", "value": true }])
+    );
     assert_fails(&agent.input("/rows/298/on", json!(true)).await, "PERMISSION_DENIED", "nexus://p/view");
 }
 
 #[tokio::test]
 async fn input_does_only_what_a_person_could() {
-    let keys = ["n:number", "size:string", "form:object", "off:string", "unseen:string", "pin:string private='true'", "draft:string local='true'"];
+    let keys = [
+        "n:number",
+        "size:string",
+        "form:object",
+        "off:string",
+        "unseen:string",
+        "pin:string private='true'",
+        "draft:string local='true'",
+    ];
     let view = r#"<Input bind="$state.n"/><Select bind="$state.size" options="s, m"/><Input bind="$state.form.to['a/b']"/>
         <Input bind="$state.off" disabled="true"/><If condition="$state.n > 9"><Input bind="$state.unseen"/></If>
         <Input bind="$state.pin"/><Input bind="$state.draft"/>"#;
@@ -95,10 +116,15 @@ async fn input_does_only_what_a_person_could() {
     }
     assert_fails(&agent.input("/n", json!("many")).await, "INVALID_ARGUMENT", "a number");
     assert_fails(&agent.input("/size", json!("xl")).await, "INVALID_ARGUMENT", r#"["s","m"]"#);
-    for (pointer, value) in [("/n", json!("10")), ("/unseen", json!(5)), ("/size", json!("s")), ("/form/to/a~1b", json!("x"))] {
+    for (pointer, value) in
+        [("/n", json!("10")), ("/unseen", json!(5)), ("/size", json!("s")), ("/form/to/a~1b", json!("x"))]
+    {
         assert_eq!(agent.input(pointer, value).await["success"], true, "{pointer}");
     }
-    assert_eq!(agent.state().await, json!({ "n": 10, "size": "s", "form": { "to": { "a/b": "x" } }, "off": "", "unseen": "5" }));
+    assert_eq!(
+        agent.state().await,
+        json!({ "n": 10, "size": "s", "form": { "to": { "a/b": "x" } }, "off": "", "unseen": "5" })
+    );
 
     let late = json!({ "panel": "p", "pointer": "/n", "value": 1, "ifVersion": 0 });
     assert_fails(&agent.call("nexus_input", late).await, "CONFLICT", "`n` has changed");
@@ -142,4 +168,22 @@ async fn an_app_can_nest_the_pages() {
         assert!(fetch(&address, path, &[], None).1.contains("\"/red/panels/assets/page.js\""), "{path}");
     }
     assert_eq!(fetch(&address, "/red/panels/assets/page.js", &[], None).0, 200);
+}
+
+#[tokio::test]
+async fn a_number_inside_a_key_stays_a_number() {
+    let agent =
+        Agent::of(&[r#"order:object default='{"count":2}'"#], "", r#"<Input bind="$state.order.count"/>"#).await;
+    for typed in ["", "3"] {
+        agent.input("/order/count", json!(typed)).await;
+    }
+    assert_eq!(agent.state().await["order"], json!({ "count": 3 }));
+}
+
+/// A guest that is left anywhere but at a question may hold its lane, which the next compilation waits for.
+#[tokio::test(flavor = "multi_thread")]
+async fn a_view_of_many_bindings_renders_from_cold() {
+    let view = String::from_iter((0..1500).map(|number| format!("<Text content=\"{{[{number}].map(String)}}\"/>")));
+    let rendering = async { Agent::of(&[], "", &view).await.view().await };
+    assert_shows(&tokio::time::timeout(crate::support::PATIENCE, rendering).await.unwrap(), &["\n1499\n"]);
 }

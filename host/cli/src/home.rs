@@ -1,9 +1,11 @@
 //! Where the command keeps things, and the host that uses them.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use nexus_core::config::Config;
-use nexus_core::{Host, HostBuilder};
+use nexus_core::{Host, HostBuilder, files, secrets};
+use nexus_gateway::{Gateway, Servers};
 
 use crate::arguments::Hosting;
 use crate::terminal::Failed;
@@ -21,18 +23,48 @@ pub fn config() -> Result<Config, Failed> {
     Ok(config)
 }
 
-pub fn host(hosting: &Hosting) -> Result<Host, Failed> {
-    let mut builder = Host::builder().strict(hosting.strict);
-    builder = hosting.allow_net.iter().fold(builder, |builder, host| builder.allow_net(host));
-    builder = hosting.allow_read.iter().fold(builder, HostBuilder::allow_read);
-    builder = hosting.allow_write.iter().fold(builder, HostBuilder::allow_write);
-    if let Some(cache) = dirs::cache_dir() {
-        builder = builder.cache(cache.join("nexus"));
+/// The host of a command that runs panels.
+pub struct Home {
+    pub host: Host,
+    /// There is none without a home.
+    pub gateway: Option<Arc<Gateway>>,
+    pub config: Config,
+}
+
+impl Home {
+    pub fn open(hosting: &Hosting) -> Result<Self, Failed> {
+        let (mut builder, config) = (Host::builder().strict(hosting.strict), config()?);
+        builder = hosting.allow_net.iter().fold(builder, |builder, host| builder.allow_net(host));
+        builder = hosting.allow_read.iter().fold(builder, HostBuilder::allow_read);
+        builder = hosting.allow_write.iter().fold(builder, HostBuilder::allow_write);
+        if let Some(cache) = dirs::cache_dir() {
+            builder = builder.cache(cache.join("nexus"));
+        }
+        let gateway = match folder() {
+            Ok(home) => {
+                let gateway = Arc::new(Gateway::new(&home));
+                gateway.configure(&Servers::of(&config)?.servers);
+                builder = nexus_core::with_home(builder, home, config.clone(), hosting.memory);
+                builder = nexus_core::with_relay(builder, gateway.clone(), &hosting.allow_mcp);
+                Some(gateway)
+            }
+            Err(_) if hosting.memory => None,
+            Err(failed) => return Err(failed),
+        };
+        Ok(Self { host: builder.build()?, gateway, config })
     }
-    match folder() {
-        Ok(home) => builder = nexus_core::with_home(builder, home, config()?, hosting.memory),
-        Err(_) if hosting.memory => {}
-        Err(failed) => return Err(failed),
+}
+
+/// `$NEXUS_ADMIN_TOKEN`, or else the one in the home, which is made when it is first needed.
+pub fn admin_token() -> Result<String, Failed> {
+    if let Some(token) = std::env::var("NEXUS_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty()) {
+        return Ok(token.trim().into());
     }
-    Ok(builder.build()?)
+    let path = folder()?.join("admin-token");
+    if !path.exists() {
+        files::create_private(&path, format!("{}\n", secrets::random_token()?).as_bytes())?;
+    }
+    let token = files::read_text(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let token = token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+    token.ok_or_else(|| format!("{} is empty; remove it, and a new token is made", path.display()).into())
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod home;
+mod live_config;
 mod terminal;
 
 use std::process::ExitCode;
@@ -18,6 +19,7 @@ fn main() -> ExitCode {
     // One thread is the quickest way to serve one client. HTTP has many.
     let mut builder = match &command {
         Command::Serve(serve) if serve.http.is_some() => tokio::runtime::Builder::new_multi_thread(),
+        Command::Dev(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let done = builder.enable_all().build().map_err(Failed::from).and_then(|runtime| {

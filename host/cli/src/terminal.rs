@@ -84,6 +84,43 @@ pub fn print_text(text: &str) -> Result<(), Failed> {
     finish(io::stdout().write_all(text.as_bytes()))
 }
 
+/// Text from another program, which must not be able to steer the terminal.
+pub fn plain(text: &str) -> String {
+    text.replace(
+        |letter: char| {
+            letter.is_control()
+                || ('\u{202A}'..='\u{202E}').contains(&letter)
+                || ('\u{2066}'..='\u{2069}').contains(&letter)
+        },
+        " ",
+    )
+}
+
+/// Rows with their columns lined up. Without a row, `otherwise` is said on standard error.
+pub fn print_table(rows: &[Vec<String>], otherwise: &str) -> Result<(), Failed> {
+    if rows.is_empty() {
+        tracing::info!("{otherwise}");
+    }
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
+    let widths = Vec::from_iter((0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width));
+    let line = |row: &Vec<String>| {
+        let cells = String::from_iter(
+            row.iter().zip(&widths).map(|(cell, width)| format!("{:width$}  ", plain(cell), width = (*width).min(60))),
+        );
+        format!("{}\n", cells.trim_end())
+    };
+    print_text(&String::from_iter(rows.iter().map(line)))
+}
+
+/// Asks a person. Without a terminal the answer is no.
+pub fn confirm(question: &str) -> bool {
+    let mut answer = String::new();
+    let mut ask = || write!(io::stderr(), "{question} [y/N] ").and_then(|()| io::stdin().read_line(&mut answer));
+    io::stdin().is_terminal() && ask().is_ok() && matches!(answer.trim().to_ascii_lowercase().as_str(), "y" | "yes")
+}
+
 pub fn print_findings(findings: &Findings) -> Result<(), Failed> {
     finish(write_findings(findings, &mut io::stdout()))
 }

@@ -13,6 +13,7 @@ use crate::extensions::{self, Custom};
 use crate::grants::{Access, Grants};
 use crate::host::Shared;
 use crate::ownership::Ownership;
+use crate::relay::Relay;
 use crate::store::MemoryStore;
 use crate::{BuildError, Extension, Host};
 
@@ -29,6 +30,7 @@ pub struct HostBuilder {
     for_all: Grants,
     configured: BTreeMap<String, Grants>,
     extensions: BTreeMap<String, Extension>,
+    relay: Option<Arc<dyn Relay>>,
 }
 
 /// Makes a host use a home and its config, as the command line does. With `in_memory`, state is not kept there.
@@ -40,6 +42,12 @@ pub fn with_home(builder: HostBuilder, home: PathBuf, config: Config, in_memory:
         configured: config.panels,
         ..builder
     }
+}
+
+/// Puts other servers behind a host, and lets every panel call those in `granted`.
+pub fn with_relay(mut builder: HostBuilder, relay: Arc<dyn Relay>, granted: &[String]) -> HostBuilder {
+    builder.for_all.allow_mcp = granted.into();
+    HostBuilder { relay: Some(relay), ..builder }
 }
 
 impl HostBuilder {
@@ -125,10 +133,13 @@ impl HostBuilder {
         // Keeping state in memory must not be a way to another panel's grants.
         let knows_owners =
             |home: &&PathBuf| self.is_durable || (!self.configured.is_empty() && SqliteStore::exists(home));
-        let Some(home) = self.home.as_ref().filter(knows_owners) else { return Ok((None, Ownership::default())) };
+        let Some(home) = self.home.as_ref().filter(knows_owners) else {
+            let is_complete = !self.home.as_ref().is_some_and(|home| SqliteStore::exists(home));
+            return Ok((None, Ownership { is_complete, ..Ownership::default() }));
+        };
         let store =
             Arc::new(SqliteStore::open(home, &self.limits).map_err(|error| BuildError::Store(error.to_string()))?);
-        let ownership = Ownership { owners: Some(store.clone()), is_read_only: !self.is_durable };
+        let ownership = Ownership { owners: Some(store.clone()), is_read_only: !self.is_durable, is_complete: true };
         Ok((self.is_durable.then_some(store), ownership))
     }
 
@@ -145,13 +156,14 @@ impl HostBuilder {
         let access = Arc::new(Access::new(self.for_all, self.configured));
         self.home.iter().for_each(|home| access.guard_home(home));
         self.cache.iter().for_each(|cache| access.guard(cache));
-        let mut extensions = extensions::built_in(&access);
+        let mut extensions = extensions::built_in(&access, self.relay.as_ref());
         for (name, extension) in self.extensions {
             extensions.insert(name, Arc::new(Custom(extension)));
         }
         let store = store.unwrap_or_else(|| Arc::new(MemoryStore::new(&self.limits)));
         let runtime = Arc::new(Runtime::new(self.limits, sandbox, store, extensions));
-        let (panels, listing) = (RwLock::default(), watch::Sender::new(()));
-        Host(Arc::new(Shared { runtime, strict: self.strict, panels, listing, access, ownership }))
+        let (panels, listing) =
+            (RwLock::default(), self.relay.as_ref().map_or_else(watch::Sender::default, |relay| relay.listing()));
+        Host(Arc::new(Shared { runtime, strict: self.strict, panels, listing, access, ownership, relay: self.relay }))
     }
 }

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use nexus_reactor::Limits;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use crate::grants::Grants;
 
 const WHOLE: &str = "expected a whole number";
-const TABLES: [&str; 2] = ["limits", "panels"];
+const TABLES: [&str; 4] = ["limits", "panels", "servers", "detect"];
 
 /// The settings of a home.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct Config {
     /// `[limits]`.
     #[serde(default)]
@@ -24,6 +24,12 @@ pub struct Config {
     /// What was ignored. An unknown table may be a later version's, so it is no error.
     #[serde(skip)]
     pub warnings: Vec<String>,
+    /// The file.
+    #[serde(skip)]
+    pub path: PathBuf,
+    /// Its text, with plain line ends.
+    #[serde(skip)]
+    pub text: String,
 }
 
 /// Why the config cannot be used.
@@ -37,33 +43,44 @@ pub struct ConfigError {
 impl Config {
     /// Reads the config of a home. Without a file, everything has its default.
     pub fn read(home: &Path) -> Result<Self, ConfigError> {
-        let path = home.join("config.toml");
-        let config = match fs::read(&path) {
-            Ok(bytes) => Self::parse(&bytes),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
-            Err(error) => Err(error.to_string()),
-        };
-        let mut config = config.map_err(|reason| ConfigError { path: path.clone(), reason })?;
+        let path = Self::path(home);
+        let text = crate::files::read_text(&path).map_err(|error| ConfigError { path, reason: error.to_string() })?;
+        Self::of_text(home, &text.unwrap_or_default())
+    }
+
+    /// Where the config of a home is.
+    pub fn path(home: &Path) -> PathBuf {
+        home.join("config.toml")
+    }
+
+    /// Reads tables that are another crate's business.
+    pub fn tables<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
+        read_toml(&self.text).map_err(|reason| self.error(reason))
+    }
+
+    /// An error that names the file.
+    pub fn error(&self, reason: String) -> ConfigError {
+        ConfigError { path: self.path.clone(), reason }
+    }
+
+    /// The config that a home would have with this text.
+    pub fn of_text(home: &Path, text: &str) -> Result<Self, ConfigError> {
+        let path = Self::path(home);
+        let mut config = Self::parse(text).map_err(|reason| ConfigError { path: path.clone(), reason })?;
         config.warnings.iter_mut().for_each(|warning| *warning = format!("{}: {warning}", path.display()));
-        // A folder is taken from the home, or with `~` from the user's own, and never from the working folder.
+        config.path = path;
         for folder in
             config.panels.values_mut().flat_map(|grants| grants.allow_read.iter_mut().chain(&mut grants.allow_write))
         {
-            *folder = folder
-                .strip_prefix("~")
-                .ok()
-                .zip(std::env::home_dir())
-                .map_or_else(|| home.join(&folder), |(rest, user)| user.join(rest));
+            *folder = resolve(home, folder);
         }
         Ok(config)
     }
 
-    fn parse(bytes: &[u8]) -> Result<Self, String> {
+    fn parse(text: &str) -> Result<Self, String> {
         // Old Macs end lines with a lone CR, which TOML forbids.
-        let text = nexus_nxml::decode_text(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
-        let mut config: Self = toml::from_str(&text).map_err(|error| {
-            error.to_string().trim_end().replace("expected u64", WHOLE).replace("expected usize", WHOLE)
-        })?;
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let mut config: Self = read_toml(&text)?;
         config.limits.check().map_err(|error| error.to_string())?;
         for (id, grants) in &config.panels {
             if !nexus_nxml::is_valid_id(id) {
@@ -84,6 +101,35 @@ impl Config {
                 config.warnings.push(format!("the unknown table [{name}] is ignored{hint}"));
             }
         }
-        Ok(config)
+        Ok(Self { text, ..config })
     }
+}
+
+/// A path in the config is taken from the home, or with `~` from the user's own, and never from the working folder.
+pub fn resolve(home: &Path, path: &Path) -> PathBuf {
+    path.strip_prefix("~")
+        .ok()
+        .zip(std::env::home_dir())
+        .map_or_else(|| home.join(path), |(rest, user)| user.join(rest))
+}
+
+/// The error names the line and its key, but does not quote it, as it may hold a secret.
+pub fn read_toml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    toml::from_str(text).map_err(|error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        let key = line.split_once('=').map_or(String::new(), |(key, _)| format!(", `{}`", key.trim()));
+        let mut message = error.message().replace("expected u64", WHOLE).replace("expected usize", WHOLE);
+        if let Some((found, (_, expected))) =
+            message.split_once("string \"").and_then(|(found, rest)| Some((found, rest.rsplit_once('"')?)))
+        {
+            message = format!("{found}a text{expected}");
+        }
+        format!(
+            "line {}, column {}{key}: {}",
+            before.matches('\n').count() + 1,
+            line.chars().count() + 1,
+            message.trim_end()
+        )
+    })
 }

@@ -23,10 +23,11 @@ pub(crate) struct Shared {
     pub runtime: Arc<Runtime>,
     pub strict: bool,
     pub panels: RwLock<BTreeMap<String, Loaded>>,
-    /// Pulses when a panel comes, goes or is edited.
+    /// Pulses when a panel comes, goes or is edited, and when another server's offer changes.
     pub listing: watch::Sender<()>,
     pub access: Arc<Access>,
     pub ownership: Ownership,
+    pub relay: Option<Arc<dyn crate::relay::Relay>>,
 }
 
 pub(crate) struct Loaded {

@@ -10,19 +10,25 @@ pub mod config;
 pub mod dump;
 mod error;
 mod extensions;
+pub mod files;
 pub mod grants;
 mod host;
+#[cfg(feature = "http")]
+pub mod http;
+pub mod lines;
 mod ownership;
 mod panel;
 mod paths;
+pub mod relay;
 mod resource;
+pub mod secrets;
 pub mod source;
 pub mod store;
 mod text_view;
 mod timers;
 pub mod workspace;
 
-pub use builder::{HostBuilder, with_home};
+pub use builder::{HostBuilder, with_home, with_relay};
 pub use error::{BuildError, Findings, LoadError};
 pub use extensions::{Extension, ExtensionContext};
 pub use host::{Host, follow_panels, limits};

@@ -32,6 +32,7 @@ pub struct ToolInfo {
     pub read_only: bool,
     /// Whether it may call an extension.
     pub open_world: bool,
+    pub(crate) context: Vec<(&'static str, String)>,
 }
 
 /// The operations that only the command line and the fixed tools offer.
@@ -92,6 +93,7 @@ impl Panel {
                 input_schema: program.signatures[index].schema(),
                 read_only: tokens.iter().all(|token| token.kind == TokenKind::Read),
                 open_world: tokens.has(TokenKind::Extension),
+                context: tool.context.clone(),
             }
         };
         program.public_tools().map(describe).collect()

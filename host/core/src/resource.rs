@@ -105,15 +105,37 @@ impl Address {
     }
 }
 
-/// Tells when one resource may have changed. It outlasts the panel's file being removed and put back.
-pub struct Updates {
+/// Tells when one resource may have changed.
+pub enum Updates {
+    /// A panel's.
+    Own(Box<PanelUpdates>),
+    /// Another server's.
+    Relayed(watch::Receiver<()>),
+}
+
+impl Updates {
+    /// Waits for the next update. Those that came meanwhile count as one.
+    pub async fn next(&mut self) {
+        match self {
+            Self::Own(updates) => updates.next().await,
+            Self::Relayed(updates) => {
+                if updates.changed().await.is_err() {
+                    std::future::pending().await
+                }
+            }
+        }
+    }
+}
+
+/// It outlasts the panel's file being removed and put back.
+pub struct PanelUpdates {
     host: Host,
     address: Address,
     listing: watch::Receiver<()>,
     followed: Option<(reactor::Panel, Changes)>,
 }
 
-impl Updates {
+impl PanelUpdates {
     pub(crate) fn new(host: &Host, address: Address) -> Self {
         let mut updates = Self { host: host.clone(), address, listing: host.0.listing.subscribe(), followed: None };
         updates.follow_current();
@@ -130,8 +152,7 @@ impl Updates {
         is_other
     }
 
-    /// Waits for the next update. Those that came meanwhile count as one.
-    pub async fn next(&mut self) {
+    async fn next(&mut self) {
         loop {
             let change = async {
                 match &mut self.followed {

@@ -27,7 +27,9 @@ pub async fn read(panel: &reactor::Panel, naming: Naming) -> Result<(u64, Value)
         }
         text += &(line.text + "\n");
     }
-    let mut notes = Vec::from_iter(view.problems.iter().map(|problem| format!("Problem: {}", one_line(problem))));
+    let mut notes = Vec::from_iter(
+        view.problems.iter().map(|problem| format!("Problem: {}", one_line(&problem.replace('`', "'")))),
+    );
     if !view.busy.is_empty() {
         notes.push(format!("Waiting: {}. Its writes so far are shown, and are not committed.", view.busy.join(", ")));
     }
@@ -90,10 +92,15 @@ fn prop(node: &Node, name: &str) -> String {
     one_line(&raw(node, name).to_text())
 }
 
-/// The text between its tags.
+/// Its own text, and that of the texts between its tags.
 fn inner_text(node: &Node) -> String {
-    let own = raw(node, "text").to_text().into_owned();
-    node.children.iter().filter(|child| &*child.kind == "text").fold(own, |text, child| text + &inner_text(child))
+    let own = [raw(node, "text"), raw(node, "content")].map(|text| text.to_text().into_owned());
+    let parts = own.into_iter().chain(node.children.iter().filter(|child| is_text(child)).map(inner_text));
+    Vec::from_iter(parts.filter(|part| !part.is_empty())).join(" ")
+}
+
+fn is_text(node: &Node) -> bool {
+    matches!(&*node.kind, "text" | "Text") && node.props.child("events").is_none()
 }
 
 fn listed(entries: impl Iterator<Item = String>) -> String {
@@ -185,7 +192,11 @@ impl Writer<'_> {
                         .filter_map(|option| Some(one_line(&option.child("value")?.to_string()))),
                 );
                 let options = if options.is_empty() { options } else { format!("(one of {options})") };
-                let value = json!(shorten(&raw(node, "value").to_text(), MAX_TEXT)).to_string().replace('`', "\\u0060");
+                let value = match raw(node, "value") {
+                    _ if prop("inputType") == "password" => "•••".into(),
+                    number @ Value::Number(_) => number.to_string(),
+                    other => json!(shorten(&other.to_text(), MAX_TEXT)).to_string().replace('`', "\\u0060"),
+                };
                 inline(words([format!("{}: {value}", name.unwrap_or(node.kind.to_string())), options], " "))
             }
             "Table" => table(node),
@@ -206,7 +217,7 @@ impl Writer<'_> {
     }
 
     fn text(&mut self, node: &Node) -> Vec<Line> {
-        let text = raw(node, "content").to_text().into_owned() + &inner_text(node);
+        let text = inner_text(node);
         let mut lines = match prop(node, "variant").strip_prefix('h').and_then(|level| level.parse::<usize>().ok()) {
             Some(level) => self.heading(level.clamp(2, 4), one_line(&text)),
             None if &*node.kind == "Markdown" || prop(node, "variant") == "code" => {
@@ -214,7 +225,7 @@ impl Writer<'_> {
             }
             None => inline(words([prop(node, "label"), one_line(&text)], ": ")),
         };
-        lines.extend(node.children.iter().filter(|child| &*child.kind != "text").flat_map(|child| self.node(child)));
+        lines.extend(node.children.iter().filter(|child| !is_text(child)).flat_map(|child| self.node(child)));
         lines
     }
 

@@ -4,20 +4,20 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 
-use axum::http::request::Parts;
-use nexus_core::{CallError, Caller};
+use nexus_core::catalog::{Catalog, Client};
 use rmcp::model::*;
-use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value as Json, json};
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::Endpoint;
 use crate::apps::POLL_TOOL;
+use crate::request::{Context, server, sign};
 use crate::stdio::Arrival;
 use crate::subscriptions::{self, Subscriptions};
+use crate::{Endpoint, results};
 
-type Context = RequestContext<RoleServer>;
+type Page = Option<PaginatedRequestParams>;
 
 pub struct Connection {
     endpoint: Arc<Endpoint>,
@@ -30,42 +30,9 @@ impl Connection {
         Self { endpoint, subscriptions: Subscriptions::default(), session: OnceLock::new() }
     }
 
-    fn caller(&self, context: &Context) -> Caller {
-        let request = context.extensions.get::<Parts>();
-        let by_own_name = || Caller::new(context.client_info().as_ref().map_or("mcp", |client| &client.name));
-        let caller = (self.endpoint.identify)(request).unwrap_or_else(by_own_name);
-        if request.is_some() { caller.unordered() } else { caller }
+    fn catalog(&self, context: &Context) -> Catalog {
+        self.endpoint.catalog_for(&context.extensions)
     }
-}
-
-fn server() -> Implementation {
-    Implementation::new("nexus", env!("CARGO_PKG_VERSION"))
-}
-
-/// A modern request stands alone, so each result says which server gave it.
-fn result_meta(context: &Context) -> Option<MetaObject> {
-    let is_modern = context
-        .meta
-        .protocol_version()
-        .is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str());
-    is_modern
-        .then(|| MetaObject(JsonObject::from_iter([("io.modelcontextprotocol/serverInfo".into(), json!(server()))])))
-}
-
-pub fn resource_error(error: &CallError, uri: &str) -> ErrorData {
-    match error {
-        CallError::NotFound(_) => ErrorData::resource_not_found(error.to_string(), Some(json!({ "uri": uri }))),
-        _ => ErrorData::internal_error(error.to_string(), Some(json!({ "uri": uri, "code": error.code() }))),
-    }
-}
-
-/// Dropping the work is what rolls a call back.
-async fn unless_cancelled<T>(context: &Context, work: impl Future<Output = T>) -> Result<T, ErrorData> {
-    context
-        .ct
-        .run_until_cancelled(work)
-        .await
-        .ok_or_else(|| ErrorData::internal_error("the request was cancelled", None))
 }
 
 impl ServerHandler for Connection {
@@ -75,7 +42,10 @@ impl ServerHandler for Connection {
             .enable_tool_list_changed()
             .enable_resources()
             .enable_resources_list_changed()
-            .enable_resources_subscribe();
+            .enable_resources_subscribe()
+            .enable_prompts()
+            .enable_prompts_list_changed()
+            .enable_completions();
         ServerConfig::new(capabilities.build())
             .with_server_info(server())
             .with_instructions(self.endpoint.catalog.instructions())
@@ -98,62 +68,50 @@ impl ServerHandler for Connection {
         self.subscriptions.follow_lists(&self.endpoint.catalog, context.peer);
     }
 
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        context: Context,
-    ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.endpoint.catalog.tools().into_iter().map(|tool| {
-            let hints = ToolAnnotations::new().read_only(tool.read_only).open_world(tool.open_world);
-            Tool::new(tool.name, tool.description, tool.input_schema).with_annotations(hints)
-        });
-        let mut tools = tools.collect();
-        self.endpoint.add_app_tools(&mut tools);
-        let mut result = ListToolsResult::with_all_items(tools);
-        result.meta = result_meta(&context);
+    async fn list_tools(&self, _: Page, context: Context) -> Result<ListToolsResult, ErrorData> {
+        let catalog = self.catalog(&context);
+        let mut result = ListToolsResult::with_all_items(results::list(catalog.tools()));
+        self.endpoint.add_app_tools(&mut result.tools);
+        result.meta = Some(MetaObject(catalog.marks()));
+        sign(&mut result.meta, &context);
         Ok(result)
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
-        let (caller, arguments) = (self.caller(&context), request.arguments.map_or(Json::Null, Json::Object));
+        let (name, arguments) = (request.name, request.arguments.map_or(Json::Null, Json::Object));
         let mut arrival = context.extensions.get::<Arc<Arrival>>();
         if let Some(arrival) = arrival {
             arrival.turn().await;
         }
+        let mut call = pin!(self.endpoint.attend(&context, async |catalog: Catalog, client: Client| match &*name {
+            POLL_TOOL => Ok(Box::pin(self.endpoint.apps.poll(&arguments, &client.caller)).await.into()),
+            name => catalog.call(name, &arguments, &client).await,
+        }));
         // A call takes its place in its panel's line when it is first polled. Then the next one may.
-        let mut call = pin!(async {
-            match &*request.name {
-                POLL_TOOL => Ok(Box::pin(self.endpoint.apps.poll(&arguments, &caller)).await.into()),
-                name => self.endpoint.catalog.call(name, &arguments, &caller).await,
-            }
-        });
         let call = poll_fn(|task| {
             let progress = call.as_mut().poll(task);
             arrival.take().into_iter().for_each(|arrival| arrival.pass());
             progress
         });
-        let answer = unless_cancelled(&context, call)
-            .await?
-            .map_err(|unknown| ErrorData::invalid_params(unknown.to_string(), None))?;
-        let result = if answer.success {
-            CallToolResult::structured(answer.json)
-        } else {
-            CallToolResult::structured_error(answer.json)
-        };
-        Ok(result.with_meta(result_meta(&context)).into())
+        let mut result = results::of_call(call.await?.map_err(|refusal| results::error(refusal, None))?);
+        sign(&mut result.meta, &context);
+        Ok(result.into())
     }
 
-    async fn list_resources(
+    async fn list_resources(&self, _: Page, context: Context) -> Result<ListResourcesResult, ErrorData> {
+        let mut result = ListResourcesResult::with_all_items(results::list(self.catalog(&context).resources()));
+        result.resources.extend(self.endpoint.app_resources());
+        sign(&mut result.meta, &context);
+        Ok(result)
+    }
+
+    async fn list_resource_templates(
         &self,
-        _: Option<PaginatedRequestParams>,
+        _: Page,
         context: Context,
-    ) -> Result<ListResourcesResult, ErrorData> {
-        let resources = self.endpoint.catalog.resources().into_iter();
-        let resources = resources.map(|info| {
-            Resource::new(info.uri, info.name).with_description(info.description).with_mime_type(info.mime_type)
-        });
-        let mut result = ListResourcesResult::with_all_items(resources.chain(self.endpoint.app_resources()).collect());
-        result.meta = result_meta(&context);
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        let mut result = ListResourceTemplatesResult::with_all_items(results::list(self.catalog(&context).templates()));
+        sign(&mut result.meta, &context);
         Ok(result)
     }
 
@@ -162,21 +120,56 @@ impl ServerHandler for Connection {
         request: ReadResourceRequestParams,
         context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let contents = match self.endpoint.read_app(&request.uri) {
-            Some(app) => app,
+        let uri = request.uri.as_str();
+        let mut result = match self.endpoint.read_app(uri) {
+            Some(app) => ReadResourceResult::new(vec![app]),
             None => {
-                let read = unless_cancelled(&context, self.endpoint.catalog.read(&request.uri)).await?;
-                let (text, mime_type) = read.map_err(|error| resource_error(&error, &request.uri))?;
-                ResourceContents::text(text, request.uri).with_mime_type(mime_type)
+                let read = self
+                    .endpoint
+                    .attend(&context, async |catalog: Catalog, client: Client| catalog.read(uri, &client).await);
+                read.await?
+                    .and_then(|read| Ok(results::typed(read)?))
+                    .map_err(|refusal| results::error(refusal, Some(uri)))?
             }
         };
-        let mut result = ReadResourceResult::new(vec![contents]);
-        result.meta = result_meta(&context);
+        sign(&mut result.meta, &context);
         Ok(result.into())
     }
 
+    async fn list_prompts(&self, _: Page, context: Context) -> Result<ListPromptsResult, ErrorData> {
+        let mut result = ListPromptsResult::with_all_items(results::list(self.catalog(&context).prompts()));
+        sign(&mut result.meta, &context);
+        Ok(result)
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        context: Context,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let (name, arguments) = (request.name, json!(request.arguments));
+        let prompt = self.endpoint.attend(&context, async |catalog: Catalog, client: Client| {
+            catalog.prompt(&name, &arguments, &client).await
+        });
+        let prompt = prompt.await?.and_then(|prompt| Ok(results::typed(prompt)?));
+        let mut result: GetPromptResult = prompt.map_err(|refusal| results::error(refusal, None))?;
+        sign(&mut result.meta, &context);
+        Ok(result.into())
+    }
+
+    async fn complete(&self, request: CompleteRequestParams, context: Context) -> Result<CompleteResult, ErrorData> {
+        let params = json!({ "ref": request.r#ref, "argument": request.argument, "context": request.context });
+        let completed = self
+            .endpoint
+            .attend(&context, async |catalog: Catalog, client: Client| catalog.complete(params, &client).await);
+        let mut result: CompleteResult =
+            results::typed(completed.await?).map_err(|error| results::error(error, None))?;
+        sign(&mut result.meta, &context);
+        Ok(result)
+    }
+
     async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Result<(), ErrorData> {
-        self.subscriptions.add(&self.endpoint.catalog, request.uri, context.peer)
+        self.subscriptions.add(&self.catalog(&context), request.uri, context.peer)
     }
 
     async fn unsubscribe(&self, request: UnsubscribeRequestParams, _: Context) -> Result<(), ErrorData> {
@@ -184,13 +177,9 @@ impl ServerHandler for Connection {
         Ok(())
     }
 
+    /// Who asks is not known here, so whether a resource exists must not show.
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
-        let mut accepted = requested.clone();
-        accepted
-            .resource_subscriptions
-            .iter_mut()
-            .for_each(|uris| uris.retain(|uri| self.endpoint.catalog.follow(uri).is_ok()));
-        Some(accepted)
+        Some(requested.clone())
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {

@@ -3,6 +3,8 @@
 mod apps;
 mod connection;
 mod http;
+mod request;
+mod results;
 mod stdio;
 mod subscriptions;
 
@@ -78,6 +80,11 @@ impl Endpoint {
 /// Gives every caller of the endpoint one name.
 pub fn with_fixed_caller(endpoint: Endpoint, caller: Caller) -> Endpoint {
     Endpoint { identify: Arc::new(move |_| Some(caller.clone())), ..endpoint }
+}
+
+/// Makes the endpoint list only the fixed tools.
+pub fn compact(endpoint: Endpoint) -> Endpoint {
+    Endpoint { catalog: endpoint.catalog.compact(), ..endpoint }
 }
 
 /// Ends once the endpoint is closed.

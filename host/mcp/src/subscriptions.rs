@@ -12,8 +12,7 @@ use rmcp::service::SubscriptionContext;
 use rmcp::{ErrorData, Peer, RoleServer};
 use tokio::task::JoinHandle;
 
-use crate::Endpoint;
-use crate::connection::resource_error;
+use crate::{Endpoint, results};
 
 /// A legacy client's subscriptions. They end with its connection.
 #[derive(Default)]
@@ -32,7 +31,7 @@ impl Drop for Task {
 
 impl Subscriptions {
     pub fn add(&self, catalog: &Catalog, uri: String, peer: Peer<RoleServer>) -> Result<(), ErrorData> {
-        let mut updates = catalog.follow(&uri).map_err(|error| resource_error(&error, &uri))?;
+        let mut updates = catalog.follow(&uri).map_err(|error| results::error(error, Some(&uri)))?;
         self.resources.lock().entry(uri.clone()).or_insert_with(|| {
             Task(tokio::spawn(async move {
                 updates.next().await;
@@ -55,6 +54,7 @@ impl Subscriptions {
                 while lists.changed().await.is_ok()
                     && peer.notify_tool_list_changed().await.is_ok()
                     && peer.notify_resource_list_changed().await.is_ok()
+                    && peer.notify_prompt_list_changed().await.is_ok()
                 {}
             }))
         });
@@ -63,7 +63,8 @@ impl Subscriptions {
 
 /// Serves a modern client's `subscriptions/listen` until it is cancelled or the endpoint closes.
 pub async fn listen(endpoint: &Endpoint, context: &SubscriptionContext) {
-    let (catalog, wanted, sink) = (&endpoint.catalog, context.accepted(), context.sink());
+    let (catalog, wanted, sink) =
+        (&endpoint.catalog_for(&context.request_context().extensions), context.accepted(), context.sink());
     let uris: BTreeSet<&String> = wanted.resource_subscriptions.iter().flatten().collect();
     let resources = uris.into_iter().filter_map(|uri| Some((uri, catalog.follow(uri).ok()?))).map(
         |(uri, mut updates)| async move {
@@ -78,8 +79,8 @@ pub async fn listen(endpoint: &Endpoint, context: &SubscriptionContext) {
         while changes.changed().await.is_ok()
             && (wanted.tools_list_changed != Some(true) || sink.notify_tool_list_changed().await.is_ok())
             && (wanted.resources_list_changed != Some(true) || sink.notify_resource_list_changed().await.is_ok())
-        {
-        }
+            && (wanted.prompts_list_changed != Some(true) || sink.notify_prompt_list_changed().await.is_ok())
+        {}
     };
     tokio::select! {
         _ = async { tokio::join!(join_all(resources), lists) } => {}

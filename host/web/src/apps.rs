@@ -100,10 +100,8 @@ impl Apps {
             let oldest = sessions.values().map(|open| open.polled).min();
             sessions.retain(|_, open| Some(open.polled) != oldest);
         }
-        let mut random = [0; 16];
-        getrandom::fill(&mut random)
-            .map_err(|error| CallError::Execution(format!("the system gave no random numbers: {error}").into()))?;
-        let token = format!("{:x}", u128::from_le_bytes(random));
+        let token =
+            nexus_core::secrets::random_token().map_err(|error| CallError::Execution(error.to_string().into()))?;
         let mut session = Session::new(&self.host, panel.clone(), caller.clone(), Audience::App);
         session.receive(Request::Open { locals });
         let session = Arc::new(tokio::sync::Mutex::new(session));

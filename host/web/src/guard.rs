@@ -5,10 +5,11 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::http::header::{HOST, ORIGIN};
+use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
 use axum::http::uri::{Authority, Uri};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
+use nexus_core::catalog::Permit;
 
 /// Refuses, on the router's own routes, requests for or from a site that is neither loopback nor among `names`.
 pub fn own_site<S: Clone + Send + Sync + 'static>(router: Router<S>, names: &[String]) -> Router<S> {
@@ -18,6 +19,30 @@ pub fn own_site<S: Clone + Send + Sync + 'static>(router: Router<S>, names: &[St
 /// Refuses, on every route, what does not come straight from this machine.
 pub fn loopback(router: Router) -> Router {
     router.layer(middleware::from_fn(refuse_proxies)).layer(middleware::from_fn_with_state(Arc::from([]), check_origin))
+}
+
+/// Gives each request its [`Permit`]: everything with the admin token, and the panels without a token.
+pub fn admit(router: Router, admin_token: Option<String>) -> Router {
+    router.layer(middleware::from_fn_with_state(admin_token.map(|token| Arc::from(digest(&token))), check_token))
+}
+
+/// Comparing hashes tells nothing of the token by how long it takes.
+fn digest(token: &str) -> String {
+    nexus_reactor::sha256([token.as_bytes()])
+}
+
+async fn check_token(State(admin): State<Option<Arc<str>>>, mut request: Request, next: Next) -> Response {
+    let given = request.headers().get(AUTHORIZATION).and_then(|header| header.to_str().ok()?.split_once(' '));
+    match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| digest(token.trim())) {
+        Some(given) if admin.as_deref() == Some(&given) => drop(request.extensions_mut().insert(Permit::Everything)),
+        Some(_) => {
+            let refusal = "Unauthorized: the token is not valid; the admin token is $NEXUS_ADMIN_TOKEN, or admin-token in the home\n";
+            return (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer error=\"invalid_token\"")], refusal)
+                .into_response();
+        }
+        None => {}
+    }
+    next.run(request).await
 }
 
 async fn refuse_proxies(request: Request, next: Next) -> Response {

@@ -178,12 +178,19 @@ pub struct Tool {
     pub span: Span,
     /// What it does, for agents.
     pub description: Option<String>,
+    /// Those of [`Tool::CONTEXT`] that it has.
+    pub context: Vec<(&'static str, String)>,
     /// Who may call it.
     pub visibility: Visibility,
     /// Its arguments, in order.
     pub args: Vec<Arg>,
     /// An index into [`Panel::handlers`].
     pub handler: usize,
+}
+
+impl Tool {
+    /// The attributes that help an agent to choose among tools.
+    pub const CONTEXT: [&str; 3] = ["coreResponsibility", "outputContext", "whenToUse"];
 }
 
 /// `<Arg>`.

@@ -40,6 +40,7 @@ pub enum Code {
     InvalidModule,
     InvalidScopeReference,
     InvalidType,
+    LikelyMistake,
     LimitExceeded,
     MissingCapability,
     ParseError,

@@ -23,7 +23,7 @@ pub use encoding::decode_text;
 pub use fix::declare_capabilities;
 pub use js::{Routine, Script};
 pub use lower::{boolean_word, known_prop};
-pub use names::{client_safe_name, is_valid_id};
+pub use names::{client_safe_name, distinct_safe_name, id_from_stem, is_valid_id};
 pub use snippet::Snippet;
 pub use source::{Position, Source, Span};
 pub use token::{Token, TokenKind, Tokens};

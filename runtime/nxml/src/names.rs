@@ -37,6 +37,11 @@ pub fn client_safe_name(name: &str) -> String {
     if safe.len() > MAX_NAME { with_hash(&safe, name, MAX_NAME) } else { safe }
 }
 
+/// The same for a name whose safe form another has already.
+pub fn distinct_safe_name(name: &str) -> String {
+    with_hash(&client_safe_name(name), name, MAX_NAME)
+}
+
 /// FNV-1a, spelt out because these names are stored and must never change.
 fn with_hash(ascii: &str, original: &str, max: usize) -> String {
     let hash = original.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));

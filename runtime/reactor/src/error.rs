@@ -106,6 +106,8 @@ call_errors! {
     Busy = "BUSY",
     /// The store failed. The message says so if it is unknown whether the call was committed.
     Store = "STORE_ERROR",
+    /// Another server could not be reached, or gave no answer. The message says so if the call may have run.
+    Upstream = "UPSTREAM_ERROR",
 }
 
 impl fmt::Display for CallError {

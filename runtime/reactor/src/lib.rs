@@ -42,7 +42,8 @@ pub fn now_ms() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
 }
 
-fn hex(bytes: &[u8]) -> String {
+/// In lower case.
+pub fn hex(bytes: &[u8]) -> String {
     bytes
         .iter()
         .flat_map(|byte| [byte >> 4, byte & 15])
@@ -51,7 +52,7 @@ fn hex(bytes: &[u8]) -> String {
 }
 
 /// Each part after the first is preceded by its length, so that no other parts give the same bytes.
-fn sha256<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
+pub fn sha256<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     use sha2::{Digest, Sha256};
     let mut parts = parts.into_iter();
     let first = Sha256::new_with_prefix(parts.next().unwrap_or_default());

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::CallError;
 
 /// The limits of a host. The names are the keys under `[limits]` in `config.toml`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use nexus_core::{built, source};
 
-use super::{Needs, Opened, open, replace_file};
+use super::{Needs, Opened, open};
 use crate::arguments::{Hosting, Target};
 use crate::terminal::Failed;
 
@@ -18,7 +18,7 @@ pub async fn run(file: PathBuf, output: &Path, strict: bool) -> Result<(), Faile
     let target = Target { file, hosting: Hosting { memory: true, strict, ..Hosting::default() } };
     let Opened { host, panel, .. } = open(&target, Needs::AnyState).await?;
     let bytes = built::build(&host, &panel).await?;
-    replace_file(output, &bytes)?;
+    nexus_core::files::replace(output, &bytes)?;
     tracing::info!("wrote {} ({} bytes)", output.display(), bytes.len());
     Ok(())
 }

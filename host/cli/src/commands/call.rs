@@ -12,12 +12,15 @@ pub async fn run(target: &Target, tool: &str, words: &[String]) -> Result<(), Fa
     let opened = open(target, Needs::StateThatFits).await?;
     let catalog = Catalog::new(&opened.host, Naming::Own);
     if !is_json(words)
-        && let Some(listed) = catalog.tools().into_iter().find(|listed| listed.name == tool)
+        && let Some(listed) = catalog.tools().into_iter().find(|listed| listed["name"] == tool)
     {
-        read_untyped_as_json(&mut arguments, &listed.input_schema["properties"]);
+        read_untyped_as_json(&mut arguments, &listed["inputSchema"]["properties"]);
     }
-    let answer = catalog.call(tool, &arguments.into(), &opened.caller).await;
-    print_answer(answer.unwrap_or_else(|unknown| Answer::from(Err::<(), _>(unknown))))
+    let answer = catalog.call(tool, &arguments.into(), &opened.caller.into()).await;
+    if let Some(gateway) = opened.gateway {
+        gateway.close().await;
+    }
+    print_answer(answer.unwrap_or_else(|unknown| Answer::from(Err::<(), nexus_core::CallError>(unknown.into()))))
 }
 
 fn is_json(words: &[String]) -> bool {

@@ -6,7 +6,6 @@ use nexus_core::config::Config;
 use nexus_core::{Findings, Severity, grants, source};
 use serde_json::json;
 
-use super::replace_file;
 use crate::arguments::Check;
 use crate::terminal::Failed;
 use crate::{home, terminal};
@@ -61,7 +60,7 @@ fn check_file(path: &Path, check: &Check, Config { limits, panels, .. }: &Config
         && let Some(program) = source::check(&bytes, path, false, limits).0
         && let Some(fixed) = nexus_nxml::declare_capabilities(&bytes, &program.panel)
     {
-        replace_file(path, &fixed)?;
+        nexus_core::files::replace(path, &fixed).map_err(|error| error.to_string())?;
         tracing::info!("wrote the inferred capabilities into {}", path.display());
         bytes = fixed;
     }

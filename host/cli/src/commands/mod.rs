@@ -3,20 +3,22 @@
 mod build;
 mod call;
 mod check;
+mod config;
+mod detect;
 mod dev;
 mod http;
+mod kit;
 mod serve;
+mod server;
 mod state;
-
-use std::io::Write;
-use std::path::Path;
 
 use nexus_core::workspace::{Admission, Notice, Workspace};
 use nexus_core::{Caller, Host, Panel};
 
-use crate::arguments::{Command, Target};
+use crate::arguments::{Command, Detect, Target};
+use crate::home::Home;
+use crate::terminal;
 use crate::terminal::Failed;
-use crate::{home, terminal};
 
 pub async fn run(command: Command) -> Result<(), Failed> {
     survive_file_size_limit();
@@ -32,6 +34,11 @@ pub async fn run(command: Command) -> Result<(), Failed> {
         Command::Export { target } => state::export(&target).await,
         Command::Import { target, dump } => state::import(&target, &dump).await,
         Command::Reset { target, .. } => state::reset(&target).await,
+        Command::Server(command) => server::run(command).await,
+        Command::Kit(command) => kit::run(command),
+        Command::Config(command) => config::run(&command),
+        Command::Detect(detect) => detect::run(detect).await,
+        Command::TestMcpDetection(detect) => detect::run(Detect { probe: true, ..detect }).await,
     }
 }
 
@@ -47,6 +54,7 @@ fn survive_file_size_limit() {
 /// The one panel that a command works on.
 struct Opened {
     host: Host,
+    gateway: Option<std::sync::Arc<nexus_gateway::Gateway>>,
     panel: Panel,
     caller: Caller,
 }
@@ -63,11 +71,11 @@ async fn open(Target { file, hosting }: &Target, needs: Needs) -> Result<Opened,
     if file.is_dir() {
         return Err(Failed::Usage(format!("{} is a folder; name one panel's file", file.display())));
     }
-    let host = home::host(hosting)?;
+    let Home { host, gateway, .. } = Home::open(hosting)?;
     let admission = Admission { adopt: hosting.adopt, despite_state: needs == Needs::AnyState };
     match Workspace::new(&host, vec![file.clone()], admission).scan().await.pop() {
         Some(Notice::Loaded { panel, .. }) => {
-            Ok(Opened { host, panel, caller: Caller::new(hosting.caller.as_deref().unwrap_or("cli")) })
+            Ok(Opened { host, gateway, panel, caller: Caller::new(hosting.caller.as_deref().unwrap_or("cli")) })
         }
         Some(Notice::Refused { path, error }) => {
             terminal::log_refusal(&path, &error);
@@ -88,19 +96,4 @@ fn print_answer(answer: nexus_core::catalog::Answer) -> Result<(), Failed> {
         tracing::error!("{}", answer.json["error"].as_str().unwrap_or_default());
     }
     Err(Failed::Reported)
-}
-
-/// Writes a file whole or not at all. An existing one keeps its permissions, and any link to it.
-fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), String> {
-    let write = || {
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        // Made as any new file is, where a temporary one would be for its owner alone.
-        let create = |draft: &Path| std::fs::File::create_new(draft);
-        let mut new = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
-        new.write_all(bytes)?;
-        path.metadata().into_iter().try_for_each(|old| new.as_file().set_permissions(old.permissions()))?;
-        new.as_file().sync_all()?;
-        std::io::Result::Ok(new.persist(&path)?)
-    };
-    write().map(drop).map_err(|error| format!("cannot write {}: {error}", path.display()))
 }

@@ -5,26 +5,29 @@ use std::path::PathBuf;
 use nexus_core::catalog::{Catalog, Naming};
 use nexus_core::workspace::{self, Admission, Notice, Workspace};
 use nexus_core::{Caller, Host, grants, reactor};
+use nexus_discovery::detect;
 use nexus_mcp::Endpoint;
 use nexus_web::Pages;
 
 use super::dev::Workbench;
 use super::http::{self, listen, loopback_address};
 use crate::arguments::Serve;
+use crate::home::{self, Home};
 use crate::terminal::Failed;
-use crate::{home, terminal};
+use crate::{live_config, terminal};
 
 /// Some clients drop what goes beyond these.
 const ADVISABLE_TOOLS: usize = 40;
 const ADVISABLE_NAME: usize = 50;
 
-pub async fn run(Serve { paths, http, hosting }: Serve, workbench: Option<Workbench>) -> Result<(), Failed> {
+pub async fn run(Serve { paths, http, compact, hosting }: Serve, workbench: Option<Workbench>) -> Result<(), Failed> {
     let address = http.as_deref().map(loopback_address).transpose()?;
     if let Some(missing) = paths.iter().find(|path| !path.exists()) {
         return Err(format!("there is no file or folder {}", missing.display()).into());
     }
     let is_one_file = matches!(&paths[..], [path] if !path.is_dir());
-    let host = home::host(&hosting)?;
+    let Home { host, gateway, config } = Home::open(&hosting)?;
+    let detects = detect::Options::of(&config)?.at_start;
     // The address is known before any panel runs, so that none can reach it.
     let listener = match address {
         Some(address) => Some(listen(&host, address).await?),
@@ -40,10 +43,21 @@ pub async fn run(Serve { paths, http, hosting }: Serve, workbench: Option<Workbe
         return Err(Failed::Reported);
     }
     reporter.is_serving = true;
-    advise(&host, if is_one_file { Naming::Own } else { Naming::Prefixed });
+    if !compact {
+        advise(&Catalog::new(&host, if is_one_file { Naming::Own } else { Naming::Prefixed }));
+    }
+    if let Some(gateway) = &gateway {
+        if detects && !is_one_file {
+            super::detect::mention_new(&config);
+        }
+        tokio::spawn(live_config::follow(host.clone(), gateway.clone(), config, !is_one_file));
+    }
     tokio::spawn(workspace.watch(move |notice| reporter.report(notice)));
 
     let mut endpoint = if is_one_file { Endpoint::new(&host).unprefixed() } else { Endpoint::new(&host) };
+    if compact {
+        endpoint = nexus_mcp::compact(endpoint);
+    }
     let mut pages = Pages::new(&host);
     if let Some(caller) = hosting.caller.map(Caller::new) {
         endpoint = nexus_mcp::with_fixed_caller(endpoint, caller.clone());
@@ -62,7 +76,11 @@ pub async fn run(Serve { paths, http, hosting }: Serve, workbench: Option<Workbe
         endpoint.close();
         served
     };
-    Ok(tokio::join!(serve, host.run_timers(nexus_mcp::closed(&endpoint))).0?)
+    let (served, ()) = tokio::join!(serve, host.run_timers(nexus_mcp::closed(&endpoint)));
+    if let Some(gateway) = gateway {
+        gateway.close().await;
+    }
+    Ok(served?)
 }
 
 async fn serve_stdio(endpoint: &Endpoint) -> std::io::Result<()> {
@@ -97,21 +115,21 @@ fn close_at_signal(endpoint: Endpoint) -> std::io::Result<()> {
     Ok(())
 }
 
-fn advise(host: &Host, naming: Naming) {
-    let tools = Catalog::new(host, naming).tools();
-    if host.panels().is_empty() {
-        tracing::warn!("there is no panel to serve yet; .nxml files are loaded as they appear");
+fn advise(catalog: &Catalog) {
+    let tools = catalog.tools();
+    let tools = Vec::from_iter(tools.iter().filter_map(|tool| tool["name"].as_str()));
+    if tools.iter().all(|tool| tool.starts_with("nexus_")) {
+        tracing::info!("there is no tool to serve yet; .nxml files and servers are taken up as they appear");
     }
     if tools.len() > ADVISABLE_TOOLS {
         tracing::warn!(
-            "there are {} tools, and some clients show only {ADVISABLE_TOOLS}; nexus_call reaches all of them",
+            "there are {} tools, and some clients show only {ADVISABLE_TOOLS}; with --compact, agents search for them instead",
             tools.len()
         );
     }
-    if let Some(long) = tools.iter().find(|tool| tool.name.len() > ADVISABLE_NAME) {
+    if let Some(long) = tools.iter().find(|tool| tool.len() > ADVISABLE_NAME) {
         tracing::warn!(
-            "some clients drop tools whose names are as long as `{}`; shorten the panel's id or the tool's name",
-            long.name
+            "some clients drop tools whose names are as long as `{long}`; shorten the panel's id or the server's name"
         );
     }
 }

@@ -2,11 +2,13 @@
 
 use std::sync::LazyLock;
 
-use nexus_reactor::{CallError, CallOptions, Caller, Signature, UndoScope};
+use nexus_reactor::{CallError, CallOptions, Signature, UndoScope, Value};
 use serde_json::{Value as Json, json};
 
 use super::query::Query;
-use super::{Answer, Catalog};
+use super::tools::Owner;
+use super::{Answer, Catalog, Client, Naming};
+use crate::relay::Refusal;
 use crate::resource::{Address, Resource};
 use crate::{ToolInfo, reactor};
 
@@ -17,6 +19,7 @@ enum Kind {
     Undo,
     Input,
     Show,
+    Find,
 }
 
 pub struct FixedTool {
@@ -27,7 +30,7 @@ pub struct FixedTool {
     signature: Signature,
 }
 
-static TOOLS: LazyLock<[FixedTool; 5]> = LazyLock::new(|| {
+static TOOLS: LazyLock<[FixedTool; 6]> = LazyLock::new(|| {
     let tool = |kind, name, description, required: &[&str], properties| FixedTool {
         kind,
         name,
@@ -53,7 +56,7 @@ static TOOLS: LazyLock<[FixedTool; 5]> = LazyLock::new(|| {
         tool(
             Kind::Call,
             "nexus_call",
-            "Calls any panel tool by name. Use it to preview a call, to make a retry safe, or to call only if nothing has changed.",
+            "Calls any other tool by name, listed or not. With a panel's tool, use it to preview a call, to make a retry safe, or to call only if nothing has changed.",
             &["tool"],
             json!({
                 "tool": { "type": "string", "description": "The tool's listed name" },
@@ -76,7 +79,7 @@ static TOOLS: LazyLock<[FixedTool; 5]> = LazyLock::new(|| {
         tool(
             Kind::Input,
             "nexus_input",
-            "Types into an input, sets a switch or chooses an option in a panel's view, as a person would.",
+            "Types into an input, sets a switch or chooses an option in a panel's view. It does not call the control's tool.",
             &["panel", "pointer", "value"],
             json!({
                 "panel": { "type": "string", "description": "The panel's id" },
@@ -92,26 +95,41 @@ static TOOLS: LazyLock<[FixedTool; 5]> = LazyLock::new(|| {
             &[],
             json!({ "panel": { "type": "string", "description": "The panel's id" } }),
         ),
+        tool(
+            Kind::Find,
+            "nexus_find",
+            "Searches all tools, listed or not, by what they do. Gives their names and schemas, for nexus_call.",
+            &[],
+            json!({
+                "query": { "type": "string", "description": "Some words, such as: weather forecast" },
+                "limit": count("How many to give; 10 by default"),
+            }),
+        ),
     ]
 });
 
-pub fn tools() -> impl Iterator<Item = ToolInfo> {
+fn offered(catalog: &Catalog) -> impl Iterator<Item = &'static FixedTool> {
+    TOOLS.iter().filter(|tool| tool.kind != Kind::Find || catalog.naming == Naming::Prefixed || catalog.is_compact)
+}
+
+pub fn tools(catalog: &Catalog) -> impl Iterator<Item = ToolInfo> {
     // Some clients refuse an argument without a type, and a string can stand for any value of a control.
     let typed = |mut schema: serde_json::Map<String, Json>| {
         schema["properties"].get_mut("value").into_iter().for_each(|value| value["type"] = "string".into());
         schema
     };
-    TOOLS.iter().map(move |tool| ToolInfo {
+    offered(catalog).map(move |tool| ToolInfo {
         name: tool.name.into(),
         description: tool.description.into(),
         input_schema: typed(tool.signature.schema()),
-        read_only: matches!(tool.kind, Kind::Read | Kind::Show),
+        read_only: matches!(tool.kind, Kind::Read | Kind::Show | Kind::Find),
         open_world: tool.kind == Kind::Call,
+        context: Vec::new(),
     })
 }
 
-pub fn named(name: &str) -> Option<&'static FixedTool> {
-    name.starts_with("nexus_").then(|| TOOLS.iter().find(|tool| tool.name == name))?
+pub fn named(catalog: &Catalog, name: &str) -> Option<&'static FixedTool> {
+    name.starts_with("nexus_").then(|| offered(catalog).find(|tool| tool.name == name))?
 }
 
 /// Other unknown arguments are dropped, but dropping a misspelt `dryRun` would make the call real.
@@ -124,59 +142,90 @@ fn misspelt_guard(tool: &str, arguments: &Json) -> Option<CallError> {
 }
 
 impl FixedTool {
-    pub async fn call(&self, catalog: &Catalog, arguments: &Json, caller: &Caller) -> Answer {
+    /// The only refusal is that of another server.
+    pub async fn call(&self, catalog: &Catalog, arguments: &Json, client: &Client) -> Result<Answer, Refusal> {
         // The inner call's arguments stand one level deeper than they would in a direct call.
         let mut limits = catalog.host.0.runtime.limits.clone();
         limits.value_depth += 1;
-        if matches!(self.kind, Kind::Call | Kind::Input)
-            && let Some(error) = misspelt_guard(self.name, arguments)
-        {
-            return Err::<(), _>(error).into();
-        }
-        let (arguments, warnings) = match self.signature.bind(arguments, &limits) {
+        let misspelt = misspelt_guard(self.name, arguments).filter(|_| matches!(self.kind, Kind::Call | Kind::Input));
+        let (bound, warnings) = match misspelt.map_or_else(|| self.signature.bind(arguments, &limits), Err) {
             Ok((bound, warnings)) => (bound.to_json(), warnings),
-            Err(error) => return Err::<(), _>(error).into(),
+            Err(error) => return Ok(Err::<(), _>(error).into()),
         };
-        let mut answer = Answer::from(self.run(catalog, &arguments, caller).await);
-        if !warnings.is_empty() {
+        let mut answer = match self.run(catalog, &bound, arguments, client).await {
+            Err(Refusal::Own(error)) => Err::<(), _>(error).into(),
+            other => other?,
+        };
+        if !warnings.is_empty() && !answer.is_relayed {
             let own = answer.json["warnings"].as_array().into_iter().flatten().cloned();
             answer.json["warnings"] = warnings.into_iter().map(Json::from).chain(own).collect();
         }
-        answer
+        Ok(answer)
     }
 
-    async fn run(&self, catalog: &Catalog, arguments: &Json, caller: &Caller) -> Result<Json, CallError> {
+    async fn run(&self, catalog: &Catalog, arguments: &Json, given: &Json, client: &Client) -> Result<Answer, Refusal> {
         let text = |name: &str| arguments[name].as_str().unwrap_or_default();
         let count = |name: &str| arguments[name].as_f64().map(|count| count as u64);
-        match self.kind {
+        let panel = || catalog.host.find(text("panel"));
+        let result = match self.kind {
+            // Binding rounds the large integers that another server may need.
+            Kind::Call => {
+                return call(catalog, arguments, given.get("arguments").filter(|given| given.is_object()), client).await;
+            }
+            Kind::Read if catalog.route(text("uri")).is_some() => Query::new(arguments)
+                .within(&content(&catalog.read(text("uri"), client).await.map_err(CallError::from)?)),
             Kind::Read => {
                 let address = Address::parse(text("uri"))?;
                 Query::new(arguments)
                     .run(reactor(&catalog.host.find(&address.panel)?), address.resource, catalog.naming)
                     .await
             }
-            Kind::Call => {
-                let (panel, tool) = catalog.find_tool(text("tool"))?;
-                let mut options = CallOptions::default();
-                (options.dry_run, options.if_version) = (arguments["dryRun"] == true, count("ifVersion"));
-                options.key = arguments["key"].as_str().map(String::from);
-                Ok(json!(reactor(&panel).call(&tool, &arguments["arguments"], caller, &options).await?))
-            }
-            Kind::Undo => Ok(json!(
-                reactor(&catalog.host.find(text("panel"))?).undo(count("version"), caller, UndoScope::Own).await?
+            Kind::Undo => Ok(json!(reactor(&panel()?).undo(count("version"), &client.caller, UndoScope::Own).await?)),
+            Kind::Input => Ok(json!(
+                reactor(&panel()?)
+                    .input(text("pointer"), &arguments["value"], count("ifVersion"), &client.caller)
+                    .await?
             )),
-            Kind::Input => {
-                let panel = catalog.host.find(text("panel"))?;
-                Ok(json!(
-                    reactor(&panel).input(text("pointer"), &arguments["value"], count("ifVersion"), caller).await?
+            Kind::Show if arguments["panel"].is_null() && catalog.only_panel().is_none() => {
+                let ids = Vec::from_iter(catalog.host.panels().iter().take(20).map(|panel| panel.id().to_owned()));
+                Err(CallError::InvalidArgument(
+                    format!("name the `panel` to show, such as one of: {}", ids.join(", ")).into(),
                 ))
             }
             Kind::Show => {
-                let only = catalog.only_panel().filter(|_| arguments["panel"].is_null());
-                let panel = only.map_or_else(|| catalog.host.find(text("panel")), Ok)?;
+                let panel = catalog.only_panel().filter(|_| arguments["panel"].is_null()).map_or_else(panel, Ok)?;
                 let (version, view) = Resource::View.read(reactor(&panel), catalog.naming).await?;
                 Ok(json!({ "success": true, "value": view, "version": version }))
             }
+            Kind::Find => Ok(catalog.find(text("query"), count("limit").unwrap_or(10).min(100) as usize)),
+        };
+        Ok(result.into())
+    }
+}
+
+/// `nexus_call`.
+async fn call(catalog: &Catalog, bound: &Json, given: Option<&Json>, client: &Client) -> Result<Answer, Refusal> {
+    let (name, arguments) = (bound["tool"].as_str().unwrap_or_default(), given.unwrap_or(&bound["arguments"]));
+    let mut options = CallOptions::default();
+    (options.dry_run, options.if_version) =
+        (bound["dryRun"] == true, bound["ifVersion"].as_f64().map(|version| version as u64));
+    options.key = bound["key"].as_str().map(String::from);
+    match catalog.owner(name)? {
+        Owner::Panel(panel, tool) => Ok(reactor(&panel).call(&tool, arguments, &client.caller, &options).await.into()),
+        Owner::Server(server) if options.dry_run || options.if_version.is_some() || options.key.is_some() => {
+            let message = format!(
+                "`{server}` is another server, whose calls are not transactions; leave out dryRun, ifVersion and key"
+            );
+            Err(CallError::InvalidArgument(message.into()).into())
         }
+        Owner::Server(server) => catalog.relay_call(server, name, arguments, client).await,
+    }
+}
+
+/// What the result of `resources/read` holds: its JSON or its text, if it has just one.
+fn content(result: &Json) -> Value {
+    match (result["contents"][0]["text"].as_str(), result["contents"].get(1)) {
+        (Some(text), None) => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        _ => Value::from(&result["contents"]),
     }
 }

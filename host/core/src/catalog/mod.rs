@@ -1,31 +1,39 @@
-//! All that a host offers an agent, by name: its panels' tools, the fixed `nexus_` tools, and resources.
+//! All that a host offers an agent, by name: its panels' tools, other servers', the fixed `nexus_` ones, and resources.
 
 mod fixed;
 mod query;
+pub mod ranking;
+mod resources;
+mod tools;
+
+use std::sync::Arc;
 
 use nexus_nxml::client_safe_name;
-use nexus_reactor::{CallError, CallOptions, Caller, not_found};
-use serde_json::{Value as Json, json};
-use tokio::sync::watch;
+use nexus_reactor::{CallError, Caller, shorten};
+use serde_json::{Map, Value as Json, json};
+use tokio::sync::{mpsc, watch};
 
-use crate::resource::Address;
-use crate::{Host, Panel, ResourceInfo, ToolInfo, Updates, reactor};
+use crate::relay::{Notice, Relay};
+use crate::{Host, Panel, reactor};
 
-const SEPARATOR: &str = "__";
+/// Stands between the name of a panel or a server and that of its tool.
+pub const SEPARATOR: &str = "__";
 
 /// A host's tools and resources under the names that clients see.
 #[derive(Clone)]
 pub struct Catalog {
     host: Host,
     naming: Naming,
+    is_compact: bool,
+    permit: Permit,
 }
 
 /// What panels' tools are listed as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Naming {
-    /// Their own names. The first panel to have a name gets it.
+    /// Their own names. The first panel to have a name gets it, and no other server is listed.
     Own,
-    /// `PANEL__TOOL`.
+    /// `PANEL__TOOL`, in a workspace.
     Prefixed,
 }
 
@@ -38,24 +46,66 @@ impl Naming {
     }
 }
 
-/// A tool's result object.
+/// What a client may use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Permit {
+    /// The panels. This is what anyone on the machine gets over HTTP.
+    #[default]
+    Panels,
+    /// Other servers too.
+    Everything,
+}
+
+/// Whom a request is from, and the way back to them while it runs.
+#[derive(Clone)]
+pub struct Client {
+    /// Who it is.
+    pub caller: Caller,
+    /// Where notices of progress go, if it has asked for them.
+    pub notices: Option<mpsc::Sender<Notice>>,
+    /// The request's `_meta`, without the keys of the protocol itself.
+    pub meta: Map<String, Json>,
+}
+
+impl From<Caller> for Client {
+    fn from(caller: Caller) -> Self {
+        Self { caller, notices: None, meta: Map::new() }
+    }
+}
+
+/// What a tool gave.
 pub struct Answer {
     /// Whether the call succeeded.
     pub success: bool,
-    /// The object.
+    /// Our result object, or another server's whole result.
     pub json: Json,
+    /// Whether it is the latter.
+    pub is_relayed: bool,
 }
 
 impl<T: serde::Serialize> From<Result<T, CallError>> for Answer {
     fn from(result: Result<T, CallError>) -> Self {
-        Self { success: result.is_ok(), json: result.map_or_else(|error| json!(error), |outcome| json!(outcome)) }
+        let success = result.is_ok();
+        Self { success, json: result.map_or_else(|error| json!(error), |outcome| json!(outcome)), is_relayed: false }
     }
 }
 
 impl Catalog {
-    /// It follows the host, as panels come and go.
+    /// It follows the host, as panels and servers come and go.
     pub fn new(host: &Host, naming: Naming) -> Self {
-        Self { host: host.clone(), naming }
+        Self { host: host.clone(), naming, is_compact: false, permit: Permit::Everything }
+    }
+
+    /// Lists only the fixed tools. The others can still be found and called.
+    #[must_use]
+    pub fn compact(self) -> Self {
+        Self { is_compact: true, ..self }
+    }
+
+    /// The part that a client may use.
+    #[must_use]
+    pub fn within(&self, permit: Permit) -> Self {
+        Self { permit, ..self.clone() }
     }
 
     /// The panel that is served by itself, if this is not a workspace.
@@ -64,72 +114,31 @@ impl Catalog {
         panels.pop().filter(|_| panels.is_empty())
     }
 
-    fn listed_name(&self, panel: &Panel, tool: &str) -> String {
-        self.naming.listed(panel.id(), tool)
+    fn relay(&self) -> Option<&Arc<dyn Relay>> {
+        self.host.0.relay.as_ref().filter(|_| self.naming == Naming::Prefixed && self.permit == Permit::Everything)
     }
 
-    fn panel_tools(&self) -> Vec<ToolInfo> {
-        let mut seen = std::collections::HashSet::new();
-        let panels = self.host.panels();
-        let all = panels.iter().flat_map(|panel| {
-            panel.tools().into_iter().map(|tool| ToolInfo { name: self.listed_name(panel, &tool.name), ..tool })
-        });
-        all.filter(|tool| seen.insert(tool.name.clone())).collect()
+    /// The relay, if it has this server. Of a panel and a server with one name, the panel counts.
+    fn relay_to(&self, server: &str) -> Option<&Arc<dyn Relay>> {
+        self.relay().filter(|relay| relay.has(server) && self.host.panel(server).is_none())
     }
 
-    /// The panels' tools, and then the fixed ones.
-    pub fn tools(&self) -> Vec<ToolInfo> {
-        self.panel_tools().into_iter().chain(fixed::tools()).collect()
+    fn offers(&self) -> impl Iterator<Item = (String, Arc<crate::relay::Offer>)> {
+        self.relay().into_iter().flat_map(|relay| relay.offers()).filter(|(name, _)| self.host.panel(name).is_none())
     }
 
-    /// The panel that has a listed tool, and its own name for it.
-    fn find_tool(&self, name: &str) -> Result<(Panel, String), CallError> {
-        let has = |panel: &Panel, tool: &str| reactor(panel).program().has_public_tool(tool);
-        let found = if self.naming == Naming::Prefixed {
-            name.split_once(SEPARATOR).and_then(|(id, tool)| {
-                let panel = self.host.panel(id)?;
-                // A long name is listed in a shortened form.
-                let shortened = || {
-                    panel.tools().into_iter().map(|tool| tool.name).find(|tool| self.listed_name(&panel, tool) == name)
-                };
-                let tool = if has(&panel, tool) { tool.into() } else { shortened()? };
-                Some((panel, tool))
-            })
-        } else {
-            self.host.panels().into_iter().find(|panel| has(panel, name)).map(|panel| (panel, name.into()))
-        };
-        found.ok_or_else(|| not_found("tool", name, self.panel_tools().iter().map(|tool| tool.name.as_str())))
+    /// What goes into the `_meta` of the list of tools.
+    pub fn marks(&self) -> Map<String, Json> {
+        self.host
+            .0
+            .relay
+            .as_ref()
+            .filter(|_| self.naming == Naming::Prefixed)
+            .map(|relay| relay.marks())
+            .unwrap_or_default()
     }
 
-    /// Calls a listed tool. The error is for a name that is not listed; every other failure is an answer.
-    pub async fn call(&self, name: &str, arguments: &Json, caller: &Caller) -> Result<Answer, CallError> {
-        if let Some(tool) = fixed::named(name) {
-            return Ok(Box::pin(tool.call(self, arguments, caller)).await);
-        }
-        let (panel, tool) = self.find_tool(name)?;
-        Ok(reactor(&panel).call(&tool, arguments, caller, &CallOptions::default()).await.into())
-    }
-
-    /// The resources of all panels.
-    pub fn resources(&self) -> Vec<ResourceInfo> {
-        self.host.panels().iter().flat_map(Panel::resources).collect()
-    }
-
-    /// The text of a resource, and its type.
-    pub async fn read(&self, uri: &str) -> Result<(String, &'static str), CallError> {
-        let address = Address::parse(uri)?;
-        let (_, content) = address.resource.read(reactor(&self.host.find(&address.panel)?), self.naming).await?;
-        Ok((content.to_text().into(), address.resource.mime_type()))
-    }
-
-    /// Follows a resource from now on.
-    pub fn follow(&self, uri: &str) -> Result<Updates, CallError> {
-        let address = Address::parse(uri)?;
-        self.host.find(&address.panel)?;
-        Ok(Updates::new(&self.host, address))
-    }
-
-    /// Pulses when the lists of tools and resources may have changed.
+    /// Pulses when the lists of tools, resources and prompts may have changed.
     pub fn follow_lists(&self) -> watch::Receiver<()> {
         self.host.0.listing.subscribe()
     }
@@ -141,19 +150,19 @@ impl Catalog {
 
     /// What an agent should know before its first call.
     pub fn instructions(&self) -> String {
-        let panels = self.host.panels();
         let introduce = |panel: &Panel| {
             let program = reactor(panel).program();
             let meta = &program.panel.meta;
-            let description = meta
-                .description
-                .as_deref()
-                .map_or(String::new(), |text| format!(": {}", nexus_reactor::shorten(text, 300)));
-            format!("\n- nexus://{}/state ({}){description}", meta.id, nexus_reactor::shorten(&meta.title, 100))
+            let description =
+                meta.description.as_deref().map_or(String::new(), |text| format!(": {}", shorten(text, 300)));
+            format!("\n- nexus://{}/state ({}){description}", meta.id, shorten(&meta.title, 100))
         };
-        let some: String = panels.iter().take(20).map(introduce).collect();
+        let some: String = self.host.panels().iter().take(20).map(introduce).collect();
+        let finding =
+            if self.is_compact { "Look for tools with nexus_find, and call them with nexus_call. " } else { "" };
         format!(
-            "Each panel keeps state between calls, and each call is a transaction. Look at state with nexus_read; nexus://PANEL/view is what a person sees, and nexus_show shows it to them.{some}"
+            "{finding}Each panel keeps state between calls, and each call is a transaction. Look at state with nexus_read; \
+            nexus://PANEL/view is what a person sees, and nexus_show shows it to them.{some}"
         )
     }
 }

@@ -67,12 +67,7 @@ impl<'a> Query<'a> {
     }
 
     pub async fn run(&self, panel: &reactor::Panel, resource: Resource, naming: Naming) -> Result<Json, CallError> {
-        let mut steps = pointer::steps(self.pointer).ok_or_else(|| {
-            CallError::NotFound(
-                format!("`{0}` is not a JSON Pointer; start it with a slash, as in /{0}", shorten(self.pointer, 100))
-                    .into(),
-            )
-        })?;
+        let mut steps = self.steps()?;
         let (version, root) = match resource {
             Resource::History => match steps.next() {
                 None => return self.history(panel).await,
@@ -82,6 +77,24 @@ impl<'a> Query<'a> {
         };
         let part = steps.try_fold(&root, |value, step| value.child(&step).ok_or_else(|| missing(value, &step)))?;
         self.select(version, part)
+    }
+
+    /// The same for a value that is no panel's, and so has no version.
+    pub fn within(&self, root: &Value) -> Result<Json, CallError> {
+        let part =
+            self.steps()?.try_fold(root, |value, step| value.child(&step).ok_or_else(|| missing(value, &step)))?;
+        let mut answer = self.select(0, part)?;
+        answer.as_object_mut().map(|answer| answer.shift_remove("version"));
+        Ok(answer)
+    }
+
+    fn steps(&self) -> Result<impl Iterator<Item = std::borrow::Cow<'a, str>> + use<'a>, CallError> {
+        pointer::steps(self.pointer).ok_or_else(|| {
+            CallError::NotFound(
+                format!("`{0}` is not a JSON Pointer; start it with a slash, as in /{0}", shorten(self.pointer, 100))
+                    .into(),
+            )
+        })
     }
 
     fn select(&self, version: u64, part: &Value) -> Result<Json, CallError> {

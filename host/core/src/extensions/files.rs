@@ -82,8 +82,8 @@ fn locate(access: &Access, call: &ExtensionCall, given: &str) -> Result<(Dir, Pa
     // Removing a link removes the link.
     let entry = real_entry(&named);
     let real = if call.method == "remove" { entry.clone() } else { real_path(&named) };
-    let granted =
-        access.grants(panel).flat_map(|grants| if is_write { &grants.allow_write } else { &grants.allow_read });
+    let grants = access.grants(panel);
+    let granted = grants.iter().flat_map(|grants| if is_write { &grants.allow_write } else { &grants.allow_read });
     let Some(root) = granted.map(|folder| real_path(folder)).find(|root| real.starts_with(root)) else {
         // Only a folder that exists can be granted. Where a link leads is not the panel's to learn.
         let verb = if is_write { "write" } else { "read" };

@@ -4,6 +4,7 @@ mod custom;
 mod files;
 #[cfg(feature = "http")]
 mod http;
+mod mcp;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use nexus_reactor::{self as reactor, ExtensionError};
 
 use crate::grants::Access;
+use crate::relay::Relay;
 pub(crate) use custom::Custom;
 pub use custom::{Extension, ExtensionContext};
 
@@ -19,11 +21,14 @@ const MAX_BODY_BYTES: usize = 16 << 20;
 
 pub type Extensions = HashMap<String, Arc<dyn reactor::Extension>>;
 
-pub fn built_in(access: &Arc<Access>) -> Extensions {
+pub fn built_in(access: &Arc<Access>, relay: Option<&Arc<dyn Relay>>) -> Extensions {
     let mut all = Extensions::new();
     all.insert("nexus.fs".into(), Arc::new(files::Files(access.clone())));
     #[cfg(feature = "http")]
     all.insert("nexus.http".into(), Arc::new(http::Http::new(access.clone())));
+    if let Some(relay) = relay {
+        all.insert("nexus.mcp".into(), Arc::new(mcp::Mcp { access: access.clone(), relay: relay.clone() }));
+    }
     all
 }
 

@@ -5,6 +5,7 @@ mod hosts;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use nexus_reactor::{ExtensionCall, ExtensionError, Program};
 use parking_lot::RwLock;
@@ -26,7 +27,7 @@ pub struct Grants {
     pub allow_read: Vec<PathBuf>,
     /// The folders that `nexus.fs` may change.
     pub allow_write: Vec<PathBuf>,
-    /// The MCP servers that may be called. No extension calls any yet.
+    /// The servers that `nexus.mcp` may call.
     pub allow_mcp: Vec<String>,
     /// What relative URLs are resolved against. It grants nothing.
     pub base_url: Option<String>,
@@ -36,8 +37,8 @@ pub struct Grants {
 
 /// All grants of a host, and all that they may not reach.
 pub(crate) struct Access {
-    for_all: Grants,
-    configured: BTreeMap<String, Grants>,
+    for_all: Arc<Grants>,
+    configured: RwLock<BTreeMap<String, Arc<Grants>>>,
     guarded: RwLock<Guarded>,
 }
 
@@ -80,7 +81,13 @@ struct Standing {
 
 impl Access {
     pub fn new(for_all: Grants, configured: BTreeMap<String, Grants>) -> Self {
-        Self { for_all, configured, guarded: RwLock::default() }
+        let access = Self { for_all: for_all.into(), configured: RwLock::default(), guarded: RwLock::default() };
+        access.configure(configured);
+        access
+    }
+
+    fn configure(&self, configured: BTreeMap<String, Grants>) {
+        *self.configured.write() = configured.into_iter().map(|(id, grants)| (id, grants.into())).collect();
     }
 
     /// Puts a file or a folder out of every grant's reach.
@@ -90,7 +97,9 @@ impl Access {
 
     /// The home's own files may be links to elsewhere, as managers of dotfiles make them.
     pub fn guard_home(&self, home: &Path) {
-        ["", "config.toml", "state.db", "locks", "panels"].iter().for_each(|own| self.guard(&home.join(own)));
+        ["", "config.toml", "state.db", "locks", "panels", "admin-token", "kit.d", "servers"]
+            .iter()
+            .for_each(|own| self.guard(&home.join(own)));
     }
 
     pub fn admit(&self, program: &Program, file: Option<&Path>, is_trusted: bool) {
@@ -145,17 +154,18 @@ impl Access {
         self.guarded.read().panels.get(panel).is_some_and(|standing| standing.is_trusted)
     }
 
-    pub fn grants(&self, panel: &str) -> impl Iterator<Item = &Grants> + Clone {
-        [&self.for_all].into_iter().chain(self.configured.get(panel).filter(|_| self.is_trusted(panel)))
+    pub fn grants(&self, panel: &str) -> Vec<Arc<Grants>> {
+        let own = self.configured.read().get(panel).cloned();
+        [self.for_all.clone()].into_iter().chain(own.filter(|_| self.is_trusted(panel))).collect()
     }
 
     pub fn allows_host(&self, panel: &str, target: &HostPattern) -> bool {
-        self.grants(panel).flat_map(|grants| &grants.allow_net).any(|pattern| pattern.covers(target))
+        self.grants(panel).iter().flat_map(|grants| &grants.allow_net).any(|pattern| pattern.covers(target))
     }
 
-    /// How to grant something. `flag` is `net`, `read` or `write`.
+    /// How to grant something. `flag` is `net`, `read`, `write` or `mcp`.
     fn way_out(&self, panel: &str, flag: &str, value: &str) -> String {
-        let in_config = match self.configured.contains_key(panel) && !self.is_trusted(panel) {
+        let in_config = match self.configured.read().contains_key(panel) && !self.is_trusted(panel) {
             true => format!(
                 "the grants under [panels.{panel}] were given to another file, and follow this one only with --adopt"
             ),
@@ -197,6 +207,12 @@ pub fn missing_from(configured: &BTreeMap<String, Grants>, program: &Program) ->
     let access = Access::new(Grants::default(), configured.clone());
     access.admit(program, None, true);
     access.missing(program)
+}
+
+/// Replaces the config's grants. Gives `false`, and changes nothing, if the host could not tell whose they are.
+pub fn reconfigure(host: &Host, configured: BTreeMap<String, Grants>) -> bool {
+    let is_sure = host.0.ownership.is_complete || configured.is_empty();
+    is_sure.then(|| host.0.access.configure(configured)).is_some()
 }
 
 /// Keeps every panel from this address, at which the host itself listens.

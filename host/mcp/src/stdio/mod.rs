@@ -4,12 +4,12 @@
 //! their order; it gives calls five seconds once input has ended; and it leaves some bad requests unanswered.
 
 mod arrival;
-mod lines;
 mod output;
 
 use std::io;
 use std::sync::Arc;
 
+use nexus_core::lines::{Line, Lines};
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorData, GetExtensions, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
@@ -20,7 +20,6 @@ use crate::Endpoint;
 use crate::connection::Connection;
 pub use arrival::Arrival;
 use arrival::Arrivals;
-use lines::{Line, Lines};
 use output::Output;
 
 /// What an open read counts as. Its answer can be the whole state, so only a few are taken on at once.
@@ -76,7 +75,7 @@ impl<R: AsyncRead + Unpin + Send> Stdio<R> {
             }
         };
         // Without an id, nobody is waiting for an answer.
-        match line.request_id() {
+        match line.id() {
             Some(id) => self.output.push(&ServerJsonRpcMessage::error(error, Some(id))),
             None => tracing::warn!("ignored a line of input: {}", error.message),
         }
@@ -107,7 +106,7 @@ impl<R: AsyncRead + Unpin + Send> Transport<RoleServer> for Stdio<R> {
             if let ClientJsonRpcMessage::Request(request) = &mut message {
                 let is_call = matches!(request.request, ClientRequest::CallToolRequest(_));
                 let is_read = matches!(request.request, ClientRequest::ReadResourceRequest(_));
-                let bytes = line.len() + if is_read { READ_BYTES } else { 0 };
+                let bytes = line.size() + if is_read { READ_BYTES } else { 0 };
                 request.request.extensions_mut().insert(self.arrivals.admit(bytes, is_call));
             }
             return Some(message);

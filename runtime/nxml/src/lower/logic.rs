@@ -100,7 +100,7 @@ impl Lowering<'_> {
     fn tool(&mut self, element: &Element, named: &HashMap<&str, &Element>, shared: &Declared) {
         self.expect(
             element,
-            &["name", "description", "icon", "handler", "visibility"],
+            &[&["name", "description", "icon", "handler", "visibility"], &Tool::CONTEXT[..]].concat(),
             &["Arg", "Handler", "Capabilities"],
         );
         let (name, args) = (self.name(element), self.args(element));
@@ -130,6 +130,8 @@ impl Lowering<'_> {
         let handler = self.handler(body.unwrap_or(&absent), &args, &declared);
         if let Some(name) = name {
             self.add_tool(name, element.text("description"), visibility.unwrap_or(Visibility::Public), args, handler);
+            let context = Tool::CONTEXT.into_iter().filter_map(|key| Some((key, element.text(key)?.to_owned())));
+            self.panel.tools.last_mut().into_iter().for_each(|tool| tool.context = context.clone().collect());
         }
     }
 
@@ -153,6 +155,7 @@ impl Lowering<'_> {
         }
         self.controls.insert(name.clone(), self.panel.tools.len());
         self.panel.tools.push(Tool {
+            context: Vec::new(),
             name,
             span,
             description: description.map(String::from),

@@ -7,6 +7,7 @@ mod capabilities;
 mod components;
 mod data;
 mod logic;
+mod mistakes;
 mod references;
 mod timers;
 mod values;

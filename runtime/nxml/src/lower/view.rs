@@ -76,8 +76,12 @@ impl Lowering<'_> {
                     element.name_span,
                     format!("there is no component <{name}>; only its children are shown"),
                 )
-                .suggest(name, components::names())
-                .help("the manual's page on views lists the components");
+                .suggest(name, components::names().filter(|_| name != "Option"))
+                .help(if name == "Option" {
+                    "give the <Select> its `options`"
+                } else {
+                    "the manual's page on views lists the components"
+                });
         }
         for attribute in &element.attributes {
             let prop = components::main_name(name, &attribute.name);
@@ -96,10 +100,12 @@ impl Lowering<'_> {
         self.loops.extend((name == "Iterate").then(|| component.variable().into()));
         self.fill(&mut component, element);
         self.loops.truncate(depth);
+        self.likely_mistakes(&component);
         component
     }
 
     fn prop(&mut self, name: &str, attribute: &Attribute, element: &Element) -> Option<PropValue> {
+        let is_list = matches!(name, "options" | "columns") && attribute.value.text().trim_start().starts_with('[');
         Some(match name {
             "trigger" => return self.control(&unbraced(attribute), Severity::Error),
             "bind" => return self.place(unbraced(attribute)).map(PropValue::Place),
@@ -109,7 +115,7 @@ impl Lowering<'_> {
             "as" => PropValue::Literal(attribute.value.text().into()),
             "key" => PropValue::Literal(key_field(unbraced(attribute).text(), element).into()),
             _ if components::is_event(name) => return self.event(unbraced(attribute)),
-            _ if attribute.braced || name == "condition" || name.starts_with("bind:") => {
+            _ if attribute.braced || is_list || name == "condition" || name.starts_with("bind:") => {
                 PropValue::Expression(self.binding(unbraced(attribute)))
             }
             _ => {

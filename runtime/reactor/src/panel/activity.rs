@@ -85,14 +85,19 @@ impl Activity {
         (state, tools)
     }
 
-    pub fn log(&self, tool: &str, lines: &[LogLine], error: Option<&CallError>) {
-        if lines.is_empty() && error.is_none() {
+    pub fn log(&self, tool: &str, lines: &[LogLine], warnings: &[String], error: Option<&CallError>) {
+        if lines.is_empty() && warnings.is_empty() && error.is_none() {
             return;
         }
         let failure =
             error.map(|error| LogLine { level: "error".into(), message: format!("{}: {error}", error.code()) });
+        let warnings = warnings.iter().map(|warning| LogLine { level: "warn".into(), message: warning.clone() });
         let (mut logged, time) = (self.logged.lock(), crate::now_ms());
-        logged.extend(lines.iter().cloned().chain(failure).map(|line| LoggedLine { time, tool: tool.into(), line }));
+        logged.extend(lines.iter().cloned().chain(warnings).chain(failure).map(|line| LoggedLine {
+            time,
+            tool: tool.into(),
+            line,
+        }));
         let excess = logged.len().saturating_sub(MAX_LOGGED);
         logged.drain(..excess);
         self.pulse.send_replace(());

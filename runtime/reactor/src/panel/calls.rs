@@ -218,8 +218,10 @@ impl<'a> Call<'a> {
             }
         };
         match &result {
-            Ok(outcome) if is_logged => panel.0.activity.log(name, &outcome.logs, None),
-            Err(error) if is_logged => panel.0.activity.log(name, &error.failure().logs, Some(error)),
+            Ok(outcome) if is_logged => panel.0.activity.log(name, &outcome.logs, &outcome.warnings, None),
+            Err(error) if is_logged => {
+                panel.0.activity.log(name, &error.failure().logs, &error.failure().warnings, Some(error))
+            }
             _ => {}
         }
         result

@@ -73,7 +73,16 @@ impl Panel {
             }
         };
         (call.scope, call.private_sources) = (Some(scope), private);
-        call.complete(turn).await?;
+        let has_private_source = !call.private_sources.is_empty();
+        call.complete(turn).await.map_err(|error| match error {
+            CallError::Execution(failure) if has_private_source => {
+                let message = format!(
+                    "`{name}` threw an error, which is not shown because its arguments come from a private key"
+                );
+                CallError::Execution(crate::Failure { message, ..failure })
+            }
+            other => other,
+        })?;
         Ok(Operated { locals: resets(&program, viewpoint, &route), ..Operated::default() })
     }
 

@@ -71,7 +71,11 @@ impl Key {
                 "`{}` has the type {}, and cannot hold {}",
                 self.name,
                 self.r#type.name(),
-                value.kind()
+                if self.r#type == Type::Integer && matches!(value, Value::Number(_)) {
+                    "a fraction"
+                } else {
+                    value.kind()
+                }
             ));
         }
         let Some(schema) = self.schema.as_ref().filter(|_| *self.known_to_fit.lock() != *value) else { return Ok(()) };

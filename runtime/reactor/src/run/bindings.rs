@@ -59,6 +59,8 @@ struct Slots {
     is_lenient: bool,
     was_refused: bool,
     answer: Option<Answer>,
+    /// Whether the guest waits for a question. Anywhere else it may hold its lane, and must not be left alone.
+    is_idle: bool,
     answered_bytes: usize,
 }
 
@@ -137,7 +139,8 @@ impl<'a> Evaluator<'a> {
             let start = Instant::now();
             let progress = guest.as_mut().poll(context);
             spent += start.elapsed();
-            Poll::Ready(match (progress, slots.lock().answer.take()) {
+            let mut slots = slots.lock();
+            Poll::Ready(match (progress, if slots.is_idle { slots.answer.take() } else { None }) {
                 (Poll::Ready(ended), _) => Err(ended.err().unwrap_or_else(malformed)),
                 (Poll::Pending, _) if spent > budget => Err(faults::of_sandbox(
                     Fault::Time,
@@ -173,7 +176,12 @@ impl<'a> Evaluator<'a> {
 impl Run<'_> {
     pub(super) async fn question(&mut self) -> Reply {
         let exchange = required(self.exchange.as_ref())?;
-        Ok(poll_fn(|_| exchange.slots.lock().question.take().map_or(Poll::Pending, Poll::Ready)).await)
+        let question = poll_fn(|_| {
+            let mut slots = exchange.slots.lock();
+            slots.is_idle = slots.question.is_none();
+            slots.question.take().map_or(Poll::Pending, Poll::Ready)
+        });
+        Ok(question.await)
     }
 
     /// Gives a binding a frame, and so its tokens.

@@ -111,6 +111,12 @@ impl Run<'_> {
 
     pub(super) fn denial(&self, frame: usize, token: &Token) -> CallError {
         let (program, frame) = (self.context.program, &self.frames[frame]);
+        if let Unit::Binding(_) = frame.unit {
+            let message = format!(
+                "it would need the capability `{token}`, but may only read state, and a private key only by its name"
+            );
+            return CallError::PermissionDenied(message.into());
+        }
         let way_out = match frame.unit {
             Unit::Handler(index) if program.panel.handlers[index].declared => "add it to the handler's capabilities",
             Unit::Handler(_) if token.kind == TokenKind::Extension => "declare the <Extension> in <Logic>",

@@ -159,7 +159,7 @@ impl<'a> Pass<'a> {
                 "Iterate" => {
                     let items = self.items(component).await.ok_or_else(gone)?;
                     if !is_else {
-                        let index = choose(self.rows.len(), &items).ok_or_else(gone)?;
+                        let index = choose(self.rows.len(), &items).ok_or_else(|| self.lost_row(component))?;
                         self.enter(&items, index, items.list.items().nth(index).ok_or_else(gone)?);
                     } else if !items.names.is_empty() && component.prop("id").is_none() {
                         // With an id, a filter may have emptied it.
@@ -170,6 +170,17 @@ impl<'a> Pass<'a> {
             }
         }
         Ok(())
+    }
+
+    fn lost_row(&self, iterate: &Component) -> CallError {
+        if self.expires.is_none() || iterate.prop("key").is_some() {
+            return gone();
+        }
+        let line = self.program.source.position(iterate.span.start).line;
+        CallError::Conflict(
+            format!("the row cannot be found, as rows change with the time; give the <Iterate> on line {line} a `key`")
+                .into(),
+        )
     }
 
     /// Goes to the control at an address, and gives its props.
@@ -266,13 +277,18 @@ pub fn may_bind(component: &Component, wanted: &str) -> bool {
 impl Field<'_> {
     /// The value as the control would store it. `declared` is the type of the place, if that is a whole key.
     pub fn accept(&self, given: &Json, declared: Option<Type>) -> Result<Value, CallError> {
-        let given = Value::from(given);
+        let (given, present) = (Value::from(given), self.props.get("value").unwrap_or(&Value::Null));
         let wants_number = match declared {
             Some(Type::Number | Type::Integer) => true,
             Some(Type::String) => false,
-            _ => self.props.is("inputType", "number"),
+            _ if self.props.get("inputType").is_some() => self.props.is("inputType", "number"),
+            _ => matches!((present, &given), (Value::Number(_), _) | (Value::Null, Value::Number(_))),
         };
         let text = given.to_text();
+        // Here only the value says that the place is for a number, so emptying the field must not remove it.
+        if wants_number && declared.is_none() && self.props.get("inputType").is_none() && text.trim().is_empty() {
+            return Ok(present.clone());
+        }
         let (accepted, wanted) = match self.control.name.as_str() {
             "Switch" => (boolean_word(&text).map(Value::Bool), "true or false".into()),
             "Select" => {

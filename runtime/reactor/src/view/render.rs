@@ -14,6 +14,8 @@ const MAX_NODES: usize = 200_000;
 const MAX_RESULTS: usize = 4;
 /// Of all its lists together.
 const AGENT_ROWS: usize = 200;
+/// Of the items of one list, so that wide rows leave room for what follows them.
+const AGENT_LIST_BYTES: usize = 8 << 10;
 
 pub struct Renderer<'p, 'a> {
     pass: &'p mut Pass<'a>,
@@ -45,16 +47,26 @@ impl<'p, 'a> Renderer<'p, 'a> {
         Node { kind: Object::key(kind), key: name.hash, is_loose: name.is_loose, props, children }
     }
 
-    /// Takes room for the rows of a list. If some must be left out, the props say how many there are, and where.
-    fn window(&mut self, component: &Component, list: &str, total: usize, props: &mut Props<'_>) -> usize {
-        let shown = total.min(self.pass.viewpoint.window(component.number)).min(self.rows_left);
+    /// How many of a list's rows there is room for. If some are left out, the props say how many there are, and where.
+    fn window(
+        &mut self,
+        component: &Component,
+        list: &str,
+        sizes: impl ExactSizeIterator<Item = usize>,
+        props: &mut Props<'_>,
+    ) -> usize {
+        let (total, is_for_agent, mut bytes) = (sizes.len(), self.pass.viewpoint.audience == Audience::Agent, 0);
+        let fitting = sizes.take(self.pass.viewpoint.window(component.number).min(self.rows_left));
+        let shown = fitting.take_while(|size| {
+            bytes += (*size).min(AGENT_LIST_BYTES / 8);
+            !is_for_agent || bytes <= AGENT_LIST_BYTES
+        });
+        let shown = shown.count();
         self.rows_left -= shown;
         props.set("component", component.number);
         if shown < total {
             props.set("total", total);
-            if self.pass.viewpoint.audience == Audience::Agent {
-                props.0.extend(self.pass.origin(component, list).map(|origin| ("origin", origin)));
-            }
+            props.0.extend(is_for_agent.then(|| Some(("origin", self.pass.origin(component, list)?))).flatten());
         }
         shown
     }
@@ -116,10 +128,10 @@ impl<'p, 'a> Renderer<'p, 'a> {
 
     async fn rows(&mut self, iterate: &'a Component, filter: Option<&Value>, props: &mut Props<'a>) -> Vec<Node> {
         let Some(items) = self.pass.items(iterate).await else { return Vec::new() };
-        let passing = || items.list.items().enumerate().filter(|(_, item)| data::passes(item, filter));
-        let total = passing().count();
-        let shown: Vec<_> = passing().take(self.window(iterate, "items", total, props)).collect();
-        if total == 0 {
+        let mut shown = Vec::from_iter(items.list.items().enumerate().filter(|(_, item)| data::passes(item, filter)));
+        let is_empty = shown.is_empty();
+        shown.truncate(self.window(iterate, "items", shown.iter().map(|(_, item)| item.size()), props));
+        if is_empty {
             return self.children(&iterate.otherwise, true).await;
         }
         let mut rows = Vec::with_capacity(shown.len());
@@ -140,7 +152,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
     fn records(&mut self, component: &Component, filter: Option<&Value>, props: &mut Props<'a>) -> Vec<Node> {
         let list = props.take("data").unwrap_or_default();
         let mut records: Vec<&Value> = list.items().filter(|item| data::passes(item, filter)).collect();
-        let shown = self.window(component, "data", records.len(), props);
+        let shown = self.window(component, "data", records.iter().map(|record| record.size()), props);
         let (is_table, columns) = (component.name == "Table", data::columns(props.take("columns").as_ref(), &list));
         if is_table {
             let sort = self.pass.viewpoint.sorts.get(&component.number).filter(|_| !props.is("sortable", false));
@@ -199,12 +211,21 @@ impl<'p, 'a> Renderer<'p, 'a> {
         } else if let Some(place) = place.filter(|_| !is_local) {
             props.0.extend(self.pass.pointer(place, None).await.map(|pointer| ("pointer", pointer.as_str().into())));
         }
+        // An agent has no local keys: it gives the tool its arguments itself.
+        let reads_local =
+            |prop: &str| component.binding(prop).is_some_and(|binding| !program.reads(binding).locals.is_empty());
+        if reads_local("disabled") {
+            props.take("disabled");
+        }
+        if self.pass.hides(component, "args") {
+            return;
+        }
         let mut tools = events
             .iter()
             .filter_map(|(_, prop)| if let PropValue::Tool(tool) = prop.value { Some(tool) } else { None });
         if let Some(tool) = tools.find(|tool| program.panel.tools[*tool].visibility == Visibility::Public) {
             props.set("tool", program.panel.tools[tool].name.as_str());
-            if let Some(binding) = component.binding("args") {
+            if let Some(binding) = component.binding("args").filter(|_| !reads_local("args")) {
                 let given = self.pass.value(binding, crate::run::Mode::Value).await;
                 props.set(
                     "arguments",

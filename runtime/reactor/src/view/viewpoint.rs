@@ -75,7 +75,9 @@ impl Viewpoint {
     pub fn restore_locals(&mut self, program: &Program, locals: &Json, limits: &Limits) {
         let given =
             program.locals.iter().filter_map(|key| Some((key.name.to_string(), Value::from(locals.get(&*key.name)?))));
-        self.locals = given.filter(|(_, value)| value.depth() <= limits.value_depth).collect();
+        self.locals = given
+            .filter(|(_, value)| value.depth() <= limits.value_depth && value.size() <= limits.value_bytes)
+            .collect();
     }
 
     /// Takes over what a control did. Gives whether anything changed.

@@ -3,27 +3,26 @@
 //! Every hop is judged on its parsed URL, and then goes to exactly the addresses that were judged, on a connection
 //! of its own. So neither a redirect nor a second lookup can lead elsewhere, and no request is ever sent twice.
 
+mod headers;
 mod request;
 mod response;
-mod secrets;
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use nexus_reactor::{Extension, ExtensionCall, ExtensionError};
 use parking_lot::Mutex;
-use reqwest::{Client, redirect, retry};
-use rustls_platform_verifier::BuilderVerifierExt;
+use reqwest::Client;
 use serde_json::Value as Json;
 use tokio::sync::Semaphore;
 use url::{Host, Url};
 
 use super::failed;
 use crate::grants::{Access, HostPattern, is_private};
+use crate::secrets::Secrets;
 use request::Request;
-use secrets::Secrets;
 
 const MAX_REDIRECTS: usize = 10;
 /// For each panel. More wait their turn, which bounds the sockets and the bodies that a panel holds.
@@ -34,7 +33,6 @@ pub struct Http(Arc<Shared>);
 
 struct Shared {
     access: Arc<Access>,
-    tls: OnceLock<Result<rustls::ClientConfig, rustls::Error>>,
     turns: Mutex<HashMap<String, Arc<Semaphore>>>,
 }
 
@@ -46,8 +44,8 @@ impl Extension for Http {
     fn call(&self, call: ExtensionCall) -> BoxFuture<'static, Result<Json, ExtensionError>> {
         let http = self.clone();
         Box::pin(async move {
-            let base = http.0.access.grants(&call.panel).find_map(|grants| grants.base_url.as_deref());
-            let request = Request::new(&call, base)?;
+            let base = http.0.access.grants(&call.panel).iter().find_map(|grants| grants.base_url.clone());
+            let request = Request::new(&call, base.as_deref())?;
             let turns = http
                 .0
                 .turns
@@ -69,7 +67,7 @@ impl Extension for Http {
 
 impl Http {
     pub fn new(access: Arc<Access>) -> Self {
-        Self(Arc::new(Shared { access, tls: OnceLock::new(), turns: Mutex::default() }))
+        Self(Arc::new(Shared { access, turns: Mutex::default() }))
     }
 
     async fn fetch(
@@ -83,11 +81,14 @@ impl Http {
             self.0.access.check_source(call)?;
             let (target, addresses) = self.judge(panel, &request.url).await?;
             let mut headers = request.headers.clone();
-            headers.extend(secrets.headers(self.0.access.grants(panel), &target, request.url.scheme() == "https")?);
-            let mut hop = self
-                .client(&request.url, &addresses)?
-                .request(request.method.clone(), request.url.clone())
-                .headers(headers);
+            headers.extend(headers::configured(
+                &self.0.access.grants(panel),
+                &target,
+                request.url.scheme() == "https",
+                secrets,
+            )?);
+            let mut hop =
+                client(&request.url, &addresses)?.request(request.method.clone(), request.url.clone()).headers(headers);
             if let Some(body) = &request.body {
                 hop = hop.body(body.clone());
             }
@@ -140,26 +141,10 @@ impl Http {
             None => Ok((target, allowed)),
         }
     }
+}
 
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but its alternative adds minutes to a build")]
-    fn client(&self, url: &Url, addresses: &[SocketAddr]) -> Result<Client, ExtensionError> {
-        let start = || {
-            rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-                .with_safe_default_protocol_versions()
-        };
-        // Reading the system's certificates takes time and can fail, and plain HTTP needs none.
-        let tls = match url.scheme() {
-            "https" => self.0.tls.get_or_init(|| Ok(start()?.with_platform_verifier()?.with_no_client_auth())).clone(),
-            _ => start().map(|tls| tls.with_root_certificates(rustls::RootCertStore::empty()).with_no_client_auth()),
-        };
-        Client::builder()
-            .tls_backend_preconfigured(tls.map_err(|error| failed(format!("cannot set up TLS: {error}")))?)
-            .resolve_to_addrs(url.host_str().unwrap_or_default(), addresses)
-            .redirect(redirect::Policy::none())
-            .retry(retry::never())
-            .no_proxy()
-            .user_agent(concat!("nexus/", env!("CARGO_PKG_VERSION")))
-            .build()
-            .map_err(|error| failed(format!("cannot set up the request: {error}")))
-    }
+fn client(url: &Url, addresses: &[SocketAddr]) -> Result<Client, ExtensionError> {
+    let client = crate::http::client(url.scheme() == "https").map_err(|error| failed(error.to_string()))?;
+    let client = client.resolve_to_addrs(url.host_str().unwrap_or_default(), addresses).no_proxy();
+    client.build().map_err(|error| failed(format!("cannot set up the request: {error}")))
 }

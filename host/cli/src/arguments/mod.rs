@@ -1,8 +1,12 @@
 //! The command line's grammar. The comments here are its help.
 
+mod gateway;
+
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+
+pub use gateway::*;
 
 /// Runs NXML panels: MCP apps with lasting state and sandboxed tools.
 ///
@@ -82,16 +86,33 @@ pub enum Command {
         #[arg(long, required = true)]
         yes: bool,
     },
+    /// Manage the other MCP servers that a workspace relays
+    #[command(subcommand)]
+    Server(ServerCommand),
+    /// Add and remove sets of servers, from the kit.d folder in the home
+    #[command(subcommand)]
+    Kit(KitCommand),
+    /// Show the config
+    #[command(subcommand)]
+    Config(ConfigCommand),
+    /// Find the servers that your other MCP clients and Claude plugins are set up with
+    Detect(Detect),
+    /// The same as detect --probe
+    #[command(hide = true)]
+    TestMcpDetection(Detect),
 }
 
 #[derive(Args)]
 pub struct Serve {
-    /// One file: that panel, its tools under their own names. Folders or several paths: all their panels, with tools
-    /// named PANEL__TOOL. None: the home's panels folder
+    /// One file: that panel, its tools under their own names. Folders or several paths: all their panels and the
+    /// configured servers, with tools named PANEL__TOOL and SERVER__TOOL. None: the home's panels folder
     pub paths: Vec<PathBuf>,
     /// Serve MCP and the pages at a loopback address, such as 127.0.0.1:8080, in place of stdio
     #[arg(long, value_name = "ADDR")]
     pub http: Option<String>,
+    /// List only the nexus_ tools. Agents reach the others with nexus_find and nexus_call
+    #[arg(long)]
+    pub compact: bool,
     #[command(flatten)]
     pub hosting: Hosting,
 }
@@ -157,6 +178,9 @@ pub struct Hosting {
     /// Let panels write and remove in this folder with nexus.fs (repeatable)
     #[arg(long, value_name = "DIR")]
     pub allow_write: Vec<PathBuf>,
+    /// Let panels call this server's tools with nexus.mcp (repeatable)
+    #[arg(long, value_name = "SERVER")]
+    pub allow_mcp: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

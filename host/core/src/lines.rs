@@ -1,12 +1,13 @@
-//! Input as lines of bounded length.
+//! JSON-RPC input, as lines of bounded length.
 
-use rmcp::model::RequestId;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
 /// How much of each end of an overlong line is kept, to look for its id.
 const END_BYTES: usize = 256;
 
+/// The lines of a stream.
 pub struct Lines<R> {
     input: BufReader<R>,
     max_bytes: usize,
@@ -15,12 +16,19 @@ pub struct Lines<R> {
     is_too_long: bool,
 }
 
+/// One of them.
 pub enum Line {
+    /// With its line end.
     Whole(Vec<u8>),
-    TooLong { ends: Vec<u8> },
+    /// One that is over the limit.
+    TooLong {
+        /// Its start and its end.
+        ends: Vec<u8>,
+    },
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {
+    /// Holds no more than `max_bytes` of a line.
     pub fn new(input: R, max_bytes: usize) -> Self {
         Self { input: BufReader::with_capacity(64 << 10, input), max_bytes, partial: Vec::new(), is_too_long: false }
     }
@@ -59,18 +67,19 @@ impl<R: AsyncRead + Unpin> Lines<R> {
 }
 
 impl Line {
-    pub fn len(&self) -> usize {
+    /// The bytes that it holds.
+    pub fn size(&self) -> usize {
         let (Self::Whole(bytes) | Self::TooLong { ends: bytes }) = self;
         bytes.len()
     }
 
-    /// The id of a request that cannot be read as a whole, so that its sender need not wait for ever.
-    pub fn request_id(&self) -> Option<RequestId> {
+    /// The id of a message that cannot be read as a whole, so that nobody need wait for ever.
+    pub fn id<Id: DeserializeOwned>(&self) -> Option<Id> {
         #[derive(Deserialize)]
-        struct Envelope {
-            id: RequestId,
+        struct Envelope<Id> {
+            id: Id,
         }
-        let id_of = |json: &[u8]| serde_json::from_slice::<Envelope>(json).ok().map(|envelope| envelope.id);
+        let id_of = |json: &[u8]| serde_json::from_slice::<Envelope<Id>>(json).ok().map(|envelope| envelope.id);
         match self {
             Self::Whole(bytes) => id_of(bytes),
             // Clients put the id before or after the parameters. Cut at some comma, one end is an object by itself.

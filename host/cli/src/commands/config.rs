@@ -1,0 +1,16 @@
+//! `nexus config`.
+
+use nexus_core::config::Config;
+use nexus_gateway::edit;
+
+use crate::arguments::{ConfigCommand, Format};
+use crate::home;
+use crate::terminal::{Failed, print_json, print_text};
+
+pub fn run(command: &ConfigCommand) -> Result<(), Failed> {
+    match command {
+        ConfigCommand::Path => print_text(&format!("{}\n", Config::path(&home::folder()?).display())),
+        ConfigCommand::Show(Format { json: false }) => print_text(&edit::masked(&home::config()?)?.to_string()),
+        ConfigCommand::Show(_) | ConfigCommand::Export(_) => print_json(&edit::masked(&home::config()?)?),
+    }
+}

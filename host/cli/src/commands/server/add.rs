@@ -1,0 +1,76 @@
+//! `nexus server add`.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use nexus_core::config::Config;
+use nexus_core::source;
+use nexus_gateway::edit::edit;
+use nexus_gateway::{Settings, mask, npm};
+
+use crate::arguments::AddServer;
+use crate::terminal::Failed;
+
+/// The ids of the panels in the home, which no server may have as its name.
+pub fn panel_ids(home: &Path, config: &Config) -> BTreeSet<String> {
+    let id = |path: &std::path::PathBuf| {
+        let (program, _) = source::check(&source::read(path, &config.limits).ok()?, path, false, &config.limits);
+        Some(program?.id().to_owned())
+    };
+    source::find(&[home.join("panels")]).files.iter().filter_map(id).collect()
+}
+
+pub async fn run(home: &Path, config: &Config, server: AddServer) -> Result<(), Failed> {
+    let AddServer { name, mut command, npm, url, fallback_url, env, header: headers, cwd, include, exclude } = server;
+    if panel_ids(home, config).contains(&name) {
+        return Err(format!(
+            "a panel in {} has the id `{name}`; give the server another name",
+            home.join("panels").display()
+        )
+        .into());
+    }
+    // The server will be started from elsewhere, so a relative path needs the folder that it was meant in.
+    let is_relative = |word: &String| Path::new(word).is_relative() && Path::new(word).exists();
+    let cwd = cwd.or_else(|| command.iter().any(is_relative).then(|| ".".into()));
+    let cwd = cwd.map(|folder| {
+        folder.canonicalize().map_err(|error| format!("cannot use the folder {}: {error}", folder.display()))
+    });
+    if let Some(package) = npm {
+        command.splice(..0, npm::command(&npm::pinned(&package, None).await?));
+    }
+    let header = |text: &String| {
+        let (name, value) =
+            text.split_once([':', '=']).ok_or_else(|| Failed::Usage("write --header as 'NAME: VALUE'".into()))?;
+        Ok::<_, Failed>((name.trim().to_owned(), value.trim().to_owned()))
+    };
+    let variable = |text: &String| {
+        text.split_once('=')
+            .map_or_else(|| (text.clone(), format!("${{{text}}}")), |(name, value)| (name.into(), value.into()))
+    };
+    let mut words = command.into_iter();
+    let settings = Settings {
+        command: words.next(),
+        args: words.collect(),
+        env: env.iter().map(variable).collect(),
+        cwd: cwd.transpose()?.map(|folder| folder.display().to_string()),
+        url,
+        fallback_urls: fallback_url,
+        headers: headers.iter().map(header).collect::<Result<_, _>>()?,
+        include_tools: Some(include).filter(|patterns| !patterns.is_empty()),
+        exclude_tools: exclude,
+        ..Settings::default()
+    };
+    edit(home, |draft| draft.add(&name, &settings))?;
+    for (key, _) in settings
+        .env
+        .iter()
+        .chain(&settings.headers)
+        .filter(|(key, value)| mask::is_secret_name(key) && !value.contains("${"))
+    {
+        tracing::warn!(
+            "the value of {key} now stands in the config; to keep it out, name a variable as '${{NAME}}', in single quotes"
+        );
+    }
+    tracing::info!("added {name}: {}; try it with `nexus server check {name}`", settings.target());
+    Ok(())
+}

@@ -1,0 +1,147 @@
+//! `nexus server`.
+
+mod add;
+
+use std::collections::BTreeMap;
+
+use futures_util::StreamExt;
+use nexus_gateway::edit::edit;
+use nexus_gateway::{Gateway, Health, Report, Servers, Settings, mask};
+use serde_json::{Value as Json, json};
+
+use crate::arguments::{Format, ServerCommand};
+use crate::home;
+use crate::terminal::{Failed, print_json, print_table};
+pub use add::panel_ids;
+
+const CHECKS_AT_ONCE: usize = 8;
+const NONE_YET: &str = "there is no server yet; add one with `nexus server add`, or `nexus detect --import`";
+
+pub async fn run(command: ServerCommand) -> Result<(), Failed> {
+    let (home, config) = (home::folder()?, home::config()?);
+    let (gateway, Servers { servers }) = (Gateway::new(&home), Servers::of(&config)?);
+    let named = |name: &str| {
+        servers.get(name).ok_or_else(|| nexus_reactor::not_found("server", name, servers.keys().map(String::as_str)))
+    };
+    // What is known of a disabled server is shown too, and it can be checked by name.
+    gateway.configure(
+        &servers.iter().map(|(name, own)| (name.clone(), Settings { enabled: None, ..own.clone() })).collect(),
+    );
+    match command {
+        ServerCommand::Add(server) => add::run(&home, &config, *server).await?,
+        ServerCommand::List(Format { json: true }) => {
+            print_json(&Vec::from_iter(
+                servers.iter().map(|(name, settings)| describe(name, settings, gateway.report(name))),
+            ))?;
+        }
+        ServerCommand::List(_) => {
+            let row = |(name, settings): (&String, &Settings)| {
+                vec![
+                    name.clone(),
+                    if settings.is_enabled() { "enabled" } else { "disabled" }.into(),
+                    tool_count(gateway.report(name).as_ref()),
+                    settings.target(),
+                ]
+            };
+            print_table(&Vec::from_iter(servers.iter().map(row)), NONE_YET)?;
+        }
+        ServerCommand::Info { name, format } => info(&describe(&name, named(&name)?, gateway.report(&name)), format)?,
+        ServerCommand::Remove { name } => {
+            edit(&home, |draft| draft.remove(&name))?;
+            gateway.forget(&name);
+            tracing::info!("removed {name}");
+        }
+        ServerCommand::Enable { name } => {
+            edit(&home, |draft| draft.set(&name, "enabled", true)).map(|()| tracing::info!("enabled {name}"))?
+        }
+        ServerCommand::Disable { name } => {
+            edit(&home, |draft| draft.set(&name, "enabled", false)).map(|()| tracing::info!("disabled {name}"))?
+        }
+        ServerCommand::Check { names, format } => {
+            names.iter().try_for_each(|name| named(name).map(drop))?;
+            let chosen = servers
+                .iter()
+                .filter(|(name, settings)| if names.is_empty() { settings.is_enabled() } else { names.contains(name) });
+            check(&gateway, chosen.collect(), format).await?;
+        }
+    }
+    Ok(())
+}
+
+fn tool_count(report: Option<&Report>) -> String {
+    match report.and_then(|report| report.offer.as_ref()).map(|offer| offer.tools.len()) {
+        Some(1) => "1 tool".into(),
+        Some(count) => format!("{count} tools"),
+        None => "tools unknown".into(),
+    }
+}
+
+fn describe(name: &str, settings: &Settings, report: Option<Report>) -> Json {
+    let mut described = json!({ "name": name, "enabled": settings.is_enabled() });
+    json!(mask::settings(settings))
+        .as_object()
+        .into_iter()
+        .flatten()
+        .for_each(|(key, value)| described[key] = value.clone());
+    if let Some(Report { health, error, offer, warnings }) = report {
+        let members = [
+            ("health", (health != Health::Idle).then(|| json!(health))),
+            ("error", error.map(Json::from)),
+            ("tools", offer.map(|offer| offer.tools.iter().map(|tool| tool.listed.clone()).collect())),
+            ("warnings", (!warnings.is_empty()).then(|| warnings.into())),
+        ];
+        members
+            .into_iter()
+            .filter_map(|(key, value)| Some((key, value?)))
+            .for_each(|(key, value)| described[key] = value);
+    }
+    described
+}
+
+fn info(described: &Json, format: Format) -> Result<(), Failed> {
+    if format.json {
+        return print_json(described);
+    }
+    let text = |value: &Json| value.as_str().map_or_else(|| value.to_string(), String::from);
+    let rows = described.as_object().into_iter().flatten().flat_map(|(key, value)| {
+        let lines = match value {
+            Json::Array(items) => items.iter().map(text).collect(),
+            Json::Object(members) => members.iter().map(|(name, value)| format!("{name} = {}", text(value))).collect(),
+            _ => vec![text(value)],
+        };
+        lines
+            .into_iter()
+            .enumerate()
+            .map(move |(at, line)| vec![if at == 0 { key.clone() } else { String::new() }, line])
+    });
+    print_table(&Vec::from_iter(rows), "")
+}
+
+async fn check(gateway: &Gateway, servers: BTreeMap<&String, &Settings>, format: Format) -> Result<(), Failed> {
+    let checks = futures_util::stream::iter(servers.keys()).map(|name| gateway.check(name));
+    let reports: Vec<Option<Report>> = checks.buffered(CHECKS_AT_ONCE).collect().await;
+    gateway.close().await;
+    let checked = Vec::from_iter(
+        servers.iter().zip(&reports).map(|((name, settings), report)| describe(name, settings, report.clone())),
+    );
+    if format.json {
+        print_json(&checked)?;
+    } else {
+        let row = |(own, report): (&Json, &Option<Report>)| {
+            let text = |key: &str| own[key].as_str().map(String::from);
+            report
+                .iter()
+                .flat_map(|report| &report.warnings)
+                .for_each(|warning| tracing::warn!("{}: {warning}", text("name").unwrap_or_default()));
+            [text("name"), text("health"), text("error").or(Some(tool_count(report.as_ref())))]
+                .map(Option::unwrap_or_default)
+                .into()
+        };
+        print_table(&Vec::from_iter(checked.iter().zip(&reports).map(row)), NONE_YET)?;
+    }
+    if reports.iter().flatten().any(|report| report.health == Health::Unhealthy) {
+        Err(Failed::Reported)
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,112 @@
+//! Resources: listing them, and finding who has a URI.
+//!
+//! Another server's resource keeps its URI, since that server's results refer to it. If a panel or a server earlier in
+//! the alphabet has the URI too, it is listed as `nexus://SERVER/URI`, a form that always works.
+
+use std::collections::HashSet;
+
+use serde_json::{Value as Json, json};
+
+use super::{Catalog, Client};
+use crate::relay::{Offer, Refusal};
+use crate::resource::{Address, PanelUpdates};
+use crate::{Panel, ResourceInfo, Updates, reactor};
+
+const SCHEME: &str = "nexus://";
+
+/// Whether a URI has the fixed parts of a template, in their order.
+fn fits(template: &str, uri: &str) -> bool {
+    let mut fixed = template
+        .split('{')
+        .enumerate()
+        .map(|(at, part)| if at == 0 { part } else { part.split_once('}').map_or("", |(_, rest)| rest) });
+    let rest = fixed.next().and_then(|start| uri.strip_prefix(start));
+    rest.and_then(|rest| fixed.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
+impl Catalog {
+    /// Whether a URI stands for a panel's resource or App, or names a server.
+    fn is_reserved(&self, uri: &str) -> bool {
+        let is_app =
+            |rest: &str| rest.strip_suffix("/view").is_some_and(|id| id == "nexus" || self.host.panel(id).is_some());
+        uri.starts_with(SCHEME) || uri.strip_prefix("ui://").is_some_and(is_app)
+    }
+
+    fn relayed(&self, list: fn(&Offer) -> &[Json], field: &str) -> Vec<Json> {
+        let (mut taken, mut listed) = (HashSet::new(), Vec::new());
+        for (server, offer) in self.offers() {
+            for mut entry in list(&offer).iter().cloned() {
+                let uri = entry[field].as_str().unwrap_or_default().to_owned();
+                if self.is_reserved(&uri) || !taken.insert(uri.clone()) {
+                    entry[field] = format!("{SCHEME}{server}/{uri}").into();
+                }
+                listed.push(entry);
+            }
+        }
+        listed
+    }
+
+    /// The definitions of the panels' resources, and then of other servers'.
+    pub fn resources(&self) -> Vec<Json> {
+        let own = |ResourceInfo { uri, name, description, mime_type }| json!({ "uri": uri, "name": name, "description": description, "mimeType": mime_type });
+        self.host
+            .panels()
+            .iter()
+            .flat_map(Panel::resources)
+            .map(own)
+            .chain(self.relayed(|offer| &offer.resources, "uri"))
+            .collect()
+    }
+
+    /// The definitions of the resource templates.
+    pub fn templates(&self) -> Vec<Json> {
+        self.relayed(|offer| &offer.templates, "uriTemplate")
+    }
+
+    /// The server that has a URI, and its own form of it.
+    pub(super) fn route(&self, uri: &str) -> Option<(String, String)> {
+        if let Some(rest) = uri.strip_prefix(SCHEME) {
+            let (server, own) = rest.split_once('/')?;
+            return self.relay_to(server).map(|_| (server.into(), own.into()));
+        }
+        let offers = Vec::from_iter(self.offers());
+        let first = |has: &dyn Fn(&Offer) -> bool| offers.iter().find(|(_, offer)| has(offer));
+        let scheme = |uri: &str| uri.split_once(':').map(|(scheme, _)| scheme.to_owned());
+        let (server, _) = first(&|offer| offer.resources.iter().any(|resource| resource["uri"] == uri))
+            .or_else(|| {
+                first(&|offer| {
+                    offer.templates.iter().filter_map(|own| own["uriTemplate"].as_str()).any(|own| fits(own, uri))
+                })
+            })
+            // A result may link to a resource that is not listed.
+            .or_else(|| {
+                first(&|offer| {
+                    offer.resources.iter().filter_map(|own| own["uri"].as_str()).any(|own| scheme(own) == scheme(uri))
+                })
+            })?;
+        Some((server.clone(), uri.into()))
+    }
+
+    /// The result of `resources/read`.
+    pub async fn read(&self, uri: &str, client: &Client) -> Result<Json, Refusal> {
+        if let Some((server, own)) = self.route(uri) {
+            let mut result = self.relay_request(&server, "resources/read", json!({ "uri": own }), client).await?;
+            let contents = result.get_mut("contents").and_then(Json::as_array_mut).into_iter().flatten();
+            contents.filter(|content| content["uri"] == own).for_each(|content| content["uri"] = uri.into());
+            return Ok(result);
+        }
+        let Address { panel, resource } = Address::parse(uri)?;
+        let (_, content) = resource.read(reactor(&self.host.find(&panel)?), self.naming).await?;
+        Ok(json!({ "contents": [{ "uri": uri, "mimeType": resource.mime_type(), "text": content.to_text() }] }))
+    }
+
+    /// Follows a resource from now on.
+    pub fn follow(&self, uri: &str) -> Result<Updates, crate::CallError> {
+        if let Some(updates) = self.route(uri).and_then(|(server, own)| self.relay()?.follow(&server, &own)) {
+            return Ok(Updates::Relayed(updates));
+        }
+        let address = Address::parse(uri)?;
+        self.host.find(&address.panel)?;
+        Ok(Updates::Own(Box::new(PanelUpdates::new(&self.host, address))))
+    }
+}

@@ -1,0 +1,117 @@
+//! Other MCP servers, as the catalog and the extension `nexus.mcp` see them. The gateway implements this.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use nexus_reactor::CallError;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+use tokio::sync::{mpsc, watch};
+
+/// The servers behind a host.
+pub trait Relay: Send + Sync + 'static {
+    /// What each enabled server offers, as far as that is known. It never waits for one.
+    fn offers(&self) -> BTreeMap<String, Arc<Offer>>;
+
+    /// Whether there is an enabled server of this name.
+    fn has(&self, server: &str) -> bool;
+
+    /// Pulses when the offers change.
+    fn listing(&self) -> watch::Sender<()>;
+
+    /// Sends a request, and gives its result as the server gave it. Dropping the future cancels the request.
+    fn request(&self, server: &str, request: Request) -> BoxFuture<'static, Result<Json, Refusal>>;
+
+    /// Pulses when a server says that one of its resources has changed.
+    fn follow(&self, server: &str, uri: &str) -> Option<watch::Receiver<()>>;
+
+    /// What to put into the `_meta` of a list of tools, so that gateways can tell when they form a ring.
+    fn marks(&self) -> Map<String, Json>;
+}
+
+/// A request for another server.
+pub struct Request {
+    /// Its method.
+    pub method: &'static str,
+    /// Its parameters. A tool or a prompt may be named by its listed name or its own.
+    pub params: Map<String, Json>,
+    /// Where notices of its progress go.
+    pub notices: Option<mpsc::Sender<Notice>>,
+    /// Whether the result goes to a panel, which must not learn the server's secrets from it.
+    pub is_for_guest: bool,
+}
+
+/// A notification about a request that is under way.
+#[derive(Debug)]
+pub struct Notice {
+    /// Its method.
+    pub method: String,
+    /// Its parameters.
+    pub params: Json,
+}
+
+/// Why a request has no result.
+#[derive(Debug)]
+pub enum Refusal {
+    /// We could not get one.
+    Own(CallError),
+    /// The server's own JSON-RPC error.
+    Upstream(Json),
+}
+
+impl From<CallError> for Refusal {
+    fn from(error: CallError) -> Self {
+        Self::Own(error)
+    }
+}
+
+impl From<Refusal> for CallError {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Own(error) => error,
+            Refusal::Upstream(error) => {
+                let message = nexus_reactor::shorten(error["message"].as_str().unwrap_or_default(), 4096);
+                Self::Upstream(format!("the server refused with the error {}: {message}", error["code"]).into())
+            }
+        }
+    }
+}
+
+/// What one server offers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Offer {
+    /// Its tools.
+    pub tools: Vec<Item>,
+    /// Its prompts.
+    pub prompts: Vec<Item>,
+    /// Its resources, as it lists them.
+    pub resources: Vec<Json>,
+    /// Its resource templates, as it lists them.
+    pub templates: Vec<Json>,
+}
+
+/// A tool or a prompt of another server.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    /// `SERVER__NAME`, in a form that clients accept.
+    pub listed: String,
+    /// The server's own name for it.
+    pub name: String,
+    /// Its definition, without the name.
+    pub definition: Map<String, Json>,
+    /// The server's own names of the arguments that are listed under others.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub renamed: BTreeMap<String, String>,
+    /// What the config says of when to use it.
+    #[serde(skip)]
+    pub context: BTreeMap<String, String>,
+}
+
+impl Item {
+    /// The definition under a name.
+    pub fn named(&self, name: &str) -> Json {
+        [("name".to_owned(), name.into())].into_iter().chain(self.definition.clone()).collect()
+    }
+}

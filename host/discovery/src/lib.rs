@@ -1,0 +1,3 @@
+//! Finds MCP servers that a home does not have yet.
+
+pub mod detect;

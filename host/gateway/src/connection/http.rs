@@ -1,0 +1,224 @@
+//! Messages over Streamable HTTP, or over the older transport that has one stream of events and a URL to post to.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::Engine;
+use nexus_core::http::{body, cause, client_for};
+use nexus_core::secrets::Secrets;
+use parking_lot::Mutex;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
+use reqwest::{Method, Response, StatusCode};
+use serde_json::Value as Json;
+use tokio::time::sleep;
+use url::Url;
+
+use super::events::Events;
+use super::inbox::Inbox;
+use super::{Fault, MAX_MESSAGE_BYTES, MODERN, Pace};
+use crate::Settings;
+
+const SESSION: &str = "mcp-session-id";
+const VERSION: &str = "mcp-protocol-version";
+const MAX_REDIRECTS: usize = 3;
+
+pub struct Http {
+    client: reqwest::Client,
+    url: Mutex<Url>,
+    /// Those of the config, and then the session's.
+    headers: Mutex<HeaderMap>,
+    /// Whether answers come on one stream of their own.
+    pub is_sse: bool,
+}
+
+impl Http {
+    pub fn new(url: &str, settings: &Settings, secrets: &mut Secrets) -> Result<Self, Fault> {
+        let mut fill = |text: &str| secrets.fill(text).map_err(|unset| Fault::NotSent(format!("it {unset}")));
+        let url = Url::parse(&fill(url)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| Fault::NotSent("its URL does not start with http:// or https://".into()))?;
+        let mut headers = HeaderMap::new();
+        for (name, template) in &settings.headers {
+            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(fill(template)?).ok());
+            let (name, value) =
+                header.ok_or_else(|| Fault::NotSent(format!("its header `{name}` is not a valid one")))?;
+            headers.insert(name, value);
+        }
+        let client = client_for(&url).map_err(|error| Fault::NotSent(error.to_string()))?;
+        Ok(Self { client, url: url.into(), headers: headers.into(), is_sse: false })
+    }
+
+    pub fn set_version(&self, version: &str) {
+        self.headers
+            .lock()
+            .extend(HeaderValue::try_from(version).ok().map(|version| (HeaderName::from_static(VERSION), version)));
+    }
+
+    /// A redirect is followed only within the site, so the headers go nowhere else.
+    async fn exchange(&self, method: Method, more: HeaderMap, body: Vec<u8>) -> Result<Response, Fault> {
+        for _ in 0..=MAX_REDIRECTS {
+            let (url, headers) = (self.url.lock().clone(), self.headers.lock().clone());
+            let request = self.client.request(method.clone(), url.clone()).headers(headers).headers(more.clone());
+            let response = request.body(body.clone()).send().await.map_err(|error| match error.is_connect() {
+                true => Fault::NotSent(format!("it cannot be reached: {}", cause(&error))),
+                false => Fault::Lost(format!("the connection failed: {}", cause(&error))),
+            })?;
+            let target = response.headers().get(LOCATION).and_then(|location| url.join(location.to_str().ok()?).ok());
+            match target
+                .filter(|target| matches!(response.status().as_u16(), 307 | 308) && target.origin() == url.origin())
+            {
+                Some(target) => *self.url.lock() = target,
+                None => return Ok(response),
+            }
+        }
+        Err(Fault::NotSent("it redirects without end".into()))
+    }
+
+    /// Sends a message, and puts what comes back into the inbox. `mirrored` are arguments that go into headers too.
+    pub async fn send(&self, message: &Json, mirrored: &[(String, String)], inbox: &Inbox) -> Result<(), Fault> {
+        let has_session = self.headers.lock().contains_key(SESSION);
+        let response = self.exchange(Method::POST, routing(message, mirrored), message.to_string().into()).await?;
+        let (status, id) = (response.status(), message["id"].as_u64().filter(|_| message["method"].is_string()));
+        if let Some(session) =
+            response.headers().get(SESSION).filter(|_| message["method"] == "initialize" && status.is_success())
+        {
+            self.headers.lock().insert(SESSION, session.clone());
+        }
+        if let Some(id) = id.filter(|_| is_stream(&response) && !self.is_sse) {
+            return self.await_answer(Events::new(response), id, inbox).await;
+        }
+        let bytes = body(response, MAX_MESSAGE_BYTES).await.map_err(|error| Fault::Lost(error.to_string()))?;
+        let names_session = || String::from_utf8_lossy(&bytes).to_ascii_lowercase().contains("session");
+        let is_unknown = status == StatusCode::NOT_FOUND || (status == StatusCode::BAD_REQUEST && names_session());
+        if is_unknown && (has_session || self.is_sse) {
+            return Err(Fault::NotSent("its session has expired".into()));
+        }
+        match id {
+            _ if status.is_success() && (self.is_sse || id.is_none()) => Ok(()),
+            Some(id) if !matches!(status.as_u16(), 401 | 403) && inbox.receive(&bytes) && inbox.heard(id).is_none() => {
+                Ok(())
+            }
+            _ if status.is_success() => Err(Fault::Lost("its reply is not an MCP message; check the URL".into())),
+            _ => Err(Fault::Status(status)),
+        }
+    }
+
+    /// A server may cut the stream of a request, and expect us to come back for the rest.
+    async fn await_answer(&self, mut events: Events, id: u64, inbox: &Inbox) -> Result<(), Fault> {
+        let mut pace = Pace::default();
+        while inbox.heard(id).is_some() {
+            match events.next().await? {
+                Some(event) => pace.after(inbox.receive(&event.data), event.data.len()).await,
+                None => {
+                    let cut = || Fault::Lost("it closed the connection before it answered".into());
+                    events = self
+                        .resume(events.last_id.is_some().then_some(events).ok_or_else(cut)?)
+                        .await
+                        .map_err(|_| cut())?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn open_stream(&self, last_id: Option<&str>) -> Result<Events, Fault> {
+        let mut headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("text/event-stream"))]);
+        headers.extend(last_id.and_then(|id| Some((HeaderName::from_static("last-event-id"), id.try_into().ok()?))));
+        let response = self.exchange(Method::GET, headers, Vec::new()).await?;
+        if is_stream(&response) { Ok(Events::new(response)) } else { Err(Fault::Status(response.status())) }
+    }
+
+    async fn resume(&self, cut: Events) -> Result<Events, Fault> {
+        sleep(cut.retry.unwrap_or(Duration::from_secs(1)).clamp(Duration::from_millis(50), Duration::from_secs(30)))
+            .await;
+        let mut events = self.open_stream(cut.last_id.as_deref()).await?;
+        (events.last_id, events.retry) = (cut.last_id, cut.retry);
+        Ok(events)
+    }
+
+    /// Follows a legacy server's notices, if it has a stream for them.
+    pub async fn follow(&self, inbox: &Inbox) {
+        let Ok(mut events) = self.open_stream(None).await else { return };
+        while drain(&mut events, inbox).await.is_ok()
+            && let Ok(resumed) = self.resume(events).await
+        {
+            events = resumed;
+        }
+    }
+
+    /// Opens the older transport's stream, whose first event says where to post.
+    pub async fn into_sse(self, inbox: Arc<Inbox>) -> Result<Self, Fault> {
+        let mut events = self.open_stream(None).await?;
+        let endpoint = loop {
+            let event =
+                events.next().await?.ok_or_else(|| Fault::NotSent("its stream of events names no endpoint".into()))?;
+            if event.name == "endpoint" {
+                break String::from_utf8_lossy(&event.data).trim().to_owned();
+            }
+            Pace::default().after(false, usize::MAX).await;
+        };
+        let own = self.url.lock().clone();
+        let url = own.join(&endpoint).ok().filter(|url| url.origin() == own.origin());
+        let url = url.ok_or_else(|| Fault::NotSent("it asks for messages to be sent to another site".into()))?;
+        tokio::spawn(inbox.closing.clone().run_until_cancelled_owned(async move {
+            inbox.close(
+                drain(&mut events, &inbox)
+                    .await
+                    .map_or_else(|fault| fault.to_string(), |()| "it closed the connection".into()),
+            );
+        }));
+        Ok(Self { url: url.into(), is_sse: true, ..self })
+    }
+
+    /// Lets the server forget the session.
+    pub async fn end_session(&self) {
+        if self.headers.lock().contains_key(SESSION) {
+            drop(
+                tokio::time::timeout(
+                    Duration::from_millis(300),
+                    self.exchange(Method::DELETE, HeaderMap::new(), Vec::new()),
+                )
+                .await,
+            );
+        }
+    }
+}
+
+async fn drain(events: &mut Events, inbox: &Inbox) -> Result<(), Fault> {
+    let mut pace = Pace::default();
+    while let Some(event) = events.next().await? {
+        pace.after(inbox.receive(&event.data), event.data.len()).await;
+    }
+    Ok(())
+}
+
+fn is_stream(response: &Response) -> bool {
+    let r#type = response.headers().get(CONTENT_TYPE);
+    response.status().is_success() && r#type.is_some_and(|r#type| r#type.as_bytes().starts_with(b"text/event-stream"))
+}
+
+/// A modern request repeats in its headers what a proxy may route it by.
+fn routing(message: &Json, mirrored: &[(String, String)]) -> HeaderMap {
+    let mut headers = vec![
+        (CONTENT_TYPE.to_string(), "application/json"),
+        (ACCEPT.to_string(), "application/json, text/event-stream"),
+    ];
+    let params = &message["params"];
+    if params["_meta"]["io.modelcontextprotocol/protocolVersion"] == MODERN {
+        headers
+            .extend([(VERSION.into(), MODERN), ("mcp-method".into(), message["method"].as_str().unwrap_or_default())]);
+        headers.extend(params["name"].as_str().or(params["uri"].as_str()).map(|name| ("mcp-name".into(), name)));
+        headers.extend(mirrored.iter().map(|(name, value)| (format!("mcp-param-{name}"), value.as_str())));
+    }
+    let header = |(name, value): (String, &str)| {
+        let is_plain = value.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+            && value.trim() == value
+            && !value.starts_with("=?base64?");
+        let value = if is_plain {
+            value.into()
+        } else {
+            format!("=?base64?{}?=", base64::prelude::BASE64_STANDARD.encode(value))
+        };
+        Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?))
+    };
+    headers.into_iter().filter_map(header).collect()
+}

@@ -1,0 +1,148 @@
+//! Sorts what a server sends: answers to whoever waits for them, and notices to whoever follows.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use nexus_core::relay::Notice;
+use parking_lot::Mutex;
+use serde_json::{Value as Json, json};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::Fault;
+
+/// The resources that clients follow, by URI. It outlasts connections.
+pub type Followed = Arc<Mutex<HashMap<String, watch::Sender<()>>>>;
+
+pub struct Inbox {
+    pending: Mutex<HashMap<u64, Pending>>,
+    /// Messages for the server that nobody waits for.
+    replies: mpsc::Sender<Json>,
+    followed: Followed,
+    /// Set when the server says that a list has changed.
+    pub is_stale: AtomicBool,
+    pub went_stale: Notify,
+    pub closing: CancellationToken,
+    reason: OnceLock<String>,
+}
+
+struct Pending {
+    answer: oneshot::Sender<Result<Json, Fault>>,
+    notices: Option<mpsc::Sender<Notice>>,
+    heard: Instant,
+}
+
+impl Inbox {
+    pub fn new(replies: mpsc::Sender<Json>, followed: Followed) -> Self {
+        let (pending, is_stale, went_stale, closing, reason) = Default::default();
+        Self { pending, replies, followed, is_stale, went_stale, closing, reason }
+    }
+
+    /// The receiver fails once the connection is closed.
+    pub fn expect(
+        &self,
+        id: u64,
+        notices: Option<mpsc::Sender<Notice>>,
+    ) -> Result<oneshot::Receiver<Result<Json, Fault>>, Fault> {
+        let (mut pending, (answer, answered)) = (self.pending.lock(), oneshot::channel());
+        if self.closing.is_cancelled() {
+            return Err(Fault::NotSent(self.reason()));
+        }
+        pending.insert(id, Pending { answer, notices, heard: Instant::now() });
+        Ok(answered)
+    }
+
+    /// When a request was sent or last made progress, if it is still open.
+    pub fn heard(&self, id: u64) -> Option<Instant> {
+        self.pending.lock().get(&id).map(|pending| pending.heard)
+    }
+
+    /// Gives whether the request was still open.
+    pub fn settle(&self, id: u64, outcome: Result<Json, Fault>) -> bool {
+        self.pending.lock().remove(&id).map(|pending| pending.answer.send(outcome)).is_some()
+    }
+
+    /// If the server does not read these, they are dropped.
+    pub fn post(&self, message: Json) {
+        drop(self.replies.try_send(message));
+    }
+
+    pub fn close(&self, reason: String) {
+        self.reason.get_or_init(|| reason);
+        let mut pending = self.pending.lock();
+        self.closing.cancel();
+        pending.clear();
+    }
+
+    pub fn reason(&self) -> String {
+        self.reason.get().cloned().unwrap_or_default()
+    }
+
+    /// Gives whether the message was an answer that somebody waited for.
+    pub fn receive(&self, bytes: &[u8]) -> bool {
+        match serde_json::from_slice(bytes) {
+            Ok(Json::Array(batch)) => batch.into_iter().fold(false, |any, message| self.sort(message) | any),
+            Ok(message) => self.sort(message),
+            Err(error) => {
+                let id = nexus_core::lines::Line::Whole(bytes.into()).id();
+                id.is_some_and(|id| self.settle(id, Err(Fault::Lost(format!("its answer cannot be read: {error}")))))
+            }
+        }
+    }
+
+    fn sort(&self, message: Json) -> bool {
+        let Json::Object(mut message) = message else { return false };
+        let mut take = |name: &str| message.shift_remove(name).filter(|member| !member.is_null());
+        match (take("id"), take("method")) {
+            (Some(id), None) => {
+                let outcome = match (take("error"), take("result")) {
+                    (Some(error), _) => Err(Fault::Refused(error)),
+                    (None, Some(result @ Json::Object(_))) => Ok(result),
+                    _ => Err(Fault::Lost("its answer has no result".into())),
+                };
+                return number(&id).is_some_and(|id| self.settle(id, outcome));
+            }
+            (Some(id), Some(method)) if method == "ping" => {
+                self.post(json!({ "jsonrpc": "2.0", "id": id, "result": {} }))
+            }
+            (Some(id), Some(_)) => {
+                let error = json!({ "code": -32601, "message": "the gateway does not answer this method" });
+                self.post(json!({ "jsonrpc": "2.0", "id": id, "error": error }));
+            }
+            (None, Some(Json::String(method))) => self.notice(method, take("params").unwrap_or_default()),
+            _ => {}
+        }
+        false
+    }
+
+    fn notice(&self, method: String, params: Json) {
+        match method.as_str() {
+            "notifications/progress" => {
+                if let Some(id) = number(&params["progressToken"])
+                    && let Some(pending) = self.pending.lock().get_mut(&id)
+                {
+                    pending.heard = Instant::now();
+                    drop(pending.notices.as_ref().map(|notices| notices.try_send(Notice { method, params })));
+                }
+            }
+            "notifications/resources/updated" => {
+                self.followed
+                    .lock()
+                    .get(params["uri"].as_str().unwrap_or_default())
+                    .map(|followers| followers.send_replace(()));
+            }
+            changed if changed.ends_with("/list_changed") => {
+                self.is_stale.store(true, Ordering::Release);
+                self.went_stale.notify_one();
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Some servers give our numbers back as text.
+fn number(id: &Json) -> Option<u64> {
+    id.as_u64().or_else(|| id.as_str()?.parse().ok())
+}

@@ -1,0 +1,232 @@
+//! One connection to a server, in either era of the protocol.
+
+mod events;
+mod http;
+mod inbox;
+mod opening;
+pub mod process;
+mod stdio;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use nexus_core::relay::Notice;
+use nexus_core::secrets::Secrets;
+use reqwest::StatusCode;
+use serde_json::{Map, Value as Json, json};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep, sleep_until};
+
+pub use inbox::{Followed, Inbox};
+pub use opening::Surroundings;
+
+const MODERN: &str = "2026-07-28";
+const MAX_MESSAGE_BYTES: usize = 32 << 20;
+/// Progress can stretch a timeout to this many times its length.
+const MAX_STRETCH: u32 = 60;
+
+/// Why a request has no result.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Fault {
+    /// The server cannot have acted on it, so it may be sent again.
+    #[error("{0}")]
+    NotSent(String),
+    /// It may have run.
+    #[error("{0}")]
+    Lost(String),
+    #[error("it gave no answer within {} ms", .0.as_millis())]
+    Timeout(Duration),
+    #[error("it answered with the HTTP status {0}{hint}", hint = if matches!(.0.as_u16(), 401 | 403) { "; check the credentials in its `headers`" } else { "" })]
+    Status(StatusCode),
+    /// The server's JSON-RPC error.
+    #[error("it refused: {}", nexus_reactor::shorten(.0["message"].as_str().unwrap_or_default(), 500))]
+    Refused(Json),
+    #[error("it leads back to this gateway itself; remove it, or have it serve one file or another NEXUS_HOME")]
+    Ring,
+}
+
+impl Fault {
+    fn too_large() -> Self {
+        Self::Lost(format!("its message is over {MAX_MESSAGE_BYTES} bytes"))
+    }
+}
+
+/// Slows the reading of what nobody asked for, so that a noisy server holds up only itself.
+#[derive(Default)]
+struct Pace(usize);
+
+impl Pace {
+    async fn after(&mut self, is_answer: bool, bytes: usize) {
+        self.0 = if is_answer { 0 } else { self.0.saturating_add(bytes.max(1 << 10)) };
+        if self.0 > 64 << 10 {
+            sleep(Duration::from_millis((std::mem::take(&mut self.0) >> 15).min(100) as u64)).await;
+        }
+    }
+}
+
+#[derive(Clone)]
+enum Wire {
+    Stdio(mpsc::Sender<Vec<u8>>),
+    Http(Arc<http::Http>),
+}
+
+impl Wire {
+    async fn send(&self, message: &Json, mirrored: &[(String, String)], inbox: &Inbox) -> Result<(), Fault> {
+        match self {
+            Self::Http(http) => http.send(message, mirrored, inbox).await,
+            Self::Stdio(lines) => {
+                let mut line = message.to_string().into_bytes();
+                line.push(b'\n');
+                if lines.send(line).await.is_err() {
+                    inbox.closing.cancelled().await;
+                    return Err(Fault::NotSent(inbox.reason()));
+                }
+                Ok(())
+            }
+        }
+    }
+}
+
+/// Dropping it ends the session, and the server's process.
+pub struct Connection {
+    wire: Wire,
+    pub inbox: Arc<Inbox>,
+    pub secrets: Secrets,
+    is_modern: bool,
+    capabilities: Json,
+    sent: AtomicU64,
+}
+
+/// What goes with a request besides its parameters.
+#[derive(Default)]
+pub struct Options {
+    pub timeout: Option<Duration>,
+    pub notices: Option<mpsc::Sender<Notice>>,
+    /// The names and values of the `Mcp-Param-` headers.
+    pub mirrored: Vec<(String, String)>,
+}
+
+/// Tells the server when nobody waits for a request any more.
+struct Waiting<'a> {
+    connection: &'a Connection,
+    id: u64,
+    is_cancellable: bool,
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        let Connection { inbox, wire, is_modern, .. } = self.connection;
+        // For a modern server over HTTP, closing the request is the cancellation.
+        let needs_telling = self.is_cancellable && !(*is_modern && matches!(wire, Wire::Http(_)));
+        if inbox.settle(self.id, Ok(Json::Null)) && needs_telling {
+            inbox.post(
+                json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": self.id } }),
+            );
+        }
+    }
+}
+
+fn client_info() -> Json {
+    json!({ "name": "nexus", "version": env!("CARGO_PKG_VERSION") })
+}
+
+impl Connection {
+    pub fn has(&self, capability: &str) -> bool {
+        self.capabilities.get(capability).is_some_and(|own| !own.is_null())
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.inbox.closing.is_cancelled()
+    }
+
+    /// Sends a request once. Without a timeout, it waits as long as the connection lasts.
+    pub async fn request(
+        &self,
+        method: &str,
+        mut params: Map<String, Json>,
+        options: Option<Options>,
+    ) -> Result<Json, Fault> {
+        let (id, Options { timeout, notices, mirrored }) =
+            (self.sent.fetch_add(1, Ordering::Relaxed) + 1, options.unwrap_or_default());
+        let mut meta = if let Some(Json::Object(meta)) = params.shift_remove("_meta") { meta } else { Map::new() };
+        meta.extend(notices.is_some().then(|| ("progressToken".into(), id.into())));
+        if self.is_modern {
+            let own =
+                [("protocolVersion", MODERN.into()), ("clientCapabilities", json!({})), ("clientInfo", client_info())];
+            meta.extend(own.map(|(key, value)| (format!("io.modelcontextprotocol/{key}"), value)));
+        }
+        params.extend((!meta.is_empty()).then(|| ("_meta".into(), meta.into())));
+        let mut message = json!({ "jsonrpc": "2.0", "id": id, "method": method });
+        message["params"] = params.into();
+
+        let answered = self.inbox.expect(id, notices)?;
+        let mut waiting = Waiting { connection: self, id, is_cancellable: method != "initialize" };
+        let sending = async {
+            match self.wire.send(&message, &mirrored, &self.inbox).await {
+                Ok(()) => std::future::pending().await,
+                Err(fault) => fault,
+            }
+        };
+        tokio::select! {
+            biased;
+            fault = sending => {
+                waiting.is_cancellable &= matches!(fault, Fault::Lost(_));
+                Err(fault)
+            }
+            answer = answered => answer.unwrap_or_else(|_| Err(Fault::Lost(self.inbox.reason()))),
+            Some(waited) = self.patience(id, timeout) => Err(Fault::Timeout(waited)),
+        }
+    }
+
+    /// Ends when a request has been silent for too long.
+    async fn patience(&self, id: u64, timeout: Option<Duration>) -> Option<Duration> {
+        let (timeout, start) = (timeout?, Instant::now());
+        while let due = (self.inbox.heard(id)? + timeout).min(start + timeout * MAX_STRETCH)
+            && due > Instant::now()
+        {
+            sleep_until(due).await;
+        }
+        Some(timeout)
+    }
+
+    /// Whether the server answers at all.
+    pub async fn is_responsive(&self, timeout: Duration) -> bool {
+        let options = Options { timeout: Some(timeout), ..Options::default() };
+        let probe = self.request(if self.is_modern { "server/discover" } else { "ping" }, Map::new(), Some(options));
+        matches!(probe.await, Ok(_) | Err(Fault::Refused(_)))
+    }
+
+    /// Hears of changes to the server's lists, and to the resources at `uris`, for as long as it is polled.
+    pub async fn follow(&self, uris: Vec<String>) {
+        if self.is_modern {
+            let wanted = json!({ "toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true, "resourceSubscriptions": uris });
+            let params = Map::from_iter([("notifications".into(), wanted)]);
+            let announces = self
+                .capabilities
+                .as_object()
+                .into_iter()
+                .flatten()
+                .any(|(_, own)| own["listChanged"] == true || own["subscribe"] == true);
+            while announces
+                && !matches!(self.request("subscriptions/listen", params.clone(), None).await, Err(Fault::Refused(_)))
+            {
+                sleep(Duration::from_secs(2)).await;
+                // Whatever changed meanwhile was not announced.
+                self.inbox.is_stale.store(true, Ordering::Release);
+                self.inbox.went_stale.notify_one();
+            }
+        } else {
+            for uri in uris {
+                drop(self.request("resources/subscribe", Map::from_iter([("uri".into(), uri.into())]), None).await);
+            }
+        }
+        std::future::pending().await
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.inbox.close("it was stopped".into());
+    }
+}

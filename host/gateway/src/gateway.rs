@@ -1,0 +1,135 @@
+//! The set of servers, kept in step with the config.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use nexus_core::relay::{Offer, Refusal, Relay, Request};
+use parking_lot::RwLock;
+use serde_json::{Map, Value as Json};
+use tokio::sync::watch;
+use tokio_util::task::TaskTracker;
+
+use crate::connection::Surroundings;
+use crate::ring::Ring;
+use crate::server::Server;
+use crate::{Report, Settings};
+
+/// The enabled servers of a home.
+pub struct Gateway {
+    around: Arc<Surroundings>,
+    servers: RwLock<BTreeMap<String, Arc<Server>>>,
+    listing: watch::Sender<()>,
+}
+
+impl Gateway {
+    /// A gateway without servers.
+    pub fn new(home: &Path) -> Self {
+        let home = std::path::absolute(home).unwrap_or_else(|_| home.into());
+        let around = Surroundings { ring: Ring::new(&home), home, is_serving: false.into(), tasks: TaskTracker::new() };
+        Self { around: around.into(), servers: RwLock::default(), listing: watch::Sender::default() }
+    }
+
+    /// Makes the servers these. Only those that are reached differently now are stopped, and none is started.
+    pub fn configure(&self, wanted: &BTreeMap<String, Settings>) {
+        let mut servers = self.servers.write();
+        let mut earlier = std::mem::take(&mut *servers);
+        let mut has_changed = false;
+        for (name, settings) in
+            wanted.iter().filter(|(_, settings)| settings.is_enabled() && !self.around.ring.is_nested())
+        {
+            let kept = earlier.get(name).is_some_and(|server| server.settings().launch() == settings.launch());
+            let kept = kept.then(|| earlier.remove(name)).flatten().inspect(|server| server.adjust(settings));
+            has_changed |= kept.is_none();
+            servers
+                .insert(name.clone(), kept.unwrap_or_else(|| Server::new(name, settings, &self.around, &self.listing)));
+        }
+        earlier.values().for_each(|server| server.stop());
+        if has_changed || !earlier.is_empty() {
+            self.listing.send_replace(());
+        }
+    }
+
+    /// Starts, in the background, the servers whose tools are not known, and from now on logs what goes wrong.
+    pub fn serve(&self) {
+        self.around.is_serving.store(true, std::sync::atomic::Ordering::Relaxed);
+        self.servers.read().values().filter(|server| server.known().is_none()).for_each(Server::wake);
+    }
+
+    fn server(&self, name: &str) -> Option<Arc<Server>> {
+        self.servers.read().get(name).cloned()
+    }
+
+    /// What is known of an enabled server.
+    pub fn report(&self, name: &str) -> Option<Report> {
+        self.server(name).map(|server| server.report())
+    }
+
+    /// The same, once it has been started.
+    pub async fn check(&self, name: &str) -> Option<Report> {
+        let server = self.server(name)?;
+        drop(server.connection().await);
+        Some(server.report())
+    }
+
+    /// Starts a server that need not be in the config, learns what it offers, and stops it. Nothing is cached.
+    pub async fn probe(&self, name: &str, settings: &Settings) -> Report {
+        let server = Server::transient(name, settings, &self.around);
+        drop(server.connection().await);
+        let report = server.report();
+        server.stop();
+        report
+    }
+
+    /// Forgets what a server that has been removed offered.
+    pub fn forget(&self, name: &str) {
+        drop(std::fs::remove_file(crate::offer::cache_path(&self.around.home, name)));
+    }
+
+    /// Stops all servers, and gives them a moment to end by themselves.
+    pub async fn close(&self) {
+        std::mem::take(&mut *self.servers.write()).values().for_each(|server| server.stop());
+        self.around.tasks.close();
+        drop(tokio::time::timeout(Duration::from_secs(1), self.around.tasks.wait()).await);
+    }
+}
+
+impl Relay for Gateway {
+    fn offers(&self) -> BTreeMap<String, Arc<Offer>> {
+        self.servers.read().iter().map(|(name, server)| (name.clone(), server.offer())).collect()
+    }
+
+    fn has(&self, server: &str) -> bool {
+        self.servers.read().contains_key(server)
+    }
+
+    fn listing(&self) -> watch::Sender<()> {
+        self.listing.clone()
+    }
+
+    fn request(&self, server: &str, request: Request) -> BoxFuture<'static, Result<Json, Refusal>> {
+        match self.server(server) {
+            Some(server) => Box::pin(server.relay(request)),
+            // The names of the others are not a panel's business.
+            None => {
+                let message = format!(
+                    "no server `{}` is enabled; add it with `nexus server add`",
+                    nexus_reactor::shorten(server, 100)
+                );
+                Box::pin(std::future::ready(Err(nexus_core::CallError::NotFound(message.into()).into())))
+            }
+        }
+    }
+
+    fn follow(&self, server: &str, uri: &str) -> Option<watch::Receiver<()>> {
+        self.server(server)?.follow(uri)
+    }
+
+    fn marks(&self) -> Map<String, Json> {
+        self.around.ring.marks(
+            self.servers.read().values().filter_map(|server| server.known()).flat_map(|known| known.behind.clone()),
+        )
+    }
+}

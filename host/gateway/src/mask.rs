@@ -1,0 +1,96 @@
+//! Hides what may be a secret, where someone has written one into a config instead of naming a variable.
+
+use nexus_core::secrets::{Piece, pieces};
+
+use crate::Settings;
+
+/// What stands for it.
+pub const MASK: &str = "***";
+const SECRET_WORDS: [&str; 9] = ["key", "token", "secret", "pass", "auth", "credential", "cookie", "bearer", "dsn"];
+const SECRET_STARTS: [&str; 8] = ["sk-", "sk_", "ghp_", "gho_", "github_pat_", "glpat-", "xox", "AKIA"];
+
+/// Whether a variable, a header or a flag of this name is likely to hold a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    SECRET_WORDS.iter().any(|word| name.contains(word))
+        || name.split(['_', '-']).any(|word| matches!(word, "pat" | "pwd"))
+}
+
+fn looks_secret(word: &str) -> bool {
+    let is_random = |part: &str| {
+        part.len() >= 20 && part.contains(|letter: char| letter.is_ascii_digit()) && part.contains(char::is_alphabetic)
+    };
+    let is_uuid = word.len() == 36 && word.matches('-').count() == 4 && !word.contains(['/', '.']);
+    (word.len() > 10 && SECRET_STARTS.iter().any(|start| word.starts_with(start)))
+        || is_uuid
+        || (!word.contains(['/', '\\', '@'])
+            && word.split(|letter: char| !letter.is_ascii_alphanumeric()).any(is_random))
+}
+
+/// The value of a variable or a header. Only the names of variables in it are kept, and a scheme such as `Bearer`.
+pub fn value(template: &str) -> String {
+    let piece = |piece| match piece {
+        Piece::Literal(text)
+            if matches!(text.trim().to_ascii_lowercase().as_str(), "" | "bearer" | "basic" | "token") =>
+        {
+            text.into()
+        }
+        Piece::Literal(_) => MASK.into(),
+        Piece::Variable { name, default: None | Some("") } => format!("${{{name}}}"),
+        Piece::Variable { name, .. } => format!("${{{name}:-{MASK}}}"),
+    };
+    pieces(template).into_iter().map(piece).collect()
+}
+
+/// A URL without its user, the values of its query, and the parts of its path that look like keys.
+pub fn url(url: &str) -> String {
+    let (start, query) = url.split_once('?').map_or((url, None), |(start, query)| (start, Some(query)));
+    let (scheme, rest) = start.split_at(start.find("://").map_or(0, |at| at + 3));
+    let part = |(at, part): (usize, &str)| match part.rsplit_once('@') {
+        Some((user, host)) if at == 0 => format!("{}@{host}", value(user)),
+        _ if at > 0 && looks_secret(part) => value(part),
+        _ => part.into(),
+    };
+    let pair =
+        |pair: &str| pair.split_once('=').map_or_else(|| value(pair), |(name, own)| format!("{name}={}", value(own)));
+    let query = query.map(|query| format!("?{}", Vec::from_iter(query.split('&').map(pair)).join("&")));
+    format!("{scheme}{}{}", Vec::from_iter(rest.split('/').enumerate().map(part)).join("/"), query.unwrap_or_default())
+}
+
+/// One argument of a command, given the one before it.
+pub fn argument(before: &str, word: &str) -> String {
+    let named = word.split_once(['=', ':']).filter(|(name, rest)| !rest.starts_with("//") && !name.contains('/'));
+    match named {
+        _ if before.starts_with('-') && !before.contains('=') && is_secret_name(before) && !word.starts_with('-') => {
+            value(word)
+        }
+        Some((name, own)) => {
+            format!("{}{}", &word[..=name.len()], if is_secret_name(name) { value(own) } else { argument("", own) })
+        }
+        None if word.contains("://") => url(word),
+        None if looks_secret(word) => value(word),
+        None => word.into(),
+    }
+}
+
+/// Settings that are fit to be shown.
+pub fn settings(settings: &Settings) -> Settings {
+    let mut masked = settings.clone();
+    masked.env.values_mut().chain(masked.headers.values_mut()).for_each(|own| *own = value(own));
+    masked.url.iter_mut().chain(&mut masked.fallback_urls).for_each(|own| *own = url(own));
+    let mut before = "";
+    // An argument may be a whole command line, for a shell.
+    for (shown, own) in
+        masked.args.iter_mut().chain(&mut masked.command).zip(settings.args.iter().chain(&settings.command))
+    {
+        let words = own.split(' ').map(|word| {
+            let follows_scheme = word != before && before.to_ascii_lowercase().ends_with("bearer");
+            let masked =
+                if follows_scheme { value(word) } else { argument(before, &nexus_reactor::shorten(word, 2048)) };
+            before = word;
+            masked
+        });
+        *shown = Vec::from_iter(words).join(" ");
+    }
+    masked
+}

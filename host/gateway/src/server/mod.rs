@@ -1,0 +1,211 @@
+//! One server: what is known of it, and whether it runs.
+
+mod requests;
+mod supervisor;
+
+use std::sync::Arc;
+
+use nexus_core::relay::Offer;
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio::sync::{Notify, Semaphore, watch};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::Settings;
+use crate::connection::{Connection, Followed, Surroundings};
+use crate::offer::{self, Known};
+
+const MAX_UNDER_WAY: usize = 1024;
+const MAX_FOLLOWED: usize = 1000;
+
+/// How a server has fared in this process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    /// It has not been needed yet.
+    Idle,
+    /// It answered when it was last asked.
+    Healthy,
+    /// It runs, but its last request got no answer, or a fallback stands in for it.
+    Degraded,
+    /// It has ended, or could not be started.
+    Unhealthy,
+}
+
+/// What is known of a server.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// How it has fared.
+    pub health: Health,
+    /// What last went wrong, unless it is healthy.
+    pub error: Option<String>,
+    /// What it offers and the settings let through, if it has ever said.
+    pub offer: Option<Arc<Offer>>,
+    /// What was mended or left out.
+    pub warnings: Vec<String>,
+}
+
+pub struct Server {
+    name: String,
+    around: Arc<Surroundings>,
+    /// Pulses when its offer changes. A transient server has none.
+    listing: Option<watch::Sender<()>>,
+    state: watch::Sender<State>,
+    followed: Followed,
+    /// Asks the supervisor to connect, and to tell the server of newly followed resources.
+    wanted: Notify,
+    resubscribe: Notify,
+    /// Requests pass it in order, so that they are sent in order.
+    door: tokio::sync::Mutex<()>,
+    under_way: Semaphore,
+    /// Held while the lists are fetched.
+    refreshing: tokio::sync::Mutex<()>,
+    supervised: Mutex<bool>,
+    stopping: CancellationToken,
+}
+
+struct State {
+    settings: Arc<Settings>,
+    known: Option<Arc<Known>>,
+    offer: Arc<Offer>,
+    link: Link,
+    /// The attempts to connect so far.
+    attempts: u64,
+    error: Option<String>,
+}
+
+#[derive(Clone)]
+enum Link {
+    Idle,
+    Starting,
+    Up {
+        connection: Arc<Connection>,
+        is_fallback: bool,
+    },
+    /// Without a time, it is not tried again.
+    Down {
+        retry_at: Option<Instant>,
+    },
+}
+
+impl Server {
+    pub fn new(name: &str, settings: &Settings, around: &Arc<Surroundings>, listing: &watch::Sender<()>) -> Arc<Self> {
+        Self::with(name, settings, around, Some(listing.clone()), Known::cached(&around.home, name, settings))
+    }
+
+    /// One that is only looked at. It is not listed, cached or logged.
+    pub fn transient(name: &str, settings: &Settings, around: &Arc<Surroundings>) -> Arc<Self> {
+        Self::with(name, settings, around, None, None)
+    }
+
+    fn with(
+        name: &str,
+        settings: &Settings,
+        around: &Arc<Surroundings>,
+        listing: Option<watch::Sender<()>>,
+        known: Option<Known>,
+    ) -> Arc<Self> {
+        let offer = Arc::new(known.as_ref().map(|known| offer::filtered(&known.offer, settings)).unwrap_or_default());
+        let state = State {
+            settings: settings.clone().into(),
+            known: known.map(Arc::new),
+            offer,
+            link: Link::Idle,
+            attempts: 0,
+            error: None,
+        };
+        Arc::new(Self {
+            name: name.into(),
+            around: around.clone(),
+            listing,
+            state: watch::Sender::new(state),
+            followed: Followed::default(),
+            wanted: Notify::new(),
+            resubscribe: Notify::new(),
+            door: tokio::sync::Mutex::default(),
+            under_way: Semaphore::new(MAX_UNDER_WAY),
+            refreshing: tokio::sync::Mutex::default(),
+            supervised: Mutex::new(false),
+            stopping: CancellationToken::new(),
+        })
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.state.borrow().settings.clone()
+    }
+
+    pub fn offer(&self) -> Arc<Offer> {
+        self.state.borrow().offer.clone()
+    }
+
+    pub fn known(&self) -> Option<Arc<Known>> {
+        self.state.borrow().known.clone()
+    }
+
+    pub fn report(&self) -> Report {
+        let state = self.state.borrow();
+        let health = match state.link {
+            Link::Up { is_fallback: false, .. } if state.error.is_none() => Health::Healthy,
+            Link::Up { .. } => Health::Degraded,
+            _ if state.error.is_some() => Health::Unhealthy,
+            _ => Health::Idle,
+        };
+        let (offer, warnings) = state.known.as_ref().map(|known| (state.offer.clone(), known.warnings.clone())).unzip();
+        Report { health, error: state.error.clone(), offer, warnings: warnings.unwrap_or_default() }
+    }
+
+    /// Takes over settings that need no new connection.
+    pub fn adjust(&self, settings: &Settings) {
+        if *self.settings() != *settings {
+            self.revise(|state| state.settings = settings.clone().into());
+        }
+    }
+
+    fn revise(&self, change: impl FnOnce(&mut State)) {
+        let before = self.offer();
+        self.state.send_modify(|state| {
+            change(state);
+            state.offer = state
+                .known
+                .as_ref()
+                .map(|known| offer::filtered(&known.offer, &state.settings))
+                .unwrap_or_default()
+                .into();
+        });
+        if let Some(listing) = self.listing.as_ref().filter(|_| before != self.offer()) {
+            listing.send_replace(());
+        }
+    }
+
+    /// Has it started, without waiting for that.
+    pub fn wake(self: &Arc<Self>) {
+        if !std::mem::replace(&mut *self.supervised.lock(), true) {
+            tokio::spawn(self.stopping.clone().run_until_cancelled_owned(self.clone().supervise()));
+        }
+        self.wanted.notify_one();
+    }
+
+    /// Requests under way keep the connection until they have their answers.
+    pub fn stop(&self) {
+        self.stopping.cancel();
+        self.state.send_modify(|state| {
+            (state.link, state.error) = (Link::Down { retry_at: None }, Some("it was stopped".into()))
+        });
+    }
+
+    pub fn follow(self: &Arc<Self>, uri: &str) -> Option<watch::Receiver<()>> {
+        let mut followed = self.followed.lock();
+        followed.retain(|_, followers| !followers.is_closed());
+        if !followed.contains_key(uri) {
+            if followed.len() >= MAX_FOLLOWED {
+                return None;
+            }
+            self.resubscribe.notify_one();
+        }
+        let updates = followed.entry(uri.into()).or_default().subscribe();
+        drop(followed);
+        self.wake();
+        Some(updates)
+    }
+}

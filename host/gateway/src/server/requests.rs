@@ -1,0 +1,146 @@
+//! Relays one request. It is sent a second time only if it is certain that the server never acted on the first.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use nexus_core::CallError;
+use nexus_core::relay::{Item, Refusal, Request};
+use nexus_reactor::not_found;
+use serde_json::{Map, Value as Json};
+use tokio::time::Instant;
+
+use super::{Link, MAX_UNDER_WAY, Server};
+use crate::connection::{Connection, Fault, Options};
+
+impl Server {
+    fn failure(&self, what: String) -> Refusal {
+        CallError::Upstream(format!("the server `{}` {what}", self.name).into()).into()
+    }
+
+    /// Starts the server if it does not run, and waits for that one attempt.
+    pub async fn connection(self: &Arc<Self>) -> Result<Arc<Connection>, Refusal> {
+        let mut states = self.state.subscribe();
+        let mut awaited = None;
+        loop {
+            let (link, attempts, error) = {
+                let state = states.borrow_and_update();
+                (state.link.clone(), state.attempts, state.error.clone().unwrap_or_default())
+            };
+            match link {
+                Link::Up { connection, .. } if !connection.is_closed() => return Ok(connection),
+                // The supervisor is about to notice.
+                Link::Up { .. } => {}
+                Link::Down { retry_at }
+                    if retry_at.is_none_or(|at| at > Instant::now()) || awaited.is_some_and(|own| attempts > own) =>
+                {
+                    let pause = retry_at
+                        .map(|at| format!("; try again in {} s", at.duration_since(Instant::now()).as_secs() + 1));
+                    return Err(self.failure(format!("is down: {error}{}", pause.unwrap_or_default())));
+                }
+                Link::Starting => drop(awaited.get_or_insert(attempts)),
+                Link::Idle | Link::Down { .. } => {
+                    awaited.get_or_insert(attempts);
+                    self.wake();
+                }
+            }
+            drop(states.changed().await);
+        }
+    }
+
+    pub async fn relay(self: Arc<Self>, request: Request) -> Result<Json, Refusal> {
+        let _seat = self.under_way.try_acquire().map_err(|_| {
+            CallError::Busy(format!("{MAX_UNDER_WAY} requests to `{}` are under way; try again", self.name).into())
+        })?;
+        // A name that is not listed is no reason to start a server.
+        if self.known().is_some() && !matches!(self.state.borrow().link, Link::Up { .. } | Link::Starting) {
+            self.translate(&request)?;
+        }
+        let mut is_first = true;
+        loop {
+            let connection = {
+                let _turn = tokio::task::coop::unconstrained(self.door.lock()).await;
+                self.connection().await?
+            };
+            let (params, mirrored) = self.translate(&request)?;
+            let options =
+                Options { timeout: Some(self.settings().timeout()), notices: request.notices.clone(), mirrored };
+            let hidden = |json| if request.is_for_guest { connection.secrets.hide_in(json) } else { json };
+            let fault = match connection.request(request.method, params, Some(options)).await {
+                Ok(result) => return self.answered(Ok(hidden(result))),
+                Err(Fault::Refused(error)) => return self.answered(Err(Refusal::Upstream(hidden(error)))),
+                Err(fault) => fault,
+            };
+            let reason = connection.secrets.hide(fault.to_string());
+            self.state.send_modify(|state| state.error = Some(reason.clone()));
+            let outcome = match fault {
+                Fault::NotSent(_) => {
+                    connection.inbox.close(reason.clone());
+                    if std::mem::take(&mut is_first) {
+                        continue;
+                    }
+                    "The request was not sent"
+                }
+                Fault::Status(status) if status.is_client_error() => "The request did not run",
+                _ => {
+                    self.doubt(connection.clone());
+                    "The request may have run, and was not sent again"
+                }
+            };
+            return Err(self.failure(format!("failed: {reason}. {outcome}")));
+        }
+    }
+
+    fn answered(&self, answer: Result<Json, Refusal>) -> Result<Json, Refusal> {
+        self.state.send_if_modified(|state| matches!(state.link, Link::Up { .. }) && state.error.take().is_some());
+        let mut result = answer?;
+        if result["resultType"].as_str().is_some_and(|kind| kind != "complete") {
+            return Err(self.failure("asked a question, which the gateway cannot pass on".into()));
+        }
+        // What it says of caching holds for its own clients, and ours may not all see the same.
+        result
+            .as_object_mut()
+            .into_iter()
+            .for_each(|result| result.retain(|key, _| key != "ttlMs" && key != "cacheScope"));
+        Ok(result)
+    }
+
+    /// One slow tool is no reason for a restart, but a server that answers nothing is.
+    fn doubt(&self, connection: Arc<Connection>) {
+        let timeout = self.settings().timeout().min(Duration::from_secs(10));
+        tokio::spawn(self.stopping.clone().run_until_cancelled_owned(async move {
+            if !connection.is_responsive(timeout).await {
+                connection.inbox.close("it has stopped answering".into());
+            }
+        }));
+    }
+
+    /// The parameters in the server's own names, and the arguments that it wants in headers too.
+    fn translate(&self, request: &Request) -> Result<(Map<String, Json>, Vec<(String, String)>), CallError> {
+        let (offer, mut params) = (self.offer(), request.params.clone());
+        let (kind, items, name) = match request.method {
+            "tools/call" => ("tool", &offer.tools, params.get_mut("name")),
+            "prompts/get" => ("prompt", &offer.prompts, params.get_mut("name")),
+            _ => ("prompt", &offer.prompts, params.get_mut("ref").and_then(|reference| reference.get_mut("name"))),
+        };
+        let Some(Json::String(name)) = name else { return Ok((params, Vec::new())) };
+        let known = |item: &'_ Item| if request.is_for_guest { item.name == *name } else { item.listed == *name };
+        let item = items.iter().find(|item| known(item)).ok_or_else(|| {
+            not_found(
+                kind,
+                name,
+                items.iter().map(|item| if request.is_for_guest { &*item.name } else { &*item.listed }),
+            )
+        })?;
+        name.clone_from(&item.name);
+        let Some(Json::Object(arguments)) = params.get_mut("arguments") else { return Ok((params, Vec::new())) };
+        let mirrored = arguments.iter().filter(|(_, value)| !value.is_null()).filter_map(|(name, value)| {
+            let header = item.definition.get("inputSchema")?["properties"][name]["x-mcp-header"].as_str()?;
+            Some((header.into(), value.as_str().map_or_else(|| value.to_string(), String::from)))
+        });
+        let mirrored = mirrored.collect();
+        for (listed, own) in &item.renamed {
+            arguments.shift_remove(listed).map(|value| arguments.insert(own.clone(), value));
+        }
+        Ok((params, mirrored))
+    }
+}

@@ -1,0 +1,52 @@
+//! The catalog's plain JSON as rmcp's types.
+
+use nexus_core::CallError;
+use nexus_core::catalog::Answer;
+use nexus_core::relay::Refusal;
+use rmcp::ErrorData;
+use rmcp::model::CallToolResult;
+use serde::de::DeserializeOwned;
+use serde_json::{Value as Json, json};
+
+/// An entry that is not valid would cost a client the whole list, so it is left out.
+pub fn list<T: DeserializeOwned>(entries: Vec<Json>) -> Vec<T> {
+    let read = |entry: Json| {
+        T::deserialize(&entry).inspect_err(|error| tracing::warn!("{} is not listed: {error}", entry["name"])).ok()
+    };
+    entries.into_iter().filter_map(read).collect()
+}
+
+pub fn typed<T: DeserializeOwned>(result: Json) -> Result<T, CallError> {
+    serde_json::from_value(result)
+        .map_err(|error| CallError::Upstream(format!("the server's result is not valid MCP: {error}").into()))
+}
+
+pub fn of_call(answer: Answer) -> CallToolResult {
+    match answer {
+        Answer { is_relayed: true, json, .. } => {
+            typed(json).unwrap_or_else(|error| CallToolResult::structured_error(json!(error)))
+        }
+        Answer { success: true, json, .. } => CallToolResult::structured(json),
+        Answer { json, .. } => CallToolResult::structured_error(json),
+    }
+}
+
+/// For a request about a tool or a prompt, or about the resource at `uri`.
+pub fn error(refusal: impl Into<Refusal>, uri: Option<&str>) -> ErrorData {
+    match (refusal.into(), uri) {
+        (Refusal::Upstream(error), _) => {
+            typed(error).unwrap_or_else(|invalid| ErrorData::internal_error(invalid.to_string(), None))
+        }
+        (Refusal::Own(error @ CallError::NotFound(_)), Some(uri)) => {
+            ErrorData::resource_not_found(error.to_string(), Some(json!({ "uri": uri })))
+        }
+        (Refusal::Own(error @ (CallError::NotFound(_) | CallError::InvalidArgument(_))), None) => {
+            ErrorData::invalid_params(error.to_string(), None)
+        }
+        (Refusal::Own(error), _) => {
+            let mut data = json!({ "code": error.code() });
+            uri.into_iter().for_each(|uri| data["uri"] = uri.into());
+            ErrorData::internal_error(error.to_string(), Some(data))
+        }
+    }
+}
