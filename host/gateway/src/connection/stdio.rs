@@ -44,6 +44,7 @@ pub fn attach(mut process: Process, inbox: Arc<Inbox>, tasks: &TaskTracker) -> m
             };
             tokio::join!(timeout(GRACE, process.child.wait()), timeout(GRACE, draining)).0
         };
+        drop(process);
         let ending = if let Ok(Ok(status)) = status {
             format!("it ended ({status})")
         } else {
