@@ -38,11 +38,19 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     write().map(drop).map_err(|error| naming(path, &error))
 }
 
+/// A home holds private state and secrets, so only its owner may enter a folder that is made for it.
+pub fn make_private_folder(path: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
 /// Makes a file that only its owner can read, unless there is one.
 pub fn create_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let write = || {
         let folder = path.parent().unwrap_or(path);
-        fs::create_dir_all(folder)?;
+        make_private_folder(folder)?;
         let mut new = tempfile::NamedTempFile::new_in(folder)?;
         new.write_all(bytes)?;
         new.as_file().sync_all()?;
@@ -59,7 +67,7 @@ pub fn lock(home: &Path, name: &str) -> io::Result<File> {
     // No panel's id has a dot in it.
     let path = home.join("locks").join(format!("{name}.edit"));
     let take = || {
-        fs::create_dir_all(home.join("locks"))?;
+        make_private_folder(&home.join("locks"))?;
         let file = File::options().create(true).append(true).open(&path)?;
         file.lock().map(|()| file)
     };

@@ -42,6 +42,8 @@ pub fn edit<T>(home: &Path, change: impl FnOnce(&mut Draft) -> Result<T, EditErr
     let text = draft.document.to_string();
     if text != config.text {
         Servers::of(&Config::of_text(home, &text)?)?;
+        // It may come to hold secrets.
+        files::create_private(&config.path, b"")?;
         let has_crlf = files::read_text(&config.path)?.is_some_and(|old| old.contains("\r\n"));
         files::replace(&config.path, if has_crlf { text.replace('\n', "\r\n") } else { text }.as_bytes())?;
     }
@@ -103,7 +105,7 @@ impl Draft {
                 }
             }),
             None => {
-                let trailing = before(self.document.trailing().as_str());
+                let trailing = format!("{}\n", before(self.document.trailing().as_str()).trim_end());
                 self.document.set_trailing(trailing);
             }
         }

@@ -55,11 +55,18 @@ impl Gateway {
     /// Starts, in the background, the servers whose tools are not known, and from now on logs what goes wrong.
     pub fn serve(&self) {
         self.around.is_serving.store(true, std::sync::atomic::Ordering::Relaxed);
-        self.servers.read().values().filter(|server| server.known().is_none()).for_each(Server::wake);
+        // No call would ever start one that last offered nothing.
+        let is_unknown = |server: &&Arc<Server>| server.known().is_none_or(|known| known.offer == Offer::default());
+        self.servers.read().values().filter(is_unknown).for_each(Server::wake);
     }
 
     fn server(&self, name: &str) -> Option<Arc<Server>> {
         self.servers.read().get(name).cloned()
+    }
+
+    /// The settings of the enabled servers.
+    pub fn settings(&self) -> BTreeMap<String, Arc<Settings>> {
+        self.servers.read().iter().map(|(name, server)| (name.clone(), server.settings())).collect()
     }
 
     /// What is known of an enabled server.

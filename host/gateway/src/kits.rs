@@ -37,8 +37,8 @@ struct KitFile {
 #[derive(Deserialize)]
 struct Entry {
     command: Option<String>,
-    args: Option<Vec<String>>,
-    env: Option<BTreeMap<String, String>>,
+    args: Option<Vec<Json>>,
+    env: Option<BTreeMap<String, Json>>,
     cwd: Option<String>,
     #[serde(alias = "url")]
     uri: Option<String>,
@@ -46,6 +46,11 @@ struct Entry {
     enabled: Option<bool>,
     #[serde(default)]
     transport: Json,
+}
+
+/// Numbers and booleans are often written without quotes.
+fn text(value: Json) -> String {
+    if let Json::String(text) = value { text } else { value.to_string() }
 }
 
 impl From<Entry> for Settings {
@@ -57,12 +62,12 @@ impl From<Entry> for Settings {
             return Self { url: uri, headers, transport: is_sse.then_some(Transport::Sse), ..common };
         };
         // Some kits give the whole command line as the command.
-        let is_line = args.is_none() && !Path::new(&command).exists();
+        let is_line = args.as_ref().is_none_or(Vec::is_empty) && !Path::new(&command).exists();
         let mut words = is_line.then(|| shlex::split(&command)).flatten().unwrap_or_else(|| vec![command]).into_iter();
         Self {
             command: words.next(),
-            args: words.chain(args.unwrap_or_default()).collect(),
-            env: env.unwrap_or_default(),
+            args: words.chain(args.into_iter().flatten().map(text)).collect(),
+            env: env.into_iter().flatten().map(|(name, value)| (name, text(value))).collect(),
             cwd,
             ..common
         }
@@ -99,6 +104,9 @@ impl Kit {
                 Entry::deserialize(entry).map_err(|_| "a field has the wrong type".into()),
             );
             match read.map(Settings::from).and_then(|settings| settings.check(&name).map(|()| settings)) {
+                Ok(_) if servers.contains_key(&name) => {
+                    warnings.push(format!("{}: the server `{own}` is left out: `{name}` is taken", path.display()));
+                }
                 Ok(settings) => drop(servers.insert(name, settings)),
                 Err(reason) => warnings.push(format!("{}: the server `{own}` is left out: {reason}", path.display())),
             }

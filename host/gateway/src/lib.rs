@@ -16,7 +16,9 @@ mod offer;
 mod ring;
 mod server;
 mod settings;
+mod vetting;
 
 pub use gateway::Gateway;
 pub use server::{Health, Report};
 pub use settings::{Servers, Settings, Transport};
+pub use vetting::{Adapter, Vetting, pin};

@@ -1,6 +1,6 @@
 //! Hides what may be a secret, where someone has written one into a config instead of naming a variable.
 
-use nexus_core::secrets::{Piece, pieces};
+use nexus_core::secrets::{Piece, Secrets, pieces};
 
 use crate::Settings;
 
@@ -73,6 +73,29 @@ pub fn argument(before: &str, word: &str) -> String {
     }
 }
 
+/// Whether the value of a variable or a header is likely to be a secret, and not a path, a number or a mode.
+pub fn is_secret(name: &str, value: &str) -> bool {
+    let is_harmless = value.len() < 6 || value.starts_with(['/', '~', '.']) || value.parse::<u16>().is_ok();
+    (is_secret_name(name) && !is_harmless) || argument("", value) != value
+}
+
+/// The values in some settings that are likely to be secrets, whether they are written there or named.
+pub(crate) fn likely_secrets(settings: &Settings) -> Secrets {
+    let mut secrets = Secrets::default();
+    let filled = |template: &str| Secrets::default().fill(template).unwrap_or_default();
+    let named = settings.variables().into_iter().map(|name| (name, filled(&format!("${{{name}}}"))));
+    let given = settings.env.iter().chain(&settings.headers).map(|(name, template)| (name.as_str(), filled(template)));
+    for (_, value) in named.chain(given).filter(|(name, value)| is_secret(name, value)) {
+        secrets.keep(value.rsplit(' ').next().unwrap_or_default());
+    }
+    for (own, shown) in settings.args.iter().zip(self::settings(settings).args) {
+        for (word, _) in own.split(' ').zip(shown.split(' ')).filter(|(_, shown)| shown.contains(MASK)) {
+            secrets.keep(word.split_once('=').map_or(word, |(_, value)| value));
+        }
+    }
+    secrets
+}
+
 /// Settings that are fit to be shown.
 pub fn settings(settings: &Settings) -> Settings {
     let mut masked = settings.clone();
@@ -84,9 +107,9 @@ pub fn settings(settings: &Settings) -> Settings {
         masked.args.iter_mut().chain(&mut masked.command).zip(settings.args.iter().chain(&settings.command))
     {
         let words = own.split(' ').map(|word| {
-            let follows_scheme = word != before && before.to_ascii_lowercase().ends_with("bearer");
-            let masked =
-                if follows_scheme { value(word) } else { argument(before, &nexus_reactor::shorten(word, 2048)) };
+            let is_announced = before.strip_suffix(':').is_some_and(is_secret_name)
+                || ["bearer", "basic"].iter().any(|scheme| before.to_ascii_lowercase().ends_with(scheme));
+            let masked = if is_announced { value(word) } else { argument(before, &nexus_reactor::shorten(word, 2048)) };
             before = word;
             masked
         });

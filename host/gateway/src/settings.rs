@@ -1,11 +1,14 @@
 //! `[servers.NAME]` in the config.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use nexus_core::config::{Config, ConfigError};
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
+
+use crate::{Adapter, Vetting};
 
 const CONTEXT_KEYS: [&str; 3] = nexus_nxml::Tool::CONTEXT;
 const MAX_TIMEOUT_MS: u64 = 24 * 3_600_000;
@@ -70,6 +73,9 @@ pub struct Settings {
     /// The kits that brought it. It goes when the last is unloaded.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kits: Vec<String>,
+    /// Set for one that came through approval. It is no part of the config.
+    #[serde(skip)]
+    pub vetting: Option<Vetting>,
 }
 
 /// How to speak to a URL.
@@ -146,12 +152,16 @@ impl Settings {
 
     /// Its URL, or its command line, with what may be secret masked.
     pub fn target(&self) -> String {
-        let masked = crate::mask::settings(self);
-        let words = masked.command.iter().chain(&masked.args);
-        let quoted = words.map(|word| {
-            if word.contains(char::is_whitespace) || word.is_empty() { format!("{word:?}") } else { word.clone() }
-        });
-        masked.url.clone().unwrap_or_else(|| Vec::from_iter(quoted).join(" "))
+        crate::mask::settings(self).exact_target()
+    }
+
+    /// The same with nothing masked, for a person who is asked to agree to it.
+    pub fn exact_target(&self) -> String {
+        let is_plain = |letter: char| letter.is_ascii_graphic() && !"\"'\\".contains(letter);
+        let quoted = |word: &String| {
+            if word.is_empty() || !word.chars().all(is_plain) { format!("{word:?}") } else { word.clone() }
+        };
+        Vec::from_iter(self.url.iter().chain(&self.command).chain(&self.args).map(quoted)).join(" ")
     }
 
     /// The names of the environment variables that it would be given.
@@ -172,7 +182,12 @@ impl Settings {
     /// Only the settings whose change calls for a new connection.
     pub fn launch(&self) -> Self {
         let Self { command, args, env, cwd, url, fallback_urls, transport, headers, .. } = self.clone();
-        Self { command, args, env, cwd, url, fallback_urls, transport, headers, ..Self::default() }
+        let vetting = self.adapter().cloned().map(Vetting::Adapter);
+        Self { command, args, env, cwd, url, fallback_urls, transport, headers, vetting, ..Self::default() }
+    }
+
+    pub(crate) fn adapter(&self) -> Option<&Arc<dyn Adapter>> {
+        if let Some(Vetting::Adapter(adapter)) = &self.vetting { Some(adapter) } else { None }
     }
 
     pub(crate) fn timeout(&self) -> Duration {

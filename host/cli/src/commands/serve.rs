@@ -92,7 +92,8 @@ async fn serve_stdio(endpoint: &Endpoint) -> std::io::Result<()> {
 
 fn home_panels() -> Result<PathBuf, Failed> {
     let folder = home::folder()?.join("panels");
-    std::fs::create_dir_all(&folder).map_err(|error| format!("cannot make {}: {error}", folder.display()))?;
+    nexus_core::files::make_private_folder(&folder)
+        .map_err(|error| format!("cannot make {}: {error}", folder.display()))?;
     Ok(folder)
 }
 

@@ -170,7 +170,8 @@ impl FixedTool {
         let result = match self.kind {
             // Binding rounds the large integers that another server may need.
             Kind::Call => {
-                return call(catalog, arguments, given.get("arguments").filter(|given| given.is_object()), client).await;
+                return call(catalog, arguments, given.get("arguments").filter(|given| given.is_object()), client)
+                    .await;
             }
             Kind::Read if catalog.route(text("uri")).is_some() => Query::new(arguments)
                 .within(&content(&catalog.read(text("uri"), client).await.map_err(CallError::from)?)),

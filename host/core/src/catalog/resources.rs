@@ -69,22 +69,23 @@ impl Catalog {
             let (server, own) = rest.split_once('/')?;
             return self.relay_to(server).map(|_| (server.into(), own.into()));
         }
-        let offers = Vec::from_iter(self.offers());
-        let first = |has: &dyn Fn(&Offer) -> bool| offers.iter().find(|(_, offer)| has(offer));
-        let scheme = |uri: &str| uri.split_once(':').map(|(scheme, _)| scheme.to_owned());
-        let (server, _) = first(&|offer| offer.resources.iter().any(|resource| resource["uri"] == uri))
-            .or_else(|| {
-                first(&|offer| {
-                    offer.templates.iter().filter_map(|own| own["uriTemplate"].as_str()).any(|own| fits(own, uri))
+        // A result may link to a resource that is not listed. That is taken for the server's whose URIs are most like it.
+        let claim = |offer: &Offer| {
+            let listed =
+                offer.resources.iter().filter_map(|own| own["uri"].as_str()).map(|own| (own == uri, false, own));
+            let templates = offer.templates.iter().filter_map(|own| own["uriTemplate"].as_str());
+            let shared = |own: &str| own.bytes().zip(uri.bytes()).take_while(|(ours, theirs)| ours == theirs).count();
+            let all = listed.chain(templates.map(|own| (false, fits(own, uri), own)));
+            let claims = all.map(|(is_same, fits, own)| (is_same, fits, shared(own)));
+            claims
+                .filter(|(is_same, fits, shared)| {
+                    *is_same || *fits || uri.find(':').is_some_and(|colon| *shared > colon)
                 })
-            })
-            // A result may link to a resource that is not listed.
-            .or_else(|| {
-                first(&|offer| {
-                    offer.resources.iter().filter_map(|own| own["uri"].as_str()).any(|own| scheme(own) == scheme(uri))
-                })
-            })?;
-        Some((server.clone(), uri.into()))
+                .max()
+        };
+        let claims = self.offers().filter_map(|(server, offer)| Some((std::cmp::Reverse(claim(&offer)?), server)));
+        let (_, server) = claims.min()?;
+        Some((server, uri.into()))
     }
 
     /// The result of `resources/read`.

@@ -133,7 +133,16 @@ impl Catalog {
     ) -> Result<Answer, Refusal> {
         match self.relay_request(server, "tools/call", json!({ "name": name, "arguments": arguments }), client).await {
             Ok(json) => Ok(Answer { success: json["isError"] != true, json, is_relayed: true }),
-            Err(Refusal::Own(error)) if !matches!(error, CallError::NotFound(_)) => Ok(Err::<(), _>(error).into()),
+            Err(Refusal::Own(error)) if !matches!(error, CallError::NotFound(_)) => {
+                let is_typed = |tool: &Item| tool.listed == name && tool.definition.contains_key("outputSchema");
+                if !self.offers().any(|(_, offer)| offer.tools.iter().any(is_typed)) {
+                    return Ok(Err::<(), _>(error).into());
+                }
+                // Some clients check even a failure's structured content against the tool's schema.
+                let json =
+                    json!({ "content": [{ "type": "text", "text": json!(error).to_string() }], "isError": true });
+                Ok(Answer { success: false, json, is_relayed: true })
+            }
             Err(refusal) => Err(refusal),
         }
     }

@@ -173,14 +173,15 @@ impl Found {
             needed.push(variable);
         };
         let own = |name: &str| entry::variable_name(&format!("{}_{name}", self.id()));
-        let is_secret = |name: &str, value: &str| {
-            is_written(value) && (mask::is_secret_name(name) || mask::argument("", value) != value)
-        };
+        let is_secret = |name: &str, value: &str| is_written(value) && mask::is_secret(name, value);
+        // Two servers may each have an `API_KEY`.
+        let distinct =
+            |name: &str| if name.contains(&entry::variable_name(&self.id())) { name.into() } else { own(name) };
         settings
             .env
             .iter_mut()
             .filter(|(name, value)| is_secret(name, value))
-            .for_each(|(name, value)| replace(value, name.clone()));
+            .for_each(|(name, value)| replace(value, distinct(name)));
         settings
             .headers
             .iter_mut()

@@ -87,9 +87,8 @@ impl Http {
             return self.await_answer(Events::new(response), id, inbox).await;
         }
         let bytes = body(response, MAX_MESSAGE_BYTES).await.map_err(|error| Fault::Lost(error.to_string()))?;
-        let names_session = || String::from_utf8_lossy(&bytes).to_ascii_lowercase().contains("session");
-        let is_unknown = status == StatusCode::NOT_FOUND || (status == StatusCode::BAD_REQUEST && names_session());
-        if is_unknown && (has_session || self.is_sse) {
+        let may_be_unknown = matches!(status, StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST);
+        if may_be_unknown && (has_session || self.is_sse) && self.has_lost_session().await {
             return Err(Fault::NotSent("its session has expired".into()));
         }
         match id {
@@ -100,6 +99,13 @@ impl Http {
             _ if status.is_success() => Err(Fault::Lost("its reply is not an MCP message; check the URL".into())),
             _ => Err(Fault::Status(status)),
         }
+    }
+
+    /// A tool that has run can fail with the same status as a lost session, but a ping cannot.
+    async fn has_lost_session(&self) -> bool {
+        let ping = serde_json::json!({ "jsonrpc": "2.0", "id": "session", "method": "ping" });
+        let response = self.exchange(Method::POST, routing(&ping, &[]), ping.to_string().into()).await;
+        response.is_ok_and(|response| matches!(response.status(), StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST))
     }
 
     /// A server may cut the stream of a request, and expect us to come back for the rest.

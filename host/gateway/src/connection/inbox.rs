@@ -1,7 +1,7 @@
 //! Sorts what a server sends: answers to whoever waits for them, and notices to whoever follows.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use nexus_core::relay::Notice;
@@ -21,10 +21,12 @@ pub struct Inbox {
     /// Messages for the server that nobody waits for.
     replies: mpsc::Sender<Json>,
     followed: Followed,
-    /// Set when the server says that a list has changed.
-    pub is_stale: AtomicBool,
+    /// How often the server has said that a list has changed.
+    pub changes: AtomicU64,
     pub went_stale: Notify,
     pub closing: CancellationToken,
+    /// Cancelled once the connection takes no new requests, at the latest when it closes.
+    pub retiring: CancellationToken,
     reason: OnceLock<String>,
 }
 
@@ -36,8 +38,19 @@ struct Pending {
 
 impl Inbox {
     pub fn new(replies: mpsc::Sender<Json>, followed: Followed) -> Self {
-        let (pending, is_stale, went_stale, closing, reason) = Default::default();
-        Self { pending, replies, followed, is_stale, went_stale, closing, reason }
+        let (closing, (pending, changes, went_stale, reason)) = (CancellationToken::new(), Default::default());
+        Self { pending, replies, followed, changes, went_stale, retiring: closing.child_token(), closing, reason }
+    }
+
+    pub fn note_change(&self) {
+        self.changes.fetch_add(1, Ordering::AcqRel);
+        self.went_stale.notify_one();
+    }
+
+    /// Requests under way still learn their own fate.
+    pub fn retire(&self, reason: String) {
+        self.reason.get_or_init(|| reason);
+        self.retiring.cancel();
     }
 
     /// The receiver fails once the connection is closed.
@@ -133,10 +146,7 @@ impl Inbox {
                     .get(params["uri"].as_str().unwrap_or_default())
                     .map(|followers| followers.send_replace(()));
             }
-            changed if changed.ends_with("/list_changed") => {
-                self.is_stale.store(true, Ordering::Release);
-                self.went_stale.notify_one();
-            }
+            changed if changed.ends_with("/list_changed") => self.note_change(),
             _ => {}
         }
     }

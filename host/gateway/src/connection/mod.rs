@@ -18,6 +18,7 @@ use serde_json::{Map, Value as Json, json};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use crate::Adapter;
 pub use inbox::{Followed, Inbox};
 pub use opening::Surroundings;
 
@@ -69,12 +70,26 @@ impl Pace {
 enum Wire {
     Stdio(mpsc::Sender<Vec<u8>>),
     Http(Arc<http::Http>),
+    Adapter(Arc<dyn Adapter>),
 }
 
 impl Wire {
     async fn send(&self, message: &Json, mirrored: &[(String, String)], inbox: &Inbox) -> Result<(), Fault> {
         match self {
             Self::Http(http) => http.send(message, mirrored, inbox).await,
+            Self::Adapter(adapter) => {
+                let Some(id) = message["id"].as_u64() else { return Ok(()) };
+                let params = &message["params"];
+                let result = match message["method"].as_str() {
+                    Some("tools/list") => json!({ "tools": adapter.tools() }),
+                    Some("tools/call") => {
+                        adapter.call(params["name"].as_str().unwrap_or_default(), &params["arguments"]).await
+                    }
+                    _ => json!({}),
+                };
+                inbox.settle(id, Ok(result));
+                Ok(())
+            }
             Self::Stdio(lines) => {
                 let mut line = message.to_string().into_bytes();
                 line.push(b'\n');
@@ -93,6 +108,8 @@ pub struct Connection {
     wire: Wire,
     pub inbox: Arc<Inbox>,
     pub secrets: Secrets,
+    /// The count of the inbox's changes that the known lists reflect.
+    pub listed: AtomicU64,
     is_modern: bool,
     capabilities: Json,
     sent: AtomicU64,
@@ -136,8 +153,12 @@ impl Connection {
         self.capabilities.get(capability).is_some_and(|own| !own.is_null())
     }
 
+    pub fn is_stale(&self) -> bool {
+        self.listed.load(Ordering::Acquire) != self.inbox.changes.load(Ordering::Acquire)
+    }
+
     pub fn is_closed(&self) -> bool {
-        self.inbox.closing.is_cancelled()
+        self.inbox.retiring.is_cancelled()
     }
 
     /// Sends a request once. Without a timeout, it waits as long as the connection lasts.
@@ -213,8 +234,7 @@ impl Connection {
             {
                 sleep(Duration::from_secs(2)).await;
                 // Whatever changed meanwhile was not announced.
-                self.inbox.is_stale.store(true, Ordering::Release);
-                self.inbox.went_stale.notify_one();
+                self.inbox.note_change();
             }
         } else {
             for uri in uris {

@@ -34,7 +34,11 @@ impl Connection {
         around: &Surroundings,
         followed: &Followed,
     ) -> Result<Self, Fault> {
-        let mut secrets = Secrets::default();
+        if let Some(adapter) = settings.adapter() {
+            let (inbox, replies) = inbox(followed);
+            return Ok(Self::over(Wire::Adapter(adapter.clone()), inbox, replies, around));
+        }
+        let mut secrets = crate::mask::likely_secrets(settings);
         let opened = match url {
             None => Self::start(settings, around, followed, &mut secrets).await,
             Some(url) => Self::connect(url, settings, around, followed, &mut secrets).await,
@@ -121,7 +125,8 @@ impl Connection {
                 http.end_session().await;
             }
         });
-        Self { wire, inbox, secrets: Secrets::default(), is_modern: false, capabilities: Json::Null, sent: 0.into() }
+        let (secrets, listed, sent) = Default::default();
+        Self { wire, inbox, secrets, listed, is_modern: false, capabilities: Json::Null, sent }
     }
 
     async fn discover(&mut self) -> Result<(), Fault> {

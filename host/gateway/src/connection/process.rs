@@ -37,7 +37,7 @@ impl Process {
         let mut fill = |text: &str| secrets.fill(text).map_err(|unset| io::Error::other(format!("it {unset}")));
         let folder = nexus_core::config::resolve(home, fill(settings.cwd.as_deref().unwrap_or_default())?.as_ref());
         let program = fill(settings.command.as_deref().unwrap_or_default())?;
-        drop(std::fs::create_dir_all(home));
+        drop(nexus_core::files::make_private_folder(home));
         if !folder.is_dir() {
             return Err(io::Error::other(format!("its working folder {} does not exist", folder.display())));
         }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use nexus_core::catalog::SEPARATOR;
 use nexus_core::files;
 use nexus_core::relay::{Item, Offer};
+use nexus_core::secrets::Secrets;
 use nexus_nxml::{client_safe_name, distinct_safe_name};
 use nexus_reactor::shorten;
 use serde::{Deserialize, Serialize};
@@ -34,8 +35,16 @@ pub struct Known {
     pub behind: Vec<String>,
 }
 
+/// Fetches the lists of one server.
+struct Listing<'a> {
+    connection: &'a Connection,
+    /// A value such as `info` is left alone here, since hiding it would change names and schemas.
+    secrets: Secrets,
+}
+
 fn fingerprint(settings: &Settings) -> String {
-    nexus_reactor::sha256([json!(settings.launch()).to_string().as_bytes()])
+    let adapter = settings.adapter().map_or("", |adapter| adapter.fingerprint());
+    nexus_reactor::sha256([json!(settings.launch()).to_string().as_bytes(), adapter.as_bytes()])
 }
 
 pub fn cache_path(home: &Path, server: &str) -> PathBuf {
@@ -65,10 +74,11 @@ impl Known {
         ring: &Ring,
     ) -> Result<Self, Fault> {
         let mut known = Self { launch: fingerprint(settings), ..Self::default() };
-        let (tools, first) = known.list(connection, "tools", "tools/list", "tools").await?;
+        let listing = &Listing { connection, secrets: crate::mask::likely_secrets(settings) };
+        let (tools, first) = known.list(listing, "tools", "tools/list", "tools").await?;
         known.behind = ring.behind(&first).ok_or(Fault::Ring)?;
         known.offer.tools = known.items(server, "tool", tools, &earlier.tools);
-        let prompts = known.optional_list(connection, "prompts", "prompts/list", "prompts").await?;
+        let prompts = known.optional_list(listing, "prompts", "prompts/list", "prompts").await?;
         known.offer.prompts = known.items(server, "prompt", prompts, &earlier.prompts);
         let named = |entries: Vec<Json>, field: &str| {
             let complete = |mut entry: Json| {
@@ -79,9 +89,9 @@ impl Known {
             entries.into_iter().filter_map(complete).collect()
         };
         known.offer.resources =
-            named(known.optional_list(connection, "resources", "resources/list", "resources").await?, "uri");
+            named(known.optional_list(listing, "resources", "resources/list", "resources").await?, "uri");
         let templates =
-            known.optional_list(connection, "resources", "resources/templates/list", "resourceTemplates").await?;
+            known.optional_list(listing, "resources", "resources/templates/list", "resourceTemplates").await?;
         known.offer.templates = named(templates, "uriTemplate");
         Ok(known)
     }
@@ -93,7 +103,7 @@ impl Known {
     /// The entries of every page, and the rest of the first page.
     async fn list(
         &mut self,
-        connection: &Connection,
+        Listing { connection, secrets }: &Listing<'_>,
         capability: &str,
         method: &str,
         field: &str,
@@ -104,7 +114,7 @@ impl Known {
         while let Some(asked) = params.take() {
             let mut page = match connection.request(method, asked, None).await {
                 Err(Fault::Refused(error)) if error["code"] == -32601 || !connection.has(capability) => break,
-                page => connection.secrets.hide_in(page?),
+                page => secrets.hide_in(page?),
             };
             bytes += page.to_string().len();
             entries.extend(page.get_mut(field).and_then(Json::as_array_mut).map(std::mem::take).unwrap_or_default());
@@ -124,12 +134,12 @@ impl Known {
     /// A server whose other lists fail is still worth having for its tools.
     async fn optional_list(
         &mut self,
-        connection: &Connection,
+        listing @ Listing { connection, .. }: &Listing<'_>,
         capability: &str,
         method: &str,
         field: &str,
     ) -> Result<Vec<Json>, Fault> {
-        match tokio::time::timeout(std::time::Duration::from_secs(5), self.list(connection, capability, method, field))
+        match tokio::time::timeout(std::time::Duration::from_secs(5), self.list(listing, capability, method, field))
             .await
         {
             Ok(Ok((entries, _))) => return Ok(entries),
@@ -192,10 +202,15 @@ fn name_all(server: &str, items: &mut [Item], earlier: &[Item]) {
     }
 }
 
+/// Whether a tool is not the one that was approved.
+pub fn is_held(tool: &Item, settings: &Settings) -> bool {
+    settings.vetting.as_ref().is_some_and(|vetting| !vetting.allows(tool))
+}
+
 /// The part of an offer that the settings let through, with what they say of each tool.
 pub fn filtered(offer: &Offer, settings: &Settings) -> Offer {
     let mut offer = offer.clone();
-    offer.tools.retain(|tool| settings.relays(&tool.name));
+    offer.tools.retain(|tool| settings.relays(&tool.name) && !is_held(tool, settings));
     offer
         .tools
         .iter_mut()

@@ -1,6 +1,6 @@
 //! One bad tool can cost a client its whole list, so each is checked, and mended where that keeps its meaning.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use nexus_nxml::{client_safe_name, distinct_safe_name};
 use serde_json::{Map, Value as Json, json};
@@ -67,30 +67,32 @@ fn root(schema: &mut Map<String, Json>) {
 
 /// Models refuse alternatives at the root. Their properties are all offered, and the server still checks the choice.
 fn flatten(schema: &mut Map<String, Json>) {
-    for (combiner, branches) in COMBINERS.map(|combiner| (combiner, schema.shift_remove(combiner))) {
-        for branch in branches.iter().filter_map(Json::as_array).flatten() {
-            let whole = Json::Object(schema.clone());
-            let target = branch["$ref"].as_str().and_then(|path| whole.pointer(path.strip_prefix('#')?));
-            let branch = target.unwrap_or(branch);
-            for (name, property) in
-                branch["properties"].as_object().into_iter().flatten().filter(|(_, property)| property.is_object())
-            {
+    if !COMBINERS.iter().any(|combiner| schema.contains_key(*combiner)) {
+        return;
+    }
+    let (whole, mut seen) = (Json::Object(schema.clone()), HashSet::new());
+    let mut required = Vec::from_iter(names(&whole["required"]));
+    for combiner in COMBINERS {
+        schema.shift_remove(combiner);
+        for branch in whole[combiner].as_array().into_iter().flatten() {
+            let branch = match branch["$ref"].as_str().and_then(|path| path.strip_prefix('#')) {
+                Some(path) if !seen.insert(path) => continue,
+                path => path.and_then(|path| whole.pointer(path)).unwrap_or(branch),
+            };
+            let properties = branch["properties"].as_object().into_iter().flatten();
+            for (name, property) in properties.filter(|(_, property)| property.is_object()) {
                 schema["properties"].as_object_mut().map(|all| all.entry(name).or_insert_with(|| property.clone()));
             }
-            for name in branch["required"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|name| name.is_string() && combiner == "allOf")
-            {
-                let required = schema.entry("required").or_insert_with(|| json!([])).as_array_mut();
-                required
-                    .filter(|required| !required.contains(name))
-                    .into_iter()
-                    .for_each(|required| required.push(name.clone()));
-            }
+            required.extend(names(&branch["required"]).filter(|_| combiner == "allOf"));
         }
     }
+    let mut seen = HashSet::new();
+    required.retain(|name| seen.insert(*name));
+    schema.extend((!required.is_empty()).then(|| ("required".into(), required.into())));
+}
+
+fn names(list: &Json) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Json::as_str)
 }
 
 fn give_items(schema: &mut Json) {
@@ -122,12 +124,11 @@ fn rename_arguments(schema: &mut Map<String, Json>) -> BTreeMap<String, String> 
         renamed.extend((listed != *name).then(|| (listed.clone(), name.clone())));
         properties.insert(listed, property.clone());
     }
+    let listed: BTreeMap<&str, &str> = renamed.iter().map(|(listed, own)| (own.as_str(), listed.as_str())).collect();
     for name in schema.get_mut("required").and_then(Json::as_array_mut).into_iter().flatten() {
-        renamed
-            .iter()
-            .find(|(_, own)| *name == **own)
-            .into_iter()
-            .for_each(|(listed, _)| *name = listed.as_str().into());
+        if let Some(listed) = name.as_str().and_then(|own| listed.get(own)) {
+            *name = (*listed).into();
+        }
     }
     renamed
 }

@@ -5,7 +5,7 @@ mod supervisor;
 
 use std::sync::Arc;
 
-use nexus_core::relay::Offer;
+use nexus_core::relay::{Item, Offer};
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::{Notify, Semaphore, watch};
@@ -42,6 +42,8 @@ pub struct Report {
     pub error: Option<String>,
     /// What it offers and the settings let through, if it has ever said.
     pub offer: Option<Arc<Offer>>,
+    /// The tools that differ from those that were approved.
+    pub held: Vec<Item>,
     /// What was mended or left out.
     pub warnings: Vec<String>,
 }
@@ -152,7 +154,9 @@ impl Server {
             _ => Health::Idle,
         };
         let (offer, warnings) = state.known.as_ref().map(|known| (state.offer.clone(), known.warnings.clone())).unzip();
-        Report { health, error: state.error.clone(), offer, warnings: warnings.unwrap_or_default() }
+        let tools = state.known.iter().flat_map(|known| &known.offer.tools);
+        let held = tools.filter(|tool| offer::is_held(tool, &state.settings)).cloned().collect();
+        Report { health, error: state.error.clone(), offer, held, warnings: warnings.unwrap_or_default() }
     }
 
     /// Takes over settings that need no new connection.
@@ -163,7 +167,8 @@ impl Server {
     }
 
     fn revise(&self, change: impl FnOnce(&mut State)) {
-        let before = self.offer();
+        let offered = || (self.offer(), self.report().held);
+        let before = offered();
         self.state.send_modify(|state| {
             change(state);
             state.offer = state
@@ -173,7 +178,7 @@ impl Server {
                 .unwrap_or_default()
                 .into();
         });
-        if let Some(listing) = self.listing.as_ref().filter(|_| before != self.offer()) {
+        if let Some(listing) = self.listing.as_ref().filter(|_| before != offered()) {
             listing.send_replace(());
         }
     }

@@ -9,6 +9,7 @@ use nexus_reactor::not_found;
 use serde_json::{Map, Value as Json};
 use tokio::time::Instant;
 
+use super::supervisor::Occasion;
 use super::{Link, MAX_UNDER_WAY, Server};
 use crate::connection::{Connection, Fault, Options};
 
@@ -43,7 +44,9 @@ impl Server {
                     self.wake();
                 }
             }
-            drop(states.changed().await);
+            if self.stopping.run_until_cancelled(states.changed()).await.is_none() {
+                return Err(self.failure("was stopped".into()));
+            }
         }
     }
 
@@ -59,7 +62,9 @@ impl Server {
         loop {
             let connection = {
                 let _turn = tokio::task::coop::unconstrained(self.door.lock()).await;
-                self.connection().await?
+                let connection = self.connection().await?;
+                self.catch_up(&connection, &request).await?;
+                connection
             };
             let (params, mirrored) = self.translate(&request)?;
             let options =
@@ -74,7 +79,7 @@ impl Server {
             self.state.send_modify(|state| state.error = Some(reason.clone()));
             let outcome = match fault {
                 Fault::NotSent(_) => {
-                    connection.inbox.close(reason.clone());
+                    connection.inbox.retire(reason.clone());
                     if std::mem::take(&mut is_first) {
                         continue;
                     }
@@ -88,6 +93,17 @@ impl Server {
             };
             return Err(self.failure(format!("failed: {reason}. {outcome}")));
         }
+    }
+
+    /// After a notice of change, the lists are fetched first if the tool may be new, or must be the one approved.
+    async fn catch_up(&self, connection: &Connection, request: &Request) -> Result<(), Refusal> {
+        let settings = self.settings();
+        if !connection.is_stale() || (settings.vetting.is_none() && self.translate(request).is_ok()) {
+            return Ok(());
+        }
+        let refreshed = tokio::time::timeout(settings.timeout(), self.refresh(connection, Occasion::Change)).await;
+        let refreshed = refreshed.unwrap_or(Err(Fault::Timeout(settings.timeout())));
+        refreshed.map_err(|fault| self.failure(format!("has changed its lists, and {fault}. The request was not sent")))
     }
 
     fn answered(&self, answer: Result<Json, Refusal>) -> Result<Json, Refusal> {

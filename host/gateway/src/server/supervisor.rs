@@ -19,6 +19,13 @@ const STEADY: Duration = Duration::from_secs(10);
 /// However often a server says that its lists have changed, they are fetched no more often.
 const REFRESH_PAUSE: Duration = Duration::from_millis(100);
 
+/// Why the lists are fetched.
+#[derive(PartialEq)]
+pub enum Occasion {
+    Start,
+    Change,
+}
+
 impl Server {
     pub(super) async fn supervise(self: Arc<Self>) {
         let (mut failures, mut is_needed) = (0, false);
@@ -75,7 +82,7 @@ impl Server {
         for url in Vec::from_iter(urls) {
             let opening = async {
                 let connection = Connection::open(&settings, url, &self.around, &self.followed).await?;
-                self.refresh(&connection).await.map(|()| connection)
+                self.refresh(&connection, Occasion::Start).await.map(|()| connection)
             };
             let late = format!(
                 "it did not start within {} ms; if it needs longer, raise its `start_timeout_ms`",
@@ -89,17 +96,21 @@ impl Server {
         Err(first_fault.unwrap_or_else(|| Fault::NotSent("it has neither a command nor a URL".into())))
     }
 
-    async fn refresh(&self, connection: &Connection) -> Result<(), Fault> {
+    pub(super) async fn refresh(&self, connection: &Connection, occasion: Occasion) -> Result<(), Fault> {
         let (_alone, earlier) = (self.refreshing.lock().await, self.known().unwrap_or_default());
-        connection.inbox.is_stale.store(false, Ordering::Release);
-        let known =
-            match Known::fetch(connection, &self.name, &self.settings(), &earlier.offer, &self.around.ring).await {
-                Ok(known) => known,
-                Err(Fault::Ring) => return Err(Fault::Ring),
-                Err(fault) => {
-                    return Err(Fault::NotSent(connection.secrets.hide(format!("its tools cannot be listed: {fault}"))));
-                }
-            };
+        let changes = connection.inbox.changes.load(Ordering::Acquire);
+        if occasion == Occasion::Change && !connection.is_stale() {
+            return Ok(());
+        }
+        let known = match Known::fetch(connection, &self.name, &self.settings(), &earlier.offer, &self.around.ring)
+            .await
+        {
+            Ok(known) => known,
+            Err(Fault::Ring) => return Err(Fault::Ring),
+            Err(fault) => {
+                return Err(Fault::NotSent(connection.secrets.hide(format!("its tools cannot be listed: {fault}"))));
+            }
+        };
         if known != *earlier {
             for warning in known.warnings.iter().filter(|warning| !earlier.warnings.contains(warning)) {
                 self.warn(&format!("has a fault: {warning}"));
@@ -109,6 +120,7 @@ impl Server {
             }
             self.revise(|state| state.known = Some(known.into()));
         }
+        connection.listed.store(changes, Ordering::Release);
         Ok(())
     }
 
@@ -118,7 +130,7 @@ impl Server {
             loop {
                 connection.inbox.went_stale.notified().await;
                 let start = Instant::now();
-                match timeout(self.settings().timeout(), self.refresh(connection)).await {
+                match timeout(self.settings().timeout(), self.refresh(connection, Occasion::Change)).await {
                     Ok(Err(Fault::Ring)) => return Fault::Ring,
                     Ok(Ok(())) => {}
                     // The lists stay as they were, and the next request shows whether it is still there.
@@ -139,7 +151,7 @@ impl Server {
         tokio::select! {
             fault = refreshing => fault,
             fault = following => fault,
-            () = connection.inbox.closing.cancelled() => Fault::Lost(connection.secrets.hide(connection.inbox.reason())),
+            () = connection.inbox.retiring.cancelled() => Fault::Lost(connection.secrets.hide(connection.inbox.reason())),
         }
     }
 }

@@ -65,7 +65,7 @@ pub async fn run(home: &Path, config: &Config, server: AddServer) -> Result<(), 
         .env
         .iter()
         .chain(&settings.headers)
-        .filter(|(key, value)| mask::is_secret_name(key) && !value.contains("${"))
+        .filter(|(key, value)| mask::is_secret(key, value) && !value.contains("${"))
     {
         tracing::warn!(
             "the value of {key} now stands in the config; to keep it out, name a variable as '${{NAME}}', in single quotes"

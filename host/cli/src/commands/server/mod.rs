@@ -83,7 +83,7 @@ fn describe(name: &str, settings: &Settings, report: Option<Report>) -> Json {
         .into_iter()
         .flatten()
         .for_each(|(key, value)| described[key] = value.clone());
-    if let Some(Report { health, error, offer, warnings }) = report {
+    if let Some(Report { health, error, offer, warnings, .. }) = report {
         let members = [
             ("health", (health != Health::Idle).then(|| json!(health))),
             ("error", error.map(Json::from)),

@@ -1,6 +1,6 @@
 //! Opening the database, and making it the first time.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
@@ -12,14 +12,6 @@ use super::fault::Fault;
 /// "NXUS"
 const APPLICATION_ID: i32 = 0x4E58_5553;
 const FORMAT: i32 = 1;
-
-/// State can be private, so only its owner may enter a folder that is made for it.
-pub fn make_private_folder(path: &Path) -> std::io::Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path)
-}
 
 /// SQLite gives its other files the permissions of this one. An existing file is not opened: closing it would drop
 /// the locks that this process's other connections hold on it.

@@ -47,7 +47,7 @@ impl SqliteStore {
         let home = crate::paths::absolute(home);
         let (database, locks) = (home.join(DATABASE), home.join("locks"));
         let open = || {
-            connection::make_private_folder(&locks)?;
+            crate::files::make_private_folder(&locks)?;
             let quick = connection::open_checked(&database, &locks)?;
             Ok::<_, Fault>((quick, Writer::start(connection::open(&database)?, database.clone())?))
         };
