@@ -121,7 +121,8 @@ impl Step {
         }
         let answer =
             catalog.call(self.call.as_ref().unwrap(), &parse(&self.arguments), &Caller::new("tester").into()).await;
-        let Answer { success, json: actual } = answer.map_err(|error| error.to_string())?;
+        let Answer { success, json: actual, .. } =
+            answer.map_err(|refusal| nexus::CallError::from(refusal).to_string())?;
         let says =
             self.error.as_ref().is_none_or(|words| actual["error"].as_str().is_some_and(|error| error.contains(words)));
         ensure(success == expected.get("code").is_none() && says && has_members(&actual, &expected), actual)

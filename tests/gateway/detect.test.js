@@ -239,7 +239,7 @@ describe("--import", () => {
     const commands = async () => each(await scratch.json("server", "list"), "command");
 
     await scratch.fails(["detect", "--import", "othr"], /`other`/);
-    assert.match((await scratch.succeeds("detect", "--import", "wx")).stderr, /set API_KEY/);
+    assert.match((await scratch.succeeds("detect", "--import", "wx")).stderr, /set WX_API_KEY/);
     assert.deepEqual(await commands(), { taken: "mine", wx: process.execPath });
     const { warnings } = await scratch.json("detect", "--import");
     assert.match(warnings.join(), /^`taken` is not imported.*`us` is not imported/);
@@ -247,7 +247,7 @@ describe("--import", () => {
     assert.doesNotMatch(scratch.read("nexus/config.toml"), /hunter2/);
     assert.equal(scratch.starts("wx"), 0);
 
-    Object.assign(scratch.env, { API_KEY: "set-by-hand", CITY: "Oslo" });
+    Object.assign(scratch.env, { WX_API_KEY: "set-by-hand", CITY: "Oslo" });
     const seen = (await (await scratch.serve()).value("wx__act", { do: "describe" })).env;
     assert.deepEqual([seen.API_KEY, seen.UNITS, seen.PLACE], ["set-by-hand", "si", "Oslo"]);
   });

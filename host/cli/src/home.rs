@@ -1,14 +1,21 @@
 //! Where the command keeps things, and the host that uses them.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use nexus_core::config::Config;
+use nexus_core::records::Records;
+use nexus_core::store::SqliteStore;
 use nexus_core::{Host, HostBuilder, files, secrets};
-use nexus_gateway::{Gateway, Servers};
+use nexus_discovery::{Pipeline, approved};
+use nexus_gateway::{Gateway, Servers, Settings};
 
 use crate::arguments::Hosting;
 use crate::terminal::Failed;
+
+/// Who works at the command line, in the audit log.
+pub const OPERATOR: &str = "cli";
 
 pub fn folder() -> Result<PathBuf, Failed> {
     let named = std::env::var_os("NEXUS_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
@@ -32,7 +39,7 @@ pub struct Home {
 }
 
 impl Home {
-    pub fn open(hosting: &Hosting) -> Result<Self, Failed> {
+    pub async fn open(hosting: &Hosting) -> Result<Self, Failed> {
         let (mut builder, config) = (Host::builder().strict(hosting.strict), config()?);
         builder = hosting.allow_net.iter().fold(builder, |builder, host| builder.allow_net(host));
         builder = hosting.allow_read.iter().fold(builder, HostBuilder::allow_read);
@@ -43,7 +50,6 @@ impl Home {
         let gateway = match folder() {
             Ok(home) => {
                 let gateway = Arc::new(Gateway::new(&home));
-                gateway.configure(&Servers::of(&config)?.servers);
                 builder = nexus_core::with_home(builder, home, config.clone(), hosting.memory);
                 builder = nexus_core::with_relay(builder, gateway.clone(), &hosting.allow_mcp);
                 Some(gateway)
@@ -51,8 +57,33 @@ impl Home {
             Err(_) if hosting.memory => None,
             Err(failed) => return Err(failed),
         };
-        Ok(Self { host: builder.build()?, gateway, config })
+        let host = builder.build()?;
+        if let Some(gateway) = &gateway {
+            gateway.configure(&servers(&config, nexus_core::records(&host)).await?);
+        }
+        Ok(Self { host, gateway, config })
     }
+}
+
+/// The servers in the config, and those that were approved. Of two with one name, the config's counts.
+pub async fn servers(config: &Config, records: &Records) -> Result<BTreeMap<String, Settings>, Failed> {
+    Ok(approved::settings(records).await?.into_iter().chain(Servers::of(config)?.servers).collect())
+}
+
+/// The records of the home's store.
+pub async fn records() -> Result<Records, Failed> {
+    let home = folder()?;
+    Ok(Records(Arc::new(SqliteStore::open(&home, &Config::read(&home)?.limits)?)))
+}
+
+/// The same for a command that is no reason to make a store.
+pub async fn records_if_any() -> Result<Records, Failed> {
+    if SqliteStore::exists(&folder()?) { records().await } else { Ok(Records::in_memory()) }
+}
+
+pub async fn pipeline() -> Result<Pipeline, Failed> {
+    config()?;
+    Ok(nexus_discovery::with_records(folder()?, records().await?))
 }
 
 /// `$NEXUS_ADMIN_TOKEN`, or else the one in the home, which is made when it is first needed.

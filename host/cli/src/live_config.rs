@@ -1,12 +1,16 @@
-//! Keeps a running server in step with `config.toml`.
+//! Keeps a running server in step with `config.toml`, and with the servers that are approved.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use nexus_core::config::{Config, ConfigError};
-use nexus_core::{Host, grants};
-use nexus_gateway::{Gateway, Servers};
+use nexus_core::config::Config;
+use nexus_core::{Host, grants, records};
+use nexus_discovery::approved;
+use nexus_gateway::Gateway;
 use tokio::time::sleep;
+
+use crate::home;
+use crate::terminal::Failed;
 
 /// The file is small, and reading it works on every file system and with every way of saving.
 const POLL: Duration = Duration::from_millis(250);
@@ -17,47 +21,51 @@ const SETTLE: Duration = Duration::from_millis(60);
 pub async fn follow(host: Host, gateway: Arc<Gateway>, mut config: Config, is_workspace: bool) {
     let home = config.path.parent().map(ToOwned::to_owned).unwrap_or_default();
     let read = || std::fs::read(Config::path(&home)).ok();
-    let mut seen = None;
+    let (mut seen, mut generation) = (None, None);
     loop {
-        let bytes = read();
-        if seen.as_ref() == Some(&bytes) {
+        let (bytes, approved) = (read(), approved::generation(records(&host)).await.ok().or(generation));
+        let is_edited = seen.as_ref() != Some(&bytes);
+        if !is_edited && approved == generation {
             sleep(POLL).await;
             continue;
         }
-        if seen.is_some() {
+        if is_edited && seen.is_some() {
             sleep(SETTLE).await;
             if read() != bytes {
                 continue;
             }
         }
-        seen = Some(bytes);
-        match Config::read(&home).and_then(|new| apply(&host, &gateway, &config, new)) {
-            Ok(new) => config = new,
-            Err(error) => tracing::error!("{error}; the config as it was before stays in force"),
+        if is_edited {
+            match Config::read(&home).and_then(|new| nexus_gateway::Servers::of(&new).map(|_| new)) {
+                Ok(new) => config = apply(&host, &config, new),
+                Err(error) => tracing::error!("{error}; the config as it was before stays in force"),
+            }
         }
+        (seen, generation) = (Some(bytes), approved);
+        configure(&host, &gateway, &config).await.map_err(Failed::report).ok();
         if is_workspace {
             gateway.serve();
         }
     }
 }
 
-fn apply(host: &Host, gateway: &Gateway, old: &Config, new: Config) -> Result<Config, ConfigError> {
-    let Servers { servers } = Servers::of(&new)?;
+async fn configure(host: &Host, gateway: &Gateway, config: &Config) -> Result<(), Failed> {
+    let servers = home::servers(config, records(host)).await?;
     for name in servers.keys().filter(|name| host.panel(name).is_some()) {
         tracing::warn!("the server `{name}` is not listed, because a panel has that id; rename one of them");
     }
-    if new.text != old.text {
-        new.warnings
-            .iter()
-            .filter(|warning| !old.warnings.contains(warning))
-            .for_each(|warning| tracing::warn!("{warning}"));
-        gateway.configure(&servers);
-        if !grants::reconfigure(host, new.panels.clone()) {
-            tracing::warn!("with --memory, the first grants under [panels] take effect at the next start");
-        }
-        if new.limits != old.limits {
-            tracing::warn!("the changes under [limits] take effect at the next start");
-        }
+    gateway.configure(&servers);
+    Ok(())
+}
+
+fn apply(host: &Host, old: &Config, new: Config) -> Config {
+    new.warnings
+        .iter()
+        .filter(|warning| !old.warnings.contains(warning))
+        .for_each(|warning| tracing::warn!("{warning}"));
+    grants::reconfigure(host, new.panels.clone());
+    if new.limits != old.limits {
+        tracing::warn!("the changes under [limits] take effect at the next start");
     }
-    Ok(new)
+    new
 }

@@ -87,11 +87,7 @@ pub fn print_text(text: &str) -> Result<(), Failed> {
 /// Text from another program, which must not be able to steer the terminal.
 pub fn plain(text: &str) -> String {
     text.replace(
-        |letter: char| {
-            letter.is_control()
-                || ('\u{202A}'..='\u{202E}').contains(&letter)
-                || ('\u{2066}'..='\u{2069}').contains(&letter)
-        },
+        |letter: char| letter.is_control() || matches!(letter, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}'),
         " ",
     )
 }

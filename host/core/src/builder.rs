@@ -13,6 +13,7 @@ use crate::extensions::{self, Custom};
 use crate::grants::{Access, Grants};
 use crate::host::Shared;
 use crate::ownership::Ownership;
+use crate::records::Records;
 use crate::relay::Relay;
 use crate::store::MemoryStore;
 use crate::{BuildError, Extension, Host};
@@ -31,6 +32,14 @@ pub struct HostBuilder {
     configured: BTreeMap<String, Grants>,
     extensions: BTreeMap<String, Extension>,
     relay: Option<Arc<dyn Relay>>,
+}
+
+/// Where a host keeps things. What is missing is kept in memory.
+#[derive(Default)]
+struct Backing {
+    store: Option<Arc<dyn Store>>,
+    records: Option<Records>,
+    ownership: Ownership,
 }
 
 /// Makes a host use a home and its config, as the command line does. With `in_memory`, state is not kept there.
@@ -117,34 +126,31 @@ impl HostBuilder {
         if self.cache.is_some() {
             sandbox.preload();
         }
-        let (store, ownership) = self.open_store()?;
-        Ok(self.assemble(sandbox, store, ownership))
+        let backing = self.open_store()?;
+        Ok(self.assemble(sandbox, backing))
     }
 
     /// A host with nothing that could fail to be set up.
     pub(crate) fn plain(self) -> Host {
         let sandbox = Runtime::sandbox(&self.limits, None);
-        self.assemble(sandbox, None, Ownership::default())
+        self.assemble(sandbox, Backing::default())
     }
 
     #[cfg(feature = "sqlite")]
-    fn open_store(&self) -> Result<(Option<Arc<dyn Store>>, Ownership), BuildError> {
+    fn open_store(&self) -> Result<Backing, BuildError> {
         use crate::store::SqliteStore;
         // Keeping state in memory must not be a way to another panel's grants.
-        let knows_owners =
-            |home: &&PathBuf| self.is_durable || (!self.configured.is_empty() && SqliteStore::exists(home));
-        let Some(home) = self.home.as_ref().filter(knows_owners) else {
-            let is_complete = !self.home.as_ref().is_some_and(|home| SqliteStore::exists(home));
-            return Ok((None, Ownership { is_complete, ..Ownership::default() }));
+        let Some(home) = self.home.as_ref().filter(|home| self.is_durable || SqliteStore::exists(home)) else {
+            return Ok(Backing::default());
         };
         let store =
             Arc::new(SqliteStore::open(home, &self.limits).map_err(|error| BuildError::Store(error.to_string()))?);
-        let ownership = Ownership { owners: Some(store.clone()), is_read_only: !self.is_durable, is_complete: true };
-        Ok((self.is_durable.then_some(store), ownership))
+        let ownership = Ownership { owners: Some(store.clone()), is_read_only: !self.is_durable };
+        Ok(Backing { records: Some(Records(store.clone())), store: self.is_durable.then_some(store), ownership })
     }
 
     #[cfg(not(feature = "sqlite"))]
-    fn open_store(&self) -> Result<(Option<Arc<dyn Store>>, Ownership), BuildError> {
+    fn open_store(&self) -> Result<Backing, BuildError> {
         if self.is_durable {
             Err(BuildError::Store("keeping state needs the feature `sqlite`".into()))
         } else {
@@ -152,7 +158,7 @@ impl HostBuilder {
         }
     }
 
-    fn assemble(self, sandbox: Sandbox, store: Option<Arc<dyn Store>>, ownership: Ownership) -> Host {
+    fn assemble(self, sandbox: Sandbox, Backing { store, records, ownership }: Backing) -> Host {
         let access = Arc::new(Access::new(self.for_all, self.configured));
         self.home.iter().for_each(|home| access.guard_home(home));
         self.cache.iter().for_each(|cache| access.guard(cache));
@@ -164,6 +170,16 @@ impl HostBuilder {
         let runtime = Arc::new(Runtime::new(self.limits, sandbox, store, extensions));
         let (panels, listing) =
             (RwLock::default(), self.relay.as_ref().map_or_else(watch::Sender::default, |relay| relay.listing()));
-        Host(Arc::new(Shared { runtime, strict: self.strict, panels, listing, access, ownership, relay: self.relay }))
+        let records = records.unwrap_or_else(Records::in_memory);
+        Host(Arc::new(Shared {
+            runtime,
+            records,
+            strict: self.strict,
+            panels,
+            listing,
+            access,
+            ownership,
+            relay: self.relay,
+        }))
     }
 }

@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 use crate::grants::Grants;
 
 const WHOLE: &str = "expected a whole number";
-const TABLES: [&str; 4] = ["limits", "panels", "servers", "detect"];
+const TABLES: [&str; 6] =
+    ["limits", "panels", "servers", "detect", "server_discovery_pipeline", "missing_capabilities"];
 
 /// The settings of a home.
 #[derive(Clone, Debug, Default, Deserialize)]

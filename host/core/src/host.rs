@@ -10,6 +10,7 @@ use tokio::sync::watch;
 
 use crate::grants::Access;
 use crate::ownership::Ownership;
+use crate::records::Records;
 use crate::{Findings, HostBuilder, LoadError, Panel, source};
 
 /// Loads panels, and holds the sandbox and the store that they share. Clones are the same host.
@@ -21,6 +22,7 @@ pub struct Host(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub runtime: Arc<Runtime>,
+    pub records: Records,
     pub strict: bool,
     pub panels: RwLock<BTreeMap<String, Loaded>>,
     /// Pulses when a panel comes, goes or is edited, and when another server's offer changes.
@@ -49,6 +51,16 @@ pub fn follow_panels(host: &Host) -> watch::Receiver<()> {
 /// The limits within which a host's panels run.
 pub fn limits(host: &Host) -> &reactor::Limits {
     &host.0.runtime.limits
+}
+
+/// The records of a host's store.
+pub fn records(host: &Host) -> &Records {
+    &host.0.records
+}
+
+/// The file that a panel was loaded from.
+pub fn file_of(host: &Host, id: &str) -> Option<PathBuf> {
+    host.0.panels.read().get(id)?.file.as_deref().map(crate::paths::absolute)
 }
 
 /// How a file is loaded.
@@ -100,10 +112,6 @@ impl Host {
     pub fn unload(&self, id: &str) {
         self.0.panels.write().remove(id);
         self.0.listing.send_replace(());
-    }
-
-    pub(crate) fn find(&self, id: &str) -> Result<Panel, CallError> {
-        self.panel(id).ok_or_else(|| reactor::not_found("panel", id, self.0.panels.read().keys().map(String::as_str)))
     }
 
     pub(crate) fn check_text(&self, bytes: &[u8], name: &str) -> Result<Program, LoadError> {

@@ -28,15 +28,19 @@ pub fn client(has_tls: bool) -> io::Result<ClientBuilder> {
         .user_agent(concat!("nexus/", env!("CARGO_PKG_VERSION"))))
 }
 
-/// The same, ready for one address. It uses the system's proxy, except for this machine.
-pub fn client_for(url: &url::Url) -> io::Result<reqwest::Client> {
-    let is_local = match url.host() {
+/// Whether a URL names this machine.
+pub fn is_local(url: &url::Url) -> bool {
+    match url.host() {
         Some(url::Host::Ipv4(address)) => address.is_loopback(),
         Some(url::Host::Ipv6(address)) => address.is_loopback(),
         other => other == Some(url::Host::Domain("localhost")),
-    };
+    }
+}
+
+/// A [`client`] for one address. It uses the system's proxy, except for this machine.
+pub fn client_for(url: &url::Url) -> io::Result<ClientBuilder> {
     let client = client(url.scheme() == "https")?.connect_timeout(std::time::Duration::from_secs(10));
-    if is_local { client.no_proxy() } else { client }.build().map_err(io::Error::other)
+    Ok(if is_local(url) { client.no_proxy() } else { client })
 }
 
 /// Why a request failed, without its URL, which may hold a secret.

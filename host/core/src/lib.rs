@@ -3,6 +3,7 @@
 //! The `nexus` crate re-exports the part of this that embedding apps use. The public modules serve the MCP endpoint
 //! and the command line.
 
+pub mod authorship;
 mod builder;
 pub mod built;
 pub mod catalog;
@@ -19,6 +20,7 @@ pub mod lines;
 mod ownership;
 mod panel;
 mod paths;
+pub mod records;
 pub mod relay;
 mod resource;
 pub mod secrets;
@@ -31,11 +33,11 @@ pub mod workspace;
 pub use builder::{HostBuilder, with_home, with_relay};
 pub use error::{BuildError, Findings, LoadError};
 pub use extensions::{Extension, ExtensionContext};
-pub use host::{Host, follow_panels, limits};
+pub use host::{Host, file_of, follow_panels, limits, records};
 pub use nexus_nxml::{Code, Diagnostic, Position, Severity};
 pub use nexus_reactor::{
     CallError, CallOptions, Caller, Change, Changes, Event, ExtensionError, Failure, Limits, Location, LogLine,
     Outcome, UndoScope, ViewCommand,
 };
-pub use panel::{Panel, ToolInfo, reactor};
+pub use panel::{Panel, ToolInfo, reactor, tools_of};
 pub use resource::{ResourceInfo, Updates};

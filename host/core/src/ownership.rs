@@ -38,8 +38,6 @@ pub struct Ownership {
     pub owners: Option<Arc<dyn Owners>>,
     /// A host that keeps its state in memory takes none over. It consults the owners only about grants.
     pub is_read_only: bool,
-    /// False if the home records owners that were not read.
-    pub is_complete: bool,
 }
 
 impl Ownership {

@@ -40,6 +40,25 @@ pub fn reactor(panel: &Panel) -> &reactor::Panel {
     &panel.inner
 }
 
+/// The tools that callers would see of a program.
+pub fn tools_of(program: &reactor::Program) -> Vec<ToolInfo> {
+    let describe = |(index, tool): (usize, &nexus_nxml::Tool)| {
+        let tokens = program.tokens(tool.handler);
+        ToolInfo {
+            name: client_safe_name(&tool.name),
+            description: tool
+                .description
+                .clone()
+                .unwrap_or_else(|| format!("Runs {} in {}.", tool.name, program.panel.meta.title)),
+            input_schema: program.signatures[index].schema(),
+            read_only: tokens.iter().all(|token| token.kind == TokenKind::Read),
+            open_world: tokens.has(TokenKind::Extension),
+            context: tool.context.clone(),
+        }
+    };
+    program.public_tools().map(describe).collect()
+}
+
 impl Panel {
     pub(crate) fn new(host: &Host, inner: &reactor::Panel) -> Self {
         Self { host: host.clone(), inner: inner.clone(), caller: Caller::new("app") }
@@ -81,22 +100,7 @@ impl Panel {
 
     /// The tools that callers can see.
     pub fn tools(&self) -> Vec<ToolInfo> {
-        let program = self.inner.program();
-        let describe = |(index, tool): (usize, &nexus_nxml::Tool)| {
-            let tokens = program.tokens(tool.handler);
-            ToolInfo {
-                name: client_safe_name(&tool.name),
-                description: tool
-                    .description
-                    .clone()
-                    .unwrap_or_else(|| format!("Runs {} in {}.", tool.name, program.panel.meta.title)),
-                input_schema: program.signatures[index].schema(),
-                read_only: tokens.iter().all(|token| token.kind == TokenKind::Read),
-                open_world: tokens.has(TokenKind::Extension),
-                context: tool.context.clone(),
-            }
-        };
-        program.public_tools().map(describe).collect()
+        tools_of(&self.inner.program())
     }
 
     /// The resources that [`Panel::read`] gives.

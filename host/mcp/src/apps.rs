@@ -1,5 +1,6 @@
 //! What MCP Apps add to the lists of tools and resources.
 
+use nexus_core::catalog::Catalog;
 use nexus_web::Apps;
 use rmcp::model::{JsonObject, MetaObject, Resource, ResourceContents, Tool, ToolAnnotations};
 use serde_json::{Value as Json, json};
@@ -15,13 +16,12 @@ fn meta(members: Json) -> Option<MetaObject> {
 }
 
 impl Endpoint {
-    fn shown_uri(&self) -> String {
-        Apps::uri(self.catalog.only_panel().as_ref().map(|panel| panel.id()))
-    }
-
     /// Ties `nexus_show` to its App, and adds the App's own tool.
-    pub(crate) fn add_app_tools(&self, tools: &mut Vec<Tool>) {
-        let uri = self.shown_uri();
+    pub(crate) fn add_app_tools(&self, catalog: &Catalog, tools: &mut Vec<Tool>) {
+        if catalog.only_server().is_some() {
+            return;
+        }
+        let uri = Apps::uri(catalog.only_panel().as_ref().map(|panel| panel.id()));
         for tool in tools.iter_mut().filter(|tool| tool.name == SHOW_TOOL) {
             // Older hosts know only the flat key.
             tool.meta = meta(json!({ "ui": { "resourceUri": uri }, "ui/resourceUri": uri }));
@@ -37,9 +37,9 @@ impl Endpoint {
         tools.push(poll);
     }
 
-    pub(crate) fn app_resources(&self) -> Vec<Resource> {
-        let panels = self.host.panels();
-        let any = self.catalog.only_panel().is_none().then_some(None);
+    pub(crate) fn app_resources(&self, catalog: &Catalog) -> Vec<Resource> {
+        let panels = catalog.whole_panels();
+        let any = (catalog.only_panel().is_none() && catalog.only_server().is_none()).then_some(None);
         let resource = |id: Option<&str>| {
             Resource::new(Apps::uri(id), format!("{} app", id.unwrap_or("nexus")))
                 .with_description(format!("The live view of {}, for hosts of MCP Apps.", id.unwrap_or("any panel")))
@@ -48,8 +48,8 @@ impl Endpoint {
         panels.iter().map(|panel| Some(panel.id())).chain(any).map(resource).collect()
     }
 
-    pub(crate) fn read_app(&self, uri: &str) -> Option<ResourceContents> {
-        let contents = ResourceContents::text(self.apps.document(uri)?, uri).with_mime_type(Apps::MIME_TYPE);
+    pub(crate) fn read_app(&self, catalog: &Catalog, uri: &str) -> Option<ResourceContents> {
+        let contents = ResourceContents::text(Apps::document(catalog, uri)?, uri).with_mime_type(Apps::MIME_TYPE);
         Some(contents.with_meta(meta(json!({ "ui": { "prefersBorder": true } }))?))
     }
 }

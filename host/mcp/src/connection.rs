@@ -71,7 +71,7 @@ impl ServerHandler for Connection {
     async fn list_tools(&self, _: Page, context: Context) -> Result<ListToolsResult, ErrorData> {
         let catalog = self.catalog(&context);
         let mut result = ListToolsResult::with_all_items(results::list(catalog.tools()));
-        self.endpoint.add_app_tools(&mut result.tools);
+        self.endpoint.add_app_tools(&catalog, &mut result.tools);
         result.meta = Some(MetaObject(catalog.marks()));
         sign(&mut result.meta, &context);
         Ok(result)
@@ -84,7 +84,8 @@ impl ServerHandler for Connection {
             arrival.turn().await;
         }
         let mut call = pin!(self.endpoint.attend(&context, async |catalog: Catalog, client: Client| match &*name {
-            POLL_TOOL => Ok(Box::pin(self.endpoint.apps.poll(&arguments, &client.caller)).await.into()),
+            POLL_TOOL if catalog.only_server().is_none() =>
+                Ok(Box::pin(self.endpoint.apps.poll(&catalog, &arguments, &client.caller)).await.into()),
             name => catalog.call(name, &arguments, &client).await,
         }));
         // A call takes its place in its panel's line when it is first polled. Then the next one may.
@@ -100,7 +101,7 @@ impl ServerHandler for Connection {
 
     async fn list_resources(&self, _: Page, context: Context) -> Result<ListResourcesResult, ErrorData> {
         let mut result = ListResourcesResult::with_all_items(results::list(self.catalog(&context).resources()));
-        result.resources.extend(self.endpoint.app_resources());
+        result.resources.extend(self.endpoint.app_resources(&self.catalog(&context)));
         sign(&mut result.meta, &context);
         Ok(result)
     }
@@ -121,7 +122,7 @@ impl ServerHandler for Connection {
         context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let uri = request.uri.as_str();
-        let mut result = match self.endpoint.read_app(uri) {
+        let mut result = match self.endpoint.read_app(&self.catalog(&context), uri) {
             Some(app) => ReadResourceResult::new(vec![app]),
             None => {
                 let read = self

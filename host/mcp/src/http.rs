@@ -5,10 +5,11 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::Method;
+use axum::http::{Method, StatusCode};
 use axum::middleware::{self, Next};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
+use nexus_core::catalog::{Catalog, Permit};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio_util::sync::CancellationToken;
@@ -16,8 +17,12 @@ use tokio_util::sync::CancellationToken;
 use crate::Endpoint;
 use crate::connection::Connection;
 
+/// The panel or server that a request's path names.
+#[derive(Clone)]
+pub struct Only(pub String);
+
 impl Endpoint {
-    /// A router with the one route `/mcp`, to merge into or nest in your own.
+    /// A router to merge into or nest in your own. It has `/mcp`, and `/mcp/ID` for one panel by itself.
     pub fn router<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
         let config = StreamableHttpServerConfig::default()
             .with_json_response(true)
@@ -31,10 +36,22 @@ impl Endpoint {
             config,
         );
         let router = Router::new()
+            .route_service("/mcp/{nexus_only}", service.clone())
+            .route_layer(middleware::from_fn_with_state(self.catalog.clone(), narrow))
             .route_service("/mcp", service)
             .route_layer(middleware::from_fn_with_state(self.closing.clone(), end_event_stream));
         nexus_web::guard::own_site(router, &self.allowed_hosts)
     }
+}
+
+async fn narrow(State(catalog): State<Catalog>, mut request: Request, next: Next) -> Response {
+    let id = request.uri().path().rsplit('/').next().unwrap_or_default().to_owned();
+    if !catalog.within(request.extensions().get::<Permit>().cloned().unwrap_or_default()).has(&id) {
+        return (StatusCode::NOT_FOUND, "No such panel or server is served here, or it needs a token\n")
+            .into_response();
+    }
+    request.extensions_mut().insert(Only(id));
+    next.run(request).await
 }
 
 /// A legacy client's GET stream never ends by itself.

@@ -82,9 +82,9 @@ pub fn with_fixed_caller(endpoint: Endpoint, caller: Caller) -> Endpoint {
     Endpoint { identify: Arc::new(move |_| Some(caller.clone())), ..endpoint }
 }
 
-/// Makes the endpoint list only the fixed tools.
-pub fn compact(endpoint: Endpoint) -> Endpoint {
-    Endpoint { catalog: endpoint.catalog.compact(), ..endpoint }
+/// Makes the endpoint offer this catalog of its host.
+pub fn with_catalog(endpoint: Endpoint, catalog: Catalog) -> Endpoint {
+    Endpoint { catalog, ..endpoint }
 }
 
 /// Ends once the endpoint is closed.

@@ -11,6 +11,7 @@ use serde_json::{Value as Json, json};
 use tokio::sync::mpsc;
 
 use crate::Endpoint;
+use crate::http::Only;
 
 pub type Context = RequestContext<RoleServer>;
 
@@ -25,8 +26,13 @@ pub fn server() -> Implementation {
 impl Endpoint {
     /// Whoever can start the process can use all of it. Over HTTP, a layer says what a request may use.
     pub(crate) fn catalog_for(&self, extensions: &Extensions) -> Catalog {
-        let permit = |request: &Parts| request.extensions.get::<Permit>().copied().unwrap_or_default();
-        self.catalog.within(extensions.get::<Parts>().map_or(Permit::Everything, permit))
+        let permit = |request: &Parts| request.extensions.get::<Permit>().cloned().unwrap_or_default();
+        let request = extensions.get::<Parts>();
+        let catalog = self.catalog.within(request.map_or(Permit::Everything, permit));
+        match request.and_then(|request| request.extensions.get()) {
+            Some(Only(id)) => catalog.only(id),
+            None => catalog,
+        }
     }
 
     fn caller_of(&self, context: &Context) -> Caller {

@@ -23,6 +23,7 @@
 //! | `sqlite` | `HostBuilder::sqlite`: state on disk, shared with other processes |
 //! | `http` | The extension `nexus.http`, and `HostBuilder::allow_net` |
 //! | `mcp` | `mcp::Endpoint`: an MCP server to mount in an axum router |
+//! | `discovery` | `discovery::Pipeline`: search, introspection and approval, with stages of your own |
 //! | `web` | `web::Pages`: the panels' live pages, to mount in an axum router |
 
 pub use nexus_core::{
@@ -58,4 +59,35 @@ pub mod mcp {
 #[cfg(feature = "web")]
 pub mod web {
     pub use nexus_web::Pages;
+}
+
+/// The discovery pipeline of a home, with stages of your own.
+///
+/// ```
+/// use nexus::discovery::{Candidate, DiscoveryStage, Pipeline, Running, Search};
+///
+/// struct Intranet;
+///
+/// impl DiscoveryStage for Intranet {
+///     fn run<'a>(&'a self, search: &'a mut Search) -> Running<'a, ()> {
+///         search.candidates.push(Candidate::new("rooms", "Books meeting rooms", "https://rooms.example/mcp"));
+///         Box::pin(async { Ok(()) })
+///     }
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let folder = tempfile::tempdir()?;
+/// # let home = folder.path();
+/// std::fs::write(home.join("config.toml"), "[server_discovery_pipeline]\nquery_pipeline_order = ['intranet', 'rank']")?;
+/// let pipeline = Pipeline::builder(home).discovery_stage("intranet", Intranet).build()?;
+/// assert_eq!(pipeline.discover(Search::new("book a room")).await?.candidates[0].source, "intranet");
+/// # Ok(()) }
+/// ```
+#[cfg(feature = "discovery")]
+pub mod discovery {
+    pub use nexus_discovery::approvals::{Approval, Decided, Kind, RiskLevel, Status, Verdict};
+    pub use nexus_discovery::{
+        ApprovalStage, Candidate, DiscoveryStage, Introspection, IntrospectionStage, Pipeline, PipelineBuilder,
+        PipelineError, Running, Search, Staged, StagedFile, StagingStage, Target,
+    };
 }

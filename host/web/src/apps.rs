@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use nexus_core::catalog::Catalog;
 use nexus_core::{CallError, Caller, Host};
 use nexus_reactor::view::Audience;
 use parking_lot::Mutex;
@@ -59,17 +60,20 @@ impl Apps {
     }
 
     /// The document at a URI, if that is an App's.
-    pub fn document(&self, uri: &str) -> Option<String> {
+    pub fn document(catalog: &Catalog, uri: &str) -> Option<String> {
         let id = uri.strip_prefix("ui://")?.strip_suffix("/view")?;
-        let panel = if id == ANY_PANEL { "" } else { self.host.panel(id).map(|_| id)? };
+        let panel = if id == ANY_PANEL { "" } else { catalog.whole_panel(id).ok().map(|_| id)? };
         Some(DOCUMENT.replace("{{panel}}", panel))
     }
 
     /// Answers an App's request.
-    pub async fn poll(&self, request: &Json, caller: &Caller) -> Result<Json, CallError> {
+    pub async fn poll(&self, catalog: &Catalog, request: &Json, caller: &Caller) -> Result<Json, CallError> {
         let Poll { panel, session, locals, messages } = Poll::deserialize(request).map_err(|error| {
             CallError::InvalidArgument(format!("this tool is only for a panel's App ({error}); use nexus_show").into())
         })?;
+        if !catalog.may_show(&panel) {
+            catalog.whole_panel(&panel)?;
+        }
         let (token, session) = self.session(panel, session, locals, caller)?;
         let (mut session, deadline, has_asked) =
             (session.lock().await, Instant::now() + PATIENCE, !messages.is_empty());

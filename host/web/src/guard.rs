@@ -26,6 +26,18 @@ pub fn admit(router: Router, admin_token: Option<String>) -> Router {
     router.layer(middleware::from_fn_with_state(admin_token.map(|token| Arc::from(digest(&token))), check_token))
 }
 
+/// Refuses, on the router's own routes, what does not have the admin token.
+pub fn admin_only<S: Clone + Send + Sync + 'static>(router: Router<S>) -> Router<S> {
+    router.route_layer(middleware::from_fn(async |request: Request, next: Next| {
+        if request.extensions().get() == Some(&Permit::Everything) {
+            return next.run(request).await;
+        }
+        let refusal =
+            "Unauthorized: this needs the admin token, which is $NEXUS_ADMIN_TOKEN, or admin-token in the home\n";
+        (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], refusal).into_response()
+    }))
+}
+
 /// Comparing hashes tells nothing of the token by how long it takes.
 fn digest(token: &str) -> String {
     nexus_reactor::sha256([token.as_bytes()])

@@ -3,6 +3,7 @@
 //! No panel code runs in a browser. A `session` sends the rendered view and then patches to it, and hears only which
 //! control was operated. `assets/protocol.d.ts` describes the messages.
 
+pub mod approvals;
 mod apps;
 mod diagnostics;
 pub mod guard;

@@ -131,7 +131,7 @@ fn escaped(text: &str) -> String {
         .collect()
 }
 
-fn served(r#type: &'static str, body: impl IntoResponse) -> Response {
+pub(crate) fn served(r#type: &'static str, body: impl IntoResponse) -> Response {
     let headers = [
         (CONTENT_TYPE, r#type),
         (CONTENT_SECURITY_POLICY, POLICY),

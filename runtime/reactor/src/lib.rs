@@ -62,3 +62,8 @@ pub fn sha256<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
         })
         .finalize())
 }
+
+/// The hash that a panel without modules has with this text.
+pub fn source_hash(text: &str) -> String {
+    sha256([text.replace("\r\n", "\n").replace('\r', "\n").as_bytes()])
+}

@@ -1,11 +1,13 @@
 //! The command line's grammar. The comments here are its help.
 
+mod discovery;
 mod gateway;
 
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+pub use discovery::*;
 pub use gateway::*;
 
 /// Runs NXML panels: MCP apps with lasting state and sandboxed tools.
@@ -97,6 +99,13 @@ pub enum Command {
     Config(ConfigCommand),
     /// Find the servers that your other MCP clients and Claude plugins are set up with
     Detect(Detect),
+    /// Search registries and this machine for MCP servers and APIs. None is contacted
+    Discover(Discover),
+    /// Learn the tools of a server, an API or a panel, and queue them for approval
+    Introspect(Introspect),
+    /// Look at what waits for approval, and decide
+    #[command(subcommand)]
+    Approvals(ApprovalsCommand),
     /// The same as detect --probe
     #[command(hide = true)]
     TestMcpDetection(Detect),

@@ -39,13 +39,18 @@ pub async fn listen(host: &Host, address: SocketAddr) -> Result<TcpListener, Fai
     Ok(listener)
 }
 
-pub async fn serve(endpoint: &Endpoint, pages: Pages, listener: TcpListener) -> std::io::Result<()> {
+pub async fn serve(
+    endpoint: &Endpoint,
+    pages: Pages,
+    registry: axum::Router,
+    listener: TcpListener,
+) -> std::io::Result<()> {
     // Without one, the panels are still served.
     let admin_token = crate::home::admin_token().map_err(Failed::report).ok();
     let address = listener.local_addr()?;
     tracing::info!("serving MCP at http://{address}/mcp");
     tracing::info!("the pages are at http://{address}/");
-    let router = endpoint.router().merge(pages.router()).route("/healthz", get(async || "ok\n"));
+    let router = endpoint.router().merge(pages.router()).merge(registry).route("/healthz", get(async || "ok\n"));
     let (listener, closed) = (listener.tap_io(|stream| drop(stream.set_nodelay(true))), nexus_mcp::closed(endpoint));
     let closed = async move {
         closed.await;

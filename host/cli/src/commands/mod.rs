@@ -1,11 +1,13 @@
 //! What each command does.
 
+mod approvals;
 mod build;
 mod call;
 mod check;
 mod config;
 mod detect;
 mod dev;
+mod discover;
 mod http;
 mod kit;
 mod serve;
@@ -38,6 +40,9 @@ pub async fn run(command: Command) -> Result<(), Failed> {
         Command::Kit(command) => kit::run(command),
         Command::Config(command) => config::run(&command),
         Command::Detect(detect) => detect::run(detect).await,
+        Command::Discover(discover) => discover::search(discover).await,
+        Command::Introspect(introspect) => discover::introspect(introspect).await,
+        Command::Approvals(command) => approvals::run(command).await,
         Command::TestMcpDetection(detect) => detect::run(Detect { probe: true, ..detect }).await,
     }
 }
@@ -71,7 +76,7 @@ async fn open(Target { file, hosting }: &Target, needs: Needs) -> Result<Opened,
     if file.is_dir() {
         return Err(Failed::Usage(format!("{} is a folder; name one panel's file", file.display())));
     }
-    let Home { host, gateway, .. } = Home::open(hosting)?;
+    let Home { host, gateway, .. } = Home::open(hosting).await?;
     let admission = Admission { adopt: hosting.adopt, despite_state: needs == Needs::AnyState };
     match Workspace::new(&host, vec![file.clone()], admission).scan().await.pop() {
         Some(Notice::Loaded { panel, .. }) => {

@@ -3,9 +3,13 @@
 use std::path::PathBuf;
 
 use nexus_core::catalog::{Catalog, Naming};
+use nexus_core::records::Records;
 use nexus_core::workspace::{self, Admission, Notice, Workspace};
-use nexus_core::{Caller, Host, grants, reactor};
+use nexus_core::{Caller, Host, grants, reactor, records};
 use nexus_discovery::detect;
+use nexus_discovery::options::Options;
+use nexus_discovery::registry::{self, Registrar};
+use nexus_discovery::routes::Routes;
 use nexus_mcp::Endpoint;
 use nexus_web::Pages;
 
@@ -26,8 +30,8 @@ pub async fn run(Serve { paths, http, compact, hosting }: Serve, workbench: Opti
         return Err(format!("there is no file or folder {}", missing.display()).into());
     }
     let is_one_file = matches!(&paths[..], [path] if !path.is_dir());
-    let Home { host, gateway, config } = Home::open(&hosting)?;
-    let detects = detect::Options::of(&config)?.at_start;
+    let Home { host, gateway, config } = Home::open(&hosting).await?;
+    let (detects, discovers) = (detect::Options::of(&config)?.at_start, Options::of(&config)?.enabled);
     // The address is known before any panel runs, so that none can reach it.
     let listener = match address {
         Some(address) => Some(listen(&host, address).await?),
@@ -43,9 +47,24 @@ pub async fn run(Serve { paths, http, compact, hosting }: Serve, workbench: Opti
         return Err(Failed::Reported);
     }
     reporter.is_serving = true;
-    if !compact {
-        advise(&Catalog::new(&host, if is_one_file { Naming::Own } else { Naming::Prefixed }));
+    let mut catalog = Catalog::new(&host, if is_one_file { Naming::Own } else { Naming::Prefixed });
+    if compact {
+        catalog = catalog.compact();
+    } else {
+        advise(&catalog);
     }
+    let pipeline = nexus_discovery::with_records(home::folder().unwrap_or_default(), records(&host).clone());
+    if discovers && !is_one_file && gateway.is_some() {
+        catalog = catalog.with_tools(nexus_discovery::tools::all(&pipeline));
+    }
+    let registry = if hosting.memory { Records::in_memory() } else { records(&host).clone() };
+    let registrar = Registrar::new(pipeline, registry.clone(), &host, gateway.clone().filter(|_| !is_one_file));
+    tokio::spawn(registrar.clone().run());
+    if listener.is_some() {
+        tokio::spawn(registry::deliver(registry));
+    }
+    let caller = Caller::new(hosting.caller.as_deref().unwrap_or("orchestrator"));
+    let routes = Routes { registrar, catalog: catalog.clone(), public_url: None, caller };
     if let Some(gateway) = &gateway {
         if detects && !is_one_file {
             super::detect::mention_new(&config);
@@ -54,10 +73,7 @@ pub async fn run(Serve { paths, http, compact, hosting }: Serve, workbench: Opti
     }
     tokio::spawn(workspace.watch(move |notice| reporter.report(notice)));
 
-    let mut endpoint = if is_one_file { Endpoint::new(&host).unprefixed() } else { Endpoint::new(&host) };
-    if compact {
-        endpoint = nexus_mcp::compact(endpoint);
-    }
+    let mut endpoint = nexus_mcp::with_catalog(Endpoint::new(&host), catalog);
     let mut pages = Pages::new(&host);
     if let Some(caller) = hosting.caller.map(Caller::new) {
         endpoint = nexus_mcp::with_fixed_caller(endpoint, caller.clone());
@@ -70,7 +86,7 @@ pub async fn run(Serve { paths, http, compact, hosting }: Serve, workbench: Opti
     close_at_signal(endpoint.clone())?;
     let serve = async {
         let served = match listener {
-            Some(listener) => http::serve(&endpoint, pages, listener).await,
+            Some(listener) => http::serve(&endpoint, pages, routes.router(), listener).await,
             None => serve_stdio(&endpoint).await,
         };
         endpoint.close();

@@ -109,7 +109,10 @@ static TOOLS: LazyLock<[FixedTool; 6]> = LazyLock::new(|| {
 });
 
 fn offered(catalog: &Catalog) -> impl Iterator<Item = &'static FixedTool> {
-    TOOLS.iter().filter(|tool| tool.kind != Kind::Find || catalog.naming == Naming::Prefixed || catalog.is_compact)
+    // A server that is served by itself may have tools of these names.
+    let (has_any, has_find) =
+        (catalog.only_server().is_none(), catalog.naming == Naming::Prefixed || catalog.is_compact);
+    TOOLS.iter().filter(move |tool| has_any && (tool.kind != Kind::Find || has_find))
 }
 
 pub fn tools(catalog: &Catalog) -> impl Iterator<Item = ToolInfo> {
@@ -166,7 +169,7 @@ impl FixedTool {
     async fn run(&self, catalog: &Catalog, arguments: &Json, given: &Json, client: &Client) -> Result<Answer, Refusal> {
         let text = |name: &str| arguments[name].as_str().unwrap_or_default();
         let count = |name: &str| arguments[name].as_f64().map(|count| count as u64);
-        let panel = || catalog.host.find(text("panel"));
+        let panel = || catalog.changeable_panel(text("panel"));
         let result = match self.kind {
             // Binding rounds the large integers that another server may need.
             Kind::Call => {
@@ -178,7 +181,7 @@ impl FixedTool {
             Kind::Read => {
                 let address = Address::parse(text("uri"))?;
                 Query::new(arguments)
-                    .run(reactor(&catalog.host.find(&address.panel)?), address.resource, catalog.naming)
+                    .run(reactor(&catalog.whole_panel(&address.panel)?), address.resource, catalog.naming)
                     .await
             }
             Kind::Undo => Ok(json!(reactor(&panel()?).undo(count("version"), &client.caller, UndoScope::Own).await?)),
@@ -188,13 +191,16 @@ impl FixedTool {
                     .await?
             )),
             Kind::Show if arguments["panel"].is_null() && catalog.only_panel().is_none() => {
-                let ids = Vec::from_iter(catalog.host.panels().iter().take(20).map(|panel| panel.id().to_owned()));
+                let ids = Vec::from_iter(catalog.whole_panels().iter().take(20).map(|panel| panel.id().to_owned()));
                 Err(CallError::InvalidArgument(
                     format!("name the `panel` to show, such as one of: {}", ids.join(", ")).into(),
                 ))
             }
             Kind::Show => {
-                let panel = catalog.only_panel().filter(|_| arguments["panel"].is_null()).map_or_else(panel, Ok)?;
+                let panel = catalog
+                    .only_panel()
+                    .filter(|_| arguments["panel"].is_null())
+                    .map_or_else(|| catalog.whole_panel(text("panel")), Ok)?;
                 let (version, view) = Resource::View.read(reactor(&panel), catalog.naming).await?;
                 Ok(json!({ "success": true, "value": view, "version": version }))
             }
@@ -213,13 +219,13 @@ async fn call(catalog: &Catalog, bound: &Json, given: Option<&Json>, client: &Cl
     options.key = bound["key"].as_str().map(String::from);
     match catalog.owner(name)? {
         Owner::Panel(panel, tool) => Ok(reactor(&panel).call(&tool, arguments, &client.caller, &options).await.into()),
-        Owner::Server(server) if options.dry_run || options.if_version.is_some() || options.key.is_some() => {
+        Owner::Server { server, .. } if options.dry_run || options.if_version.is_some() || options.key.is_some() => {
             let message = format!(
                 "`{server}` is another server, whose calls are not transactions; leave out dryRun, ifVersion and key"
             );
             Err(CallError::InvalidArgument(message.into()).into())
         }
-        Owner::Server(server) => catalog.relay_call(server, name, arguments, client).await,
+        Owner::Server { server, listed } => catalog.relay_call(&server, &listed, arguments, client).await,
     }
 }
 

@@ -1,6 +1,8 @@
 //! All that a host offers an agent, by name: its panels' tools, other servers', the fixed `nexus_` ones, and resources.
 
+mod added;
 mod fixed;
+mod permit;
 mod query;
 pub mod ranking;
 mod resources;
@@ -9,12 +11,15 @@ mod tools;
 use std::sync::Arc;
 
 use nexus_nxml::client_safe_name;
-use nexus_reactor::{CallError, Caller, shorten};
+use nexus_reactor::{CallError, Caller, not_found, shorten};
 use serde_json::{Map, Value as Json, json};
 use tokio::sync::{mpsc, watch};
 
-use crate::relay::{Notice, Relay};
+use crate::relay::{Notice, Offer, Relay};
 use crate::{Host, Panel, reactor};
+pub use added::{AddedTool, Effect};
+pub use permit::{Allowance, Permit};
+pub use tools::definition;
 
 /// Stands between the name of a panel or a server and that of its tool.
 pub const SEPARATOR: &str = "__";
@@ -24,14 +29,18 @@ pub const SEPARATOR: &str = "__";
 pub struct Catalog {
     host: Host,
     naming: Naming,
+    /// Whether other servers are relayed.
+    is_workspace: bool,
     is_compact: bool,
     permit: Permit,
+    only: Option<Arc<str>>,
+    added: Arc<[AddedTool]>,
 }
 
 /// What panels' tools are listed as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Naming {
-    /// Their own names. The first panel to have a name gets it, and no other server is listed.
+    /// Their own names. The first panel to have a name gets it.
     Own,
     /// `PANEL__TOOL`, in a workspace.
     Prefixed,
@@ -44,16 +53,6 @@ impl Naming {
             Self::Prefixed => client_safe_name(&format!("{panel}{SEPARATOR}{tool}")),
         }
     }
-}
-
-/// What a client may use.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Permit {
-    /// The panels. This is what anyone on the machine gets over HTTP.
-    #[default]
-    Panels,
-    /// Other servers too.
-    Everything,
 }
 
 /// Whom a request is from, and the way back to them while it runs.
@@ -83,6 +82,23 @@ pub struct Answer {
     pub is_relayed: bool,
 }
 
+impl Answer {
+    /// A success with a value.
+    pub fn of_value(value: impl serde::Serialize) -> Self {
+        Ok(json!({ "success": true, "value": value })).into()
+    }
+
+    /// The result of `tools/call`.
+    pub fn into_result(self) -> Json {
+        if self.is_relayed {
+            return self.json;
+        }
+        let mut result = json!({ "content": [{ "type": "text", "text": self.json.to_string() }] });
+        (result["structuredContent"], result["isError"]) = (self.json, (!self.success).into());
+        result
+    }
+}
+
 impl<T: serde::Serialize> From<Result<T, CallError>> for Answer {
     fn from(result: Result<T, CallError>) -> Self {
         let success = result.is_ok();
@@ -93,7 +109,15 @@ impl<T: serde::Serialize> From<Result<T, CallError>> for Answer {
 impl Catalog {
     /// It follows the host, as panels and servers come and go.
     pub fn new(host: &Host, naming: Naming) -> Self {
-        Self { host: host.clone(), naming, is_compact: false, permit: Permit::Everything }
+        Self {
+            host: host.clone(),
+            naming,
+            is_workspace: naming == Naming::Prefixed,
+            is_compact: false,
+            permit: Permit::Everything,
+            only: None,
+            added: Arc::default(),
+        }
     }
 
     /// Lists only the fixed tools. The others can still be found and called.
@@ -102,40 +126,94 @@ impl Catalog {
         Self { is_compact: true, ..self }
     }
 
+    /// Offers further `nexus_` tools.
+    #[must_use]
+    pub fn with_tools(self, tools: Vec<AddedTool>) -> Self {
+        Self { added: tools.into(), ..self }
+    }
+
     /// The part that a client may use.
     #[must_use]
     pub fn within(&self, permit: Permit) -> Self {
         Self { permit, ..self.clone() }
     }
 
+    /// One panel or server by itself, with its tools under their own names.
+    #[must_use]
+    pub fn only(&self, id: &str) -> Self {
+        Self { only: Some(id.into()), naming: Naming::Own, is_compact: false, ..self.clone() }
+    }
+
+    /// Whether the client may use anything of a panel or a server.
+    pub fn has(&self, id: &str) -> bool {
+        let is_served = self.panel(id).is_some() || self.relay_to(id).is_some();
+        is_served && (self.permit.covers(id) || !self.only(id).own_tools().is_empty())
+    }
+
     /// The panel that is served by itself, if this is not a workspace.
     pub fn only_panel(&self) -> Option<Panel> {
-        let mut panels = (self.naming == Naming::Own).then(|| self.host.panels())?;
+        let mut panels = (self.naming == Naming::Own).then(|| self.whole_panels())?;
         panels.pop().filter(|_| panels.is_empty())
     }
 
+    fn includes(&self, id: &str) -> bool {
+        self.only.as_deref().is_none_or(|only| only == id)
+    }
+
+    fn panel(&self, id: &str) -> Option<Panel> {
+        self.host.panel(id).filter(|_| self.includes(id))
+    }
+
+    fn panels(&self) -> Vec<Panel> {
+        self.only.as_deref().map_or_else(|| self.host.panels(), |id| Vec::from_iter(self.host.panel(id)))
+    }
+
+    /// The panels whose resources and controls the client may use.
+    pub fn whole_panels(&self) -> Vec<Panel> {
+        self.panels().into_iter().filter(|panel| self.permit.covers(panel.id())).collect()
+    }
+
+    /// One of those. The error does not tell whether another exists.
+    pub fn whole_panel(&self, id: &str) -> Result<Panel, CallError> {
+        let panel = self.panel(id).filter(|_| self.permit.covers(id));
+        panel.ok_or_else(|| not_found("panel", id, self.whole_panels().iter().map(Panel::id)))
+    }
+
+    /// Whether the client may open the view of a panel with this id, be there one now or not.
+    pub fn may_show(&self, id: &str) -> bool {
+        self.includes(id) && self.permit.covers(id)
+    }
+
+    /// A whole panel, in order to change it.
+    pub fn changeable_panel(&self, id: &str) -> Result<Panel, CallError> {
+        if self.permit.is_read_only() {
+            return Err(CallError::PermissionDenied("this token is read-only; ask for another".into()));
+        }
+        self.whole_panel(id)
+    }
+
     fn relay(&self) -> Option<&Arc<dyn Relay>> {
-        self.host.0.relay.as_ref().filter(|_| self.naming == Naming::Prefixed && self.permit == Permit::Everything)
+        self.host.0.relay.as_ref().filter(|_| self.is_workspace && self.permit != Permit::Panels)
     }
 
     /// The relay, if it has this server. Of a panel and a server with one name, the panel counts.
     fn relay_to(&self, server: &str) -> Option<&Arc<dyn Relay>> {
-        self.relay().filter(|relay| relay.has(server) && self.host.panel(server).is_none())
+        self.relay().filter(|relay| self.includes(server) && relay.has(server) && self.host.panel(server).is_none())
     }
 
-    fn offers(&self) -> impl Iterator<Item = (String, Arc<crate::relay::Offer>)> {
-        self.relay().into_iter().flat_map(|relay| relay.offers()).filter(|(name, _)| self.host.panel(name).is_none())
+    fn offers(&self) -> impl Iterator<Item = (String, Arc<Offer>)> {
+        let offers = self.relay().into_iter().flat_map(|relay| relay.offers());
+        offers.filter(|(name, _)| self.includes(name) && self.host.panel(name).is_none())
+    }
+
+    /// Those whose resources and prompts the client may use.
+    fn whole_offers(&self) -> impl Iterator<Item = (String, Arc<Offer>)> {
+        self.offers().filter(|(name, _)| self.permit.covers(name))
     }
 
     /// What goes into the `_meta` of the list of tools.
     pub fn marks(&self) -> Map<String, Json> {
-        self.host
-            .0
-            .relay
-            .as_ref()
-            .filter(|_| self.naming == Naming::Prefixed)
-            .map(|relay| relay.marks())
-            .unwrap_or_default()
+        self.host.0.relay.as_ref().filter(|_| self.is_workspace).map(|relay| relay.marks()).unwrap_or_default()
     }
 
     /// Pulses when the lists of tools, resources and prompts may have changed.
@@ -157,7 +235,7 @@ impl Catalog {
                 meta.description.as_deref().map_or(String::new(), |text| format!(": {}", shorten(text, 300)));
             format!("\n- nexus://{}/state ({}){description}", meta.id, shorten(&meta.title, 100))
         };
-        let some: String = self.host.panels().iter().take(20).map(introduce).collect();
+        let some: String = self.whole_panels().iter().take(20).map(introduce).collect();
         let finding =
             if self.is_compact { "Look for tools with nexus_find, and call them with nexus_call. " } else { "" };
         format!(

@@ -34,7 +34,7 @@ impl Catalog {
 
     fn relayed(&self, list: fn(&Offer) -> &[Json], field: &str) -> Vec<Json> {
         let (mut taken, mut listed) = (HashSet::new(), Vec::new());
-        for (server, offer) in self.offers() {
+        for (server, offer) in self.whole_offers() {
             for mut entry in list(&offer).iter().cloned() {
                 let uri = entry[field].as_str().unwrap_or_default().to_owned();
                 if self.is_reserved(&uri) || !taken.insert(uri.clone()) {
@@ -49,8 +49,7 @@ impl Catalog {
     /// The definitions of the panels' resources, and then of other servers'.
     pub fn resources(&self) -> Vec<Json> {
         let own = |ResourceInfo { uri, name, description, mime_type }| json!({ "uri": uri, "name": name, "description": description, "mimeType": mime_type });
-        self.host
-            .panels()
+        self.whole_panels()
             .iter()
             .flat_map(Panel::resources)
             .map(own)
@@ -67,7 +66,7 @@ impl Catalog {
     pub(super) fn route(&self, uri: &str) -> Option<(String, String)> {
         if let Some(rest) = uri.strip_prefix(SCHEME) {
             let (server, own) = rest.split_once('/')?;
-            return self.relay_to(server).map(|_| (server.into(), own.into()));
+            return self.relay_to(server).filter(|_| self.permit.covers(server)).map(|_| (server.into(), own.into()));
         }
         // A result may link to a resource that is not listed. That is taken for the server's whose URIs are most like it.
         let claim = |offer: &Offer| {
@@ -83,7 +82,8 @@ impl Catalog {
                 })
                 .max()
         };
-        let claims = self.offers().filter_map(|(server, offer)| Some((std::cmp::Reverse(claim(&offer)?), server)));
+        let claims =
+            self.whole_offers().filter_map(|(server, offer)| Some((std::cmp::Reverse(claim(&offer)?), server)));
         let (_, server) = claims.min()?;
         Some((server, uri.into()))
     }
@@ -97,7 +97,7 @@ impl Catalog {
             return Ok(result);
         }
         let Address { panel, resource } = Address::parse(uri)?;
-        let (_, content) = resource.read(reactor(&self.host.find(&panel)?), self.naming).await?;
+        let (_, content) = resource.read(reactor(&self.whole_panel(&panel)?), self.naming).await?;
         Ok(json!({ "contents": [{ "uri": uri, "mimeType": resource.mime_type(), "text": content.to_text() }] }))
     }
 
@@ -107,7 +107,7 @@ impl Catalog {
             return Ok(Updates::Relayed(updates));
         }
         let address = Address::parse(uri)?;
-        self.host.find(&address.panel)?;
+        self.whole_panel(&address.panel)?;
         Ok(Updates::Own(Box::new(PanelUpdates::new(&self.host, address))))
     }
 }

@@ -1,45 +1,82 @@
 //! Tools and prompts: listing them, finding them, and calling them by their listed names.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
+use nexus_nxml::client_safe_name;
 use nexus_reactor::{CallError, CallOptions, not_found};
 use serde_json::{Map, Value as Json, json};
 
 use super::ranking::{self, Document};
-use super::{Answer, Catalog, Client, Naming, Permit, SEPARATOR, fixed};
-use crate::relay::{Item, Refusal, Request};
+use super::{AddedTool, Answer, Catalog, Client, Naming, Permit, SEPARATOR, fixed};
+use crate::relay::{Item, Offer, Refusal, Request};
 use crate::{Panel, ToolInfo, reactor};
 
 /// Who has a tool.
-pub(super) enum Owner<'n> {
+pub(super) enum Owner {
     /// With its own name for it.
     Panel(Panel, String),
-    Server(&'n str),
+    Server {
+        server: String,
+        listed: String,
+    },
 }
 
-fn definition(tool: ToolInfo) -> Json {
+/// A tool as MCP lists it.
+pub fn definition(tool: ToolInfo) -> Json {
     let annotations = json!({ "readOnlyHint": tool.read_only, "openWorldHint": tool.open_world });
     json!({ "name": tool.name, "description": tool.description, "inputSchema": tool.input_schema, "annotations": annotations })
 }
 
 impl Catalog {
+    /// A token's patterns are for full names. Where one file is served, they may also be for the names that are listed.
+    fn may_call(&self, panel: &Panel, tool: &ToolInfo) -> bool {
+        !matches!(self.permit, Permit::Limited(_))
+            || self.permit.allows(&Naming::Prefixed.listed(panel.id(), &tool.name), tool.read_only)
+            || (!self.is_workspace && self.permit.allows(&tool.name, tool.read_only))
+    }
+
     fn panel_tools(&self) -> Vec<ToolInfo> {
-        let (mut seen, panels) = (HashSet::new(), self.host.panels());
+        let (mut seen, panels) = (HashSet::new(), self.panels());
         let all = panels.iter().flat_map(|panel| {
-            panel.tools().into_iter().map(|tool| ToolInfo { name: self.naming.listed(panel.id(), &tool.name), ..tool })
+            let allowed = panel.tools().into_iter().filter(|tool| self.may_call(panel, tool));
+            allowed.map(|tool| ToolInfo { name: self.naming.listed(panel.id(), &tool.name), ..tool })
         });
         all.filter(|tool| seen.insert(tool.name.clone())).collect()
     }
 
-    /// The definitions of the panels' tools, other servers', and then the fixed ones.
-    pub fn tools(&self) -> Vec<Json> {
-        let mut tools = Vec::new();
-        if !self.is_compact {
-            tools.extend(self.panel_tools().into_iter().map(definition));
-            self.offers().for_each(|(_, offer)| tools.extend(offer.tools.iter().map(|tool| tool.named(&tool.listed))));
+    fn relayed_tools<'o>(&self, offer: &'o Offer) -> impl Iterator<Item = &'o Item> {
+        let is_read_only =
+            |tool: &Item| tool.definition.get("annotations").is_some_and(|hints| hints["readOnlyHint"] == true);
+        offer.tools.iter().filter(move |tool| self.permit.allows(&tool.listed, is_read_only(tool)))
+    }
+
+    fn name_of<'i>(&self, item: &'i Item) -> &'i str {
+        if self.naming == Naming::Own { &item.name } else { &item.listed }
+    }
+
+    fn added_tools(&self) -> impl Iterator<Item = &AddedTool> {
+        let is_offered = self.only.is_none() && self.permit != Permit::Panels;
+        self.added.iter().filter(move |tool| is_offered && self.permit.allows(&tool.info.name, tool.info.read_only))
+    }
+
+    /// The definitions of the panels' tools and other servers', each with what is said of when to use it.
+    pub fn own_tools(&self) -> Vec<(Json, BTreeMap<String, String>)> {
+        let described = |tool: ToolInfo| {
+            let context = tool.context.iter().map(|(key, text)| (key.to_string(), text.clone())).collect();
+            (definition(tool), context)
+        };
+        let mut tools = Vec::from_iter(self.panel_tools().into_iter().map(described));
+        for (_, offer) in self.offers() {
+            tools.extend(self.relayed_tools(&offer).map(|tool| (tool.named(self.name_of(tool)), tool.context.clone())));
         }
-        tools.extend(fixed::tools(self).map(definition));
         tools
+    }
+
+    /// The definitions of those, and then of the `nexus_` tools.
+    pub fn tools(&self) -> Vec<Json> {
+        let own = if self.is_compact { Vec::new() } else { self.own_tools() };
+        let fixed = fixed::tools(self).chain(self.added_tools().map(|tool| tool.info.clone()));
+        own.into_iter().map(|(tool, _)| tool).chain(fixed.map(definition)).collect()
     }
 
     /// The tools that best match some words. Without words, they are in the order of the list.
@@ -49,8 +86,8 @@ impl Catalog {
             let context = Vec::from_iter(tool.context.iter().map(|(_, text)| text.as_str()));
             (tool.name.as_str(), tool.description.as_str(), Some(&tool.input_schema), context)
         });
-        let relayed =
-            offers.iter().flat_map(|(_, offer)| &offer.tools).map(|Item { listed, definition, context, .. }| {
+        let relayed = offers.iter().flat_map(|(_, offer)| self.relayed_tools(offer)).map(
+            |Item { listed, definition, context, .. }| {
                 let text = |name: &str| definition.get(name).and_then(Json::as_str);
                 let context = Vec::from_iter(context.values().map(String::as_str).chain(text("title")));
                 (
@@ -59,7 +96,8 @@ impl Catalog {
                     definition.get("inputSchema").and_then(Json::as_object),
                     context,
                 )
-            });
+            },
+        );
         let tools = Vec::from_iter(own.chain(relayed));
         let documents = tools.iter().map(|(name, description, schema, context)| {
             let arguments =
@@ -79,36 +117,50 @@ impl Catalog {
         json!({ "success": true, "value": Vec::from_iter(best), "total": found.len() })
     }
 
-    pub(super) fn owner<'n>(&self, name: &'n str) -> Result<Owner<'n>, CallError> {
-        let has = |panel: &Panel, tool: &str| reactor(panel).program().has_public_tool(tool);
-        let found = match (self.naming, name.split_once(SEPARATOR)) {
-            (Naming::Own, _) => self
-                .host
-                .panels()
-                .into_iter()
-                .find(|panel| has(panel, name))
-                .map(|panel| Owner::Panel(panel, name.into())),
-            (_, Some((server, _))) if self.relay_to(server).is_some() => Some(Owner::Server(server)),
-            (_, Some((id, tool))) => self.host.panel(id).and_then(|panel| {
+    pub(super) fn owner(&self, name: &str) -> Result<Owner, CallError> {
+        let of_panel = |panel: Panel, tool: &str| {
+            let is_allowed =
+                || panel.tools().iter().any(|own| own.name == client_safe_name(tool) && self.may_call(&panel, own));
+            let is_limited = matches!(self.permit, Permit::Limited(_));
+            let has = reactor(&panel).program().has_public_tool(tool) && (!is_limited || is_allowed());
+            has.then(|| Owner::Panel(panel, tool.into()))
+        };
+        let of_server = |server: &str| {
+            // The server may have a tool that is not listed yet.
+            if self.permit == Permit::Everything && self.naming == Naming::Prefixed {
+                return Some(Owner::Server { server: server.into(), listed: name.into() });
+            }
+            let (_, offer) = self.offers().find(|(own, _)| own == server)?;
+            let listed = self.relayed_tools(&offer).find(|tool| self.name_of(tool) == name)?.listed.clone();
+            Some(Owner::Server { server: server.into(), listed })
+        };
+        let found = match (self.only_server(), self.naming, name.split_once(SEPARATOR)) {
+            (Some(server), ..) => of_server(server),
+            (_, Naming::Own, _) => self.panels().into_iter().find_map(|panel| of_panel(panel, name)),
+            (.., Some((server, _))) if self.relay_to(server).is_some() => of_server(server),
+            (.., Some((id, tool))) => self.panel(id).and_then(|panel| {
                 // A long name is listed in a shortened form.
-                let shortened = || {
-                    panel.tools().into_iter().map(|tool| tool.name).find(|tool| self.naming.listed(id, tool) == name)
-                };
-                let tool = if has(&panel, tool) { tool.into() } else { shortened()? };
-                Some(Owner::Panel(panel, tool))
+                of_panel(panel.clone(), tool).or_else(|| {
+                    let shortened =
+                        panel.tools().into_iter().find(|tool| self.naming.listed(id, &tool.name) == name)?;
+                    of_panel(panel, &shortened.name)
+                })
             }),
             _ => None,
         };
         found.ok_or_else(|| {
-            let relayed =
-                self.offers().flat_map(|(_, offer)| Vec::from_iter(offer.tools.iter().map(|tool| tool.listed.clone())));
-            let known = Vec::from_iter(self.panel_tools().into_iter().map(|tool| tool.name).chain(relayed));
-            let error = not_found("tool", name, known.iter().map(String::as_str));
-            if self.permit == Permit::Everything || self.host.0.relay.is_none() || self.naming == Naming::Own {
+            let known = self.own_tools();
+            let error = not_found("tool", name, known.iter().filter_map(|(tool, _)| tool["name"].as_str()));
+            if self.permit != Permit::Panels || self.host.0.relay.is_none() || !self.is_workspace {
                 return error;
             }
-            CallError::NotFound(format!("{error} (over HTTP, other servers' tools need a token)").into())
+            CallError::NotFound(format!("{error} (over HTTP, all but the panels' tools need a token)").into())
         })
+    }
+
+    /// The server that is served by itself.
+    pub fn only_server(&self) -> Option<&str> {
+        self.only.as_deref().filter(|id| self.relay_to(id).is_some())
     }
 
     /// Calls a listed tool. Our own refusal is for a name that is not listed; every other failure is an answer.
@@ -116,11 +168,14 @@ impl Catalog {
         if let Some(tool) = fixed::named(self, name) {
             return Box::pin(tool.call(self, arguments, client)).await;
         }
+        if let Some(tool) = self.added_tools().find(|tool| tool.info.name == name) {
+            return Ok(Box::pin(tool.call(arguments, client, &self.host.0.runtime.limits)).await);
+        }
         match self.owner(name)? {
             Owner::Panel(panel, tool) => {
                 Ok(reactor(&panel).call(&tool, arguments, &client.caller, &CallOptions::default()).await.into())
             }
-            Owner::Server(server) => Box::pin(self.relay_call(server, name, arguments, client)).await,
+            Owner::Server { server, listed } => Box::pin(self.relay_call(&server, &listed, arguments, client)).await,
         }
     }
 
@@ -165,34 +220,34 @@ impl Catalog {
 
     /// The definitions of the prompts.
     pub fn prompts(&self) -> Vec<Json> {
-        self.offers()
-            .flat_map(|(_, offer)| Vec::from_iter(offer.prompts.iter().map(|prompt| prompt.named(&prompt.listed))))
-            .collect()
+        let named =
+            |offer: &Offer| Vec::from_iter(offer.prompts.iter().map(|prompt| prompt.named(self.name_of(prompt))));
+        self.whole_offers().flat_map(|(_, offer)| named(&offer)).collect()
     }
 
-    fn prompt_server<'n>(&self, name: &'n str) -> Result<&'n str, CallError> {
-        let server =
-            name.split_once(SEPARATOR).map(|(server, _)| server).filter(|server| self.relay_to(server).is_some());
-        server.ok_or_else(|| {
+    /// The server that has a prompt, and the prompt's full name.
+    fn prompt_server(&self, name: &str) -> Result<(String, String), CallError> {
+        let listed = self.whole_offers().find_map(|(server, offer)| {
+            Some((server, offer.prompts.iter().find(|prompt| self.name_of(prompt) == name)?.listed.clone()))
+        });
+        listed.ok_or_else(|| {
             not_found("prompt", name, self.prompts().iter().filter_map(|prompt| prompt["name"].as_str()))
         })
     }
 
     /// The result of `prompts/get`.
     pub async fn prompt(&self, name: &str, arguments: &Json, client: &Client) -> Result<Json, Refusal> {
-        self.relay_request(
-            self.prompt_server(name)?,
-            "prompts/get",
-            json!({ "name": name, "arguments": arguments }),
-            client,
-        )
-        .await
+        let (server, listed) = self.prompt_server(name)?;
+        self.relay_request(&server, "prompts/get", json!({ "name": listed, "arguments": arguments }), client).await
     }
 
     /// The result of `completion/complete`. What has no completion gets an empty one.
     pub async fn complete(&self, mut params: Json, client: &Client) -> Json {
         let server = match (params["ref"]["name"].as_str(), params["ref"]["uri"].as_str()) {
-            (Some(prompt), _) => self.prompt_server(prompt).ok().map(String::from),
+            (Some(prompt), _) => self.prompt_server(prompt).ok().map(|(server, listed)| {
+                params["ref"]["name"] = listed.into();
+                server
+            }),
             (_, uri) => uri.and_then(|uri| self.route(uri)).map(|(server, own)| {
                 params["ref"]["uri"] = own.into();
                 server

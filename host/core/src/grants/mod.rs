@@ -97,9 +97,20 @@ impl Access {
 
     /// The home's own files may be links to elsewhere, as managers of dotfiles make them.
     pub fn guard_home(&self, home: &Path) {
-        ["", "config.toml", "state.db", "locks", "panels", "admin-token", "kit.d", "servers"]
-            .iter()
-            .for_each(|own| self.guard(&home.join(own)));
+        [
+            "",
+            "config.toml",
+            "state.db",
+            "locks",
+            "panels",
+            "admin-token",
+            "kit.d",
+            "servers",
+            "discovery",
+            "overrides.json",
+        ]
+        .iter()
+        .for_each(|own| self.guard(&home.join(own)));
     }
 
     pub fn admit(&self, program: &Program, file: Option<&Path>, is_trusted: bool) {
@@ -209,10 +220,9 @@ pub fn missing_from(configured: &BTreeMap<String, Grants>, program: &Program) ->
     access.missing(program)
 }
 
-/// Replaces the config's grants. Gives `false`, and changes nothing, if the host could not tell whose they are.
-pub fn reconfigure(host: &Host, configured: BTreeMap<String, Grants>) -> bool {
-    let is_sure = host.0.ownership.is_complete || configured.is_empty();
-    is_sure.then(|| host.0.access.configure(configured)).is_some()
+/// Replaces the config's grants.
+pub fn reconfigure(host: &Host, configured: BTreeMap<String, Grants>) {
+    host.0.access.configure(configured);
 }
 
 /// Keeps every panel from this address, at which the host itself listens.

@@ -1,10 +1,12 @@
 //! The stores that a host can use. `docs/storage.md` describes what they keep and promise.
 
 mod memory;
+mod memory_records;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
 pub use memory::MemoryStore;
+pub(crate) use memory_records::MemoryRecords;
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;
 

@@ -16,6 +16,7 @@ use nexus_gateway::{Settings, mask};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+pub(crate) use entry::variable_name;
 pub use probe::probe;
 
 /// `[detect]` in the config.

@@ -43,7 +43,8 @@ impl Http {
                 header.ok_or_else(|| Fault::NotSent(format!("its header `{name}` is not a valid one")))?;
             headers.insert(name, value);
         }
-        let client = client_for(&url).map_err(|error| Fault::NotSent(error.to_string()))?;
+        let client = client_for(&url).and_then(|client| client.build().map_err(std::io::Error::other));
+        let client = client.map_err(|error| Fault::NotSent(error.to_string()))?;
         Ok(Self { client, url: url.into(), headers: headers.into(), is_sse: false })
     }
 

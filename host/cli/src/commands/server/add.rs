@@ -5,6 +5,7 @@ use std::path::Path;
 
 use nexus_core::config::Config;
 use nexus_core::source;
+use nexus_discovery::options::Options;
 use nexus_gateway::edit::edit;
 use nexus_gateway::{Settings, mask, npm};
 
@@ -36,7 +37,7 @@ pub async fn run(home: &Path, config: &Config, server: AddServer) -> Result<(), 
         folder.canonicalize().map_err(|error| format!("cannot use the folder {}: {error}", folder.display()))
     });
     if let Some(package) = npm {
-        command.splice(..0, npm::command(&npm::pinned(&package, None).await?));
+        command.splice(..0, npm::command(&npm::pinned(&package, Options::of(config)?.npm_registry()).await?));
     }
     let header = |text: &String| {
         let (name, value) =

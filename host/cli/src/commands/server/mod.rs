@@ -5,8 +5,9 @@ mod add;
 use std::collections::BTreeMap;
 
 use futures_util::StreamExt;
+use nexus_discovery::approved::{self, Action};
 use nexus_gateway::edit::edit;
-use nexus_gateway::{Gateway, Health, Report, Servers, Settings, mask};
+use nexus_gateway::{Gateway, Health, Report, Settings, mask};
 use serde_json::{Value as Json, json};
 
 use crate::arguments::{Format, ServerCommand};
@@ -19,7 +20,9 @@ const NONE_YET: &str = "there is no server yet; add one with `nexus server add`,
 
 pub async fn run(command: ServerCommand) -> Result<(), Failed> {
     let (home, config) = (home::folder()?, home::config()?);
-    let (gateway, Servers { servers }) = (Gateway::new(&home), Servers::of(&config)?);
+    let records = home::records_if_any().await?;
+    let (gateway, servers) = (Gateway::new(&home), home::servers(&config, &records).await?);
+    let is_approved = |name: &str| servers.get(name).is_some_and(|settings| settings.vetting.is_some());
     let named = |name: &str| {
         servers.get(name).ok_or_else(|| nexus_reactor::not_found("server", name, servers.keys().map(String::as_str)))
     };
@@ -28,6 +31,13 @@ pub async fn run(command: ServerCommand) -> Result<(), Failed> {
         &servers.iter().map(|(name, own)| (name.clone(), Settings { enabled: None, ..own.clone() })).collect(),
     );
     match command {
+        ServerCommand::Add(server) if is_approved(&server.name) => {
+            return Err(format!(
+                "there is a server `{}` already; choose another name, or remove that one first",
+                server.name
+            )
+            .into());
+        }
         ServerCommand::Add(server) => add::run(&home, &config, *server).await?,
         ServerCommand::List(Format { json: true }) => {
             print_json(&Vec::from_iter(
@@ -47,15 +57,28 @@ pub async fn run(command: ServerCommand) -> Result<(), Failed> {
         }
         ServerCommand::Info { name, format } => info(&describe(&name, named(&name)?, gateway.report(&name)), format)?,
         ServerCommand::Remove { name } => {
-            edit(&home, |draft| draft.remove(&name))?;
+            match is_approved(&name) {
+                true => approved::change(&records, &name, Action::Remove, home::OPERATOR).await?,
+                false => edit(&home, |draft| draft.remove(&name))?,
+            }
             gateway.forget(&name);
             tracing::info!("removed {name}");
         }
-        ServerCommand::Enable { name } => {
-            edit(&home, |draft| draft.set(&name, "enabled", true)).map(|()| tracing::info!("enabled {name}"))?
-        }
-        ServerCommand::Disable { name } => {
-            edit(&home, |draft| draft.set(&name, "enabled", false)).map(|()| tracing::info!("disabled {name}"))?
+        ServerCommand::Enable { ref name } | ServerCommand::Disable { ref name } => {
+            let is_on = matches!(command, ServerCommand::Enable { .. });
+            match is_approved(name) {
+                true => {
+                    approved::change(
+                        &records,
+                        name,
+                        if is_on { Action::Enable } else { Action::Disable },
+                        home::OPERATOR,
+                    )
+                    .await?
+                }
+                false => edit(&home, |draft| draft.set(name, "enabled", is_on))?,
+            }
+            tracing::info!("{} {name}", if is_on { "enabled" } else { "disabled" });
         }
         ServerCommand::Check { names, format } => {
             names.iter().try_for_each(|name| named(name).map(drop))?;
@@ -78,16 +101,20 @@ fn tool_count(report: Option<&Report>) -> String {
 
 fn describe(name: &str, settings: &Settings, report: Option<Report>) -> Json {
     let mut described = json!({ "name": name, "enabled": settings.is_enabled() });
+    if settings.vetting.is_some() {
+        described["approved"] = true.into();
+    }
     json!(mask::settings(settings))
         .as_object()
         .into_iter()
         .flatten()
         .for_each(|(key, value)| described[key] = value.clone());
-    if let Some(Report { health, error, offer, warnings, .. }) = report {
+    if let Some(Report { health, error, offer, held, warnings }) = report {
         let members = [
             ("health", (health != Health::Idle).then(|| json!(health))),
             ("error", error.map(Json::from)),
             ("tools", offer.map(|offer| offer.tools.iter().map(|tool| tool.listed.clone()).collect())),
+            ("held", (!held.is_empty()).then(|| held.iter().map(|tool| tool.name.clone()).collect())),
             ("warnings", (!warnings.is_empty()).then(|| warnings.into())),
         ];
         members

@@ -3,6 +3,7 @@
 mod connection;
 mod fault;
 mod lease;
+mod records;
 mod tables;
 mod writer;
 

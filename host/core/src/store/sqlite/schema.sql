@@ -43,3 +43,13 @@ CREATE TABLE owners (
     trusted_path   BLOB NOT NULL, -- the file that the config's grants belong to, and its hash
     trusted_source TEXT NOT NULL
 ) STRICT;
+
+CREATE TABLE records (
+    kind   TEXT NOT NULL,
+    key    TEXT NOT NULL,
+    record TEXT NOT NULL,
+    UNIQUE (kind, key)
+) STRICT;
+
+CREATE TABLE revision (number INTEGER NOT NULL) STRICT; -- of all records
+INSERT INTO revision VALUES (0);

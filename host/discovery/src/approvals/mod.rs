@@ -1,0 +1,125 @@
+//! The requests that wait for a person. `intake` makes them, `queue` keeps them, and `decide` carries them out.
+
+mod decide;
+mod intake;
+mod proposal;
+mod queue;
+mod risk;
+
+use nexus_core::records::Record;
+use serde::{Deserialize, Serialize};
+
+pub use decide::Decided;
+pub use intake::propose_panel;
+pub(crate) use proposal::Proposal;
+
+/// Something that waits, or waited, for a person's word.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Approval {
+    /// What to approve or reject it by.
+    pub id: String,
+    /// Where it stands.
+    pub status: Status,
+    /// What approving it does.
+    pub kind: Kind,
+    /// The server or panel that it is about.
+    pub server_id: String,
+    /// How much harm it could do.
+    pub risk: RiskLevel,
+    /// Why.
+    pub reasons: Vec<String>,
+    /// The exact command that would run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// The URL that would be contacted, or the file that would be read or written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// The hosts that would be reached.
+    pub hosts: Vec<String>,
+    /// The names of the tools that would become callable.
+    pub tools: Vec<String>,
+    /// The environment variables that it wants.
+    pub secrets: Vec<String>,
+    /// Who asked.
+    pub requested_by: String,
+    /// When, in RFC 3339.
+    pub requested_at: String,
+    /// When it can no longer be approved.
+    pub expires_at: String,
+    /// Who approved or rejected it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decided_by: Option<String>,
+    /// When.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decided_at: Option<String>,
+    /// Why it was rejected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The same for two requests for the same thing.
+    fingerprint: String,
+}
+
+impl Record for Approval {
+    const KIND: &str = "approval";
+}
+
+/// Where a request stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// It waits.
+    Pending,
+    /// It was carried out.
+    Approved,
+    /// It was turned down.
+    Rejected,
+    /// It waited too long.
+    Expired,
+    /// A later request took its place.
+    Superseded,
+}
+
+/// What approving a request does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Kind {
+    /// Runs, contacts or reads a target, to learn its tools. Those are a request of their own.
+    Introspection,
+    /// Makes a server's tools callable.
+    Server,
+    /// Accepts the tools of an approved server that have changed or appeared.
+    Tools,
+    /// Lets a server have an environment variable.
+    Secret,
+    /// Puts a panel into the workspace, and grants it the hosts that it asks for.
+    Panel,
+}
+
+/// How much harm something could do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "the names are the scale")]
+pub enum RiskLevel {
+    Low,
+    Medium,
+    High,
+    Critical,
+}
+
+/// The word on a request.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Carry it out.
+    Approve,
+    /// Turn it down, for this reason.
+    Reject(String),
+}
+
+/// The name by which JSON knows a status, a kind or a level.
+pub fn word(value: impl Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().into()
+}

@@ -1,0 +1,162 @@
+//! Keeps the requests.
+
+use nexus_core::records::Transaction;
+use nexus_gateway::Settings;
+use serde_json::{Value as Json, json};
+
+use super::{Approval, Kind, Proposal, Status, risk, word};
+use crate::approved::Approved;
+use crate::{Pipeline, PipelineError, audit};
+
+/// Agents can make requests, so there may be only so many.
+const MAX_PENDING: usize = 200;
+const KEPT_DECIDED: usize = 1000;
+
+impl Approval {
+    /// Expiry is not written down until the next request is.
+    pub(super) fn as_of_now(mut self) -> Self {
+        if self.status == Status::Pending && self.expires_at <= audit::now() {
+            self.status = Status::Expired;
+        }
+        self
+    }
+
+    pub(super) async fn close(
+        &mut self,
+        transaction: &mut Transaction,
+        status: Status,
+        by: &str,
+    ) -> Result<(), PipelineError> {
+        self.status = status;
+        if matches!(status, Status::Approved | Status::Rejected) {
+            (self.decided_by, self.decided_at) = (Some(by.into()), Some(audit::now()));
+        }
+        transaction.put(&self.id, self)?;
+        transaction.remove::<Proposal>(&self.id);
+        Ok(self.note(transaction, &word(status), by).await?)
+    }
+
+    async fn note(
+        &self,
+        transaction: &mut Transaction,
+        action: &str,
+        by: &str,
+    ) -> Result<(), nexus_reactor::StoreError> {
+        audit::note(transaction, action, &self.server_id, by, &format!("{} {}", word(self.kind), self.id)).await
+    }
+}
+
+impl Pipeline {
+    /// All requests that are kept, oldest first.
+    pub async fn approvals(&self) -> Result<Vec<Approval>, PipelineError> {
+        let mut all = Vec::from_iter(self.records.all().await?.into_iter().map(Approval::as_of_now));
+        all.sort_by(|ours, theirs| {
+            (&ours.requested_at, ours.kind == Kind::Secret).cmp(&(&theirs.requested_at, theirs.kind == Kind::Secret))
+        });
+        Ok(all)
+    }
+
+    pub(super) async fn approval(&self, id: &str) -> Result<Approval, PipelineError> {
+        let unknown = || {
+            PipelineError::NotFound(format!(
+                "there is no request `{}`; `nexus approvals list` shows them",
+                nexus_reactor::shorten(id, 100)
+            ))
+        };
+        self.records.get(id).await?.map(Approval::as_of_now).ok_or_else(unknown)
+    }
+
+    /// A request as JSON. While it is pending, that has its tools' `definitions` too, and a panel's `source`.
+    pub async fn approval_details(&self, id: &str) -> Result<Json, PipelineError> {
+        let mut details = json!(self.approval(id).await?);
+        if let Some(proposal) = self.records.get::<Proposal>(id).await? {
+            details["definitions"] = proposal.tools().into();
+            if let Proposal::Panel { draft, .. } = proposal {
+                details["source"] = draft.source.into();
+            }
+        }
+        Ok(details)
+    }
+
+    /// Queues a request, and one for each secret that it needs and lacks. The reviewers then hear of them.
+    pub(crate) async fn propose(
+        &self,
+        proposal: Proposal,
+        server_id: &str,
+        by: &str,
+    ) -> Result<(Approval, Vec<String>), PipelineError> {
+        let (request, mut secrets) = (self.enqueue(&proposal, server_id, by).await?, Vec::new());
+        for loan in proposal.loans() {
+            if !loan.is_approved(&self.records).await? {
+                let command = proposal.launch().filter(|launch| launch.command.is_some()).map(Settings::exact_target);
+                secrets.push(
+                    self.enqueue(&Proposal::Secret { loan, command, urls: proposal.urls() }, server_id, by).await?,
+                );
+            }
+        }
+        for own in secrets.iter().chain([&request]) {
+            self.review(own).await?;
+        }
+        Ok((self.approval(&request.id).await?, secrets.into_iter().map(|own| own.id).collect()))
+    }
+
+    /// Asking twice gives the same request. A new one takes the place of the pending one of its kind for that server.
+    async fn enqueue(&self, proposal: &Proposal, server_id: &str, by: &str) -> Result<Approval, PipelineError> {
+        let (options, kind) = (&self.context()?.options.approvals, proposal.kind());
+        let replaces = matches!(kind, Kind::Server | Kind::Introspection)
+            && self.records.get::<Approved>(server_id).await?.is_some();
+        let request = Approval {
+            id: nexus_core::secrets::random_token()?[..12].into(),
+            ..risk::request(proposal, server_id, by, options, replaces)
+        };
+        loop {
+            let (mut transaction, all) = (self.records.begin().await?, self.approvals().await?);
+            // A server shows its changed tools at every start, and one no is enough.
+            let stands = |own: &Approval| {
+                own.status == Status::Pending || (own.status == Status::Rejected && kind == Kind::Tools)
+            };
+            if let Some(same) = all
+                .iter()
+                .find(|own| own.fingerprint == request.fingerprint && own.server_id == server_id && stands(own))
+            {
+                return Ok(same.clone());
+            }
+            let (mut waiting, decided): (Vec<_>, Vec<_>) =
+                all.into_iter().partition(|own| own.status == Status::Pending);
+            if waiting.len() >= MAX_PENDING {
+                return Err(PipelineError::Conflict(format!(
+                    "{MAX_PENDING} requests are pending; a person must decide some first"
+                )));
+            }
+            for earlier in waiting.iter_mut().filter(|own| {
+                own.server_id == server_id
+                    && own.kind == kind
+                    && matches!(kind, Kind::Server | Kind::Tools | Kind::Panel)
+            }) {
+                earlier.close(&mut transaction, Status::Superseded, by).await?;
+            }
+            self.tidy(&mut transaction, decided).await?;
+            transaction.put(&request.id, &request)?;
+            transaction.put(&request.id, proposal)?;
+            request.note(&mut transaction, "requested", by).await?;
+            if transaction.commit().await? {
+                return Ok(request);
+            }
+        }
+    }
+
+    async fn tidy(&self, transaction: &mut Transaction, decided: Vec<Approval>) -> Result<(), PipelineError> {
+        let excess = decided.len().saturating_sub(KEPT_DECIDED);
+        for (position, mut own) in decided.into_iter().enumerate() {
+            if own.status == Status::Expired
+                && transaction.get::<Approval>(&own.id).await?.is_some_and(|stored| stored.status == Status::Pending)
+            {
+                own.close(transaction, Status::Expired, "nexus").await?;
+            }
+            if position < excess {
+                transaction.remove::<Approval>(&own.id);
+            }
+        }
+        Ok(())
+    }
+}

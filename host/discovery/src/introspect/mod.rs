@@ -1,0 +1,175 @@
+//! From a target to its tools.
+
+mod browser;
+mod docs_page;
+mod target;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use nexus_core::relay::Item;
+use nexus_core::{files, source};
+use nexus_gateway::{Gateway, Health, Settings};
+use serde_json::Value as Json;
+
+use crate::fetch::{self, Reach};
+use crate::openapi::{self, Api};
+use crate::pipeline::{Context, Named, Setup};
+use crate::{IntrospectionStage, PipelineError, Running};
+pub use target::{Place, Target};
+
+/// What a target turned out to be.
+pub struct Introspection {
+    pub(crate) found: Found,
+    pub(crate) warnings: Vec<String>,
+}
+
+pub enum Found {
+    Mcp { launch: Box<Settings>, tools: Vec<Item> },
+    Api(Api),
+    Panel { id: String, title: String, source: String, hash: String, hosts: Vec<String>, tools: Vec<Json> },
+}
+
+impl Introspection {
+    /// The operations of an OpenAPI document, as tools. Relative addresses in it are resolved against `url`.
+    pub fn of_openapi(document: &Json, url: Option<&str>) -> Result<Self, PipelineError> {
+        let (api, warnings) = openapi::convert(document, url.and_then(fetch::web_url).as_ref())?;
+        Ok(Self { found: Found::Api(api), warnings })
+    }
+
+    /// The definitions of its tools, as MCP lists them.
+    pub fn tools(&self) -> Vec<Json> {
+        match &self.found {
+            Found::Mcp { tools, .. } => tools.iter().map(|tool| tool.named(&tool.name)).collect(),
+            Found::Api(api) => api.tools(),
+            Found::Panel { tools, .. } => tools.clone(),
+        }
+    }
+
+    /// `mcp`, `openapi`, `browser` or `panel`.
+    pub fn source(&self) -> &'static str {
+        match &self.found {
+            Found::Mcp { .. } => "mcp",
+            Found::Api(api) if api.is_from_page => "browser",
+            Found::Api(_) => "openapi",
+            Found::Panel { .. } => "panel",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Way {
+    Mcp,
+    OpenApi,
+    Browser,
+}
+
+struct OwnStage(Way, Arc<Context>);
+
+pub fn stages(context: &Arc<Context>) -> Named<dyn IntrospectionStage> {
+    let ways = [("mcp", Way::Mcp), ("openapi", Way::OpenApi), ("browser", Way::Browser)];
+    ways.map(|(name, way)| (name.into(), Arc::new(OwnStage(way, context.clone())) as _)).into()
+}
+
+impl IntrospectionStage for OwnStage {
+    fn run<'a>(&'a self, target: &'a Target) -> Running<'a, Option<Introspection>> {
+        let (Self(way, context), url) = (self, target.url().and_then(fetch::web_url));
+        let (switches, patience) = (&context.options.introspection, context.options.timeout());
+        Box::pin(async move {
+            match (way, target.launch(), url, target.file()) {
+                (Way::Mcp, _, Some(url), _) if !switches.mcp_http || openapi::is_named_as_spec(&url) => Ok(None),
+                (Way::Mcp, Some(launch), ..) if launch.url.is_some() || switches.mcp_stdio => {
+                    mcp(context, launch).await.map(Some)
+                }
+                (Way::OpenApi, _, Some(url), _) if switches.openapi => {
+                    fetch::within(patience, async { spec(&url, Reach::of(&url).await).await }).await.map(Some)
+                }
+                (Way::OpenApi, .., Some(path)) if switches.openapi => {
+                    Introspection::of_openapi(&openapi::parse(&read(path)?)?, None).map(Some)
+                }
+                (Way::Browser, _, Some(url), _) if switches.browser && !openapi::is_named_as_spec(&url) => {
+                    browser::introspect(context, &url).await.map(Some)
+                }
+                _ => Ok(None),
+            }
+        })
+    }
+}
+
+fn read(path: &Path) -> Result<String, PipelineError> {
+    let text = files::read_text(path)
+        .map_err(|error| PipelineError::Failed(format!("cannot read {}: {error}", path.display())))?;
+    text.ok_or_else(|| PipelineError::NotFound(format!("there is no file {}", path.display())))
+}
+
+async fn spec(url: &url::Url, reach: Reach) -> Result<Introspection, PipelineError> {
+    let (url, text) = fetch::document(url, reach).await?;
+    let convert = move || Introspection::of_openapi(&openapi::parse(&text)?, Some(url.as_str()));
+    tokio::task::spawn_blocking(convert).await.map_err(PipelineError::failed)?
+}
+
+async fn mcp(context: &Context, launch: &Settings) -> Result<Introspection, PipelineError> {
+    if let Some(url) = launch.url.as_deref().and_then(fetch::web_url) {
+        Reach::Private.admit(&url).await?;
+    }
+    let gateway = Gateway::new(&context.home);
+    // A package may have to be downloaded first.
+    let patience =
+        if launch.url.is_some() { context.options.timeout_ms } else { context.options.timeout_ms.saturating_mul(3) };
+    let report = gateway.probe("target", &Settings { start_timeout_ms: Some(patience), ..launch.clone() }).await;
+    gateway.close().await;
+    match report.offer.filter(|_| report.health != Health::Unhealthy) {
+        Some(offer) => Ok(Introspection {
+            found: Found::Mcp { launch: launch.clone().into(), tools: offer.tools.clone() },
+            warnings: report.warnings,
+        }),
+        None => Err(PipelineError::Failed(report.error.unwrap_or_else(|| "it lists nothing".into()))),
+    }
+}
+
+/// A panel is checked, and none of its code runs.
+fn panel(context: &Context, path: &Path) -> Result<Introspection, PipelineError> {
+    let source = read(path)?;
+    let (program, findings) = source::check(source.as_bytes(), path, false, &context.config.limits);
+    let program = program.ok_or_else(|| PipelineError::Invalid(findings.to_string()))?;
+    if !program.modules.is_empty() {
+        return Err(PipelineError::Invalid(
+            "this panel has Rust handlers; `nexus build` it into the home's panels folder instead".into(),
+        ));
+    }
+    let (meta, hosts) = (&program.panel.meta, crate::panels::hosts(&program)?);
+    let tools = nexus_core::tools_of(&program).into_iter().map(nexus_core::catalog::definition).collect();
+    let found = Found::Panel {
+        id: meta.id.clone(),
+        title: meta.title.clone(),
+        source,
+        hash: program.hash.clone(),
+        hosts,
+        tools,
+    };
+    Ok(Introspection { found, warnings: Vec::new() })
+}
+
+/// Tries the stages in their order. If none succeeds, the error says what each met.
+pub async fn run(setup: &Setup, target: &Target) -> Result<Introspection, PipelineError> {
+    if let Some(path) =
+        target.file().filter(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("nxml")))
+    {
+        return panel(&setup.context, path);
+    }
+    let mut reasons = Vec::new();
+    for (name, stage) in &setup.introspection {
+        match stage.run(target).await {
+            Ok(Some(found)) => return Ok(found),
+            Ok(None) => {}
+            Err(error) => reasons.push(format!("{name}: {error}")),
+        }
+    }
+    if reasons.is_empty() {
+        reasons.push(
+            "no stage for its kind is on; see introspection_order and [server_discovery_pipeline.introspection]".into(),
+        );
+    }
+    let shown = target.launch().map_or_else(|| target.text.clone(), Settings::target);
+    Err(PipelineError::Failed(format!("{shown} cannot be introspected. {}", reasons.join(". "))))
+}

@@ -1,0 +1,162 @@
+//! What is to be introspected. Working that out runs, fetches and reads nothing of the target's.
+
+use std::path::{Path, PathBuf};
+
+use nexus_gateway::Settings;
+use serde::{Deserialize, Serialize};
+
+use crate::search::{self, Lead};
+use crate::{PipelineError, fetch};
+
+const MAX_BYTES: usize = 4096;
+
+/// A URL, a command line, the name of a candidate, or the file of a spec or a panel.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Target {
+    /// As it was given.
+    pub text: String,
+    /// The name that its server should get.
+    pub name: Option<String>,
+    /// The environment variable that holds its key.
+    pub auth_env: Option<String>,
+    pub(crate) place: Option<Place>,
+    /// What a search said of it, if it is a candidate.
+    pub(crate) listed: Option<Listed>,
+    /// Whether the operator wrote out its place, and so named its variables.
+    is_own: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    /// A command or a URL.
+    Launch(Box<Settings>),
+    File(PathBuf),
+    Repository(String),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Listed {
+    pub source: String,
+    pub description: String,
+}
+
+impl Target {
+    /// A target without a name or a key.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), name: None, auth_env: None, place: None, listed: None, is_own: false }
+    }
+
+    /// The URL that it stands for, if it stands for one.
+    pub fn url(&self) -> Option<&str> {
+        self.launch()?.url.as_deref()
+    }
+
+    /// The file that it stands for, if it stands for one.
+    pub fn file(&self) -> Option<&Path> {
+        if let Some(Place::File(path)) = &self.place { Some(path) } else { None }
+    }
+
+    pub(crate) fn is_operators(&self) -> bool {
+        self.is_own
+    }
+
+    pub(crate) fn launch(&self) -> Option<&Settings> {
+        if let Some(Place::Launch(launch)) = &self.place { Some(launch) } else { None }
+    }
+
+    /// Only the operator's own words are held against the working folder.
+    pub(crate) fn resolved(mut self, home: &Path, is_operators: bool) -> Result<Self, PipelineError> {
+        self.text = self.text.trim().into();
+        let is_variable =
+            |name: &String| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if !self.auth_env.iter().all(is_variable) {
+            return Err(PipelineError::Invalid(
+                "--auth-env takes the name of a variable, such as WEATHER_KEY, and not its value".into(),
+            ));
+        }
+        if self.text.is_empty() || self.text.len() > MAX_BYTES || self.text.contains('\0') {
+            return Err(PipelineError::Invalid(format!(
+                "the target must be a URL, a command line, a candidate's name or a file, of at most {MAX_BYTES} bytes"
+            )));
+        }
+        let is_own_file = is_operators && Path::new(&self.text).is_file();
+        let place = match search::recall(home, &self.text)
+            .filter(|_| !is_own_file && fetch::web_url(&self.text).is_none())
+        {
+            None => place_of(&self.text, is_operators)?,
+            Some(candidate) => {
+                self.listed = Some(Listed { source: candidate.source, description: candidate.description });
+                match candidate.lead {
+                    Some(Lead::Launch(launch)) => Place::Launch(launch),
+                    Some(Lead::Repository(name)) => Place::Repository(name),
+                    Some(Lead::Unusable(reason)) => {
+                        return Err(PipelineError::Invalid(format!("`{}` cannot be introspected: {reason}", self.text)));
+                    }
+                    None => place_of(&candidate.endpoint, true)?,
+                }
+            }
+        };
+        self.is_own = is_operators && self.listed.is_none();
+        Ok(self.at(place))
+    }
+
+    /// The key goes where the listing wants one, or else where most servers take it.
+    pub(crate) fn at(self, mut place: Place) -> Self {
+        if let (Place::Launch(launch), Some(variable)) = (&mut place, &self.auth_env) {
+            let key = format!("${{{variable}}}");
+            let wanted = Vec::from_iter(launch.variables().into_iter().map(|name| format!("${{{name}}}")));
+            match &wanted[..] {
+                [only] if self.listed.is_some() => {
+                    let texts = launch
+                        .env
+                        .values_mut()
+                        .chain(launch.headers.values_mut())
+                        .chain(&mut launch.args)
+                        .chain(&mut launch.url);
+                    texts.for_each(|text| *text = text.replace(only, &key));
+                }
+                _ if launch.url.is_some() => {
+                    drop(launch.headers.insert("Authorization".into(), format!("Bearer {key}")))
+                }
+                _ => drop(launch.env.insert(variable.clone(), key)),
+            }
+        }
+        Self { place: Some(place), ..self }
+    }
+
+    /// A name for its server, unless its own description has a better one.
+    pub(crate) fn likely_name(&self) -> String {
+        let stem = |path: &str| Path::new(path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        match (&self.place, self.url().and_then(fetch::web_url)) {
+            _ if self.listed.is_some() => {
+                self.text.rsplit('/').find(|part| !["mcp", "server"].contains(part)).unwrap_or_default().to_lowercase()
+            }
+            (_, Some(url)) => url.domain().and_then(|domain| domain.rsplit('.').nth(1)).unwrap_or("local").into(),
+            (Some(Place::Launch(launch)), _) => {
+                let subject = launch.args.iter().find(|word| !word.starts_with('-')).or(launch.command.as_ref());
+                subject.and_then(|word| word.rsplit('/').next()?.split(['@', '=']).next()).map(stem).unwrap_or_default()
+            }
+            _ => stem(&self.text),
+        }
+    }
+}
+
+fn place_of(text: &str, may_look: bool) -> Result<Place, PipelineError> {
+    if fetch::web_url(text).is_some() && !text.contains(char::is_whitespace) {
+        return Ok(Place::Launch(Settings { url: Some(text.into()), ..Settings::default() }.into()));
+    }
+    let is_document = [".nxml", ".json", ".yaml", ".yml"].iter().any(|end| text.to_ascii_lowercase().ends_with(end));
+    if is_document && (!text.contains(char::is_whitespace) || (may_look && Path::new(text).is_file())) {
+        return Ok(Place::File(std::path::absolute(text)?));
+    }
+    let words = shlex::split(text).filter(|words| words.first().is_some_and(|program| !program.is_empty()));
+    let words = words.ok_or_else(|| {
+        PipelineError::Invalid("the target cannot be read as a command line; close its quotes".into())
+    })?;
+    // The server will be started from elsewhere, so a relative path needs the folder that it was meant in.
+    let has_relative = may_look && words.iter().any(|word| Path::new(word).is_relative() && Path::new(word).exists());
+    let cwd = has_relative.then(std::env::current_dir).transpose()?.map(|folder| folder.display().to_string());
+    let mut words = words.into_iter();
+    Ok(Place::Launch(Settings { command: words.next(), args: words.collect(), cwd, ..Settings::default() }.into()))
+}

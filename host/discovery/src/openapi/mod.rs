@@ -1,0 +1,152 @@
+//! A web API as tools: an OpenAPI document becomes an [`Api`], whose operations make the real requests.
+
+mod caller;
+mod convert;
+mod request;
+mod schema;
+mod security;
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+use url::Url;
+
+use crate::{PipelineError, fetch};
+pub(crate) use caller::Caller;
+pub use convert::convert;
+
+/// The argument that holds a request's body.
+const BODY: &str = "body";
+
+/// All that is needed to call an API. It is stored once approved, so later edits to the spec change nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Api {
+    pub(crate) title: String,
+    pub(crate) description: String,
+    pub(crate) version: String,
+    /// Where the spec was, without anything that may be secret.
+    pub(crate) spec_url: String,
+    pub(crate) is_from_page: bool,
+    pub(crate) operations: Vec<Operation>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Operation {
+    pub name: String,
+    pub description: String,
+    pub method: String,
+    pub base_url: String,
+    pub path: String,
+    parameters: Vec<Parameter>,
+    body: Option<Body>,
+    /// `None` if the spec says nothing of credentials.
+    pub security: Option<security::Security>,
+    pub input_schema: Json,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Parameter {
+    /// Its name in the tool's input.
+    argument: String,
+    name: String,
+    place: Place,
+    style: Style,
+    explode: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Place {
+    Path,
+    Query,
+    Header,
+    Cookie,
+    QueryString,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Style {
+    Simple,
+    Label,
+    Matrix,
+    Form,
+    SpaceDelimited,
+    PipeDelimited,
+    TabDelimited,
+    DeepObject,
+    Json,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Body {
+    media_type: String,
+    encoding: Encoding,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Encoding {
+    Json,
+    Form,
+    /// With the fields that are files, which are given in base64.
+    Multipart(Vec<String>),
+    Text,
+    /// Given in base64.
+    Binary,
+}
+
+impl Api {
+    pub(crate) fn tools(&self) -> Vec<Json> {
+        let tool = |own: &Operation| {
+            let annotations =
+                json!({ "readOnlyHint": own.is_safe(), "destructiveHint": !own.is_safe(), "openWorldHint": true });
+            json!({ "name": own.name, "description": own.description, "inputSchema": own.input_schema, "annotations": annotations })
+        };
+        self.operations.iter().map(tool).collect()
+    }
+
+    pub(crate) fn base_urls(&self) -> BTreeSet<&str> {
+        self.operations.iter().map(|own| own.base_url.as_str()).collect()
+    }
+
+    pub(crate) fn hosts(&self) -> BTreeSet<String> {
+        self.base_urls().into_iter().filter_map(fetch::host_of).collect()
+    }
+}
+
+impl Operation {
+    pub fn is_safe(&self) -> bool {
+        ["GET", "HEAD", "OPTIONS", "QUERY"].contains(&self.method.as_str())
+    }
+}
+
+pub(crate) fn is_named_as_spec(url: &Url) -> bool {
+    [".json", ".yaml", ".yml"].iter().any(|end| url.path().to_ascii_lowercase().ends_with(end))
+}
+
+/// Reads JSON or YAML.
+pub fn parse(text: &str) -> Result<Json, PipelineError> {
+    match text.trim_start().chars().next() {
+        Some('<') => Err(PipelineError::failed("it is a page, and not an OpenAPI document")),
+        Some('{') => {
+            serde_json::from_str(text).map_err(|error| PipelineError::Failed(format!("it is not valid JSON: {error}")))
+        }
+        _ => serde_saphyr::from_str_with_options(text, yaml_options()).map_err(|error| {
+            PipelineError::Failed(format!(
+                "it is not valid YAML: {}",
+                nexus_reactor::shorten(error.to_string().lines().next().unwrap_or_default(), 300)
+            ))
+        }),
+    }
+}
+
+/// `on` and `no` are names and values in a spec, and a large one has more nodes than the default allows.
+fn yaml_options() -> serde_saphyr::Options {
+    serde_saphyr::options! {
+        strict_booleans: true,
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        budget: serde_saphyr::budget! { max_events: 8_000_000, max_nodes: 4_000_000, max_depth: 120 },
+    }
+}

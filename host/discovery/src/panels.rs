@@ -1,0 +1,113 @@
+//! Panels that somebody other than the operator wrote, on their way into a workspace.
+
+use std::path::{Path, PathBuf};
+
+use nexus_core::authorship::Authorship;
+use nexus_core::files;
+use nexus_core::grants::HostPattern;
+use nexus_core::records::{Record, Transaction};
+use nexus_reactor::Program;
+use serde::{Deserialize, Serialize};
+
+use crate::{PipelineError, audit};
+
+/// The earlier sources of a panel that can be restored.
+const KEPT_SOURCES: usize = 20;
+
+/// A source that is not in the workspace yet.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Draft {
+    /// The panel's id.
+    pub id: String,
+    /// Its NXML.
+    pub source: String,
+    /// The hash of that.
+    pub hash: String,
+    /// Who sent it.
+    pub author: String,
+    /// The hosts that it asks for.
+    pub hosts: Vec<String>,
+    /// Where it goes.
+    pub file: PathBuf,
+    /// The text that it replaces there.
+    pub replaces: Option<String>,
+}
+
+/// The sources that a panel has had since one was first sent, oldest first.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Lineage {
+    /// The panel's id.
+    pub id: String,
+    /// The last is the one that was accepted last.
+    pub sources: Vec<Edition>,
+}
+
+/// One of those.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Edition {
+    /// Its hash, under which its [`Text`] is kept.
+    pub hash: String,
+    /// Who sent it. There is none for the operator's.
+    pub author: Option<String>,
+    /// When it was accepted, or replaced if it was the operator's.
+    pub time: String,
+}
+
+/// The NXML of an edition.
+#[derive(Serialize, Deserialize)]
+pub struct Text(pub String);
+
+impl Record for Lineage {
+    const KIND: &str = "lineage";
+}
+
+impl Record for Text {
+    const KIND: &str = "source";
+}
+
+/// The hosts that a panel asks for.
+pub fn hosts(program: &Program) -> Result<Vec<String>, PipelineError> {
+    let wanted = program.panel.extensions.iter().flat_map(|extension| &extension.hosts);
+    wanted
+        .map(|host| host.parse::<HostPattern>().map(|host| host.to_string()).map_err(PipelineError::Invalid))
+        .collect()
+}
+
+/// The text of a panel's file, if there is one.
+pub fn text_at(file: &Path) -> Result<Option<String>, PipelineError> {
+    files::read_text(file).map_err(|error| PipelineError::Store(format!("cannot read {}: {error}", file.display())))
+}
+
+impl Draft {
+    /// Records who wrote it. That must be committed before [`Draft::write`], or the file would count as the operator's.
+    pub async fn accept(&self, transaction: &mut Transaction) -> Result<(), PipelineError> {
+        if self.file.parent().is_some_and(Path::exists) && text_at(&self.file)? != self.replaces {
+            return Err(PipelineError::Conflict(format!(
+                "{} has changed since this source was sent; send it again",
+                self.file.display()
+            )));
+        }
+        transaction.put(&self.hash, &Authorship { author: self.author.clone(), hosts: self.hosts.clone() })?;
+        let mut lineage =
+            transaction.get(&self.id).await?.unwrap_or(Lineage { id: self.id.clone(), sources: Vec::new() });
+        let replaced = self.replaces.iter().map(|text| (nexus_reactor::source_hash(text), text));
+        for (hash, text) in replaced.chain([(self.hash.clone(), &self.source)]) {
+            if lineage.sources.last().is_none_or(|last| last.hash != hash) {
+                let author = transaction.get::<Authorship>(&hash).await?.map(|own| own.author);
+                transaction.put(&hash, &Text(text.clone()))?;
+                lineage.sources.retain(|earlier| earlier.hash != hash);
+                lineage.sources.push(Edition { hash, author, time: audit::now() });
+            }
+        }
+        let excess = lineage.sources.len().saturating_sub(KEPT_SOURCES);
+        lineage.sources.drain(..excess).for_each(|oldest| transaction.remove::<Text>(&oldest.hash));
+        transaction.put(&self.id, &lineage)?;
+        transaction.count::<Lineage>().await?;
+        Ok(audit::note(transaction, "written", &self.id, &self.author, &self.hash).await?)
+    }
+
+    /// Puts it into the workspace, which then loads it.
+    pub fn write(&self) -> Result<(), PipelineError> {
+        Ok(files::replace(&self.file, self.source.as_bytes())?)
+    }
+}

@@ -1,0 +1,102 @@
+//! Repositories with the topic `mcp-server`, and how to start what is in one.
+
+use base64::prelude::*;
+use nexus_gateway::{Settings, npm};
+
+use super::services::{items, words};
+use super::{Hunt, MAX_PAGES, Source};
+use crate::pipeline::Context;
+use crate::search::web::Web;
+use crate::search::{Candidate, Lead, listing};
+use crate::{PipelineError, fetch};
+
+fn headers() -> Vec<(&'static str, String)> {
+    let token = std::env::var("GITHUB_TOKEN").ok().filter(|token| !token.trim().is_empty());
+    let token = token.map(|token| ("authorization", format!("Bearer {}", token.trim())));
+    [("accept", "application/vnd.github+json".into())].into_iter().chain(token).collect()
+}
+
+pub async fn search(hunt: &mut Hunt<'_>, base: &str) -> Result<(), PipelineError> {
+    hunt.web.headers = headers();
+    let (text, mut seen) =
+        (format!("{} topic:mcp-server", String::from_iter(hunt.terms.join(" ").chars().take(200))), 0);
+    for number in 1..=MAX_PAGES {
+        let query = [("q", text.as_str()), ("sort", "stars"), ("per_page", "30"), ("page", &number.to_string())];
+        let page = hunt.web.get(&format!("{base}/search/repositories"), &query, "items").await?;
+        hunt.found.extend(items(&page["items"]).filter(|own| own["archived"] != true).filter_map(|own| {
+            let name = own["full_name"].as_str()?;
+            let found =
+                Candidate::new(name, own["description"].as_str().unwrap_or_default(), own["html_url"].as_str()?);
+            let is_official = name.starts_with("modelcontextprotocol/");
+            Some(Candidate {
+                lead: Some(Lead::Repository(name.into())),
+                keywords: words(&own["topics"]),
+                is_official,
+                ..found
+            })
+        }));
+        let count = items(&page["items"]).count() as u64;
+        seen += count;
+        if count == 0 || hunt.has_enough() || seen >= page["total_count"].as_u64().unwrap_or(0) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Reads a repository's `server.json`, or else its README. The command names an exact version.
+pub async fn launch_of_repository(context: &Context, repository: &str) -> Result<Settings, PipelineError> {
+    let (web, base) =
+        (Web { headers: headers(), ..Web::new(context) }, context.options.endpoint(Source::Github).unwrap_or_default());
+    let base = format!("{base}/repos/{}", Vec::from_iter(repository.split('/').map(fetch::encoded)).join("/"));
+    let listing = file(&web, &format!("{base}/contents/server.json"))
+        .await
+        .ok()
+        .and_then(|text| serde_json::from_str(&text).ok());
+    if let Some(launch) = listing.as_ref().and_then(listing::launch) {
+        return Ok(launch);
+    }
+    let unknown = |reason: &str| {
+        PipelineError::Failed(format!(
+            "{repository} has no usable server.json, and {reason}; introspect the command that starts it instead"
+        ))
+    };
+    let readme = file(&web, &format!("{base}/readme"))
+        .await
+        .map_err(|error| unknown(&format!("its README cannot be read: {error}")))?;
+    // This takes a line for a shell and a client's JSON alike.
+    let words = Vec::from_iter(
+        readme
+            .split(|letter: char| letter.is_whitespace() || "\"'`,[]".contains(letter))
+            .filter(|word| !word.is_empty()),
+    );
+    let after = |runner: &'static str| {
+        let starts = words.iter().enumerate().filter(move |(_, word)| **word == runner);
+        starts.filter_map(|(at, _)| {
+            words[at + 1..].iter().find(|word| !word.starts_with('-') && !["args", ":"].contains(word))
+        })
+    };
+    let is_helper =
+        |package: &str| ["inspector", "@smithery/", "mcp-remote"].iter().any(|helper| package.contains(helper));
+    if let Some(package) = after("npx").find(|package| !is_helper(package)) {
+        let pinned =
+            npm::pinned(package, context.options.npm_registry()).await.map_err(|error| unknown(&error.to_string()))?;
+        return pinned
+            .rsplit_once('@')
+            .and_then(|(name, version)| listing::npm_launch(name, version))
+            .ok_or_else(|| unknown("npm names no version"));
+    }
+    let is_pinned = |package: &&&str| {
+        package.split_once("==").is_some_and(|(name, version)| npm::is_package_name(name) && listing::is_exact(version))
+    };
+    let package = after("uvx")
+        .find(is_pinned)
+        .ok_or_else(|| unknown("its README names no npx package, and no uvx package with an exact version"))?;
+    Ok(Settings { command: Some("uvx".into()), args: vec![package.to_string()], ..Settings::default() })
+}
+
+async fn file(web: &Web<'_>, url: &str) -> Result<String, PipelineError> {
+    let reply = web.get(url, &[], "content").await?;
+    let bytes = BASE64_STANDARD.decode(reply["content"].as_str().unwrap_or_default().replace(char::is_whitespace, ""));
+    Ok(String::from_utf8_lossy(&bytes.map_err(PipelineError::failed)?).into())
+}

@@ -1,0 +1,142 @@
+//! The MCP registry, npm, APIs.guru and SearXNG.
+
+use nexus_gateway::npm;
+use nexus_reactor::shorten;
+use serde_json::Value as Json;
+
+use super::{Hunt, MAX_PAGES};
+use crate::PipelineError;
+use crate::search::{Candidate, listing};
+
+const MAX_REGISTRY_TERMS: usize = 4;
+const NPM_PAGE: usize = 50;
+/// npm refuses a longer text.
+const NPM_TEXT_CHARS: usize = 64;
+
+pub fn items(list: &Json) -> impl Iterator<Item = &Json> {
+    list.as_array().into_iter().flatten()
+}
+
+pub fn words(list: &Json) -> String {
+    shorten(&Vec::from_iter(items(list).filter_map(Json::as_str)).join(" "), 500)
+}
+
+/// It matches one word against names, so each word is a search of its own.
+pub async fn mcp_registry(hunt: &mut Hunt<'_>, base: &str) -> Result<(), PipelineError> {
+    for term in hunt.terms.iter().take(MAX_REGISTRY_TERMS) {
+        let mut cursor = String::new();
+        for _ in 0..MAX_PAGES {
+            let query = [("search", term.as_str()), ("version", "latest"), ("limit", "100"), ("cursor", &cursor)];
+            let page = hunt
+                .web
+                .get(&format!("{base}/v0.1/servers"), &query[..if cursor.is_empty() { 3 } else { 4 }], "servers")
+                .await?;
+            for row in items(&page["servers"]) {
+                let official = &row["_meta"][crate::registry::OFFICIAL_META];
+                if official["status"] != "deleted" && official["isLatest"] != false {
+                    let is_official = official["status"] != "deprecated";
+                    hunt.found.extend(
+                        listing::candidate(row.get("server").unwrap_or(row))
+                            .map(|own| Candidate { is_official, ..own }),
+                    );
+                }
+            }
+            match page["metadata"]["nextCursor"].as_str().filter(|next| !next.is_empty() && *next != cursor) {
+                Some(next) => cursor = next.into(),
+                None => break,
+            }
+        }
+    }
+    Ok(())
+}
+
+pub async fn npm(hunt: &mut Hunt<'_>) -> Result<(), PipelineError> {
+    let text = String::from_iter(format!("mcp {}", hunt.terms.join(" ")).chars().take(NPM_TEXT_CHARS));
+    let Some(base) = hunt.endpoint else {
+        let asked = async { npm::run(&["search", &text], None).await.map_err(PipelineError::failed) };
+        let packages = hunt.web.cached(&format!("npm search {text}"), asked).await?;
+        hunt.found.extend(items(&packages).filter_map(package));
+        return packages
+            .as_array()
+            .map(drop)
+            .ok_or_else(|| PipelineError::failed("`npm search --json` printed no list"));
+    };
+    let mut seen = 0;
+    for _ in 0..MAX_PAGES {
+        let query = [("text", text.as_str()), ("size", &NPM_PAGE.to_string()), ("from", &seen.to_string())];
+        let page = hunt.web.get(&format!("{base}/-/v1/search"), &query, "objects").await?;
+        hunt.found.extend(items(&page["objects"]).filter_map(|object| package(&object["package"])));
+        let count = items(&page["objects"]).count() as u64;
+        seen += count;
+        if count == 0 || hunt.has_enough() || seen >= page["total"].as_u64().unwrap_or(0) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn package(package: &Json) -> Option<Candidate> {
+    let (name, description) = (package["name"].as_str()?, package["description"].as_str().unwrap_or_default());
+    let (keywords, launch) = (words(&package["keywords"]), listing::npm_launch(name, package["version"].as_str()?)?);
+    let said = format!("{name} {description} {keywords}").to_lowercase();
+    let is_server = ["mcp", "modelcontextprotocol", "model context protocol"].iter().any(|word| said.contains(word));
+    let is_official = name.starts_with("@modelcontextprotocol/");
+    is_server.then(|| Candidate { keywords, is_official, ..Candidate::launched(name, description, launch) })
+}
+
+pub async fn apis_guru(hunt: &mut Hunt<'_>, base: &str) -> Result<(), PipelineError> {
+    let all = hunt.web.get(&format!("{}/v2/list.json", base.trim_end_matches("/v2")), &[], "").await?;
+    hunt.keep_matching(all.as_object().into_iter().flatten().filter_map(|(name, api)| {
+        let versions = api["versions"].as_object()?;
+        let version = api["preferred"]
+            .as_str()
+            .and_then(|preferred| versions.get(preferred))
+            .or(versions.values().next_back())?;
+        let text = |key: &str| version["info"][key].as_str().unwrap_or_default();
+        let description =
+            Vec::from_iter([text("title"), text("description")].into_iter().filter(|text| !text.is_empty())).join(": ");
+        let found = Candidate::on_the_web(
+            name,
+            &description,
+            version["swaggerUrl"].as_str().or(version["swaggerYamlUrl"].as_str())?,
+        )?;
+        Some(Candidate {
+            category: "openapi".into(),
+            keywords: words(&version["info"]["x-apisguru-categories"]),
+            ..found
+        })
+    }));
+    Ok(())
+}
+
+pub async fn searxng(hunt: &mut Hunt<'_>, base: &str) -> Result<(), PipelineError> {
+    let text = format!("{} API documentation", hunt.terms.join(" "));
+    for number in 1..=MAX_PAGES {
+        let query = [("q", text.as_str()), ("format", "json"), ("pageno", &number.to_string())];
+        let page = hunt.web.get(&format!("{base}/search"), &query, "results").await.map_err(|error| {
+            match error.to_string() {
+                reason if reason.contains("403") => {
+                    PipelineError::Failed(format!("{reason}; the instance must have the json format enabled"))
+                }
+                _ => error,
+            }
+        })?;
+        let new = items(&page["results"]).filter_map(|result| {
+            Candidate::on_the_web(
+                result["title"].as_str()?,
+                result["content"].as_str().unwrap_or_default(),
+                result["url"].as_str()?,
+            )
+        });
+        let new = Vec::from_iter(new.filter(|new| hunt.found.iter().all(|old| old.endpoint != new.endpoint)));
+        if new.is_empty() && number == 1 && items(&page["unresponsive_engines"]).next().is_some() {
+            return Err(PipelineError::failed("its search engines did not answer"));
+        }
+        let is_last = new.is_empty();
+        hunt.found.extend(new);
+        if is_last || hunt.has_enough() {
+            break;
+        }
+    }
+    Ok(())
+}
