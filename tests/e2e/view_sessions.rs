@@ -1,6 +1,7 @@
 //! What the server does for an open view, without a browser: an App's session speaks the same messages as a page's.
 
 use nexus::{Caller, Host, Panel};
+use nexus_core::catalog::{Catalog, Naming};
 use nexus_web::Apps;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -11,6 +12,7 @@ use crate::support::{assert_fails, builder, panel_with_view, tool};
 
 struct OpenView {
     apps: Apps,
+    catalog: Catalog,
     session: Json,
     source: Json,
     root: Json,
@@ -44,6 +46,7 @@ impl OpenView {
     async fn of(host: &Host) -> Self {
         let mut view = Self {
             apps: Apps::new(host),
+            catalog: Catalog::new(host, Naming::Own),
             session: Json::Null,
             source: Json::Null,
             root: Json::Null,
@@ -55,7 +58,7 @@ impl OpenView {
 
     async fn send(&mut self, messages: Json) -> Vec<Json> {
         let request = json!({ "panel": "p", "session": self.session, "messages": messages });
-        let reply = self.apps.poll(&request, &Caller::new("person")).await.unwrap();
+        let reply = self.apps.poll(&self.catalog, &request, &Caller::new("person")).await.unwrap();
         self.session = reply["value"]["session"].clone();
         let messages = reply["value"]["messages"].as_array().unwrap().clone();
         for message in &messages {

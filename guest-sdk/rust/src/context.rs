@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result, json};
+use crate::{Ask, Block, Error, Result, json};
 
 /// How important a log line is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +28,10 @@ pub(crate) trait Host {
     fn emit(&mut self, name: &str, payload: Option<&str>);
     fn view(&mut self, component: &str, command: &str, arguments: &str);
     fn log(&mut self, level: Level, message: &str);
+    fn reply(&mut self, block: &str);
+    fn progress(&mut self, done: f64, total: Option<f64>, message: Option<&str>);
+    fn can_ask(&mut self, kind: &str) -> bool;
+    fn start_question(&mut self, kind: &str, key: &str, request: &str) -> std::result::Result<u32, String>;
     fn now(&mut self) -> u64;
     fn seed(&mut self) -> [u8; 32];
     fn start_sleep(&mut self, milliseconds: u32) -> u32;
@@ -43,7 +47,7 @@ pub struct Context<'a> {
     ended: HashMap<u32, Ended>,
 }
 
-/// An extension call that was started. It makes progress while the handler waits for anything.
+/// An extension call or a question that was started. It makes progress while the handler waits for anything.
 #[must_use = "a call that is not finished is abandoned"]
 pub struct Pending(u32);
 
@@ -90,6 +94,37 @@ impl<'a> Context<'a> {
         self.host.log(level, &message.to_string());
     }
 
+    /// Adds an image, a link or another block to the result.
+    pub fn reply(&mut self, block: Block<'_>) -> Result<()> {
+        self.host.reply(&json::write(&block, "the reply")?);
+        Ok(())
+    }
+
+    /// Tells a client that has asked for it how far the call is.
+    pub fn progress(&mut self, done: f64, total: Option<f64>, message: Option<&str>) {
+        self.host.progress(done, total, message);
+    }
+
+    /// Whether the client can answer this kind of question.
+    pub fn can_ask(&mut self, kind: Ask) -> bool {
+        self.host.can_ask(kind.name())
+    }
+
+    /// Asks the client. Needs `ask:KIND`. Until there is an answer this does not return: the call rolls back, and runs
+    /// again with the answer. So it must come before any extension call.
+    pub fn ask<T: DeserializeOwned>(&mut self, kind: Ask, key: &str, request: impl Serialize) -> Result<T> {
+        let pending = self.start_asking(kind, key, request)?;
+        self.finish(pending)
+    }
+
+    /// Starts a [`Context::ask`], so that several questions are put at once.
+    pub fn start_asking(&mut self, kind: Ask, key: &str, request: impl Serialize) -> Result<Pending> {
+        self.host
+            .start_question(kind.name(), key, &json::write(&request, "the question")?)
+            .map(Pending)
+            .map_err(Error::Failed)
+    }
+
     /// Milliseconds since 1970. `SystemTime::now` does not work in a guest.
     pub fn now(&mut self) -> u64 {
         self.host.now()
@@ -117,9 +152,9 @@ impl<'a> Context<'a> {
         self.host.start_extension(alias, method, &list(&arguments)?).map(Pending).map_err(Error::Failed)
     }
 
-    /// Waits for a call that was started.
+    /// Waits for what was started.
     pub fn finish<T: DeserializeOwned>(&mut self, Pending(id): Pending) -> Result<T> {
-        json::read(&self.wait_for(id).map_err(Error::Failed)?, "the extension's result")
+        json::read(&self.wait_for(id).map_err(Error::Failed)?, "the result")
     }
 
     fn wait_for(&mut self, id: u32) -> Ended {

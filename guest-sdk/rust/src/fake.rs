@@ -18,6 +18,9 @@ pub struct Fake {
     events: Vec<(String, Json)>,
     commands: Vec<(String, String, Json)>,
     logs: Vec<(Level, String)>,
+    blocks: Vec<Json>,
+    progress: Vec<f64>,
+    answers: BTreeMap<String, Json>,
     caller: Option<String>,
     now: u64,
     extensions: Option<Box<Extensions>>,
@@ -55,9 +58,16 @@ impl Fake {
         Self { extensions: Some(Box::new(answer)), ..self }
     }
 
+    /// Answers the question with this key.
+    pub fn with_answer(mut self, key: &str, answer: impl Serialize) -> Self {
+        self.answers.insert(key.into(), json!(answer));
+        self
+    }
+
     /// Runs a handler as one transaction.
     pub fn call<A, R>(&mut self, handler: impl FnOnce(&mut Context, A) -> Result<R>, arguments: A) -> Result<R> {
         let (state, events, commands) = (self.state.clone(), self.events.len(), self.commands.len());
+        (self.blocks, self.progress) = Default::default();
         let caller = self.caller.clone().unwrap_or_else(|| "test".into());
         let result = handler(&mut Context::new(self, &caller), arguments);
         self.ended.clear();
@@ -82,6 +92,16 @@ impl Fake {
     /// The components, commands and arguments that successful calls sent to the view.
     pub fn commands(&self) -> &[(String, String, Json)] {
         &self.commands
+    }
+
+    /// The blocks that the last call replied with.
+    pub fn blocks(&self) -> &[Json] {
+        &self.blocks
+    }
+
+    /// The progress that the last call reported.
+    pub fn progress(&self) -> &[f64] {
+        &self.progress
     }
 
     /// What all calls logged.
@@ -122,6 +142,26 @@ impl Host for Fake {
 
     fn log(&mut self, level: Level, message: &str) {
         self.logs.push((level, message.into()));
+    }
+
+    fn reply(&mut self, block: &str) {
+        self.blocks.push(parse(block));
+    }
+
+    fn progress(&mut self, done: f64, _: Option<f64>, _: Option<&str>) {
+        self.progress.push(done);
+    }
+
+    fn can_ask(&mut self, _: &str) -> bool {
+        !self.answers.is_empty()
+    }
+
+    fn start_question(&mut self, _: &str, key: &str, _: &str) -> std::result::Result<u32, String> {
+        let answer = self
+            .answers
+            .get(key)
+            .ok_or_else(|| format!("this fake has no answer to `{key}`; give it `with_answer`"))?;
+        Ok(self.end(Ok(answer.to_string())))
     }
 
     fn now(&mut self) -> u64 {

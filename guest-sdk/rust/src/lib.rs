@@ -30,6 +30,7 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod client;
 mod context;
 mod error;
 mod fake;
@@ -37,6 +38,7 @@ mod json;
 #[cfg(target_family = "wasm")]
 mod wasm;
 
+pub use client::{Ask, Block, Embedded};
 pub use context::{Context, Level, Pending};
 pub use error::{Error, Result};
 pub use fake::Fake;

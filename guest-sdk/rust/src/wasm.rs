@@ -59,6 +59,22 @@ impl Host for Nexus {
         host::log(level, message);
     }
 
+    fn reply(&mut self, block: &str) {
+        host::reply(block);
+    }
+
+    fn progress(&mut self, done: f64, total: Option<f64>, message: Option<&str>) {
+        host::progress(done, total, message);
+    }
+
+    fn can_ask(&mut self, kind: &str) -> bool {
+        host::can_ask(kind)
+    }
+
+    fn start_question(&mut self, kind: &str, key: &str, request: &str) -> Result<u32, String> {
+        host::start_question(kind, key, request)
+    }
+
     fn now(&mut self) -> u64 {
         host::now()
     }

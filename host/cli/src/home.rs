@@ -30,6 +30,11 @@ pub fn config() -> Result<Config, Failed> {
     Ok(config)
 }
 
+/// A host that keeps compiled code, and so far nothing else.
+pub fn builder() -> HostBuilder {
+    dirs::cache_dir().into_iter().fold(Host::builder(), |builder, cache| builder.cache(cache.join("nexus")))
+}
+
 /// The host of a command that runs panels.
 pub struct Home {
     pub host: Host,
@@ -40,13 +45,10 @@ pub struct Home {
 
 impl Home {
     pub async fn open(hosting: &Hosting) -> Result<Self, Failed> {
-        let (mut builder, config) = (Host::builder().strict(hosting.strict), config()?);
+        let (mut builder, config) = (builder().strict(hosting.strict), config()?);
         builder = hosting.allow_net.iter().fold(builder, |builder, host| builder.allow_net(host));
         builder = hosting.allow_read.iter().fold(builder, HostBuilder::allow_read);
         builder = hosting.allow_write.iter().fold(builder, HostBuilder::allow_write);
-        if let Some(cache) = dirs::cache_dir() {
-            builder = builder.cache(cache.join("nexus"));
-        }
         let gateway = match folder() {
             Ok(home) => {
                 let gateway = Arc::new(Gateway::new(&home));

@@ -170,10 +170,14 @@ impl HostBuilder {
         let runtime = Arc::new(Runtime::new(self.limits, sandbox, store, extensions));
         let (panels, listing) =
             (RwLock::default(), self.relay.as_ref().map_or_else(watch::Sender::default, |relay| relay.listing()));
+        #[cfg(feature = "sqlite")]
+        let unopened_home = self.home.filter(|_| records.is_none());
         let records = records.unwrap_or_else(Records::in_memory);
         Host(Arc::new(Shared {
             runtime,
             records,
+            #[cfg(feature = "sqlite")]
+            unopened_home,
             strict: self.strict,
             panels,
             listing,

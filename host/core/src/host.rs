@@ -8,6 +8,7 @@ use nexus_reactor::{self as reactor, CallError, Program, Runtime};
 use parking_lot::RwLock;
 use tokio::sync::watch;
 
+use crate::authorship::Authorship;
 use crate::grants::Access;
 use crate::ownership::Ownership;
 use crate::records::Records;
@@ -23,6 +24,8 @@ pub struct Host(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub runtime: Arc<Runtime>,
     pub records: Records,
+    #[cfg(feature = "sqlite")]
+    pub unopened_home: Option<PathBuf>,
     pub strict: bool,
     pub panels: RwLock<BTreeMap<String, Loaded>>,
     /// Pulses when a panel comes, goes or is edited, and when another server's offer changes.
@@ -61,6 +64,23 @@ pub fn records(host: &Host) -> &Records {
 /// The file that a panel was loaded from.
 pub fn file_of(host: &Host, id: &str) -> Option<PathBuf> {
     host.0.panels.read().get(id)?.file.as_deref().map(crate::paths::absolute)
+}
+
+/// Whether a host refuses handlers that declare no capabilities.
+pub fn is_strict(host: &Host) -> bool {
+    host.0.strict
+}
+
+/// Whether a panel that took this id would find stored state or grants.
+pub async fn has_past(host: &Host, id: &str) -> Result<bool, CallError> {
+    let instance = reactor::InstanceId { panel: id.into(), instance: "".into() };
+    let has_owner = match &host.0.ownership.owners {
+        Some(owners) => owners.owner(id).await?.is_some(),
+        None => false,
+    };
+    Ok(has_owner
+        || host.0.access.has_grants(id)
+        || host.0.runtime.store.load(&instance, Arc::default()).await?.version > 0)
 }
 
 /// How a file is loaded.
@@ -137,8 +157,18 @@ impl Host {
         self.as_owner(&panel.program(), file, admission.adopt, verify).await?;
         let admitted =
             existing(self.0.panels.write().entry(id.clone()).or_insert(Loaded { panel, file: file.map(Into::into) }));
+        admitted.iter().for_each(|panel| crate::switches::follow(self, crate::reactor(panel)));
         self.0.listing.send_replace(());
         admitted
+    }
+
+    /// A host that keeps nothing may have started before its home had a store.
+    async fn authorship(&self, hash: &str) -> Result<Option<Authorship>, reactor::StoreError> {
+        #[cfg(feature = "sqlite")]
+        if let Some(home) = self.0.unopened_home.as_ref().filter(|home| crate::store::SqliteStore::exists(home)) {
+            return Records(Arc::new(crate::store::SqliteStore::open(home, &self.0.runtime.limits)?)).get(hash).await;
+        }
+        self.0.records.get(hash).await
     }
 
     /// Runs `verify` if the file may use the state under its id, and then records its standing.
@@ -150,6 +180,9 @@ impl Host {
         verify: impl Future<Output = Result<(), CallError>>,
     ) -> Result<(), LoadError> {
         let is_trusted = self.0.ownership.claim(program, file, adopt, &self.0.runtime.limits, verify).await?;
+        if let Some(Authorship { hosts, .. }) = self.authorship(&program.hash).await.map_err(CallError::from)? {
+            self.0.access.confine(&program.hash, &hosts);
+        }
         self.0.access.admit(program, file, is_trusted);
         Ok(())
     }

@@ -26,6 +26,8 @@ mod resource;
 pub mod secrets;
 pub mod source;
 pub mod store;
+mod switches;
+pub mod testing;
 mod text_view;
 mod timers;
 pub mod workspace;
@@ -33,11 +35,11 @@ pub mod workspace;
 pub use builder::{HostBuilder, with_home, with_relay};
 pub use error::{BuildError, Findings, LoadError};
 pub use extensions::{Extension, ExtensionContext};
-pub use host::{Host, file_of, follow_panels, limits, records};
+pub use host::{Host, file_of, follow_panels, has_past, is_strict, limits, records};
 pub use nexus_nxml::{Code, Diagnostic, Position, Severity};
 pub use nexus_reactor::{
     CallError, CallOptions, Caller, Change, Changes, Event, ExtensionError, Failure, Limits, Location, LogLine,
-    Outcome, UndoScope, ViewCommand,
+    Outcome, Question, UndoScope, ViewCommand,
 };
 pub use panel::{Panel, ToolInfo, reactor, tools_of};
 pub use resource::{ResourceInfo, Updates};

@@ -14,7 +14,10 @@ use crate::{Host, LoadError, ResourceInfo};
 #[derive(Clone)]
 pub struct Panel {
     host: Host,
+    /// The one that was loaded, and the instance of it that this handle works on.
+    root: reactor::Panel,
     inner: reactor::Panel,
+    has_own_key: bool,
     caller: Caller,
 }
 
@@ -28,6 +31,8 @@ pub struct ToolInfo {
     pub description: String,
     /// The JSON Schema of its arguments.
     pub input_schema: Map<String, Json>,
+    /// The JSON Schema of what it returns, if it declares one.
+    pub output_schema: Option<Json>,
     /// Whether all that it may do is read state.
     pub read_only: bool,
     /// Whether it may call an extension.
@@ -51,6 +56,7 @@ pub fn tools_of(program: &reactor::Program) -> Vec<ToolInfo> {
                 .clone()
                 .unwrap_or_else(|| format!("Runs {} in {}.", tool.name, program.panel.meta.title)),
             input_schema: program.signatures[index].schema(),
+            output_schema: tool.output_schema.as_ref().map(|schema| schema.value.clone()),
             read_only: tokens.iter().all(|token| token.kind == TokenKind::Read),
             open_world: tokens.has(TokenKind::Extension),
             context: tool.context.clone(),
@@ -61,7 +67,13 @@ pub fn tools_of(program: &reactor::Program) -> Vec<ToolInfo> {
 
 impl Panel {
     pub(crate) fn new(host: &Host, inner: &reactor::Panel) -> Self {
-        Self { host: host.clone(), inner: inner.clone(), caller: Caller::new("app") }
+        Self {
+            host: host.clone(),
+            root: inner.clone(),
+            inner: inner.clone(),
+            has_own_key: false,
+            caller: Caller::new("app"),
+        }
     }
 
     /// The panel's id.
@@ -70,9 +82,27 @@ impl Panel {
     }
 
     /// The same panel for another caller. The first handle's caller is named `app`.
+    ///
+    /// With `scope="caller"`, it works on the state under that caller's name, unless [`Panel::instance`] chose one.
     #[must_use]
     pub fn with_caller(&self, caller: Caller) -> Self {
-        Self { caller, ..self.clone() }
+        let is_own = !self.has_own_key && self.root.program().panel.is_per_caller;
+        Self {
+            inner: if is_own { self.root.instance(caller.name()) } else { self.inner.clone() },
+            caller,
+            ..self.clone()
+        }
+    }
+
+    /// The same panel with a separate state, such as one tenant's. It is stored under this key, and leaves memory when
+    /// no handle has used it for a while. The empty key is the state that the first handle has.
+    #[must_use]
+    pub fn instance(&self, key: &str) -> Self {
+        Self {
+            inner: if key.is_empty() { self.root.clone() } else { self.root.instance(key) },
+            has_own_key: true,
+            ..self.clone()
+        }
     }
 
     /// Runs a tool as one transaction. `arguments` is an object, or `null` for none.
@@ -100,7 +130,13 @@ impl Panel {
 
     /// The tools that callers can see.
     pub fn tools(&self) -> Vec<ToolInfo> {
-        tools_of(&self.inner.program())
+        let program = self.inner.program();
+        let offered = program.public_tools().map(|(_, tool)| self.root.offers(&program, tool));
+        tools_of(&program)
+            .into_iter()
+            .zip(offered)
+            .filter_map(|(tool, is_offered)| is_offered.then_some(tool))
+            .collect()
     }
 
     /// The resources that [`Panel::read`] gives.
@@ -129,8 +165,9 @@ impl Panel {
             return Err(LoadError::IdChanged { old: self.id().into(), new: program.id().into() });
         }
         let is_edited = program.hash != self.inner.program().hash;
-        self.inner.replace(program).await?;
+        self.root.replace(program).await?;
         if is_edited {
+            crate::switches::follow(&self.host, &self.root);
             self.host.0.listing.send_replace(());
         }
         Ok(())

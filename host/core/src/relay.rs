@@ -40,6 +40,37 @@ pub struct Request {
     pub notices: Option<mpsc::Sender<Notice>>,
     /// Whether the result goes to a panel, which must not learn the server's secrets from it.
     pub is_for_guest: bool,
+    /// Who it is for.
+    pub caller: String,
+    /// How they can be asked, if at all.
+    pub dialogue: Option<Dialogue>,
+    /// What they answered in the last round, by key.
+    pub answers: Map<String, Json>,
+}
+
+/// How a client can be asked, and how far that has come.
+#[derive(Clone, Debug, Default)]
+pub struct Dialogue {
+    /// The kinds of question that it has declared, by their names in tokens.
+    pub kinds: Vec<&'static str>,
+    /// That of the last [`Round`]. The client cannot have changed it.
+    pub memo: Option<Json>,
+}
+
+/// Questions that must be answered before a request is made again.
+#[derive(Clone, Debug)]
+pub struct Round {
+    /// By key, each as `{method, params}`.
+    pub requests: Map<String, Json>,
+    /// What must come back with the answers.
+    pub memo: Json,
+}
+
+impl Notice {
+    /// The method of a report of progress.
+    pub const PROGRESS: &str = "notifications/progress";
+    /// The method of a log line.
+    pub const LOG: &str = "notifications/message";
 }
 
 /// A notification about a request that is under way.
@@ -58,6 +89,8 @@ pub enum Refusal {
     Own(CallError),
     /// The server's own JSON-RPC error.
     Upstream(Json),
+    /// There is none yet.
+    Questions(Round),
 }
 
 impl From<CallError> for Refusal {
@@ -70,6 +103,7 @@ impl From<Refusal> for CallError {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::Own(error) => error,
+            Refusal::Questions(_) => Self::Rejected("it asks a question, which cannot be put to this caller".into()),
             Refusal::Upstream(error) => {
                 let message = nexus_reactor::shorten(error["message"].as_str().unwrap_or_default(), 4096);
                 Self::Upstream(format!("the server refused with the error {}: {message}", error["code"]).into())

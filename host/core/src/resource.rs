@@ -1,6 +1,6 @@
 //! A panel's resources: their URIs, their contents, and when they change.
 
-use nexus_reactor::{self as reactor, CallError, Changes, Value, not_found, shorten};
+use nexus_reactor::{self as reactor, CallError, Caller, Changes, Value, not_found, shorten};
 use tokio::sync::watch;
 
 use crate::catalog::Naming;
@@ -127,24 +127,40 @@ impl Updates {
     }
 }
 
+pub enum Watched {
+    Fixed(Resource),
+    /// The URI of a `<Resource>`.
+    Written(String),
+}
+
 /// It outlasts the panel's file being removed and put back.
 pub struct PanelUpdates {
     host: Host,
-    address: Address,
+    id: String,
+    watched: Watched,
+    caller: Caller,
     listing: watch::Receiver<()>,
     followed: Option<(reactor::Panel, Changes)>,
 }
 
 impl PanelUpdates {
-    pub(crate) fn new(host: &Host, address: Address) -> Self {
-        let mut updates = Self { host: host.clone(), address, listing: host.0.listing.subscribe(), followed: None };
+    pub(crate) fn new(host: &Host, id: &str, watched: Watched, caller: &Caller) -> Self {
+        let mut updates = Self {
+            host: host.clone(),
+            id: id.into(),
+            watched,
+            caller: caller.clone(),
+            listing: host.0.listing.subscribe(),
+            followed: None,
+        };
         updates.follow_current();
         updates
     }
 
     /// Gives whether that is another panel than before.
     fn follow_current(&mut self) -> bool {
-        let current = self.host.panel(&self.address.panel).map(|panel| crate::reactor(&panel).clone());
+        let current =
+            self.host.panel(&self.id).map(|panel| crate::reactor(&panel.with_caller(self.caller.clone())).clone());
         let is_other = current.as_ref() != self.followed.as_ref().map(|(panel, _)| panel);
         if is_other {
             self.followed = current.map(|panel| (panel.clone(), panel.changes()));
@@ -161,7 +177,10 @@ impl PanelUpdates {
                 }
             };
             let is_updated = tokio::select! {
-                change = change => change.touches(self.address.resource.name()),
+                change = change => match &self.watched {
+                    Watched::Fixed(resource) => change.touches(resource.name()),
+                    Watched::Written(uri) => change.touches_own(uri),
+                },
                 _ = self.listing.changed() => self.follow_current(),
             };
             if is_updated {

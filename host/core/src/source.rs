@@ -37,7 +37,7 @@ pub fn check(bytes: &[u8], path: &Path, strict: bool, limits: &Limits) -> (Optio
 }
 
 /// The same for a panel that is in no folder. `name` is its id unless it has one.
-pub(crate) fn check_text(bytes: &[u8], name: &str, strict: bool, limits: &Limits) -> (Option<Program>, Findings) {
+pub fn check_text(bytes: &[u8], name: &str, strict: bool, limits: &Limits) -> (Option<Program>, Findings) {
     let nowhere = |_: &str| Err("this panel has no folder; load it from a file, or load a built panel".into());
     check_with(bytes, Path::new(name), name, strict, limits, &nowhere)
 }

@@ -106,6 +106,14 @@ impl Draft {
         Ok(audit::note(transaction, "written", &self.id, &self.author, &self.hash).await?)
     }
 
+    /// Makes the file what it was before [`Draft::write`].
+    pub fn take_back(&self) -> Result<(), PipelineError> {
+        Ok(self
+            .replaces
+            .as_ref()
+            .map_or_else(|| std::fs::remove_file(&self.file), |text| files::replace(&self.file, text.as_bytes()))?)
+    }
+
     /// Puts it into the workspace, which then loads it.
     pub fn write(&self) -> Result<(), PipelineError> {
         Ok(files::replace(&self.file, self.source.as_bytes())?)

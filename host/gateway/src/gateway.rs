@@ -118,7 +118,7 @@ impl Relay for Gateway {
 
     fn request(&self, server: &str, request: Request) -> BoxFuture<'static, Result<Json, Refusal>> {
         match self.server(server) {
-            Some(server) => Box::pin(server.relay(request)),
+            Some(server) => Box::pin(server.converse(request)),
             // The names of the others are not a panel's business.
             None => {
                 let message = format!(

@@ -1,17 +1,19 @@
 //! The MCP methods, for one stdio connection, one legacy session, or one modern HTTP request.
+#![expect(deprecated, reason = "logging is deprecated in the modern era, and clients of both still ask for it")]
 
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 
-use nexus_core::catalog::{Catalog, Client};
+use nexus_core::catalog::Catalog;
+use parking_lot::Mutex;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value as Json, json};
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::apps::POLL_TOOL;
+use crate::dialogue::{Continuation, Step, Wanted};
 use crate::request::{Context, server, sign};
 use crate::stdio::Arrival;
 use crate::subscriptions::{self, Subscriptions};
@@ -20,17 +22,18 @@ use crate::{Endpoint, results};
 type Page = Option<PaginatedRequestParams>;
 
 pub struct Connection {
-    endpoint: Arc<Endpoint>,
+    pub(crate) endpoint: Arc<Endpoint>,
+    pub(crate) log_level: Arc<Mutex<Option<LoggingLevel>>>,
     subscriptions: Subscriptions,
     session: OnceLock<OwnedSemaphorePermit>,
 }
 
 impl Connection {
     pub fn new(endpoint: Arc<Endpoint>) -> Self {
-        Self { endpoint, subscriptions: Subscriptions::default(), session: OnceLock::new() }
+        Self { endpoint, log_level: Arc::default(), subscriptions: Subscriptions::default(), session: OnceLock::new() }
     }
 
-    fn catalog(&self, context: &Context) -> Catalog {
+    pub(crate) fn catalog(&self, context: &Context) -> Catalog {
         self.endpoint.catalog_for(&context.extensions)
     }
 }
@@ -45,10 +48,15 @@ impl ServerHandler for Connection {
             .enable_resources_subscribe()
             .enable_prompts()
             .enable_prompts_list_changed()
+            .enable_logging()
             .enable_completions();
-        ServerConfig::new(capabilities.build())
-            .with_server_info(server())
-            .with_instructions(self.endpoint.catalog.instructions())
+        ServerConfig::new(capabilities.build()).with_server_info(server())
+    }
+
+    /// The instructions name panels, so they depend on who asks.
+    async fn discover(&self, context: Context) -> Result<DiscoverResult, ErrorData> {
+        let info = self.get_info().with_instructions(self.catalog(&context).instructions());
+        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
     async fn initialize(
@@ -61,7 +69,7 @@ impl ServerHandler for Connection {
             ErrorData::internal_error("there are too many sessions; end one, or try again later", None)
         })?));
         context.peer.set_peer_info(request.clone());
-        self.negotiate_initialize(&request)
+        Ok(self.negotiate_initialize(&request)?.with_instructions(self.catalog(&context).instructions()))
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
@@ -83,20 +91,28 @@ impl ServerHandler for Connection {
         if let Some(arrival) = arrival {
             arrival.turn().await;
         }
-        let mut call = pin!(self.endpoint.attend(&context, async |catalog: Catalog, client: Client| match &*name {
-            POLL_TOOL if catalog.only_server().is_none() =>
-                Ok(Box::pin(self.endpoint.apps.poll(&catalog, &arguments, &client.caller)).await.into()),
-            name => catalog.call(name, &arguments, &client).await,
-        }));
+        let given = Continuation { answers: request.input_responses, carrier: request.request_state };
+        let mut call =
+            pin!(self.converse(&context, Wanted::Call(&name, &arguments), given, context.extensions.get().cloned()));
         // A call takes its place in its panel's line when it is first polled. Then the next one may.
         let call = poll_fn(|task| {
             let progress = call.as_mut().poll(task);
             arrival.take().into_iter().for_each(|arrival| arrival.pass());
             progress
         });
-        let mut result = results::of_call(call.await?.map_err(|refusal| results::error(refusal, None))?);
-        sign(&mut result.meta, &context);
-        Ok(result.into())
+        Ok(match call.await? {
+            Step::Ask(questions) => CallToolResponse::InputRequired(questions),
+            Step::Done(answer) => {
+                let mut result = results::of_call(answer.map_err(|refusal| results::error(refusal, None))?);
+                sign(&mut result.meta, &context);
+                result.into()
+            }
+        })
+    }
+
+    async fn set_level(&self, request: SetLevelRequestParams, _: Context) -> Result<(), ErrorData> {
+        *self.log_level.lock() = Some(request.level);
+        Ok(())
     }
 
     async fn list_resources(&self, _: Page, context: Context) -> Result<ListResourcesResult, ErrorData> {
@@ -124,14 +140,20 @@ impl ServerHandler for Connection {
         let uri = request.uri.as_str();
         let mut result = match self.endpoint.read_app(&self.catalog(&context), uri) {
             Some(app) => ReadResourceResult::new(vec![app]),
-            None => {
-                let read = self
-                    .endpoint
-                    .attend(&context, async |catalog: Catalog, client: Client| catalog.read(uri, &client).await);
-                read.await?
-                    .and_then(|read| Ok(results::typed(read)?))
-                    .map_err(|refusal| results::error(refusal, Some(uri)))?
-            }
+            None => match self
+                .converse(
+                    &context,
+                    Wanted::Read(uri),
+                    Continuation { answers: request.input_responses, carrier: request.request_state },
+                    None,
+                )
+                .await?
+            {
+                Step::Ask(questions) => return Ok(ReadResourceResponse::InputRequired(questions)),
+                Step::Done(read) => read
+                    .and_then(|read| Ok(results::typed(read.json)?))
+                    .map_err(|refusal| results::error(refusal, Some(uri)))?,
+            },
         };
         sign(&mut result.meta, &context);
         Ok(result.into())
@@ -149,10 +171,11 @@ impl ServerHandler for Connection {
         context: Context,
     ) -> Result<GetPromptResponse, ErrorData> {
         let (name, arguments) = (request.name, json!(request.arguments));
-        let prompt = self.endpoint.attend(&context, async |catalog: Catalog, client: Client| {
-            catalog.prompt(&name, &arguments, &client).await
-        });
-        let prompt = prompt.await?.and_then(|prompt| Ok(results::typed(prompt)?));
+        let given = Continuation { answers: request.input_responses, carrier: request.request_state };
+        let prompt = match self.converse(&context, Wanted::Prompt(&name, &arguments), given, None).await? {
+            Step::Ask(questions) => return Ok(GetPromptResponse::InputRequired(questions)),
+            Step::Done(prompt) => prompt.and_then(|prompt| Ok(results::typed(prompt.json)?)),
+        };
         let mut result: GetPromptResult = prompt.map_err(|refusal| results::error(refusal, None))?;
         sign(&mut result.meta, &context);
         Ok(result.into())
@@ -160,17 +183,19 @@ impl ServerHandler for Connection {
 
     async fn complete(&self, request: CompleteRequestParams, context: Context) -> Result<CompleteResult, ErrorData> {
         let params = json!({ "ref": request.r#ref, "argument": request.argument, "context": request.context });
-        let completed = self
-            .endpoint
-            .attend(&context, async |catalog: Catalog, client: Client| catalog.complete(params, &client).await);
+        let catalog = self.catalog(&context);
+        let completed = context
+            .ct
+            .run_until_cancelled(catalog.complete(params, &self.endpoint.client_of(&context, &catalog)))
+            .await;
         let mut result: CompleteResult =
-            results::typed(completed.await?).map_err(|error| results::error(error, None))?;
+            results::typed(completed.unwrap_or_default()).map_err(|error| results::error(error, None))?;
         sign(&mut result.meta, &context);
         Ok(result)
     }
 
     async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Result<(), ErrorData> {
-        self.subscriptions.add(&self.catalog(&context), request.uri, context.peer)
+        self.subscriptions.add(&self.catalog(&context), request.uri, &self.endpoint.caller_of(&context), context.peer)
     }
 
     async fn unsubscribe(&self, request: UnsubscribeRequestParams, _: Context) -> Result<(), ErrorData> {

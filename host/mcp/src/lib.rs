@@ -2,7 +2,9 @@
 
 mod apps;
 mod connection;
+mod dialogue;
 mod http;
+mod notices;
 mod request;
 mod results;
 mod stdio;

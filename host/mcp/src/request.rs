@@ -1,23 +1,21 @@
-//! One request under way: who made it, what they may use, and what they are told before the answer.
+//! Who made a request, and what they may use.
 
 use axum::http::request::Parts;
 use nexus_core::Caller;
 use nexus_core::catalog::{Catalog, Client, Permit};
-use nexus_core::relay::Notice;
+use nexus_core::relay::Dialogue;
+use nexus_reactor::QUESTION_KINDS;
+use rmcp::RoleServer;
 use rmcp::model::{Extensions, Implementation, MetaObject, ProtocolVersion};
 use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer};
 use serde_json::{Value as Json, json};
-use tokio::sync::mpsc;
 
 use crate::Endpoint;
 use crate::http::Only;
 
 pub type Context = RequestContext<RoleServer>;
 
-const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
-/// A client that falls further behind misses some progress.
-const NOTICE_BACKLOG: usize = 256;
+pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 
 pub fn server() -> Implementation {
     Implementation::new("nexus", env!("CARGO_PKG_VERSION"))
@@ -35,48 +33,47 @@ impl Endpoint {
         }
     }
 
-    fn caller_of(&self, context: &Context) -> Caller {
-        let request = context.extensions.get::<Parts>();
-        let by_own_name = || Caller::new(context.client_info().as_ref().map_or("mcp", |client| &client.name));
-        let caller = (self.identify)(request).unwrap_or_else(by_own_name);
+    pub(crate) fn caller_of(&self, context: &Context) -> Caller {
+        self.caller_named(context.extensions.get(), context.client_info().as_ref().map(|client| &*client.name))
+    }
+
+    /// A token's name comes before all others.
+    pub(crate) fn caller_named(&self, request: Option<&Parts>, own_name: Option<&str>) -> Caller {
+        let proven = request.and_then(|request| request.extensions.get::<Caller>().cloned());
+        let caller =
+            proven.or_else(|| (self.identify)(request)).unwrap_or_else(|| Caller::new(own_name.unwrap_or("mcp")));
         if request.is_some() { caller.unordered() } else { caller }
     }
 
-    /// Does the work of a request, and passes on its notices. A cancellation drops the work, which rolls a call back.
-    pub(crate) async fn attend<T>(
-        &self,
-        context: &Context,
-        work: impl AsyncFnOnce(Catalog, Client) -> T,
-    ) -> Result<T, ErrorData> {
-        let token = context.meta.get_progress_token();
-        let (notices, mut heard) = token.as_ref().map(|_| mpsc::channel(NOTICE_BACKLOG)).unzip();
-        let is_own = |key: &str| key == "progressToken" || key.starts_with("io.modelcontextprotocol/");
-        let meta = context.meta.iter().filter(|(key, _)| !is_own(key)).map(|(key, value)| (key.clone(), value.clone()));
-        let client = Client { caller: self.caller_of(context), notices, meta: meta.collect() };
-        let work = work(self.catalog_for(&context.extensions), client);
-        // This ends after the work, which holds the other end, so every notice goes out before the answer.
-        let forward = async {
-            while let Some(heard) = &mut heard
-                && let Some(Notice { mut params, .. }) = heard.recv().await
-            {
-                params["progressToken"] = json!(token);
-                if let Ok(progress) = serde_json::from_value(params) {
-                    drop(context.peer.notify_progress(progress).await);
-                }
-            }
-        };
-        let both = context.ct.run_until_cancelled(async { tokio::join!(biased; work, forward).0 });
-        both.await.ok_or_else(|| ErrorData::internal_error("the request was cancelled", None))
+    pub(crate) fn client_of(&self, context: &Context, catalog: &Catalog) -> Client {
+        let meta =
+            context.meta.iter().filter(|(key, _)| !is_protocols(key)).map(|(key, value)| (key.clone(), value.clone()));
+        let dialogue = Some(Dialogue { kinds: question_kinds(&json!(context.client_capabilities())), memo: None });
+        Client { permit: catalog.permit().clone(), meta: meta.collect(), dialogue, ..self.caller_of(context).into() }
     }
+}
+
+/// Whether a key of `_meta` belongs to the protocol itself.
+pub fn is_protocols(key: &str) -> bool {
+    key == "progressToken" || key.starts_with("io.modelcontextprotocol/")
+}
+
+/// The kinds of question that a client with these capabilities can answer.
+pub fn question_kinds(capabilities: &Json) -> Vec<&'static str> {
+    let has_only_urls = |own: &Json| own.get("url").is_some() && own.get("form").is_none();
+    let declared = QUESTION_KINDS
+        .into_iter()
+        .filter(|(.., name)| capabilities[name].is_object() && !has_only_urls(&capabilities[name]));
+    declared.map(|(kind, ..)| kind).collect()
+}
+
+pub fn is_modern(context: &Context) -> bool {
+    context.meta.protocol_version().is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
 }
 
 /// A modern request stands alone, so each result says which server gave it.
 pub fn sign(meta: &mut Option<MetaObject>, context: &Context) {
-    let is_modern = context
-        .meta
-        .protocol_version()
-        .is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str());
-    if is_modern {
+    if is_modern(context) {
         meta.get_or_insert_default().0.insert(SERVER_INFO.into(), json!(server()));
     } else {
         meta.iter_mut().for_each(|meta| drop::<Option<Json>>(meta.0.shift_remove(SERVER_INFO)));

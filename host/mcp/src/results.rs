@@ -23,8 +23,8 @@ pub fn typed<T: DeserializeOwned>(result: Json) -> Result<T, CallError> {
 
 pub fn of_call(answer: Answer) -> CallToolResult {
     match answer {
-        Answer { is_relayed: true, json, .. } => {
-            typed(json).unwrap_or_else(|error| CallToolResult::structured_error(json!(error)))
+        Answer { is_relayed, ref json, .. } if is_relayed || json.get("content").is_some() => {
+            typed(answer.into_result()).unwrap_or_else(|error| CallToolResult::structured_error(json!(error)))
         }
         Answer { success: true, json, .. } => CallToolResult::structured(json),
         Answer { json, .. } => CallToolResult::structured_error(json),
@@ -37,10 +37,11 @@ pub fn error(refusal: impl Into<Refusal>, uri: Option<&str>) -> ErrorData {
         (Refusal::Upstream(error), _) => {
             typed(error).unwrap_or_else(|invalid| ErrorData::internal_error(invalid.to_string(), None))
         }
+        (questions @ Refusal::Questions(_), uri) => error(CallError::from(questions), uri),
         (Refusal::Own(error @ CallError::NotFound(_)), Some(uri)) => {
             ErrorData::resource_not_found(error.to_string(), Some(json!({ "uri": uri })))
         }
-        (Refusal::Own(error @ (CallError::NotFound(_) | CallError::InvalidArgument(_))), None) => {
+        (Refusal::Own(error @ (CallError::NotFound(_) | CallError::InvalidArgument(_))), _) => {
             ErrorData::invalid_params(error.to_string(), None)
         }
         (Refusal::Own(error), _) => {

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::OnceLock;
 
 use futures_util::future::join_all;
+use nexus_core::Caller;
 use nexus_core::catalog::Catalog;
 use parking_lot::Mutex;
 use rmcp::model::ResourceUpdatedNotificationParam;
@@ -13,6 +14,9 @@ use rmcp::{ErrorData, Peer, RoleServer};
 use tokio::task::JoinHandle;
 
 use crate::{Endpoint, results};
+
+/// A template has as many URIs as a client cares to name.
+const MAX_SUBSCRIPTIONS: usize = 5000;
 
 /// A legacy client's subscriptions. They end with its connection.
 #[derive(Default)]
@@ -30,9 +34,22 @@ impl Drop for Task {
 }
 
 impl Subscriptions {
-    pub fn add(&self, catalog: &Catalog, uri: String, peer: Peer<RoleServer>) -> Result<(), ErrorData> {
-        let mut updates = catalog.follow(&uri).map_err(|error| results::error(error, Some(&uri)))?;
-        self.resources.lock().entry(uri.clone()).or_insert_with(|| {
+    pub fn add(
+        &self,
+        catalog: &Catalog,
+        uri: String,
+        caller: &Caller,
+        peer: Peer<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        let mut updates = catalog.follow(&uri, caller).map_err(|error| results::error(error, Some(&uri)))?;
+        let mut resources = self.resources.lock();
+        if resources.len() >= MAX_SUBSCRIPTIONS && !resources.contains_key(&uri) {
+            return Err(ErrorData::invalid_params(
+                format!("there are {MAX_SUBSCRIPTIONS} subscriptions; end some first"),
+                None,
+            ));
+        }
+        resources.entry(uri.clone()).or_insert_with(|| {
             Task(tokio::spawn(async move {
                 updates.next().await;
                 while peer.notify_resource_updated(ResourceUpdatedNotificationParam::new(&uri)).await.is_ok() {
@@ -65,15 +82,17 @@ impl Subscriptions {
 pub async fn listen(endpoint: &Endpoint, context: &SubscriptionContext) {
     let (catalog, wanted, sink) =
         (&endpoint.catalog_for(&context.request_context().extensions), context.accepted(), context.sink());
+    let caller = endpoint.caller_of(context.request_context());
     let uris: BTreeSet<&String> = wanted.resource_subscriptions.iter().flatten().collect();
-    let resources = uris.into_iter().filter_map(|uri| Some((uri, catalog.follow(uri).ok()?))).map(
-        |(uri, mut updates)| async move {
-            updates.next().await;
-            while sink.notify_resource_updated(uri).await.is_ok() {
+    let resources =
+        uris.into_iter().take(MAX_SUBSCRIPTIONS).filter_map(|uri| Some((uri, catalog.follow(uri, &caller).ok()?))).map(
+            |(uri, mut updates)| async move {
                 updates.next().await;
-            }
-        },
-    );
+                while sink.notify_resource_updated(uri).await.is_ok() {
+                    updates.next().await;
+                }
+            },
+        );
     let mut changes = catalog.follow_lists();
     let lists = async {
         while changes.changed().await.is_ok()

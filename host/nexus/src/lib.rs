@@ -29,7 +29,7 @@
 pub use nexus_core::{
     BuildError, CallError, CallOptions, Caller, Change, Changes, Code, Diagnostic, Event, Extension, ExtensionContext,
     ExtensionError, Failure, Findings, Host, HostBuilder, Limits, LoadError, Location, LogLine, Outcome, Panel,
-    Position, ResourceInfo, Severity, ToolInfo, ViewCommand,
+    Position, Question, ResourceInfo, Severity, ToolInfo, ViewCommand,
 };
 
 /// The host's panels as an MCP server, inside your own axum app.

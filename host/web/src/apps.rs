@@ -27,7 +27,7 @@ const PATIENCE: Duration = Duration::from_millis(250);
 #[derive(Clone)]
 pub struct Apps {
     host: Host,
-    sessions: Arc<Mutex<HashMap<(String, String), Open>>>,
+    sessions: Arc<Mutex<HashMap<(String, String, String), Open>>>,
 }
 
 struct Open {
@@ -77,6 +77,7 @@ impl Apps {
         let (token, session) = self.session(panel, session, locals, caller)?;
         let (mut session, deadline, has_asked) =
             (session.lock().await, Instant::now() + PATIENCE, !messages.is_empty());
+        session.is_read_only = catalog.permit().is_read_only();
         messages.into_iter().for_each(|message| session.receive(message));
         if has_asked {
             drop(timeout_at(deadline, session.settle()).await);
@@ -95,7 +96,7 @@ impl Apps {
         sessions.retain(|_, open| open.polled.elapsed() < SESSION_LIFE);
         let panel = nexus_reactor::shorten(&panel, 100);
         if let Some(token) = token
-            && let Some(open) = sessions.get_mut(&(panel.clone(), token.clone()))
+            && let Some(open) = sessions.get_mut(&(panel.clone(), token.clone(), caller.name().into()))
         {
             open.polled = polled;
             return Ok((token, open.session.clone()));
@@ -109,7 +110,7 @@ impl Apps {
         let mut session = Session::new(&self.host, panel.clone(), caller.clone(), Audience::App);
         session.receive(Request::Open { locals });
         let session = Arc::new(tokio::sync::Mutex::new(session));
-        sessions.insert((panel, token.clone()), Open { session: session.clone(), polled });
+        sessions.insert((panel, token.clone(), caller.name().into()), Open { session: session.clone(), polled });
         Ok((token, session))
     }
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::{Binding, Component, Routine, Script, Span};
+use crate::{Binding, Component, Routine, Script, Span, UriTemplate};
 
 /// A whole panel.
 #[derive(Debug, Default)]
@@ -12,6 +12,8 @@ pub struct Panel {
     pub meta: Meta,
     /// Whether callers may take back their commits.
     pub undo: bool,
+    /// Whether each caller has a state of their own.
+    pub is_per_caller: bool,
     /// The state keys.
     pub state: Vec<State>,
     /// The keys that belong to one open page, and are never stored.
@@ -26,6 +28,12 @@ pub struct Panel {
     pub handlers: Vec<Handler>,
     /// The tools.
     pub tools: Vec<Tool>,
+    /// The resources that the author wrote.
+    pub resources: Vec<Resource>,
+    /// The prompts.
+    pub prompts: Vec<Prompt>,
+    /// The tests.
+    pub tests: Vec<Test>,
     /// The timers.
     pub timers: Vec<Timer>,
     /// The handler that seeds new state.
@@ -167,6 +175,8 @@ pub enum Visibility {
     View,
     /// Other tools.
     Internal,
+    /// Nobody: it stands behind a resource or a prompt.
+    Unnamed,
 }
 
 /// `<Tool>`, or a named handler that no tool refers to.
@@ -186,9 +196,56 @@ pub struct Tool {
     pub args: Vec<Arg>,
     /// An index into [`Panel::handlers`].
     pub handler: usize,
+    /// The JSON Schema of all its arguments, in place of `args`.
+    pub input_schema: Option<Spanned<Json>>,
+    /// The JSON Schema of what it returns.
+    pub output_schema: Option<Spanned<Json>>,
+    /// The state key that must be true for it to be offered.
+    pub enabled_by: Option<String>,
+}
+
+/// `<Resource>`.
+#[derive(Debug)]
+pub struct Resource {
+    /// Its URI.
+    pub uri: UriTemplate,
+    /// The type of its content.
+    pub mime_type: Option<String>,
+    /// Whether its handler returns bytes, in base64.
+    pub is_binary: bool,
+    /// An index into [`Panel::tools`].
+    pub tool: usize,
+}
+
+/// `<Prompt>`.
+#[derive(Debug)]
+pub struct Prompt {
+    /// An index into [`Panel::tools`].
+    pub tool: usize,
+}
+
+/// `<Test>`.
+#[derive(Debug)]
+pub struct Test {
+    /// What it shows.
+    pub name: String,
+    /// An index into [`Panel::handlers`].
+    pub handler: usize,
 }
 
 impl Tool {
+    pub(crate) fn new(
+        name: Spanned<String>,
+        description: Option<&str>,
+        visibility: Visibility,
+        args: Vec<Arg>,
+        handler: usize,
+    ) -> Self {
+        let (Spanned { value: name, span }, description) = (name, description.map(String::from));
+        let (context, input_schema, output_schema, enabled_by) = Default::default();
+        Self { name, span, description, context, visibility, args, handler, input_schema, output_schema, enabled_by }
+    }
+
     /// The attributes that help an agent to choose among tools.
     pub const CONTEXT: [&str; 3] = ["coreResponsibility", "outputContext", "whenToUse"];
 }

@@ -4,29 +4,37 @@
 //! editors. Text passes through three stages: `markup` finds the elements, `lower` gives them meaning, and `js`
 //! analyses the JavaScript inside them.
 
+pub mod assist;
 mod ast;
 mod diagnostic;
 mod encoding;
 mod fix;
+mod format;
 mod js;
 mod lower;
 mod markup;
 mod names;
+mod private_defaults;
 mod snippet;
 mod source;
 mod token;
+mod uri_template;
 mod view;
+mod vocabulary;
 
 pub use ast::*;
 pub use diagnostic::{Code, Diagnostic, Severity, did_you_mean};
 pub use encoding::decode_text;
 pub use fix::declare_capabilities;
+pub use format::format;
 pub use js::{Routine, Script};
 pub use lower::{boolean_word, known_prop};
 pub use names::{client_safe_name, distinct_safe_name, id_from_stem, is_valid_id};
+pub use private_defaults::{with_private_defaults, without_private_defaults};
 pub use snippet::Snippet;
 pub use source::{Position, Source, Span};
 pub use token::{Token, TokenKind, Tokens};
+pub use uri_template::UriTemplate;
 pub use view::{Binding, Child, Component, Place, Prop, PropValue, Root, TextPart};
 
 use diagnostic::Findings;

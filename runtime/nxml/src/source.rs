@@ -49,6 +49,23 @@ impl Source {
         &self.text
     }
 
+    /// The byte offset of a line and a column as editors count them: from 0, and in UTF-16.
+    pub fn offset_of(&self, line: usize, column: usize) -> usize {
+        let Some(&start) = self.line_starts.get(line) else { return self.text.len() };
+        let (text, mut units) = (self.text[start..].split('\n').next().unwrap_or_default(), 0);
+        let is_reached = |(_, letter): &(usize, char)| {
+            units += letter.len_utf16();
+            units > column
+        };
+        start + text.char_indices().find(is_reached).map_or(text.len(), |(at, _)| at)
+    }
+
+    /// The reverse of that.
+    pub fn editor_position(&self, offset: usize) -> (usize, usize) {
+        let (line, offset) = (self.position(offset).line - 1, self.text.floor_char_boundary(offset));
+        (line, self.text[self.line_starts[line]..offset].encode_utf16().count())
+    }
+
     /// The line and column of a byte offset.
     pub fn position(&self, offset: usize) -> Position {
         let offset = self.text.floor_char_boundary(offset);

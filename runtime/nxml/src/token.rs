@@ -16,10 +16,12 @@ pub enum TokenKind {
     View,
     /// Calling an extension.
     Extension,
+    /// Asking the client something.
+    Ask,
 }
 
 impl TokenKind {
-    pub(crate) const ALL: [Self; 5] = [Self::Read, Self::Write, Self::Emit, Self::View, Self::Extension];
+    pub(crate) const ALL: [Self; 6] = [Self::Read, Self::Write, Self::Emit, Self::View, Self::Extension, Self::Ask];
 
     pub(crate) fn prefix(self) -> &'static str {
         match self {
@@ -28,6 +30,7 @@ impl TokenKind {
             Self::Emit => "events:emit",
             Self::View => "view:update",
             Self::Extension => "ext",
+            Self::Ask => "ask",
         }
     }
 }
@@ -45,6 +48,9 @@ impl Token {
     /// The name that stands for every name.
     pub const ANY: &str = "*";
 
+    /// What a client can be asked.
+    pub const QUESTIONS: [&str; 3] = ["elicit", "sample", "roots"];
+
     /// A token of this kind for this name.
     pub fn new(kind: TokenKind, name: &str) -> Self {
         Self { kind, name: name.into() }
@@ -55,6 +61,7 @@ impl Token {
             let name = text.strip_prefix(kind.prefix())?.strip_prefix(':')?;
             let is_valid = match kind {
                 TokenKind::Emit | TokenKind::View => Self::can_name(name),
+                TokenKind::Ask => Self::QUESTIONS.contains(&name),
                 _ => crate::names::is_identifier(name),
             };
             (name == Self::ANY || is_valid).then(|| Self::new(kind, name))

@@ -26,7 +26,7 @@
   let callees = 0;
   /** The waits and tool calls so far. */
   let started = 0;
-  /** @type {{caller: object, isCallback: boolean}} */
+  /** @type {{caller: object, isCallback: boolean, isTest?: boolean}} */
   let call;
 
   /**
@@ -224,6 +224,30 @@
       return emit;
     }
 
+    get $reply() {
+      /** @type {(type: string) => (data: unknown, mimeType: unknown) => void} */
+      const media = (type) => (data, mimeType) => ask("reply", { type, data, mimeType });
+      return {
+        text: (/** @type {unknown} */ text) => ask("reply", { type: "text", text: show(text) }),
+        image: media("image"),
+        audio: media("audio"),
+        resource: (/** @type {unknown} */ resource) => ask("reply", { type: "resource", resource }),
+        link: (/** @type {object} */ link) => ask("reply", { ...link, type: "resource_link" }),
+      };
+    }
+
+    get $progress() {
+      return (/** @type {unknown[]} */ ...details) => void ask("progress", details.map((detail) => detail ?? null));
+    }
+
+    get $ask() {
+      /** @type {(kind: string) => (key: unknown, request: unknown) => Promise<unknown>} */
+      const asking = (kind) => async (key, request) =>
+        this.wait(orThrow(ask("ask-client", this.id, kind, typeof key === "string" ? key : "", request)));
+      const can = (/** @type {unknown} */ kind) => ask("can-ask", String(kind));
+      return { elicit: asking("elicit"), sample: asking("sample"), roots: asking("roots"), can };
+    }
+
     get $view() {
       /** @param {unknown} id @param {unknown} name @param {unknown[]} details */
       const send = (id, name, ...details) => void ask("view", this.id, String(id), String(name), details);
@@ -314,7 +338,8 @@
    * @param {boolean} isHandler
    */
   function run(bytecode, args, isHandler) {
-    let result = evaluate(bytecode)(new Frame(0, args));
+    const frame = new Frame(0, args);
+    let result = evaluate(bytecode)(call.isTest ? evaluate(ask("library", "test"))({ ask, frozen, frame }) : frame);
     if (isHandler) {
       /** @type {{value: unknown} | {error: unknown} | undefined} */
       let outcome;

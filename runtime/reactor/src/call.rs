@@ -20,7 +20,15 @@ pub struct Caller {
 impl Caller {
     /// A caller whose calls see the effects of those it started earlier, even if they have not been answered yet.
     pub fn new(name: impl AsRef<str>) -> Self {
-        Self { name: crate::shorten(name.as_ref(), 200).into(), is_ordered: true }
+        // Two names must stay two, as each may have a state of its own.
+        let name = match name.as_ref() {
+            "" => "anonymous".into(),
+            long if long.chars().count() > 200 => {
+                format!("{}{}", crate::shorten(long, 160), &crate::sha256([long.as_bytes()])[..32]).into()
+            }
+            name => name.into(),
+        };
+        Self { name, is_ordered: true }
     }
 
     /// The same caller with no order among its calls, as over HTTP: a read-only call never waits for a writer.
@@ -48,6 +56,10 @@ pub struct CallOptions {
     pub if_version: Option<u64>,
     /// For a day, a call with the same caller and key gets this one's result and does not run.
     pub key: Option<String>,
+    /// By key, the answers to the questions in an earlier attempt's [`Failure`](crate::Failure).
+    pub answers: serde_json::Map<String, Json>,
+    #[doc(hidden)]
+    pub client: crate::ClientSide,
 }
 
 /// A call that succeeded. Whatever it changed is stored.
@@ -67,6 +79,9 @@ pub struct Outcome {
     /// The change as a JSON Patch, without private keys. Empty if it is over 2 KiB.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub patch: Vec<Json>,
+    /// The images, links and other blocks from `$reply`, as MCP has them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub content: Vec<Json>,
     /// What the handler emitted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub events: Vec<Event>,

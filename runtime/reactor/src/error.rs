@@ -28,6 +28,8 @@ pub struct Failure {
     pub logs: Vec<LogLine>,
     /// What else the caller should know.
     pub warnings: Vec<String>,
+    /// What the handler needs answers to. With them in [`CallOptions`](crate::CallOptions), call it again.
+    pub questions: Vec<crate::Question>,
 }
 
 impl From<String> for Failure {
@@ -131,7 +133,7 @@ impl From<StoreError> for CallError {
 
 impl Serialize for CallError {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Failure { message, location, logs, warnings } = self.failure();
+        let Failure { message, location, logs, warnings, questions } = self.failure();
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("success", &false)?;
         map.serialize_entry("code", self.code())?;
@@ -144,6 +146,9 @@ impl Serialize for CallError {
         }
         if !warnings.is_empty() {
             map.serialize_entry("warnings", warnings)?;
+        }
+        if !questions.is_empty() {
+            map.serialize_entry("questions", questions)?;
         }
         map.end()
     }

@@ -5,6 +5,7 @@
 //! (`run`), and commits the difference (`ledger`). Nothing here knows of MCP, HTTP, files or the terminal.
 
 mod call;
+mod dialogue;
 mod error;
 mod extension;
 mod ledger;
@@ -24,15 +25,16 @@ pub mod view;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use call::{CallOptions, Caller, Event, LogLine, Outcome, ViewCommand};
+pub use dialogue::{ClientSide, QUESTION_KINDS, Question, Report};
 pub use error::{CallError, Failure, Location, not_found, shorten};
 pub use extension::{Extension, ExtensionCall, ExtensionError};
 pub use limits::{LimitError, Limits};
 pub use nexus_sandbox::Sandbox;
-pub use panel::{Change, Changes, LoggedLine, Panel, UndoScope};
+pub use panel::{Change, Changes, LoggedLine, Panel, Replayed, StateEffects, UndoScope, run_test};
 pub use patch::{Operation, Replay};
 pub use program::{Checked, Module, Modules, Program, Signature};
 pub use record::{Cause, Commit, Inputs, Receipt, Snapshot};
-pub use run::compile_all;
+pub use run::{check_block, compile_all, is_base64};
 pub use runtime::Runtime;
 pub use store::{Batch, HistoryPage, InstanceId, Lease, Store, StoreError, Stored};
 pub use value::{List, Object, Value};

@@ -113,6 +113,12 @@ pub struct Commit {
     /// What the handler took from outside.
     #[serde(skip_serializing_if = "Inputs::is_empty")]
     pub inputs: Inputs,
+    /// What the handler returned, if anything; a hash stands for a large value. A replay compares with it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub returned: Vec<Value>,
+    /// Whether no tool made it, but typing or a function in the view.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_control: bool,
     /// The caller's retry key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
@@ -133,6 +139,7 @@ impl Commit {
             .values()
             .chain(&self.inputs.waits)
             .chain(&self.inputs.scope)
+            .chain(&self.returned)
             .chain([&self.arguments])
             .map(Value::size);
         let operations = self.patch.iter().chain(&self.inverse).map(Operation::size);

@@ -13,7 +13,8 @@ use crate::{Extension, Limits, Store};
 pub struct Runtime {
     /// The limits.
     pub limits: Limits,
-    pub(crate) store: Arc<dyn Store>,
+    /// The store.
+    pub store: Arc<dyn Store>,
     pub(crate) extensions: HashMap<String, Arc<dyn Extension>>,
     pub(crate) sandbox: Sandbox,
     pub(crate) libraries: Bytecode,

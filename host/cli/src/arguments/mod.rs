@@ -1,5 +1,6 @@
 //! The command line's grammar. The comments here are its help.
 
+mod authoring;
 mod discovery;
 mod gateway;
 
@@ -7,6 +8,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+pub use authoring::*;
 pub use discovery::*;
 pub use gateway::*;
 
@@ -34,6 +36,9 @@ pub enum Command {
         tool: String,
         /// One JSON object, or key=value pairs
         arguments: Vec<String>,
+        /// The answer to one of its questions, such as sure='{"action":"accept"}' (repeatable)
+        #[arg(long, value_name = "KEY=JSON")]
+        answer: Vec<String>,
     },
     /// Print a panel's state, computed values, view, meta or history
     Read {
@@ -43,6 +48,25 @@ pub enum Command {
     },
     /// Report every error and warning in panels, without running them
     Check(Check),
+    /// Start a panel from a template
+    New(New),
+    /// Run the tests in panels' files
+    Test(Test),
+    /// Lay panels out in the usual way
+    Fmt(Fmt),
+    /// Serve an editor, with the Language Server Protocol on stdio
+    Lsp {
+        /// Report handlers that declare no capabilities
+        #[arg(long)]
+        strict: bool,
+        /// Some editors pass it; there is no other transport
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Add a panel to the settings of an MCP client
+    Install(Install),
+    /// Print the script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
     /// Put a panel and its Rust guests into one WebAssembly file, which serve, call and read run by itself
     Build {
         /// The panel's file
@@ -122,6 +146,9 @@ pub struct Serve {
     /// List only the nexus_ tools. Agents reach the others with nexus_find and nexus_call
     #[arg(long)]
     pub compact: bool,
+    /// Let agents write panels into the workspace. One that reaches outside itself waits for your approval
+    #[arg(long)]
+    pub author: bool,
     #[command(flatten)]
     pub hosting: Hosting,
 }
@@ -154,6 +181,12 @@ pub struct Check {
     /// Write the inferred capabilities into the files
     #[arg(long)]
     pub fix: bool,
+    /// Run the last 100 recorded calls again on each file, and list those that now go differently
+    #[arg(long)]
+    pub replay: bool,
+    /// With --replay, whose calls, for a panel with scope="caller"
+    #[arg(long = "as", value_name = "NAME", requires = "replay")]
+    pub caller: Option<String>,
 }
 
 #[derive(Args)]

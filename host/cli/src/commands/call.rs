@@ -1,14 +1,15 @@
 //! `nexus call`.
 
-use nexus_core::catalog::{Answer, Catalog, Naming};
+use nexus_core::catalog::{Answer, Catalog, Client, Naming};
 use serde_json::{Map, Value as Json};
 
 use super::{Needs, open, print_answer};
 use crate::arguments::Target;
 use crate::terminal::Failed;
 
-pub async fn run(target: &Target, tool: &str, words: &[String]) -> Result<(), Failed> {
-    let mut arguments = parse(words)?;
+pub async fn run(target: &Target, tool: &str, words: &[String], answers: &[String]) -> Result<(), Failed> {
+    let (mut arguments, mut answers) = (parse(words)?, parse(answers)?);
+    read_untyped_as_json(&mut answers, &Json::Null);
     let opened = open(target, Needs::StateThatFits).await?;
     let catalog = Catalog::new(&opened.host, Naming::Own);
     if !is_json(words)
@@ -16,7 +17,7 @@ pub async fn run(target: &Target, tool: &str, words: &[String]) -> Result<(), Fa
     {
         read_untyped_as_json(&mut arguments, &listed["inputSchema"]["properties"]);
     }
-    let answer = catalog.call(tool, &arguments.into(), &opened.caller.into()).await;
+    let answer = catalog.call(tool, &arguments.into(), &Client { answers, ..opened.caller.into() }).await;
     if let Some(gateway) = opened.gateway {
         gateway.close().await;
     }

@@ -1,16 +1,17 @@
 //! `nexus check`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use nexus_core::config::Config;
-use nexus_core::{Findings, Severity, grants, source};
-use serde_json::json;
+use nexus_core::{Findings, Severity, grants, reactor, source};
+use serde_json::{Value as Json, json};
 
-use crate::arguments::Check;
+use super::{Needs, open};
+use crate::arguments::{Check, Hosting, Target};
 use crate::terminal::Failed;
 use crate::{home, terminal};
 
-pub fn run(check: &Check) -> Result<(), Failed> {
+pub async fn run(check: &Check) -> Result<(), Failed> {
     let (config, found) = (home::config()?, source::find(&check.paths));
     if found.files.is_empty() && found.errors.is_empty() {
         return Err("there is no panel to check in these folders".into());
@@ -36,8 +37,12 @@ pub fn run(check: &Check) -> Result<(), Failed> {
             terminal::print_findings(&findings)?;
         }
     }
+    let mut report = json!({ "valid": errors == 0, "diagnostics": listed });
+    if check.replay && errors == 0 {
+        report["replay"] = replay(&found.files, check).await?;
+    }
     if check.json {
-        terminal::print_json(&json!({ "valid": errors == 0, "diagnostics": listed }))?;
+        terminal::print_json(&report)?;
     } else {
         tracing::info!(
             "{}: {}, {}",
@@ -47,6 +52,47 @@ pub fn run(check: &Check) -> Result<(), Failed> {
         );
     }
     if errors == 0 { Ok(()) } else { Err(Failed::Reported) }
+}
+
+/// It commits nothing, not even a migration.
+async fn replay(files: &[PathBuf], check: &Check) -> Result<Json, Failed> {
+    let (mut calls, mut different) = (0, Vec::new());
+    for file in files {
+        let target =
+            Target { file: file.clone(), hosting: Hosting { caller: check.caller.clone(), ..Hosting::default() } };
+        let opened = open(&target, Needs::StateThatFits).await?;
+        let replayed = reactor(&opened.panel).replay(&reactor(&opened.panel).program()).await?;
+        if !check.json {
+            let heading = format!(
+                "{}: {} run again, {} different\n",
+                file.display(),
+                count(replayed.calls, "call"),
+                replayed.different.len()
+            );
+            terminal::print_text(&String::from_iter(
+                [heading].into_iter().chain(replayed.different.iter().map(described)),
+            ))?;
+        }
+        calls += replayed.calls;
+        different.extend(replayed.different.into_iter().map(|mut own| {
+            own["file"] = file.display().to_string().into();
+            own
+        }));
+    }
+    Ok(json!({ "calls": calls, "different": different }))
+}
+
+fn described(call: &Json) -> String {
+    let arguments = call.get("arguments").map_or(String::new(), Json::to_string);
+    let parts = ["value", "patch"]
+        .into_iter()
+        .filter_map(|part| Some(format!("  {part} was {}, and is now {}", call.get(part)?["was"], call[part]["now"])));
+    let heading = format!("version {}: {} {arguments}", call["version"], call["tool"].as_str().unwrap_or_default());
+    let lines = [heading]
+        .into_iter()
+        .chain(parts)
+        .chain(call["error"].as_str().map(|error| format!("  it now fails with {error}")));
+    lines.map(|line| format!("  {}\n", terminal::plain(&line))).collect()
 }
 
 fn count(number: usize, noun: &str) -> String {

@@ -8,16 +8,20 @@ mod config;
 mod detect;
 mod dev;
 mod discover;
+mod fmt;
 mod http;
+mod install;
 mod kit;
+mod new;
 mod serve;
 mod server;
 mod state;
+mod test;
 
 use nexus_core::workspace::{Admission, Notice, Workspace};
 use nexus_core::{Caller, Host, Panel};
 
-use crate::arguments::{Command, Detect, Target};
+use crate::arguments::{Arguments, Command, Detect, Target};
 use crate::home::Home;
 use crate::terminal;
 use crate::terminal::Failed;
@@ -27,8 +31,18 @@ pub async fn run(command: Command) -> Result<(), Failed> {
     match command {
         Command::Serve(serve) => serve::run(serve, None).await,
         Command::Dev(dev) => dev::run(dev).await,
-        Command::Check(check) => check::run(&check),
-        Command::Call { target, tool, arguments } => call::run(&target, &tool, &arguments).await,
+        Command::Check(check) => check::run(&check).await,
+        Command::New(new) => new::run(new),
+        Command::Test(test) => test::run(test).await,
+        Command::Fmt(fmt) => fmt::run(fmt),
+        Command::Lsp { strict, .. } => Ok(nexus_authoring::lsp::serve(&crate::home::config()?.limits, strict)?),
+        Command::Install(install) => install::run(install),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut <Arguments as clap::CommandFactory>::command(), "nexus", &mut script);
+            terminal::print_text(&String::from_utf8_lossy(&script))
+        }
+        Command::Call { target, tool, arguments, answer } => call::run(&target, &tool, &arguments, &answer).await,
         Command::Read { target, resource } => state::read(&target, resource).await,
         Command::Build { file, output, strict } => build::run(file, &output, strict).await,
         Command::Undo { target, version } => state::undo(&target, version).await,
@@ -80,7 +94,8 @@ async fn open(Target { file, hosting }: &Target, needs: Needs) -> Result<Opened,
     let admission = Admission { adopt: hosting.adopt, despite_state: needs == Needs::AnyState };
     match Workspace::new(&host, vec![file.clone()], admission).scan().await.pop() {
         Some(Notice::Loaded { panel, .. }) => {
-            Ok(Opened { host, gateway, panel, caller: Caller::new(hosting.caller.as_deref().unwrap_or("cli")) })
+            let caller = Caller::new(hosting.caller.as_deref().unwrap_or(crate::home::OPERATOR));
+            Ok(Opened { host, gateway, panel: panel.with_caller(caller.clone()), caller })
         }
         Some(Notice::Refused { path, error }) => {
             terminal::log_refusal(&path, &error);
@@ -99,6 +114,9 @@ fn print_answer(answer: nexus_core::catalog::Answer) -> Result<(), Failed> {
     // Whoever redirected the result would otherwise see no reason.
     if !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
         tracing::error!("{}", answer.json["error"].as_str().unwrap_or_default());
+    }
+    if let Some(key) = answer.json["questions"][0]["key"].as_str() {
+        tracing::info!("answer it with --answer {}='{{\"action\":\"accept\",\"content\":{{}}}}'", terminal::plain(key));
     }
     Err(Failed::Reported)
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use nexus_authoring::agent::Studio;
 use nexus_core::catalog::{Catalog, Naming};
 use nexus_core::records::Records;
 use nexus_core::workspace::{self, Admission, Notice, Workspace};
@@ -24,12 +25,22 @@ use crate::{live_config, terminal};
 const ADVISABLE_TOOLS: usize = 40;
 const ADVISABLE_NAME: usize = 50;
 
-pub async fn run(Serve { paths, http, compact, hosting }: Serve, workbench: Option<Workbench>) -> Result<(), Failed> {
+pub async fn run(
+    Serve { paths, http, compact, author, hosting }: Serve,
+    workbench: Option<Workbench>,
+) -> Result<(), Failed> {
     let address = http.as_deref().map(loopback_address).transpose()?;
     if let Some(missing) = paths.iter().find(|path| !path.exists()) {
         return Err(format!("there is no file or folder {}", missing.display()).into());
     }
     let is_one_file = matches!(&paths[..], [path] if !path.is_dir());
+    if author && !paths.is_empty() && !paths.iter().any(|path| path.is_dir()) {
+        return Err(Failed::Usage("--author needs a folder to write panels into; name one, or no path at all".into()));
+    }
+    if author && hosting.memory {
+        // The files outlast the process, and so must the record of who wrote them.
+        home::records().await?;
+    }
     let Home { host, gateway, config } = Home::open(&hosting).await?;
     let (detects, discovers) = (detect::Options::of(&config)?.at_start, Options::of(&config)?.enabled);
     // The address is known before any panel runs, so that none can reach it.
@@ -39,6 +50,7 @@ pub async fn run(Serve { paths, http, compact, hosting }: Serve, workbench: Opti
     };
 
     let paths = if paths.is_empty() { vec![home_panels()?] } else { paths };
+    let folder = paths.iter().find(|path| path.is_dir()).map(std::path::absolute).transpose()?;
     let mut workspace = Workspace::new(&host, paths, Admission { adopt: hosting.adopt, despite_state: false });
     let diagnostics = workbench.as_ref().map(|workbench| workbench.diagnostics.clone());
     let mut reporter = Reporter { host: host.clone(), diagnostics, is_serving: false, has_mentioned_inference: false };
@@ -54,15 +66,36 @@ pub async fn run(Serve { paths, http, compact, hosting }: Serve, workbench: Opti
         advise(&catalog);
     }
     let pipeline = nexus_discovery::with_records(home::folder().unwrap_or_default(), records(&host).clone());
-    if discovers && !is_one_file && gateway.is_some() {
-        catalog = catalog.with_tools(nexus_discovery::tools::all(&pipeline));
-    }
     let registry = if hosting.memory { Records::in_memory() } else { records(&host).clone() };
-    let registrar = Registrar::new(pipeline, registry.clone(), &host, gateway.clone().filter(|_| !is_one_file));
+    let registrar = Registrar::new(pipeline.clone(), registry.clone(), &host, gateway.clone().filter(|_| !is_one_file));
     tokio::spawn(registrar.clone().run());
     if listener.is_some() {
         tokio::spawn(registry::deliver(registry));
     }
+    let mut tools = if discovers && !is_one_file && gateway.is_some() {
+        nexus_discovery::tools::all(&pipeline)
+    } else {
+        Vec::new()
+    };
+    if let Some(folder) = folder.filter(|_| author) {
+        let base_url = listener
+            .as_ref()
+            .map(|listener| listener.local_addr())
+            .transpose()?
+            .map(|address| format!("http://{address}"));
+        tools.extend(
+            Studio {
+                host: host.clone(),
+                pipeline,
+                registrar: registrar.clone(),
+                folder,
+                base_url,
+                writing: Default::default(),
+            }
+            .tools(),
+        );
+    }
+    catalog = catalog.with_tools(tools);
     let caller = Caller::new(hosting.caller.as_deref().unwrap_or("orchestrator"));
     let routes = Routes { registrar, catalog: catalog.clone(), public_url: None, caller };
     if let Some(gateway) = &gateway {

@@ -44,6 +44,7 @@ impl AddedTool {
             input_schema: signature.schema(),
             read_only: effect != Effect::Changes,
             open_world: effect == Effect::Searches,
+            output_schema: None,
             context: Vec::new(),
         };
         let run =

@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
-use nexus_reactor::{CallError, CallOptions, Signature, UndoScope, Value};
+use nexus_reactor::{CallError, Signature, UndoScope, Value};
 use serde_json::{Value as Json, json};
 
 use super::query::Query;
-use super::tools::Owner;
+use super::tools::{Owner, call_panel};
 use super::{Answer, Catalog, Client, Naming};
 use crate::relay::Refusal;
 use crate::resource::{Address, Resource};
@@ -127,6 +127,7 @@ pub fn tools(catalog: &Catalog) -> impl Iterator<Item = ToolInfo> {
         input_schema: typed(tool.signature.schema()),
         read_only: matches!(tool.kind, Kind::Read | Kind::Show | Kind::Find),
         open_world: tool.kind == Kind::Call,
+        output_schema: None,
         context: Vec::new(),
     })
 }
@@ -145,7 +146,7 @@ fn misspelt_guard(tool: &str, arguments: &Json) -> Option<CallError> {
 }
 
 impl FixedTool {
-    /// The only refusal is that of another server.
+    /// The only refusals are questions, and those of another server.
     pub async fn call(&self, catalog: &Catalog, arguments: &Json, client: &Client) -> Result<Answer, Refusal> {
         // The inner call's arguments stand one level deeper than they would in a direct call.
         let mut limits = catalog.host.0.runtime.limits.clone();
@@ -169,19 +170,29 @@ impl FixedTool {
     async fn run(&self, catalog: &Catalog, arguments: &Json, given: &Json, client: &Client) -> Result<Answer, Refusal> {
         let text = |name: &str| arguments[name].as_str().unwrap_or_default();
         let count = |name: &str| arguments[name].as_f64().map(|count| count as u64);
-        let panel = || catalog.changeable_panel(text("panel"));
+        let panel = || catalog.changeable_panel(text("panel")).map(|panel| panel.with_caller(client.caller.clone()));
         let result = match self.kind {
             // Binding rounds the large integers that another server may need.
             Kind::Call => {
                 return call(catalog, arguments, given.get("arguments").filter(|given| given.is_object()), client)
                     .await;
             }
-            Kind::Read if catalog.route(text("uri")).is_some() => Query::new(arguments)
-                .within(&content(&catalog.read(text("uri"), client).await.map_err(CallError::from)?)),
+            Kind::Read if catalog.route(text("uri")).is_some() || catalog.written(text("uri")).is_some() => {
+                Query::new(arguments).within(&content(&catalog.read(text("uri"), client).await.map_err(|refusal| {
+                    match refusal {
+                        Refusal::Upstream(_) => CallError::from(refusal).into(),
+                        other => other,
+                    }
+                })?))
+            }
             Kind::Read => {
                 let address = Address::parse(text("uri"))?;
                 Query::new(arguments)
-                    .run(reactor(&catalog.whole_panel(&address.panel)?), address.resource, catalog.naming)
+                    .run(
+                        reactor(&catalog.whole_panel(&address.panel)?.with_caller(client.caller.clone())),
+                        address.resource,
+                        catalog.naming,
+                    )
                     .await
             }
             Kind::Undo => Ok(json!(reactor(&panel()?).undo(count("version"), &client.caller, UndoScope::Own).await?)),
@@ -201,7 +212,8 @@ impl FixedTool {
                     .only_panel()
                     .filter(|_| arguments["panel"].is_null())
                     .map_or_else(|| catalog.whole_panel(text("panel")), Ok)?;
-                let (version, view) = Resource::View.read(reactor(&panel), catalog.naming).await?;
+                let (version, view) =
+                    Resource::View.read(reactor(&panel.with_caller(client.caller.clone())), catalog.naming).await?;
                 Ok(json!({ "success": true, "value": view, "version": version }))
             }
             Kind::Find => Ok(catalog.find(text("query"), count("limit").unwrap_or(10).min(100) as usize)),
@@ -213,12 +225,12 @@ impl FixedTool {
 /// `nexus_call`.
 async fn call(catalog: &Catalog, bound: &Json, given: Option<&Json>, client: &Client) -> Result<Answer, Refusal> {
     let (name, arguments) = (bound["tool"].as_str().unwrap_or_default(), given.unwrap_or(&bound["arguments"]));
-    let mut options = CallOptions::default();
+    let mut options = client.options();
     (options.dry_run, options.if_version) =
         (bound["dryRun"] == true, bound["ifVersion"].as_f64().map(|version| version as u64));
     options.key = bound["key"].as_str().map(String::from);
     match catalog.owner(name)? {
-        Owner::Panel(panel, tool) => Ok(reactor(&panel).call(&tool, arguments, &client.caller, &options).await.into()),
+        Owner::Panel(panel, tool) => call_panel(&panel, &tool, arguments, client, options).await,
         Owner::Server { server, .. } if options.dry_run || options.if_version.is_some() || options.key.is_some() => {
             let message = format!(
                 "`{server}` is another server, whose calls are not transactions; leave out dryRun, ifVersion and key"

@@ -1,23 +1,27 @@
 //! All that a host offers an agent, by name: its panels' tools, other servers', the fixed `nexus_` ones, and resources.
 
 mod added;
+mod client;
 mod fixed;
 mod permit;
+mod prompts;
 mod query;
 pub mod ranking;
 mod resources;
 mod tools;
+mod written;
 
 use std::sync::Arc;
 
 use nexus_nxml::client_safe_name;
-use nexus_reactor::{CallError, Caller, not_found, shorten};
+use nexus_reactor::{CallError, not_found, shorten};
 use serde_json::{Map, Value as Json, json};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::watch;
 
-use crate::relay::{Notice, Offer, Relay};
+use crate::relay::{Offer, Relay};
 use crate::{Host, Panel, reactor};
 pub use added::{AddedTool, Effect};
+pub use client::Client;
 pub use permit::{Allowance, Permit};
 pub use tools::definition;
 
@@ -55,23 +59,6 @@ impl Naming {
     }
 }
 
-/// Whom a request is from, and the way back to them while it runs.
-#[derive(Clone)]
-pub struct Client {
-    /// Who it is.
-    pub caller: Caller,
-    /// Where notices of progress go, if it has asked for them.
-    pub notices: Option<mpsc::Sender<Notice>>,
-    /// The request's `_meta`, without the keys of the protocol itself.
-    pub meta: Map<String, Json>,
-}
-
-impl From<Caller> for Client {
-    fn from(caller: Caller) -> Self {
-        Self { caller, notices: None, meta: Map::new() }
-    }
-}
-
 /// What a tool gave.
 pub struct Answer {
     /// Whether the call succeeded.
@@ -89,13 +76,22 @@ impl Answer {
     }
 
     /// The result of `tools/call`.
-    pub fn into_result(self) -> Json {
+    pub fn into_result(mut self) -> Json {
         if self.is_relayed {
             return self.json;
         }
-        let mut result = json!({ "content": [{ "type": "text", "text": self.json.to_string() }] });
-        (result["structuredContent"], result["isError"]) = (self.json, (!self.success).into());
-        result
+        let blocks = self.json.as_object_mut().and_then(|members| members.shift_remove("content"));
+        let text = Json::from_iter([("type", Json::from("text")), ("text", self.json.to_string().into())]);
+        let content = [text]
+            .into_iter()
+            .chain(if let Some(Json::Array(blocks)) = blocks { blocks } else { Vec::new() })
+            .collect();
+        Json::from_iter([("content", content), ("structuredContent", self.json), ("isError", (!self.success).into())])
+    }
+
+    /// The whole result of another method.
+    pub fn whole(json: Json) -> Self {
+        Self { success: true, json, is_relayed: true }
     }
 }
 
@@ -130,6 +126,11 @@ impl Catalog {
     #[must_use]
     pub fn with_tools(self, tools: Vec<AddedTool>) -> Self {
         Self { added: tools.into(), ..self }
+    }
+
+    /// What the client may use.
+    pub fn permit(&self) -> &Permit {
+        &self.permit
     }
 
     /// The part that a client may use.

@@ -1,18 +1,19 @@
 //! Resources: listing them, and finding who has a URI.
 //!
-//! Another server's resource keeps its URI, since that server's results refer to it. If a panel or a server earlier in
-//! the alphabet has the URI too, it is listed as `nexus://SERVER/URI`, a form that always works.
+//! A resource that an author or another server has named keeps its URI, since results refer to it. If a panel or a server earlier in
+//! the alphabet has the URI too, it is listed as `nexus://OWNER/URI`, a form that always works.
 
 use std::collections::HashSet;
 
 use serde_json::{Value as Json, json};
 
+use super::written::Written;
 use super::{Catalog, Client};
 use crate::relay::{Offer, Refusal};
-use crate::resource::{Address, PanelUpdates};
-use crate::{Panel, ResourceInfo, Updates, reactor};
+use crate::resource::{Address, PanelUpdates, Watched};
+use crate::{Caller, Panel, ResourceInfo, Updates, reactor};
 
-const SCHEME: &str = "nexus://";
+pub(super) const SCHEME: &str = "nexus://";
 
 /// Whether a URI has the fixed parts of a template, in their order.
 fn fits(template: &str, uri: &str) -> bool {
@@ -32,18 +33,20 @@ impl Catalog {
         uri.starts_with(SCHEME) || uri.strip_prefix("ui://").is_some_and(is_app)
     }
 
-    fn relayed(&self, list: fn(&Offer) -> &[Json], field: &str) -> Vec<Json> {
-        let (mut taken, mut listed) = (HashSet::new(), Vec::new());
-        for (server, offer) in self.whole_offers() {
-            for mut entry in list(&offer).iter().cloned() {
-                let uri = entry[field].as_str().unwrap_or_default().to_owned();
-                if self.is_reserved(&uri) || !taken.insert(uri.clone()) {
-                    entry[field] = format!("{SCHEME}{server}/{uri}").into();
-                }
-                listed.push(entry);
+    /// The resources or the templates that authors and other servers have named.
+    fn named(&self, list: fn(&Offer) -> &[Json], field: &str) -> Vec<Json> {
+        let relayed = self.whole_offers().flat_map(|(server, offer)| {
+            Vec::from_iter(list(&offer).iter().map(|entry| (server.clone(), entry.clone())))
+        });
+        let mut taken = HashSet::new();
+        let distinct = |(owner, mut entry): (String, Json)| {
+            let uri = entry[field].as_str().unwrap_or_default().to_owned();
+            if self.is_reserved(&uri) || !taken.insert(uri.clone()) {
+                entry[field] = format!("{SCHEME}{owner}/{uri}").into();
             }
-        }
-        listed
+            entry
+        };
+        self.written_definitions(field).into_iter().chain(relayed).map(distinct).collect()
     }
 
     /// The definitions of the panels' resources, and then of other servers'.
@@ -53,13 +56,13 @@ impl Catalog {
             .iter()
             .flat_map(Panel::resources)
             .map(own)
-            .chain(self.relayed(|offer| &offer.resources, "uri"))
+            .chain(self.named(|offer| &offer.resources, "uri"))
             .collect()
     }
 
     /// The definitions of the resource templates.
     pub fn templates(&self) -> Vec<Json> {
-        self.relayed(|offer| &offer.templates, "uriTemplate")
+        self.named(|offer| &offer.templates, "uriTemplate")
     }
 
     /// The server that has a URI, and its own form of it.
@@ -90,6 +93,9 @@ impl Catalog {
 
     /// The result of `resources/read`.
     pub async fn read(&self, uri: &str, client: &Client) -> Result<Json, Refusal> {
+        if let Some(written) = self.written(uri) {
+            return Box::pin(written.read(uri, client)).await;
+        }
         if let Some((server, own)) = self.route(uri) {
             let mut result = self.relay_request(&server, "resources/read", json!({ "uri": own }), client).await?;
             let contents = result.get_mut("contents").and_then(Json::as_array_mut).into_iter().flatten();
@@ -97,17 +103,31 @@ impl Catalog {
             return Ok(result);
         }
         let Address { panel, resource } = Address::parse(uri)?;
-        let (_, content) = resource.read(reactor(&self.whole_panel(&panel)?), self.naming).await?;
+        let (_, content) =
+            resource.read(reactor(&self.whole_panel(&panel)?.with_caller(client.caller.clone())), self.naming).await?;
         Ok(json!({ "contents": [{ "uri": uri, "mimeType": resource.mime_type(), "text": content.to_text() }] }))
     }
 
     /// Follows a resource from now on.
-    pub fn follow(&self, uri: &str) -> Result<Updates, crate::CallError> {
+    pub fn follow(&self, uri: &str, caller: &Caller) -> Result<Updates, crate::CallError> {
+        if let Some(Written { panel, own_uri, .. }) = self.written(uri) {
+            return Ok(Updates::Own(Box::new(PanelUpdates::new(
+                &self.host,
+                panel.id(),
+                Watched::Written(own_uri),
+                caller,
+            ))));
+        }
         if let Some(updates) = self.route(uri).and_then(|(server, own)| self.relay()?.follow(&server, &own)) {
             return Ok(Updates::Relayed(updates));
         }
         let address = Address::parse(uri)?;
         self.whole_panel(&address.panel)?;
-        Ok(Updates::Own(Box::new(PanelUpdates::new(&self.host, address))))
+        Ok(Updates::Own(Box::new(PanelUpdates::new(
+            &self.host,
+            &address.panel,
+            Watched::Fixed(address.resource),
+            caller,
+        ))))
     }
 }

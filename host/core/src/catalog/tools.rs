@@ -1,4 +1,4 @@
-//! Tools and prompts: listing them, finding them, and calling them by their listed names.
+//! Tools: listing them, finding them, and calling them by their listed names.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -24,7 +24,36 @@ pub(super) enum Owner {
 /// A tool as MCP lists it.
 pub fn definition(tool: ToolInfo) -> Json {
     let annotations = json!({ "readOnlyHint": tool.read_only, "openWorldHint": tool.open_world });
-    json!({ "name": tool.name, "description": tool.description, "inputSchema": tool.input_schema, "annotations": annotations })
+    let mut definition = json!({ "name": tool.name, "description": tool.description, "inputSchema": tool.input_schema, "annotations": annotations });
+    tool.output_schema.into_iter().for_each(|value| definition["outputSchema"] = result_schema(value));
+    definition
+}
+
+pub(super) async fn call_panel(
+    panel: &Panel,
+    tool: &str,
+    arguments: &Json,
+    client: &Client,
+    options: CallOptions,
+) -> Result<Answer, Refusal> {
+    let result =
+        reactor(&panel.with_caller(client.caller.clone())).call(tool, arguments, &client.caller, &options).await;
+    Ok(client.settle(options, result)?.into())
+}
+
+/// The schema of the result object around a value. A failure fits it too, since some clients check that as well.
+fn result_schema(mut value: Json) -> Json {
+    let mut schema =
+        json!({ "type": "object", "properties": { "success": { "type": "boolean" } }, "required": ["success"] });
+    // References start from the root.
+    for (key, members) in ["$schema", "$defs", "definitions"]
+        .into_iter()
+        .filter_map(|key| Some((key, value.as_object_mut()?.shift_remove(key)?)))
+    {
+        schema[key] = members;
+    }
+    schema["properties"]["value"] = value;
+    schema
 }
 
 impl Catalog {
@@ -50,7 +79,7 @@ impl Catalog {
         offer.tools.iter().filter(move |tool| self.permit.allows(&tool.listed, is_read_only(tool)))
     }
 
-    fn name_of<'i>(&self, item: &'i Item) -> &'i str {
+    pub(super) fn name_of<'i>(&self, item: &'i Item) -> &'i str {
         if self.naming == Naming::Own { &item.name } else { &item.listed }
     }
 
@@ -172,9 +201,7 @@ impl Catalog {
             return Ok(Box::pin(tool.call(arguments, client, &self.host.0.runtime.limits)).await);
         }
         match self.owner(name)? {
-            Owner::Panel(panel, tool) => {
-                Ok(reactor(&panel).call(&tool, arguments, &client.caller, &CallOptions::default()).await.into())
-            }
+            Owner::Panel(panel, tool) => call_panel(&panel, &tool, arguments, client, client.options()).await,
             Owner::Server { server, listed } => Box::pin(self.relay_call(&server, &listed, arguments, client)).await,
         }
     }
@@ -215,48 +242,20 @@ impl Catalog {
         };
         params.retain(|_, value| !value.is_null());
         params.extend((!client.meta.is_empty()).then(|| ("_meta".into(), client.meta.clone().into())));
-        relay.request(server, Request { method, params, notices: client.notices.clone(), is_for_guest: false }).await
-    }
-
-    /// The definitions of the prompts.
-    pub fn prompts(&self) -> Vec<Json> {
-        let named =
-            |offer: &Offer| Vec::from_iter(offer.prompts.iter().map(|prompt| prompt.named(self.name_of(prompt))));
-        self.whole_offers().flat_map(|(_, offer)| named(&offer)).collect()
-    }
-
-    /// The server that has a prompt, and the prompt's full name.
-    fn prompt_server(&self, name: &str) -> Result<(String, String), CallError> {
-        let listed = self.whole_offers().find_map(|(server, offer)| {
-            Some((server, offer.prompts.iter().find(|prompt| self.name_of(prompt) == name)?.listed.clone()))
-        });
-        listed.ok_or_else(|| {
-            not_found("prompt", name, self.prompts().iter().filter_map(|prompt| prompt["name"].as_str()))
-        })
-    }
-
-    /// The result of `prompts/get`.
-    pub async fn prompt(&self, name: &str, arguments: &Json, client: &Client) -> Result<Json, Refusal> {
-        let (server, listed) = self.prompt_server(name)?;
-        self.relay_request(&server, "prompts/get", json!({ "name": listed, "arguments": arguments }), client).await
-    }
-
-    /// The result of `completion/complete`. What has no completion gets an empty one.
-    pub async fn complete(&self, mut params: Json, client: &Client) -> Json {
-        let server = match (params["ref"]["name"].as_str(), params["ref"]["uri"].as_str()) {
-            (Some(prompt), _) => self.prompt_server(prompt).ok().map(|(server, listed)| {
-                params["ref"]["name"] = listed.into();
-                server
-            }),
-            (_, uri) => uri.and_then(|uri| self.route(uri)).map(|(server, own)| {
-                params["ref"]["uri"] = own.into();
-                server
-            }),
-        };
-        let completed = match server {
-            Some(server) => self.relay_request(&server, "completion/complete", params, client).await.ok(),
-            None => None,
-        };
-        completed.unwrap_or_else(|| json!({ "completion": { "values": [] } }))
+        let Client { notices, dialogue, answers, caller, .. } = client.clone();
+        relay
+            .request(
+                server,
+                Request {
+                    method,
+                    params,
+                    notices,
+                    is_for_guest: false,
+                    caller: caller.name().into(),
+                    dialogue,
+                    answers,
+                },
+            )
+            .await
     }
 }

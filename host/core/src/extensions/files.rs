@@ -16,7 +16,7 @@ use serde_json::{Value as Json, json};
 use tokio::sync::Semaphore;
 
 use super::{MAX_BODY_BYTES, failed};
-use crate::grants::Access;
+use crate::grants::{Access, Asker};
 use crate::paths::{real_entry, real_path};
 
 const MAX_PATH_BYTES: usize = 4096;
@@ -63,7 +63,7 @@ fn operate(access: &Access, call: &ExtensionCall) -> Result<Json, ExtensionError
     done.map_err(|error| match error.kind() {
         // cap-std's own refusal has no code from the system.
         io::ErrorKind::PermissionDenied if error.raw_os_error().is_none() => {
-            access.denial(&call.panel, &format!("follow the link {given} out of its folder"), "read", "FOLDER")
+            access.denial(call.into(), &format!("follow the link {given} out of its folder"), "read", "FOLDER")
         }
         _ => failed(format!("{method} failed on {given}: {error}")),
     })
@@ -74,8 +74,8 @@ fn locate(access: &Access, call: &ExtensionCall, given: &str) -> Result<(Dir, Pa
     if given.len() > MAX_PATH_BYTES || given.contains('\0') {
         return Err(failed(format!("{} cannot be a path", shorten(given, 100))));
     }
-    let (panel, is_write) = (&call.panel, matches!(&*call.method, "writeFile" | "remove"));
-    let named = normalised(&access.folder(panel).unwrap_or_default().join(given));
+    let (panel, is_write) = (Asker::from(call), matches!(&*call.method, "writeFile" | "remove"));
+    let named = normalised(&access.folder(panel.panel).unwrap_or_default().join(given));
     if !named.is_absolute() {
         return Err(failed("this panel was not loaded from a file, so its paths must be absolute"));
     }

@@ -37,11 +37,22 @@ impl Mcp {
             _ => return Err(failed("call takes a server's name, a tool's name, and an object of arguments")),
         };
         self.access.check_source(call)?;
-        if !self.access.grants(&call.panel).iter().any(|grants| grants.allow_mcp.contains(server)) {
+        if !self.access.grants(call.into()).iter().any(|grants| grants.allow_mcp.contains(server)) {
             let server = shorten(server, 100);
-            return Err(self.access.denial(&call.panel, &format!("call the server `{server}`"), "mcp", &server));
+            return Err(self.access.denial(call.into(), &format!("call the server `{server}`"), "mcp", &server));
         }
         let params = Map::from_iter([("name".into(), tool.clone()), ("arguments".into(), arguments.into())]);
-        Ok((server, Request { method: "tools/call", params, notices: None, is_for_guest: true }))
+        Ok((
+            server,
+            Request {
+                method: "tools/call",
+                params,
+                notices: None,
+                is_for_guest: true,
+                caller: call.caller.name().into(),
+                dialogue: None,
+                answers: Default::default(),
+            },
+        ))
     }
 }

@@ -39,7 +39,28 @@ pub struct Grants {
 pub(crate) struct Access {
     for_all: Arc<Grants>,
     configured: RwLock<BTreeMap<String, Arc<Grants>>>,
+    /// By its hash, all that a source gets which somebody other than the operator wrote.
+    confined: RwLock<HashMap<String, Arc<Grants>>>,
     guarded: RwLock<Guarded>,
+}
+
+/// The code that wants something. It displays as its panel's id.
+#[derive(Clone, Copy)]
+pub(crate) struct Asker<'a> {
+    pub panel: &'a str,
+    source: &'a str,
+}
+
+impl<'a> From<&'a ExtensionCall> for Asker<'a> {
+    fn from(call: &'a ExtensionCall) -> Self {
+        Self { panel: &call.panel, source: &call.source }
+    }
+}
+
+impl std::fmt::Display for Asker<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.panel)
+    }
 }
 
 #[derive(Default)]
@@ -81,7 +102,12 @@ struct Standing {
 
 impl Access {
     pub fn new(for_all: Grants, configured: BTreeMap<String, Grants>) -> Self {
-        let access = Self { for_all: for_all.into(), configured: RwLock::default(), guarded: RwLock::default() };
+        let access = Self {
+            for_all: for_all.into(),
+            configured: RwLock::default(),
+            confined: RwLock::default(),
+            guarded: RwLock::default(),
+        };
         access.configure(configured);
         access
     }
@@ -165,17 +191,35 @@ impl Access {
         self.guarded.read().panels.get(panel).is_some_and(|standing| standing.is_trusted)
     }
 
-    pub fn grants(&self, panel: &str) -> Vec<Arc<Grants>> {
+    /// Gives a source these hosts, and nothing else.
+    pub fn confine(&self, source: &str, hosts: &[String]) {
+        let allow_net = hosts.iter().filter_map(|host| host.parse().ok()).collect();
+        self.confined.write().insert(source.into(), Grants { allow_net, ..Grants::default() }.into());
+    }
+
+    pub fn has_grants(&self, panel: &str) -> bool {
+        self.configured.read().contains_key(panel)
+    }
+
+    pub fn grants(&self, Asker { panel, source }: Asker<'_>) -> Vec<Arc<Grants>> {
+        if let Some(approved) = self.confined.read().get(source) {
+            return vec![approved.clone()];
+        }
         let own = self.configured.read().get(panel).cloned();
         [self.for_all.clone()].into_iter().chain(own.filter(|_| self.is_trusted(panel))).collect()
     }
 
-    pub fn allows_host(&self, panel: &str, target: &HostPattern) -> bool {
+    pub fn allows_host(&self, panel: Asker<'_>, target: &HostPattern) -> bool {
         self.grants(panel).iter().flat_map(|grants| &grants.allow_net).any(|pattern| pattern.covers(target))
     }
 
     /// How to grant something. `flag` is `net`, `read`, `write` or `mcp`.
-    fn way_out(&self, panel: &str, flag: &str, value: &str) -> String {
+    fn way_out(&self, Asker { panel, source }: Asker<'_>, flag: &str, value: &str) -> String {
+        if self.confined.read().contains_key(source) {
+            return format!(
+                "--allow-{flag} does not apply, as this source came through approval and gets only the `hosts` of its <Extension>; a file that the operator has edited gets the usual grants"
+            );
+        }
         let in_config = match self.configured.read().contains_key(panel) && !self.is_trusted(panel) {
             true => format!(
                 "the grants under [panels.{panel}] were given to another file, and follow this one only with --adopt"
@@ -185,12 +229,13 @@ impl Access {
         format!("start Nexus with --allow-{flag} {value}; {in_config}")
     }
 
-    pub fn denial(&self, panel: &str, what: &str, flag: &str, value: &str) -> ExtensionError {
+    pub fn denial(&self, panel: Asker<'_>, what: &str, flag: &str, value: &str) -> ExtensionError {
         ExtensionError::Denied(format!("`{panel}` may not {what}; {}", self.way_out(panel, flag, value)))
     }
 
     fn missing(&self, program: &Program) -> Vec<String> {
-        let (id, wanted) = (program.id(), program.panel.extensions.iter().flat_map(|extension| &extension.hosts));
+        let id = Asker { panel: program.id(), source: &program.hash };
+        let wanted = program.panel.extensions.iter().flat_map(|extension| &extension.hosts);
         // A panel that names no port is content with either of the web's.
         let is_granted = |host: &str| {
             let mut targets = ["", ":443", ":80"].into_iter().filter_map(|port| format!("{host}{port}").parse().ok());

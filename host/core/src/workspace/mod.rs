@@ -166,6 +166,9 @@ impl Workspace {
 /// Commits a due mount or migration in a task of its own, so that no handshake waits for it.
 pub fn prepare_in_background(panel: &Panel) {
     let panel = reactor(panel).clone();
+    if panel.program().panel.is_per_caller {
+        return;
+    }
     tokio::spawn(async move {
         if let Err(error) = panel.ready().await {
             tracing::warn!("{}: {error}", panel.id());

@@ -160,7 +160,9 @@ impl Pipeline {
             match self.holder_of(context, &id).await? {
                 None => break,
                 Some(holder) if target.name.is_some() => {
-                    return Err(PipelineError::Conflict(format!("`{id}` is the name of {holder}; choose another name")));
+                    return Err(PipelineError::Conflict(format!(
+                        "`{id}` is the name of {holder}; choose another name"
+                    )));
                 }
                 Some(_) => id = nexus_nxml::id_from_stem(&format!("{wanted}-{number}")),
             }

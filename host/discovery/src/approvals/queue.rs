@@ -14,7 +14,7 @@ const KEPT_DECIDED: usize = 1000;
 
 impl Approval {
     /// Expiry is not written down until the next request is.
-    pub(super) fn as_of_now(mut self) -> Self {
+    pub(super) fn with_expiry(mut self) -> Self {
         if self.status == Status::Pending && self.expires_at <= audit::now() {
             self.status = Status::Expired;
         }
@@ -49,7 +49,7 @@ impl Approval {
 impl Pipeline {
     /// All requests that are kept, oldest first.
     pub async fn approvals(&self) -> Result<Vec<Approval>, PipelineError> {
-        let mut all = Vec::from_iter(self.records.all().await?.into_iter().map(Approval::as_of_now));
+        let mut all = Vec::from_iter(self.records.all().await?.into_iter().map(Approval::with_expiry));
         all.sort_by(|ours, theirs| {
             (&ours.requested_at, ours.kind == Kind::Secret).cmp(&(&theirs.requested_at, theirs.kind == Kind::Secret))
         });
@@ -63,7 +63,7 @@ impl Pipeline {
                 nexus_reactor::shorten(id, 100)
             ))
         };
-        self.records.get(id).await?.map(Approval::as_of_now).ok_or_else(unknown)
+        self.records.get(id).await?.map(Approval::with_expiry).ok_or_else(unknown)
     }
 
     /// A request as JSON. While it is pending, that has its tools' `definitions` too, and a panel's `source`.

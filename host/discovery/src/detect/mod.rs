@@ -2,6 +2,7 @@
 
 pub mod clients;
 mod entry;
+pub mod install;
 mod metadata;
 mod plugins;
 mod probe;

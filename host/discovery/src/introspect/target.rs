@@ -81,22 +81,24 @@ impl Target {
             )));
         }
         let is_own_file = is_operators && Path::new(&self.text).is_file();
-        let place = match search::recall(home, &self.text)
-            .filter(|_| !is_own_file && fetch::web_url(&self.text).is_none())
-        {
-            None => place_of(&self.text, is_operators)?,
-            Some(candidate) => {
-                self.listed = Some(Listed { source: candidate.source, description: candidate.description });
-                match candidate.lead {
-                    Some(Lead::Launch(launch)) => Place::Launch(launch),
-                    Some(Lead::Repository(name)) => Place::Repository(name),
-                    Some(Lead::Unusable(reason)) => {
-                        return Err(PipelineError::Invalid(format!("`{}` cannot be introspected: {reason}", self.text)));
+        let place =
+            match search::recall(home, &self.text).filter(|_| !is_own_file && fetch::web_url(&self.text).is_none()) {
+                None => place_of(&self.text, is_operators)?,
+                Some(candidate) => {
+                    self.listed = Some(Listed { source: candidate.source, description: candidate.description });
+                    match candidate.lead {
+                        Some(Lead::Launch(launch)) => Place::Launch(launch),
+                        Some(Lead::Repository(name)) => Place::Repository(name),
+                        Some(Lead::Unusable(reason)) => {
+                            return Err(PipelineError::Invalid(format!(
+                                "`{}` cannot be introspected: {reason}",
+                                self.text
+                            )));
+                        }
+                        None => place_of(&candidate.endpoint, true)?,
                     }
-                    None => place_of(&candidate.endpoint, true)?,
                 }
-            }
-        };
+            };
         self.is_own = is_operators && self.listed.is_none();
         Ok(self.at(place))
     }

@@ -64,7 +64,7 @@ impl Registrar {
     }
 
     /// Registers what has changed here since the last time.
-    pub(crate) async fn catch_up(&self) -> Result<(), PipelineError> {
+    pub async fn catch_up(&self) -> Result<(), PipelineError> {
         let mut unregistered = self.unregistered.lock().await;
         while unregistered.has_changed().unwrap_or(false) {
             // The change counts as seen only once it is written.
@@ -155,7 +155,7 @@ impl Registrar {
             version: meta.version.clone().filter(|version| !version.is_empty() && is_plain(version)),
             digest: program.hash.clone(),
             tool_count: tools.len(),
-            capabilities: capabilities([!tools.is_empty(), true, false]),
+            capabilities: capabilities([!tools.is_empty(), true, !program.panel.prompts.is_empty()]),
             is_panel: true,
         };
         Served { facts, file: file_of(&self.host, panel.id()), tools, is_known: true }

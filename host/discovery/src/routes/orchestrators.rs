@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::body::Bytes;
 use axum::extract::Query;
 use futures_util::future::join_all;
-use nexus_core::catalog::Answer;
+use nexus_core::catalog::{Answer, Client};
 use nexus_core::relay::Refusal;
 use nexus_core::{CallError, reactor};
 use nexus_gateway::Health;
@@ -51,7 +51,7 @@ async fn health(visit: &Visit, id: &str) -> Option<Health> {
     let Some(panel) = visit.registrar.host.panel(id) else {
         return Some(visit.registrar.gateway.as_ref()?.check(id).await?.health);
     };
-    Some(match reactor(&panel).meta().await {
+    Some(match reactor(&panel.with_caller(visit.caller.clone())).meta().await {
         Ok((_, meta)) if meta.to_json()["problems"] == json!([]) => Health::Healthy,
         Ok(_) => Health::Degraded,
         Err(_) => Health::Unhealthy,
@@ -73,7 +73,12 @@ pub async fn invoke(visit: Visit, body: Bytes) -> Result<axum::Json<Json>, Pipel
     if !visit.catalog.has(id) {
         return Err(PipelineError::NotFound("no server with this serverId is served here, or it needs a token".into()));
     }
-    let answer = match visit.catalog.only(id).call(&tool, &arguments, &visit.caller.into()).await {
+    let answer = match visit
+        .catalog
+        .only(id)
+        .call(&tool, &arguments, &Client { permit: visit.permit, ..visit.caller.into() })
+        .await
+    {
         Err(Refusal::Own(CallError::NotFound(failure))) => return Err(PipelineError::NotFound(failure.message)),
         answer => answer.unwrap_or_else(|refusal| Answer::from(Err::<(), CallError>(refusal.into()))),
     };

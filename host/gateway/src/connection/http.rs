@@ -75,7 +75,7 @@ impl Http {
     }
 
     /// Sends a message, and puts what comes back into the inbox. `mirrored` are arguments that go into headers too.
-    pub async fn send(&self, message: &Json, mirrored: &[(String, String)], inbox: &Inbox) -> Result<(), Fault> {
+    pub async fn send(&self, message: &Json, mirrored: &[(String, String)], inbox: &Arc<Inbox>) -> Result<(), Fault> {
         let has_session = self.headers.lock().contains_key(SESSION);
         let response = self.exchange(Method::POST, routing(message, mirrored), message.to_string().into()).await?;
         let (status, id) = (response.status(), message["id"].as_u64().filter(|_| message["method"].is_string()));
@@ -110,11 +110,11 @@ impl Http {
     }
 
     /// A server may cut the stream of a request, and expect us to come back for the rest.
-    async fn await_answer(&self, mut events: Events, id: u64, inbox: &Inbox) -> Result<(), Fault> {
+    async fn await_answer(&self, mut events: Events, id: u64, inbox: &Arc<Inbox>) -> Result<(), Fault> {
         let mut pace = Pace::default();
         while inbox.heard(id).is_some() {
             match events.next().await? {
-                Some(event) => pace.after(inbox.receive(&event.data), event.data.len()).await,
+                Some(event) => pace.after(inbox.receive_on(Some(id), &event.data), event.data.len()).await,
                 None => {
                     let cut = || Fault::Lost("it closed the connection before it answered".into());
                     events = self
@@ -143,7 +143,7 @@ impl Http {
     }
 
     /// Follows a legacy server's notices, if it has a stream for them.
-    pub async fn follow(&self, inbox: &Inbox) {
+    pub async fn follow(&self, inbox: &Arc<Inbox>) {
         let Ok(mut events) = self.open_stream(None).await else { return };
         while drain(&mut events, inbox).await.is_ok()
             && let Ok(resumed) = self.resume(events).await
@@ -190,7 +190,7 @@ impl Http {
     }
 }
 
-async fn drain(events: &mut Events, inbox: &Inbox) -> Result<(), Fault> {
+async fn drain(events: &mut Events, inbox: &Arc<Inbox>) -> Result<(), Fault> {
     let mut pace = Pace::default();
     while let Some(event) = events.next().await? {
         pace.after(inbox.receive(&event.data), event.data.len()).await;

@@ -11,7 +11,7 @@ use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::Fault;
+use super::{Asker, Fault, Question};
 
 /// The resources that clients follow, by URI. It outlasts connections.
 pub type Followed = Arc<Mutex<HashMap<String, watch::Sender<()>>>>;
@@ -33,6 +33,7 @@ pub struct Inbox {
 struct Pending {
     answer: oneshot::Sender<Result<Json, Fault>>,
     notices: Option<mpsc::Sender<Notice>>,
+    asker: Option<Asker>,
     heard: Instant,
 }
 
@@ -58,12 +59,13 @@ impl Inbox {
         &self,
         id: u64,
         notices: Option<mpsc::Sender<Notice>>,
+        asker: Option<Asker>,
     ) -> Result<oneshot::Receiver<Result<Json, Fault>>, Fault> {
         let (mut pending, (answer, answered)) = (self.pending.lock(), oneshot::channel());
         if self.closing.is_cancelled() {
             return Err(Fault::NotSent(self.reason()));
         }
-        pending.insert(id, Pending { answer, notices, heard: Instant::now() });
+        pending.insert(id, Pending { answer, notices, asker, heard: Instant::now() });
         Ok(answered)
     }
 
@@ -94,10 +96,15 @@ impl Inbox {
     }
 
     /// Gives whether the message was an answer that somebody waited for.
-    pub fn receive(&self, bytes: &[u8]) -> bool {
+    pub fn receive(self: &Arc<Self>, bytes: &[u8]) -> bool {
+        self.receive_on(None, bytes)
+    }
+
+    /// The same for a message on the stream of one request.
+    pub fn receive_on(self: &Arc<Self>, stream: Option<u64>, bytes: &[u8]) -> bool {
         match serde_json::from_slice(bytes) {
-            Ok(Json::Array(batch)) => batch.into_iter().fold(false, |any, message| self.sort(message) | any),
-            Ok(message) => self.sort(message),
+            Ok(Json::Array(batch)) => batch.into_iter().fold(false, |any, message| self.sort(message, stream) | any),
+            Ok(message) => self.sort(message, stream),
             Err(error) => {
                 let id = nexus_core::lines::Line::Whole(bytes.into()).id();
                 id.is_some_and(|id| self.settle(id, Err(Fault::Lost(format!("its answer cannot be read: {error}")))))
@@ -105,7 +112,7 @@ impl Inbox {
         }
     }
 
-    fn sort(&self, message: Json) -> bool {
+    fn sort(self: &Arc<Self>, message: Json, stream: Option<u64>) -> bool {
         let Json::Object(mut message) = message else { return false };
         let mut take = |name: &str| message.shift_remove(name).filter(|member| !member.is_null());
         match (take("id"), take("method")) {
@@ -120,9 +127,8 @@ impl Inbox {
             (Some(id), Some(method)) if method == "ping" => {
                 self.post(json!({ "jsonrpc": "2.0", "id": id, "result": {} }))
             }
-            (Some(id), Some(_)) => {
-                let error = json!({ "code": -32601, "message": "the gateway does not answer this method" });
-                self.post(json!({ "jsonrpc": "2.0", "id": id, "error": error }));
+            (Some(id), Some(method)) => {
+                self.put(id, json!({ "method": method, "params": take("params").unwrap_or_else(|| json!({})) }), stream)
             }
             (None, Some(Json::String(method))) => self.notice(method, take("params").unwrap_or_default()),
             _ => {}
@@ -130,9 +136,30 @@ impl Inbox {
         false
     }
 
+    /// Off a request's own stream, nothing says which request a question is about. It is put only if one caller made them all.
+    fn put(self: &Arc<Self>, id: Json, request: Json, stream: Option<u64>) {
+        let pending = self.pending.lock();
+        let open = pending.iter().filter(|(own, _)| stream.is_none_or(|stream| stream == **own));
+        let open = Vec::from_iter(open.filter_map(|(own, pending)| Some((*own, pending.asker.clone()?))));
+        drop(pending);
+        let newest = open.iter().max_by_key(|(own, _)| *own);
+        let chosen = newest.filter(|(_, asker)| {
+            asker.takes(&request["method"]) && open.iter().all(|(_, other)| other.caller == asker.caller)
+        });
+        let question = Question { request, id, during: chosen.map(|(own, _)| *own), inbox: self.clone(), result: None };
+        if let Some((_, asker)) = chosen {
+            drop(asker.questions.try_send(question));
+        }
+    }
+
+    /// Starts a request's timeout anew.
+    pub fn hear_of(&self, id: u64) {
+        self.pending.lock().entry(id).and_modify(|pending| pending.heard = Instant::now());
+    }
+
     fn notice(&self, method: String, params: Json) {
         match method.as_str() {
-            "notifications/progress" => {
+            Notice::PROGRESS => {
                 if let Some(id) = number(&params["progressToken"])
                     && let Some(pending) = self.pending.lock().get_mut(&id)
                 {
@@ -141,10 +168,9 @@ impl Inbox {
                 }
             }
             "notifications/resources/updated" => {
-                self.followed
-                    .lock()
-                    .get(params["uri"].as_str().unwrap_or_default())
-                    .map(|followers| followers.send_replace(()));
+                if let Some(followers) = self.followed.lock().get(params["uri"].as_str().unwrap_or_default()) {
+                    followers.send_replace(());
+                }
             }
             changed if changed.ends_with("/list_changed") => self.note_change(),
             _ => {}

@@ -5,6 +5,7 @@ mod http;
 mod inbox;
 mod opening;
 pub mod process;
+mod question;
 mod stdio;
 
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use crate::Adapter;
 pub use inbox::{Followed, Inbox};
 pub use opening::Surroundings;
+pub use question::{Asker, Question};
 
 const MODERN: &str = "2026-07-28";
 const MAX_MESSAGE_BYTES: usize = 32 << 20;
@@ -74,7 +76,7 @@ enum Wire {
 }
 
 impl Wire {
-    async fn send(&self, message: &Json, mirrored: &[(String, String)], inbox: &Inbox) -> Result<(), Fault> {
+    async fn send(&self, message: &Json, mirrored: &[(String, String)], inbox: &Arc<Inbox>) -> Result<(), Fault> {
         match self {
             Self::Http(http) => http.send(message, mirrored, inbox).await,
             Self::Adapter(adapter) => {
@@ -115,13 +117,16 @@ pub struct Connection {
     sent: AtomicU64,
 }
 
+pub type Mirrored = Vec<(String, String)>;
+
 /// What goes with a request besides its parameters.
 #[derive(Default)]
 pub struct Options {
     pub timeout: Option<Duration>,
     pub notices: Option<mpsc::Sender<Notice>>,
     /// The names and values of the `Mcp-Param-` headers.
-    pub mirrored: Vec<(String, String)>,
+    pub mirrored: Mirrored,
+    pub asker: Option<Asker>,
 }
 
 /// Tells the server when nobody waits for a request any more.
@@ -168,20 +173,23 @@ impl Connection {
         mut params: Map<String, Json>,
         options: Option<Options>,
     ) -> Result<Json, Fault> {
-        let (id, Options { timeout, notices, mirrored }) =
+        let (id, Options { timeout, notices, mirrored, asker }) =
             (self.sent.fetch_add(1, Ordering::Relaxed) + 1, options.unwrap_or_default());
         let mut meta = if let Some(Json::Object(meta)) = params.shift_remove("_meta") { meta } else { Map::new() };
         meta.extend(notices.is_some().then(|| ("progressToken".into(), id.into())));
         if self.is_modern {
-            let own =
-                [("protocolVersion", MODERN.into()), ("clientCapabilities", json!({})), ("clientInfo", client_info())];
+            let own = [
+                ("protocolVersion", MODERN.into()),
+                ("clientCapabilities", question::capabilities(asker.as_ref().map_or(&[], |asker| &asker.kinds))),
+                ("clientInfo", client_info()),
+            ];
             meta.extend(own.map(|(key, value)| (format!("io.modelcontextprotocol/{key}"), value)));
         }
         params.extend((!meta.is_empty()).then(|| ("_meta".into(), meta.into())));
         let mut message = json!({ "jsonrpc": "2.0", "id": id, "method": method });
         message["params"] = params.into();
 
-        let answered = self.inbox.expect(id, notices)?;
+        let answered = self.inbox.expect(id, notices, asker)?;
         let mut waiting = Waiting { connection: self, id, is_cancellable: method != "initialize" };
         let sending = async {
             match self.wire.send(&message, &mirrored, &self.inbox).await {

@@ -142,7 +142,12 @@ impl Connection {
 
     async fn initialize(&mut self) -> Result<(), Fault> {
         self.is_modern = false;
-        let params = [("protocolVersion", LEGACY.into()), ("capabilities", json!({})), ("clientInfo", client_info())];
+        // All callers share the connection, and any of them may be one that can be asked.
+        let params = [
+            ("protocolVersion", LEGACY.into()),
+            ("capabilities", super::question::capabilities(&nexus_nxml::Token::QUESTIONS)),
+            ("clientInfo", client_info()),
+        ];
         let mut result = self
             .request("initialize", params.into_iter().map(|(key, value)| (key.into(), value)).collect(), None)
             .await?;

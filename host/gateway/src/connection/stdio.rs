@@ -73,7 +73,7 @@ async fn write(mut input: impl AsyncWrite + Unpin, mut unsent: mpsc::Receiver<Ve
     }
 }
 
-async fn read(output: impl AsyncRead + Unpin, inbox: &Inbox) {
+async fn read(output: impl AsyncRead + Unpin, inbox: &Arc<Inbox>) {
     let (mut lines, mut pace) = (Lines::new(output, MAX_MESSAGE_BYTES), Pace::default());
     while let Some(line) = lines.next().await {
         let is_answer = match &line {

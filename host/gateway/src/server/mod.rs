@@ -1,5 +1,6 @@
 //! One server: what is known of it, and whether it runs.
 
+mod questions;
 mod requests;
 mod supervisor;
 
@@ -61,6 +62,7 @@ pub struct Server {
     /// Requests pass it in order, so that they are sent in order.
     door: tokio::sync::Mutex<()>,
     under_way: Semaphore,
+    parked: Mutex<questions::Parked>,
     /// Held while the lists are fetched.
     refreshing: tokio::sync::Mutex<()>,
     supervised: Mutex<bool>,
@@ -128,6 +130,7 @@ impl Server {
             door: tokio::sync::Mutex::default(),
             under_way: Semaphore::new(MAX_UNDER_WAY),
             refreshing: tokio::sync::Mutex::default(),
+            parked: Mutex::default(),
             supervised: Mutex::new(false),
             stopping: CancellationToken::new(),
         })

@@ -10,8 +10,8 @@ use serde_json::{Map, Value as Json};
 use tokio::time::Instant;
 
 use super::supervisor::Occasion;
-use super::{Link, MAX_UNDER_WAY, Server};
-use crate::connection::{Connection, Fault, Options};
+use super::{Link, MAX_UNDER_WAY, Server, questions};
+use crate::connection::{Asker, Connection, Fault, Mirrored, Options};
 
 impl Server {
     fn failure(&self, what: String) -> Refusal {
@@ -50,7 +50,7 @@ impl Server {
         }
     }
 
-    pub async fn relay(self: Arc<Self>, request: Request) -> Result<Json, Refusal> {
+    pub(super) async fn relay(self: Arc<Self>, request: Request, asker: Asker) -> Result<Json, Refusal> {
         let _seat = self.under_way.try_acquire().map_err(|_| {
             CallError::Busy(format!("{MAX_UNDER_WAY} requests to `{}` are under way; try again", self.name).into())
         })?;
@@ -66,9 +66,14 @@ impl Server {
                 self.catch_up(&connection, &request).await?;
                 connection
             };
-            let (params, mirrored) = self.translate(&request)?;
-            let options =
-                Options { timeout: Some(self.settings().timeout()), notices: request.notices.clone(), mirrored };
+            let (mut params, mirrored) = self.translate(&request)?;
+            params.extend(questions::continuation(&request));
+            let options = Options {
+                timeout: Some(self.settings().timeout()),
+                notices: request.notices.clone(),
+                mirrored,
+                asker: Some(asker.clone()),
+            };
             let hidden = |json| if request.is_for_guest { connection.secrets.hide_in(json) } else { json };
             let fault = match connection.request(request.method, params, Some(options)).await {
                 Ok(result) => return self.answered(Ok(hidden(result))),
@@ -109,8 +114,10 @@ impl Server {
     fn answered(&self, answer: Result<Json, Refusal>) -> Result<Json, Refusal> {
         self.state.send_if_modified(|state| matches!(state.link, Link::Up { .. }) && state.error.take().is_some());
         let mut result = answer?;
-        if result["resultType"].as_str().is_some_and(|kind| kind != "complete") {
-            return Err(self.failure("asked a question, which the gateway cannot pass on".into()));
+        match result["resultType"].as_str() {
+            None | Some("complete") => {}
+            Some("input_required") => return Err(Refusal::Questions(questions::round(&result))),
+            Some(_) => return Err(self.failure("started a task, which the gateway cannot pass on".into())),
         }
         // What it says of caching holds for its own clients, and ours may not all see the same.
         result
@@ -131,7 +138,7 @@ impl Server {
     }
 
     /// The parameters in the server's own names, and the arguments that it wants in headers too.
-    fn translate(&self, request: &Request) -> Result<(Map<String, Json>, Vec<(String, String)>), CallError> {
+    fn translate(&self, request: &Request) -> Result<(Map<String, Json>, Mirrored), CallError> {
         let (offer, mut params) = (self.offer(), request.params.clone());
         let (kind, items, name) = match request.method {
             "tools/call" => ("tool", &offer.tools, params.get_mut("name")),

@@ -51,6 +51,7 @@ pub struct Session {
     host: Host,
     id: String,
     caller: Caller,
+    pub is_read_only: bool,
     viewpoint: Viewpoint,
     memo: Memo,
     listing: watch::Receiver<()>,
@@ -90,6 +91,7 @@ impl Session {
             host: host.clone(),
             id,
             caller,
+            is_read_only: false,
             viewpoint: Viewpoint::new(audience),
             memo: Memo::default(),
             listing: follow_panels(host),
@@ -128,7 +130,7 @@ impl Session {
                 self.inspection = (open && self.viewpoint.is_page()).then_some(Json::Null)
             }
             (Request::Operation(operation), _) => {
-                let refusal = self.operations.start(operation, panel, &self.viewpoint, &self.caller);
+                let refusal = self.operations.start(operation, panel, &self.viewpoint, &self.caller, self.is_read_only);
                 if refusal.is_none() {
                     return;
                 }
@@ -142,7 +144,7 @@ impl Session {
 
     /// Takes up the panel that has the id now.
     fn follow(&mut self) {
-        let current = self.host.panel(&self.id).map(|panel| reactor(&panel).clone());
+        let current = self.host.panel(&self.id).map(|panel| reactor(&panel.with_caller(self.caller.clone())).clone());
         if current.as_ref() != self.followed.as_ref().map(|followed| &followed.panel) {
             self.followed =
                 current.map(|panel| Followed { changes: panel.changes(), activity: panel.activity(), panel });

@@ -19,6 +19,11 @@ const MAX_UNDER_WAY: usize = 64;
 #[derive(Deserialize)]
 pub struct Operation {
     id: u64,
+    /// By key, the answers to the questions of earlier attempts, and those questions' fingerprints.
+    #[serde(default)]
+    answers: Map<String, Json>,
+    #[serde(default)]
+    asked: std::collections::BTreeMap<String, String>,
     #[serde(flatten)]
     action: Action,
 }
@@ -62,18 +67,26 @@ impl Operations {
     /// Gives the answer at once if the operation cannot start.
     pub fn start(
         &mut self,
-        Operation { id, action }: Operation,
+        Operation { id, action, answers, asked }: Operation,
         panel: Option<Panel>,
         viewpoint: &Viewpoint,
         caller: &Caller,
+        is_read_only: bool,
     ) -> Option<Json> {
         let Some(panel) = panel else {
             return Some(failed(id, &CallError::NotFound("the panel is not served now".into())).done);
         };
+        if is_read_only {
+            return Some(
+                failed(id, &CallError::PermissionDenied("this token is read-only; sign in with another".into())).done,
+            );
+        }
         if self.0.len() >= MAX_UNDER_WAY {
             return Some(failed(id, &CallError::Busy("too much is under way in this view; wait for it".into())).done);
         }
-        let mut work = Box::pin(perform(id, action, panel, viewpoint.clone(), caller.clone()));
+        let mut options = CallOptions::default();
+        (options.answers, options.client.asked, options.client.kinds) = (answers, asked, vec!["elicit"]);
+        let mut work = Box::pin(perform(id, action, options, panel, viewpoint.clone(), caller.clone()));
         // It takes its place in the panel's line when it is first polled, and tasks start in any order.
         self.0.push(match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(finished) => std::future::ready(finished).boxed(),
@@ -91,19 +104,28 @@ impl Operations {
     }
 }
 
-async fn perform(id: u64, action: Action, panel: Panel, viewpoint: Viewpoint, caller: Caller) -> Finished {
+async fn perform(
+    id: u64,
+    action: Action,
+    options: CallOptions,
+    panel: Panel,
+    viewpoint: Viewpoint,
+    caller: Caller,
+) -> Finished {
     let in_full = |answer: Answer| Finished {
         locals: Vec::new(),
         done: json!({ "type": "done", "id": id, "result": answer.json }),
     };
     let operated = match action {
         Action::Input { at, value } => panel.enter_value(&viewpoint, &at, &value, &caller).await,
-        Action::Event { at, event, arguments } => panel.operate(&viewpoint, &at, &event, arguments, &caller).await,
+        Action::Event { at, event, arguments } => {
+            panel.operate(&viewpoint, &at, &event, arguments, &caller, &options).await
+        }
         _ if !viewpoint.is_page() => {
             Err(CallError::PermissionDenied("only a panel's own page has an inspector".into()))
         }
         Action::Call { tool, arguments } => {
-            return in_full(panel.call(&tool, &arguments, &caller, &CallOptions::default()).await.into());
+            return in_full(panel.call(&tool, &arguments, &caller, &options).await.into());
         }
         Action::Undo { version } => return in_full(panel.undo(Some(version), &caller, UndoScope::Shared).await.into()),
     };
@@ -118,6 +140,9 @@ async fn perform(id: u64, action: Action, panel: Panel, viewpoint: Viewpoint, ca
 }
 
 fn failed(id: u64, error: &CallError) -> Finished {
-    let result = json!({ "success": false, "code": error.code(), "error": error.failure().message });
+    let mut result = json!({ "success": false, "code": error.code(), "error": error.failure().message });
+    if !error.failure().questions.is_empty() {
+        result["questions"] = json!(error.failure().questions);
+    }
     Finished { locals: Vec::new(), done: json!({ "type": "done", "id": id, "result": result }) }
 }

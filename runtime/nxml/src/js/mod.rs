@@ -3,12 +3,14 @@
 mod depth;
 mod flow;
 pub mod literal;
+mod long_literals;
 mod mentions;
 mod parse;
 mod script;
 
 pub use depth::with_stack_for;
 pub use flow::{Needs, Shape};
+pub use long_literals::long_literals;
 pub use mentions::Mentions;
 pub use parse::{Form, is_object_body};
 pub use script::Script;
@@ -19,8 +21,35 @@ use crate::diagnostic::{Code, Findings};
 use crate::{Snippet, Tokens};
 
 /// The names that the runtime gives to code.
-pub const API: [&str; 11] =
-    ["$state", "$args", "$tools", "$emit", "$log", "$view", "$ext", "$scope", "$time", "$fail", "$caller"];
+pub const API: [&str; 17] = [
+    "$state",
+    "$args",
+    "$tools",
+    "$emit",
+    "$log",
+    "$view",
+    "$ext",
+    "$scope",
+    "$time",
+    "$fail",
+    "$caller",
+    "$reply",
+    "$progress",
+    "$ask",
+    "$assert",
+    "$events",
+    "$fake",
+];
+/// Those that only a test has.
+pub const TEST_API: [&str; 3] = ["$assert", "$events", "$fake"];
+/// The members of those that have fixed ones.
+pub const MEMBERS: [(&str, &[&str]); 5] = [
+    ("$reply", &["text", "image", "audio", "resource", "link"]),
+    ("$ask", &["elicit", "sample", "roots", "can"]),
+    ("$assert", &["equal", "ok", "rejects"]),
+    ("$fake", &["returns", "fails", "calls", "answer", "caller", "advance"]),
+    ("$caller", &["name"]),
+];
 
 /// Shared code is analysed again with each routine that uses it. This bounds the total.
 const MAX_SHARED_BYTES: usize = 16 << 20;

@@ -8,10 +8,7 @@ use super::{Lowering, values};
 use crate::diagnostic::Code;
 use crate::js::literal;
 use crate::markup::Element;
-use crate::{Arg, Type, client_safe_name};
-
-const ATTRIBUTES: [&str; 11] =
-    ["name", "type", "required", "default", "description", "enum", "min", "max", "pattern", "items", "schema"];
+use crate::{Arg, Spanned, Type, client_safe_name};
 
 impl Lowering<'_> {
     pub(super) fn args(&mut self, tool: &Element) -> Vec<Arg> {
@@ -25,8 +22,30 @@ impl Lowering<'_> {
         args
     }
 
+    /// A tool's `inputSchema`, which is listed as it is written.
+    pub(super) fn input_schema(&mut self, tool: &Element) -> Option<Spanned<Json>> {
+        let schema = self.schema_in(tool, "inputSchema")?;
+        if let Some(arg) = tool.children_named("Arg").next() {
+            self.findings
+                .error(Code::ParseError, arg.name_span, "a tool has either <Arg>s or an `inputSchema`")
+                .help("move the argument into the schema");
+        }
+        if schema.value["type"] != "object" {
+            self.findings
+                .error(Code::InvalidType, schema.span, "a tool's arguments are an object")
+                .help("add \"type\": \"object\" to the schema");
+        }
+        if let Some(keyword) =
+            ["allOf", "anyOf", "oneOf"].into_iter().find(|keyword| schema.value.get(keyword).is_some())
+        {
+            let message = format!("some models refuse a tool with `{keyword}` at the root of its schema");
+            self.findings.warning(Code::LikelyMistake, schema.span, message).help("move the choice under one property");
+        }
+        Some(schema)
+    }
+
     fn arg(&mut self, element: &Element) -> Option<Arg> {
-        self.expect(element, &ATTRIBUTES, &[]);
+        self.expect(element);
         let raw = self.schema(element).and_then(|schema| schema.value.as_object().cloned());
         let r#type = self.type_named_by(element, "type").unwrap_or_else(|| match &raw {
             Some(raw) => Type::ALL

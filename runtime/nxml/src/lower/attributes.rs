@@ -6,20 +6,29 @@ use super::{Lowering, values};
 use crate::diagnostic::Code;
 use crate::js::literal;
 use crate::markup::{Attribute, Element};
-use crate::{Spanned, Type, names};
+use crate::{Spanned, Type, names, vocabulary};
 
 impl Lowering<'_> {
     /// Reports the attributes and children that this element does not take.
-    pub(super) fn expect(&mut self, element: &Element, attributes: &[&str], children: &[&str]) {
-        for attribute in element.attributes.iter().filter(|attribute| !attributes.contains(&attribute.name.as_str())) {
-            self.unknown_attribute(element, attribute, attributes);
+    pub(super) fn expect(&mut self, element: &Element) {
+        self.expect_only(element, |_| true);
+    }
+
+    /// The same for an element that takes only some of its attributes here.
+    pub(super) fn expect_only(&mut self, element: &Element, takes: impl Fn(&str) -> bool) {
+        let Some(entry) = vocabulary::entry_of(&element.name) else { return };
+        for attribute in
+            element.attributes.iter().filter(|own| !takes(&own.name) || entry.attributes().all(|name| name != own.name))
+        {
+            self.unknown_attribute(element, attribute, &Vec::from_iter(entry.attributes().filter(|name| takes(name))));
         }
-        for child in element.children().filter(|child| !children.contains(&child.name.as_str())) {
+        for child in element.children().filter(|child| entry.children().all(|name| name != child.name)) {
+            let children = Vec::from_iter(entry.children());
             let parent = &element.name;
             self.findings
                 .error(Code::ParseError, child.name_span, format!("<{}> cannot stand in <{parent}>", child.name))
                 .suggest(&child.name, children.iter().copied())
-                .help(match children {
+                .help(match children[..] {
                     [] => format!("<{parent}> holds nothing; end its tag with `/>`"),
                     _ => format!("<{parent}> holds <{}>", children.join(">, <")),
                 });
@@ -108,13 +117,17 @@ impl Lowering<'_> {
     }
 
     pub(super) fn schema(&mut self, element: &Element) -> Option<Spanned<Json>> {
-        let attribute = element.attribute("schema")?;
+        self.schema_in(element, "schema")
+    }
+
+    pub(super) fn schema_in(&mut self, element: &Element, name: &str) -> Option<Spanned<Json>> {
+        let attribute = element.attribute(name)?;
         let (schema, span) =
             (literal::read(&values::with_braces(attribute)).filter(Json::is_object), attribute.value.span());
         if schema.is_none() {
             self.findings
-                .error(Code::InvalidType, span, "`schema` is not a JSON object")
-                .help("write a JSON Schema, such as schema='{\"minimum\": 0}'");
+                .error(Code::InvalidType, span, format!("`{name}` is not a JSON object"))
+                .help(format!("write a JSON Schema, such as {name}='{{\"type\": \"object\"}}'"));
         }
         schema.map(|value| Spanned { value, span })
     }

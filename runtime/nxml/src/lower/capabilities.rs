@@ -4,19 +4,19 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::{Lowering, values};
 use crate::diagnostic::Code;
-use crate::js::Analysis;
+use crate::js::{Analysis, Needs};
 use crate::markup::Element;
-use crate::{Routine, Snippet, Span, Token, TokenKind, Tokens};
+use crate::{Routine, Snippet, Span, Token, TokenKind, Tokens, Visibility};
 
 impl Lowering<'_> {
     /// The tokens in the `<Capabilities>` of `parent`, added to those declared around it.
     pub(super) fn capabilities(&mut self, parent: &Element, around: &Option<Vec<Token>>) -> Option<Vec<Token>> {
         let mut declared = around.clone();
         for list in parent.children_named("Capabilities") {
-            self.expect(list, &[], &["Capability"]);
+            self.expect(list);
             let tokens = declared.get_or_insert_default();
             for element in list.children_named("Capability") {
-                self.expect(element, &["type", "scope"], &[]);
+                self.expect(element);
                 let (Some(kind), Some(scope)) = (self.required(element, "type"), self.required(element, "scope"))
                 else {
                     continue;
@@ -74,14 +74,14 @@ impl Lowering<'_> {
             self.findings
                 .error(Code::InvalidCapability, span, format!("`{text}` is not a capability token"))
                 .suggest(text, near.iter().map(String::as_str).filter(|near| *near != text))
-                .help("write state:read:KEY, state:write:KEY, events:emit:NAME, view:update:ID or ext:ALIAS, with commas between; the last part may be `*`");
+                .help("write state:read:KEY, state:write:KEY, events:emit:NAME, view:update:ID, ext:ALIAS, ask:elicit, ask:sample or ask:roots, with commas between; the last part may be `*`");
             return None;
         };
         match token.kind {
             _ if token.name == Token::ANY => {}
             TokenKind::Read | TokenKind::Write => self.check_key(&token.name, span, crate::Severity::Warning),
             TokenKind::Extension => self.check_alias(&token.name, span),
-            TokenKind::Emit | TokenKind::View => {}
+            TokenKind::Emit | TokenKind::View | TokenKind::Ask => {}
         }
         Some(token)
     }
@@ -104,6 +104,7 @@ impl Lowering<'_> {
                 TokenKind::Read | TokenKind::Write if !is_any && !self.analyser.shape.contains_key(&token.name) => {
                     continue;
                 }
+                TokenKind::Ask if !is_any && !Token::QUESTIONS.contains(&token.name.as_str()) => continue,
                 _ => vec![&token.name],
             };
             tokens.extend(names.into_iter().map(|name| Token::new(token.kind, name)));
@@ -121,13 +122,23 @@ impl Lowering<'_> {
     /// Gives each handler that declares nothing its tokens, and checks the others' against their code.
     pub(super) fn settle_tokens(&mut self) {
         let needs = std::mem::take(&mut self.needs);
+        self.settle_with(&needs);
+        self.needs = needs;
+    }
+
+    fn settle_with(&mut self, needs: &[Needs]) {
         for (index, needs) in needs.iter().enumerate() {
             if !self.panel.handlers[index].declared {
                 self.panel.handlers[index].routine.tokens = self.infer(&needs.tokens);
             }
         }
-        let handler_of: HashMap<String, usize> =
-            self.panel.tools.iter().map(|tool| (tool.name.clone(), tool.handler)).collect();
+        let handler_of: HashMap<String, usize> = self
+            .panel
+            .tools
+            .iter()
+            .filter(|tool| tool.visibility != Visibility::Unnamed)
+            .map(|tool| (tool.name.clone(), tool.handler))
+            .collect();
         let callees = |index: usize| needs[index].tools.iter().filter_map(|name| handler_of.get(name).copied());
         self.inherit_from_callees(
             (0..needs.len()).map(|index| (callees(index).collect(), needs[index].tools.contains(Token::ANY))).collect(),

@@ -11,7 +11,7 @@ use crate::{Computed, Routine, Spanned, State, Token, TokenKind, Type};
 
 impl Lowering<'_> {
     pub(super) fn declare_data(&mut self, data: &Element) {
-        self.expect(data, &[], &["State", "Computed"]);
+        self.expect(data);
         for element in data.children() {
             match element.name.as_str() {
                 "State" => self.declare_state(element),
@@ -35,11 +35,7 @@ impl Lowering<'_> {
     fn declare_state(&mut self, element: &Element) {
         let is_local = self.flag(element, "local").unwrap_or(false);
         let of_stored: &[&str] = if is_local { &[] } else { &["private", "migrate", "was"] };
-        self.expect(
-            element,
-            &[&["name", "type", "default", "description", "schema", "local"], of_stored].concat(),
-            &[],
-        );
+        self.expect_only(element, |name| of_stored.contains(&name) || !["private", "migrate", "was"].contains(&name));
         let r#type = self.type_named_by(element, "type").unwrap_or(Type::String);
         let default = self.default(element, r#type);
         let Some(Spanned { value: name, span }) = self.declare_key(element, r#type.has_parts()) else { return };
@@ -58,7 +54,7 @@ impl Lowering<'_> {
     }
 
     fn declare_computed(&mut self, element: &Element) {
-        self.expect(element, &["name", "value", "type", "description"], &[]);
+        self.expect(element);
         self.type_named_by(element, "type");
         if let Some(Spanned { value: name, span }) = self.declare_key(element, false) {
             self.panel.computed.push(Computed { name, span, value: Routine::default() });

@@ -12,18 +12,18 @@ use crate::{Arg, Extension, Handler, Span, Spanned, Token, TokenKind, Tool, Visi
 const RESERVED_PREFIX: &str = "nexus_";
 
 /// Tokens from the `<Capabilities>` around a handler. `None` if there is no such element.
-type Declared = Option<Vec<Token>>;
+pub type Declared = Option<Vec<Token>>;
 
 impl Lowering<'_> {
     pub(super) fn declare_logic(&mut self, logic: &Element) {
-        self.expect(logic, &[], &["Tool", "Handler", "Script", "Lifecycle", "Extension", "Every", "Capabilities"]);
+        self.expect(logic);
         logic.children_named("Extension").for_each(|element| self.extension(element));
         let callable = logic.children_named("Tool").chain(standalone_handlers(logic));
         self.tool_names = callable.filter_map(|element| element.text("name")).map(String::from).collect();
 
         let mut mentions = Vec::new();
         for script in logic.children_named("Script") {
-            self.expect(script, &[], &[]);
+            self.expect(script);
             mentions.push(self.analyser.add_script(&script.code, self.findings));
         }
         for mentions in mentions {
@@ -32,7 +32,7 @@ impl Lowering<'_> {
     }
 
     fn extension(&mut self, element: &Element) {
-        self.expect(element, &["name", "alias", "source", "hosts"], &[]);
+        self.expect(element);
         let Some(attribute) = self.required(element, "name") else { return };
         let (name, span) = (attribute.value.text(), attribute.value.span());
         let is_part = |part: &str| {
@@ -69,7 +69,7 @@ impl Lowering<'_> {
                 "Handler" if standalone.contains(&element.name_span) => {
                     if let Some(name) = self.name(element) {
                         let handler = self.handler(element, &[], &shared);
-                        self.add_tool(name, None, Visibility::Public, Vec::new(), handler);
+                        self.add_tool(Tool::new(name, None, Visibility::Public, Vec::new(), handler));
                     }
                 }
                 "Lifecycle" => self.lifecycle(element, &shared, &mut events),
@@ -82,6 +82,8 @@ impl Lowering<'_> {
                 .error(Code::DuplicateTool, tool.span, format!("two tools are named `{}`", tool.name))
                 .help("rename one");
         }
+        logic.children_named("Resource").for_each(|element| self.resource(element, &shared));
+        logic.children_named("Prompt").for_each(|element| self.prompt(element, &shared));
     }
 
     fn named_handlers<'e>(&mut self, logic: &'e Element) -> HashMap<&'e str, &'e Element> {
@@ -98,11 +100,7 @@ impl Lowering<'_> {
     }
 
     fn tool(&mut self, element: &Element, named: &HashMap<&str, &Element>, shared: &Declared) {
-        self.expect(
-            element,
-            &[&["name", "description", "icon", "handler", "visibility"], &Tool::CONTEXT[..]].concat(),
-            &["Arg", "Handler", "Capabilities"],
-        );
+        self.expect(element);
         let (name, args) = (self.name(element), self.args(element));
         let choices = [("public", Visibility::Public), ("view", Visibility::View), ("internal", Visibility::Internal)];
         let visibility =
@@ -128,44 +126,27 @@ impl Lowering<'_> {
             _ => self.only_handler(element),
         };
         let handler = self.handler(body.unwrap_or(&absent), &args, &declared);
-        if let Some(name) = name {
-            self.add_tool(name, element.text("description"), visibility.unwrap_or(Visibility::Public), args, handler);
-            let context = Tool::CONTEXT.into_iter().filter_map(|key| Some((key, element.text(key)?.to_owned())));
-            self.panel.tools.last_mut().into_iter().for_each(|tool| tool.context = context.clone().collect());
-        }
-    }
-
-    fn add_tool(
-        &mut self,
-        name: Spanned<String>,
-        description: Option<&str>,
-        visibility: Visibility,
-        args: Vec<Arg>,
-        handler: usize,
-    ) {
-        let Spanned { value: name, span } = name;
-        if client_safe_name(&name).starts_with(RESERVED_PREFIX) {
-            self.findings
-                .error(
-                    Code::InvalidIdentifier,
-                    span,
-                    format!("`{name}` starts with `{RESERVED_PREFIX}`, which is reserved"),
-                )
-                .help("rename the tool");
-        }
-        self.controls.insert(name.clone(), self.panel.tools.len());
-        self.panel.tools.push(Tool {
-            context: Vec::new(),
-            name,
-            span,
-            description: description.map(String::from),
-            visibility,
-            args,
-            handler,
+        let Some(name) = name else { return };
+        self.add_tool(Tool {
+            context: Tool::CONTEXT.into_iter().filter_map(|key| Some((key, element.text(key)?.to_owned()))).collect(),
+            ..Tool::new(name, element.text("description"), visibility.unwrap_or(Visibility::Public), args, handler)
         });
+        let own = (self.input_schema(element), self.schema_in(element, "outputSchema"), self.gate(element));
+        if let Some(tool) = self.panel.tools.last_mut() {
+            (tool.input_schema, tool.output_schema, tool.enabled_by) = own;
+        }
     }
 
-    fn only_handler<'e>(&mut self, parent: &'e Element) -> Option<&'e Element> {
+    fn add_tool(&mut self, tool: Tool) {
+        if client_safe_name(&tool.name).starts_with(RESERVED_PREFIX) {
+            let message = format!("`{}` starts with `{RESERVED_PREFIX}`, which is reserved", tool.name);
+            self.findings.error(Code::InvalidIdentifier, tool.span, message).help("rename the tool");
+        }
+        self.controls.insert(tool.name.clone(), self.panel.tools.len());
+        self.panel.tools.push(tool);
+    }
+
+    pub(super) fn only_handler<'e>(&mut self, parent: &'e Element) -> Option<&'e Element> {
         let handler = self.at_most_one(parent, "Handler");
         if handler.is_none() {
             self.findings
@@ -176,7 +157,7 @@ impl Lowering<'_> {
     }
 
     fn lifecycle(&mut self, element: &Element, shared: &Declared, seen: &mut HashSet<String>) {
-        self.expect(element, &["on"], &["Handler", "Capabilities"]);
+        self.expect(element);
         let declared = self.capabilities(element, shared);
         let handler = self.only_handler(element).map(|handler| self.handler(handler, &[], &declared));
         let Some(on) = self.required(element, "on") else { return };
@@ -197,8 +178,8 @@ impl Lowering<'_> {
         }
     }
 
-    fn handler(&mut self, element: &Element, args: &[Arg], around: &Declared) -> usize {
-        self.expect(element, &["name", "timeout_ms", "capabilities", "wasm", "export"], &[]);
+    pub(super) fn handler(&mut self, element: &Element, args: &[Arg], around: &Declared) -> usize {
+        self.expect(element);
         let wasm = self.wasm(element, around.is_some());
         let is_wasm = element.attribute("wasm").is_some();
         if element.code.text().is_empty() && !element.name.is_empty() && !is_wasm && !element.is_unclosed {

@@ -4,18 +4,20 @@ mod args;
 mod attributes;
 mod bindings;
 mod capabilities;
-mod components;
+pub mod components;
 mod data;
 mod logic;
 mod mistakes;
+mod offers;
 mod references;
+mod tests;
 mod timers;
 mod values;
 mod view;
+mod wasm;
 
 pub use components::known_prop;
 pub use values::boolean_word;
-mod wasm;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -24,7 +26,7 @@ use crate::js::{Analyser, Needs};
 use crate::markup::Element;
 use crate::{Meta, Options, Panel, names};
 
-const SECTIONS: [&str; 3] = ["Data", "Logic", "View"];
+const SECTIONS: [&str; 4] = ["Data", "Logic", "View", "Tests"];
 
 /// The panel so far, and what its later parts need to know of the earlier.
 struct Lowering<'a> {
@@ -73,13 +75,16 @@ pub fn panel(root: &Element, options: &Options, findings: &mut Findings) -> Pane
 
 impl Lowering<'_> {
     fn root(&mut self, root: &Element) {
-        let attributes = ["id", "title", "description", "version", "author", "tags", "type", "icon", "undo"];
-        self.expect(root, &attributes, &SECTIONS);
+        self.expect(root);
         self.panel.meta = self.meta(root);
         self.panel.undo = self.flag(root, "undo").unwrap_or(true);
+        let scope = root
+            .attribute("scope")
+            .and_then(|scope| self.choice(scope, Code::ParseError, &[("shared", false), ("caller", true)]));
+        self.panel.is_per_caller = scope.unwrap_or(false);
 
         let absent = Element::default();
-        let [data, logic, view] = SECTIONS.map(|name| self.at_most_one(root, name).unwrap_or(&absent));
+        let [data, logic, view, tests] = SECTIONS.map(|name| self.at_most_one(root, name).unwrap_or(&absent));
         // Names come first, as code may refer to whatever is declared after it.
         self.declare_data(data);
         self.declare_logic(logic);
@@ -87,8 +92,10 @@ impl Lowering<'_> {
         self.define_logic(logic);
         logic.children_named("Every").for_each(|timer| self.timer(timer));
         self.view(view);
-        self.settle_tokens();
         self.report_unused_state();
+        self.tests(tests);
+        self.settle_tokens();
+        self.check_read_only();
     }
 
     fn meta(&mut self, root: &Element) -> Meta {

@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use crate::diagnostic::Code;
-use crate::js::{Analysis, Form, Locals, Mentions};
+use crate::js::{Analysis, Form, Locals, MEMBERS, Mentions, TEST_API};
 use crate::{Severity, Snippet, Span, Spanned, Token, TokenKind};
 
 /// Globals of browsers and of Node that the sandbox does not have.
@@ -18,6 +18,7 @@ const EXTENSION_METHODS: [&str; 3] = ["exists", "list", "methods"];
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Context {
     Logic,
+    Test,
     /// An arrow function in the view.
     Callback,
     Binding,
@@ -40,6 +41,11 @@ impl Lowering<'_> {
     pub(super) fn check_references(&mut self, mentions: &Mentions, locals: &Locals, context: Context) {
         for Spanned { value: name, span } in &mentions.free {
             let is_forbidden = FORBIDDEN_GLOBALS.split(' ').any(|global| global == name);
+            if context != Context::Test && TEST_API.contains(&name.as_str()) {
+                self.findings
+                    .warning(Code::ForbiddenGlobal, *span, format!("`{name}` exists only in a <Test>"))
+                    .help("to refuse a call, use `$fail(message)`");
+            }
             if is_forbidden && !locals.contains(name) && !self.analyser.script.declares(name) {
                 self.findings
                     .warning(Code::ForbiddenGlobal, *span, format!("`{name}` does not exist in the sandbox"))
@@ -52,18 +58,20 @@ impl Lowering<'_> {
                     });
             }
         }
+        let is_logic = matches!(context, Context::Logic | Context::Test);
         for (api, Spanned { value: name, span }) in &mentions.members {
+            if let Some((_, known)) = MEMBERS.iter().find(|(own, known)| own == api && !known.contains(&name.as_str()))
+            {
+                let finding = self.findings.warning(Code::LikelyMistake, *span, format!("`{api}` has no `{name}`"));
+                finding.suggest(name, known.iter().copied()).help(format!("it has {}", known.join(", ")));
+            }
             match *api {
                 "$state" if STATE_METHODS.contains(&name.as_str()) => {}
                 "$state" if context == Context::Binding && self.local(name).is_some() => {}
-                "$state" => self.check_key(
-                    name,
-                    *span,
-                    if context == Context::Logic { Severity::Warning } else { Severity::Error },
-                ),
+                "$state" => self.check_key(name, *span, if is_logic { Severity::Warning } else { Severity::Error }),
                 "$ext" if !EXTENSION_METHODS.contains(&name.as_str()) => self.check_alias(name, *span),
                 "$tools" if !self.tool_names.contains(name) => self.unknown_tool(name, *span, Severity::Warning),
-                "$scope" if context != Context::Logic => self.check_loop_variable(name, *span, locals),
+                "$scope" if !is_logic => self.check_loop_variable(name, *span, locals),
                 _ => {}
             }
         }

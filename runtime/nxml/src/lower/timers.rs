@@ -12,7 +12,16 @@ const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
 
 impl Lowering<'_> {
     pub(super) fn timer(&mut self, element: &Element) {
-        self.expect(element, &["interval", "trigger"], &[]);
+        self.expect(element);
+        if self.panel.is_per_caller {
+            self.findings
+                .error(
+                    Code::ParseError,
+                    element.name_span,
+                    "a timer has no caller, so it cannot run on each caller's own state",
+                )
+                .help("remove it, or remove scope=\"caller\"");
+        }
         let (interval, tool) = (self.interval(element), self.timed_tool(element));
         let timer = interval.zip(tool).map(|(interval, tool)| Timer { interval, tool });
         self.panel.timers.extend(timer.filter(|timer| !self.panel.timers.contains(timer)));

@@ -11,7 +11,7 @@ use crate::diagnostic::{Code, Findings};
 use crate::{Snippet, Span};
 
 /// Elements whose content is JavaScript.
-const RAW_ELEMENTS: [&str; 2] = ["Handler", "Script"];
+const RAW_ELEMENTS: [&str; 3] = ["Handler", "Script", "Test"];
 const CDATA: (&str, &str) = ("<![CDATA[", "]]>");
 
 #[derive(Debug, Default)]
@@ -23,12 +23,17 @@ pub struct Element {
     /// The JavaScript of a raw element.
     pub code: Snippet,
     pub is_unclosed: bool,
+    /// All of it, and what stands between its tags.
+    pub span: Span,
+    pub inside: Span,
 }
 
 #[derive(Debug)]
 pub struct Attribute {
     pub name: String,
     pub name_span: Span,
+    /// Its value as it is written, with its quotes or braces. Empty if it has none.
+    pub written: Span,
     /// With entities decoded, and without its quotes or braces.
     pub value: Snippet,
     pub braced: bool,
@@ -54,6 +59,10 @@ impl Element {
 
     pub fn text(&self, attribute: &str) -> Option<&str> {
         self.attribute(attribute).map(|attribute| attribute.value.text())
+    }
+
+    pub fn is_raw(&self) -> bool {
+        RAW_ELEMENTS.contains(&self.name.as_str())
     }
 
     pub fn children(&self) -> impl Iterator<Item = &Element> {
@@ -136,13 +145,15 @@ impl<'a> Parser<'a> {
 
     fn start_tag(&mut self) {
         let tag::Tag { mut element, end, is_empty } = tag::read(self.text, self.at, self.findings);
+        (element.span.start, element.inside) = (self.at, Span::at(end));
         self.at = end;
         if is_empty {
             self.finish(element);
-        } else if RAW_ELEMENTS.contains(&element.name.as_str()) {
+        } else if element.is_raw() {
             let start = self.at;
             element.code = self.raw_content(&element);
             element.is_unclosed = self.at == start;
+            element.inside.end = self.text[start..self.at].rfind("</").map_or(start, |length| start + length);
             self.finish(element);
         } else {
             self.open.push(element);
@@ -176,7 +187,7 @@ impl<'a> Parser<'a> {
     }
 
     fn end_tag(&mut self) {
-        let name = tag::name(&self.rest()[2..]);
+        let (name, start) = (tag::name(&self.rest()[2..]), self.at);
         let span = Span::new(self.at + 2, self.at + 2 + name.len());
         self.at = span.end;
         match self.rest().trim_start().strip_prefix('>') {
@@ -185,6 +196,7 @@ impl<'a> Parser<'a> {
         }
         if let Some(depth) = self.open.iter().rposition(|element| element.name == name) {
             self.close_unclosed(depth + 1);
+            self.open[depth].inside.end = start;
             self.close_innermost();
             return;
         }
@@ -219,7 +231,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn finish(&mut self, element: Element) {
+    fn finish(&mut self, mut element: Element) {
+        element.span.end = self.at;
         match self.open.last_mut() {
             Some(parent) => parent.content.push(Node::Element(element)),
             None => self.root = Some(element),

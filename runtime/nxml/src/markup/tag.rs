@@ -119,7 +119,11 @@ fn attributes(text: &str, masked: &str, origin: usize, findings: &mut Findings) 
         } else {
             (Snippet::new("true", name_span.start), false)
         };
-        found.push(Attribute { name: key.into(), name_span, value, braced });
+        let inner = has_value.then(|| span_of(&attribute.value));
+        let written = inner.map_or(Span::at(name_span.end), |inner| {
+            Span::new(inner.start - 1, text.ceil_char_boundary(inner.end + 1))
+        });
+        found.push(Attribute { name: key.into(), name_span, written, value, braced });
     }
     // Of a repeated attribute, the last counts.
     let mut seen = HashSet::new();

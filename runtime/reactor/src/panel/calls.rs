@@ -13,7 +13,7 @@ use crate::ledger::{Basis, Share, Signals};
 use crate::locks::{Claim, Ticket};
 use crate::program::Key;
 use crate::run::{Context, Draft, Finished, Unit, run};
-use crate::{CallError, CallOptions, Caller, Cause, Outcome, Program, Receipt, Snapshot, Value};
+use crate::{CallError, CallOptions, Caller, Cause, Outcome, Program, Receipt, Snapshot, Value, not_found};
 
 const RECEIPT_LIFE_MS: u64 = 24 * 3_600_000;
 const MAX_KEY_BYTES: usize = 256;
@@ -28,6 +28,28 @@ impl Panel {
         options: &CallOptions,
     ) -> Result<Outcome, CallError> {
         self.enter(Entrance::Public, tool, arguments, caller, options).await
+    }
+
+    /// Runs the handler of the resource that has this URI in the panel's text.
+    pub async fn run_resource(
+        &self,
+        uri: &str,
+        arguments: &Json,
+        caller: &Caller,
+        options: &CallOptions,
+    ) -> Result<Outcome, CallError> {
+        self.enter(Entrance::Resource, uri, arguments, caller, options).await
+    }
+
+    /// Runs the handler of a prompt.
+    pub async fn run_prompt(
+        &self,
+        name: &str,
+        arguments: &Json,
+        caller: &Caller,
+        options: &CallOptions,
+    ) -> Result<Outcome, CallError> {
+        self.enter(Entrance::Prompt, name, arguments, caller, options).await
     }
 
     pub(super) async fn enter(
@@ -50,10 +72,7 @@ impl Panel {
                 Err(_) => Some(tokio::task::coop::unconstrained(self.0.door.lock()).await),
             };
             let program = self.program();
-            let index = program
-                .tool(tool)
-                .filter(|_| entrance == Entrance::Timer)
-                .map_or_else(|| program.public_tool(tool), Ok)?;
+            let index = entrance.find(&program, tool)?;
             let call = Call::of_tool(self, &program, index, arguments, caller, options)?;
             let ticket = self.0.locks.enqueue(call.claim(), caller.order());
             drop(door);
@@ -74,7 +93,33 @@ impl Panel {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Entrance {
     Public,
-    Timer,
+    /// A timer or a test.
+    Inside,
+    /// The name is a resource's URI, as the panel has it.
+    Resource,
+    Prompt,
+}
+
+impl Entrance {
+    fn find(self, program: &Program, name: &str) -> Result<usize, CallError> {
+        let panel = &program.panel;
+        match self {
+            Self::Public => program.public_tool(name),
+            Self::Inside => program.tool(name).map_or_else(|| program.public_tool(name), Ok),
+            Self::Resource => panel
+                .resources
+                .iter()
+                .find(|own| own.uri.text() == name)
+                .map(|own| own.tool)
+                .ok_or_else(|| not_found("resource", name, [])),
+            Self::Prompt => panel
+                .prompts
+                .iter()
+                .map(|own| own.tool)
+                .find(|tool| panel.tools[*tool].name == name)
+                .ok_or_else(|| not_found("prompt", name, [])),
+        }
+    }
 }
 
 /// A call whose turn has come, and the state that it starts from.
@@ -131,6 +176,8 @@ pub struct Call<'a> {
     pub panel: &'a Panel,
     pub program: &'a Arc<Program>,
     pub name: &'a str,
+    /// Its index, unless it is a function in the view.
+    pub tool: Option<usize>,
     pub handler: usize,
     pub given: &'a Json,
     pub arguments: Value,
@@ -159,6 +206,7 @@ impl<'a> Call<'a> {
             panel,
             program,
             name,
+            tool: Some(index),
             handler: *handler,
             given,
             arguments,
@@ -189,6 +237,16 @@ impl<'a> Call<'a> {
             drop(turn);
             return panel.answer(self.repeat(first, blank)?, fate, Signals::default()).durable().await;
         }
+        if let Some(tool) = self
+            .tool
+            .map(|index| &program.panel.tools[index])
+            .filter(|tool| !program.enables(tool, &turn.basis.snapshot))
+        {
+            let switch = tool.enabled_by.as_deref().unwrap_or_default();
+            return Err(turn
+                .refuse(CallError::NotFound(format!("`{name}` is not offered until `{switch}` is true").into()))
+                .await);
+        }
         let keys = program.claim(self.handler).keys().filter_map(|name| program.key(name));
         check_basis(program, keys, self.options.if_version, &turn.basis.snapshot)?;
 
@@ -197,8 +255,11 @@ impl<'a> Call<'a> {
         let finished = {
             let _running = panel.0.running[usize::from(turn.ticket.is_some())].acquire().await;
             let show = |draft: &Draft| preview.show(draft);
-            let context =
-                Context { watchers: (!is_dry).then_some(&show), ..panel.context(program, self.caller, is_dry) };
+            let context = Context {
+                watchers: (!is_dry).then_some(&show),
+                options: Some(self.options),
+                ..panel.context(program, self.caller, is_dry)
+            };
             run(
                 context,
                 Unit::Handler(self.handler),
@@ -219,7 +280,7 @@ impl<'a> Call<'a> {
         };
         match &result {
             Ok(outcome) if is_logged => panel.0.activity.log(name, &outcome.logs, &outcome.warnings, None),
-            Err(error) if is_logged => {
+            Err(error) if is_logged && error.failure().questions.is_empty() => {
                 panel.0.activity.log(name, &error.failure().logs, &error.failure().warnings, Some(error))
             }
             _ => {}
@@ -234,7 +295,11 @@ impl<'a> Call<'a> {
         transaction.outcome.warnings = self.warnings;
         transaction.entry.commit.key = self.options.key.clone();
         transaction.entry.commit.private = self.private_sources;
+        transaction.entry.commit.is_of_control = self.tool.is_none();
         transaction.absorb(finished)?;
+        self.tool
+            .iter()
+            .try_for_each(|tool| self.program.signatures[*tool].check_output(transaction.outcome.value.as_ref()))?;
         let mut prepared = transaction.finish();
         if self.options.dry_run {
             prepared.entry.applied_to(&basis.snapshot, &basis.snapshot, &panel.0.runtime.limits)?;

@@ -63,6 +63,19 @@ impl Change {
         !Arc::ptr_eq(&self.before.program, &self.after.program)
     }
 
+    #[doc(hidden)]
+    pub fn touches_own(&self, uri: &str) -> bool {
+        let (program, changed) = (&self.after.program, &self.changed);
+        let mut handlers = program
+            .panel
+            .resources
+            .iter()
+            .filter(|own| own.uri.read(uri).is_some())
+            .map(|own| program.panel.tools[own.tool].handler);
+        self.is_reload()
+            || handlers.any(|handler| program.claim(handler).keys().any(|key| changed.iter().any(|own| **own == **key)))
+    }
+
     /// Whether the resource of this name (`state`, `computed`, `meta`, `view` or `history`) may read differently now.
     pub fn touches(&self, resource: &str) -> bool {
         let program = &self.after.program;

@@ -28,8 +28,9 @@ impl Panel {
         event: &ControlEvent,
         answers: Option<Map<String, Json>>,
         caller: &Caller,
+        options: &CallOptions,
     ) -> Result<Operated, CallError> {
-        let (_queued, program, options) = (self.join_queue()?, self.program(), CallOptions::default());
+        let (_queued, program) = (self.join_queue()?, self.program());
         let route = Route::to(&program, address)?;
         let listener = event.listener(route.control)?;
         let (name, handler) = match listener.value {
@@ -51,7 +52,7 @@ impl Panel {
                 Ok(arguments) => arguments,
                 Err(form) => return Ok(Operated { form: Some(form), ..Operated::default() }),
             };
-            Call::of_tool(self, &program, tool, &arguments, caller, &options)?
+            Call::of_tool(self, &program, tool, &arguments, caller, options)?
         } else {
             let (arguments, limits) = (event.as_argument(), self.limits());
             if arguments.size() > limits.value_bytes || arguments.depth() > limits.value_depth {
@@ -62,6 +63,7 @@ impl Panel {
                 panel: self,
                 program: &program,
                 name,
+                tool: None,
                 handler,
                 given,
                 arguments,
@@ -69,7 +71,7 @@ impl Panel {
                 scope,
                 private_sources,
                 caller,
-                options: &options,
+                options,
             }
         };
         (call.scope, call.private_sources) = (Some(scope), private);

@@ -4,12 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::{Panel, Problems, runtime_caller};
+use crate::locks::Claim;
 use crate::{CallError, Program};
 
 impl Panel {
     /// New calls run `program`, and those under way finish on the old one. On an error, the old one stays.
+    ///
+    /// Each instance is migrated when it is next used.
     pub async fn replace(&self, program: Program) -> Result<(), CallError> {
-        let (old, program) = (self.program(), Arc::new(program));
+        let (old, program, instances) = (self.program(), Arc::new(program), self.open_instances());
         if old.hash == program.hash {
             self.report_edit(None);
             return Ok(());
@@ -18,10 +21,17 @@ impl Panel {
             // What the old code writes might not fit any more, so it must have finished. Later calls wait at the
             // door, in their order, to learn which program is theirs.
             let _door = self.0.door.lock().await;
-            let exclusive = self.exclusive("migrate", &runtime_caller()).await?;
+            let (caller, mut held) = (runtime_caller(), Vec::new());
+            for instance in &instances {
+                held.push(instance.0.locks.enqueue(Arc::new(Claim::everything()), None));
+            }
+            for ticket in &held {
+                ticket.turn().await;
+            }
+            let exclusive = self.exclusive("migrate", &caller).await?;
             let migration = self.migration(&program, &exclusive.basis.snapshot).await?;
             // A reader that meets the migrated state with the old program must not convert it back.
-            old.has_migrated.store(true, Ordering::Release);
+            self.note_migrated(&old);
             self.stage(migration, &exclusive.basis, Some(exclusive.share))?.durable().await?;
             self.0.program.send_replace(program);
             old.is_superseded.store(true, Ordering::Release);
@@ -30,7 +40,10 @@ impl Panel {
             self.migration(&program, &self.0.ledger.durable()).await?;
             self.0.program.send_replace(program);
         }
-        self.update_problems(|problems| *problems = Problems::default());
+        instances
+            .iter()
+            .chain([self])
+            .for_each(|panel| panel.update_problems(|problems| *problems = Problems::default()));
         Ok(())
     }
 

@@ -197,7 +197,7 @@ impl Panel {
         let Turn { ticket, basis, share } = turn;
         let arguments = Value::from_iter([("pointer", entered.pointer.as_str().into()), ("value", entered.value)]);
         let mut transaction = Transaction::new(program, &basis.snapshot, Cause::Call, TOOL, caller, arguments);
-        transaction.entry.commit.private = private;
+        (transaction.entry.commit.private, transaction.entry.commit.is_of_control) = (private, true);
         transaction.set(&entered.key.name, Some(entered.whole))?;
         let staged = self.stage(transaction.finish(), &basis, share)?;
         drop(ticket);

@@ -7,14 +7,18 @@ mod controls;
 mod edits;
 mod history;
 mod inputs;
+mod instances;
 mod prepare;
 mod reads;
+mod replay;
+mod testing;
 mod timers;
 mod transaction;
 mod transfer;
 mod undo;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use nexus_sandbox::Lane;
 use parking_lot::Mutex;
@@ -22,10 +26,12 @@ use tokio::sync::{Semaphore, watch};
 
 use crate::ledger::Ledger;
 use crate::locks::Locks;
-use crate::run::Context;
-use crate::{Caller, InstanceId, Program, Runtime};
+use crate::run::{Context, Stage};
+use crate::{Caller, InstanceId, Program, Runtime, Store};
 pub use activity::LoggedLine;
 pub use changes::{Change, Changes};
+pub use replay::{Replayed, StateEffects};
+pub use testing::run_test;
 pub use undo::UndoScope;
 
 /// Each running call has an instance of the engine, which a long queue of sleepers must not multiply without end.
@@ -40,6 +46,9 @@ pub struct Panel(Arc<Shared>);
 struct Shared {
     runtime: Arc<Runtime>,
     program: watch::Sender<Arc<Program>>,
+    /// The serial number of the latest program that the state was made to fit, or found to. That happens only once:
+    /// what does not fit later is the work of another version of the panel, and not this one's to convert.
+    migrated: AtomicU64,
     /// Calls pass it in order. An edit that changes what the keys hold keeps it shut.
     door: tokio::sync::Mutex<()>,
     ledger: Arc<Ledger>,
@@ -52,6 +61,8 @@ struct Shared {
     preparing: tokio::sync::Mutex<()>,
     problems: Mutex<Problems>,
     activity: activity::Activity,
+    instances: Mutex<instances::Instances>,
+    stage: Option<Box<Stage>>,
 }
 
 /// What is wrong with a panel that still serves.
@@ -64,13 +75,12 @@ struct Problems {
     edit: Option<String>,
 }
 
-impl Panel {
-    /// Joins a program to the state stored under its id. Nothing is read or run yet.
-    pub fn new(runtime: Arc<Runtime>, program: Program) -> Self {
-        let id = InstanceId { panel: program.id().into(), instance: "".into() };
-        Self(Arc::new(Shared {
-            ledger: Arc::new(Ledger::new(id, runtime.store.clone())),
-            program: watch::Sender::new(Arc::new(program)),
+impl Shared {
+    fn new(runtime: Arc<Runtime>, program: watch::Sender<Arc<Program>>, id: InstanceId, store: Arc<dyn Store>) -> Self {
+        Self {
+            ledger: Arc::new(Ledger::new(id, store)),
+            program,
+            migrated: AtomicU64::new(0),
             door: tokio::sync::Mutex::default(),
             locks: Locks::default(),
             lane: Lane::default(),
@@ -79,8 +89,36 @@ impl Panel {
             preparing: tokio::sync::Mutex::default(),
             problems: Mutex::default(),
             activity: activity::Activity::default(),
+            instances: Mutex::default(),
+            stage: None,
             runtime,
+        }
+    }
+}
+
+impl Panel {
+    /// Joins a program to the state stored under its id. Nothing is read or run yet.
+    pub fn new(runtime: Arc<Runtime>, program: Program) -> Self {
+        let (id, store) = (InstanceId { panel: program.id().into(), instance: "".into() }, runtime.store.clone());
+        Self(Arc::new(Shared::new(runtime, watch::Sender::new(Arc::new(program)), id, store)))
+    }
+
+    fn on_stage(runtime: Arc<Runtime>, program: Arc<Program>, store: Arc<dyn Store>, stage: Stage) -> Self {
+        let id = InstanceId { panel: program.id().into(), instance: "".into() };
+        Self(Arc::new(Shared {
+            stage: Some(stage.into()),
+            ..Shared::new(runtime, watch::Sender::new(program), id, store)
         }))
+    }
+
+    /// Whether a tool or a prompt is switched on, as far as this process knows. It waits for nothing.
+    pub fn offers(&self, program: &Program, tool: &nexus_nxml::Tool) -> bool {
+        tool.enabled_by.is_none() || program.enables(tool, &self.0.ledger.durable())
+    }
+
+    /// How many calls are waiting or running.
+    pub fn queue_depth(&self) -> usize {
+        self.limits().queued_calls.min(Semaphore::MAX_PERMITS) - self.0.queued.available_permits()
     }
 
     /// The panel's id.
@@ -107,6 +145,9 @@ impl Panel {
             caller,
             is_dry,
             watchers: None,
+            options: None,
+            stage: self.0.stage.as_deref(),
+            tester: None,
         }
     }
 

@@ -71,9 +71,16 @@ impl Panel {
     }
 
     fn needs_migration(&self, program: &Program, snapshot: &Snapshot) -> bool {
-        let is_due = !program.has_migrated.load(Ordering::Acquire) && mismatches(program, snapshot).next().is_some();
-        program.has_migrated.fetch_or(!is_due, Ordering::AcqRel);
+        let is_due =
+            self.0.migrated.load(Ordering::Acquire) < program.serial && mismatches(program, snapshot).next().is_some();
+        if !is_due {
+            self.note_migrated(program);
+        }
         is_due
+    }
+
+    pub(super) fn note_migrated(&self, program: &Program) {
+        self.0.migrated.fetch_max(program.serial, Ordering::AcqRel);
     }
 
     /// Runs as a task of its own, so that a caller who gives up does not make the mount run twice.
@@ -96,7 +103,7 @@ impl Panel {
             if let Err(error) = self.commit_step(migration, &basis, share).await? {
                 self.update_problems(|problems| problems.migration = Some(error.to_string()));
             }
-            program.has_migrated.store(true, Ordering::Release);
+            self.note_migrated(program);
         }
         if self.needs_mount(program, &self.0.ledger.basis().snapshot) {
             let (share, basis) = (self.lease("mount", Instant::now()).await?, self.0.ledger.basis());
@@ -105,7 +112,9 @@ impl Panel {
                     self.commit_step(self.mount(program, &basis.snapshot, false).await, &basis, share).await?
             {
                 let problem = format!("mount failed, and is tried again at the next start: {error}");
-                tracing::warn!("{}: {problem}", self.id());
+                if self.0.stage.is_none() {
+                    tracing::warn!("{}: {problem}", self.id());
+                }
                 self.update_problems(|problems| problems.mount = Some(problem));
             }
         }

@@ -62,7 +62,7 @@ impl Panel {
                 () = &mut outdated => return,
                 () = next_beat => {}
             }
-            let called = self.enter(Entrance::Timer, tool, &serde_json::Value::Null, &caller, &options).await;
+            let called = self.enter(Entrance::Inside, tool, &serde_json::Value::Null, &caller, &options).await;
             if Arc::ptr_eq(&program, &self.program()) {
                 self.report_timer(
                     index,

@@ -10,6 +10,8 @@ use crate::patch::Diff;
 use crate::run::Finished;
 use crate::{CallError, Caller, Cause, Commit, Outcome, Program, Snapshot, Value};
 
+const MAX_RECORDED_BYTES: usize = 1024;
+
 /// A change being put together.
 pub struct Transaction<'a> {
     program: &'a Program,
@@ -68,10 +70,12 @@ impl<'a> Transaction<'a> {
 
     /// Takes over what a handler did.
     pub fn absorb(&mut self, finished: Finished) -> Result<(), CallError> {
-        let Finished { value, writes, signals, logs, warnings, inputs } = finished;
+        let Finished { value, writes, content, signals, logs, warnings, inputs } = finished;
         (self.outcome.logs, self.entry.commit.inputs) = (logs, inputs);
         self.outcome.warnings.extend(warnings);
         self.outcome.value = value.as_ref().map(Value::to_json);
+        (self.outcome.content, self.entry.commit.returned) =
+            (content, Vec::from_iter(value.filter(|_| !writes.is_empty()).map(recorded)));
         self.outcome.events = signals.events.clone();
         self.entry.signals = signals;
         let program = self.program;
@@ -106,6 +110,14 @@ impl<'a> Transaction<'a> {
         outcome.show_patch(shown.iter().map(|operation| &**operation));
         Prepared { entry, outcome }
     }
+}
+
+/// A handler's result as its commit records it.
+pub fn recorded(value: Value) -> Value {
+    if value.size() <= MAX_RECORDED_BYTES {
+        return value;
+    }
+    Value::from_iter([("sha256", crate::sha256([value.to_string().as_bytes()]).as_str().into())])
 }
 
 /// A change that is ready to be committed, and the answer if it is.

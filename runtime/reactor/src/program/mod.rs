@@ -8,7 +8,7 @@ mod signature;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use nexus_nxml::{self as nxml, Diagnostic, Severity, Source, Token, TokenKind, Tokens, Visibility};
@@ -19,7 +19,10 @@ use crate::{CallError, Limits, Operation, Snapshot, Value, not_found};
 pub use guests::{Module, Modules};
 pub(crate) use key::Key;
 pub(crate) use reads::Reads;
+pub(crate) use schema::Schema;
 pub use signature::Signature;
+
+static SERIALS: AtomicU64 = AtomicU64::new(1);
 
 /// A panel that is fit to run.
 pub struct Program {
@@ -40,9 +43,8 @@ pub struct Program {
     pub(crate) computed: ComputedCache,
     /// Set when an edit changed what the keys hold. Calls that are still queued then take the new program.
     pub(crate) is_superseded: AtomicBool,
-    /// Set once the state has been made to fit this program, or found to. That happens only once: what does not fit
-    /// later is the work of another version of the panel, and not this one's to convert.
-    pub(crate) has_migrated: AtomicBool,
+    /// Programs that were checked later have higher ones.
+    pub(crate) serial: u64,
     names: HashMap<Arc<str>, Name>,
     tools: HashMap<String, usize>,
     claims: Vec<OnceLock<Arc<Claim>>>,
@@ -91,13 +93,13 @@ impl Program {
             let computed_names =
                 panel.computed.iter().enumerate().map(|(index, c)| (c.name.as_str().into(), Name::Computed(index)));
             let local_names = locals.iter().enumerate().map(|(index, key)| (key.name.clone(), Name::Local(index)));
-            let tools = panel.tools.iter().enumerate();
+            let tools = panel.tools.iter().enumerate().filter(|(_, tool)| tool.visibility != Visibility::Unnamed);
             Self {
                 hash: crate::sha256(
                     [source.text().as_bytes()].into_iter().chain(modules.values().map(|module| &*module.bytes)),
                 ),
                 modules,
-                has_migrated: false.into(),
+                serial: SERIALS.fetch_add(1, Ordering::Relaxed),
                 source: source.clone(),
                 names: key_names.chain(computed_names).chain(local_names).collect(),
                 tools: tools
@@ -141,6 +143,12 @@ impl Program {
 
     pub(crate) fn tool(&self, name: &str) -> Option<usize> {
         self.tools.get(name).copied()
+    }
+
+    pub(crate) fn enables(&self, tool: &nxml::Tool, snapshot: &Snapshot) -> bool {
+        tool.enabled_by
+            .as_ref()
+            .is_none_or(|name| self.key(name).is_some_and(|key| *key.value_in(snapshot) == Value::Bool(true)))
     }
 
     /// What a handler may do.

@@ -11,8 +11,13 @@ use crate::{CallError, Limits, Value, shorten};
 
 const MAX_WARNINGS: usize = 20;
 
-/// The parameters of a tool.
-pub struct Signature(Vec<Parameter>);
+/// What a tool takes, and what it gives.
+pub struct Signature {
+    parameters: Vec<Parameter>,
+    /// The author's schema of all arguments, in place of the parameters.
+    input: Option<Box<(Json, Schema)>>,
+    output: Option<Box<Schema>>,
+}
 
 struct Parameter {
     name: String,
@@ -80,7 +85,17 @@ impl Signature {
             }
             parameter
         };
-        Self(tool.args.iter().map(parameter).collect())
+        let parameters = tool.args.iter().map(parameter).collect();
+        let mut compiled = |written: &nxml::Spanned<Json>| {
+            Schema::new(&written.value)
+                .map_err(|reason| {
+                    report(Code::InvalidType, written.span, format!("invalid schema: {reason}"), "correct it")
+                })
+                .ok()
+        };
+        let input =
+            tool.input_schema.as_ref().and_then(|written| Some(Box::new((written.value.clone(), compiled(written)?))));
+        Self { parameters, input, output: tool.output_schema.as_ref().and_then(compiled).map(Box::new) }
     }
 
     /// The signature that a flat object schema describes, for tools that are not a panel's.
@@ -93,15 +108,26 @@ impl Signature {
             schema: own.clone(),
             compiled: OnceLock::new(),
         };
-        Self(schema["properties"].as_object().into_iter().flatten().map(parameter).collect())
+        Self {
+            parameters: schema["properties"].as_object().into_iter().flatten().map(parameter).collect(),
+            input: None,
+            output: None,
+        }
     }
 
     /// The tool's input schema, in the plain form that every client accepts.
     pub fn schema(&self) -> Map<String, Json> {
+        if let Some((Json::Object(written), _)) = self.input.as_deref() {
+            return written.clone();
+        }
         let properties: Map<_, _> =
-            self.0.iter().map(|parameter| (parameter.listed_name.clone(), parameter.schema.clone())).collect();
-        let required: Vec<_> =
-            self.0.iter().filter(|parameter| parameter.is_required).map(|parameter| &parameter.listed_name).collect();
+            self.parameters.iter().map(|parameter| (parameter.listed_name.clone(), parameter.schema.clone())).collect();
+        let required: Vec<_> = self
+            .parameters
+            .iter()
+            .filter(|parameter| parameter.is_required)
+            .map(|parameter| &parameter.listed_name)
+            .collect();
         let mut schema = Map::from_iter([("type".into(), "object".into()), ("properties".into(), properties.into())]);
         schema.extend((!required.is_empty()).then(|| ("required".into(), json!(required))));
         schema
@@ -118,9 +144,17 @@ impl Signature {
         if nests_deeper(given, limits.value_depth + 1) {
             return Err(limits.too_deep("an argument"));
         }
+        if let Some((written, schema)) = self.input.as_deref() {
+            let bound = whole(members, written, schema)?;
+            return if bound.size() > limits.value_bytes {
+                Err(limits.too_large("the arguments"))
+            } else {
+                Ok((bound, Vec::new()))
+            };
+        }
         let warnings = self.unknown(members);
         let (mut bound, mut problems) = (Vec::new(), Vec::new());
-        for parameter in &self.0 {
+        for parameter in &self.parameters {
             let given = members.get(&parameter.listed_name).or_else(|| members.get(&parameter.name));
             match given.filter(|given| parameter.is_required || !given.is_null()).map(|given| parameter.accept(given)) {
                 Some(Ok(value)) => bound.push((&parameter.name, value)),
@@ -142,11 +176,23 @@ impl Signature {
         }
     }
 
+    /// Checks what a handler returned against the tool's `outputSchema`.
+    pub(crate) fn check_output(&self, value: Option<&Json>) -> Result<(), CallError> {
+        let Some(schema) = &self.output else { return Ok(()) };
+        schema.check(value.unwrap_or(&Json::Null)).map_err(|violation| {
+            CallError::Serialization(
+                format!("`value{}` does not fit the tool's outputSchema: {}", violation.pointer, violation.reason)
+                    .into(),
+            )
+        })
+    }
+
     fn unknown(&self, given: &Map<String, Json>) -> Vec<String> {
-        let is_unknown =
-            |name: &&String| self.0.iter().all(|parameter| parameter.listed_name != **name && parameter.name != **name);
+        let is_unknown = |name: &&String| {
+            self.parameters.iter().all(|parameter| parameter.listed_name != **name && parameter.name != **name)
+        };
         let warn = |name: &String| {
-            let hint = nxml::did_you_mean(name, self.0.iter().map(|parameter| parameter.listed_name.as_str()));
+            let hint = nxml::did_you_mean(name, self.parameters.iter().map(|parameter| parameter.listed_name.as_str()));
             format!(
                 "the unknown argument `{}` was ignored{}",
                 shorten(name, 100),
@@ -154,6 +200,25 @@ impl Signature {
             )
         };
         given.keys().filter(is_unknown).take(MAX_WARNINGS).map(warn).collect()
+    }
+}
+
+/// Checks arguments against an author's own schema. Here too, JSON inside a string is accepted.
+fn whole(given: &Map<String, Json>, written: &Json, schema: &Schema) -> Result<Value, CallError> {
+    let parsed = |(name, value): (&String, &Json)| {
+        let inside = value
+            .as_str()
+            .filter(|_| written["properties"][name]["type"] != "string")
+            .and_then(|text| serde_json::from_str(text).ok());
+        (name.clone(), inside.unwrap_or_else(|| value.clone()))
+    };
+    let (plain, parsed) = (Json::from(given.clone()), Json::from_iter(given.iter().map(parsed)));
+    match schema.check(&plain) {
+        Ok(()) => Ok(Value::from(&plain)),
+        Err(_) if schema.check(&parsed).is_ok() => Ok(Value::from(&parsed)),
+        Err(violation) => Err(CallError::InvalidArgument(
+            format!("`arguments{}` is invalid: {}", violation.pointer, violation.reason).into(),
+        )),
     }
 }
 

@@ -13,9 +13,10 @@ use crate::{CallError, Caller, Program, Runtime, Value};
 /// Routines each carry the shared functions that they use, so there can be far more bytecode than source.
 const MAX_CACHED_BYTES: usize = 32 << 20;
 
-const LIBRARIES: [(&str, &str); 5] = [
+const LIBRARIES: [(&str, &str); 6] = [
     ("clone", include_str!("../../js/library/clone.js")),
     ("locale", include_str!("../../js/library/locale.js")),
+    ("test", include_str!("../../js/library/test.js")),
     ("text", include_str!("../../js/library/text.js")),
     ("url", include_str!("../../js/library/url.js")),
     ("view", include_str!("../../js/library/view.js")),
@@ -88,8 +89,18 @@ impl nexus_sandbox::Host for Compiler<'_> {
 /// The bytecode of each JavaScript handler, computed value and migration, by its name in stack traces.
 pub async fn compile_all(runtime: &Runtime, program: &Program) -> Result<Vec<(String, Arc<[u8]>)>, CallError> {
     let (lane, clock, caller) = (Default::default(), Default::default(), Caller::new("nexus"));
-    let context =
-        Context { runtime, program, lane: &lane, clock: &clock, caller: &caller, is_dry: true, watchers: None };
+    let context = Context {
+        runtime,
+        program,
+        lane: &lane,
+        clock: &clock,
+        caller: &caller,
+        is_dry: true,
+        watchers: None,
+        options: None,
+        stage: None,
+        tester: None,
+    };
     let handlers =
         (0..program.panel.handlers.len()).filter(|&handler| program.guest(handler).is_none()).map(Unit::Handler);
     let units = handlers

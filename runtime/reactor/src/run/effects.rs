@@ -54,7 +54,9 @@ impl Run<'_> {
         let level = required(request.text().filter(|level| ["debug", "info", "warn", "error"].contains(level)))?;
         let (message, most) = (required(request.text())?, self.context.runtime.limits.log_lines);
         if self.finished.logs.len() < most {
-            self.finished.logs.push(LogLine { level: level.into(), message: shorten(message, MAX_LOG_LINE) });
+            let line = LogLine { level: level.into(), message: shorten(message, MAX_LOG_LINE) };
+            self.report(crate::Report::Log(&line));
+            self.finished.logs.push(line);
         } else {
             self.warn(format!(
                 "log lines after the first {most} were dropped; `log_lines` under [limits] sets how many are kept"

@@ -119,6 +119,17 @@ impl Translator<'_, '_> {
             Ask::StartExtension { alias, method, arguments } => {
                 self.run.with_json(self.framed("extension").text(&alias).text(&method), &arguments, "the arguments")?
             }
+            Ask::Reply { block } => self.run.with_json(plain("reply"), &block, "the reply")?,
+            Ask::Progress { done, total, message } => {
+                plain("progress").value(&Value::from(&serde_json::json!([done, total, message])))
+            }
+            Ask::StartQuestion { kind, key, request } => {
+                self.run.with_json(self.framed("ask-client").text(&kind).text(&key), &request, "the question")?
+            }
+            Ask::CanAsk { kind } => {
+                let can = self.send(plain("can-ask").text(&kind)).await? == Value::Bool(true);
+                return Ok(Answer { number: can.into(), ..Answer::default() });
+            }
             Ask::Wait => plain("wait"),
             Ask::Panic { message } => return Err(self.run.thrown(&message, "")),
         };

@@ -4,12 +4,14 @@
 
 mod bindings;
 mod bytecode;
+mod client;
 mod clock;
 mod codec;
 mod computed;
 mod effects;
 mod faults;
 mod guest;
+mod stage;
 mod state;
 mod tools;
 mod url;
@@ -24,11 +26,13 @@ use nexus_nxml::{Routine, Token, TokenKind};
 use nexus_sandbox::{Lane, wire};
 
 use crate::ledger::Signals;
-use crate::{CallError, Caller, Inputs, LogLine, Program, Runtime, Snapshot, Value};
+use crate::{CallError, CallOptions, Caller, Inputs, LogLine, Program, Question, Runtime, Snapshot, Value};
 pub use bindings::{Answer, Evaluator, Mode};
 pub use bytecode::{Bytecode, compile_all};
+pub use client::{check_block, is_base64};
 use codec::{Handles, Message, Request};
 pub use computed::{ComputedCache, compute};
+pub use stage::{Stage, Tester};
 
 /// What a run may use.
 #[derive(Clone, Copy)]
@@ -42,6 +46,12 @@ pub struct Context<'a> {
     pub is_dry: bool,
     /// Who is shown the writes so far, whenever the run waits.
     pub watchers: Option<&'a (dyn Fn(&Draft) + Sync)>,
+    /// Those of the call, if the run is one.
+    pub options: Option<&'a CallOptions>,
+    /// What stands in for the clock, chance and the extensions.
+    pub stage: Option<&'a Stage>,
+    /// Present if the run is a test's own code.
+    pub tester: Option<&'a dyn Tester>,
 }
 
 /// A routine of the program, by its index among the handlers, the computed values, the keys or the bindings.
@@ -90,6 +100,7 @@ impl Draft {
 pub struct Finished {
     pub value: Option<Value>,
     pub writes: BTreeMap<usize, Value>,
+    pub content: Vec<serde_json::Value>,
     pub signals: Signals,
     pub logs: Vec<LogLine>,
     pub warnings: Vec<String>,
@@ -141,6 +152,11 @@ struct Run<'a> {
     waits: waits::Waits,
     /// The size of the events and view commands so far.
     signal_bytes: usize,
+    content_bytes: usize,
+    /// What was last reported.
+    progress: Option<f64>,
+    question_count: usize,
+    unanswered: Vec<Question>,
     finished: Finished,
     verdict: Option<Result<(), CallError>>,
 }
@@ -161,6 +177,10 @@ impl<'a> Run<'a> {
             clock_lead: 0,
             waits: waits::Waits::default(),
             signal_bytes: 0,
+            content_bytes: 0,
+            progress: None,
+            question_count: 0,
+            unanswered: Vec::new(),
             finished: Finished::default(),
             verdict: None,
         }
@@ -183,7 +203,7 @@ impl<'a> Run<'a> {
             _ => self.run_script(arguments).await,
         };
         self.warn_of_abandoned_waits();
-        verdict.map_err(|mut error| {
+        verdict.and_then(|()| self.demand_answers()).map_err(|mut error| {
             error.failure_mut().logs = std::mem::take(&mut self.finished.logs);
             error.failure_mut().warnings = std::mem::take(&mut self.finished.warnings);
             error
@@ -199,7 +219,7 @@ impl<'a> Run<'a> {
         }
         let job = job.text("isHandler").value(&Value::Bool(matches!(unit, Unit::Handler(_))));
         let job = job.text("caller").tag(wire::OBJECT).text("name").text(context.caller.name()).tag(wire::END);
-        let job = job.tag(wire::END);
+        let job = if context.tester.is_some() { job.text("isTest").tag(wire::TRUE) } else { job }.tag(wire::END);
 
         let ended = context.runtime.sandbox.run(job.0, self.running_time(), context.lane, self).await;
         match (self.verdict.take(), ended) {
@@ -223,6 +243,11 @@ impl<'a> Run<'a> {
             "view" => self.view(request),
             "has-component" => self.has_component(request),
             "log" => self.log(request),
+            "reply" => self.add_block(request),
+            "progress" => self.progress(request),
+            "ask-client" => self.ask_client(request),
+            "can-ask" => self.can_ask(request),
+            "test" => Box::pin(self.serve_test(request)).await,
             "enter" => Box::pin(self.enter(request)).await,
             "run-guest" => self.run_callee(request).await,
             "copy" => self.copy(request),
@@ -259,6 +284,14 @@ impl<'a> Run<'a> {
         };
         self.verdict = Some(Ok(()));
         Ok(nothing())
+    }
+
+    /// Gives the answer in a list, or a text to throw.
+    async fn serve_test(&mut self, request: &mut Request<'_>) -> Reply {
+        let asked = self.message_value(request, "the test's value")?.unwrap_or_default().to_json();
+        let answer = required(self.context.tester)?.serve(&asked).await;
+        Ok(Message::default()
+            .value(&Value::from(&answer.map_or_else(serde_json::Value::from, |answer| vec![answer].into()))))
     }
 
     fn scope(&mut self) -> Message {

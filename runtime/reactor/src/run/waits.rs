@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::codec::{Message, Request};
-use super::{Reply, Run, required};
+use super::{Reply, Run, Stage, required};
 use crate::{CallError, ExtensionCall, ExtensionError, Value, not_found};
 
 const MAX_AT_ONCE: usize = 10_000;
@@ -21,6 +21,7 @@ type Ended = (usize, Result<Option<Json>, ExtensionError>);
 pub struct Waits {
     pub pending: Option<FuturesUnordered<BoxFuture<'static, Ended>>>,
     started: usize,
+    pub has_called_extension: bool,
     /// The ids of the extension calls under way, and the size of their arguments.
     extension_calls: Vec<(usize, usize)>,
     spent: Duration,
@@ -28,7 +29,10 @@ pub struct Waits {
 }
 
 impl Run<'_> {
-    fn start(&mut self, work: impl Future<Output = Result<Option<Json>, ExtensionError>> + Send + 'static) -> Reply {
+    pub(super) fn start(
+        &mut self,
+        work: impl Future<Output = Result<Option<Json>, ExtensionError>> + Send + 'static,
+    ) -> Reply {
         let (id, pending) = (self.waits.started, self.waits.pending.get_or_insert_default());
         if pending.len() >= MAX_AT_ONCE {
             return Err(CallError::ResourceLimit(
@@ -42,6 +46,10 @@ impl Run<'_> {
 
     pub(super) fn sleep(&mut self, request: &mut Request<'_>) -> Reply {
         let duration = Duration::try_from_secs_f64(required(request.number())? / 1000.0).unwrap_or_default();
+        if let Some(stage) = self.context.stage {
+            stage.sleep(duration.as_millis() as u64);
+            return self.start(async { Ok(None) });
+        }
         let sleeping = sleep(duration);
         self.start(async {
             sleeping.await;
@@ -61,6 +69,15 @@ impl Run<'_> {
                 crate::shorten(alias, 100)
             ));
         };
+        if let Some(stage) = context.stage {
+            self.waits.has_called_extension = true;
+            let arguments = self.message_value(request, "the arguments")?.unwrap_or_default();
+            return self.start(std::future::ready(stage.call(
+                format!("{alias}.{method}"),
+                &arguments,
+                limits.state_bytes,
+            )));
+        }
         if context.is_dry {
             return throw(format!("a dry run cannot call `{alias}`, because an extension call cannot be rolled back"));
         }
@@ -73,6 +90,7 @@ impl Run<'_> {
         }
 
         let arguments = self.message_value(request, "the arguments")?.unwrap_or_default();
+        self.waits.has_called_extension = true;
         self.waits.extension_calls.push((self.waits.started, arguments.size()));
         if self.waits.extension_calls.iter().map(|(_, bytes)| bytes).sum::<usize>()
             > limits.state_bytes.max(limits.value_bytes)
@@ -107,13 +125,19 @@ impl Run<'_> {
     }
 
     pub(super) async fn wait(&mut self) -> Reply {
+        self.demand_answers()?;
+        if let Some(Stage::Replay(tape)) = self.context.stage {
+            let unknown =
+                || CallError::Execution("it waits for something of which the recorded call has no result".into());
+            return Ok(Message::default().value(&tape.lock().next_wait(self.waits.started).ok_or_else(unknown)?));
+        }
         self.context.watchers.iter().for_each(|show| show(&self.draft));
         let (limits, waits, since) = (&self.context.runtime.limits, &mut self.waits, Instant::now());
         let left = Duration::from_millis(limits.wait_ms).saturating_sub(waits.spent);
         let (id, result) = match timeout(left, waits.pending.get_or_insert_default().next()).await {
             Ok(Some(ended)) => ended,
             Ok(None) => {
-                return Err(CallError::Execution("the handler awaits a promise that nothing can settle; only `$time.sleep`, `$ext` and `$tools` can be waited for".into()));
+                return Err(CallError::Execution("the handler awaits a promise that nothing can settle; only `$time.sleep`, `$ext`, `$ask` and `$tools` can be waited for".into()));
             }
             Err(_) => return Err(limits.too_much_waiting()),
         };

@@ -100,6 +100,23 @@ impl host::Host for Context {
         error.map_or(Ok(number as u32), Err)
     }
 
+    async fn reply(&mut self, block: String) {
+        self.ask(Ask::Reply { block }).await;
+    }
+
+    async fn progress(&mut self, done: f64, total: Option<f64>, message: Option<String>) {
+        self.ask(Ask::Progress { done, total, message }).await;
+    }
+
+    async fn start_question(&mut self, kind: String, key: String, request: String) -> Result<u32, String> {
+        let Answer { number, error, .. } = self.ask(Ask::StartQuestion { kind, key, request }).await;
+        error.map_or(Ok(number as u32), Err)
+    }
+
+    async fn can_ask(&mut self, kind: String) -> bool {
+        self.ask(Ask::CanAsk { kind }).await.number == 1
+    }
+
     async fn wait(&mut self) -> (u32, Result<String, String>) {
         let Answer { number, value, error, .. } = self.ask(Ask::Wait).await;
         (number as u32, error.map_or_else(|| Ok(value.unwrap_or_else(|| "null".into())), Err))

@@ -35,6 +35,10 @@ pub enum Ask {
     Seed,
     StartSleep { milliseconds: u32 },
     StartExtension { alias: String, method: String, arguments: String },
+    Reply { block: String },
+    Progress { done: f64, total: Option<f64>, message: Option<String> },
+    StartQuestion { kind: String, key: String, request: String },
+    CanAsk { kind: String },
     Wait,
     Panic { message: String },
 }

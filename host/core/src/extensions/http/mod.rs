@@ -20,7 +20,7 @@ use tokio::sync::Semaphore;
 use url::{Host, Url};
 
 use super::failed;
-use crate::grants::{Access, HostPattern, is_private};
+use crate::grants::{Access, Asker, HostPattern, is_private};
 use crate::secrets::Secrets;
 use request::Request;
 
@@ -44,7 +44,7 @@ impl Extension for Http {
     fn call(&self, call: ExtensionCall) -> BoxFuture<'static, Result<Json, ExtensionError>> {
         let http = self.clone();
         Box::pin(async move {
-            let base = http.0.access.grants(&call.panel).iter().find_map(|grants| grants.base_url.clone());
+            let base = http.0.access.grants((&call).into()).iter().find_map(|grants| grants.base_url.clone());
             let request = Request::new(&call, base.as_deref())?;
             let turns = http
                 .0
@@ -76,7 +76,7 @@ impl Http {
         mut request: Request,
         secrets: &mut Secrets,
     ) -> Result<Json, ExtensionError> {
-        let panel = &call.panel;
+        let panel = Asker::from(call);
         for _ in 0..=MAX_REDIRECTS {
             self.0.access.check_source(call)?;
             let (target, addresses) = self.judge(panel, &request.url).await?;
@@ -101,7 +101,7 @@ impl Http {
     }
 
     /// The host and port of a URL, if they are granted, and the addresses at which they may be reached.
-    async fn judge(&self, panel: &str, url: &Url) -> Result<(HostPattern, Vec<SocketAddr>), ExtensionError> {
+    async fn judge(&self, panel: Asker<'_>, url: &Url) -> Result<(HostPattern, Vec<SocketAddr>), ExtensionError> {
         let access = &self.0.access;
         let (Some(host), Some(port), "http" | "https") = (url.host(), url.port_or_known_default(), url.scheme()) else {
             return Err(ExtensionError::Denied(format!(

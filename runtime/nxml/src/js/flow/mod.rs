@@ -55,7 +55,7 @@ pub fn needs<'a>(parsed: &'a Parsed<'a>, shape: &'a Shape, locals: &'a Locals) -
         }
         flow.follow_escapes();
         if flow.budget == 0 {
-            flow.escape(&[Thing::State, Thing::Emit, Thing::View, Thing::Extensions, Thing::Tools].into());
+            flow.escape(&[Thing::State, Thing::Emit, Thing::View, Thing::Extensions, Thing::Ask, Thing::Tools].into());
             break;
         }
     }
@@ -79,6 +79,7 @@ enum Thing<'a> {
     Emit,
     View,
     Extensions,
+    Ask,
     Tools,
     /// A function that at most reads its arguments, or a namespace of such functions.
     Reader,
@@ -187,6 +188,10 @@ impl<'a> Flow<'a> {
                     self.need(TokenKind::Extension, name);
                     found.insert(Thing::Reader);
                 }
+                Thing::Ask => {
+                    self.need(TokenKind::Ask, name);
+                    found.insert(Thing::Reader);
+                }
                 Thing::Tools => {
                     self.needs.tools.insert(name.unwrap_or(Token::ANY).into());
                     found.insert(Thing::Reader);
@@ -266,6 +271,7 @@ impl<'a> Flow<'a> {
                 Thing::Emit => self.assume(TokenKind::Emit, Token::ANY),
                 Thing::View => self.assume(TokenKind::View, Token::ANY),
                 Thing::Extensions => self.assume(TokenKind::Extension, Token::ANY),
+                Thing::Ask => self.assume(TokenKind::Ask, Token::ANY),
                 Thing::Tools => drop(self.needs.tools.insert(Token::ANY.into())),
                 Thing::Fresh(_) | Thing::Data(_) | Thing::Function(_) => self.grew |= self.escaped.insert(thing),
                 Thing::Reader | Thing::Global(_) | Thing::Unknown => {}

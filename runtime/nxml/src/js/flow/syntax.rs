@@ -130,6 +130,8 @@ impl<'a> Flow<'a> {
             "$emit" => [Thing::Emit].into(),
             "$view" => [Thing::View].into(),
             "$ext" => [Thing::Extensions].into(),
+            "$ask" => [Thing::Ask].into(),
+            "$reply" | "$progress" => [Thing::Reader].into(),
             "$tools" => [Thing::Tools].into(),
             "$args" | "$scope" | "$caller" => [INPUT].into(),
             "undefined" | "NaN" | "Infinity" => Things::new(),

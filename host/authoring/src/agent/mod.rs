@@ -1,0 +1,121 @@
+//! The tools with which an agent writes panels, under `serve --author`.
+
+mod put;
+mod source;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use nexus_core::catalog::{AddedTool, Answer, Client, Effect};
+use nexus_core::{CallError, Findings, Host, is_strict, limits};
+use nexus_discovery::Pipeline;
+use nexus_discovery::registry::Registrar;
+use nexus_reactor::Program;
+use serde_json::{Value as Json, json};
+
+/// The language, for a model to read.
+pub const GUIDE: &str = include_str!("guide.md");
+
+/// What the tools work on.
+pub struct Studio {
+    /// The host that serves the workspace.
+    pub host: Host,
+    /// Where approvals are queued.
+    pub pipeline: Pipeline,
+    /// Where panels are registered.
+    pub registrar: Arc<Registrar>,
+    /// The folder of the workspace that new panels go into.
+    pub folder: PathBuf,
+    /// Where the pages are, if they are served.
+    pub base_url: Option<String>,
+    /// Held from the look at a panel until its new source is in force.
+    pub writing: tokio::sync::Mutex<()>,
+}
+
+impl Studio {
+    /// `nexus_guide`, `nexus_check`, `nexus_source` and `nexus_put`.
+    pub fn tools(self) -> Vec<AddedTool> {
+        let (checking, text) =
+            (Arc::new(self), |description: &str| json!({ "type": "string", "description": description }));
+        let (reading, putting) = (checking.clone(), checking.clone());
+        let edit = json!({ "type": "object", "properties": { "old": { "type": "string" }, "new": { "type": "string" } }, "required": ["old", "new"] });
+        vec![
+            AddedTool::new(
+                "nexus_guide",
+                "Explains how to write a panel: a lasting tool with state, a view and tests. Read it before nexus_put.",
+                Effect::Reads,
+                &[],
+                json!({}),
+                |_, _| async { Answer::of_value(GUIDE) },
+            ),
+            AddedTool::new(
+                "nexus_check",
+                "Gives every error and warning in a panel's NXML. Nothing runs or is saved.",
+                Effect::Reads,
+                &["source"],
+                json!({ "source": text("The whole NXML") }),
+                move |arguments, _| checking.clone().check_tool(arguments),
+            ),
+            AddedTool::new(
+                "nexus_source",
+                "Gives a panel's NXML without the defaults of private keys, its hash, and the hashes of its earlier sources.",
+                Effect::Reads,
+                &["panel"],
+                json!({ "panel": text("The panel's id"), "hash": text("That of an earlier source, to get that one") }),
+                move |arguments, client| reading.clone().source(arguments, client),
+            ),
+            AddedTool::new(
+                "nexus_put",
+                "Checks and tests a new or edited panel, and then serves it, or queues it for a person's approval. Give `source`, or `panel` with `edits` or `restore`.",
+                Effect::Changes,
+                &[],
+                json!({
+                    "source": text("The whole NXML, with an id on its root"),
+                    "panel": text("The id of the panel to edit"),
+                    "edits": { "type": "array", "items": edit, "description": "Each `old` must stand exactly once in what nexus_source gives" },
+                    "restore": text("The hash of an earlier source to go back to"),
+                    "ifHash": text("Fail with CONFLICT unless the panel's source still has this hash"),
+                    "dryRun": { "type": "boolean", "description": "Save nothing; report the new capabilities, the effect on stored state, and the recorded calls that would now go differently" },
+                }),
+                move |arguments, client| putting.clone().put(arguments, client),
+            ),
+        ]
+    }
+
+    /// A large file takes a while, and must not hold up calls.
+    async fn check(&self, text: &str, is_strict: bool) -> Result<(Option<Program>, Findings), CallError> {
+        let (text, limits) = (text.to_owned(), limits(&self.host).clone());
+        let checking = tokio::task::spawn_blocking(move || {
+            nexus_core::source::check_text(text.as_bytes(), "panel", is_strict, &limits)
+        });
+        checking.await.map_err(|error| CallError::Execution(error.to_string().into()))
+    }
+
+    /// It reports what `nexus_put` would, which first writes down the capabilities.
+    async fn check_tool(self: Arc<Self>, arguments: Json) -> Result<Json, CallError> {
+        let (program, findings) = self.pinned(arguments["source"].as_str().unwrap_or_default()).await?;
+        Ok(json!({ "success": true, "value": { "valid": program.is_some(), "diagnostics": findings.diagnostics } }))
+    }
+
+    /// The program of a text in which every handler declares its capabilities. No line moves by that.
+    async fn pinned(&self, text: &str) -> Result<(Option<Program>, Findings), CallError> {
+        let (program, findings) = self.check(text, false).await?;
+        let Some(program) = program else { return Ok((None, findings)) };
+        let pinned = nexus_nxml::declare_capabilities(text.as_bytes(), &program.panel)
+            .and_then(|bytes| String::from_utf8(bytes).ok());
+        match self.check(pinned.as_deref().unwrap_or(text), is_strict(&self.host)).await? {
+            (Some(program), _) => Ok((Some(program), findings)),
+            refused => Ok(refused),
+        }
+    }
+}
+
+fn require_cover(client: &Client, id: &str) -> Result<(), CallError> {
+    let refusal = || {
+        CallError::PermissionDenied(
+            format!("this token has no pattern that covers `{0}`, such as {0}__*", nexus_reactor::shorten(id, 100))
+                .into(),
+        )
+    };
+    client.permit.covers(id).then_some(()).ok_or_else(refusal)
+}

@@ -1,0 +1,238 @@
+//! `nexus_put`: from a text to a preview, a request for approval, or a panel that is served.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use nexus_core::authorship::Authorship;
+use nexus_core::catalog::{Answer, Catalog, Client, Naming, SEPARATOR, definition};
+use nexus_core::{CallError, Panel, file_of, follow_panels, has_past, reactor, records, testing, tools_of};
+use nexus_discovery::approvals::propose_panel;
+use nexus_discovery::panels::{self, Draft};
+use nexus_nxml::{client_safe_name, with_private_defaults};
+use nexus_reactor::{Program, Replayed, StateEffects, source_hash};
+use serde_json::{Value as Json, json};
+use tokio::time::timeout;
+
+use super::{Studio, require_cover};
+
+const TESTS_PATIENCE: Duration = Duration::from_secs(60);
+const LOAD_PATIENCE: Duration = Duration::from_secs(40);
+const MAX_PANELS: usize = 1000;
+
+/// Why nothing was saved.
+struct Refused {
+    error: CallError,
+    diagnostics: Json,
+}
+
+impl<E: Into<CallError>> From<E> for Refused {
+    fn from(error: E) -> Self {
+        Self { error: error.into(), diagnostics: json!([]) }
+    }
+}
+
+/// A text that has passed its checks, and what it would replace.
+struct Candidate {
+    program: Arc<Program>,
+    draft: Draft,
+    current: Option<Panel>,
+    /// Why it is not this author's to replace. Until a person agrees, none of its code runs on stored state.
+    foreign: Option<String>,
+    warnings: Json,
+}
+
+impl Studio {
+    /// It runs as a task, so that a cancellation cannot leave a source recorded and not written.
+    pub(super) async fn put(self: Arc<Self>, arguments: Json, client: Client) -> Answer {
+        match tokio::spawn(async move { self.try_put(&arguments, &client).await }).await {
+            Ok(Ok(value)) => Answer::of_value(value),
+            Ok(Err(Refused { error, diagnostics })) => {
+                let mut answer = Answer::from(Err::<(), _>(error));
+                answer.json["diagnostics"] = diagnostics;
+                answer
+            }
+            Err(error) => Err::<(), _>(CallError::Execution(error.to_string().into())).into(),
+        }
+    }
+
+    async fn try_put(&self, arguments: &Json, client: &Client) -> Result<Json, Refused> {
+        let _alone = self.writing.lock().await;
+        let Candidate { program, draft, current, foreign, warnings } = self.candidate(arguments, client).await?;
+        self.test(&program).await?;
+        let old = current.as_ref().map(|panel| reactor(panel).program());
+        let own = current.as_ref().filter(|_| foreign.is_none()).map(|panel| panel.with_caller(client.caller.clone()));
+        let state = match &own {
+            Some(panel) => reactor(panel).state_effects(&program).await?,
+            None => StateEffects::between(old.as_deref(), &program),
+        };
+        let reasons = Vec::from_iter(foreign.into_iter().chain(reaches_outside(old.as_deref(), &program)));
+        let names = tools_of(&program)
+            .into_iter()
+            .map(|tool| client_safe_name(&format!("{}{SEPARATOR}{}", draft.id, tool.name)));
+        let mut value = json!({ "status": "live", "tools": Vec::from_iter(names), "hash": draft.hash });
+        if warnings != json!([]) {
+            value["diagnostics"] = warnings;
+        }
+        if arguments["dryRun"] == true {
+            let replay = match &own {
+                Some(panel) => reactor(panel).replay(&program).await?,
+                None => Replayed::default(),
+            };
+            let (before, after) = (old.as_deref().map(tokens).unwrap_or_default(), tokens(&program));
+            value["capabilities"] = json!({ "added": only_in(&after, &before), "removed": only_in(&before, &after) });
+            (value["status"], value["state"], value["replay"], value["needsApproval"]) =
+                ("preview".into(), json!(state), json!(replay), json!(reasons));
+        } else if reasons.is_empty() || old.is_some_and(|old| old.hash == draft.hash) {
+            self.serve(&draft).await?;
+            self.base_url.iter().for_each(|base| value["url"] = format!("{base}/p/{}", draft.id).into());
+        } else {
+            let request = propose_panel(
+                &self.pipeline,
+                draft,
+                tools_of(&program).into_iter().map(definition).collect(),
+                reasons.clone(),
+            )
+            .await?;
+            (value["status"], value["approvalId"], value["needsApproval"]) =
+                ("pending".into(), request.id.into(), json!(reasons));
+        }
+        Ok(value)
+    }
+
+    async fn valid(&self, text: &str) -> Result<(Program, Json), Refused> {
+        let (program, findings) = self.pinned(text).await?;
+        let diagnostics = json!(findings.diagnostics);
+        let error =
+            || CallError::InvalidArgument("the source has errors, and nothing was saved; see `diagnostics`".into());
+        program.map(|program| (program, diagnostics.clone())).ok_or_else(|| Refused { error: error(), diagnostics })
+    }
+
+    async fn candidate(&self, arguments: &Json, client: &Client) -> Result<Candidate, Refused> {
+        let (mut program, warnings) = self.valid(&self.wanted_text(arguments, client).await?).await?;
+        let (id, author) = (program.id().to_owned(), client.caller.name());
+        let refuse = |kind: fn(nexus_core::Failure) -> CallError, message: String| Err(kind(message.into()).into());
+        if id == "panel" || arguments["panel"].as_str().is_some_and(|named| named != id) {
+            return refuse(
+                CallError::InvalidArgument,
+                "give <NexusPanel> an `id` other than `panel`, and keep it in an edit".into(),
+            );
+        }
+        require_cover(client, &id)?;
+        let current = self.host.panel(&id);
+        let old = current.as_ref().map(|panel| reactor(panel).program());
+        let file = file_of(&self.host, &id).unwrap_or_else(|| self.folder.join(format!("{id}.nxml")));
+        if arguments["ifHash"].as_str().is_some_and(|hash| old.as_ref().is_none_or(|old| old.hash != hash)) {
+            return refuse(
+                CallError::Conflict,
+                format!("the source of `{id}` no longer has this hash; read it again with nexus_source"),
+            );
+        } else if Catalog::new(&self.host, Naming::Prefixed).only(&id).only_server().is_some() {
+            return refuse(CallError::Conflict, format!("`{id}` is the name of a server; choose another id"));
+        } else if nexus_core::source::is_built(&file) || (current.is_none() && self.host.panels().len() >= MAX_PANELS) {
+            return refuse(
+                CallError::Conflict,
+                format!(
+                    "`{id}` is a built panel, or would be one more than {MAX_PANELS}; only the operator can put it in place"
+                ),
+            );
+        }
+        let replaces = panels::text_at(&file)?;
+        let is_as_served = replaces.as_deref().map(source_hash) == old.as_ref().map(|old| old.hash.clone());
+        let foreign = match &old {
+            Some(old) => match records(&self.host).get::<Authorship>(&old.hash).await? {
+                Some(authorship) if authorship.author == author && is_as_served => None,
+                _ => Some(format!("It replaces `{id}`, which somebody else wrote")),
+            },
+            None => (replaces.is_some() || has_past(&self.host, &id).await?)
+                .then(|| format!("The id `{id}` has a file, stored state or grants already")),
+        };
+        // Somebody else's private defaults go into the file, but not into anything that runs or reports before approval.
+        let source =
+            old.as_ref().map_or_else(|| program.text().into(), |old| with_private_defaults(program.text(), old.text()));
+        if foreign.is_none() && source != program.text() {
+            program = self.valid(&source).await?.0;
+        }
+        let draft = Draft {
+            hash: source_hash(&source),
+            hosts: panels::hosts(&program)?,
+            id,
+            source,
+            author: author.into(),
+            file,
+            replaces,
+        };
+        Ok(Candidate { program: program.into(), draft, current, foreign, warnings })
+    }
+
+    async fn test(&self, program: &Arc<Program>) -> Result<(), Refused> {
+        let mut failures = Vec::new();
+        let running = async {
+            for (index, test) in program.panel.tests.iter().enumerate() {
+                if let Err(error) = testing::run(&self.host, program, index).await {
+                    let (line, column) = error.failure().location.map_or((1, 1), |at| (at.line, at.column));
+                    failures.push(json!({ "severity": "error", "code": "TEST_FAILED", "message": format!("{}: {error}", test.name), "line": line, "column": column }));
+                }
+            }
+        };
+        timeout(TESTS_PATIENCE, running)
+            .await
+            .map_err(|_| CallError::Timeout("the tests took over a minute; make them shorter".into()))?;
+        let error = CallError::Rejected("a test failed, and nothing was saved; see `diagnostics`".into());
+        if failures.is_empty() { Ok(()) } else { Err(Refused { error, diagnostics: failures.into() }) }
+    }
+
+    /// Records and writes the source, and waits until the workspace has it.
+    async fn serve(&self, draft: &Draft) -> Result<(), CallError> {
+        let is_served = || self.host.panel(&draft.id).is_some_and(|panel| reactor(&panel).program().hash == draft.hash);
+        let mut listing = follow_panels(&self.host);
+        while !is_served() {
+            let mut transaction = records(&self.host).begin().await?;
+            draft.accept(&mut transaction).await?;
+            if transaction.commit().await? {
+                draft.write()?;
+                break;
+            }
+        }
+        if timeout(LOAD_PATIENCE, listing.wait_for(|()| is_served())).await.is_err() {
+            draft.take_back()?;
+            return Err(CallError::Conflict(
+                "the workspace did not take the file, which is as it was again; the server's log says why".into(),
+            ));
+        }
+        Ok(self.registrar.catch_up().await?)
+    }
+}
+
+/// Why a person must see it, if it or the source that it replaces uses an extension.
+fn reaches_outside(old: Option<&Program>, new: &Program) -> Option<String> {
+    let names = BTreeSet::from_iter(
+        [new]
+            .into_iter()
+            .chain(old)
+            .flat_map(|program| &program.panel.extensions)
+            .map(|extension| extension.name.as_str()),
+    );
+    (!names.is_empty())
+        .then(|| format!("It uses, or replaces a source that uses, {}", Vec::from_iter(names).join(" and ")))
+}
+
+type TokensByTool = BTreeMap<String, BTreeSet<String>>;
+
+fn tokens(program: &Program) -> TokensByTool {
+    let lifecycle = [("(mount)", program.panel.mount), ("(unmount)", program.panel.unmount)]
+        .into_iter()
+        .filter_map(|(name, handler)| Some((name, handler?)));
+    let mut all = TokensByTool::new();
+    for (name, handler) in program.panel.tools.iter().map(|tool| (tool.name.as_str(), tool.handler)).chain(lifecycle) {
+        all.entry(name.into()).or_default().extend(program.tokens(handler).iter().map(ToString::to_string));
+    }
+    all
+}
+
+fn only_in(ours: &TokensByTool, theirs: &TokensByTool) -> TokensByTool {
+    let lacking = |(tool, tokens): (&String, &BTreeSet<String>)| {
+        (tool.clone(), tokens - theirs.get(tool).unwrap_or(&BTreeSet::new()))
+    };
+    ours.iter().map(lacking).filter(|(_, tokens)| !tokens.is_empty()).collect()
+}

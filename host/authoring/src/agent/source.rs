@@ -1,0 +1,87 @@
+//! `nexus_source`, and the text that a call of `nexus_put` stands for.
+
+use std::sync::Arc;
+
+use nexus_core::catalog::Client;
+use nexus_core::{CallError, Panel, reactor, records};
+use nexus_discovery::panels::{Lineage, Text};
+use nexus_nxml::without_private_defaults;
+use nexus_reactor::{not_found, shorten};
+use serde_json::{Value as Json, json};
+
+use super::{Studio, require_cover};
+
+const MAX_EDITS: usize = 200;
+
+fn invalid(message: impl Into<String>) -> CallError {
+    CallError::InvalidArgument(message.into().into())
+}
+
+impl Studio {
+    fn panel(&self, id: &str, client: &Client) -> Result<Panel, CallError> {
+        require_cover(client, id)?;
+        self.host.panel(id).ok_or_else(|| {
+            not_found("panel", id, self.host.panels().iter().map(Panel::id).filter(|id| client.permit.covers(id)))
+        })
+    }
+
+    async fn lineage(&self, id: &str) -> Result<Lineage, CallError> {
+        Ok(records(&self.host).get(id).await?.unwrap_or_default())
+    }
+
+    async fn earlier(&self, id: &str, hash: &str) -> Result<String, CallError> {
+        let is_own = self.lineage(id).await?.sources.iter().any(|edition| edition.hash == hash);
+        let text = records(&self.host).get::<Text>(hash).await?.filter(|_| is_own);
+        text.map(|Text(text)| text).ok_or_else(|| {
+            CallError::NotFound("the panel has no source with this hash; nexus_source lists those that are kept".into())
+        })
+    }
+
+    pub(super) async fn source(self: Arc<Self>, arguments: Json, client: Client) -> Result<Json, CallError> {
+        let program = reactor(&self.panel(arguments["panel"].as_str().unwrap_or_default(), &client)?).program();
+        let (text, hash) = match arguments["hash"].as_str().filter(|hash| *hash != program.hash) {
+            Some(hash) => (self.earlier(program.id(), hash).await?, hash),
+            None => (program.text().into(), &*program.hash),
+        };
+        let earlier = Vec::from_iter(
+            self.lineage(program.id()).await?.sources.into_iter().rev().filter(|edition| edition.hash != program.hash),
+        );
+        Ok(
+            json!({ "success": true, "value": { "source": without_private_defaults(&text), "hash": hash, "earlier": earlier } }),
+        )
+    }
+
+    /// Edits apply to the text without private defaults, so that they cannot be used to guess one.
+    pub(super) async fn wanted_text(&self, arguments: &Json, client: &Client) -> Result<String, CallError> {
+        let given = |name: &str| arguments[name].as_str();
+        match (given("source"), given("panel"), arguments["edits"].as_array(), given("restore")) {
+            (Some(source), _, None, None) => Ok(source.into()),
+            (None, Some(id), None, Some(hash)) => {
+                Ok(without_private_defaults(&self.earlier(self.panel(id, client)?.id(), hash).await?))
+            }
+            (None, Some(id), Some(edits), None) if edits.len() <= MAX_EDITS => {
+                let (text, most) = (
+                    without_private_defaults(reactor(&self.panel(id, client)?).program().text()),
+                    nexus_core::limits(&self.host).source_bytes,
+                );
+                edits.iter().enumerate().try_fold(text, |text, (index, edit)| {
+                    edited(&text, edit, index + 1).map(|text| shorten(&text, most + 1))
+                })
+            }
+            _ => Err(invalid(format!(
+                "give `source`; or `panel` and up to {MAX_EDITS} `edits`; or `panel` and `restore`"
+            ))),
+        }
+    }
+}
+
+fn edited(text: &str, edit: &Json, number: usize) -> Result<String, CallError> {
+    let [old, new] = ["old", "new"].map(|key| edit[key].as_str().unwrap_or_default());
+    match text.matches(old).take(2).count() {
+        1 => Ok(text.replacen(old, new, 1)),
+        0 => Err(invalid(format!(
+            "the `old` of edit {number} is not in the source; copy it exactly from nexus_source, where handlers have their capabilities"
+        ))),
+        _ => Err(invalid(format!("the `old` of edit {number} stands more than once; give more of the text around it"))),
+    }
+}

@@ -1,0 +1,29 @@
+//! What `nexus new` starts a panel from.
+
+/// The names of the templates, and what each shows.
+pub const TEMPLATES: [(&str, &str); 4] = [
+    ("list", "A list with a form: state, a computed value, tools and a view"),
+    ("counter", "The smallest panel that does something"),
+    ("http", "Fetches from a web API, and fakes it in its test"),
+    ("rust", "A handler in Rust, with its crate"),
+];
+
+/// The paths and texts of a new panel's files, the panel first. `id` must be a valid one.
+pub fn files(template: &str, id: &str) -> Vec<(String, String)> {
+    let files: &[(&str, &str)] = match template {
+        "counter" => &[("{{id}}.nxml", include_str!("../templates/counter.nxml"))],
+        "http" => &[("{{id}}.nxml", include_str!("../templates/http.nxml"))],
+        "rust" => &[
+            ("{{id}}.nxml", include_str!("../templates/rust.nxml")),
+            ("{{id}}/Cargo.toml", include_str!("../templates/rust.toml")),
+            ("{{id}}/src/lib.rs", include_str!("../templates/rust.rs")),
+        ],
+        _ => &[("{{id}}.nxml", include_str!("../templates/list.nxml"))],
+    };
+    let words = id.replace(['-', '_'], " ");
+    let title = String::from_iter(words.chars().take(1).flat_map(char::to_uppercase).chain(words.chars().skip(1)));
+    let fill = |text: &str| {
+        text.replace("{{id}}", id).replace("{{title}}", &title).replace("{{version}}", env!("CARGO_PKG_VERSION"))
+    };
+    files.iter().map(|(path, text)| (fill(path), fill(text))).collect()
+}

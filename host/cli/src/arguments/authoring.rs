@@ -1,0 +1,62 @@
+//! The commands for writing panels.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use nexus_authoring::templates::TEMPLATES;
+use nexus_discovery::detect::clients::Client;
+
+use super::Format;
+
+#[derive(Args)]
+pub struct New {
+    /// The panel's id. It is written to NAME.nxml
+    pub name: PathBuf,
+    /// What to start from
+    #[arg(long, default_value = "list", value_parser = PossibleValuesParser::new(TEMPLATES.map(|(name, shows)| PossibleValue::new(name).help(shows))))]
+    pub template: String,
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// Files, and folders to search
+    #[arg(required = true)]
+    pub paths: Vec<PathBuf>,
+    /// Run only the tests whose names hold this text
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    pub filter: String,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Fmt {
+    /// Files, and folders to search
+    #[arg(default_value = ".")]
+    pub paths: Vec<PathBuf>,
+    /// Change nothing, and fail if a file would change
+    #[arg(long)]
+    pub check: bool,
+}
+
+#[derive(Args)]
+pub struct Install {
+    /// The app that should start the panel
+    #[arg(value_parser = PossibleValuesParser::new(Client::ALL.map(Client::name)))]
+    pub client: String,
+    /// A panel's file, or a folder of panels
+    pub path: PathBuf,
+    /// Only show the entry
+    #[arg(long)]
+    pub print: bool,
+    /// Write to the working folder's settings, in place of the user's
+    #[arg(long)]
+    pub project: bool,
+    /// Replace another server of the same name
+    #[arg(long)]
+    pub force: bool,
+    /// Options for serve, such as --allow-net HOST
+    #[arg(last = true)]
+    pub options: Vec<String>,
+}

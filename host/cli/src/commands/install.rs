@@ -1,0 +1,62 @@
+//! `nexus install`.
+
+use std::path::{Path, absolute};
+
+use nexus_core::source;
+use nexus_discovery::detect::Places;
+use nexus_discovery::detect::clients::Client;
+use nexus_discovery::detect::install::Installation;
+
+use crate::arguments::Install;
+use crate::terminal::{Failed, print_text};
+use crate::{home, terminal};
+
+pub fn run(Install { client, path, print, project, force, options }: Install) -> Result<(), Failed> {
+    let (client, places) = (
+        Client::ALL.into_iter().find(|known| known.name() == client).ok_or("there is no such client")?,
+        Places::here(),
+    );
+    let text = |path: &Path| {
+        absolute(path)?
+            .into_os_string()
+            .into_string()
+            .map_err(|_| Failed::from("a path is not valid Unicode; rename it"))
+    };
+    // The client will not have this shell's environment.
+    let home =
+        std::env::var_os("NEXUS_HOME").filter(|home| !home.is_empty()).map(|home| text(home.as_ref())).transpose()?;
+    let installation = Installation {
+        client,
+        name: if path.is_dir() { "nexus".into() } else { id_of(&path)? },
+        command: text(&std::env::current_exe()?)?,
+        args: ["serve".into(), text(&path)?].into_iter().chain(options).collect(),
+        env: home.into_iter().map(|home| ("NEXUS_HOME".into(), home)).collect(),
+    };
+    if print {
+        return print_text(&format!("{}\n", installation.alone()?.trim()));
+    }
+    let files = match project {
+        true => Vec::from_iter(client.project_files().first().map(|file| places.project.join(file))),
+        false => client
+            .user_files(&places)
+            .into_iter()
+            .filter(|file| client != Client::VsCode || file.ends_with("mcp.json"))
+            .collect(),
+    };
+    let existing = files.iter().find(|file| file.exists()).filter(|_| client != Client::ClaudeCode);
+    let file = existing.or(files.first()).ok_or_else(|| {
+        Failed::Usage(format!("{} has no settings for a project; leave out --project", client.name()))
+    })?;
+    installation.write(file, force)?;
+    tracing::info!("added {} to {}; restart {} to use it", installation.name, file.display(), client.name());
+    Ok(())
+}
+
+fn id_of(path: &Path) -> Result<String, Failed> {
+    let limits = home::config()?.limits;
+    let (program, findings) = source::check(&source::read(path, &limits)?, path, false, &limits);
+    program.map(|program| program.id().into()).ok_or_else(|| {
+        terminal::log_findings(&findings);
+        Failed::Reported
+    })
+}

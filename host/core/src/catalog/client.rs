@@ -1,0 +1,102 @@
+//! Whom a request is from, and the way back to them: notices while it runs, and questions between its rounds.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use nexus_reactor::{CallError, CallOptions, Caller, Outcome, Report};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json, json};
+use tokio::sync::mpsc;
+
+use super::Permit;
+use crate::relay::{Dialogue, Notice, Refusal, Round};
+
+/// Whom a request is from.
+#[derive(Clone)]
+pub struct Client {
+    /// Who it is.
+    pub caller: Caller,
+    /// What it may use.
+    pub permit: Permit,
+    /// Where notices of progress and log lines go, if it wants any.
+    pub notices: Option<mpsc::Sender<Notice>>,
+    /// The request's `_meta`, without the keys of the protocol itself.
+    pub meta: Map<String, Json>,
+    /// How it can be asked. If it cannot, a question is a failure that names it.
+    pub dialogue: Option<Dialogue>,
+    /// The answers that came with this request, by key.
+    pub answers: Map<String, Json>,
+}
+
+/// What a panel's call carries from one round to the next.
+#[derive(Default, Serialize, Deserialize)]
+struct Memo {
+    answers: Map<String, Json>,
+    asked: BTreeMap<String, String>,
+}
+
+impl From<Caller> for Client {
+    fn from(caller: Caller) -> Self {
+        Self {
+            caller,
+            permit: Permit::Everything,
+            notices: None,
+            meta: Map::new(),
+            dialogue: None,
+            answers: Map::new(),
+        }
+    }
+}
+
+impl Client {
+    pub(super) fn options(&self) -> CallOptions {
+        let mut options = CallOptions::default();
+        let memo = self
+            .dialogue
+            .as_ref()
+            .and_then(|dialogue| Memo::deserialize(dialogue.memo.as_ref()?).ok())
+            .unwrap_or_default();
+        (options.answers, options.client.asked) =
+            (self.answers.clone().into_iter().chain(memo.answers).collect(), memo.asked);
+        options.client.kinds = self.dialogue.as_ref().map(|dialogue| dialogue.kinds.clone()).unwrap_or_default();
+        options.client.listener = self
+            .notices
+            .clone()
+            .map(|notices| Arc::new(move |report: Report<'_>| drop(notices.try_send(notice(report)))) as _);
+        options
+    }
+
+    /// A call that failed only for want of answers becomes the next round.
+    pub(super) fn settle(
+        &self,
+        options: CallOptions,
+        result: Result<Outcome, CallError>,
+    ) -> Result<Result<Outcome, CallError>, Refusal> {
+        let questions = match &result {
+            Err(error) if self.dialogue.is_some() && !error.failure().questions.is_empty() => {
+                &error.failure().questions
+            }
+            _ => return Ok(result),
+        };
+        let mut memo = Memo { answers: options.answers, asked: options.client.asked };
+        memo.answers
+            .retain(|key, _| memo.asked.contains_key(key) && questions.iter().all(|question| question.key != *key));
+        memo.asked.extend(questions.iter().map(|question| (question.key.clone(), question.fingerprint.clone())));
+        let requests =
+            questions.iter().map(|own| (own.key.clone(), json!({ "method": own.method, "params": own.params })));
+        Err(Refusal::Questions(Round { requests: requests.collect(), memo: json!(memo) }))
+    }
+}
+
+fn notice(report: Report<'_>) -> Notice {
+    match report {
+        Report::Progress(done, total, message) => Notice {
+            method: Notice::PROGRESS.into(),
+            params: json!({ "progress": done, "total": total, "message": message }),
+        },
+        Report::Log(line) => {
+            let level = if line.level == "warn" { "warning" } else { &line.level };
+            Notice { method: Notice::LOG.into(), params: json!({ "level": level, "data": line.message }) }
+        }
+    }
+}

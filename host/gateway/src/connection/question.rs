@@ -1,0 +1,58 @@
+//! A request that a legacy server makes while one of ours is open.
+
+use std::sync::Arc;
+
+use nexus_reactor::QUESTION_KINDS;
+use serde_json::{Value as Json, json};
+use tokio::sync::mpsc;
+
+use super::Inbox;
+
+/// Whom a request is for, and the way to ask them.
+#[derive(Clone)]
+pub struct Asker {
+    pub caller: String,
+    pub kinds: Vec<&'static str>,
+    pub questions: mpsc::Sender<Question>,
+}
+
+/// Dropping it tells the server that there is no answer.
+pub struct Question {
+    /// `{method, params}`.
+    pub request: Json,
+    pub(super) id: Json,
+    pub(super) during: Option<u64>,
+    pub(super) inbox: Arc<Inbox>,
+    pub(super) result: Option<Json>,
+}
+
+/// The capabilities that a client with these kinds of question declares.
+pub fn capabilities(kinds: &[&str]) -> Json {
+    QUESTION_KINDS
+        .iter()
+        .filter(|(kind, ..)| kinds.contains(kind))
+        .map(|(.., capability)| (*capability, json!({})))
+        .collect()
+}
+
+impl Asker {
+    pub(super) fn takes(&self, method: &Json) -> bool {
+        QUESTION_KINDS.iter().any(|(kind, own, _)| method == own && self.kinds.contains(kind))
+    }
+}
+
+impl Question {
+    pub fn answer(mut self, result: Option<Json>) {
+        self.result = result;
+    }
+}
+
+impl Drop for Question {
+    fn drop(&mut self) {
+        self.during.iter().for_each(|request| self.inbox.hear_of(*request));
+        self.inbox.post(match self.result.take() {
+            Some(result) => json!({ "jsonrpc": "2.0", "id": self.id, "result": result }),
+            None => json!({ "jsonrpc": "2.0", "id": self.id, "error": { "code": -32601, "message": "no client can be asked this now" } }),
+        });
+    }
+}

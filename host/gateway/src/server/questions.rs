@@ -1,0 +1,91 @@
+//! A server's questions, as rounds for a client of either era.
+//!
+//! A modern server ends its request with them, and is asked again. A legacy one asks while its request stays open, so
+//! that request is parked until the answer comes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use nexus_core::CallError;
+use nexus_core::relay::{Refusal, Request, Round};
+use serde_json::{Map, Value as Json, json};
+use tokio::sync::mpsc;
+
+use super::Server;
+use crate::connection::{Asker, Question};
+
+/// How long a person has to answer.
+const PATIENCE: Duration = Duration::from_secs(600);
+const KEY: &str = "question";
+
+pub type Parked = HashMap<String, (Open, Question)>;
+
+pub struct Open {
+    result: BoxFuture<'static, Result<Json, Refusal>>,
+    questions: mpsc::Receiver<Question>,
+}
+
+impl Server {
+    pub async fn converse(self: Arc<Self>, request: Request) -> Result<Json, Refusal> {
+        let ticket = request.dialogue.as_ref().and_then(|dialogue| dialogue.memo.as_ref()?["parked"].as_str());
+        let mut open = match ticket {
+            Some(ticket) => {
+                let late = || {
+                    CallError::Upstream(
+                        format!("the server `{}` no longer waits for this answer; make the call again", self.name)
+                            .into(),
+                    )
+                };
+                let (open, question) = self.parked.lock().remove(ticket).ok_or_else(late)?;
+                question.answer(request.answers.get(KEY).cloned());
+                open
+            }
+            None => {
+                let (sender, questions) = mpsc::channel(8);
+                let kinds = request.dialogue.as_ref().map(|dialogue| dialogue.kinds.clone()).unwrap_or_default();
+                let asker = Asker { caller: request.caller.clone(), kinds, questions: sender };
+                Open { result: Box::pin(self.clone().relay(request, asker)), questions }
+            }
+        };
+        let question = tokio::select! {
+            biased;
+            result = &mut open.result => return result,
+            Some(question) = open.questions.recv() => question,
+        };
+        let ticket =
+            nexus_core::secrets::random_token().map_err(|error| CallError::Upstream(error.to_string().into()))?;
+        let round = Round {
+            requests: Map::from_iter([(KEY.into(), question.request.clone())]),
+            memo: json!({ "parked": ticket }),
+        };
+        self.parked.lock().insert(ticket.clone(), (open, question));
+        tokio::spawn(async move {
+            self.stopping.run_until_cancelled(tokio::time::sleep(PATIENCE)).await;
+            let abandoned = self.parked.lock().remove(&ticket);
+            drop(abandoned);
+        });
+        Err(Refusal::Questions(round))
+    }
+}
+
+/// What goes back to a modern server with the answers.
+pub fn continuation(request: &Request) -> impl Iterator<Item = (String, Json)> {
+    let state = request
+        .dialogue
+        .as_ref()
+        .and_then(|dialogue| dialogue.memo.as_ref()?["state"].as_str())
+        .map(|state| ("requestState".into(), state.into()));
+    state
+        .into_iter()
+        .chain((!request.answers.is_empty()).then(|| ("inputResponses".into(), request.answers.clone().into())))
+}
+
+/// A modern server's questions.
+pub fn round(result: &Json) -> Round {
+    Round {
+        requests: result["inputRequests"].as_object().cloned().unwrap_or_default(),
+        memo: json!({ "state": result["requestState"] }),
+    }
+}

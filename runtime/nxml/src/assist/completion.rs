@@ -1,0 +1,151 @@
+//! What may be written at a place.
+
+use super::{Document, attribute_at, name_of};
+use crate::js::{API, MEMBERS, TEST_API};
+use crate::lower::components;
+use crate::markup::Element;
+use crate::{Span, Token, TokenKind, Type, vocabulary};
+
+/// One thing that may be written.
+pub struct Completion {
+    /// Its text.
+    pub label: String,
+    /// What it is.
+    pub kind: CompletionKind,
+    /// Its type or its purpose.
+    pub detail: Option<String>,
+}
+
+/// What a completion is.
+#[derive(Clone, Copy, PartialEq)]
+#[expect(missing_docs, reason = "the names say it")]
+pub enum CompletionKind {
+    Element,
+    Attribute,
+    Key,
+    Function,
+    Value,
+}
+
+fn words<W: Into<String>>(kind: CompletionKind, words: impl IntoIterator<Item = W>) -> Vec<Completion> {
+    words.into_iter().map(|word| Completion { label: word.into(), kind, detail: None }).collect()
+}
+
+fn names<'e>(kind: CompletionKind, elements: impl Iterator<Item = &'e Element>) -> Vec<Completion> {
+    let completion = |own| {
+        Some(Completion {
+            label: name_of(own)?.into(),
+            kind,
+            detail: own.text("description").or(own.text("type")).map(String::from),
+        })
+    };
+    elements.filter_map(completion).collect()
+}
+
+impl Document {
+    /// The completions at an offset, and the text before it that they replace.
+    pub fn complete(&self, offset: usize) -> (Span, Vec<Completion>) {
+        let (start, around) = (self.word_at(offset).start, self.around(offset));
+        let (before, typed) = (&self.text()[..start], Span::new(start, offset));
+        if let Some(owner) = before.strip_suffix('.') {
+            let owner = self.word_at(owner.trim_end_matches('?').len());
+            return (typed, self.members(&self.text()[owner.start..owner.end], &around));
+        }
+        let Some(element) = around.last() else {
+            return (typed, words(CompletionKind::Element, before.ends_with('<').then_some("NexusPanel")));
+        };
+        let is_in_view = around.get(1).is_some_and(|section| section.name == "View");
+        let attribute = attribute_at(element, offset);
+        let is_in_code = element.is_raw() && offset >= element.inside.start && offset > element.name_span.end;
+        let found = match attribute.map(|own| own.name.as_str()) {
+            _ if is_in_code || self.text()[start..].starts_with('$') => words(
+                CompletionKind::Key,
+                API.into_iter().filter(|name| element.name == "Test" || !TEST_API.contains(name)),
+            ),
+            Some("capabilities") => {
+                let start = self.text()[..offset].rfind([',', ' ', '\n', '"', '\'']).map_or(start, |at| at + 1);
+                return (Span::new(start, offset), words(CompletionKind::Value, self.tokens()));
+            }
+            Some(name) => self.values(element, name),
+            None if before.ends_with('<') => {
+                let parent = around.iter().rfind(|own| own.name_span.start != start);
+                let known = parent.map_or(vec!["NexusPanel"], |parent| {
+                    vocabulary::entry_of(&parent.name).into_iter().flat_map(vocabulary::Entry::children).collect()
+                });
+                let mut found = words(
+                    CompletionKind::Element,
+                    if is_in_view && parent.is_some_and(|own| own.name != "NexusPanel") {
+                        components::names().collect()
+                    } else {
+                        known
+                    },
+                );
+                found
+                    .iter_mut()
+                    .for_each(|own| own.detail = vocabulary::entry_of(&own.label).map(|entry| entry.purpose.into()));
+                found
+            }
+            None if before.ends_with("</") => words(CompletionKind::Element, [&element.name]),
+            None if offset < element.inside.start || !self.text()[..element.inside.start].ends_with('>') => {
+                let own = vocabulary::entry_of(&element.name).map(|entry| entry.attributes().collect());
+                let known = own.or(components::props(&element.name)).unwrap_or_default().into_iter();
+                words(
+                    CompletionKind::Attribute,
+                    known.filter(|name| element.attribute(name).is_none_or(|given| given.name_span.start == start)),
+                )
+            }
+            None => Vec::new(),
+        };
+        (typed, found)
+    }
+
+    fn members(&self, owner: &str, around: &[&Element]) -> Vec<Completion> {
+        match owner {
+            "$state" => names(CompletionKind::Key, self.declared(&["State", "Computed"])),
+            "$args" => names(CompletionKind::Key, around.iter().flat_map(|element| element.children_named("Arg"))),
+            "$tools" => names(CompletionKind::Function, self.declared(&["Tool", "Handler"])),
+            "$ext" => names(CompletionKind::Key, self.declared(&["Extension"])),
+            "$scope" => words(
+                CompletionKind::Key,
+                around.iter().filter(|own| own.name == "Iterate").map(|own| own.text("as").unwrap_or("item")),
+            ),
+            _ => words(
+                CompletionKind::Function,
+                MEMBERS.iter().filter(|(name, _)| *name == owner).flat_map(|(_, members)| members.iter().copied()),
+            ),
+        }
+    }
+
+    fn values(&self, element: &Element, attribute: &str) -> Vec<Completion> {
+        let choices: &[&str] = match (element.name.as_str(), attribute) {
+            (_, name) if name == "trigger" || components::is_event(name) => {
+                return names(CompletionKind::Function, self.declared(&["Tool", "Handler"]));
+            }
+            (_, "enabledBy" | "reset") => return names(CompletionKind::Key, self.declared(&["State"])),
+            ("State" | "Computed" | "Arg", "type" | "items") => &Type::ALL.map(Type::name),
+            ("Tool", "visibility") => &["public", "view", "internal"],
+            ("NexusPanel", "scope") => &["shared", "caller"],
+            ("Lifecycle", "on") => &["mount", "unmount"],
+            ("Extension", "name") => &["nexus.http", "nexus.fs", "nexus.mcp"],
+            (_, "required" | "private" | "local" | "binary" | "undo") => &["true", "false"],
+            _ => &[],
+        };
+        words(CompletionKind::Value, choices.iter().copied())
+    }
+
+    fn tokens(&self) -> Vec<String> {
+        let named = |kind, kinds: &[&str]| {
+            Vec::from_iter(self.declared(kinds).filter_map(name_of).map(|name| Token::new(kind, name)))
+        };
+        let of_panel = [
+            named(TokenKind::Read, &["State", "Computed"]),
+            named(TokenKind::Write, &["State"]),
+            named(TokenKind::Extension, &["Extension"]),
+        ];
+        let fixed = Token::QUESTIONS
+            .map(|name| Token::new(TokenKind::Ask, name))
+            .into_iter()
+            .chain(TokenKind::ALL.map(|kind| Token::new(kind, Token::ANY)));
+        of_panel.into_iter().flatten().chain(fixed).map(|token| token.to_string()).collect()
+    }
+}

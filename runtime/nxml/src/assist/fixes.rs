@@ -1,0 +1,65 @@
+//! The edits that mend a finding.
+
+use quick_xml::escape::escape;
+
+use super::Document;
+use crate::{Code, Diagnostic, Span};
+
+/// One edit.
+pub struct Fix {
+    /// What it does.
+    pub title: String,
+    /// What it replaces.
+    pub span: Span,
+    /// With what.
+    pub text: String,
+}
+
+impl Document {
+    /// The fixes for some findings in a stretch of the text, and for the handler there.
+    pub fn fixes(&self, diagnostics: &[Diagnostic], start: usize, end: usize) -> Vec<Fix> {
+        let touched = diagnostics.iter().filter(|found| found.span.start <= end && start <= found.span.end);
+        touched
+            .filter_map(|found| self.suggested(found).or_else(|| self.missing_token(found)))
+            .chain(self.declaration_of_tokens(start))
+            .collect()
+    }
+
+    fn suggested(&self, found: &Diagnostic) -> Option<Fix> {
+        let name = found.help.as_ref()?.strip_prefix("did you mean `")?.strip_suffix("`?")?;
+        // The finding may be about a whole token, and the suggestion about its last part.
+        let start = self.text()[found.span.start..found.span.end]
+            .rfind([':', '.'])
+            .filter(|_| !name.contains([':', '.']))
+            .map_or(0, |at| at + 1);
+        Some(Fix {
+            title: format!("Change to `{name}`"),
+            span: Span::new(found.span.start + start, found.span.end),
+            text: name.into(),
+        })
+    }
+
+    fn missing_token(&self, found: &Diagnostic) -> Option<Fix> {
+        let token = found.message.split('`').nth(1).filter(|_| found.code == Code::MissingCapability)?;
+        let handler = *self.around(found.span.end).last()?;
+        let (at, text) = match handler.attribute("capabilities") {
+            Some(list) => (
+                list.written.end - 1,
+                format!("{}{}", if list.value.text().trim().is_empty() { "" } else { ", " }, escape(token)),
+            ),
+            None => (handler.name_span.end, format!(" capabilities=\"{}\"", escape(token))),
+        };
+        Some(Fix { title: format!("Add `{token}` to the capabilities"), span: Span::at(at), text })
+    }
+
+    fn declaration_of_tokens(&self, offset: usize) -> Option<Fix> {
+        let element = *self
+            .around(offset)
+            .last()
+            .filter(|_| self.report.diagnostics.iter().all(|found| found.code != Code::CompilationError))?;
+        let handler =
+            self.report.panel.handlers.iter().find(|handler| handler.span == element.name_span && !handler.declared)?;
+        let text = format!(" capabilities=\"{}\"", escape(handler.routine.tokens.to_string()));
+        Some(Fix { title: "Declare the inferred capabilities".into(), span: Span::at(handler.span.end), text })
+    }
+}

@@ -1,0 +1,132 @@
+//! `<Resource>` and `<Prompt>`. Each is a tool that nothing can call by name, and that may only read.
+
+use serde_json::json;
+
+use super::Lowering;
+use super::logic::Declared;
+use crate::diagnostic::Code;
+use crate::markup::Element;
+use crate::{Arg, Prompt, Resource, Span, Spanned, TokenKind, Tool, Type, UriTemplate, Visibility, client_safe_name};
+
+impl Lowering<'_> {
+    pub(super) fn resource(&mut self, element: &Element, shared: &Declared) {
+        self.expect(element);
+        let Some(uri) = self.required(element, "uri").map(|uri| &uri.value) else { return };
+        let (text, span) = (uri.text().trim(), uri.span());
+        let is_taken = self.panel.resources.iter().any(|earlier| earlier.uri.text() == text);
+        let uri = match UriTemplate::parse(text)
+            .and_then(|uri| if is_taken { Err("another resource has it") } else { Ok(uri) })
+        {
+            Ok(uri) => uri,
+            Err(reason) => {
+                let finding = self.findings.error(
+                    Code::InvalidIdentifier,
+                    span,
+                    format!("`{text}` cannot be a resource's URI: {reason}"),
+                );
+                return finding.help("write one such as notes://all, or notes://by-id/{id}");
+            }
+        };
+        let mut args = self.args(element);
+        for stray in args.iter().filter(|arg| arg.required && uri.variables().all(|name| name != arg.name)) {
+            self.findings
+                .error(Code::ParseError, stray.span, format!("the URI has no `{{{}}}`", stray.name))
+                .help("add it to the URI, or remove the argument");
+        }
+        let implied = Vec::from_iter(uri.variables().filter(|name| args.iter().all(|arg| arg.name != *name)));
+        args.extend(implied.into_iter().map(|name| Arg {
+            name: name.into(),
+            span,
+            required: true,
+            default: None,
+            schema: json!({ "type": "string" }),
+        }));
+        let name = Spanned { value: element.text("name").unwrap_or(text).to_owned(), span };
+        let (is_binary, mime_type) =
+            (self.flag(element, "binary").unwrap_or(false), element.text("mimeType").map(String::from));
+        let tool = self.offered_tool(element, name, args, shared);
+        self.panel.resources.push(Resource { uri, mime_type, is_binary, tool });
+    }
+
+    pub(super) fn prompt(&mut self, element: &Element, shared: &Declared) {
+        self.expect(element);
+        let (Some(name), args) = (self.name(element), self.args(element)) else { return };
+        if self
+            .panel
+            .prompts
+            .iter()
+            .any(|earlier| client_safe_name(&self.panel.tools[earlier.tool].name) == client_safe_name(&name.value))
+        {
+            self.findings
+                .error(Code::DuplicateTool, name.span, format!("two prompts are named `{}`", name.value))
+                .help("rename one");
+        }
+        let tool = self.offered_tool(element, name, args, shared);
+        self.panel.tools[tool].enabled_by = self.gate(element);
+        self.panel.prompts.push(Prompt { tool });
+    }
+
+    fn offered_tool(&mut self, element: &Element, name: Spanned<String>, args: Vec<Arg>, shared: &Declared) -> usize {
+        // Tokens for all of the panel's handlers may allow more than these can have.
+        let shared =
+            shared.as_ref().map(|tokens| tokens.iter().filter(|token| is_harmless(token.kind)).cloned().collect());
+        let (declared, absent) = (self.capabilities(element, &shared), Element::default());
+        let body = self.only_handler(element).unwrap_or(&absent);
+        let handler = self.handler(body, &args, &declared);
+        self.panel.tools.push(Tool::new(name, element.text("description"), Visibility::Unnamed, args, handler));
+        self.panel.tools.len() - 1
+    }
+
+    /// The key of `enabledBy`.
+    pub(super) fn gate(&mut self, element: &Element) -> Option<String> {
+        let value = &element.attribute("enabledBy")?.value;
+        let name = value.text().trim();
+        let switches = self
+            .panel
+            .state
+            .iter()
+            .filter(|state| state.r#type == Type::Boolean && !state.private)
+            .map(|state| state.name.as_str());
+        if self.panel.is_per_caller {
+            self.findings
+                .error(
+                    Code::ParseError,
+                    value.span(),
+                    "every caller gets the same list, so `enabledBy` needs shared state",
+                )
+                .help("use `$fail` in the handler instead");
+        } else if switches.clone().all(|switch| switch != name) {
+            let finding = self.findings.error(
+                Code::UndefinedStateReference,
+                value.span(),
+                format!("`{name}` is not a boolean state key that is stored and not private"),
+            );
+            finding.suggest(name, switches).help(format!("add <State name=\"{name}\" type=\"boolean\"/> to <Data>"));
+        }
+        self.used_keys.insert(name.into());
+        Some(name.into())
+    }
+
+    /// A write that inference only assumed is dropped, and so is denied if it ever happens.
+    pub(super) fn check_read_only(&mut self) {
+        let mut faults: Vec<(Span, String)> = Vec::new();
+        for tool in self.panel.tools.iter().filter(|tool| tool.visibility == Visibility::Unnamed) {
+            let handler = &mut self.panel.handlers[tool.handler];
+            let (kept, excess): (Vec<_>, Vec<_>) =
+                handler.routine.tokens.iter().cloned().partition(|token| is_harmless(token.kind));
+            let certain =
+                excess.iter().filter(|token| handler.declared || self.needs[tool.handler].certain.contains(token));
+            faults.extend(certain.map(|token| (handler.span, token.to_string())));
+            handler.routine.tokens = Default::default();
+            handler.routine.tokens.extend(kept);
+        }
+        for (span, token) in faults {
+            let message = format!("a resource or a prompt may only read state and ask, so it cannot have `{token}`");
+            self.findings.error(Code::InvalidCapability, span, message).help("do that in a tool");
+        }
+    }
+}
+
+fn is_harmless(kind: TokenKind) -> bool {
+    matches!(kind, TokenKind::Read | TokenKind::Ask)
+}

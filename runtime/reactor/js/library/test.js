@@ -1,0 +1,115 @@
+// The names that a <Test> sees. Its `$tools` are whole calls on a panel of its own, and its `$state` is that panel's.
+
+"use strict";
+
+/**
+ * @typedef {object} TestHost
+ * @property {(verb: string, ...details: any[]) => any} ask
+ * @property {(value: any) => any} frozen
+ * @property {any} frame
+ */
+
+(function (/** @type {TestHost} */ { ask, frozen, frame }) {
+  /** The unchanged lines that a diff shows around the changed ones. */
+  const CONTEXT = 3;
+
+  class AssertionError extends Error {
+    name = "AssertionError";
+  }
+
+  /** @param {string} verb @param {unknown[]} details */
+  function request(verb, ...details) {
+    const reply = ask("test", [verb, ...details.map((detail) => detail ?? null)]);
+    if (typeof reply === "string") throw new Error(reply);
+    return reply[0];
+  }
+
+  /** @param {unknown} value As lines that are the same for equal values, whatever the order of their keys. */
+  function lines(value) {
+    /** @param {string} _ @param {any} part */
+    const comparable = (_, part) => {
+      if (part instanceof Map || part instanceof Set) return { [part.constructor.name]: [...part] };
+      if (typeof part === "number" && !Number.isFinite(part)) return { Number: String(part) };
+      if (typeof part !== "object" || part === null || Array.isArray(part)) return part;
+      return Object.fromEntries(Object.entries(part).sort(([ours], [theirs]) => (ours < theirs ? -1 : 1)));
+    };
+    if (typeof value === "string" && value.includes("\n")) return value.split("\n").map((line) => `| ${line}`);
+    return (JSON.stringify(value, comparable, 2) ?? String(value)).split("\n");
+  }
+
+  /** @param {string[]} expected @param {string[]} actual */
+  function diff(expected, actual) {
+    const shared = Math.min(expected.length, actual.length);
+    let [start, end] = [0, 0];
+    while (start < shared && expected[start] === actual[start]) start++;
+    while (start + end < shared && expected.at(-1 - end) === actual.at(-1 - end)) end++;
+    /** @type {(mark: string, all: string[], from: number, to: number) => string[]} */
+    const marked = (mark, all, from, to) => all.slice(Math.max(from, 0), to).slice(0, 40).map((line) => `${mark} ${line}`);
+    return [
+      ...marked(" ", actual, start - CONTEXT, start),
+      ...marked("-", expected, start, expected.length - end),
+      ...marked("+", actual, start, actual.length - end),
+      ...marked(" ", actual, actual.length - end, actual.length - end + CONTEXT),
+    ].join("\n");
+  }
+
+  const $assert = {
+    /** @param {unknown} actual @param {unknown} expected */
+    equal(actual, expected, message = "the values differ") {
+      if (actual instanceof Promise) throw new AssertionError("the value is a promise; await it");
+      const [got, wanted] = [lines(actual), lines(expected)];
+      if (got.join("\n") === wanted.join("\n")) return;
+      throw new AssertionError(`${message} (- expected, + actual)\n${diff(wanted, got)}`);
+    },
+    /** @param {unknown} value */
+    ok(value, message = `${lines(value)} is not truthy`) {
+      if (value instanceof Promise) throw new AssertionError("the value is a promise; await it");
+      if (!value) throw new AssertionError(message);
+    },
+    /** @param {any} call @param {string | RegExp} [wanted] A code, a part of the message, or a pattern for it. */
+    async rejects(call, wanted = "") {
+      // It is made now, while the stack still has the test's line.
+      const failure = new AssertionError("the call succeeded");
+      try {
+        await (typeof call === "function" ? call() : call);
+      } catch (error) {
+        if (wanted instanceof RegExp ? wanted.test(String(error)) : String(error).includes(wanted)) return error;
+        failure.message = `it failed otherwise than with ${wanted}: ${error}`;
+      }
+      throw failure;
+    },
+  };
+
+  /** @type {unknown[]} */
+  const $events = [];
+
+  /** @param {string} tool */
+  const caller = (tool) => async (/** @type {unknown} */ given) => {
+    const { success, value, events = [], code, error, location } = request("call", tool, given);
+    const where = location ? ` (line ${location.line})` : "";
+    if (!success) throw Object.assign(new Error(`${error}${where}`), { name: code, code });
+    $events.push(...events);
+    return value;
+  };
+
+  /** @param {object} _ @param {string | symbol} key */
+  const get = (_, key) => (typeof key === "string" ? frozen(request("get", key)[0]) : undefined);
+
+  return {
+    $assert,
+    $events,
+    $log: frame.$log,
+    $time: frame.$time,
+    $tools: new Proxy({}, { get: (_, tool) => (typeof tool === "string" && tool !== "then" ? caller(tool) : undefined) }),
+    $state: new Proxy({}, {
+      get,
+      set: (_, key, value) => request("set", String(key), value),
+      ownKeys: () => request("keys"),
+      getOwnPropertyDescriptor: (_, key) => ({ value: get(_, key), enumerable: true, configurable: true }),
+    }),
+    $view: { text: () => request("view") },
+    $fake: Object.fromEntries(
+      ["returns", "fails", "calls", "answer", "caller", "advance"].map((verb) => [verb, request.bind(null, verb)]),
+    ),
+  };
+});

@@ -1,0 +1,51 @@
+//! The separate states of one panel. Each is a [`Panel`] of its own, in memory only while it is in use.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Panel, Shared};
+use crate::InstanceId;
+
+const IDLE: Duration = Duration::from_secs(60);
+/// Beyond this many, the unused ones do not wait until they are idle.
+const KEPT: usize = 2000;
+
+#[derive(Default)]
+pub struct Instances {
+    open: HashMap<Arc<str>, (Panel, Instant)>,
+    /// When to look for unused ones again: at this size, or after this time.
+    next_sweep: Option<(usize, Instant)>,
+}
+
+impl Panel {
+    /// The state with this key, which shares this panel's program. Only the panel that was loaded has instances.
+    pub fn instance(&self, key: &str) -> Self {
+        let (mut instances, now) = (self.0.instances.lock(), Instant::now());
+        if instances.next_sweep.is_none_or(|(size, time)| instances.open.len() >= size || now >= time) {
+            let is_crowded = instances.open.len() > KEPT;
+            let is_in_use = |panel: &Self| Arc::strong_count(&panel.0) > 1 || Arc::strong_count(&panel.0.ledger) > 1;
+            instances.open.retain(|_, (panel, used)| is_in_use(panel) || (!is_crowded && now - *used < IDLE));
+            instances.next_sweep = Some(((2 * instances.open.len()).max(KEPT + 1), now + IDLE / 4));
+        }
+        let (panel, used) = instances.open.entry(key.into()).or_insert_with_key(|key| {
+            let id = InstanceId { panel: self.id().into(), instance: key.clone() };
+            (
+                Self(Arc::new(Shared::new(
+                    self.0.runtime.clone(),
+                    self.0.program.clone(),
+                    id,
+                    self.0.ledger.store.clone(),
+                ))),
+                now,
+            )
+        });
+        *used = now;
+        panel.clone()
+    }
+
+    /// Those that are in memory now.
+    pub fn open_instances(&self) -> Vec<Self> {
+        self.0.instances.lock().open.values().map(|(panel, _)| panel.clone()).collect()
+    }
+}

@@ -1,0 +1,158 @@
+//! What a new program would have done: with the stored state, and with the calls that made it. Nothing is committed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+
+use super::Panel;
+use super::transaction::{Transaction, recorded};
+use crate::run::{Context, Stage, Unit, run};
+use crate::{CallError, Caller, Cause, Commit, Operation, Program, Replay, Snapshot, Value};
+
+const CALLS: usize = 100;
+/// Typing and undoing make commits too, which are passed over.
+const MAX_COMMITS: usize = 10_000;
+const MAX_SHOWN_BYTES: usize = 2048;
+
+/// How the latest recorded calls fare on a program.
+#[derive(Default, Serialize)]
+pub struct Replayed {
+    /// How many were run again.
+    pub calls: usize,
+    /// Those whose value or change differs, oldest first: `{version, tool, arguments, value, patch, error}`.
+    pub different: Vec<Json>,
+}
+
+/// What a program would make of the stored keys.
+#[derive(Default, Serialize)]
+pub struct StateEffects {
+    /// These are new, and get their defaults.
+    pub added: Vec<String>,
+    /// These are no longer declared. They stay in the store.
+    pub hidden: Vec<String>,
+    /// The old and new names of those that `was` takes over.
+    pub renamed: BTreeMap<Arc<str>, Arc<str>>,
+    /// These are converted by `migrate`.
+    pub migrated: Vec<String>,
+}
+
+impl StateEffects {
+    /// What the declarations alone tell.
+    pub fn between(old: Option<&Program>, new: &Program) -> Self {
+        let (mut effects, earlier) = (Self::default(), old.map_or(&[][..], |old| &old.panel.state));
+        for state in new.panel.state.iter().filter(|state| earlier.iter().all(|old| old.name != state.name)) {
+            match state.was.as_deref().filter(|was| earlier.iter().any(|old| old.name == *was)) {
+                Some(was) => drop(effects.renamed.insert(was.into(), state.name.as_str().into())),
+                None => effects.added.push(state.name.clone()),
+            }
+        }
+        let names = earlier.iter().map(|old| old.name.clone());
+        effects.hidden =
+            names.filter(|name| new.key(name).is_none() && !effects.renamed.contains_key(&**name)).collect();
+        effects
+    }
+}
+
+impl Panel {
+    /// It fails as loading the program would, if the stored state does not fit.
+    pub async fn state_effects(&self, new: &Program) -> Result<StateEffects, CallError> {
+        self.0.ledger.refresh().await?;
+        let (stored, mut effects) = (self.0.ledger.durable(), StateEffects::between(Some(&self.program()), new));
+        let changes = self.migration(new, &stored).await?.entry.changes;
+        let is_converted =
+            |value: &Value| !stored.values.iter().any(|(name, old)| old == value && effects.renamed.contains_key(name));
+        effects.migrated = changes
+            .iter()
+            .filter(|(_, value)| value.as_ref().is_some_and(is_converted))
+            .map(|(name, _)| name.to_string())
+            .collect();
+        Ok(effects)
+    }
+
+    /// Runs the latest calls again on `new`, each from the state, clock, seed and extension results that it had.
+    pub async fn replay(&self, new: &Program) -> Result<Replayed, CallError> {
+        self.0.ledger.refresh().await?;
+        let (mut after, mut replayed) = ((*self.0.ledger.durable()).clone(), Replayed::default());
+        let mut history = self.history_from(after.version);
+        for _ in 0..MAX_COMMITS {
+            let Some(commit) = history.next().await?.filter(|_| replayed.calls < CALLS) else { break };
+            let mut before = Replay::from(after.clone());
+            before.retreat(&commit).ok_or_else(|| {
+                CallError::Store(format!("the record of version {} is damaged", commit.version).into())
+            })?;
+            let before = before.finish();
+            if commit.cause == Cause::Call && !commit.is_of_control {
+                replayed.calls += 1;
+                let difference = self.compare(new, &commit, &before, after).await.unwrap_or_else(|error| {
+                    Some(json!({ "error": if commit.private.is_empty() { format!("{}: {error}", error.code()) } else { error.code().into() } }))
+                });
+                replayed.different.extend(difference.map(|difference| described(new, &commit, difference)));
+            }
+            after = before;
+        }
+        replayed.different.reverse();
+        Ok(replayed)
+    }
+
+    async fn compare(
+        &self,
+        new: &Program,
+        commit: &Commit,
+        before: &Snapshot,
+        after: Snapshot,
+    ) -> Result<Option<Json>, CallError> {
+        let index = new.tool(&commit.tool).ok_or_else(|| CallError::NotFound("the tool is gone".into()))?;
+        let (before, after) = (Arc::new(self.fitted(new, before.clone()).await?), self.fitted(new, after).await?);
+        let (arguments, _) = new.signatures[index].bind(&commit.arguments.to_json(), self.limits())?;
+        let (stage, caller, clock) = (Stage::of_commit(commit), Caller::new(&commit.caller), AtomicU64::new(0));
+        let context = Context { stage: Some(&stage), clock: &clock, ..self.context(new, &caller, true) };
+        let finished = run(
+            context,
+            Unit::Handler(new.panel.tools[index].handler),
+            &commit.tool,
+            before.clone(),
+            &arguments,
+            commit.inputs.scope.clone(),
+        )
+        .await?;
+
+        let is_kept =
+            |name: &str| new.panel.state.iter().any(|state| state.name == name || state.was.as_deref() == Some(name));
+        let is_same_state = commit.patch.iter().all(|operation| is_kept(&operation.key()))
+            && new.keys.iter().enumerate().all(|(index, key)| {
+                finished.writes.get(&index).unwrap_or(key.value_in(&before)).is_equivalent(key.value_in(&after))
+            });
+        let returned = Vec::from_iter(finished.value.clone().map(recorded));
+        let mut transaction = Transaction::new(new, &before, Cause::Call, &commit.tool, &caller, arguments);
+        transaction.absorb(finished)?;
+        let (again, mut difference) = (transaction.finish().entry.commit, json!({}));
+        let is_shown = commit.private.is_empty() && again.private.is_empty();
+        if returned != commit.returned {
+            difference["value"] =
+                if is_shown { json!({ "was": commit.returned.first(), "now": returned.first() }) } else { json!({}) };
+        }
+        if !is_same_state {
+            let shown = |patch: &[Operation]| {
+                let shown = Vec::from_iter(patch.iter().filter(|operation| is_shown && new.shows(&operation.key())));
+                (shown.iter().map(|operation| operation.size()).sum::<usize>() <= MAX_SHOWN_BYTES).then(|| json!(shown))
+            };
+            difference["patch"] = json!({ "was": shown(&commit.patch), "now": shown(&again.patch) });
+        }
+        Ok(Some(difference).filter(|difference| *difference != json!({})))
+    }
+}
+
+fn described(new: &Program, commit: &Commit, difference: Json) -> Json {
+    let mut described = json!({ "version": commit.version, "tool": commit.tool });
+    if commit.private.is_empty()
+        && commit.arguments.size() <= MAX_SHOWN_BYTES
+        && commit.patch.iter().all(|operation| !new.is_private(&operation.key()))
+    {
+        described["arguments"] = commit.arguments.to_json();
+    }
+    difference.as_object().into_iter().flatten().for_each(|(key, value)| described[key] = value.clone());
+    described
+}
