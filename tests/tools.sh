@@ -38,9 +38,9 @@ need_wasm_toolchain() {
   need_debian "$WASM_AR" llvm-19
 }
 
-# need_node: puts Node 20 or newer on the PATH.
+# need_node VERSION: puts that Node or a newer one on the PATH. VERSION is at most 22.
 need_node() {
-  command -v npm >/dev/null && node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' && return
+  command -v npm >/dev/null && node -e "process.exit(parseInt(process.versions.node) < $1 ? 1 : 0)" && return
   need_conda "$TOOLS/node-22" nodejs=22
   export PATH=$TOOLS/node-22/bin:$PATH
 }
@@ -70,7 +70,7 @@ fingerprint() {
 
 # need_npm FOLDER: links FOLDER/node_modules to the packages of its lock file.
 need_npm() {
-  need_node
+  need_node 20
   local packages
   packages=$TOOLS/npm-$(fingerprint "$1/package.json" "$1/package-lock.json")
   if [[ ! -e $packages/.complete ]]; then
