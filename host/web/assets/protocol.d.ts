@@ -92,14 +92,14 @@ export type ToServer =
   /** The next `input` or `event` must wait for its `done`, since that may rename rows. */
   | { type: "input"; id: number; at: Address; value: unknown }
   /** `arguments` are the answers to a `form`. */
-  | { type: "event"; id: number; at: Address; event: ControlEvent; arguments?: object }
+  | ({ type: "event"; id: number; at: Address; event: ControlEvent; arguments?: object } & Answered)
   /** Asks for the next rows of an `Iterate` or a `Table`. */
   | { type: "more"; component: number }
   /** Without a column, the table has the order of its data. */
   | { type: "sort"; component: number; column?: string; descending?: boolean }
   // The inspector's. An App has none.
   | { type: "inspect"; open: boolean }
-  | { type: "call"; id: number; tool: string; arguments: object }
+  | ({ type: "call"; id: number; tool: string; arguments: object } & Answered)
   | { type: "undo"; id: number; version: number };
 
 export type ToPage =
@@ -126,12 +126,33 @@ export type ToPage =
 export interface Done {
   type: "done";
   id: number;
-  /** The result object, as MCP gives it. A control gets only `success`, and on failure `code` and `error`. */
-  result: { success: boolean; code?: string; error?: string; [more: string]: unknown };
+  /** The result object, as MCP gives it. A control gets only `success`, and on failure `code`, `error` and `questions`. */
+  result: { success: boolean; code?: string; error?: string; questions?: Question[]; [more: string]: unknown };
   /** After an `input`: `[old, new]` names of rows. Addresses that were taken before must be rewritten. */
   renamed?: [string, string][];
   /** The tool lacks arguments. Ask for them, and send the event again. */
   form?: { tool: string; description?: string; schema: any };
+}
+
+/** The call was rolled back for want of an answer. Send the operation again, as `Answered`. */
+export interface Question {
+  key: string;
+  /** A page can answer only `elicitation/create`, and `params` are those of that method. */
+  method: string;
+  params: { message: string; requestedSchema: { properties: Record<string, any>; required?: string[] } };
+  fingerprint: string;
+}
+
+export interface QuestionAnswer {
+  action: "accept" | "decline" | "cancel";
+  content?: object;
+}
+
+/** By key, over all rounds so far. An answer that does not fit, or whose question has changed, is asked for again. */
+export interface Answered {
+  answers?: Record<string, QuestionAnswer>;
+  /** The `fingerprint` of each question that was answered. */
+  asked?: Record<string, string>;
 }
 
 export interface PanelInfo {

@@ -2,6 +2,7 @@
 /** @import { Operations } from "../renderer/operations.js" */
 import { actionButton, html } from "../renderer/dom.js";
 import { clockTime, logLineContent } from "../renderer/lists.js";
+import { requestAndAnswer } from "../renderer/questions.js";
 import { schemaForm } from "../renderer/schema-form.js";
 import { reportFailure } from "../renderer/view.js";
 import { entryList } from "./entries.js";
@@ -53,7 +54,7 @@ export function toolsTab(operations) {
 function toolEntry({ name, description, capabilities, declared, schema }, operations) {
   const outcome = html("div", { class: "column", role: "status" });
   const form = schemaForm(name, schema, "Call", async (answers) => {
-    const done = await operations.request({ type: "call", tool: name, arguments: answers });
+    const done = await requestAndAnswer(operations, { type: "call", tool: name, arguments: answers });
     if (!done) return;
     const { success, code = "Failed" } = done.result;
     const verdict = html(

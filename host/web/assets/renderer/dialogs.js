@@ -1,4 +1,4 @@
-/** @import { Done } from "../protocol.js" */
+/** @import { Done, Question, QuestionAnswer } from "../protocol.js" */
 import { actionButton, html, newElementId, setText } from "./dom.js";
 import { schemaForm } from "./schema-form.js";
 
@@ -31,6 +31,34 @@ export function askForArguments({ tool, description = "", schema }, call) {
   form.actions.prepend(actionButton("Cancel", "secondary", () => dialog.close()));
   const dialog = openDialog(wordsOf(tool), description, form.element);
   return new Promise((resolve) => dialog.addEventListener("close", resolve));
+}
+
+/**
+ * Closing the dialog in any way but by Submit or Decline is the answer `cancel`.
+ * @param {Question["params"]} question
+ * @param {object} [refused] What the person gave before, if the server did not take it.
+ * @returns {Promise<QuestionAnswer>}
+ */
+export function askQuestion({ message, requestedSchema }, refused) {
+  /** @type {QuestionAnswer} */
+  let answer = { action: "cancel" };
+  /** @param {QuestionAnswer} given */
+  const closeWith = (given) => {
+    answer = given;
+    dialog.close();
+  };
+  /** @type {[string, unknown][]} */
+  const defaults = Object.entries(requestedSchema.properties).map(([key, property]) => [key, property.default]);
+  const initial = new Map([...defaults, ...Object.entries(refused ?? {}).filter(([, value]) => value !== undefined)]);
+  const accept = async (/** @type {object} */ content) => closeWith({ action: "accept", content });
+  const form = schemaForm("Answer", requestedSchema, "Submit", accept, initial);
+  if (refused) form.actions.before(html("p", { class: "failure", role: "alert" }, "That answer does not fit."));
+  form.actions.prepend(
+    actionButton("Cancel", "secondary", () => dialog.close()),
+    actionButton("Decline", "secondary", () => closeWith({ action: "decline" })),
+  );
+  const dialog = openDialog("Question", message, form.element);
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(answer)));
 }
 
 /** @param {string} title @param {string} text @param {HTMLElement} content */

@@ -1,20 +1,15 @@
-import { actionButton, html, newElementId, setAttributes, setText, textOf } from "./dom.js";
+import { actionButton, html, newElementId, setAttributes, setText } from "./dom.js";
+import { editorFor } from "./editors.js";
 
 /**
- * @typedef {object} Editor
- * @property {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} control
- * @property {() => unknown} read Gives `undefined` if it is blank, and throws if it cannot be understood.
- * @property {string} [hint]
- */
-
-/**
- * Fields for a tool's arguments. It checks only what it must to build them; the server judges the rest.
+ * Fields for a tool's arguments or a question. It checks only what it must to build them; the server judges the rest.
  * It is no `form` element, because those are never submitted in an App's sandbox.
  * @param {string} name @param {any} schema @param {string} verb @param {(answers: object) => Promise<void>} submit
+ * @param {Map<string, unknown>} initial What the fields start with.
  */
-export function schemaForm(name, schema, verb, submit) {
+export function schemaForm(name, schema, verb, submit, initial = new Map()) {
   const fields = Object.entries(schema?.properties ?? {}).map(([key, property]) =>
-    schemaField(key, property, schema.required?.includes(key) ?? false),
+    schemaField(key, property, schema.required?.includes(key) ?? false, initial.get(key)),
   );
   const button = actionButton(verb, "primary", async () => {
     if (button.ariaBusy) return;
@@ -41,22 +36,23 @@ export function schemaForm(name, schema, verb, submit) {
   return { element, actions };
 }
 
-/** @param {string} key @param {any} property @param {boolean} isRequired */
-function schemaField(key, property, isRequired) {
-  const { control, read, hint } = editorFor(property, isRequired);
+/** @param {string} key @param {any} property @param {boolean} isRequired @param {unknown} initial */
+function schemaField(key, property, isRequired, initial) {
+  const { control, read, hint } = editorFor(property, isRequired, initial);
   const help = html(
     "p",
     { class: "hint", id: newElementId() },
     [property.description, hint].filter(Boolean).join(" · "),
   );
   const failure = html("p", { class: "failure", id: newElementId() });
-  setAttributes(control, {
-    id: newElementId(),
-    class: "input",
-    "aria-required": isRequired && "true",
-    "aria-describedby": `${failure.id} ${help.id}`,
-  });
-  const label = html("label", { for: control.id, "data-optional": !isRequired }, key);
+  const label = html("label", { id: newElementId(), "data-optional": !isRequired }, property.title ?? key);
+  setAttributes(control, { id: newElementId(), "aria-describedby": `${failure.id} ${help.id}` });
+  if (control.role === "group") {
+    setAttributes(control, { "aria-labelledby": label.id });
+  } else {
+    setAttributes(control, { class: "input", "aria-required": isRequired && "true" });
+    label.htmlFor = control.id;
+  }
 
   /** @returns {[string, unknown] | null} */
   function answer() {
@@ -73,67 +69,4 @@ function schemaField(key, property, isRequired) {
     return problem ? null : [key, value];
   }
   return { element: html("div", { class: "field" }, label, control, help, failure), control, answer };
-}
-
-/** @param {any} property @param {boolean} isRequired @returns {Editor} */
-function editorFor(property, isRequired) {
-  const { type, minimum, maximum, maxLength, items } = property;
-  const placeholder = textOf(property.default);
-
-  /** @type {unknown[] | undefined} */
-  const choices = property.enum ?? (type === "boolean" ? [true, false] : undefined);
-  if (choices) {
-    const blank = html(
-      "option",
-      { value: "" },
-      placeholder ? `Default (${placeholder})` : isRequired ? "Choose…" : "None",
-    );
-    const control = html("select", {}, blank, ...choices.map((choice) => html("option", {}, textOf(choice))));
-    return { control, read: () => choices[control.selectedIndex - 1] };
-  }
-  if (type === "number" || type === "integer") {
-    const control = html("input", {
-      type: "number",
-      step: type === "number" ? "any" : 1,
-      min: minimum,
-      max: maximum,
-      placeholder,
-    });
-    const read = () => {
-      if (!control.validity.valid) throw new Error(control.validationMessage);
-      return control.value ? Number(control.value) : undefined;
-    };
-    return { control, read };
-  }
-  if (type === "string") {
-    const control =
-      maxLength > 1000
-        ? html("textarea", { rows: 3, placeholder })
-        : html("input", { placeholder, autocomplete: "off" });
-    return { control, read: () => control.value || undefined };
-  }
-
-  const control = html("textarea", { rows: 2, placeholder, spellcheck: "false" });
-  const isPlainList = type === "array" && ["string", "number", "integer"].includes(items?.type);
-  const read = () => {
-    const text = control.value.trim();
-    if (!text) return undefined;
-    if (isPlainList && !text.startsWith("[")) {
-      return text
-        .split(/\s*\n\s*/)
-        .map((line) => (items.type === "string" ? line : parseAnswer(line, "Write one number a line.")));
-    }
-    return parseAnswer(text, type && "This is not valid JSON.");
-  };
-  return { control, read, hint: isPlainList ? "One a line" : type ? "JSON" : "JSON or text" };
-}
-
-/** @param {string} text @param {string} [complaint] Without one, what is not JSON is taken as text. */
-function parseAnswer(text, complaint) {
-  try {
-    return JSON.parse(text);
-  } catch {
-    if (complaint) throw new Error(complaint);
-    return text;
-  }
 }

@@ -6,6 +6,7 @@ import { showEmitted } from "./emitted.js";
 import { Gestures } from "./gestures.js";
 import { Operations } from "./operations.js";
 import { Part } from "./part.js";
+import { requestAndAnswer } from "./questions.js";
 import { onBreakpoint } from "./tailwind.js";
 import { showToast } from "./toasts.js";
 
@@ -101,17 +102,17 @@ export class View {
   }
 
   /**
-   * Tells the server of an event, and asks the person for any arguments that its tool lacks.
+   * Tells the server of an event, and asks the person for any arguments that its tool lacks, and its questions.
    * @param {Address} address @param {ControlEvent} event @param {() => boolean} [isWanted]
    */
   async fire(address, event, isWanted) {
     const at = { ...address };
     this.sendDraft?.();
     this.operations.held.add(at);
-    const done = await this.operations.request({ type: "event", at, event }, isWanted);
+    const done = await requestAndAnswer(this.operations, { type: "event", at, event }, isWanted);
     if (done?.form) {
       await askForArguments(done.form, (answers) =>
-        this.operations.request({ type: "event", at, event, arguments: answers }),
+        requestAndAnswer(this.operations, { type: "event", at, event, arguments: answers }),
       );
     } else {
       reportFailure(done);
