@@ -2,19 +2,21 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
-import { ERAS, FIXTURES, LEGACY, MODERN, NEXUS, Scratch, asked, returned, serving } from "./support.js";
+import { ERAS, FIXTURES, LEGACY, MODERN, NEXUS, Scratch, accept, asked, returned, serving } from "./support.js";
 
 /** The gateway greets a program with `initialize`, and a URL with `server/discover`. */
 const TRANSPORT = { [LEGACY]: "stdio", [MODERN]: "http" };
 /** A legacy server's questions have no keys, so the gateway makes one up. */
 const KEYS = { [LEGACY]: ["question"], [MODERN]: ["user_name"] };
 
-async function gateway(t, serverEra) {
+async function gateway(t, serverEra, more) {
   const [scratch, far] = [new Scratch(t), new Scratch(t)];
   const settings = await serving(far, FIXTURES, TRANSPORT[serverEra]);
   const { NEXUS_HOME, XDG_CACHE_HOME } = far.env;
-  scratch.configure({ far: settings.url ? settings : { ...settings, env: { NEXUS_HOME, XDG_CACHE_HOME } } });
+  await far.succeeds("call", FIXTURES, "test_simple_text");
+  scratch.configure({ far: { ...settings, ...(settings.command && { env: { NEXUS_HOME, XDG_CACHE_HOME } }), ...more } });
   await scratch.succeeds("server", "check");
   return (era, answers) => scratch.connect({ command: NEXUS, args: ["serve"] }, asked(era, answers));
 }
@@ -58,3 +60,9 @@ for (const serverEra of ERAS) {
     });
   }
 }
+
+test("a person's time does not count against a legacy server's timeout", async (t) => {
+  const connect = await gateway(t, LEGACY, { timeout_ms: 3000 });
+  const session = await connect(MODERN, { elicitation: () => sleep(4000, accept({ name: "Ida" })) });
+  assert.equal(await returned(session, "far__test_input_required_result_elicitation"), "Hello, Ida!");
+});
