@@ -12,6 +12,10 @@ const QUEUE_LENGTHS = [12, 18, 15, 31, 44, 38, 52, 47, 29, 33, null, 21, 26];
 
 const CALLS = {
   counter: () => [["increment", { by: 42 }]],
+  expenses: () => [
+    ["add_expense", { what: "Cabin", amount: 420, payer: "Ann", among: ["Ann", "Bo", "Cy"] }],
+    ["add_expense", { what: "Groceries", amount: 86.5, payer: "Bo", among: ["Ann", "Bo", "Cy"] }],
+  ],
   monitor: (url) => [
     ["watch", { url: `${url}health`, field: "queue.length" }],
     ...QUEUE_LENGTHS.slice(1).map(() => ["poll"]),
