@@ -1,0 +1,35 @@
+// `nexus_guide` and `nexus_check`.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { encode as cl100k } from "gpt-tokenizer/encoding/cl100k_base";
+import { encode as o200k } from "gpt-tokenizer/encoding/o200k_base";
+
+import { Agent, panel, tool } from "./support.js";
+
+test("the guide is under 2,500 tokens, and opens with an example that goes live", async (t) => {
+  const agent = await Agent.start(t);
+  const guide = await agent.value("nexus_guide");
+  const [{ text: sent }] = (await agent.session.call("nexus_guide")).content;
+  for (const { length } of [cl100k(sent), o200k(sent)]) assert.ok(length < 2500, `${length} tokens`);
+  const [, source] = guide.match(/^.{0,200}```xml\n(.*?<Tests>.*?)```/s);
+  assert.deepEqual(await agent.value("nexus_check", { source }), { valid: true, diagnostics: [] });
+  const { status, tools } = await agent.put(source);
+  assert.deepEqual([status, tools], ["live", ["todo__add", "todo__finish"]]);
+});
+
+test("nexus_check places an error, and saves nothing", async (t) => {
+  const agent = await Agent.start(t);
+  const { valid, diagnostics } = await agent.value("nexus_check", { source: panel({ logic: tool("a", "return (;") }) });
+  const { code, line } = diagnostics.find(({ severity }) => severity === "error");
+  assert.deepEqual([valid, code, line], [false, "COMPILATION_ERROR", 3]);
+  assert.equal((await agent.value("nexus_check", { source: panel() })).valid, true);
+  assert.equal(agent.scratch.has("project/ws/p.nxml"), false);
+});
+
+test("without --author there are no such tools", async (t) => {
+  const { scratch } = await Agent.start(t, { files: { "p.nxml": panel() } });
+  const { tools } = await (await scratch.serve(["ws"])).client.listTools();
+  assert.deepEqual(tools.filter(({ name }) => /^nexus_(guide|check|source|put)$/.test(name)), []);
+});
