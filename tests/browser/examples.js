@@ -16,6 +16,7 @@ const CALLS = {
     ["add_expense", { what: "Cabin", amount: 420, payer: "Ann", among: ["Ann", "Bo", "Cy"] }],
     ["add_expense", { what: "Groceries", amount: 86.5, payer: "Bo", among: ["Ann", "Bo", "Cy"] }],
   ],
+  flashcards: () => [["add", { front: "chat", back: "cat" }]],
   monitor: (url) => [
     ["watch", { url: `${url}health`, field: "queue.length" }],
     ...QUEUE_LENGTHS.slice(1).map(() => ["poll"]),
