@@ -45,6 +45,15 @@ need_node() {
   export PATH=$TOOLS/node-22/bin:$PATH
 }
 
+# need_postgres: sets $POSTGRES to the folder of its programs. It refuses to run as root, and no other user can read
+# root's home.
+need_postgres() {
+  local folder=$TOOLS/postgres-17
+  [[ $EUID != 0 ]] || folder=/opt/nexus-dev/postgres-17
+  need_conda "$folder" postgresql=17 >&2
+  export POSTGRES=$folder/bin
+}
+
 # need_chromium: sets $CHROMIUM, unless it already names a browser.
 need_chromium() {
   CHROMIUM=${CHROMIUM:-$(command -v chromium || command -v chromium-browser || command -v google-chrome || true)}

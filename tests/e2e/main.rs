@@ -17,6 +17,7 @@ mod processes;
 mod rust_handlers;
 mod soak;
 mod stdio;
+mod stores;
 mod support;
 mod timers;
 mod transactions;

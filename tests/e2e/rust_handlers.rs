@@ -9,8 +9,7 @@ use serde_json::{Value as Json, json};
 
 use crate::support::{Scratch, builder, eventually, guest, load, panel, repository, tool};
 
-const TOKENS: &str =
-    "state:read:n, state:write:n, state:read:rows, state:write:rows, state:read:twice, events:emit:ping, ext:app";
+const TOKENS: &str = "state:read:n, state:write:n, state:read:rows, state:write:rows, state:read:twice, events:emit:ping, ext:app, ask:elicit";
 
 const TWIN: &str = "$state.n++; $emit('ping', {n: $state.n}); $log.warn('acting');
 const actions = {
@@ -18,6 +17,8 @@ const actions = {
   append: () => void $state.rows.push(7),
   clock: () => Date.now() > 1.7e12,
   overlap: async () => (await Promise.all([$ext.app.meet(1), $ext.app.meet(2)])).reverse(),
+  async ask() { const answer = await $ask.elicit('sure', 'Go on?'); $progress(1, 2, 'half'); $reply.image('AAAA', 'image/png'); return answer },
+  sample: () => $ask.sample('poem', 'Write one'),
   catch: () => $ext.app.fail().catch(error => error.message),
   read: () => $state.secret, write: () => $state.secret = 'x', emit: () => $emit('other'), view: () => $view.focus('box'),
   extension: () => $ext.other.meet(), ungranted: () => $ext.app.deny().catch(() => {}),
@@ -314,4 +315,23 @@ async fn the_similar_panel_finds_what_javascript_would() {
     assert_eq!(Some(&found), js.call("t", json!({ "x": entries })).await.unwrap().value.as_ref());
     println!("{count} entries: Rust {rust_time:.0?}, JavaScript {:.0?}", started.elapsed() - rust_time);
     assert!(found.as_array().unwrap().len() as u64 >= 50.min(count / 2), "each entry has a near twin");
+}
+
+#[tokio::test]
+async fn both_kinds_ask_and_reply_alike() {
+    for tool in ["js", "rust"] {
+        let scratch = twins();
+        let panel = open(&scratch).await;
+        let asked = panel.call(tool, json!({ "x": "ask" })).await.unwrap_err();
+        let question = &asked.failure().questions[0];
+        assert_eq!((&*question.key, &question.params["message"]), ("sure", &json!("Go on?")));
+        assert_eq!(panel.state().await.unwrap()["n"], 0);
+
+        let mut options = nexus::CallOptions::default();
+        options.answers.insert("sure".into(), json!({ "action": "decline" }));
+        let outcome = panel.call_with(tool, json!({ "x": "ask" }), &options).await.unwrap();
+        assert_eq!((outcome.version, outcome.value), (1, Some(json!({ "action": "decline" }))));
+        assert_eq!(outcome.content, [json!({ "type": "image", "data": "AAAA", "mimeType": "image/png" })]);
+        assert_eq!(panel.call(tool, json!({ "x": "sample" })).await.unwrap_err().code(), "PERMISSION_DENIED");
+    }
 }

@@ -81,3 +81,17 @@ pub fn run_handler<A: serde::de::DeserializeOwned, R: serde::Serialize>(
     // `()` is no value, where `None` is null.
     Ok((size_of::<R>() > 0 || result != "null").then_some(result))
 }
+
+/// This crate's files. `nexus new` puts a copy beside a new guest, which then builds without a checkout of Nexus.
+#[doc(hidden)]
+#[cfg(not(target_family = "wasm"))]
+pub const FILES: [(&str, &str); 8] = [
+    ("src/client.rs", include_str!("client.rs")),
+    ("src/context.rs", include_str!("context.rs")),
+    ("src/error.rs", include_str!("error.rs")),
+    ("src/fake.rs", include_str!("fake.rs")),
+    ("src/json.rs", include_str!("json.rs")),
+    ("src/lib.rs", include_str!("lib.rs")),
+    ("src/wasm.rs", include_str!("wasm.rs")),
+    ("wit/guest.wit", include_str!("../wit/guest.wit")),
+];

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use nexus_guest::{Context, Error, Level, NoArguments, Result};
+use nexus_guest::{Ask, Block, Context, Error, Level, NoArguments, Result};
 use serde_json::{Value, json};
 
 #[derive(serde::Deserialize)]
@@ -34,6 +34,13 @@ fn act(context: &mut Context, Act { x }: Act) -> Result<Value> {
             context.sleep(Duration::from_millis(1));
             return calls.into_iter().rev().map(|call| context.finish::<Value>(call)).collect();
         }
+        "ask" => {
+            let answer: Value = context.ask(Ask::Elicit, "sure", "Go on?")?;
+            context.progress(1.0, Some(2.0), Some("half"));
+            context.reply(Block::Image { data: "AAAA", mime_type: "image/png" })?;
+            return Ok(answer);
+        }
+        "sample" => drop(context.ask::<Value>(Ask::Sample, "poem", "Write one")),
         "catch" => return Ok(json!(context.call::<Value>("app", "fail", ()).unwrap_err().to_string())),
         "read" => drop(context.get::<Value>("secret")),
         "write" => drop(context.set("secret", "x")),

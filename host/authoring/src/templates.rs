@@ -17,6 +17,7 @@ pub fn files(template: &str, id: &str) -> Vec<(String, String)> {
             ("{{id}}.nxml", include_str!("../templates/rust.nxml")),
             ("{{id}}/Cargo.toml", include_str!("../templates/rust.toml")),
             ("{{id}}/src/lib.rs", include_str!("../templates/rust.rs")),
+            ("{{id}}/nexus-guest/Cargo.toml", include_str!("../templates/sdk.toml")),
         ],
         _ => &[("{{id}}.nxml", include_str!("../templates/list.nxml"))],
     };
@@ -25,5 +26,9 @@ pub fn files(template: &str, id: &str) -> Vec<(String, String)> {
     let fill = |text: &str| {
         text.replace("{{id}}", id).replace("{{title}}", &title).replace("{{version}}", env!("CARGO_PKG_VERSION"))
     };
-    files.iter().map(|(path, text)| (fill(path), fill(text))).collect()
+    let sdk = nexus_guest::FILES
+        .iter()
+        .filter(|_| template == "rust")
+        .map(|(path, text)| (format!("{id}/nexus-guest/{path}"), text.to_string()));
+    files.iter().map(|(path, text)| (fill(path), fill(text))).chain(sdk).collect()
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use nexus_core::config::Config;
 use nexus_core::records::Records;
-use nexus_core::store::SqliteStore;
+use nexus_core::store::{PostgresStore, SqliteStore};
 use nexus_core::{Host, HostBuilder, files, secrets};
 use nexus_discovery::{Pipeline, approved};
 use nexus_gateway::{Gateway, Servers, Settings};
@@ -16,6 +16,17 @@ use crate::terminal::Failed;
 
 /// Who works at the command line, in the audit log.
 pub const OPERATOR: &str = "cli";
+
+static STORE_URL: OnceLock<String> = OnceLock::new();
+
+/// Like the home, the store is the same for all that a command does.
+pub fn choose_store(url: Option<String>) {
+    url.into_iter().for_each(|url| drop(STORE_URL.set(url)));
+}
+
+pub fn store_url() -> Option<String> {
+    STORE_URL.get().cloned().or_else(|| std::env::var("NEXUS_STORE").ok().filter(|url| !url.trim().is_empty()))
+}
 
 pub fn folder() -> Result<PathBuf, Failed> {
     let named = std::env::var_os("NEXUS_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
@@ -49,6 +60,12 @@ impl Home {
         builder = hosting.allow_net.iter().fold(builder, |builder, host| builder.allow_net(host));
         builder = hosting.allow_read.iter().fold(builder, HostBuilder::allow_read);
         builder = hosting.allow_write.iter().fold(builder, HostBuilder::allow_write);
+        if hosting.memory && STORE_URL.get().is_some() {
+            return Err(Failed::Usage(
+                "--memory keeps nothing, and --store says where to keep it; give one of them".into(),
+            ));
+        }
+        builder = store_url().into_iter().fold(builder, HostBuilder::postgres);
         let gateway = match folder() {
             Ok(home) => {
                 let gateway = Arc::new(Gateway::new(&home));
@@ -69,18 +86,31 @@ impl Home {
 
 /// The servers in the config, and those that were approved. Of two with one name, the config's counts.
 pub async fn servers(config: &Config, records: &Records) -> Result<BTreeMap<String, Settings>, Failed> {
-    Ok(approved::settings(records).await?.into_iter().chain(Servers::of(config)?.servers).collect())
+    let (Servers { servers, adjustments }, mut all) = (Servers::of(config)?, approved::settings(records).await?);
+    for (name, adjustment) in adjustments {
+        match all.remove(&name) {
+            Some(approved) => drop(all.insert(name, approved.adjusted(&adjustment))),
+            None => tracing::warn!(
+                "[servers.{name}] is ignored: give it either `command` or `url`, or approve a server of that name"
+            ),
+        }
+    }
+    Ok(all.into_iter().chain(servers).collect())
 }
 
-/// The records of the home's store.
+/// The records of the store.
 pub async fn records() -> Result<Records, Failed> {
     let home = folder()?;
-    Ok(Records(Arc::new(SqliteStore::open(&home, &Config::read(&home)?.limits)?)))
+    let limits = Config::read(&home)?.limits;
+    Ok(Records(match store_url() {
+        Some(url) => Arc::new(PostgresStore::open(&url, &limits)?),
+        None => Arc::new(SqliteStore::open(&home, &limits)?),
+    }))
 }
 
 /// The same for a command that is no reason to make a store.
 pub async fn records_if_any() -> Result<Records, Failed> {
-    if SqliteStore::exists(&folder()?) { records().await } else { Ok(Records::in_memory()) }
+    if store_url().is_some() || SqliteStore::exists(&folder()?) { records().await } else { Ok(Records::in_memory()) }
 }
 
 pub async fn pipeline() -> Result<Pipeline, Failed> {

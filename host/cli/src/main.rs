@@ -14,8 +14,9 @@ use arguments::{Arguments, Command};
 use terminal::Failed;
 
 fn main() -> ExitCode {
-    let Arguments { command } = Arguments::parse();
-    terminal::start_logging();
+    let Arguments { command, store } = Arguments::parse();
+    home::choose_store(store);
+    terminal::start_logging(matches!(&command, Command::Serve(serve) if serve.log_json));
     // One thread is the quickest way to serve one client. HTTP has many.
     let mut builder = match &command {
         Command::Serve(serve) if serve.http.is_some() => tokio::runtime::Builder::new_multi_thread(),

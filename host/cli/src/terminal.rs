@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
 use nexus_core::{Diagnostic, Findings, LoadError, Severity};
@@ -16,6 +17,8 @@ use tracing_subscriber::registry::LookupSpan;
 
 /// A line longer than this is not shown as an excerpt.
 const MAX_EXCERPT_LINE: usize = 400;
+
+static LOGS_JSON: AtomicBool = AtomicBool::new(false);
 
 /// Why the command ends without success.
 pub enum Failed {
@@ -43,7 +46,8 @@ impl<E: fmt::Display> From<E> for Failed {
 }
 
 /// `NEXUS_LOG` takes a filter such as `debug` or `rmcp=trace`.
-pub fn start_logging() {
+pub fn start_logging(as_json: bool) {
+    LOGS_JSON.store(as_json, Ordering::Relaxed);
     let default = || Targets::new().with_target("nexus", Level::INFO).with_default(LevelFilter::OFF);
     // Whatever the filter says, the reason for a failure is shown.
     let with_errors = |filter: Targets| {
@@ -51,7 +55,8 @@ pub fn start_logging() {
     };
     let filter =
         std::env::var("NEXUS_LOG").ok().and_then(|filter| filter.parse().ok()).map_or_else(default, with_errors);
-    let lines = tracing_subscriber::fmt::layer().event_format(Plain).with_writer(io::stderr).log_internal_errors(false);
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false);
+    let lines = if as_json { lines.json().flatten_event(true).boxed() } else { lines.event_format(Plain).boxed() };
     tracing_subscriber::registry().with(lines).with(filter).init();
 }
 
@@ -86,10 +91,13 @@ pub fn print_text(text: &str) -> Result<(), Failed> {
 
 /// Text from another program, which must not be able to steer the terminal.
 pub fn plain(text: &str) -> String {
-    text.replace(
-        |letter: char| letter.is_control() || matches!(letter, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}'),
-        " ",
-    )
+    let is_hidden = |letter| matches!(letter, '\u{AD}' | '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2060}'..='\u{2069}' | '\u{FEFF}' | '\u{E0000}'..='\u{E007F}');
+    let shown = |letter: char| match letter {
+        '\n' | '\r' | '\t' => " ".into(),
+        _ if letter.is_control() || is_hidden(letter) => letter.escape_unicode().to_string(),
+        _ => letter.to_string(),
+    };
+    text.chars().map(shown).collect()
 }
 
 /// Rows with their columns lined up. Without a row, `otherwise` is said on standard error.
@@ -132,7 +140,16 @@ fn finish(written: io::Result<()>) -> Result<(), Failed> {
 }
 
 pub fn log_findings(findings: &Findings) {
-    drop(write_findings(findings, &mut io::stderr()));
+    if !LOGS_JSON.load(Ordering::Relaxed) {
+        return drop(write_findings(findings, &mut io::stderr()));
+    }
+    for Diagnostic { severity, code, message, position, help, .. } in &findings.diagnostics {
+        let (file, line, column) = (&findings.file, position.line, position.column);
+        match severity {
+            Severity::Error => tracing::error!(file, line, column, %code, help, "{message}"),
+            _ => tracing::warn!(file, line, column, %code, help, "{message}"),
+        }
+    }
 }
 
 pub fn log_refusal(path: &Path, error: &LoadError) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use nexus_reactor::{Limits, Runtime, Sandbox, Store};
+use nexus_reactor::{Limits, Runtime, Sandbox, Store, StoreError};
 use parking_lot::RwLock;
 use tokio::sync::watch;
 
@@ -27,6 +27,8 @@ pub struct HostBuilder {
     strict: bool,
     home: Option<PathBuf>,
     is_durable: bool,
+    #[cfg(feature = "postgres")]
+    postgres: Option<String>,
     hosts: Vec<String>,
     for_all: Grants,
     configured: BTreeMap<String, Grants>,
@@ -82,6 +84,13 @@ impl HostBuilder {
         Self { home: Some(home.into()), is_durable: true, ..self }
     }
 
+    /// Keeps state in the PostgreSQL database at this URL, which any number of machines may share. It is contacted, and
+    /// its schema `nexus` is made or migrated, when the first panel loads.
+    #[cfg(feature = "postgres")]
+    pub fn postgres(self, url: impl Into<String>) -> Self {
+        Self { postgres: Some(url.into()), is_durable: true, ..self }
+    }
+
     /// Offers an extension to the panels that declare `<Extension name="NAME"/>`. It replaces a built-in one of
     /// that name.
     pub fn extension(mut self, name: &str, extension: Extension) -> Self {
@@ -126,7 +135,7 @@ impl HostBuilder {
         if self.cache.is_some() {
             sandbox.preload();
         }
-        let backing = self.open_store()?;
+        let backing = self.open_store().map_err(|error| BuildError::Store(error.to_string()))?;
         Ok(self.assemble(sandbox, backing))
     }
 
@@ -136,26 +145,30 @@ impl HostBuilder {
         self.assemble(sandbox, Backing::default())
     }
 
-    #[cfg(feature = "sqlite")]
-    fn open_store(&self) -> Result<Backing, BuildError> {
-        use crate::store::SqliteStore;
-        // Keeping state in memory must not be a way to another panel's grants.
-        let Some(home) = self.home.as_ref().filter(|home| self.is_durable || SqliteStore::exists(home)) else {
-            return Ok(Backing::default());
-        };
-        let store =
-            Arc::new(SqliteStore::open(home, &self.limits).map_err(|error| BuildError::Store(error.to_string()))?);
-        let ownership = Ownership { owners: Some(store.clone()), is_read_only: !self.is_durable };
-        Ok(Backing { records: Some(Records(store.clone())), store: self.is_durable.then_some(store), ownership })
+    /// A host that keeps state in memory still opens its home's store: that must not be a way to another panel's grants.
+    fn open_store(&self) -> Result<Backing, StoreError> {
+        #[cfg(feature = "postgres")]
+        if let Some(url) = &self.postgres {
+            let store = crate::store::PostgresStore::open(url, &self.limits)?;
+            return Ok(self.backed_by(store, Some(self.home.clone().unwrap_or_default())));
+        }
+        #[cfg(feature = "sqlite")]
+        if let Some(home) = self.home.as_ref().filter(|home| self.is_durable || crate::store::SqliteStore::exists(home))
+        {
+            return Ok(self.backed_by(crate::store::SqliteStore::open(home, &self.limits)?, None));
+        }
+        match self.is_durable {
+            true => Err(StoreError::Failed("keeping state needs the feature `sqlite`".into())),
+            false => Ok(Backing::default()),
+        }
     }
 
-    #[cfg(not(feature = "sqlite"))]
-    fn open_store(&self) -> Result<Backing, BuildError> {
-        if self.is_durable {
-            Err(BuildError::Store("keeping state needs the feature `sqlite`".into()))
-        } else {
-            Ok(Default::default())
-        }
+    #[cfg(any(feature = "postgres", feature = "sqlite"))]
+    fn backed_by(&self, store: impl Store + crate::records::RecordStore, home: Option<PathBuf>) -> Backing {
+        let store = Arc::new(store);
+        let records = Some(Records(store.clone()));
+        let ownership = Ownership { owners: records.clone(), is_read_only: !self.is_durable, home };
+        Backing { records, store: self.is_durable.then_some(store), ownership }
     }
 
     fn assemble(self, sandbox: Sandbox, Backing { store, records, ownership }: Backing) -> Host {

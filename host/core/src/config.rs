@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use crate::grants::Grants;
 
 const WHOLE: &str = "expected a whole number";
-const TABLES: [&str; 6] =
-    ["limits", "panels", "servers", "detect", "server_discovery_pipeline", "missing_capabilities"];
+const TABLES: [&str; 8] =
+    ["limits", "panels", "servers", "http", "oauth", "detect", "server_discovery_pipeline", "missing_capabilities"];
 
 /// The settings of a home.
 #[derive(Clone, Debug, Default, Deserialize)]

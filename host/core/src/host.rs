@@ -66,6 +66,16 @@ pub fn file_of(host: &Host, id: &str) -> Option<PathBuf> {
     host.0.panels.read().get(id)?.file.as_deref().map(crate::paths::absolute)
 }
 
+/// Whether nodes with other homes may share a host's store.
+pub fn is_shared(host: &Host) -> bool {
+    host.0.ownership.home.is_some()
+}
+
+/// The counts of a host's calls.
+pub fn meter(host: &Host) -> &reactor::Meter {
+    &host.0.runtime.meter
+}
+
 /// Whether a host refuses handlers that declare no capabilities.
 pub fn is_strict(host: &Host) -> bool {
     host.0.strict
@@ -74,11 +84,7 @@ pub fn is_strict(host: &Host) -> bool {
 /// Whether a panel that took this id would find stored state or grants.
 pub async fn has_past(host: &Host, id: &str) -> Result<bool, CallError> {
     let instance = reactor::InstanceId { panel: id.into(), instance: "".into() };
-    let has_owner = match &host.0.ownership.owners {
-        Some(owners) => owners.owner(id).await?.is_some(),
-        None => false,
-    };
-    Ok(has_owner
+    Ok(host.0.ownership.has_owner(id).await?
         || host.0.access.has_grants(id)
         || host.0.runtime.store.load(&instance, Arc::default()).await?.version > 0)
 }

@@ -7,11 +7,9 @@ use std::sync::OnceLock;
 use reqwest::{ClientBuilder, Response, redirect, retry};
 use rustls_platform_verifier::BuilderVerifierExt;
 
-/// A client that neither repeats a request nor follows a redirect.
-///
-/// Reading the system's certificates takes time and can fail, so without `has_tls` it can use only plain HTTP.
+/// Reading the system's certificates takes time and can fail, so without `has_tls` it trusts none.
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but its alternative adds minutes to a build")]
-pub fn client(has_tls: bool) -> io::Result<ClientBuilder> {
+pub(crate) fn tls(has_tls: bool) -> io::Result<rustls::ClientConfig> {
     static TLS: OnceLock<Result<rustls::ClientConfig, rustls::Error>> = OnceLock::new();
     let start = || {
         rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
@@ -21,8 +19,13 @@ pub fn client(has_tls: bool) -> io::Result<ClientBuilder> {
         true => TLS.get_or_init(|| Ok(start()?.with_platform_verifier()?.with_no_client_auth())).clone(),
         false => start().map(|tls| tls.with_root_certificates(rustls::RootCertStore::empty()).with_no_client_auth()),
     };
+    tls.map_err(|error| io::Error::other(format!("cannot set up TLS: {error}")))
+}
+
+/// A client that neither repeats a request nor follows a redirect. Without `has_tls` it can use only plain HTTP.
+pub fn client(has_tls: bool) -> io::Result<ClientBuilder> {
     Ok(reqwest::Client::builder()
-        .tls_backend_preconfigured(tls.map_err(|error| io::Error::other(format!("cannot set up TLS: {error}")))?)
+        .tls_backend_preconfigured(tls(has_tls)?)
         .redirect(redirect::Policy::none())
         .retry(retry::never())
         .user_agent(concat!("nexus/", env!("CARGO_PKG_VERSION"))))

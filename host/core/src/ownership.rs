@@ -2,45 +2,57 @@
 //! another's data by accident.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use nexus_reactor::{CallError, Limits, Program, Stored};
+use nexus_reactor::{CallError, Limits, Program, StoreError};
+use serde::{Deserialize, Serialize};
 
 use crate::paths::real_path;
+use crate::records::{Record, Records};
 use crate::{LoadError, source};
 
 /// The file that a panel's state belongs to, and the one that its grants in the config do. They differ once another
 /// panel has moved in after the first one's file was removed: it gets the state, but it has earned no trust.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Owner {
     pub file: File,
     pub trusted: File,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct File {
     pub path: PathBuf,
     /// The hash of its text when it was last loaded.
     pub source: String,
 }
 
-/// The part of a store that remembers owners.
-pub trait Owners: Send + Sync {
-    fn owner<'a>(&'a self, id: &'a str) -> Stored<'a, Option<Owner>>;
-
-    /// Gives `false`, and changes nothing, unless the owner is still `expected`.
-    fn replace_owner<'a>(&'a self, id: &'a str, expected: Option<Owner>, new: Owner) -> Stored<'a, bool>;
+impl Record for Owner {
+    const KIND: &str = "owner";
 }
 
 /// How a host minds owners.
 #[derive(Default)]
 pub struct Ownership {
-    pub owners: Option<Arc<dyn Owners>>,
+    pub owners: Option<Records>,
     /// A host that keeps its state in memory takes none over. It consults the owners only about grants.
     pub is_read_only: bool,
+    /// Set if other homes share the store. Files and grants are each home's own, and so are the owners.
+    pub home: Option<PathBuf>,
+}
+
+pub fn shared_key(id: &str, home: &Path) -> String {
+    format!("{id} {}", nexus_reactor::sha256([real_path(home).as_os_str().as_encoded_bytes()]))
 }
 
 impl Ownership {
+    fn key(&self, id: &str) -> String {
+        self.home.as_ref().map_or_else(|| id.into(), |home| shared_key(id, home))
+    }
+
+    pub async fn has_owner(&self, id: &str) -> Result<bool, StoreError> {
+        let Some(owners) = &self.owners else { return Ok(false) };
+        Ok(owners.get::<Owner>(&self.key(id)).await?.is_some())
+    }
+
     /// Runs `verify` if the file may use the state under its id, and then records the owner, so that a file that
     /// fails to load takes nothing over. Gives whether the config's grants for the id are meant for this file.
     pub async fn claim(
@@ -52,9 +64,13 @@ impl Ownership {
         verify: impl Future<Output = Result<(), CallError>>,
     ) -> Result<bool, LoadError> {
         let (Some(owners), Some(file)) = (&self.owners, file) else { return Ok(verify.await.map(|()| true)?) };
-        let (claimant, mut verify) = (File { path: real_path(file), source: program.hash.clone() }, Some(verify));
+        // JSON holds no path that is not Unicode.
+        let path = real_path(file).to_string_lossy().into_owned().into();
+        let (claimant, key, mut verify) =
+            (File { path, source: program.hash.clone() }, self.key(program.id()), Some(verify));
         loop {
-            let current = owners.owner(program.id()).await.map_err(CallError::from)?;
+            let mut transaction = owners.begin().await.map_err(CallError::from)?;
+            let current = transaction.get(&key).await.map_err(CallError::from)?;
             let (owner, is_trusted) = match judge(current.as_ref(), &claimant, program.id(), adopt, limits) {
                 Err(_) if self.is_read_only => (None, false),
                 judged => judged?,
@@ -65,7 +81,8 @@ impl Ownership {
             let Some(owner) = owner.filter(|owner| !self.is_read_only && current.as_ref() != Some(owner)) else {
                 return Ok(is_trusted);
             };
-            if owners.replace_owner(program.id(), current, owner).await.map_err(CallError::from)? {
+            transaction.put(&key, &owner).map_err(CallError::from)?;
+            if transaction.commit().await.map_err(CallError::from)? {
                 return Ok(is_trusted);
             }
         }

@@ -17,6 +17,8 @@ use crate::{PipelineError, audit};
 pub struct Approved {
     pub(crate) id: String,
     pub(crate) approval_id: String,
+    /// A hash of the target that it was introspected from.
+    pub(crate) origin: String,
     pub(crate) settings: Settings,
     pub(crate) pins: BTreeMap<String, String>,
     pub(crate) api: Option<Api>,
@@ -40,7 +42,9 @@ impl Record for Loan {
 impl Loan {
     pub fn all_of(launch: &Settings) -> Vec<Self> {
         let secrets = launch.variables().into_iter().filter(|name| !BASIC_VARIABLES.contains(name));
-        secrets.map(|name| Self { variable: name.into(), recipient: launch.exact_target() }).collect()
+        secrets
+            .map(|name| Self { variable: name.into(), recipient: serde_json::json!(launch.launch()).to_string() })
+            .collect()
     }
 
     pub fn key(&self) -> String {
@@ -70,11 +74,17 @@ impl Approved {
         for loan in &loans {
             lent.extend(loan.is_approved(records).await?.then(|| loan.variable.clone()));
         }
-        let enabled = if self.api.is_none() && lent.len() < loans.len() { Some(false) } else { self.settings.enabled };
+        if let Some(lacking) = loans.into_iter().find(|loan| self.api.is_none() && !lent.contains(&loan.variable)) {
+            return Ok(Settings {
+                vetting: Some(Vetting::Lacks(lacking.variable)),
+                enabled: Some(false),
+                ..self.settings
+            });
+        }
         let vetting = self.api.map_or(Vetting::Pins(self.pins), |api| {
             Vetting::Adapter(Arc::new(Caller::new(api, &self.approval_id, lent)))
         });
-        Ok(Settings { vetting: Some(vetting), enabled, ..self.settings })
+        Ok(Settings { vetting: Some(vetting), ..self.settings })
     }
 }
 
@@ -114,7 +124,16 @@ pub async fn change(records: &Records, id: &str, action: Action, by: &str) -> Re
         server.settings.enabled = Some(action == Action::Enable);
         server.save(&mut transaction).await?;
         if action == Action::Remove {
-            server.loans().iter().for_each(|loan| transaction.remove::<Loan>(&loan.key()));
+            let others = records.all::<Approved>().await?;
+            let needed = BTreeSet::from_iter(
+                others.iter().filter(|other| other.id != id).flat_map(Approved::loans).map(|loan| loan.key()),
+            );
+            server
+                .loans()
+                .iter()
+                .map(Loan::key)
+                .filter(|key| !needed.contains(key))
+                .for_each(|key| transaction.remove::<Loan>(&key));
             transaction.remove::<Approved>(id);
         }
         let done = match action {

@@ -111,11 +111,14 @@ pub fn redirect(response: &Response) -> Option<Url> {
     web_url(response.url().join(location.to_str().ok()?).ok()?.as_str())
 }
 
-/// Gets a document as text, and the URL at which it was found.
-pub async fn document(url: &Url, reach: Reach) -> Result<(Url, String), PipelineError> {
-    let mut url = url.clone();
+/// Gets a document as text, and the URL at which it was found. `key` goes only to that site, and only if it asks for one.
+pub async fn document(url: &Url, reach: Reach, key: Option<&str>) -> Result<(Url, String), PipelineError> {
+    let (site, mut url) = (url.origin(), url.clone());
     for _ in 0..=MAX_REDIRECTS {
-        let response = send(client(&url, reach)?.get(url.clone())).await?;
+        let mut response = send(client(&url, reach)?.get(url.clone())).await?;
+        if let Some(key) = key.filter(|_| matches!(response.status().as_u16(), 401 | 403) && url.origin() == site) {
+            response = send(client(&url, reach)?.get(url.clone()).bearer_auth(key.trim())).await?;
+        }
         if let Some(next) = redirect(&response) {
             url = next;
             continue;

@@ -19,6 +19,7 @@ mod pipeline;
 pub mod registry;
 pub mod routes;
 mod search;
+pub mod spread;
 mod stages;
 mod staging;
 pub mod tools;

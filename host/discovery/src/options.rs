@@ -150,7 +150,9 @@ impl Options {
         let pending = &self.staging.pending_subdir;
         let is_inside = pending.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         // Staging replaces the folder that has a server's name.
-        let is_own = ["panels", "locks", "kit.d"].iter().any(|own| pending.starts_with(own));
+        let is_own = ["panels", "locks", "kit.d"]
+            .iter()
+            .any(|own| std::path::Path::new(".").join(pending).starts_with(format!("./{own}")));
         if !is_inside || is_own || pending.file_name().is_none_or(|name| name == "approved" || name == "rejected") {
             return Err(
                 "staging.pending_subdir must be a folder of its own in the home, such as capabilities/servers/pending"

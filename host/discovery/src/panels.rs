@@ -13,6 +13,7 @@ use crate::{PipelineError, audit};
 
 /// The earlier sources of a panel that can be restored.
 const KEPT_SOURCES: usize = 20;
+const SPREADING_MS: u64 = 10_000;
 
 /// A source that is not in the workspace yet.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,6 +41,8 @@ pub struct Lineage {
     pub id: String,
     /// The last is the one that was accepted last.
     pub sources: Vec<Edition>,
+    /// Whether the operator has since removed its file, on one of several nodes.
+    pub is_removed: bool,
 }
 
 /// One of those.
@@ -63,6 +66,14 @@ impl Record for Lineage {
 
 impl Record for Text {
     const KIND: &str = "source";
+}
+
+impl Lineage {
+    /// Whether its latest source is so new that other nodes may not have the file yet.
+    pub(crate) fn is_spreading(&self) -> bool {
+        !self.is_removed
+            && self.sources.last().is_some_and(|last| last.time > audit::time(nexus_reactor::now_ms() - SPREADING_MS))
+    }
 }
 
 /// The hosts that a panel asks for.
@@ -89,7 +100,7 @@ impl Draft {
         }
         transaction.put(&self.hash, &Authorship { author: self.author.clone(), hosts: self.hosts.clone() })?;
         let mut lineage =
-            transaction.get(&self.id).await?.unwrap_or(Lineage { id: self.id.clone(), sources: Vec::new() });
+            transaction.get(&self.id).await?.unwrap_or(Lineage { id: self.id.clone(), ..Lineage::default() });
         let replaced = self.replaces.iter().map(|text| (nexus_reactor::source_hash(text), text));
         for (hash, text) in replaced.chain([(self.hash.clone(), &self.source)]) {
             if lineage.sources.last().is_none_or(|last| last.hash != hash) {
@@ -101,7 +112,7 @@ impl Draft {
         }
         let excess = lineage.sources.len().saturating_sub(KEPT_SOURCES);
         lineage.sources.drain(..excess).for_each(|oldest| transaction.remove::<Text>(&oldest.hash));
-        transaction.put(&self.id, &lineage)?;
+        transaction.put(&self.id, &Lineage { is_removed: false, ..lineage })?;
         transaction.count::<Lineage>().await?;
         Ok(audit::note(transaction, "written", &self.id, &self.author, &self.hash).await?)
     }

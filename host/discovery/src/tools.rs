@@ -4,7 +4,7 @@ use nexus_core::CallError;
 use nexus_core::catalog::{AddedTool, Client, Effect};
 use serde_json::{Value as Json, json};
 
-use crate::approvals::Approval;
+use crate::approvals::{Approval, Status, agent};
 use crate::{Pipeline, Search, Target};
 
 /// `nexus_discover` and `nexus_request`.
@@ -41,7 +41,12 @@ async fn discover(pipeline: Pipeline, arguments: Json) -> Result<Json, CallError
 async fn request(pipeline: Pipeline, arguments: Json, client: Client) -> Result<Json, CallError> {
     let mut target = Target::new(arguments["target"].as_str().unwrap_or_default());
     target.name = arguments["name"].as_str().map(String::from);
-    let Approval { id, status, server_id, .. } = pipeline.request(target, client.caller.name()).await?;
-    let next = format!("Ask the user to look at it with `nexus approvals show {id}`");
+    let Approval { id, status, server_id, reason, .. } = pipeline.request(target, &agent(client.caller.name())).await?;
+    let next = match status {
+        Status::Rejected => {
+            format!("A person has turned it down: {}", reason.as_deref().unwrap_or("they gave no reason"))
+        }
+        _ => format!("Ask the user to look at it with `nexus approvals show {id}`"),
+    };
     Ok(json!({ "success": true, "value": { "status": status, "approvalId": id, "serverId": server_id, "next": next } }))
 }

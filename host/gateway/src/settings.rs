@@ -19,6 +19,9 @@ pub struct Servers {
     /// Enabled or not.
     #[serde(default)]
     pub servers: BTreeMap<String, Settings>,
+    /// The tables that name no command or URL, and only adjust an approved server of that name.
+    #[serde(skip)]
+    pub adjustments: BTreeMap<String, Settings>,
 }
 
 /// How to reach one server, and what to take from it. `${NAME}` in a value is read from the environment.
@@ -91,7 +94,16 @@ pub enum Transport {
 impl Servers {
     /// Reads and checks them.
     pub fn of(config: &Config) -> Result<Self, ConfigError> {
-        let read: Self = config.tables()?;
+        let mut read: Self = config.tables()?;
+        let only_adjusts = |own: &Settings| {
+            own.launch() == Settings::default() && Settings::default().adjusted(own) != Settings::default()
+        };
+        read.adjustments = read.servers.extract_if(.., |_, own| only_adjusts(own)).collect();
+        for (name, adjustment) in &read.adjustments {
+            Settings { command: Some(name.clone()), ..adjustment.clone() }
+                .check(name)
+                .map_err(|reason| config.error(format!("[servers.{name}]: {reason}")))?;
+        }
         for (name, settings) in &read.servers {
             settings.check(name).map_err(|reason| config.error(format!("[servers.{name}]: {reason}")))?;
         }
@@ -138,6 +150,13 @@ impl Settings {
                 _ => return Ok(()),
             },
         })
+    }
+
+    /// With the filters, the context and the timeouts of another.
+    #[must_use]
+    pub fn adjusted(self, other: &Self) -> Self {
+        let Self { timeout_ms, start_timeout_ms, include_tools, exclude_tools, tool_context, .. } = other.clone();
+        Self { timeout_ms, start_timeout_ms, include_tools, exclude_tools, tool_context, ..self }
     }
 
     /// Whether it is served.

@@ -15,12 +15,17 @@ pub enum Vetting {
     Pins(BTreeMap<String, String>),
     /// It is no MCP server, and is reached through this.
     Adapter(Arc<dyn Adapter>),
+    /// It must not be started, since this secret of its is not approved.
+    Lacks(String),
 }
 
 /// Gives tools to something that has none of its own, such as a web API.
 pub trait Adapter: Send + Sync {
     /// Differs whenever its tools or their behaviour do.
     fn fingerprint(&self) -> &str;
+
+    /// Why its last request got no answer, if it did not.
+    fn trouble(&self) -> Option<String>;
 
     /// The tools' definitions.
     fn tools(&self) -> Vec<Json>;
@@ -40,7 +45,7 @@ impl Vetting {
     pub(crate) fn allows(&self, tool: &Item) -> bool {
         match self {
             Self::Pins(pins) => pins.get(&tool.name) == Some(&pin(tool)),
-            Self::Adapter(_) => true,
+            Self::Adapter(_) | Self::Lacks(_) => true,
         }
     }
 }
@@ -50,6 +55,7 @@ impl PartialEq for Vetting {
         match (self, other) {
             (Self::Pins(ours), Self::Pins(theirs)) => ours == theirs,
             (Self::Adapter(ours), Self::Adapter(theirs)) => ours.fingerprint() == theirs.fingerprint(),
+            (Self::Lacks(ours), Self::Lacks(theirs)) => ours == theirs,
             _ => false,
         }
     }
@@ -57,6 +63,6 @@ impl PartialEq for Vetting {
 
 impl fmt::Debug for Vetting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if matches!(self, Self::Pins(_)) { "Pins" } else { "Adapter" })
+        f.write_str("Vetting")
     }
 }

@@ -74,10 +74,11 @@ impl Apps {
         if !catalog.may_show(&panel) {
             catalog.whole_panel(&panel)?;
         }
+        let is_read_only = !catalog.permit().may_change(&panel);
         let (token, session) = self.session(panel, session, locals, caller)?;
         let (mut session, deadline, has_asked) =
             (session.lock().await, Instant::now() + PATIENCE, !messages.is_empty());
-        session.is_read_only = catalog.permit().is_read_only();
+        session.is_read_only = is_read_only;
         messages.into_iter().for_each(|message| session.receive(message));
         if has_asked {
             drop(timeout_at(deadline, session.settle()).await);

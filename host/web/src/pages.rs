@@ -11,6 +11,7 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use nexus_core::catalog::Permit;
 use nexus_core::{Caller, Host, reactor};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -105,13 +106,24 @@ async fn panel_page(
     State(pages): State<Arc<Pages>>,
     Path(PanelPath { id }): Path<PanelPath>,
     original: OriginalUri,
-    inner: Uri,
+    request: Parts,
 ) -> Response {
+    let inner = &request.uri;
     match pages.host.panel(&id) {
-        Some(panel) => page(&original, &inner, &id, &reactor(&panel).program().panel.meta.title),
+        _ if !permit(&request).covers(&id) => uncovered(),
+        Some(panel) => page(&original, inner, &id, &reactor(&panel).program().panel.meta.title),
         // The page says that the panel is not served, and shows it as soon as it is.
-        None => (StatusCode::NOT_FOUND, page(&original, &inner, &id, "No such panel")).into_response(),
+        None => (StatusCode::NOT_FOUND, page(&original, inner, &id, "No such panel")).into_response(),
     }
+}
+
+pub(crate) fn permit(request: &Parts) -> Permit {
+    request.extensions.get().cloned().unwrap_or_default()
+}
+
+/// It is the same whether there is such a panel or not.
+pub(crate) fn uncovered() -> Response {
+    guard::forbidden("this token is not for a whole panel of that id; use another at /sign-in")
 }
 
 /// The page's links start with whatever an app has nested the router under.

@@ -59,6 +59,25 @@ impl fmt::Debug for ClientSide {
     }
 }
 
+fn is_field(field: &Json) -> bool {
+    match field["type"].as_str() {
+        Some("array") => field["items"]["enum"].is_array() || field["items"]["anyOf"].is_array(),
+        other => matches!(other, Some("string" | "number" | "integer" | "boolean")),
+    }
+}
+
+fn is_conversation(messages: &Json) -> bool {
+    let is_block = |block: &Json| {
+        matches!(block["type"].as_str(), Some("tool_use" | "tool_result")) || crate::check_block(block).is_ok()
+    };
+    let is_message = |message: &Json| {
+        let content = &message["content"];
+        matches!(message["role"].as_str(), Some("user" | "assistant"))
+            && content.as_array().map_or_else(|| is_block(content), |blocks| blocks.iter().all(is_block))
+    };
+    messages.as_array().is_some_and(|messages| messages.iter().all(is_message))
+}
+
 impl Question {
     /// `request` is a text, or the method's parameters. The error is for the handler's author.
     pub(crate) fn new(kind: &str, key: &str, request: Json) -> Result<Self, String> {
@@ -79,11 +98,9 @@ impl Question {
                     .or(request.get("requestedSchema"))
                     .cloned()
                     .unwrap_or_else(|| json!({ "properties": {} }));
-                let is_flat = schema["properties"].as_object().is_some_and(|fields| {
-                    fields.values().all(|field| field["type"].as_str().is_some_and(|own| own != "object"))
-                });
+                let is_flat = schema["properties"].as_object().is_some_and(|fields| fields.values().all(is_field));
                 if !is_flat || schema.to_string().len() > MAX_SCHEMA_BYTES {
-                    return Err("its schema needs `properties` that each have a `type` other than object, and must be under 64 KiB".into());
+                    return Err("its schema needs `properties` that are each a string, number, integer, boolean, or an array whose `items` have an `enum`, and must be under 64 KiB".into());
                 }
                 schema["type"] = "object".into();
                 Schema::new(&schema).map_err(|reason| format!("its schema is not valid: {reason}"))?;
@@ -92,8 +109,8 @@ impl Question {
             (_, Json::String(text)) => {
                 json!({ "messages": [{ "role": "user", "content": { "type": "text", "text": text } }], "maxTokens": 1024 })
             }
-            (_, request) if request["messages"].is_array() && request["maxTokens"].is_u64() => request,
-            _ => return Err("give it a key and then a prompt, or { messages, maxTokens }".into()),
+            (_, request) if is_conversation(&request["messages"]) && request["maxTokens"].is_u64() => request,
+            _ => return Err("give it a key and then a prompt, or { messages: [{ role, content }], maxTokens }".into()),
         };
         Ok(Self {
             key: key.into(),

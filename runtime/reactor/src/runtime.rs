@@ -7,7 +7,7 @@ use std::sync::Arc;
 use nexus_sandbox::{Sandbox, Settings};
 
 use crate::run::Bytecode;
-use crate::{Extension, Limits, Store};
+use crate::{Extension, Limits, Meter, Store};
 
 /// The sandbox, the store, the extensions and the limits.
 pub struct Runtime {
@@ -15,6 +15,8 @@ pub struct Runtime {
     pub limits: Limits,
     /// The store.
     pub store: Arc<dyn Store>,
+    /// The counts of calls.
+    pub meter: Meter,
     pub(crate) extensions: HashMap<String, Arc<dyn Extension>>,
     pub(crate) sandbox: Sandbox,
     pub(crate) libraries: Bytecode,
@@ -40,6 +42,6 @@ impl Runtime {
         store: Arc<dyn Store>,
         extensions: HashMap<String, Arc<dyn Extension>>,
     ) -> Self {
-        Self { limits, store, extensions, sandbox, libraries: Bytecode::default() }
+        Self { limits, store, meter: Meter::default(), extensions, sandbox, libraries: Bytecode::default() }
     }
 }

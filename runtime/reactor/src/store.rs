@@ -10,7 +10,7 @@ use crate::{Commit, Receipt, Snapshot};
 /// What a store's methods give.
 pub type Stored<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 
-/// Names one state: a panel's, or later one caller's of that panel.
+/// Names one state: a panel's, or one caller's of that panel.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct InstanceId {
     /// The panel's id.
@@ -44,6 +44,11 @@ pub trait Store: Send + Sync + 'static {
 pub trait Lease: Send + Sync {
     /// Whether another process is waiting for it.
     fn is_wanted(&self) -> bool;
+
+    /// Whether it has ended by itself, as with a lost connection. Appends stay safe: each names the version it expects.
+    fn is_lost(&self) -> bool {
+        false
+    }
 
     /// Tells waiters which tool is in their way.
     fn announce(&self, tool: &str);

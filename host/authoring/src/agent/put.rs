@@ -85,6 +85,9 @@ impl Studio {
                 ("preview".into(), json!(state), json!(replay), json!(reasons));
         } else if reasons.is_empty() || old.is_some_and(|old| old.hash == draft.hash) {
             self.serve(&draft).await?;
+            if let Some(problems) = self.problems(&draft.id, client).await {
+                value["problems"] = problems;
+            }
             self.base_url.iter().for_each(|base| value["url"] = format!("{base}/p/{}", draft.id).into());
         } else {
             let request = propose_panel(
@@ -141,7 +144,12 @@ impl Studio {
         let is_as_served = replaces.as_deref().map(source_hash) == old.as_ref().map(|old| old.hash.clone());
         let foreign = match &old {
             Some(old) => match records(&self.host).get::<Authorship>(&old.hash).await? {
-                Some(authorship) if authorship.author == author && is_as_served => None,
+                Some(authorship) if authorship.author == author && is_as_served => {
+                    let has_others =
+                        self.lineage(&id).await?.sources.iter().any(|own| own.author.as_deref() != Some(author));
+                    (has_others && old.panel.state.iter().any(|key| key.private))
+                        .then(|| format!("`{id}` has private keys, and somebody else has written a source of it"))
+                }
                 _ => Some(format!("It replaces `{id}`, which somebody else wrote")),
             },
             None => (replaces.is_some() || has_past(&self.host, &id).await?)
@@ -171,7 +179,7 @@ impl Studio {
             for (index, test) in program.panel.tests.iter().enumerate() {
                 if let Err(error) = testing::run(&self.host, program, index).await {
                     let (line, column) = error.failure().location.map_or((1, 1), |at| (at.line, at.column));
-                    failures.push(json!({ "severity": "error", "code": "TEST_FAILED", "message": format!("{}: {error}", test.name), "line": line, "column": column }));
+                    failures.push(json!({ "severity": "error", "code": "TEST_FAILED", "message": format!("{}: {}", test.name, error.failure().message), "line": line, "column": column }));
                 }
             }
         };
@@ -180,6 +188,13 @@ impl Studio {
             .map_err(|_| CallError::Timeout("the tests took over a minute; make them shorter".into()))?;
         let error = CallError::Rejected("a test failed, and nothing was saved; see `diagnostics`".into());
         if failures.is_empty() { Ok(()) } else { Err(Refused { error, diagnostics: failures.into() }) }
+    }
+
+    /// Such as a mount that failed. One that is still waiting for something is not waited for.
+    async fn problems(&self, id: &str, client: &Client) -> Option<Json> {
+        let panel = self.host.panel(id)?.with_caller(client.caller.clone());
+        let (_, meta) = timeout(Duration::from_secs(6), reactor(&panel).meta()).await.ok()?.ok()?;
+        Some(meta.to_json()["problems"].take()).filter(|problems| *problems != json!([]))
     }
 
     /// Records and writes the source, and waits until the workspace has it.

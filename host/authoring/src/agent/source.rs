@@ -12,6 +12,11 @@ use serde_json::{Value as Json, json};
 use super::{Studio, require_cover};
 
 const MAX_EDITS: usize = 200;
+const MAX_NEW_TOKENS: usize = 20;
+
+fn with_missing_token(text: &str) -> Option<String> {
+    nexus_nxml::assist::Document::new(text, &Default::default()).with_missing_token()
+}
 
 fn invalid(message: impl Into<String>) -> CallError {
     CallError::InvalidArgument(message.into().into())
@@ -21,11 +26,13 @@ impl Studio {
     fn panel(&self, id: &str, client: &Client) -> Result<Panel, CallError> {
         require_cover(client, id)?;
         self.host.panel(id).ok_or_else(|| {
-            not_found("panel", id, self.host.panels().iter().map(Panel::id).filter(|id| client.permit.covers(id)))
+            let error =
+                not_found("panel", id, self.host.panels().iter().map(Panel::id).filter(|id| client.permit.covers(id)));
+            CallError::NotFound(format!("{error} (one that is pending is served once a person approves it)").into())
         })
     }
 
-    async fn lineage(&self, id: &str) -> Result<Lineage, CallError> {
+    pub(super) async fn lineage(&self, id: &str) -> Result<Lineage, CallError> {
         Ok(records(&self.host).get(id).await?.unwrap_or_default())
     }
 
@@ -64,9 +71,22 @@ impl Studio {
                     without_private_defaults(reactor(&self.panel(id, client)?).program().text()),
                     nexus_core::limits(&self.host).source_bytes,
                 );
-                edits.iter().enumerate().try_fold(text, |text, (index, edit)| {
+                // The tokens in the text were pinned for the code as it was. One that is withheld on purpose stays so.
+                let sets_tokens = |edit: &Json| {
+                    ["state:", "events:", "ext:", "view:", "ask:", "capabilities"]
+                        .iter()
+                        .any(|word| edit.to_string().contains(word))
+                };
+                let rounds = if edits.iter().any(sets_tokens) || with_missing_token(&text).is_some() {
+                    0
+                } else {
+                    MAX_NEW_TOKENS
+                };
+                let text = edits.iter().enumerate().try_fold(text, |text, (index, edit)| {
                     edited(&text, edit, index + 1).map(|text| shorten(&text, most + 1))
-                })
+                })?;
+                let texts = std::iter::successors(Some(text), |text| with_missing_token(text));
+                Ok(texts.take(rounds + 1).last().unwrap_or_default())
             }
             _ => Err(invalid(format!(
                 "give `source`; or `panel` and up to {MAX_EDITS} `edits`; or `panel` and `restore`"

@@ -3,6 +3,7 @@
 mod authoring;
 mod discovery;
 mod gateway;
+mod teams;
 
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 pub use authoring::*;
 pub use discovery::*;
 pub use gateway::*;
+pub use teams::*;
 
 /// Runs NXML panels: MCP apps with lasting state and sandboxed tools.
 ///
@@ -20,6 +22,9 @@ pub use gateway::*;
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
+    /// Keep state, tokens and approvals in this PostgreSQL database, in place of the home [env: NEXUS_STORE]
+    #[arg(long, global = true, value_name = "URL", display_order = 100)]
+    pub store: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -130,17 +135,22 @@ pub enum Command {
     /// Look at what waits for approval, and decide
     #[command(subcommand)]
     Approvals(ApprovalsCommand),
+    /// Manage the tokens that serve --auth accepts
+    #[command(subcommand)]
+    Token(TokenCommand),
+    /// Copy all that the home has stored into the empty database that --store names
+    Migrate,
     /// The same as detect --probe
     #[command(hide = true)]
     TestMcpDetection(Detect),
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Serve {
     /// One file: that panel, its tools under their own names. Folders or several paths: all their panels and the
     /// configured servers, with tools named PANEL__TOOL and SERVER__TOOL. None: the home's panels folder
     pub paths: Vec<PathBuf>,
-    /// Serve MCP and the pages at a loopback address, such as 127.0.0.1:8080, in place of stdio
+    /// Serve MCP and the pages at an address such as 127.0.0.1:8080, in place of stdio
     #[arg(long, value_name = "ADDR")]
     pub http: Option<String>,
     /// List only the nexus_ tools. Agents reach the others with nexus_find and nexus_call
@@ -149,6 +159,11 @@ pub struct Serve {
     /// Let agents write panels into the workspace. One that reaches outside itself waits for your approval
     #[arg(long)]
     pub author: bool,
+    /// Log one JSON object on each line
+    #[arg(long)]
+    pub log_json: bool,
+    #[command(flatten)]
+    pub exposure: Exposure,
     #[command(flatten)]
     pub hosting: Hosting,
 }

@@ -17,8 +17,7 @@ pub struct Workbench {
 
 pub async fn run(Dev { path, http, no_open, hosting }: Dev) -> Result<(), Failed> {
     let workbench = Workbench { diagnostics: Diagnostics::default(), opens_browser: !no_open };
-    serve::run(Serve { paths: vec![path], http: Some(http), compact: false, author: false, hosting }, Some(workbench))
-        .await
+    serve::run(Serve { paths: vec![path], http: Some(http), hosting, ..Serve::default() }, Some(workbench)).await
 }
 
 impl Workbench {

@@ -2,25 +2,38 @@
 
 use std::path::Path;
 
+use nexus_core::authorship::Authorship;
 use nexus_core::{Limits, files, source};
 
 use crate::arguments::Fmt;
 use crate::home;
 use crate::terminal::{Failed, print_text};
 
-pub fn run(Fmt { paths, check }: Fmt) -> Result<(), Failed> {
+pub async fn run(Fmt { paths, check }: Fmt) -> Result<(), Failed> {
     let (limits, found) = (home::config()?.limits, source::find(&paths));
-    let unreadable = found.errors.iter().map(|(_, error)| Err(error.into()));
-    let results = found
-        .files
-        .iter()
-        .filter(|path| !source::is_built(path))
-        .map(|path| format_file(path, check, &limits))
-        .chain(unreadable);
-    if results.filter_map(Result::err).map(Failed::report).count() == 0 { Ok(()) } else { Err(Failed::Reported) }
+    let mut failures = found.errors.iter().map(|(_, error)| Failed::from(error).report()).count();
+    for path in found.files.iter().filter(|path| !source::is_built(path)) {
+        failures += usize::from(format_file(path, check, &limits).await.map_err(Failed::report).is_err());
+    }
+    if failures == 0 { Ok(()) } else { Err(Failed::Reported) }
 }
 
-fn format_file(path: &Path, check: bool, limits: &Limits) -> Result<(), Failed> {
+/// A new layout gives a source a new hash, which must not make an agent's panel the operator's.
+async fn keep_authorship(path: &Path, texts: [&[u8]; 2], limits: &Limits) -> Result<(), Failed> {
+    let [Some(old), Some(new)] = texts.map(|bytes| source::check(bytes, path, false, limits).0) else { return Ok(()) };
+    let records = home::records_if_any().await?;
+    loop {
+        let mut transaction = records.begin().await?;
+        if let Some(authorship) = transaction.get::<Authorship>(&old.hash).await? {
+            transaction.put(&new.hash, &authorship)?;
+        }
+        if transaction.commit().await? {
+            return Ok(());
+        }
+    }
+}
+
+async fn format_file(path: &Path, check: bool, limits: &Limits) -> Result<(), Failed> {
     let (bytes, file) = (source::read(path, limits)?, path.display());
     let options =
         nexus_nxml::Options { max_bytes: limits.source_bytes, max_depth: limits.source_depth, ..Default::default() };
@@ -33,6 +46,9 @@ fn format_file(path: &Path, check: bool, limits: &Limits) -> Result<(), Failed> 
     match (formatted == bytes, check) {
         (true, _) => Ok(()),
         (false, true) => print_text(&format!("{file} is not formatted; run `nexus fmt`\n")).and(Err(Failed::Reported)),
-        (false, false) => Ok(files::replace(path, &formatted).map(|()| tracing::info!("formatted {file}"))?),
+        (false, false) => {
+            keep_authorship(path, [&bytes, &formatted], limits).await?;
+            Ok(files::replace(path, &formatted).map(|()| tracing::info!("formatted {file}"))?)
+        }
     }
 }

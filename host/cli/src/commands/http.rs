@@ -1,17 +1,21 @@
 //! The HTTP server of `serve --http` and `dev`.
 
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::sync::Arc;
 
-use axum::routing::get;
-use axum::serve::ListenerExt;
+use nexus_core::config::Config;
 use nexus_core::{Host, grants};
+use nexus_front::{Front, Settings};
+use nexus_gateway::Gateway;
 use nexus_mcp::Endpoint;
-use nexus_web::{Pages, guard};
+use nexus_web::Pages;
 use tokio::net::TcpListener;
 
+use crate::arguments::Exposure;
 use crate::terminal::Failed;
 
-pub fn loopback_address(text: &str) -> Result<SocketAddr, Failed> {
+/// Only loopback is served without authentication.
+pub fn address(text: &str, exposure: &Exposure) -> Result<SocketAddr, Failed> {
     let complete = if text.trim_start_matches(':').parse::<u16>().is_ok() {
         format!("127.0.0.1:{}", text.trim_start_matches(':'))
     } else {
@@ -23,38 +27,55 @@ pub fn loopback_address(text: &str) -> Result<SocketAddr, Failed> {
         .ok()
         .and_then(|found| found.min_by_key(SocketAddr::is_ipv6))
         .ok_or_else(unreadable)?;
-    if !address.ip().is_loopback() {
-        return Err(format!(
-            "{address} could be reached from other machines, and Nexus has no authentication; use 127.0.0.1"
-        )
-        .into());
+    match &exposure.public_url {
+        _ if exposure.auth => Ok(address),
+        Some(url) => Err(format!("{url} could be reached from other machines; add --auth").into()),
+        None if address.ip().is_loopback() => Ok(address),
+        None => {
+            Err(format!("{address} could be reached from other machines; use 127.0.0.1, or serve with --auth").into())
+        }
     }
-    Ok(address)
 }
 
-pub async fn listen(host: &Host, address: SocketAddr) -> Result<TcpListener, Failed> {
-    let listener = TcpListener::bind(address).await;
-    let listener = listener.map_err(|error| format!("cannot listen at {address}: {error}; choose another port"))?;
-    grants::guard_address(host, listener.local_addr()?);
-    Ok(listener)
-}
-
-pub async fn serve(
-    endpoint: &Endpoint,
-    pages: Pages,
-    registry: axum::Router,
+/// A server that has its address, and does not answer yet.
+pub struct Listening {
     listener: TcpListener,
-) -> std::io::Result<()> {
-    // Without one, the panels are still served.
-    let admin_token = crate::home::admin_token().map_err(Failed::report).ok();
-    let address = listener.local_addr()?;
-    tracing::info!("serving MCP at http://{address}/mcp");
-    tracing::info!("the pages are at http://{address}/");
-    let router = endpoint.router().merge(pages.router()).merge(registry).route("/healthz", get(async || "ok\n"));
-    let (listener, closed) = (listener.tap_io(|stream| drop(stream.set_nodelay(true))), nexus_mcp::closed(endpoint));
-    let closed = async move {
-        closed.await;
-        pages.close();
-    };
-    axum::serve(listener, guard::loopback(guard::admit(router, admin_token))).with_graceful_shutdown(closed).await
+    front: Front,
+    pub address: SocketAddr,
+    pub public_url: Option<String>,
+}
+
+impl Listening {
+    pub async fn start(
+        address: SocketAddr,
+        Exposure { auth, public_url }: Exposure,
+        host: &Host,
+        gateway: Option<Arc<Gateway>>,
+        config: &Config,
+    ) -> Result<Self, Failed> {
+        let (settings, listener) = (Settings::of(config)?, TcpListener::bind(address).await);
+        let listener = listener.map_err(|error| format!("cannot listen at {address}: {error}; choose another port"))?;
+        let address = listener.local_addr()?;
+        grants::guard_address(host, address);
+        // Without one, the panels are still served.
+        let admin_token = crate::home::admin_token().map_err(Failed::report).ok();
+        let advertised = public_url.as_ref().map(|url| url.origin().ascii_serialization());
+        let front = Front { host: host.clone(), gateway, settings, requires_token: auth, public_url, admin_token };
+        Ok(Self { listener, front, address, public_url: advertised })
+    }
+
+    pub fn base_url(&self) -> String {
+        self.public_url.clone().unwrap_or_else(|| format!("http://{}", self.address))
+    }
+
+    pub async fn serve(self, endpoint: &Endpoint, pages: Pages, registry: axum::Router) -> std::io::Result<()> {
+        tracing::info!("serving MCP at http://{}/mcp", self.address);
+        tracing::info!("the pages are at {}/", self.base_url());
+        let routes = endpoint.router().merge(pages.router()).merge(registry);
+        let closed = async {
+            nexus_mcp::closed(endpoint).await;
+            pages.close();
+        };
+        self.front.serve(routes, self.listener, closed).await
+    }
 }

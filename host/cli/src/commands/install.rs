@@ -7,7 +7,7 @@ use nexus_discovery::detect::Places;
 use nexus_discovery::detect::clients::Client;
 use nexus_discovery::detect::install::Installation;
 
-use crate::arguments::Install;
+use crate::arguments::{Arguments, Install};
 use crate::terminal::{Failed, print_text};
 use crate::{home, terminal};
 
@@ -22,6 +22,24 @@ pub fn run(Install { client, path, print, project, force, options }: Install) ->
             .into_string()
             .map_err(|_| Failed::from("a path is not valid Unicode; rename it"))
     };
+    <Arguments as clap::Parser>::try_parse_from(
+        ["nexus", "serve"].into_iter().chain(options.iter().map(String::as_str)),
+    )
+    .map_err(|error| {
+        Failed::Usage(format!(
+            "the options after -- are not for serve: {}",
+            error.to_string().lines().next().unwrap_or_default()
+        ))
+    })?;
+    // The client starts it in a folder of its own choosing.
+    let (mut options, takes_folder) = (options, |flag: &str| matches!(flag, "--allow-read" | "--allow-write"));
+    for index in 0..options.len() {
+        options[index] = match options[index].split_once('=') {
+            _ if index > 0 && takes_folder(&options[index - 1]) => text(options[index].as_ref())?,
+            Some((flag, folder)) if takes_folder(flag) => format!("{flag}={}", text(folder.as_ref())?),
+            _ => continue,
+        };
+    }
     // The client will not have this shell's environment.
     let home =
         std::env::var_os("NEXUS_HOME").filter(|home| !home.is_empty()).map(|home| text(home.as_ref())).transpose()?;

@@ -9,7 +9,7 @@ use crate::home;
 use crate::terminal::{Failed, print_json, print_table};
 
 pub fn run(command: KitCommand) -> Result<(), Failed> {
-    let (home, Servers { servers }) = (home::folder()?, Servers::of(&home::config()?)?);
+    let (home, Servers { servers, .. }) = (home::folder()?, Servers::of(&home::config()?)?);
     let read = |name: &str| {
         Kit::read(&home, name).inspect(|kit| kit.warnings.iter().for_each(|warning| tracing::warn!("{warning}")))
     };

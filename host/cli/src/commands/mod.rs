@@ -12,11 +12,13 @@ mod fmt;
 mod http;
 mod install;
 mod kit;
+mod migrate;
 mod new;
 mod serve;
 mod server;
 mod state;
 mod test;
+mod token;
 
 use nexus_core::workspace::{Admission, Notice, Workspace};
 use nexus_core::{Caller, Host, Panel};
@@ -34,7 +36,7 @@ pub async fn run(command: Command) -> Result<(), Failed> {
         Command::Check(check) => check::run(&check).await,
         Command::New(new) => new::run(new),
         Command::Test(test) => test::run(test).await,
-        Command::Fmt(fmt) => fmt::run(fmt),
+        Command::Fmt(fmt) => fmt::run(fmt).await,
         Command::Lsp { strict, .. } => Ok(nexus_authoring::lsp::serve(&crate::home::config()?.limits, strict)?),
         Command::Install(install) => install::run(install),
         Command::Completions { shell } => {
@@ -51,6 +53,8 @@ pub async fn run(command: Command) -> Result<(), Failed> {
         Command::Import { target, dump } => state::import(&target, &dump).await,
         Command::Reset { target, .. } => state::reset(&target).await,
         Command::Server(command) => server::run(command).await,
+        Command::Token(command) => token::run(command).await,
+        Command::Migrate => migrate::run().await,
         Command::Kit(command) => kit::run(command),
         Command::Config(command) => config::run(&command),
         Command::Detect(detect) => detect::run(detect).await,

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use futures_util::future::OptionFuture;
 use nexus_authoring::agent::Studio;
 use nexus_core::catalog::{Catalog, Naming};
 use nexus_core::records::Records;
@@ -15,7 +16,7 @@ use nexus_mcp::Endpoint;
 use nexus_web::Pages;
 
 use super::dev::Workbench;
-use super::http::{self, listen, loopback_address};
+use super::http::{self, Listening};
 use crate::arguments::Serve;
 use crate::home::{self, Home};
 use crate::terminal::Failed;
@@ -26,10 +27,10 @@ const ADVISABLE_TOOLS: usize = 40;
 const ADVISABLE_NAME: usize = 50;
 
 pub async fn run(
-    Serve { paths, http, compact, author, hosting }: Serve,
+    Serve { paths, http, compact, author, exposure, hosting, .. }: Serve,
     workbench: Option<Workbench>,
 ) -> Result<(), Failed> {
-    let address = http.as_deref().map(loopback_address).transpose()?;
+    let address = http.as_deref().map(|text| http::address(text, &exposure)).transpose()?;
     if let Some(missing) = paths.iter().find(|path| !path.exists()) {
         return Err(format!("there is no file or folder {}", missing.display()).into());
     }
@@ -37,20 +38,24 @@ pub async fn run(
     if author && !paths.is_empty() && !paths.iter().any(|path| path.is_dir()) {
         return Err(Failed::Usage("--author needs a folder to write panels into; name one, or no path at all".into()));
     }
-    if author && hosting.memory {
-        // The files outlast the process, and so must the record of who wrote them.
+    if hosting.memory && (author || exposure.auth) {
+        // The record of who wrote a file outlasts the process, and tokens are made by another.
         home::records().await?;
     }
     let Home { host, gateway, config } = Home::open(&hosting).await?;
     let (detects, discovers) = (detect::Options::of(&config)?.at_start, Options::of(&config)?.enabled);
     // The address is known before any panel runs, so that none can reach it.
     let listener = match address {
-        Some(address) => Some(listen(&host, address).await?),
+        Some(address) => Some(Listening::start(address, exposure, &host, gateway.clone(), &config).await?),
         None => None,
     };
 
     let paths = if paths.is_empty() { vec![home_panels()?] } else { paths };
     let folder = paths.iter().find(|path| path.is_dir()).map(std::path::absolute).transpose()?;
+    if let Some(folder) = folder.as_ref().filter(|_| nexus_core::is_shared(&host)) {
+        nexus_discovery::spread::place(&host, folder).await?;
+        tokio::spawn(nexus_discovery::spread::follow(host.clone(), folder.clone()));
+    }
     let mut workspace = Workspace::new(&host, paths, Admission { adopt: hosting.adopt, despite_state: false });
     let diagnostics = workbench.as_ref().map(|workbench| workbench.diagnostics.clone());
     let mut reporter = Reporter { host: host.clone(), diagnostics, is_serving: false, has_mentioned_inference: false };
@@ -69,20 +74,13 @@ pub async fn run(
     let registry = if hosting.memory { Records::in_memory() } else { records(&host).clone() };
     let registrar = Registrar::new(pipeline.clone(), registry.clone(), &host, gateway.clone().filter(|_| !is_one_file));
     tokio::spawn(registrar.clone().run());
-    if listener.is_some() {
-        tokio::spawn(registry::deliver(registry));
-    }
     let mut tools = if discovers && !is_one_file && gateway.is_some() {
         nexus_discovery::tools::all(&pipeline)
     } else {
         Vec::new()
     };
     if let Some(folder) = folder.filter(|_| author) {
-        let base_url = listener
-            .as_ref()
-            .map(|listener| listener.local_addr())
-            .transpose()?
-            .map(|address| format!("http://{address}"));
+        let base_url = listener.as_ref().map(Listening::base_url);
         tools.extend(
             Studio {
                 host: host.clone(),
@@ -97,7 +95,12 @@ pub async fn run(
     }
     catalog = catalog.with_tools(tools);
     let caller = Caller::new(hosting.caller.as_deref().unwrap_or("orchestrator"));
-    let routes = Routes { registrar, catalog: catalog.clone(), public_url: None, caller };
+    let routes = Routes {
+        registrar,
+        catalog: catalog.clone(),
+        public_url: listener.as_ref().and_then(|own| own.public_url.clone()),
+        caller,
+    };
     if let Some(gateway) = &gateway {
         if detects && !is_one_file {
             super::detect::mention_new(&config);
@@ -113,19 +116,21 @@ pub async fn run(
         pages = pages.caller(move |_| Some(caller.clone()));
     }
     if let (Some(workbench), Some(listener)) = (workbench, &listener) {
-        workbench.show(listener.local_addr()?, &host.panels())?;
+        workbench.show(listener.address, &host.panels())?;
         pages = nexus_web::with_diagnostics(pages, workbench.diagnostics);
     }
     close_at_signal(endpoint.clone())?;
     let serve = async {
         let served = match listener {
-            Some(listener) => http::serve(&endpoint, pages, routes.router(), listener).await,
+            Some(listener) => listener.serve(&endpoint, pages, routes.router()).await,
             None => serve_stdio(&endpoint).await,
         };
         endpoint.close();
         served
     };
-    let (served, ()) = tokio::join!(serve, host.run_timers(nexus_mcp::closed(&endpoint)));
+    let delivering = address.map(|_| tokio::spawn(registry::deliver(registry, nexus_mcp::closed(&endpoint))));
+    let (served, (), _) =
+        tokio::join!(serve, host.run_timers(nexus_mcp::closed(&endpoint)), OptionFuture::from(delivering));
     if let Some(gateway) = gateway {
         gateway.close().await;
     }

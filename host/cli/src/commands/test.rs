@@ -19,8 +19,8 @@ pub async fn run(Test { paths, filter, format }: Test) -> Result<(), Failed> {
         let read = source::read(path, limits(&host)).map_err(|error| source::inaccessible(path, error.to_string()));
         let (program, findings) =
             read.map_or_else(|findings| (None, findings), |bytes| source::check(&bytes, path, false, limits(&host)));
+        terminal::log_findings(&findings);
         let Some(program) = program.map(Arc::new) else {
-            terminal::log_findings(&findings);
             broken += 1;
             continue;
         };
@@ -47,6 +47,7 @@ pub async fn run(Test { paths, filter, format }: Test) -> Result<(), Failed> {
     }
     tracing::info!("{} passed, {failed} failed", results.len() - failed);
     match (results.len(), failed + broken) {
+        (0, 0) if !filter.is_empty() => Err(format!("no test has `{filter}` in its name").into()),
         (0, 0) => Err("no test was run; add <Tests><Test name=\"...\"> to a panel".into()),
         (_, 0) => Ok(()),
         _ => Err(Failed::Reported),

@@ -187,10 +187,9 @@ impl Catalog {
 
     /// A whole panel, in order to change it.
     pub fn changeable_panel(&self, id: &str) -> Result<Panel, CallError> {
-        if self.permit.is_read_only() {
-            return Err(CallError::PermissionDenied("this token is read-only; ask for another".into()));
-        }
-        self.whole_panel(id)
+        let panel = self.whole_panel(id)?;
+        let refusal = || CallError::PermissionDenied("this token is read-only; ask for another".into());
+        self.permit.may_change(id).then_some(panel).ok_or_else(refusal)
     }
 
     fn relay(&self) -> Option<&Arc<dyn Relay>> {

@@ -13,38 +13,50 @@ pub enum Permit {
     /// The panels. This is what anyone on the machine gets over HTTP.
     #[default]
     Panels,
-    /// What a token allows.
-    Limited(Arc<Allowance>),
+    /// What a token allows, or any of its scopes.
+    Limited(Arc<[Allowance]>),
     /// All there is. This is for the admin token, and for whoever started the process.
     Everything,
 }
 
 /// The tools that a token is for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Allowance {
     /// Patterns for names such as `PANEL__TOOL`.
     pub allow: Vec<String>,
     /// Whether it is only for those that change nothing.
+    #[serde(default)]
     pub read_only: bool,
 }
 
+impl Allowance {
+    fn covers(&self, id: &str) -> bool {
+        let start = format!("{id}{SEPARATOR}");
+        self.allow.iter().any(|pattern| pattern.ends_with('*') && WildMatch::new(pattern).matches(&start))
+    }
+}
+
 impl Permit {
+    fn has(&self, test: impl Fn(&Allowance) -> bool) -> bool {
+        let Self::Limited(allowances) = self else { return true };
+        allowances.iter().any(test)
+    }
+
     /// Whether it is for a tool of this full name.
     pub fn allows(&self, tool: &str, is_read_only: bool) -> bool {
-        let Self::Limited(allowance) = self else { return true };
-        (is_read_only || !allowance.read_only)
-            && allowance.allow.iter().any(|pattern| WildMatch::new(pattern).matches(tool))
+        self.has(|own| {
+            (is_read_only || !own.read_only) && own.allow.iter().any(|pattern| WildMatch::new(pattern).matches(tool))
+        })
     }
 
     /// Whether it is for all of a panel or a server, whatever tools that may come to have.
     pub fn covers(&self, id: &str) -> bool {
-        let Self::Limited(allowance) = self else { return true };
-        let start = format!("{id}{SEPARATOR}");
-        allowance.allow.iter().any(|pattern| pattern.ends_with('*') && WildMatch::new(pattern).matches(&start))
+        self.has(|own| own.covers(id))
     }
 
-    /// Whether it allows no change.
-    pub fn is_read_only(&self) -> bool {
-        matches!(self, Self::Limited(allowance) if allowance.read_only)
+    /// Whether it is for all of it, and for changing it too.
+    pub fn may_change(&self, id: &str) -> bool {
+        self.has(|own| !own.read_only && own.covers(id))
     }
 }

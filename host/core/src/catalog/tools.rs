@@ -46,6 +46,7 @@ fn result_schema(mut value: Json) -> Json {
     let mut schema =
         json!({ "type": "object", "properties": { "success": { "type": "boolean" } }, "required": ["success"] });
     // References start from the root.
+    move_references(&mut value);
     for (key, members) in ["$schema", "$defs", "definitions"]
         .into_iter()
         .filter_map(|key| Some((key, value.as_object_mut()?.shift_remove(key)?)))
@@ -54,6 +55,22 @@ fn result_schema(mut value: Json) -> Json {
     }
     schema["properties"]["value"] = value;
     schema
+}
+
+fn move_references(schema: &mut Json) {
+    match schema {
+        Json::Array(items) => items.iter_mut().for_each(move_references),
+        Json::Object(members) => {
+            if let Some(Json::String(target)) = members.get_mut("$ref")
+                && (target == "#" || target.starts_with("#/"))
+                && !["#/$defs/", "#/definitions/"].iter().any(|start| target.starts_with(start))
+            {
+                target.insert_str(1, "/properties/value");
+            }
+            members.values_mut().for_each(move_references);
+        }
+        _ => {}
+    }
 }
 
 impl Catalog {
@@ -160,6 +177,9 @@ impl Catalog {
                 return Some(Owner::Server { server: server.into(), listed: name.into() });
             }
             let (_, offer) = self.offers().find(|(own, _)| own == server)?;
+            if offer.tools.is_empty() && self.permit == Permit::Everything {
+                return Some(Owner::Server { server: server.into(), listed: Naming::Prefixed.listed(server, name) });
+            }
             let listed = self.relayed_tools(&offer).find(|tool| self.name_of(tool) == name)?.listed.clone();
             Some(Owner::Server { server: server.into(), listed })
         };

@@ -2,15 +2,26 @@
 
 mod memory;
 mod memory_records;
+#[cfg(feature = "postgres")]
+mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
 pub use memory::MemoryStore;
 pub(crate) use memory_records::MemoryRecords;
+#[cfg(feature = "postgres")]
+pub use postgres::PostgresStore;
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;
 
 use nexus_reactor::Limits;
+
+/// A checkpoint is written once replaying would read more than the state's own size, or than this. So checkpoints
+/// at most double what is written, and loading takes time in proportion to the state and not to its age.
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+const MIN_REPLAY_BYTES: u64 = 128 << 10;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+const MAX_PAGE_BYTES: usize = 4 << 20;
 
 /// How much history a store keeps for each state.
 #[derive(Clone, Copy)]
@@ -31,4 +42,9 @@ impl Retention {
 
 fn wrong_version(expected: u64, found: u64) -> nexus_reactor::StoreError {
     nexus_reactor::StoreError::Failed(format!("the store is at version {found}, not {expected} as expected; try again"))
+}
+
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+fn broken_chain(id: &nexus_reactor::InstanceId, version: u64) -> String {
+    format!("version {version} of `{}` is missing or does not follow from the one before", id.panel)
 }

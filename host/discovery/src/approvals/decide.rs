@@ -42,6 +42,17 @@ impl Pipeline {
                 }
             }
             approval.close(&mut transaction, if is_approved { Status::Approved } else { Status::Rejected }, by).await?;
+            if !is_approved
+                && matches!(approval.kind, Kind::Server | Kind::Introspection)
+                && transaction.get::<Approved>(&approval.server_id).await?.is_none()
+            {
+                let is_its_secret = |own: &Approval| {
+                    (own.kind, own.status, &own.server_id) == (Kind::Secret, Status::Pending, &approval.server_id)
+                };
+                for mut secret in self.approvals().await?.into_iter().filter(is_its_secret) {
+                    secret.close(&mut transaction, Status::Superseded, by).await?;
+                }
+            }
             if !transaction.commit().await? {
                 continue;
             }

@@ -5,7 +5,7 @@ use nexus_core::relay::Item;
 use nexus_gateway::{Servers, Settings, pin};
 use serde_json::{Value as Json, json};
 
-use super::{Approval, Proposal};
+use super::{Approval, Proposal, Status, agent};
 use crate::approved::{Approved, Loan};
 use crate::introspect::{self, Found, Place};
 use crate::panels::{self, Draft};
@@ -123,7 +123,14 @@ impl Pipeline {
     fn proposal(&self, id: &str, found: Found, target: &Target, by: &str) -> Result<Proposal, PipelineError> {
         let description =
             target.listed.as_ref().map(|listed| listed.description.clone()).filter(|text| !text.is_empty());
-        let server = |settings, pins, api| Approved { id: id.into(), approval_id: String::new(), settings, pins, api };
+        let server = |settings, pins, api| Approved {
+            id: id.into(),
+            approval_id: String::new(),
+            origin: target.origin(),
+            settings,
+            pins,
+            api,
+        };
         Ok(match found {
             Found::Mcp { launch, tools } => {
                 let pins = tools.iter().map(|tool| (tool.name.clone(), pin(tool))).collect();
@@ -153,21 +160,35 @@ impl Pipeline {
         target: &Target,
         title: Option<&str>,
     ) -> Result<String, PipelineError> {
-        let title = title.filter(|title| !title.is_empty() && target.listed.is_none()).map(str::to_lowercase);
+        let title = title
+            .filter(|title| title.contains(|letter: char| letter.is_ascii_alphabetic()) && target.listed.is_none())
+            .map(str::to_lowercase);
         let wanted = target.name.clone().or(title).unwrap_or_else(|| target.likely_name());
         let mut id = nexus_nxml::id_from_stem(&wanted);
         for number in 2.. {
             match self.holder_of(context, &id).await? {
-                None => break,
+                None if target.name.is_some() || !self.is_anothers(&id, target).await? => break,
                 Some(holder) if target.name.is_some() => {
                     return Err(PipelineError::Conflict(format!(
                         "`{id}` is the name of {holder}; choose another name"
                     )));
                 }
-                Some(_) => id = nexus_nxml::id_from_stem(&format!("{wanted}-{number}")),
+                _ => id = nexus_nxml::id_from_stem(&format!("{wanted}-{number}")),
             }
         }
         Ok(id)
+    }
+
+    /// Whether a server of this name, approved or waiting, came from another target.
+    async fn is_anothers(&self, id: &str, target: &Target) -> Result<bool, PipelineError> {
+        let mut servers = Vec::from_iter(self.records.get::<Approved>(id).await?);
+        for request in self.approvals().await?.iter().filter(|own| own.server_id == id && own.status == Status::Pending)
+        {
+            if let Some(Proposal::Server { server, .. }) = self.records.get(&request.id).await? {
+                servers.push(server);
+            }
+        }
+        Ok(servers.iter().any(|server| server.origin != target.origin()))
     }
 
     pub(super) async fn holder_of(&self, context: &Context, id: &str) -> Result<Option<&'static str>, PipelineError> {
@@ -192,7 +213,7 @@ pub async fn propose_panel(
     reasons: Vec<String>,
 ) -> Result<Approval, PipelineError> {
     require_approvals(&*pipeline.context()?)?;
-    let (id, by) = (draft.id.clone(), draft.author.clone());
+    let (id, by) = (draft.id.clone(), agent(&draft.author));
     Ok(pipeline.propose(Proposal::Panel { draft, tools, reasons }, &id, &by).await?.0)
 }
 

@@ -13,6 +13,8 @@ pub use decide::Decided;
 pub use intake::propose_panel;
 pub(crate) use proposal::Proposal;
 
+const AGENT: &str = "agent:";
+
 /// Something that waits, or waited, for a person's word.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -117,6 +119,11 @@ pub enum Verdict {
     Approve,
     /// Turn it down, for this reason.
     Reject(String),
+}
+
+/// An agent chooses its own name, and must not pass for the operator.
+pub(crate) fn agent(name: &str) -> String {
+    format!("{AGENT}{name}")
 }
 
 /// The name by which JSON knows a status, a kind or a level.

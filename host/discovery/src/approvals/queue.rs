@@ -4,11 +4,11 @@ use nexus_core::records::Transaction;
 use nexus_gateway::Settings;
 use serde_json::{Value as Json, json};
 
-use super::{Approval, Kind, Proposal, Status, risk, word};
+use super::{AGENT, Approval, Kind, Proposal, Status, risk, word};
 use crate::approved::Approved;
 use crate::{Pipeline, PipelineError, audit};
 
-/// Agents can make requests, so there may be only so many.
+/// Of agents' requests.
 const MAX_PENDING: usize = 200;
 const KEPT_DECIDED: usize = 1000;
 
@@ -111,9 +111,10 @@ impl Pipeline {
         };
         loop {
             let (mut transaction, all) = (self.records.begin().await?, self.approvals().await?);
-            // A server shows its changed tools at every start, and one no is enough.
+            // A server shows its changed tools at every start, and an agent may ask again. One no is enough.
             let stands = |own: &Approval| {
-                own.status == Status::Pending || (own.status == Status::Rejected && kind == Kind::Tools)
+                own.status == Status::Pending
+                    || (own.status == Status::Rejected && (kind == Kind::Tools || by.starts_with(AGENT)))
             };
             if let Some(same) = all
                 .iter()
@@ -123,7 +124,9 @@ impl Pipeline {
             }
             let (mut waiting, decided): (Vec<_>, Vec<_>) =
                 all.into_iter().partition(|own| own.status == Status::Pending);
-            if waiting.len() >= MAX_PENDING {
+            if by.starts_with(AGENT)
+                && waiting.iter().filter(|own| own.requested_by.starts_with(AGENT)).count() >= MAX_PENDING
+            {
                 return Err(PipelineError::Conflict(format!(
                     "{MAX_PENDING} requests are pending; a person must decide some first"
                 )));

@@ -116,7 +116,7 @@ impl Approval {
                 }
             }
             Proposal::Server { .. } => {
-                self.add(Low, "Agents can call these tools, and will read what the server says of them")
+                self.add(Low, "Agents can call these tools, and will read what the server says of them. Its resources and prompts are relayed too, and are not pinned")
             }
             Proposal::Tools { .. } => {
                 self.add(High, "These tools have changed or appeared since the server was approved, and are held back")

@@ -52,7 +52,11 @@ impl Installation {
                 .map_err(|error| format!("line {}: this is not valid JSON", error.line_display()))?,
         };
         let (servers, earlier) = (&read[self.client.key()], &read[self.client.key()][&self.name]);
+        let has_other_path = earlier["args"][1]
+            .as_str()
+            .is_some_and(|path| Some(path) != self.args.get(1).map(String::as_str) && Path::new(path).exists());
         let is_ours = earlier["args"][0] == "serve"
+            && !has_other_path
             && earlier["command"]
                 .as_str()
                 .is_some_and(|command| Path::new(command).file_stem() == Path::new(&self.command).file_stem());

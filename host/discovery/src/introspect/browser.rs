@@ -39,7 +39,7 @@ const TASK: &str = "You read the documentation of a web API. Give {\"endpoints\"
 
 pub async fn introspect(context: &Context, url: &Url) -> Result<Introspection, PipelineError> {
     let (options, reach, mut warnings) = (&context.options, Reach::of(url).await, Vec::new());
-    let (url, mut html) = fetch::within(options.timeout(), fetch::document(url, reach)).await?;
+    let (url, mut html) = fetch::within(options.timeout(), fetch::document(url, reach, None)).await?;
     match options.introspection.chromium.clone().or_else(installed) {
         Some(chromium) => match fetch::within(options.timeout(), render(&chromium, &url)).await {
             Ok(rendered) => html = rendered,
@@ -54,7 +54,7 @@ pub async fn introspect(context: &Context, url: &Url) -> Result<Introspection, P
     };
     let mut page = fetch::within(options.timeout(), reading).await?;
     for link in page.spec_links.iter().take(MAX_LINKS_TRIED) {
-        match fetch::within(options.timeout(), super::spec(link, reach)).await {
+        match fetch::within(options.timeout(), super::spec(link, reach, None)).await {
             Ok(found) => return Ok(from_page(found, warnings)),
             Err(error) => warnings.push(format!("{} is no spec: {error}", link.path())),
         }

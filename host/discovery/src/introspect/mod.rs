@@ -81,9 +81,11 @@ impl IntrospectionStage for OwnStage {
                 (Way::Mcp, Some(launch), ..) if launch.url.is_some() || switches.mcp_stdio => {
                     mcp(context, launch).await.map(Some)
                 }
-                (Way::OpenApi, _, Some(url), _) if switches.openapi => {
-                    fetch::within(patience, async { spec(&url, Reach::of(&url).await).await }).await.map(Some)
-                }
+                (Way::OpenApi, _, Some(url), _) if switches.openapi => fetch::within(patience, async {
+                    spec(&url, Reach::of(&url).await, target.auth_env.as_deref()).await
+                })
+                .await
+                .map(Some),
                 (Way::OpenApi, .., Some(path)) if switches.openapi => {
                     Introspection::of_openapi(&openapi::parse(&read(path)?)?, None).map(Some)
                 }
@@ -102,8 +104,9 @@ fn read(path: &Path) -> Result<String, PipelineError> {
     text.ok_or_else(|| PipelineError::NotFound(format!("there is no file {}", path.display())))
 }
 
-async fn spec(url: &url::Url, reach: Reach) -> Result<Introspection, PipelineError> {
-    let (url, text) = fetch::document(url, reach).await?;
+async fn spec(url: &url::Url, reach: Reach, auth_env: Option<&str>) -> Result<Introspection, PipelineError> {
+    let key = auth_env.and_then(|variable| std::env::var(variable).ok());
+    let (url, text) = fetch::document(url, reach, key.as_deref()).await?;
     let convert = move || Introspection::of_openapi(&openapi::parse(&text)?, Some(url.as_str()));
     tokio::task::spawn_blocking(convert).await.map_err(PipelineError::failed)?
 }
@@ -168,6 +171,12 @@ pub async fn run(setup: &Setup, target: &Target) -> Result<Introspection, Pipeli
     if reasons.is_empty() {
         reasons.push(
             "no stage for its kind is on; see introspection_order and [server_discovery_pipeline.introspection]".into(),
+        );
+    }
+    if target.launch().is_some_and(|launch| launch.command.is_some() && launch.args.is_empty()) {
+        reasons.push(
+            "It was taken for a command: a URL starts with https://, and a candidate is known after `nexus discover`"
+                .into(),
         );
     }
     let shown = target.launch().map_or_else(|| target.text.clone(), Settings::target);

@@ -1,5 +1,6 @@
 //! What is to be introspected. Working that out runs, fetches and reads nothing of the target's.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use nexus_gateway::Settings;
@@ -55,6 +56,10 @@ impl Target {
     /// The file that it stands for, if it stands for one.
     pub fn file(&self) -> Option<&Path> {
         if let Some(Place::File(path)) = &self.place { Some(path) } else { None }
+    }
+
+    pub(crate) fn origin(&self) -> String {
+        nexus_reactor::sha256([self.text.as_bytes()])
     }
 
     pub(crate) fn is_operators(&self) -> bool {
@@ -144,12 +149,21 @@ impl Target {
     }
 }
 
+/// A spec may have been saved without an extension.
+fn starts_as_spec(file: std::fs::File) -> bool {
+    let mut start = Vec::new();
+    let is_read = file.take(64).read_to_end(&mut start).is_ok();
+    is_read
+        && ["{", "openapi:", "swagger:", "---"].iter().any(|own| start.trim_ascii_start().starts_with(own.as_bytes()))
+}
+
 fn place_of(text: &str, may_look: bool) -> Result<Place, PipelineError> {
     if fetch::web_url(text).is_some() && !text.contains(char::is_whitespace) {
         return Ok(Place::Launch(Settings { url: Some(text.into()), ..Settings::default() }.into()));
     }
     let is_document = [".nxml", ".json", ".yaml", ".yml"].iter().any(|end| text.to_ascii_lowercase().ends_with(end));
-    if is_document && (!text.contains(char::is_whitespace) || (may_look && Path::new(text).is_file())) {
+    let is_data = || may_look && Path::new(text).is_file() && std::fs::File::open(text).is_ok_and(starts_as_spec);
+    if is_data() || (is_document && (!text.contains(char::is_whitespace) || (may_look && Path::new(text).is_file()))) {
         return Ok(Place::File(std::path::absolute(text)?));
     }
     let words = shlex::split(text).filter(|words| words.first().is_some_and(|program| !program.is_empty()));

@@ -29,11 +29,16 @@ pub struct Caller {
     lent: BTreeSet<String>,
     fingerprint: String,
     clients: Mutex<HashMap<String, Client>>,
+    trouble: Mutex<Option<String>>,
 }
 
 impl Adapter for Caller {
     fn fingerprint(&self) -> &str {
         &self.fingerprint
+    }
+
+    fn trouble(&self) -> Option<String> {
+        self.trouble.lock().clone()
     }
 
     fn tools(&self) -> Vec<Json> {
@@ -49,7 +54,13 @@ impl Adapter for Caller {
 
 impl Caller {
     pub fn new(api: Api, approval: &str, lent: BTreeSet<String>) -> Self {
-        Self { fingerprint: format!("{approval} {lent:?}"), api, lent, clients: Mutex::default() }
+        Self {
+            fingerprint: format!("{approval} {lent:?}"),
+            api,
+            lent,
+            clients: Mutex::default(),
+            trouble: Mutex::default(),
+        }
     }
 
     async fn request(&self, tool: &str, arguments: &Json) -> Result<Json, CallError> {
@@ -86,7 +97,9 @@ impl Caller {
                         };
                         CallError::Upstream(secrets.hide(format!("the API failed: {}. {fate}", cause(&error))).into())
                     },
-                )?;
+                );
+            *self.trouble.lock() = response.as_ref().err().map(ToString::to_string);
+            let response = response?;
             // Only the approved host gets the request, and its key.
             let Some(next) = fetch::redirect(&response).filter(|next| next.origin() == url.origin()) else {
                 return result(response, &secrets).await;
@@ -134,6 +147,11 @@ impl Caller {
 
 async fn result(response: Response, secrets: &Secrets) -> Result<Json, CallError> {
     let status = response.status();
+    let charset = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .and_then(|own| own.to_str().ok()?.split_once("charset=")?.1.split(';').next());
+    let encoding = charset.and_then(|label| encoding_rs::Encoding::for_label(label.trim_matches('"').as_bytes()));
     let media_type = response
         .headers()
         .get(CONTENT_TYPE)
@@ -143,8 +161,8 @@ async fn result(response: Response, secrets: &Secrets) -> Result<Json, CallError
     let bytes = body(response, MAX_RESPONSE_BYTES)
         .await
         .map_err(|error| CallError::Upstream(format!("the API answered {status}, but {error}; ask for less").into()))?;
-    let is_text = media_type.starts_with("text/") || std::str::from_utf8(&bytes).is_ok();
-    let text = match secrets.hide(String::from_utf8_lossy(&bytes).into()) {
+    let is_text = encoding.is_some() || media_type.starts_with("text/") || std::str::from_utf8(&bytes).is_ok();
+    let text = match secrets.hide(encoding.unwrap_or(encoding_rs::UTF_8).decode(&bytes).0.into()) {
         _ if !is_text => format!("HTTP {status}: {} bytes of {media_type}", bytes.len()),
         text if status.is_success() && !text.is_empty() => text,
         text => format!("HTTP {status}{}{text}", if text.is_empty() { "" } else { ": " }),

@@ -18,7 +18,23 @@ pub struct Parts {
 }
 
 fn scalar(value: &Json) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
+    match value {
+        Json::String(text) => text.clone(),
+        Json::Number(number) => number.to_string().trim_end_matches(".0").into(),
+        other => other.to_string(),
+    }
+}
+
+/// Whether a schema is for lists or objects, and for no text.
+fn is_structured(schema: &Json) -> bool {
+    fn allows(schema: &Json, wanted: &str) -> bool {
+        let mut branches = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
+        schema["type"] == wanted
+            || schema["type"].as_array().is_some_and(|types| types.contains(&wanted.into()))
+            || branches.any(|branch| allows(branch, wanted))
+    }
+    !allows(schema, "string")
+        && (allows(schema, "object") || allows(schema, "array") || schema.get("properties").is_some())
 }
 
 impl Operation {
@@ -76,12 +92,9 @@ impl Operation {
     /// Some clients send lists and objects as text.
     fn argument(&self, arguments: &Json, name: &str) -> Json {
         let schema = &self.input_schema["properties"][name];
-        let is_structured = schema["type"] == "object"
-            || schema["type"] == "array"
-            || schema.get("properties").or(schema.get("allOf")).is_some();
         arguments[name]
             .as_str()
-            .filter(|_| is_structured)
+            .filter(|_| is_structured(schema))
             .and_then(|text| serde_json::from_str(text).ok())
             .unwrap_or_else(|| arguments[name].clone())
     }

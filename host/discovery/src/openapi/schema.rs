@@ -46,7 +46,8 @@ pub fn resolved<'d>(document: &'d Json, mut object: &'d Json) -> Result<&'d Json
 
 /// The schema of an input. What is cut off, at a ring or for size, takes any value of its type.
 pub fn input(document: &Json, schema: &Json) -> Json {
-    let attempt = |(depth, room)| Inliner { document, open: Vec::new(), depth, room }.schema(schema, 0);
+    let attempt =
+        |(depth, room)| Inliner { document, open: Vec::new(), read_only: Vec::new(), depth, room }.schema(schema, 0);
     ALLOWANCES.into_iter().find_map(attempt).unwrap_or_else(|| outline(resolved(document, schema).unwrap_or(schema)))
 }
 
@@ -62,6 +63,8 @@ struct Inliner<'d> {
     document: &'d Json,
     /// The references that are being written out.
     open: Vec<&'d str>,
+    /// The properties of the object being written that only responses have, in any of its `allOf` branches.
+    read_only: Vec<&'d str>,
     depth: usize,
     room: usize,
 }
@@ -83,8 +86,13 @@ impl<'d> Inliner<'d> {
                 inlined
             }
             Some((_, Some(target))) => outline(target),
-            _ => json!({}),
+            Some((reference, None)) => {
+                json!({ "description": format!("As in {}, which was not fetched", nexus_reactor::shorten(reference, 200)) })
+            }
+            None => json!({}),
         };
+        let outer = self.read_only.len();
+        self.note_read_only(schema, 0)?;
         for (key, member) in members {
             self.spend(1)?;
             made[key] = match (key.as_str(), member) {
@@ -95,9 +103,7 @@ impl<'d> Inliner<'d> {
                 }
                 ("required", Json::Array(names)) => {
                     self.spend(names.len() * 8)?;
-                    let is_asked = |name: &&Json| {
-                        name.as_str().is_some_and(|name| !self.is_read_only(&schema["properties"][name]))
-                    };
+                    let is_asked = |name: &&Json| name.as_str().is_some_and(|name| !self.read_only.contains(&name));
                     names.iter().filter(is_asked).cloned().collect()
                 }
                 ("description", Json::String(text)) => {
@@ -111,8 +117,22 @@ impl<'d> Inliner<'d> {
                 _ => continue,
             };
         }
+        self.read_only.truncate(outer);
         modernise(made.as_object_mut()?, schema);
         Some(made)
+    }
+
+    fn note_read_only(&mut self, schema: &'d Json, depth: usize) -> Option<()> {
+        let schema = if depth == 0 { schema } else { resolved(self.document, schema).unwrap_or(schema) };
+        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+            self.read_only.extend(self.is_read_only(property).then_some(name.as_str()));
+        }
+        schema["allOf"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|_| depth < 4)
+            .try_for_each(|branch| self.spend(8).and_then(|()| self.note_read_only(branch, depth + 1)))
     }
 
     fn is_read_only(&self, property: &Json) -> bool {
@@ -120,13 +140,14 @@ impl<'d> Inliner<'d> {
     }
 
     fn properties(&mut self, properties: &'d Map<String, Json>, nesting: usize) -> Option<Json> {
-        let mut made = Map::new();
+        let (mut made, of_parent) = (Map::new(), std::mem::take(&mut self.read_only));
         for (name, property) in properties {
             self.spend(name.len())?;
             if !self.is_read_only(property) {
                 made.insert(name.clone(), self.schema(property, nesting + 1)?);
             }
         }
+        self.read_only = of_parent;
         Some(made.into())
     }
 }

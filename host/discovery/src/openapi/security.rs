@@ -77,21 +77,21 @@ pub fn of(document: &Json, operation: &Json) -> Option<Security> {
 }
 
 impl Api {
-    /// Names the variables. With `auth_env`, an operation of which the spec says nothing gets it as a bearer token.
+    /// Names the variables. The first scheme gets `auth_env`; where the spec has none, that is sent as a bearer token.
     pub(crate) fn name_variables(&mut self, id: &str, auth_env: Option<&str>) {
-        let is_silent = self.operations.iter().all(|operation| operation.security.is_none());
+        let credentials =
+            self.operations.iter().flat_map(|operation| &operation.security).flat_map(|security| &security.credentials);
+        let main = credentials.map(|own| own.variable.clone()).next();
         for operation in &mut self.operations {
-            if is_silent && auth_env.is_some() {
+            if main.is_none() && auth_env.is_some() {
                 operation.security =
                     Some(Security { credentials: vec![authorization(Scheme::Bearer, "")], is_optional: false });
             }
-            for (position, own) in
-                operation.security.iter_mut().flat_map(|security| &mut security.credentials).enumerate()
-            {
-                own.variable = match (position, auth_env) {
-                    (0, Some(variable)) => variable.into(),
-                    (0, None) => variable_name(&format!("{id}_API_KEY")),
-                    _ => variable_name(&format!("{id}_{}", own.variable)),
+            for own in operation.security.iter_mut().flat_map(|security| &mut security.credentials) {
+                own.variable = match (main.as_ref().is_none_or(|main| *main == own.variable), auth_env) {
+                    (true, Some(variable)) => variable.into(),
+                    (true, None) => variable_name(&format!("{id}_API_KEY")),
+                    _ => variable_name(&format!("{id}_{}_KEY", own.variable)),
                 };
             }
         }

@@ -27,16 +27,27 @@ enum Outcome {
     Gone,
 }
 
-/// Runs for ever. What is pending at its start is tried at once.
-pub async fn deliver(records: Records) {
-    let (mut under_way, mut busy, mut seen) = (FuturesUnordered::new(), HashSet::new(), HashSet::new());
+/// Runs until `stop` ends. What is pending at its start is tried at once.
+pub async fn deliver(records: Records, stop: impl Future<Output = ()>) {
+    let mut busy = HashSet::new();
+    tokio::select! {
+        () = keep_delivering(&records, &mut busy) => {}
+        () = stop => {}
+    }
+    // The next process need not wait for the deliveries that were cut off.
+    for id in busy {
+        drop(update(&records, &id, |webhook| std::mem::take(&mut webhook.claimed_until) > 0).await);
+    }
+}
+
+async fn keep_delivering(records: &Records, busy: &mut HashSet<String>) {
+    let (mut under_way, mut seen) = (FuturesUnordered::new(), HashSet::new());
     loop {
         let newest = records.count::<Event>().await.unwrap_or(0);
         for webhook in records.all::<Webhook>().await.unwrap_or_default() {
             let is_free = !webhook.is_disabled && webhook.claimed_until <= now_ms() && !busy.contains(&webhook.id);
             if is_free && (seen.insert(webhook.id.clone()) || webhook.due <= now_ms()) && webhook.cursor < newest {
                 busy.insert(webhook.id.clone());
-                let records = &records;
                 under_way.push(async move { (advance(records, &webhook).await, webhook.id) });
             }
         }

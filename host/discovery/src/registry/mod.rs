@@ -18,6 +18,7 @@ pub use registrar::Registrar;
 /// What the names of our entries start with.
 pub(crate) const NAMESPACE: &str = "local.nexus/";
 pub(crate) const OFFICIAL_META: &str = "io.modelcontextprotocol.registry/official";
+const CAPABILITIES: [&str; 3] = ["tools", "resources", "prompts"];
 const KEPT_EVENTS: u64 = 10_000;
 const KEPT_VERSIONS: usize = 20;
 /// Receivers expect small messages.

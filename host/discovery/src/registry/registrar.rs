@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use nexus_core::records::{Records, Transaction};
 use nexus_core::{Host, Panel, file_of, follow_panels, reactor};
-use nexus_gateway::{Gateway, Servers, Settings};
+use nexus_gateway::{Gateway, Servers, Settings, Vetting};
 use nexus_reactor::shorten;
 use serde_json::json;
 use tokio::sync::{Mutex, watch};
 
 use super::{Entry, Facts};
 use crate::approved::Approved;
+use crate::panels::Lineage;
 use crate::{Pipeline, PipelineError};
 
 /// Changes that come together are written together, and a process that has just started answers first.
@@ -28,6 +29,8 @@ pub struct Registrar {
     pub(crate) host: Host,
     /// Only a workspace has one.
     pub(crate) gateway: Option<Arc<Gateway>>,
+    /// Whether other machines use the same store.
+    is_shared: bool,
     unregistered: Mutex<watch::Receiver<()>>,
 }
 
@@ -45,7 +48,14 @@ impl Registrar {
     pub fn new(pipeline: Pipeline, records: Records, host: &Host, gateway: Option<Arc<Gateway>>) -> Arc<Self> {
         let mut unregistered = follow_panels(host);
         unregistered.mark_changed();
-        Arc::new(Self { pipeline, records, host: host.clone(), gateway, unregistered: unregistered.into() })
+        Arc::new(Self {
+            pipeline,
+            records,
+            host: host.clone(),
+            gateway,
+            is_shared: nexus_core::is_shared(host),
+            unregistered: unregistered.into(),
+        })
     }
 
     /// Follows the host for ever.
@@ -121,6 +131,11 @@ impl Registrar {
     async fn is_gone(&self, entry: &Entry, served: &BTreeMap<String, Served>) -> Result<bool, PipelineError> {
         let is_ours = entry.home == self.pipeline.home;
         if entry.facts.is_panel {
+            if self.is_shared
+                && self.records.get::<Lineage>(&entry.id).await?.is_some_and(|lineage| lineage.is_spreading())
+            {
+                return Ok(false);
+            }
             return Ok(is_ours && (!entry.is_standing_panel() || served.values().any(|other| other.file == entry.file)));
         }
         if let Some(approved) = self.pipeline.records.get::<Approved>(&entry.id).await? {
@@ -189,19 +204,28 @@ impl Registrar {
 }
 
 fn capabilities(has: [bool; 3]) -> Vec<String> {
-    ["tools", "resources", "prompts"]
-        .into_iter()
-        .zip(has)
-        .filter(|(_, has)| *has)
-        .map(|(name, _)| name.into())
-        .collect()
+    super::CAPABILITIES.into_iter().zip(has).filter(|(_, has)| *has).map(|(name, _)| name.into()).collect()
 }
 
 fn of_server(gateway: &Gateway, id: &str, settings: &Settings) -> Served {
     let known = gateway.report(id).and_then(|report| report.offer);
     let offer = known.clone().unwrap_or_default();
-    let pins =
-        BTreeMap::from_iter(offer.tools.iter().map(|tool| (&tool.name, (nexus_gateway::pin(tool), &tool.context))));
+    let context = |name: &String| settings.tool_context.get(name).cloned().unwrap_or_default();
+    // What was approved is known before the server has started.
+    let pins: BTreeMap<String, _> = match &settings.vetting {
+        Some(Vetting::Adapter(adapter)) if known.is_none() => {
+            adapter.tools().iter().filter_map(|tool| Some((tool["name"].as_str()?.into(), String::new()))).collect()
+        }
+        Some(Vetting::Adapter(_)) => offer.tools.iter().map(|tool| (tool.name.clone(), String::new())).collect(),
+        Some(Vetting::Pins(pins)) if known.is_none() => pins.clone(),
+        _ => offer.tools.iter().map(|tool| (tool.name.clone(), nexus_gateway::pin(tool))).collect(),
+    };
+    let adapter = if let Some(Vetting::Adapter(adapter)) = &settings.vetting {
+        adapter.fingerprint().split(' ').next()
+    } else {
+        None
+    };
+    let described = json!([adapter, Vec::from_iter(pins.iter().map(|(name, pin)| (name, pin, context(name))))]);
     let facts = Facts {
         title: id.into(),
         description: settings
@@ -209,7 +233,7 @@ fn of_server(gateway: &Gateway, id: &str, settings: &Settings) -> Served {
             .as_ref()
             .map_or_else(|| format!("The server {id}"), |text| shorten(text, 1000)),
         version: None,
-        digest: nexus_reactor::sha256([json!(pins).to_string().as_bytes()]),
+        digest: nexus_reactor::sha256([described.to_string().as_bytes()]),
         tool_count: pins.len(),
         capabilities: capabilities([
             known.is_none() || !pins.is_empty(),
@@ -218,10 +242,5 @@ fn of_server(gateway: &Gateway, id: &str, settings: &Settings) -> Served {
         ]),
         is_panel: false,
     };
-    Served {
-        facts,
-        file: None,
-        tools: offer.tools.iter().map(|tool| shorten(&tool.name, 100)).collect(),
-        is_known: known.is_some(),
-    }
+    Served { facts, file: None, tools: pins.keys().map(|name| shorten(name, 100)).collect(), is_known: known.is_some() }
 }

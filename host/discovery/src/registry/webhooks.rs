@@ -1,14 +1,14 @@
 //! The orchestrators that want to hear of changes. Each has a place in the log of events, which is its outbox.
 
 use base64::prelude::*;
-use hmac::{Hmac, Mac};
+use hmac::{Hmac, KeyInit, Mac};
 use nexus_core::records::{Record, Records};
 use nexus_core::secrets::random_token;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use wildmatch::WildMatch;
 
-use super::Event;
+use super::{CAPABILITIES, Event};
 use crate::fetch::{self, Reach};
 use crate::{PipelineError, audit};
 
@@ -110,6 +110,14 @@ pub async fn add(records: &Records, subscription: Subscription) -> Result<Json, 
         return Err(PipelineError::Invalid(format!(
             "filters.types: {}",
             nexus_reactor::not_found("type", unknown, TYPES)
+        )));
+    }
+    if let Some(unknown) =
+        subscription.filters.capabilities.iter().find(|own| *own != "*" && !CAPABILITIES.contains(&own.as_str()))
+    {
+        return Err(PipelineError::Invalid(format!(
+            "filters.capabilities: {}",
+            nexus_reactor::not_found("capability", unknown, CAPABILITIES)
         )));
     }
     let (id, secret) =

@@ -59,12 +59,12 @@ async fn health(visit: &Visit, id: &str) -> Option<Health> {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Invocation {
     server_id: String,
     tool: String,
     #[serde(default)]
-    arguments: Json,
+    arguments: Option<serde_json::Map<String, Json>>,
 }
 
 pub async fn invoke(visit: Visit, body: Bytes) -> Result<axum::Json<Json>, PipelineError> {
@@ -76,7 +76,7 @@ pub async fn invoke(visit: Visit, body: Bytes) -> Result<axum::Json<Json>, Pipel
     let answer = match visit
         .catalog
         .only(id)
-        .call(&tool, &arguments, &Client { permit: visit.permit, ..visit.caller.into() })
+        .call(&tool, &json!(arguments), &Client { permit: visit.permit, ..visit.caller.into() })
         .await
     {
         Err(Refusal::Own(CallError::NotFound(failure))) => return Err(PipelineError::NotFound(failure.message)),

@@ -25,7 +25,11 @@ impl Asked {
 
     pub fn parsed<T: std::str::FromStr>(&self, name: &str, wanted: &str) -> Result<Option<T>, PipelineError> {
         self.text(name)
-            .map(|text| text.parse().map_err(|_| PipelineError::Invalid(format!("`{name}` must be {wanted}"))))
+            .map(|text| {
+                text.to_ascii_lowercase()
+                    .parse()
+                    .map_err(|_| PipelineError::Invalid(format!("`{name}` must be {wanted}")))
+            })
             .transpose()
     }
 

@@ -31,12 +31,24 @@ impl<'a> Web<'a> {
 
     /// The JSON object at a URL, which must have `member` unless that is empty.
     pub async fn get(&self, url: &str, query: &[(&str, &str)], member: &str) -> Result<Json, PipelineError> {
+        self.get_sound(url, query, member, |_| Ok(())).await
+    }
+
+    /// The same, where a reply that `check` refuses is a failure, and so is not cached.
+    pub async fn get_sound(
+        &self,
+        url: &str,
+        query: &[(&str, &str)],
+        member: &str,
+        check: fn(&Json) -> Result<(), PipelineError>,
+    ) -> Result<Json, PipelineError> {
         let mut url = fetch::web_url(url).ok_or_else(|| PipelineError::failed("its address is not a URL"))?;
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
         }
         let asked = async {
             let json: Json = serde_json::from_slice(&self.ask(&url).await?).unwrap_or_default();
+            check(&json)?;
             let is_sound = json.is_object() && (member.is_empty() || json.get(member).is_some());
             is_sound.then_some(json).ok_or_else(|| {
                 PipelineError::failed("its reply is not in the format of that service; check its address")

@@ -143,8 +143,9 @@ impl Http {
     }
 
     /// Follows a legacy server's notices, if it has a stream for them.
-    pub async fn follow(&self, inbox: &Arc<Inbox>) {
+    pub async fn follow(&self, inbox: &Arc<Inbox>, opened: tokio::sync::oneshot::Sender<()>) {
         let Ok(mut events) = self.open_stream(None).await else { return };
+        drop(opened);
         while drain(&mut events, inbox).await.is_ok()
             && let Ok(resumed) = self.resume(events).await
         {

@@ -30,6 +30,13 @@ pub struct Inbox {
     reason: OnceLock<String>,
 }
 
+/// What is known of the request that a question belongs to.
+pub(super) enum About {
+    Anything,
+    Request(u64),
+    Caller(String),
+}
+
 struct Pending {
     answer: oneshot::Sender<Result<Json, Fault>>,
     notices: Option<mpsc::Sender<Notice>>,
@@ -127,9 +134,11 @@ impl Inbox {
             (Some(id), Some(method)) if method == "ping" => {
                 self.post(json!({ "jsonrpc": "2.0", "id": id, "result": {} }))
             }
-            (Some(id), Some(method)) => {
-                self.put(id, json!({ "method": method, "params": take("params").unwrap_or_else(|| json!({})) }), stream)
-            }
+            (Some(id), Some(method)) => self.put(
+                id,
+                json!({ "method": method, "params": take("params").unwrap_or_else(|| json!({})) }),
+                stream.map_or(About::Anything, About::Request),
+            ),
             (None, Some(Json::String(method))) => self.notice(method, take("params").unwrap_or_default()),
             _ => {}
         }
@@ -137,16 +146,20 @@ impl Inbox {
     }
 
     /// Off a request's own stream, nothing says which request a question is about. It is put only if one caller made them all.
-    fn put(self: &Arc<Self>, id: Json, request: Json, stream: Option<u64>) {
+    pub(super) fn put(self: &Arc<Self>, id: Json, request: Json, about: About) {
         let pending = self.pending.lock();
-        let open = pending.iter().filter(|(own, _)| stream.is_none_or(|stream| stream == **own));
+        let open = pending.iter().filter(|(own, _)| !matches!(about, About::Request(request) if request != **own));
         let open = Vec::from_iter(open.filter_map(|(own, pending)| Some((*own, pending.asker.clone()?))));
         drop(pending);
-        let newest = open.iter().max_by_key(|(own, _)| *own);
-        let chosen = newest.filter(|(_, asker)| {
-            asker.takes(&request["method"]) && open.iter().all(|(_, other)| other.caller == asker.caller)
+        let listening = open.iter().filter(|(_, asker)| !asker.questions.is_closed() && asker.questions.capacity() > 0);
+        let chosen = listening.max_by_key(|(own, _)| *own).filter(|(_, asker)| {
+            asker.takes(&request["method"])
+                && open.iter().all(|(_, other)| other.caller == asker.caller)
+                && !matches!(&about, About::Caller(caller) if *caller != asker.caller)
         });
-        let question = Question { request, id, during: chosen.map(|(own, _)| *own), inbox: self.clone(), result: None };
+        let if_unread = chosen.filter(|_| !matches!(about, About::Request(_))).map(|(_, asker)| asker.caller.clone());
+        let question =
+            Question { request, id, during: chosen.map(|(own, _)| *own), inbox: self.clone(), result: None, if_unread };
         if let Some((_, asker)) = chosen {
             drop(asker.questions.try_send(question));
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nexus_core::secrets::Secrets;
 use serde_json::{Map, Value as Json, json};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::TaskTracker;
 
 use super::http::Http;
@@ -34,6 +34,11 @@ impl Connection {
         around: &Surroundings,
         followed: &Followed,
     ) -> Result<Self, Fault> {
+        if let Some(crate::Vetting::Lacks(secret)) = &settings.vetting {
+            return Err(Fault::NotSent(format!(
+                "its secret {secret} is not approved; see `nexus approvals list`, or introspect it again"
+            )));
+        }
         if let Some(adapter) = settings.adapter() {
             let (inbox, replies) = inbox(followed);
             return Ok(Self::over(Wire::Adapter(adapter.clone()), inbox, replies, around));
@@ -82,7 +87,10 @@ impl Connection {
         if settings.transport != Some(Transport::Sse) {
             let (http, (inbox, replies)) = (Http::new(url, settings, secrets)?, inbox(followed));
             let mut connection = Self::over(Wire::Http(http.into()), inbox, replies, around);
+            let names_ours =
+                |error: &Json| error["data"]["supported"].as_array().is_some_and(|all| all.contains(&MODERN.into()));
             let greeted = match connection.discover().await {
+                Err(Fault::Refused(error)) if names_ours(&error) => connection.discover().await,
                 Err(Fault::Refused(_) | Fault::Status(_) | Fault::Lost(_) | Fault::Timeout(_)) => {
                     connection.initialize().await
                 }
@@ -159,8 +167,12 @@ impl Connection {
         if let Wire::Http(http) = self.wire.clone()
             && !http.is_sse
         {
-            let inbox = self.inbox.clone();
-            tokio::spawn(inbox.closing.clone().run_until_cancelled_owned(async move { http.follow(&inbox).await }));
+            let (inbox, (opened, is_open)) = (self.inbox.clone(), oneshot::channel());
+            tokio::spawn(
+                inbox.closing.clone().run_until_cancelled_owned(async move { http.follow(&inbox, opened).await }),
+            );
+            // What the server sends there before the stream is open is lost. Some send no headers until they have news.
+            drop(tokio::time::timeout(std::time::Duration::from_millis(500), is_open).await);
         }
         Ok(())
     }

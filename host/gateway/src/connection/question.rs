@@ -7,6 +7,7 @@ use serde_json::{Value as Json, json};
 use tokio::sync::mpsc;
 
 use super::Inbox;
+use super::inbox::About;
 
 /// Whom a request is for, and the way to ask them.
 #[derive(Clone)]
@@ -18,12 +19,13 @@ pub struct Asker {
 
 /// Dropping it tells the server that there is no answer.
 pub struct Question {
-    /// `{method, params}`.
-    pub request: Json,
+    pub(super) request: Json,
     pub(super) id: Json,
     pub(super) during: Option<u64>,
     pub(super) inbox: Arc<Inbox>,
     pub(super) result: Option<Json>,
+    /// The request that it was put to may end without reading it. Then it is about another of this caller's.
+    pub(super) if_unread: Option<String>,
 }
 
 /// The capabilities that a client with these kinds of question declares.
@@ -42,6 +44,12 @@ impl Asker {
 }
 
 impl Question {
+    /// `{method, params}`.
+    pub fn read(&mut self) -> Json {
+        self.if_unread = None;
+        self.request.take()
+    }
+
     pub fn answer(mut self, result: Option<Json>) {
         self.result = result;
     }
@@ -49,6 +57,9 @@ impl Question {
 
 impl Drop for Question {
     fn drop(&mut self) {
+        if let Some(caller) = self.if_unread.take() {
+            return self.inbox.put(self.id.take(), self.request.take(), About::Caller(caller));
+        }
         self.during.iter().for_each(|request| self.inbox.hear_of(*request));
         self.inbox.post(match self.result.take() {
             Some(result) => json!({ "jsonrpc": "2.0", "id": self.id, "result": result }),

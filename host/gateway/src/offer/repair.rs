@@ -50,7 +50,24 @@ pub fn tool(definition: &mut Map<String, Json>) -> Result<BTreeMap<String, Strin
         .into_iter()
         .flat_map(Map::values_mut)
         .for_each(give_items);
+    check_headers(input)?;
     Ok(rename_arguments(input))
+}
+
+/// MCP has a client leave out a tool whose arguments cannot be mirrored into headers as it asks.
+fn check_headers(schema: &Map<String, Json>) -> Result<(), &'static str> {
+    let mut seen = HashSet::new();
+    let is_token = |name: &str| {
+        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
+    };
+    let mut is_valid = |property: &Json, header: &Json| {
+        matches!(property["type"].as_str(), Some("string" | "integer" | "boolean"))
+            && header.as_str().is_some_and(|name| is_token(name) && seen.insert(name.to_ascii_lowercase()))
+    };
+    let mut properties = schema.get("properties").and_then(Json::as_object).into_iter().flat_map(Map::values);
+    let are_valid =
+        properties.all(|property| property.get("x-mcp-header").is_none_or(|header| is_valid(property, header)));
+    are_valid.then_some(()).ok_or("an x-mcp-header is not a unique header name on a string, an integer or a boolean")
 }
 
 fn root(schema: &mut Map<String, Json>) {

@@ -150,7 +150,9 @@ impl Server {
 
     pub fn report(&self) -> Report {
         let state = self.state.borrow();
+        let trouble = state.settings.adapter().and_then(|adapter| adapter.trouble());
         let health = match state.link {
+            _ if trouble.is_some() => Health::Unhealthy,
             Link::Up { is_fallback: false, .. } if state.error.is_none() => Health::Healthy,
             Link::Up { .. } => Health::Degraded,
             _ if state.error.is_some() => Health::Unhealthy,
@@ -159,7 +161,7 @@ impl Server {
         let (offer, warnings) = state.known.as_ref().map(|known| (state.offer.clone(), known.warnings.clone())).unzip();
         let tools = state.known.iter().flat_map(|known| &known.offer.tools);
         let held = tools.filter(|tool| offer::is_held(tool, &state.settings)).cloned().collect();
-        Report { health, error: state.error.clone(), offer, held, warnings: warnings.unwrap_or_default() }
+        Report { health, error: trouble.or(state.error.clone()), offer, held, warnings: warnings.unwrap_or_default() }
     }
 
     /// Takes over settings that need no new connection.

@@ -49,17 +49,15 @@ impl Server {
                 Open { result: Box::pin(self.clone().relay(request, asker)), questions }
             }
         };
-        let question = tokio::select! {
+        let mut question = tokio::select! {
             biased;
             result = &mut open.result => return result,
             Some(question) = open.questions.recv() => question,
         };
         let ticket =
             nexus_core::secrets::random_token().map_err(|error| CallError::Upstream(error.to_string().into()))?;
-        let round = Round {
-            requests: Map::from_iter([(KEY.into(), question.request.clone())]),
-            memo: json!({ "parked": ticket }),
-        };
+        let round =
+            Round { requests: Map::from_iter([(KEY.into(), question.read())]), memo: json!({ "parked": ticket }) };
         self.parked.lock().insert(ticket.clone(), (open, question));
         tokio::spawn(async move {
             self.stopping.run_until_cancelled(tokio::time::sleep(PATIENCE)).await;

@@ -25,18 +25,30 @@ impl Document {
             .collect()
     }
 
+    /// The text with one more of the tokens that its handlers need and do not declare, if there is one.
+    pub fn with_missing_token(&self) -> Option<String> {
+        let Fix { span, text, .. } = self.report.diagnostics.iter().find_map(|found| self.missing_token(found))?;
+        Some([&self.text()[..span.start], &text, &self.text()[span.end..]].concat())
+    }
+
     fn suggested(&self, found: &Diagnostic) -> Option<Fix> {
         let name = found.help.as_ref()?.strip_prefix("did you mean `")?.strip_suffix("`?")?;
+        let title = format!("Change to `{name}`");
+        if let Some(element) = self.around(found.span.end).last().filter(|element| element.name_span == found.span) {
+            let rest = &self.text()[element.name_span.end..element.span.end];
+            let end_tag =
+                rest.rfind(&format!("</{}", element.name)).filter(|_| !element.is_unclosed && !rest.ends_with("/>"));
+            if let Some(at) = end_tag.map(|at| at + 2) {
+                let span = Span::new(found.span.start, found.span.end + at + element.name.len());
+                return Some(Fix { title, span, text: format!("{name}{}{name}", &rest[..at]) });
+            }
+        }
         // The finding may be about a whole token, and the suggestion about its last part.
         let start = self.text()[found.span.start..found.span.end]
             .rfind([':', '.'])
             .filter(|_| !name.contains([':', '.']))
             .map_or(0, |at| at + 1);
-        Some(Fix {
-            title: format!("Change to `{name}`"),
-            span: Span::new(found.span.start + start, found.span.end),
-            text: name.into(),
-        })
+        Some(Fix { title, span: Span::new(found.span.start + start, found.span.end), text: name.into() })
     }
 
     fn missing_token(&self, found: &Diagnostic) -> Option<Fix> {

@@ -70,7 +70,10 @@ impl Lowering<'_> {
     fn token(&mut self, text: &str, span: Span) -> Option<Token> {
         let Some(token) = Token::parse(text) else {
             let name = text.rsplit(':').next().unwrap_or(text);
-            let near = TokenKind::ALL.map(|kind| Token::new(kind, name).to_string());
+            let near = match text.starts_with("ask:") {
+                true => Vec::from(Token::QUESTIONS.map(|kind| Token::new(TokenKind::Ask, kind).to_string())),
+                false => Vec::from(TokenKind::ALL.map(|kind| Token::new(kind, name).to_string())),
+            };
             self.findings
                 .error(Code::InvalidCapability, span, format!("`{text}` is not a capability token"))
                 .suggest(text, near.iter().map(String::as_str).filter(|near| *near != text))

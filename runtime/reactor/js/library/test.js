@@ -26,8 +26,13 @@
 
   /** @param {unknown} value As lines that are the same for equal values, whatever the order of their keys. */
   function lines(value) {
-    /** @param {string} _ @param {any} part */
-    const comparable = (_, part) => {
+    /** @this {any} @param {string} _ @param {any} part */
+    const comparable = function (_, part) {
+      if (part instanceof Promise) throw new AssertionError("the value is a promise; await it");
+      if (part instanceof Error || part instanceof RegExp || ["function", "symbol", "bigint"].includes(typeof part)) {
+        return { [part.constructor.name]: String(part) };
+      }
+      if (part === undefined && Array.isArray(this)) return { undefined: true };
       if (part instanceof Map || part instanceof Set) return { [part.constructor.name]: [...part] };
       if (typeof part === "number" && !Number.isFinite(part)) return { Number: String(part) };
       if (typeof part !== "object" || part === null || Array.isArray(part)) return part;
@@ -56,13 +61,12 @@
   const $assert = {
     /** @param {unknown} actual @param {unknown} expected */
     equal(actual, expected, message = "the values differ") {
-      if (actual instanceof Promise) throw new AssertionError("the value is a promise; await it");
       const [got, wanted] = [lines(actual), lines(expected)];
       if (got.join("\n") === wanted.join("\n")) return;
       throw new AssertionError(`${message} (- expected, + actual)\n${diff(wanted, got)}`);
     },
     /** @param {unknown} value */
-    ok(value, message = `${lines(value)} is not truthy`) {
+    ok(value, message = `${value ? "" : lines(value)} is not truthy`) {
       if (value instanceof Promise) throw new AssertionError("the value is a promise; await it");
       if (!value) throw new AssertionError(message);
     },

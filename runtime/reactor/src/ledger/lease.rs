@@ -48,7 +48,7 @@ pub struct Share {
 
 impl Leases {
     pub fn held(&self) -> Option<Arc<Held>> {
-        self.held.lock().upgrade()
+        self.held.lock().upgrade().filter(|held| !held.lease.is_lost())
     }
 
     /// Time in this process's own queue does not count against `patience`; time behind another waiter does.

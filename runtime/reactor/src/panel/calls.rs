@@ -60,11 +60,42 @@ impl Panel {
         caller: &Caller,
         options: &CallOptions,
     ) -> Result<Outcome, CallError> {
+        let submitted = Instant::now();
+        let result = self.queue_and_run(entrance, tool, arguments, caller, options, submitted).await;
+        self.count(tool, &result, submitted, || entrance.find(&self.program(), tool).is_ok());
+        result
+    }
+
+    pub(super) fn count(
+        &self,
+        tool: &str,
+        result: &Result<Outcome, CallError>,
+        submitted: Instant,
+        exists: impl Fn() -> bool,
+    ) {
+        let outcome = match result {
+            Ok(_) => "success",
+            Err(error) if !error.failure().questions.is_empty() => "question",
+            Err(error) => error.code(),
+        };
+        if self.0.stage.is_none() {
+            self.0.runtime.meter.count(self.id(), tool, outcome, submitted.elapsed(), exists);
+        }
+    }
+
+    async fn queue_and_run(
+        &self,
+        entrance: Entrance,
+        tool: &str,
+        arguments: &Json,
+        caller: &Caller,
+        options: &CallOptions,
+        submitted: Instant,
+    ) -> Result<Outcome, CallError> {
         let _queued = self.join_queue()?;
         if options.key.as_ref().is_some_and(|key| key.is_empty() || key.len() > MAX_KEY_BYTES) {
             return Err(CallError::InvalidArgument(format!("`key` must have from 1 to {MAX_KEY_BYTES} bytes").into()));
         }
-        let submitted = Instant::now();
         loop {
             let door = match self.0.door.try_lock() {
                 Ok(door) => Some(door),

@@ -30,7 +30,7 @@ impl Panel {
         caller: &Caller,
         options: &CallOptions,
     ) -> Result<Operated, CallError> {
-        let (_queued, program) = (self.join_queue()?, self.program());
+        let (_queued, program, submitted) = (self.join_queue()?, self.program(), Instant::now());
         let route = Route::to(&program, address)?;
         let listener = event.listener(route.control)?;
         let (name, handler) = match listener.value {
@@ -76,7 +76,9 @@ impl Panel {
         };
         (call.scope, call.private_sources) = (Some(scope), private);
         let has_private_source = !call.private_sources.is_empty();
-        call.complete(turn).await.map_err(|error| match error {
+        let result = call.complete(turn).await;
+        self.count(name, &result, submitted, || true);
+        result.map_err(|error| match error {
             CallError::Execution(failure) if has_private_source => {
                 let message = format!(
                     "`{name}` threw an error, which is not shown because its arguments come from a private key"

@@ -30,15 +30,8 @@ impl Panel {
         }
         let (panel, used) = instances.open.entry(key.into()).or_insert_with_key(|key| {
             let id = InstanceId { panel: self.id().into(), instance: key.clone() };
-            (
-                Self(Arc::new(Shared::new(
-                    self.0.runtime.clone(),
-                    self.0.program.clone(),
-                    id,
-                    self.0.ledger.store.clone(),
-                ))),
-                now,
-            )
+            let shared = Shared::new(self.0.runtime.clone(), self.0.program.clone(), id, self.0.ledger.store.clone());
+            (Self(Arc::new(Shared { stage: self.0.stage.clone(), ..shared })), now)
         });
         *used = now;
         panel.clone()

@@ -62,7 +62,7 @@ struct Shared {
     problems: Mutex<Problems>,
     activity: activity::Activity,
     instances: Mutex<instances::Instances>,
-    stage: Option<Box<Stage>>,
+    stage: Option<Arc<Stage>>,
 }
 
 /// What is wrong with a panel that still serves.

@@ -18,7 +18,7 @@ use crate::{CallError, CallOptions, Caller, Cause, LogLine, Program, Runtime, St
 pub type ViewText = dyn for<'a> Fn(&'a Panel) -> BoxFuture<'a, Result<Value, CallError>> + Sync;
 
 struct Bench<'a> {
-    panel: &'a Panel,
+    root: &'a Panel,
     view_text: &'a ViewText,
     /// Those of the test's next calls.
     calling: Mutex<(Caller, CallOptions)>,
@@ -34,7 +34,7 @@ pub async fn run_test(
 ) -> Result<Vec<LogLine>, CallError> {
     let panel = Panel::on_stage(runtime, program.clone(), store, Stage::Test(Mutex::default()));
     let (bench, caller) = (
-        Bench { panel: &panel, view_text, calling: Mutex::new((Caller::new("test"), CallOptions::default())) },
+        Bench { root: &panel, view_text, calling: Mutex::new((Caller::new("test"), CallOptions::default())) },
         runtime_caller(),
     );
     let (context, test) = (
@@ -43,14 +43,14 @@ pub async fn run_test(
     );
     let finished = run(context, Unit::Handler(test.handler), &test.name, Arc::default(), &no_arguments(), None).await;
     // It would explain whatever else went wrong.
-    let mount = panel.0.problems.lock().mount.clone();
+    let mount = bench.panel().0.problems.lock().mount.clone();
     mount.map_or(finished.map(|finished| finished.logs), |problem| Err(CallError::Execution(problem.into())))
 }
 
 impl Tester for Bench<'_> {
     fn serve<'a>(&'a self, request: &'a Json) -> BoxFuture<'a, Result<Json, String>> {
-        let (panel, name, given) = (self.panel, request[1].as_str().unwrap_or_default(), &request[2]);
         Box::pin(async move {
+            let (panel, name, given) = (&self.panel(), request[1].as_str().unwrap_or_default(), &request[2]);
             let answer = match request[0].as_str().unwrap_or_default() {
                 "call" => {
                     let (caller, options) = self.calling.lock().clone();
@@ -79,38 +79,45 @@ fn explained(mut error: CallError) -> Json {
 }
 
 impl Bench<'_> {
+    /// The state that the test's next calls work on.
+    fn panel(&self) -> Panel {
+        match self.root.program().panel.is_per_caller {
+            true => self.root.instance(self.calling.lock().0.name()),
+            false => self.root.clone(),
+        }
+    }
+
     async fn get(&self, name: &str) -> Result<Option<Value>, CallError> {
-        let ((program, snapshot), caller) = (self.panel.ready().await?, runtime_caller());
+        let panel = self.panel();
+        let ((program, snapshot), caller) = (panel.ready().await?, runtime_caller());
         match program.name(name) {
             Some(Name::Key(index)) => Ok(Some(program.keys[index].value_in(&snapshot).clone())),
             Some(Name::Computed(index)) => {
-                compute(self.panel.context(&program, &caller, true), &Draft::of(snapshot), index, &[])
-                    .await
-                    .result
-                    .clone()
+                compute(panel.context(&program, &caller, true), &Draft::of(snapshot), index, &[]).await.result.clone()
             }
             _ => Ok(None),
         }
     }
 
     async fn set(&self, name: &str, value: &Json) -> Result<(), CallError> {
-        let ((program, _), caller) = (self.panel.ready().await?, Caller::new("test"));
+        let panel = self.panel();
+        let ((program, _), caller) = (panel.ready().await?, Caller::new("test"));
         program.key(name).ok_or_else(|| not_found("state key", name, program.keys.iter().map(|key| &*key.name)))?;
-        let exclusive = self.panel.exclusive("test", &caller).await?;
+        let exclusive = panel.exclusive("test", &caller).await?;
         let mut transaction =
             Transaction::new(&program, &exclusive.basis.snapshot, Cause::Call, "test", &caller, no_arguments());
         transaction.set(name, Some(value.into()))?;
-        self.panel.stage(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await.map(drop)
+        panel.stage(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await.map(drop)
     }
 
     fn fake(&self, verb: &str, first: &Json, given: &Json) -> Result<Json, String> {
-        let Some(Stage::Test(fakes)) = self.panel.0.stage.as_deref() else { return Ok(Json::Null) };
+        let Some(Stage::Test(fakes)) = self.root.0.stage.as_deref() else { return Ok(Json::Null) };
         let (mut fakes, mut calling, name) = (fakes.lock(), self.calling.lock(), first.as_str().unwrap_or_default());
         fakes.bytes += name.len() + given.to_string().len() + 64;
-        if fakes.bytes > self.panel.limits().state_bytes {
+        if fakes.bytes > self.root.limits().state_bytes {
             return Err("the test has faked too much; split it".into());
         }
-        let program = self.panel.program();
+        let program = self.root.program();
         let is_method = name
             .split_once('.')
             .is_some_and(|(alias, _)| program.panel.extensions.iter().any(|own| own.alias == alias));

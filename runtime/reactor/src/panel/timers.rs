@@ -52,10 +52,15 @@ impl Panel {
         let (mut outdated, mut lease) = (pin!(self.outdated(&program, stop)), None);
         loop {
             let next_beat = async {
-                if lease.is_none() {
-                    lease = Some(self.sole_right(format!("every {interval} {tool}")).await);
+                loop {
+                    if lease.is_none() {
+                        lease = Some(self.sole_right(format!("every {interval} {tool}")).await);
+                    }
+                    beat(interval).await;
+                    if lease.take_if(|lease| lease.is_lost()).is_none() {
+                        break;
+                    }
                 }
-                beat(interval).await;
             };
             tokio::select! {
                 biased;

@@ -42,7 +42,33 @@ pub fn check_block(block: &Json) -> Result<(), &'static str> {
         }
         _ => (false, "a block's type is text, image, audio, resource or resource_link"),
     };
-    is_valid.then_some(()).ok_or(wanted)
+    is_valid.then_some(()).ok_or(wanted)?;
+    let are_valid = has_valid_options(block) && has_valid_options(resource);
+    are_valid.then_some(()).ok_or("its size, annotations, icons or _meta is not as MCP defines it")
+}
+
+fn has_valid_options(object: &Json) -> bool {
+    let may_have = |object: &Json, key: &str, is_valid: &dyn Fn(&Json) -> bool| object.get(key).is_none_or(is_valid);
+    let all =
+        |list: &Json, is_valid: &dyn Fn(&Json) -> bool| list.as_array().is_some_and(|items| items.iter().all(is_valid));
+    let is_annotation = |own: &Json| {
+        own.is_object()
+            && may_have(own, "audience", &|roles| all(roles, &|role| role == "user" || role == "assistant"))
+            && may_have(own, "priority", &|priority| priority.as_f64().is_some_and(|own| (0.0..=1.0).contains(&own)))
+            && may_have(own, "lastModified", &|time| {
+                time.as_str().is_some_and(|time| time.parse::<jiff::Timestamp>().is_ok())
+            })
+    };
+    let is_icon = |own: &Json| {
+        own["src"].is_string()
+            && may_have(own, "mimeType", &Json::is_string)
+            && may_have(own, "sizes", &|sizes| all(sizes, &Json::is_string))
+            && may_have(own, "theme", &|theme| theme == "light" || theme == "dark")
+    };
+    may_have(object, "size", &|size| size.as_u64().is_some_and(|size| u32::try_from(size).is_ok()))
+        && may_have(object, "annotations", &is_annotation)
+        && may_have(object, "icons", &|icons| all(icons, &is_icon))
+        && may_have(object, "_meta", &Json::is_object)
 }
 
 impl Run<'_> {
@@ -94,8 +120,7 @@ impl Run<'_> {
             let message = "a handler cannot ask after an extension call, since it runs again with the answer and would repeat that call; ask first";
             return Err(CallError::Execution(message.into()));
         }
-        self.question_count += 1;
-        if self.question_count > MAX_QUESTIONS {
+        if self.asked.len() >= MAX_QUESTIONS {
             return Err(CallError::ResourceLimit(
                 format!("the call asks over {MAX_QUESTIONS} questions; ask fewer").into(),
             ));
@@ -108,6 +133,12 @@ impl Run<'_> {
             Ok(question) => question,
             Err(reason) => return Ok(Message::default().text(&format!("$ask.{kind}: {reason}"))),
         };
+        if self.asked.iter().any(|(own, fingerprint)| own == key && *fingerprint != question.fingerprint) {
+            let message =
+                format!("$ask.{kind}: the key `{key}` stands for another question; give each question its own key");
+            return Ok(Message::default().text(&message));
+        }
+        self.asked.push((key.into(), question.fingerprint.clone()));
         let options = self
             .context
             .options

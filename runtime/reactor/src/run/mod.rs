@@ -155,7 +155,8 @@ struct Run<'a> {
     content_bytes: usize,
     /// What was last reported.
     progress: Option<f64>,
-    question_count: usize,
+    /// The keys and fingerprints of its questions.
+    asked: Vec<(String, String)>,
     unanswered: Vec<Question>,
     finished: Finished,
     verdict: Option<Result<(), CallError>>,
@@ -179,7 +180,7 @@ impl<'a> Run<'a> {
             signal_bytes: 0,
             content_bytes: 0,
             progress: None,
-            question_count: 0,
+            asked: Vec::new(),
             unanswered: Vec::new(),
             finished: Finished::default(),
             verdict: None,

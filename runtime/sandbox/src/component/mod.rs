@@ -102,8 +102,8 @@ impl Sandbox {
         let link = async || {
             let (shared, wasm) = (self.0.clone(), guest.component.clone());
             let compiling = tokio::task::spawn_blocking(move || {
-                let (engine, name) =
-                    (shared.code()?.linked.module().engine(), format!("guest-{:x}", Sha256::digest(&wasm)));
+                let hash = String::from_iter(Sha256::digest(&wasm).iter().map(|byte| format!("{byte:02x}")));
+                let (engine, name) = (shared.code()?.linked.module().engine(), format!("guest-{hash}"));
                 let component: Component = cache::compile(engine, &wasm, shared.settings.cache.as_deref(), &name)?;
                 Ok(GuestPre::new(imports::linker(engine)?.instantiate_pre(&component)?)?)
             });

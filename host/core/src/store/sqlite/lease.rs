@@ -22,16 +22,8 @@ struct FileLease {
 }
 
 pub async fn take(folder: &Path, id: &InstanceId, deadline: Instant) -> Result<Box<dyn Lease>, StoreError> {
-    // Ids that differ in case are different panels, also where file names do not.
-    let escape = |c: char| {
-        if c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' {
-            c.to_string()
-        } else {
-            format!("_{:x}_", u32::from(c))
-        }
-    };
-    let parts = [&id.panel, &id.instance].into_iter().filter(|part| !part.is_empty());
-    let name = parts.map(|part| part.chars().map(escape).collect()).collect::<Vec<String>>().join(".");
+    // A hash fits every file system, whatever the length and case of a name.
+    let name = &nexus_reactor::sha256([id.panel.as_bytes(), id.instance.as_bytes()])[..32];
     let (lease_path, gate_path) = (folder.join(format!("{name}.lease")), folder.join(format!("{name}.gate")));
     let open = |path| File::options().create(true).write(true).truncate(false).open(path);
     let take = async {

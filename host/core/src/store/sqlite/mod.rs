@@ -17,7 +17,6 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 
 use super::Retention;
-use crate::ownership::{Owner, Owners};
 use fault::Fault;
 use writer::Writer;
 
@@ -61,6 +60,11 @@ impl SqliteStore {
             spare: Arc::default(),
             writer,
         })
+    }
+
+    #[cfg(feature = "postgres")]
+    pub(super) fn connection(&self) -> Result<Connection, StoreError> {
+        connection::open(&self.database).map_err(|fault| fault.explain(&self.database))
     }
 
     fn read_quickly<T>(&self, read: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T, StoreError> {
@@ -136,16 +140,5 @@ impl Store for SqliteStore {
                 }
             }
         })
-    }
-}
-
-impl Owners for SqliteStore {
-    fn owner<'a>(&'a self, id: &'a str) -> Stored<'a, Option<Owner>> {
-        Box::pin(async move { self.read_quickly(|connection| tables::owner(connection, id)) })
-    }
-
-    fn replace_owner<'a>(&'a self, id: &'a str, expected: Option<Owner>, new: Owner) -> Stored<'a, bool> {
-        let id = id.to_owned();
-        Box::pin(self.writer.write(move |connection| tables::replace_owner(connection, &id, expected.as_ref(), &new)))
     }
 }

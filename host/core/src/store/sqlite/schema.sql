@@ -36,14 +36,6 @@ CREATE TABLE receipts (
 ) STRICT;
 CREATE INDEX receipts_by_expiry ON receipts (instance, expires);
 
-CREATE TABLE owners (
-    panel          TEXT PRIMARY KEY,
-    path           BLOB NOT NULL, -- the file that the state belongs to, and its hash
-    source         TEXT NOT NULL,
-    trusted_path   BLOB NOT NULL, -- the file that the config's grants belong to, and its hash
-    trusted_source TEXT NOT NULL
-) STRICT;
-
 CREATE TABLE records (
     kind   TEXT NOT NULL,
     key    TEXT NOT NULL,

@@ -1,6 +1,5 @@
 //! The SQL. Each function runs inside its caller's transaction.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use nexus_reactor::{Batch, Commit, HistoryPage, InstanceId, Receipt, Replay, Snapshot};
@@ -8,13 +7,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::de::DeserializeOwned;
 
 use super::fault::Fault;
-use crate::ownership::{File, Owner};
-use crate::store::{Retention, wrong_version};
-
-/// A checkpoint is written once replaying would read more than the state's own size, or than this. So checkpoints
-/// at most double what is written, and loading takes time in proportion to the state and not to its age.
-const MIN_REPLAY_BYTES: u64 = 128 << 10;
-const MAX_PAGE_BYTES: usize = 4 << 20;
+use crate::store::{MAX_PAGE_BYTES, MIN_REPLAY_BYTES, Retention, broken_chain, wrong_version};
 
 /// A row of `instances`.
 #[derive(Default)]
@@ -51,9 +44,7 @@ fn record<T: DeserializeOwned>(row: &Row<'_>) -> Result<(T, usize), Fault> {
 
 pub fn load(connection: &Connection, id: &InstanceId, known: &Snapshot) -> Result<Snapshot, Fault> {
     let stored = instance(connection, id)?.unwrap_or_default();
-    let damaged = |version: u64| {
-        Fault::Damaged(format!("version {version} of `{}` is missing or does not follow from the one before", id.panel))
-    };
+    let damaged = |version| Fault::Damaged(broken_chain(id, version));
     let start = if (stored.checkpoint..=stored.version).contains(&known.version) {
         known.clone()
     } else {
@@ -170,38 +161,4 @@ pub fn history(connection: &Connection, id: &InstanceId, newest: u64, limit: usi
         bytes += length;
     }
     Ok(HistoryPage { commits, oldest: (stored.forgotten < stored.version).then_some(stored.forgotten + 1) })
-}
-
-pub fn owner(connection: &Connection, panel: &str) -> Result<Option<Owner>, Fault> {
-    let mut query =
-        connection.prepare_cached("SELECT path, source, trusted_path, trusted_source FROM owners WHERE panel = ?")?;
-    let file = |row: &Row<'_>, first: usize| {
-        Ok::<_, rusqlite::Error>(File { path: path_from_bytes(row.get(first)?), source: row.get(first + 1)? })
-    };
-    Ok(query.query_row([panel], |row| Ok(Owner { file: file(row, 0)?, trusted: file(row, 2)? })).optional()?)
-}
-
-pub fn replace_owner(
-    connection: &Connection,
-    panel: &str,
-    expected: Option<&Owner>,
-    new: &Owner,
-) -> Result<bool, Fault> {
-    let is_as_expected = owner(connection, panel)?.as_ref() == expected;
-    if is_as_expected {
-        let [path, trusted_path] = [&new.file, &new.trusted].map(|file| file.path.as_os_str().as_encoded_bytes());
-        let values = params![panel, path, new.file.source, trusted_path, new.trusted.source];
-        connection.prepare_cached("REPLACE INTO owners VALUES (?, ?, ?, ?, ?)")?.execute(values)?;
-    }
-    Ok(is_as_expected)
-}
-
-#[cfg(unix)]
-fn path_from_bytes(bytes: Vec<u8>) -> PathBuf {
-    <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes).into()
-}
-
-#[cfg(not(unix))]
-fn path_from_bytes(bytes: Vec<u8>) -> PathBuf {
-    String::from_utf8_lossy(&bytes).into_owned().into()
 }

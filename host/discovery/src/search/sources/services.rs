@@ -53,13 +53,15 @@ pub async fn mcp_registry(hunt: &mut Hunt<'_>, base: &str) -> Result<(), Pipelin
 pub async fn npm(hunt: &mut Hunt<'_>) -> Result<(), PipelineError> {
     let text = String::from_iter(format!("mcp {}", hunt.terms.join(" ")).chars().take(NPM_TEXT_CHARS));
     let Some(base) = hunt.endpoint else {
-        let asked = async { npm::run(&["search", &text], None).await.map_err(PipelineError::failed) };
+        let asked = async {
+            let printed = npm::run(&["search", &text], None).await.map_err(PipelineError::failed)?;
+            Some(printed)
+                .filter(Json::is_array)
+                .ok_or_else(|| PipelineError::failed("`npm search --json` printed no list"))
+        };
         let packages = hunt.web.cached(&format!("npm search {text}"), asked).await?;
         hunt.found.extend(items(&packages).filter_map(package));
-        return packages
-            .as_array()
-            .map(drop)
-            .ok_or_else(|| PipelineError::failed("`npm search --json` printed no list"));
+        return Ok(());
     };
     let mut seen = 0;
     for _ in 0..MAX_PAGES {
@@ -113,14 +115,16 @@ pub async fn searxng(hunt: &mut Hunt<'_>, base: &str) -> Result<(), PipelineErro
     let text = format!("{} API documentation", hunt.terms.join(" "));
     for number in 1..=MAX_PAGES {
         let query = [("q", text.as_str()), ("format", "json"), ("pageno", &number.to_string())];
-        let page = hunt.web.get(&format!("{base}/search"), &query, "results").await.map_err(|error| {
-            match error.to_string() {
+        let page = hunt
+            .web
+            .get_sound(&format!("{base}/search"), &query, "results", if number == 1 { has_engines } else { |_| Ok(()) })
+            .await
+            .map_err(|error| match error.to_string() {
                 reason if reason.contains("403") => {
                     PipelineError::Failed(format!("{reason}; the instance must have the json format enabled"))
                 }
                 _ => error,
-            }
-        })?;
+            })?;
         let new = items(&page["results"]).filter_map(|result| {
             Candidate::on_the_web(
                 result["title"].as_str()?,
@@ -129,9 +133,6 @@ pub async fn searxng(hunt: &mut Hunt<'_>, base: &str) -> Result<(), PipelineErro
             )
         });
         let new = Vec::from_iter(new.filter(|new| hunt.found.iter().all(|old| old.endpoint != new.endpoint)));
-        if new.is_empty() && number == 1 && items(&page["unresponsive_engines"]).next().is_some() {
-            return Err(PipelineError::failed("its search engines did not answer"));
-        }
         let is_last = new.is_empty();
         hunt.found.extend(new);
         if is_last || hunt.has_enough() {
@@ -139,4 +140,10 @@ pub async fn searxng(hunt: &mut Hunt<'_>, base: &str) -> Result<(), PipelineErro
         }
     }
     Ok(())
+}
+
+fn has_engines(page: &Json) -> Result<(), PipelineError> {
+    let have_all_failed =
+        items(&page["results"]).next().is_none() && items(&page["unresponsive_engines"]).next().is_some();
+    if have_all_failed { Err(PipelineError::failed("its search engines did not answer")) } else { Ok(()) }
 }

@@ -1,5 +1,7 @@
 //! What only the tree can show. `tests/cases` covers the rest of the language through running panels.
 
+mod formatting;
+
 use nexus_nxml::{Child, Code, Component, Options, Panel, PropValue, Report, TextPart, check, declare_capabilities};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};

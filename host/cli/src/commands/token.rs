@@ -1,0 +1,42 @@
+//! `nexus token`.
+
+use nexus_core::catalog::Allowance;
+use nexus_discovery::audit::time;
+use nexus_front::tokens::{self, Token};
+use serde_json::json;
+
+use crate::arguments::TokenCommand;
+use crate::home;
+use crate::terminal::{self, Failed};
+
+pub async fn run(command: TokenCommand) -> Result<(), Failed> {
+    match command {
+        TokenCommand::Create { name, allow, read_only, expires } => {
+            let secret =
+                tokens::create(&home::records().await?, &name, Allowance { allow, read_only }, expires).await?;
+            terminal::print_text(&format!("{secret}\n"))
+        }
+        TokenCommand::List { json } => list(&tokens::list(&home::records_if_any().await?).await?, json),
+        TokenCommand::Revoke { name } => {
+            tokens::revoke(&home::records_if_any().await?, &name).await?;
+            tracing::info!("revoked `{name}`");
+            Ok(())
+        }
+    }
+}
+
+fn list(tokens: &[Token], as_json: bool) -> Result<(), Failed> {
+    if as_json {
+        return terminal::print_json(&Vec::from_iter(tokens.iter().map(|Token { name, allowance, created, expires, .. }| {
+            json!({ "name": name, "allow": allowance.allow, "read_only": allowance.read_only, "created": time(*created), "expires": expires.map(time) })
+        })));
+    }
+    let row = |token: &Token| {
+        let expiry = token.expires.map(|when| {
+            format!("{} {}", if when > nexus_reactor::now_ms() { "expires" } else { "expired" }, time(when))
+        });
+        let access = if token.allowance.read_only { "read-only" } else { "" };
+        vec![token.name.clone(), token.allowance.allow.join(" "), access.into(), expiry.unwrap_or_default()]
+    };
+    terminal::print_table(&Vec::from_iter(tokens.iter().map(row)), "there is no token; `nexus token create` makes one")
+}

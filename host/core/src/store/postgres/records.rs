@@ -1,0 +1,43 @@
+//! Records, in the same schema as the state.
+
+use nexus_reactor::{StoreError, Stored};
+use tokio_postgres::Row;
+
+use super::tables::signed;
+use super::{PostgresStore, stamp};
+use crate::records::{RecordStore, Writes};
+
+impl PostgresStore {
+    fn only<'a, T: tokio_postgres::types::FromSql<'a>>(&self, rows: &'a [Row]) -> Result<T, StoreError> {
+        self.database.column(rows.first().ok_or_else(|| self.database.damaged("its revision is missing"))?, 0)
+    }
+
+    fn text(&self, row: &Row, index: usize) -> Result<String, StoreError> {
+        String::from_utf8(self.database.column(row, index)?).map_err(|error| self.database.damaged(error))
+    }
+}
+
+impl RecordStore for PostgresStore {
+    fn revision(&self) -> Stored<'_, u64> {
+        Box::pin(async {
+            Ok(self.only::<i64>(&self.database.read("SELECT number FROM nexus.revision", &[]).await?)? as u64)
+        })
+    }
+
+    fn range<'a>(&'a self, kind: &'a str, first: &'a str, limit: usize) -> Stored<'a, Vec<(String, String)>> {
+        Box::pin(async move {
+            let query = "SELECT key, record FROM nexus.records WHERE kind = $1 AND key >= $2 ORDER BY key LIMIT $3";
+            let rows = self.database.read(query, &[&kind, &first.as_bytes(), &signed(limit as u64)]).await?;
+            rows.iter().map(|row| Ok((self.text(row, 0)?, self.text(row, 1)?))).collect()
+        })
+    }
+
+    fn write(&self, expected: u64, writes: Writes) -> Stored<'_, bool> {
+        Box::pin(async move {
+            let (kinds, keys): (Vec<_>, Vec<_>) = writes.keys().map(|(kind, key)| (*kind, key.as_bytes())).unzip();
+            let texts = Vec::from_iter(writes.values().map(|text| text.as_deref().map(str::as_bytes)));
+            let query = "SELECT nexus.write_records($1, $2, $3, $4, $5)";
+            self.only(&self.database.write(query, &[&signed(expected), &stamp()?, &kinds, &keys, &texts]).await?.rows)
+        })
+    }
+}
