@@ -52,6 +52,15 @@ test("each state is mounted and migrated when its caller comes, and outlasts the
   assert.equal(await (await node.as(await node.token("ann", "mine__add"))).gives("mine__add"), 12);
 });
 
+test("a value that an edit does not fit holds up only its caller", async (t) => {
+  const node = await new Node(t).up();
+  const [ann, bo] = [await node.as(await node.token("ann", "*")), await node.as(await node.token("bo", "*"))];
+  await ann.gives("mine__add");
+  node.write("project/ws/mine.nxml", counter("mine", { root: 'scope="caller"' }).replace('type="number"', 'type="string"'));
+  await eventually(async () => assert.equal(await bo.gives("mine__get"), ""));
+  assert.match(await ann.failure("mine__get", {}, "STATE_ERROR"), /`n`/);
+});
+
 test("a timer is refused", async (t) => {
   const files = { "mine.nxml": counter("mine", { root: 'scope="caller"', logic: '<Every interval="1s" trigger="add" />' }) };
   await new Node(t, { files }).fails(["check", "ws"], /a timer has no caller/);

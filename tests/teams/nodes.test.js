@@ -121,6 +121,21 @@ test("an edit of a file that is not named after its id outlasts a restart", asyn
   for (const node of [a, b]) assert.deepEqual([node.has("project/ws/team/board.nxml"), node.has("project/ws/open.nxml")], [true, false]);
 });
 
+test("an id that another node serves is not an agent's to take", async (t) => {
+  const store = await postgres.database();
+  const [a, b] = [await new Node(t, { store }).up(), await new Node(t, { store, files: {} }).up(["--auth", "--author"])];
+  await (await a.as(await a.token("ann", "*"))).gives("mine__add");
+  const source = counter("mine", { root: 'scope="caller" description="Another"' });
+  assert.equal((await (await b.as(await b.token("bo", "*"))).gives("nexus_put", { source })).status, "pending");
+});
+
+test("of two callers who write one id on two nodes at once, one gets it", async (t) => {
+  const nodes = await cluster(t, { files: {}, flags: ["--auth", "--author"] });
+  const sessions = await Promise.all(nodes.map(async (node, index) => node.as(await node.token(`author${index}`, "*"))));
+  const puts = sessions.map((session, index) => session.call("nexus_put", { source: counter("new", { root: `description="${index}"` }) }));
+  assert.equal((await Promise.all(puts)).filter(({ structuredContent }) => structuredContent.value?.status === "live").length, 1);
+});
+
 test("a server that one node approves is relayed by the others", async (t) => {
   const [a, b] = await cluster(t, { files: {} });
   const far = await new Node(t).up([], "ws/open.nxml");
