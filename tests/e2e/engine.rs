@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{Scratch, assert_fails, counter};
+use crate::support::{Scratch, assert_fails, counter, load, panel, tool};
 
 #[test]
 #[cfg(target_os = "linux")]
@@ -35,4 +35,19 @@ fn it_runs_and_keeps_its_limits_with_little_address_space() {
     assert_eq!(client.value("inc"), 1);
     assert_fails(&client.call("hoard", json!({})), "MEMORY_LIMIT", "memory_bytes");
     assert_eq!(client.value("inc"), 2);
+}
+
+/// An instance in steady use is restored only where it was written, and starts that count anew every few thousand runs.
+#[tokio::test]
+async fn an_instance_in_steady_use_keeps_nothing() {
+    let body =
+        "const owners = [Object.prototype, Math, JSON, RegExp, Map.prototype, Date, Float64Array, Symbol, Reflect];
+        const seen = owners.filter(own => 'mark' in own).length, deep = n => n && 1 + deep(n - 1);
+        if (x % 61 === 0) owners[x % owners.length].mark = 'x'.repeat(x);
+        return [seen, deep(x % 997 ? 1 : 900)]";
+    let panel = load(&panel(&[], &tool("probe", body))).await;
+    for x in 1..4400 {
+        let seen = panel.call("probe", json!({ "x": x })).await.unwrap().value;
+        assert_eq!(seen, Some(json!([0, if x % 997 == 0 { 900 } else { 1 }])), "call {x}");
+    }
 }

@@ -48,9 +48,7 @@ fn sigterm_finishes_the_calls_under_way() {
     let (mut server, address) = scratch.serve_http("p.nxml");
     let slow =
         std::thread::spawn(move || fetch(&address, "/mcp", &[], Some(("tools/call", json!({ "name": "slow" })))));
-    eventually("the call holds the lease", || {
-        std::fs::read_to_string(scratch.path("home/locks/p.lease")).is_ok_and(|note| note.contains("slow"))
-    });
+    eventually("the call holds the lease", || scratch.has_lease_for("slow"));
     assert!(server.terminate().success());
     assert!(slow.join().unwrap().1.contains(r#""value":1"#));
 }

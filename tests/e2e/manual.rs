@@ -19,7 +19,7 @@ fn the_shipped_panels_have_no_findings_under_strict() {
 fn the_panels_in_the_manual_have_no_findings() {
     let scratch = Scratch::new();
     let pages = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    for page in pages.chain([repository().join("README.md")]) {
+    for page in pages.filter(|path| path.is_file()).chain([repository().join("README.md")]) {
         let text = fs::read_to_string(&page).unwrap();
         let blocks = text.split("```xml\n").skip(1).filter_map(|rest| rest.split("```").next());
         for (number, example) in blocks.filter(|block| block.starts_with("<NexusPanel")).enumerate() {

@@ -1,6 +1,5 @@
 //! Several processes on one home.
 
-use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
@@ -10,9 +9,7 @@ use crate::support::{Client, Scratch, assert_fails, counter, eventually, panel, 
 
 fn stall(scratch: &Scratch, client: &mut Client, tool: &str) -> u64 {
     let stalled = client.begin(tool, json!({}));
-    eventually("the call holds the lease", || {
-        fs::read_to_string(scratch.path("home/locks/p.lease")).is_ok_and(|note| note.contains("stall"))
-    });
+    eventually("the call holds the lease", || scratch.has_lease_for("stall"));
     stalled
 }
 

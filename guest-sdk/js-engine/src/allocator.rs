@@ -1,6 +1,7 @@
 //! Gives Rust the heap that QuickJS uses, so that the memory holds one heap and not two.
 
 use std::alloc::{GlobalAlloc, Layout};
+use std::cell::Cell;
 
 /// What the C library's `malloc` guarantees, and more than any type here asks for.
 const ALIGNMENT: usize = 16;
@@ -31,5 +32,27 @@ unsafe impl GlobalAlloc for Malloc {
     unsafe fn dealloc(&self, block: *mut u8, _: Layout) {
         // SAFETY: the block came from `alloc`.
         unsafe { free(block) }
+    }
+}
+
+const SLAB_BYTES: usize = 2 << 10;
+
+thread_local! {
+    /// What is left of the latest slab.
+    static SLAB: Cell<(*mut u8, usize)> = const { Cell::new((std::ptr::null_mut(), 0)) };
+}
+
+/// A copy that lasts as long as the run. It costs much less than an allocation that could be freed.
+pub fn keep<T: Copy>(items: &[T]) -> &'static [T] {
+    let (bytes, (mut start, mut left)) = (size_of_val(items).next_multiple_of(8), SLAB.get());
+    if bytes > left || start.is_null() {
+        left = bytes.max(SLAB_BYTES);
+        start = Vec::<u64>::with_capacity(left / 8).leak().as_mut_ptr().cast();
+    }
+    // SAFETY: the slab has room, is aligned for any type here, and no part of it is given out twice.
+    unsafe {
+        SLAB.set((start.add(bytes), left - bytes));
+        items.iter().enumerate().for_each(|(index, item)| start.cast::<T>().add(index).write(*item));
+        std::slice::from_raw_parts(start.cast(), items.len())
     }
 }

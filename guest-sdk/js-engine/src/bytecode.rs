@@ -4,7 +4,7 @@ use std::ffi::CString;
 
 use rquickjs::{ArrayBuffer, qjs};
 
-use crate::{Ctx, Result, Value, adopt};
+use crate::{Ctx, Result, adopt};
 
 pub fn compile(ctx: Ctx, mut source: String, name: String) -> Result<ArrayBuffer<'static>> {
     let (raw, length, name) = (ctx.as_raw().as_ptr(), source.len(), CString::new(name)?);
@@ -24,13 +24,16 @@ pub fn compile(ctx: Ctx, mut source: String, name: String) -> Result<ArrayBuffer
     }
 }
 
-pub fn evaluate(ctx: Ctx, bytecode: ArrayBuffer<'static>) -> Result<Value> {
-    let raw = ctx.as_raw().as_ptr();
+/// Its one argument is a buffer from [`compile`].
+pub fn evaluate(ctx: &Ctx, arguments: &[qjs::JSValue]) -> Result<qjs::JSValue> {
+    let (raw, mut length) = (ctx.as_raw().as_ptr(), 0);
     // SAFETY: the bytes are this engine's own output, and no JavaScript runs while they are read.
     unsafe {
-        let bytes = bytecode.as_bytes().unwrap_or_default();
-        let function =
-            adopt(&ctx, qjs::JS_ReadObject(raw, bytes.as_ptr(), bytes.len() as _, qjs::JS_READ_OBJ_BYTECODE as _))?;
-        adopt(&ctx, qjs::JS_EvalFunction(raw, qjs::JS_DupValue(raw, function.as_raw())))
+        let bytes = qjs::JS_GetArrayBuffer(raw, &mut length, arguments.first().copied().unwrap_or(qjs::JS_UNDEFINED));
+        if bytes.is_null() {
+            return Err(rquickjs::Error::Exception);
+        }
+        let function = adopt(ctx, qjs::JS_ReadObject(raw, bytes, length, qjs::JS_READ_OBJ_BYTECODE as _))?;
+        Ok(qjs::JS_EvalFunction(raw, qjs::JS_DupValue(raw, function.as_raw())))
     }
 }

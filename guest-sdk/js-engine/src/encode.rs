@@ -1,23 +1,41 @@
 //! JavaScript values as a request to the host, by the rules of `JSON.stringify`. What those rules would lose
 //! silently is marked, and the host decides what comes of it.
 
+use std::cell::Cell;
+
 use rquickjs::atom::PredefinedAtom;
 use rquickjs::function::This;
-use rquickjs::{Atom, Type, qjs};
+use rquickjs::qjs::JSValue;
+use rquickjs::{Atom, qjs};
 
 use crate::long_list::{LongList, Piece};
 use crate::origin::{self, Origin};
-use crate::{Object, Result, Value, wire};
+use crate::{Ctx, Object, Result, Value, lent, wire};
 
-pub fn message(values: &[Value], max_depth: usize) -> Result<Vec<u8>> {
-    let mut encoder = Encoder { message: Vec::with_capacity(64), ancestors: Vec::new(), max_depth };
-    let written = values.iter().try_for_each(|value| match value.as_object().and_then(Object::as_array_buffer) {
-        Some(buffer) => {
-            // SAFETY: no JavaScript runs while the bytes are copied.
-            wire::put_bytes(&mut encoder.message, wire::BYTES, unsafe { buffer.as_bytes() }.unwrap_or_default());
-            Ok(())
+thread_local! {
+    pub static MAX_DEPTH: Cell<usize> = const { Cell::new(0) };
+}
+
+pub fn message(ctx: &Ctx, values: &[JSValue]) -> Result<Vec<u8>> {
+    let mut encoder = Encoder { raw: ctx.as_raw().as_ptr(), message: Vec::with_capacity(64), ancestors: Vec::new() };
+    let written = values.iter().try_for_each(|value| {
+        if !origin::is_object(*value) {
+            return encoder.primitive(*value);
         }
-        None => encoder.value(value),
+        let value = lent(ctx, *value);
+        // SAFETY: this only reads its class.
+        match value
+            .as_object()
+            .filter(|_| unsafe { qjs::JS_IsArrayBuffer(value.as_raw()) })
+            .and_then(Object::as_array_buffer)
+        {
+            Some(buffer) => {
+                // SAFETY: no JavaScript runs while the bytes are copied.
+                wire::put_bytes(&mut encoder.message, wire::BYTES, unsafe { buffer.as_bytes() }.unwrap_or_default());
+                Ok(())
+            }
+            None => encoder.value(&value),
+        }
     });
     match written {
         Ok(()) | Err(Halt::Marked) => Ok(encoder.message),
@@ -40,22 +58,22 @@ impl From<rquickjs::Error> for Halt {
 type Written = std::result::Result<(), Halt>;
 
 struct Encoder {
+    raw: *mut qjs::JSContext,
     message: Vec<u8>,
     ancestors: Vec<Value>,
-    max_depth: usize,
 }
 
 impl Encoder {
     fn value(&mut self, value: &Value) -> Written {
-        let Some(object) = value.as_object() else { return self.primitive(value) };
-        match origin::of(value) {
+        let Some(object) = value.as_object() else { return self.primitive(value.as_raw()) };
+        match origin::of(value.as_raw()) {
             Some(Origin::Long(list)) => {
                 if let Some(pieces) = list.pieces()? {
-                    return self.nested(object, |encoder| encoder.long_list(&list, &pieces));
+                    return self.nested(object, |encoder| encoder.long_list(list, &pieces));
                 }
             }
             Some(Origin::Plain { .. }) => {
-                if let Some(handle) = origin::unchanged_handle(value)? {
+                if let Some(handle) = origin::unchanged_handle(value.ctx(), value.as_raw())? {
                     wire::put(&mut self.message, wire::SAME, &[handle]);
                     return Ok(());
                 }
@@ -68,28 +86,34 @@ impl Encoder {
         };
         match converted.as_object() {
             Some(object) => self.nested(object, |encoder| encoder.container(object)),
-            None => self.primitive(&converted),
+            None => self.primitive(converted.as_raw()),
         }
     }
 
-    fn primitive(&mut self, value: &Value) -> Written {
-        match value.type_of() {
-            Type::Undefined => self.message.push(wire::UNDEFINED),
-            Type::Null => self.message.push(wire::NULL),
-            Type::Bool => self.message.push(if value.as_bool() == Some(true) { wire::TRUE } else { wire::FALSE }),
-            Type::Int | Type::Float => wire::put_number(&mut self.message, value.as_number().unwrap_or(f64::NAN)),
-            Type::String => self.text(value)?,
-            Type::BigInt => return self.refuse("a BigInt"),
-            _ => return self.refuse("a symbol"),
+    fn primitive(&mut self, value: JSValue) -> Written {
+        // SAFETY: each reads the value as what its tag says.
+        unsafe {
+            match qjs::JS_VALUE_GET_NORM_TAG(value) {
+                qjs::JS_TAG_UNDEFINED => self.message.push(wire::UNDEFINED),
+                qjs::JS_TAG_NULL => self.message.push(wire::NULL),
+                qjs::JS_TAG_BOOL => {
+                    self.message.push(if qjs::JS_VALUE_GET_BOOL(value) { wire::TRUE } else { wire::FALSE })
+                }
+                qjs::JS_TAG_INT => wire::put_number(&mut self.message, qjs::JS_VALUE_GET_INT(value).into()),
+                qjs::JS_TAG_FLOAT64 => wire::put_number(&mut self.message, qjs::JS_VALUE_GET_FLOAT64(value)),
+                qjs::JS_TAG_SYMBOL => return self.refuse("a symbol"),
+                qjs::JS_TAG_BIG_INT | qjs::JS_TAG_SHORT_BIG_INT => return self.refuse("a BigInt"),
+                _ => self.text(value)?,
+            }
         }
         Ok(())
     }
 
-    fn text(&mut self, text: &Value) -> Written {
-        let (raw, mut length) = (text.ctx().as_raw().as_ptr(), 0);
+    fn text(&mut self, text: JSValue) -> Written {
+        let (raw, mut length) = (self.raw, 0);
         // SAFETY: QuickJS gives `length` bytes or null, and they are copied before they are freed.
         unsafe {
-            let bytes = qjs::JS_ToCStringLen2(raw, &mut length, text.as_raw(), false);
+            let bytes = qjs::JS_ToCStringLen2(raw, &mut length, text, false);
             if bytes.is_null() {
                 return Err(rquickjs::Error::Exception.into());
             }
@@ -114,7 +138,7 @@ impl Encoder {
         if self.ancestors.contains(object.as_value()) {
             return self.refuse("a cycle");
         }
-        if self.ancestors.len() > self.max_depth {
+        if self.ancestors.len() > MAX_DEPTH.get() {
             self.message.push(wire::TOO_DEEP);
             return Err(Halt::Marked);
         }
@@ -147,7 +171,7 @@ impl Encoder {
             self.message.push(wire::OBJECT);
             for key in object.keys::<Atom<'static>>() {
                 let key = key?;
-                self.text(&key.to_value()?)?;
+                self.text(key.to_value()?.as_raw())?;
                 self.value(&object.get(key)?)?;
             }
         }

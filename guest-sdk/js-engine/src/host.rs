@@ -1,8 +1,9 @@
 //! The guest's only way out: a request to the host, and its reply.
 
 use rquickjs::Exception;
+use rquickjs::qjs::JSValue;
 
-use crate::{Ctx, Result, Value, decode, encode, wire};
+use crate::{Ctx, Result, decode, encode, wire};
 
 #[link(wasm_import_module = "nexus")]
 unsafe extern "C" {
@@ -28,15 +29,15 @@ fn exchange(message: &[u8]) -> Vec<u8> {
 
 /// A request that the engine makes itself.
 pub fn ask_for(verb: &str, numbers: &[usize]) -> Vec<u8> {
-    let mut message = Vec::new();
+    let mut message = Vec::with_capacity(32);
     wire::put_bytes(&mut message, wire::TEXT, verb.as_bytes());
     numbers.iter().for_each(|&number| wire::put_number(&mut message, number as f64));
     exchange(&message)
 }
 
 /// A request from JavaScript.
-pub fn ask(ctx: &Ctx, request: &[Value], max_depth: usize) -> Result<Value> {
-    let reply = exchange(&encode::message(request, max_depth)?);
+pub fn ask(ctx: &Ctx, request: &[JSValue]) -> Result<JSValue> {
+    let reply = exchange(&encode::message(ctx, request)?);
     if reply != [wire::STOP] {
         return decode::message(ctx, &reply);
     }

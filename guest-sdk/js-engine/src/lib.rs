@@ -10,15 +10,16 @@ mod chance;
 mod decode;
 mod encode;
 mod host;
+mod layout;
 mod long_list;
 mod origin;
 #[path = "../../../runtime/sandbox/src/wire.rs"]
 mod wire;
 
 use std::cell::{OnceCell, RefCell};
+use std::ffi::c_int;
 
 use rquickjs::context::EvalOptions;
-use rquickjs::function::Rest;
 use rquickjs::{Context, Runtime, qjs};
 
 // The one context lives as long as the memory does.
@@ -50,11 +51,13 @@ extern "C" fn boot(prelude_length: usize, stack_bytes: usize, collect_after_byte
     // SAFETY: the context is leaked, and there is one thread.
     let ctx = unsafe { Ctx::from_raw(context.as_raw()) };
 
+    layout::check(&ctx);
+    encode::MAX_DEPTH.set(max_depth);
     let mut options = EvalOptions::default();
     options.filename = Some("prelude".into());
     let prelude: Function =
         ctx.eval_with_options(host::receive(prelude_length), options).expect("the prelude is valid");
-    let main = prelude.call((natives(&ctx, max_depth).expect("there is memory for the natives"),));
+    let main = prelude.call((natives(&ctx).expect("there is memory for the natives"),));
     drop(std::hint::black_box(Vec::<u8>::with_capacity(SPARE_HEAP)));
     MAIN.with(|slot| slot.set(main.expect("the prelude runs"))).expect("boot is called once");
 }
@@ -63,26 +66,92 @@ extern "C" fn boot(prelude_length: usize, stack_bytes: usize, collect_after_byte
 #[unsafe(no_mangle)]
 extern "C" fn run(input_length: usize) {
     let main = MAIN.with(|main| main.get().cloned()).expect("boot came first");
-    let input = decode::message(main.ctx(), &host::receive(input_length));
+    let Ok(mut arguments) = decode::values(main.ctx(), &host::receive(input_length)) else { return };
     // The prelude reports each outcome itself. The host treats a run that ends without one as failed.
-    let _ = input.and_then(|input| main.call::<_, ()>((input,)));
+    // SAFETY: all belong to this context.
+    unsafe {
+        qjs::JS_Call(
+            main.ctx().as_raw().as_ptr(),
+            main.as_raw(),
+            qjs::JS_UNDEFINED,
+            arguments.len() as _,
+            arguments.as_mut_ptr(),
+        )
+    };
 }
 
 fn is_booted() -> bool {
     MAIN.with(|main| main.get().is_some())
 }
 
-fn natives(ctx: &Ctx, max_depth: usize) -> Result<Object> {
+/// A function that every call uses. rquickjs's own wrapper would cost more than its work.
+macro_rules! native {
+    ($ctx:expr, $body:expr) => {{
+        unsafe extern "C" fn call(
+            raw: *mut qjs::JSContext,
+            _: qjs::JSValue,
+            count: c_int,
+            given: *mut qjs::JSValue,
+        ) -> qjs::JSValue {
+            // SAFETY: QuickJS gives its live context and `count` arguments.
+            let (ctx, arguments) = unsafe { borrow_call(raw, count, given) };
+            let body: fn(&Ctx, &[qjs::JSValue]) -> Result<qjs::JSValue> = $body;
+            body(&ctx, arguments).unwrap_or(qjs::JS_EXCEPTION)
+        }
+        // SAFETY: the function is of the generic kind.
+        unsafe {
+            adopt(
+                $ctx,
+                qjs::JS_NewCFunction2(
+                    $ctx.as_raw().as_ptr(),
+                    Some(call),
+                    c"".as_ptr(),
+                    0,
+                    qjs::JSCFunctionEnum_JS_CFUNC_generic,
+                    0,
+                ),
+            )?
+        }
+    }};
+}
+
+/// # Safety
+/// They are the details of a call from QuickJS, and are used only during it.
+unsafe fn borrow_call(
+    raw: *mut qjs::JSContext,
+    count: c_int,
+    given: *mut qjs::JSValue,
+) -> (Ctx, &'static [qjs::JSValue]) {
+    // SAFETY: as the caller promises.
+    unsafe {
+        (
+            Ctx::from_raw(std::ptr::NonNull::new_unchecked(raw)),
+            if count > 0 { std::slice::from_raw_parts(given, count as usize) } else { &[] },
+        )
+    }
+}
+
+fn run_jobs(ctx: &Ctx, _: &[qjs::JSValue]) -> Result<qjs::JSValue> {
+    while ctx.drain_jobs().is_err() {}
+    Ok(qjs::JS_UNDEFINED)
+}
+
+fn throw_unhandled(ctx: &Ctx, _: &[qjs::JSValue]) -> Result<qjs::JSValue> {
+    let first = UNHANDLED.with_borrow(|rejections| rejections.first().map(|(_, reason)| reason.clone()));
+    first.map_or(Ok(qjs::JS_UNDEFINED), |reason| Err(ctx.throw(reason)))
+}
+
+fn natives(ctx: &Ctx) -> Result<Object> {
     let natives = Object::new(ctx.clone())?;
-    let ask = move |ctx: Ctx, request: Rest<Value>| host::ask(&ctx, &request, max_depth);
-    let unhandled =
-        || UNHANDLED.with_borrow(|rejections| Vec::from_iter(rejections.first().map(|(_, reason)| reason.clone())));
-    natives.set("ask", Function::new(ctx.clone(), ask)?)?;
-    natives.set("runJobs", Function::new(ctx.clone(), |ctx: Ctx| while ctx.drain_jobs().is_err() {})?)?;
-    natives.set("unhandled", Function::new(ctx.clone(), unhandled)?)?;
-    natives.set("isUnchanged", Function::new(ctx.clone(), |value: Value| origin::is_unchanged(&value))?)?;
+    natives.set("ask", native!(ctx, host::ask))?;
+    natives.set("runJobs", native!(ctx, run_jobs))?;
+    natives.set("throwUnhandled", native!(ctx, throw_unhandled))?;
+    natives.set(
+        "isUnchanged",
+        Function::new(ctx.clone(), |value: Value| origin::is_unchanged(value.ctx(), value.as_raw()))?,
+    )?;
     natives.set("compile", Function::new(ctx.clone(), bytecode::compile)?)?;
-    natives.set("evaluate", Function::new(ctx.clone(), bytecode::evaluate)?)?;
+    natives.set("evaluate", native!(ctx, bytecode::evaluate))?;
     natives.set("random", Function::new(ctx.clone(), chance::random)?)?;
     long_list::prepare(ctx)?;
     Ok(natives)
@@ -101,6 +170,12 @@ fn track_rejection(promise: Value, reason: Value, is_handled: bool) {
 fn lasting(value: rquickjs::Value<'_>) -> Value {
     // SAFETY: the types differ only in a lifetime that stands for the one context, which is never freed.
     unsafe { std::mem::transmute(value) }
+}
+
+/// Another reference to a value that is alive.
+fn lent(ctx: &Ctx, raw: qjs::JSValue) -> Value {
+    // SAFETY: there is only one context.
+    unsafe { Value::from_raw(ctx.clone(), qjs::JS_DupValue(ctx.as_raw().as_ptr(), raw)) }
 }
 
 /// Takes over a value that a QuickJS function returned.

@@ -2,18 +2,22 @@
 //!
 //! It is a proxy for an empty array. Reading, writing, appending and truncating are served from pages of items.
 //! Anything else fills the array and removes the traps, after which it simply is that array.
+//!
+//! Reads have no trap, as QuickJS would turn each index into a string for it. They miss the array and reach its
+//! prototype, a native object that stands in front of `Array.prototype`.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
+use std::ffi::c_int;
 use std::ops::Range;
-use std::rc::Rc;
 
 use rquickjs::function::Rest;
+use rquickjs::qjs::{JSAtom, JSContext, JSValue};
 use rquickjs::{Array, qjs};
 
 use crate::origin::{self, Origin};
 use crate::wire::PAGE;
-use crate::{Ctx, Function, Object, Result, Value, adopt, decode, host};
+use crate::{Ctx, Function, Object, Result, Value, adopt, decode, host, lent};
 
 /// QuickJS marks an atom that is a small index with this bit.
 const INDEX_BIT: qjs::JSAtom = 1 << 31;
@@ -21,7 +25,19 @@ const OTHER_TRAPS: [&str; 5] =
     ["defineProperty", "getOwnPropertyDescriptor", "ownKeys", "preventExtensions", "setPrototypeOf"];
 
 thread_local! {
-    static TRAPS: OnceCell<Object> = const { OnceCell::new() };
+    static COMMON: OnceCell<Common> = const { OnceCell::new() };
+}
+
+/// What all long lists share.
+#[derive(Clone)]
+struct Common {
+    traps: Object,
+    reader_class: qjs::JSClassID,
+    array_prototype: Object,
+}
+
+fn common() -> Common {
+    COMMON.with(|common| common.get().cloned()).expect("boot came first")
 }
 
 pub struct LongList {
@@ -30,7 +46,7 @@ pub struct LongList {
     length: Cell<usize>,
     /// Items from here on are not the host's any more, as the list has been this short.
     kept: Cell<usize>,
-    pages: Vec<OnceCell<Vec<Value>>>,
+    pages: Vec<Cell<Option<&'static [JSValue]>>>,
     /// Items that were set, or deleted.
     changes: RefCell<BTreeMap<usize, Option<Value>>>,
     target: Array<'static>,
@@ -47,65 +63,78 @@ pub enum Piece {
 enum Key {
     Index(usize),
     Length,
-    Other(qjs::JSAtom),
+    Other,
 }
 
-pub fn create(ctx: &Ctx, handle: usize, length: usize) -> Result<Value> {
-    let (target, handler) =
-        (Array::new(ctx.clone())?, TRAPS.with(|traps| Object::new_proto(ctx.clone(), traps.get()))?);
-    // SAFETY: both objects belong to this context.
-    let proxy = unsafe { adopt(ctx, qjs::JS_NewProxy(ctx.as_raw().as_ptr(), target.as_raw(), handler.as_raw()))? };
-    let list = Rc::new(LongList {
+pub fn create(ctx: &Ctx, handle: usize, length: usize) -> Result<JSValue> {
+    let (common, raw) = (common(), ctx.as_raw().as_ptr());
+    let list = &*Box::leak(Box::new(LongList {
         handle,
         sent_length: length,
         length: length.into(),
         kept: length.into(),
-        pages: vec![OnceCell::new(); length.div_ceil(PAGE)],
+        pages: vec![Cell::new(None); length.div_ceil(PAGE)],
         changes: RefCell::default(),
-        target,
-        handler,
+        target: Array::new(ctx.clone())?,
+        handler: Object::new_proto(ctx.clone(), Some(&common.traps))?,
         is_filled: false.into(),
-    });
-    origin::register(list.target.as_value(), Origin::Long(list.clone()));
-    origin::register(&proxy, Origin::Long(list));
-    Ok(proxy)
+    }));
+    list.set_length(length)?;
+    // SAFETY: all these objects belong to this context, and the list outlasts its reader. The proxy is never freed.
+    unsafe {
+        let reader =
+            adopt(ctx, qjs::JS_NewObjectProtoClass(raw, common.array_prototype.as_raw(), common.reader_class))?;
+        qjs::JS_SetOpaque(reader.as_raw(), std::ptr::from_ref(list).cast_mut().cast());
+        list.target.as_object().set_prototype(reader.as_object())?;
+        let proxy = adopt(ctx, qjs::JS_NewProxy(raw, list.target.as_raw(), list.handler.as_raw()))?;
+        origin::remember(list.target.as_raw(), Origin::Long(list));
+        origin::remember(qjs::JS_DupValue(raw, proxy.as_raw()), Origin::Long(list));
+        Ok(qjs::JS_DupValue(raw, proxy.as_raw()))
+    }
 }
 
 impl LongList {
-    fn of(target: &Value) -> Rc<Self> {
-        let Some(Origin::Long(list)) = origin::of(target) else { unreachable!("only long lists have these traps") };
+    fn of(target: &Value) -> &'static Self {
+        let Some(Origin::Long(list)) = origin::of(target.as_raw()) else {
+            unreachable!("only long lists have these traps")
+        };
         list
     }
 
-    fn item(&self, index: usize) -> Result<Option<Value>> {
+    /// The list holds a reference to it until it next changes.
+    fn item(&self, index: usize) -> Result<Option<JSValue>> {
         if let Some(change) = self.changes.borrow().get(&index) {
-            return Ok(change.clone());
+            return Ok(change.as_ref().map(Value::as_raw));
         }
         if index >= self.kept.get() {
             return Ok(None);
         }
         let page = &self.pages[index / PAGE];
         if page.get().is_none() {
-            let items = decode::items(self.target.ctx(), &host::ask_for("page", &[self.handle, index / PAGE]))?;
-            page.get_or_init(|| items);
+            page.set(Some(decode::items(self.target.ctx(), &host::ask_for("page", &[self.handle, index / PAGE]))?));
         }
-        Ok(page.get().map(|items| items[index % PAGE].clone()))
+        Ok(page.get().map(|items| items[index % PAGE]))
     }
 
-    fn truncate(&self, length: usize) {
+    fn set_length(&self, length: usize) -> Result<()> {
+        self.length.set(length);
+        self.target.as_object().set(rquickjs::atom::PredefinedAtom::Length, length)
+    }
+
+    fn truncate(&self, length: usize) -> Result<()> {
         self.changes.borrow_mut().split_off(&length);
         self.kept.set(self.kept.get().min(length));
-        self.length.set(length);
+        self.set_length(length)
     }
 
     /// Becomes an ordinary array, and then does what the trap was asked to.
     fn fill_and(&self, trap: &str, arguments: Vec<Value>) -> Result<Value> {
+        self.target.as_object().set_prototype(Some(&common().array_prototype))?;
         for index in 0..self.length.get() {
             if let Some(item) = self.item(index)? {
-                self.target.set(index, item)?;
+                self.target.set(index, lent(self.target.ctx(), item))?;
             }
         }
-        self.target.as_object().set("length", self.length.get())?;
         self.handler.set_prototype(None)?;
         self.is_filled.set(true);
         self.target.ctx().globals().get::<_, Object>("Reflect")?.get::<_, Function>(trap)?.call((Rest(arguments),))
@@ -121,9 +150,9 @@ impl LongList {
             let next_change = self.changes.borrow().range(index..).next().map_or(usize::MAX, |(at, _)| *at);
             let mut end = next_change.min(self.kept.get()).min((index / PAGE + 1) * PAGE);
             if end <= index || self.pages[index / PAGE].get().is_some() {
-                let item = self.item(index)?.unwrap_or_else(|| Value::new_undefined(self.target.ctx().clone()));
-                if end <= index || !origin::is_unchanged(&item)? {
-                    pieces.push(Piece::Item(item));
+                let item = self.item(index)?.unwrap_or(qjs::JS_UNDEFINED);
+                if end <= index || !origin::is_unchanged(self.target.ctx(), item)? {
+                    pieces.push(Piece::Item(lent(self.target.ctx(), item)));
                     index += 1;
                     continue;
                 }
@@ -148,8 +177,9 @@ impl LongList {
         }
         let mut same = self.target.as_object().get::<_, f64>("length")? == self.sent_length as f64;
         for index in 0..self.sent_length {
-            let (now, sent) = (self.target.get(index)?, self.pages[index / PAGE].get().map(|page| &page[index % PAGE]));
-            same = same && sent == Some(&now) && origin::is_unchanged(&now)?;
+            let (now, sent): (Value, _) =
+                (self.target.get(index)?, self.pages[index / PAGE].get().map(|page| page[index % PAGE]));
+            same = same && sent == Some(now.as_raw()) && origin::is_unchanged(now.ctx(), now.as_raw())?;
         }
         Ok(same)
     }
@@ -161,7 +191,7 @@ impl Key {
         match unsafe { qjs::JS_ValueToAtom(key.ctx().as_raw().as_ptr(), key.as_raw()) } {
             atom if atom & INDEX_BIT != 0 => Self::Index((atom & !INDEX_BIT) as usize),
             atom if atom == qjs::JS_ATOM_length as qjs::JSAtom => Self::Length,
-            atom => Self::Other(atom),
+            _ => Self::Other,
         }
     }
 }
@@ -169,51 +199,81 @@ impl Key {
 /// Makes the traps that all long lists share.
 pub fn prepare(ctx: &Ctx) -> Result<()> {
     let traps = Object::new_proto(ctx.clone(), None)?;
-    traps.set("get", Function::new(ctx.clone(), get)?)?;
-    traps.set("has", Function::new(ctx.clone(), has)?)?;
+    traps.set("getPrototypeOf", Function::new(ctx.clone(), || common().array_prototype)?)?;
     traps.set("set", Function::new(ctx.clone(), set)?)?;
     traps.set("deleteProperty", Function::new(ctx.clone(), delete)?)?;
     for name in OTHER_TRAPS {
         let trap = move |arguments: Rest<Value>| LongList::of(&arguments[0]).fill_and(name, arguments.0);
         traps.set(name, Function::new(ctx.clone(), trap)?)?;
     }
-    TRAPS.with(|slot| drop(slot.set(traps)));
+    let mut reader_class = 0;
+    // SAFETY: zeros are null pointers, and what the class points to lasts for ever.
+    unsafe {
+        let reads =
+            qjs::JSClassExoticMethods { get_property: Some(get), has_property: Some(has), ..std::mem::zeroed() };
+        let class = qjs::JSClassDef {
+            class_name: c"Object".as_ptr(),
+            exotic: Box::leak(Box::new(reads)),
+            ..std::mem::zeroed()
+        };
+        let runtime = qjs::JS_GetRuntime(ctx.as_raw().as_ptr());
+        qjs::JS_NewClass(runtime, qjs::JS_NewClassID(runtime, &mut reader_class), &class);
+    }
+    let array_prototype = ctx.globals().get::<_, Object>("Array")?.get("prototype")?;
+    COMMON.with(|slot| drop(slot.set(Common { traps, reader_class, array_prototype })));
     Ok(())
 }
 
-fn get(target: Value, key: Value) -> Result<Option<Value>> {
-    let (list, ctx) = (LongList::of(&target), target.ctx());
-    match Key::of(&key) {
-        Key::Index(index) => list.item(index),
-        Key::Length => Ok(Some(Value::new_number(ctx.clone(), list.length.get() as f64))),
-        // SAFETY: the target and the atom belong to this context.
-        Key::Other(atom) => unsafe {
-            adopt(ctx, qjs::JS_GetProperty(ctx.as_raw().as_ptr(), target.as_raw(), atom)).map(Some)
-        },
+/// The item that a reader was asked for, if the key is an index.
+///
+/// # Safety
+/// `reader` is of the class that [`prepare`] made.
+unsafe fn item_of(reader: JSValue, key: JSAtom) -> Result<Option<JSValue>> {
+    // SAFETY: `create` gave it its list.
+    let list = unsafe { &*qjs::JS_GetAnyOpaque(reader, &mut 0).cast::<LongList>() };
+    if key & INDEX_BIT == 0 { Ok(None) } else { list.item((key & !INDEX_BIT) as usize) }
+}
+
+unsafe extern "C" fn get(raw: *mut JSContext, reader: JSValue, key: JSAtom, _: JSValue) -> JSValue {
+    // SAFETY: QuickJS calls it with a reader of this context.
+    unsafe {
+        match item_of(reader, key) {
+            Ok(Some(item)) => qjs::JS_DupValue(raw, item),
+            // Its getter would tell of the reader.
+            Ok(None) if key == qjs::JS_ATOM___proto__ as JSAtom => {
+                qjs::JS_DupValue(raw, common().array_prototype.as_raw())
+            }
+            Ok(None) => qjs::JS_GetProperty(raw, common().array_prototype.as_raw(), key),
+            Err(_) => qjs::JS_EXCEPTION,
+        }
     }
 }
 
-fn has(target: Object, key: Value) -> Result<bool> {
-    match Key::of(&key) {
-        Key::Index(index) => Ok(LongList::of(&target).item(index)?.is_some()),
-        _ => target.contains_key(key),
+unsafe extern "C" fn has(raw: *mut JSContext, reader: JSValue, key: JSAtom) -> c_int {
+    // SAFETY: as in `get`.
+    unsafe {
+        match item_of(reader, key) {
+            Ok(Some(_)) => 1,
+            Ok(None) => qjs::JS_HasProperty(raw, common().array_prototype.as_raw(), key),
+            Err(_) => -1,
+        }
     }
 }
 
 fn set(target: Value, key: Value, value: Value, receiver: Value) -> Result<Value> {
     let list = LongList::of(&target);
     // The write may be to an object that only inherits from the list.
-    if !matches!(origin::of(&receiver), Some(Origin::Long(own)) if Rc::ptr_eq(&own, &list)) {
+    if !matches!(origin::of(receiver.as_raw()), Some(Origin::Long(own)) if std::ptr::eq(own, list)) {
         return list.fill_and("set", vec![target, key, value, receiver]);
     }
     let shorter =
         value.as_int().and_then(|length| usize::try_from(length).ok()).filter(|length| *length <= list.length.get());
     match (Key::of(&key), shorter) {
         (Key::Index(index), _) => {
-            list.length.set(list.length.get().max(index + 1));
+            list.set_length(list.length.get().max(index + 1))?;
             list.changes.borrow_mut().insert(index, Some(value));
         }
-        (Key::Length, Some(length)) => list.truncate(length),
+        (Key::Length, Some(length)) => list.truncate(length)?,
         _ => return list.fill_and("set", vec![target, key, value]),
     }
     Ok(Value::new_bool(target.ctx().clone(), true))

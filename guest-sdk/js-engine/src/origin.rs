@@ -1,93 +1,116 @@
 //! Remembers each list and object as the host sent it.
 //!
 //! State is plain JavaScript data, with nothing in the way of a read or a write. Comparing it with what was sent
-//! finds the writes afterwards, and lets whatever is unchanged go back as a handle.
+//! finds the writes afterwards, and lets whatever is unchanged go back as a handle. What was sent is never freed, so
+//! no other value can get its address.
 
 use std::cell::RefCell;
-use std::ops::Range;
-use std::rc::Rc;
 
-use rquickjs::qjs;
+use rquickjs::qjs::{self, JSAtom, JSValue};
 use rustc_hash::FxHashMap;
 
+use crate::layout::{Body, Shape};
 use crate::long_list::LongList;
-use crate::{Object, Result, Value, adopt};
+use crate::{Ctx, Result, Value, adopt, lent};
 
-#[derive(Clone)]
-pub struct Part {
-    pub key: qjs::JSAtom,
-    pub value: Value,
+/// The keys of an object, which rows share.
+pub struct Keys {
+    pub atoms: Vec<JSAtom>,
+    pub shape: Shape,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub enum Origin {
-    Plain { handle: usize, parts: Range<usize> },
-    Long(Rc<LongList>),
+    /// A list has no keys.
+    Plain {
+        handle: usize,
+        keys: Option<&'static Keys>,
+        parts: &'static [JSValue],
+    },
+    Long(&'static LongList),
 }
 
 thread_local! {
-    /// By address. The value is held, so that no other object can get that address.
-    static ORIGINS: RefCell<FxHashMap<usize, (Value, Origin)>> = RefCell::default();
-    static PARTS: RefCell<Vec<Part>> = const { RefCell::new(Vec::new()) };
+    /// Of lists, by address. An object carries the address of its own.
+    static LISTS: RefCell<FxHashMap<usize, Origin>> = RefCell::default();
 }
 
-fn address(object: &Value) -> usize {
+fn address(object: JSValue) -> usize {
     // SAFETY: the pointer is only compared.
-    unsafe { qjs::JS_VALUE_GET_PTR(object.as_raw()).addr() }
+    unsafe { qjs::JS_VALUE_GET_PTR(object).addr() }
 }
 
-pub fn remember(container: &Object, handle: usize, parts: impl Iterator<Item = Part>) {
-    let parts = PARTS.with_borrow_mut(|all| {
-        let first = all.len();
-        all.extend(parts);
-        first..all.len()
-    });
-    register(container.as_value(), Origin::Plain { handle, parts });
+pub fn is_object(value: JSValue) -> bool {
+    // SAFETY: this only reads its tag.
+    unsafe { qjs::JS_IsObject(value) }
 }
 
-pub fn register(value: &Value, origin: Origin) {
-    ORIGINS.with_borrow_mut(|origins| origins.insert(address(value), (value.clone(), origin)));
+pub fn remember(container: JSValue, origin: Origin) {
+    match Body::of(container) {
+        Some(body) => body.mark = std::ptr::from_ref(&crate::allocator::keep(&[origin])[0]).expose_provenance(),
+        None => drop(LISTS.with_borrow_mut(|lists| lists.insert(address(container), origin))),
+    }
 }
 
-pub fn of(value: &Value) -> Option<Origin> {
-    value.is_object().then(|| ORIGINS.with_borrow(|origins| Some(origins.get(&address(value))?.1.clone())))?
+pub fn of(value: JSValue) -> Option<Origin> {
+    match Body::of(value) {
+        // SAFETY: the mark is 0, or `remember` made it.
+        Some(body) => unsafe { std::ptr::with_exposed_provenance::<Origin>(body.mark).as_ref().copied() },
+        None => is_object(value).then(|| LISTS.with_borrow(|lists| lists.get(&address(value)).copied()))?,
+    }
 }
 
 /// Whether a value that came from the host is, at every depth, as it came.
-pub fn is_unchanged(value: &Value) -> Result<bool> {
-    if value.is_object() { Ok(unchanged_handle(value)?.is_some()) } else { Ok(true) }
+#[inline]
+pub fn is_unchanged(ctx: &Ctx, value: JSValue) -> Result<bool> {
+    if is_object(value) { Ok(unchanged_handle(ctx, value)?.is_some()) } else { Ok(true) }
 }
 
-pub fn unchanged_handle(value: &Value) -> Result<Option<usize>> {
-    Ok(match of(value) {
-        Some(Origin::Plain { handle, parts }) => has_parts(value, parts)?.then_some(handle),
-        Some(Origin::Long(list)) => list.is_unchanged()?.then_some(list.handle),
-        None => None,
-    })
+pub fn unchanged_handle(ctx: &Ctx, value: JSValue) -> Result<Option<usize>> {
+    let (handle, keys, parts) = match of(value) {
+        Some(Origin::Plain { handle, keys, parts }) => (handle, keys, parts),
+        Some(Origin::Long(list)) => return Ok(list.is_unchanged()?.then_some(list.handle)),
+        None => return Ok(None),
+    };
+    let is_intact = match keys.and_then(|keys| Some(Body::of(value)?.values_in(keys.shape)? == parts)) {
+        Some(is_intact) => is_intact,
+        None => has_parts(&lent(ctx, value), keys, parts)?,
+    };
+    if !is_intact {
+        return Ok(None);
+    }
+    for part in parts {
+        if !is_unchanged(ctx, *part)? {
+            return Ok(None);
+        }
+    }
+    Ok(Some(handle))
 }
 
-fn has_parts(container: &Value, parts: Range<usize>) -> Result<bool> {
-    let ctx = container.ctx();
+/// For a list, and for an object that has another shape, as it does once it is frozen.
+fn has_parts(container: &Value, keys: Option<&Keys>, parts: &[JSValue]) -> Result<bool> {
+    let (ctx, raw) = (container.ctx(), container.ctx().as_raw().as_ptr());
     let same_keys = match container.as_array() {
         Some(list) => list.as_object().get::<_, f64>(rquickjs::atom::PredefinedAtom::Length)? == parts.len() as f64,
-        None => has_keys(container, parts.clone()),
+        None => keys.is_some_and(|keys| has_keys(container, &keys.atoms)),
     };
     if !same_keys {
         return Ok(false);
     }
-    for index in parts {
-        // A getter may load more state, so the parts are not borrowed while it runs.
-        let Part { key, value: sent } = PARTS.with_borrow(|all| all[index].clone());
+    for (index, sent) in parts.iter().enumerate() {
         // SAFETY: the container and the atom belong to this context.
-        let now = unsafe { adopt(ctx, qjs::JS_GetProperty(ctx.as_raw().as_ptr(), container.as_raw(), key))? };
-        if now != sent || !is_unchanged(&now)? {
+        let now = unsafe {
+            let key = keys.map_or_else(|| qjs::JS_NewAtomUInt32(raw, index as u32), |keys| keys.atoms[index]);
+            adopt(ctx, qjs::JS_GetProperty(raw, container.as_raw(), key))?
+        };
+        if now.as_raw() != *sent {
             return Ok(false);
         }
     }
     Ok(true)
 }
 
-fn has_keys(object: &Value, parts: Range<usize>) -> bool {
+fn has_keys(object: &Value, atoms: &[JSAtom]) -> bool {
     let (raw, mut table, mut count) = (object.ctx().as_raw().as_ptr(), std::ptr::null_mut(), 0);
     let flags = qjs::JS_GPN_STRING_MASK | qjs::JS_GPN_ENUM_ONLY;
     // SAFETY: on success QuickJS fills in a table of `count` entries, which is freed after its last use.
@@ -95,8 +118,7 @@ fn has_keys(object: &Value, parts: Range<usize>) -> bool {
         if qjs::JS_GetOwnPropertyNames(raw, &mut table, &mut count, object.as_raw(), flags as _) < 0 {
             return false;
         }
-        let keys = std::slice::from_raw_parts(table, count as usize).iter().map(|entry| entry.atom);
-        let same = PARTS.with_borrow(|all| keys.eq(all[parts].iter().map(|part| part.key)));
+        let same = std::slice::from_raw_parts(table, count as usize).iter().map(|entry| &entry.atom).eq(atoms);
         qjs::JS_FreePropertyEnum(raw, table, count);
         same
     }

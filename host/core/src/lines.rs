@@ -33,6 +33,11 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         Self { input: BufReader::with_capacity(64 << 10, input), max_bytes, partial: Vec::new(), is_too_long: false }
     }
 
+    /// Whether more has been read than given out.
+    pub fn has_more(&self) -> bool {
+        !self.input.buffer().is_empty()
+    }
+
     /// The next line that is not blank. `None` once input has ended or failed.
     pub async fn next(&mut self) -> Option<Line> {
         loop {

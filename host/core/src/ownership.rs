@@ -48,9 +48,11 @@ impl Ownership {
         self.home.as_ref().map_or_else(|| id.into(), |home| shared_key(id, home))
     }
 
+    /// In any home.
     pub async fn has_owner(&self, id: &str) -> Result<bool, StoreError> {
         let Some(owners) = &self.owners else { return Ok(false) };
-        Ok(owners.get::<Owner>(&self.key(id)).await?.is_some())
+        let first = owners.0.range(Owner::KIND, id, 1).await?.pop();
+        Ok(first.is_some_and(|(key, _)| key.split(' ').next() == Some(id)))
     }
 
     /// Runs `verify` if the file may use the state under its id, and then records the owner, so that a file that

@@ -6,61 +6,71 @@ use std::time::Duration;
 
 use nexus_core::{Host, file_of, files, follow_panels, records};
 use nexus_reactor::source_hash;
+use serde::{Deserialize, Serialize};
 
 use crate::PipelineError;
 use crate::panels::{Lineage, Text, text_at};
 
 const POLL: Duration = Duration::from_millis(250);
-/// By panel, the time of the source that this folder last had. A file that is missing after that was removed on purpose.
 const PLACED: &str = ".placed.json";
+
+/// What this folder last had of a panel. A file that is missing after that was removed on purpose.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Placed {
+    time: String,
+    file: PathBuf,
+}
 
 /// Keeps a workspace's folder in step with the store, for ever.
 pub async fn follow(host: Host, folder: PathBuf) {
     let (mut listing, mut seen) = (follow_panels(&host), None);
     loop {
+        tokio::time::sleep(POLL).await;
         let count = records(&host).count::<Lineage>().await.ok();
         if count != seen || listing.has_changed().unwrap_or(false) {
             listing.mark_unchanged();
-            place(&host, &folder)
-                .await
-                .unwrap_or_else(|error| tracing::warn!("the panels of other nodes are not all here: {error}"));
+            place(&host, &folder).await;
             seen = count;
         }
-        tokio::time::sleep(POLL).await;
     }
 }
 
-/// A file that the operator has edited is never replaced or removed.
-pub async fn place(host: &Host, folder: &Path) -> Result<(), PipelineError> {
+/// Does so once. The workspace must have been scanned, since a file need not be named after its panel.
+pub async fn place(host: &Host, folder: &Path) {
+    if let Err(error) = try_place(host, folder).await {
+        tracing::warn!("the panels of other nodes are not all here: {error}");
+    }
+}
+
+/// A file that the operator has edited is never replaced, and one that they first wrote is never removed.
+async fn try_place(host: &Host, folder: &Path) -> Result<(), PipelineError> {
     let read = std::fs::read(folder.join(PLACED)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    let before: BTreeMap<String, String> = read.unwrap_or_default();
+    let before: BTreeMap<String, Placed> = read.unwrap_or_default();
     let mut placed = before.clone();
-    for lineage in records(host).all::<Lineage>().await? {
-        let Some(last) = lineage.sources.last() else { continue };
-        let file = file_of(host, &lineage.id).unwrap_or_else(|| folder.join(format!("{}.nxml", lineage.id)));
-        let (here, is_new) = (
-            text_at(&file)?.map(|text| source_hash(&text)),
-            placed.insert(lineage.id.clone(), last.time.clone()).as_ref() != Some(&last.time),
-        );
-        let is_ours = here.as_ref().is_some_and(|hash| {
-            lineage.sources.iter().any(|edition| edition.hash == *hash && edition.author.is_some())
-        });
-        let is_known = here.as_ref().is_none_or(|hash| lineage.sources.iter().any(|edition| edition.hash == *hash));
-        if lineage.is_removed && is_ours {
-            std::fs::remove_file(&file)?;
-        } else if lineage.is_removed || here.as_ref() == Some(&last.hash) {
-            continue;
+    for Lineage { id, sources, is_removed } in records(host).all::<Lineage>().await? {
+        let (Some(last), earlier) = (sources.last(), before.get(&id)) else { continue };
+        let known_file = file_of(host, &id).or_else(|| earlier.map(|earlier| earlier.file.clone()));
+        let file = known_file.unwrap_or_else(|| folder.join(format!("{id}.nxml")));
+        let (here, is_new) =
+            (text_at(&file)?.map(|text| source_hash(&text)), earlier.is_none_or(|earlier| earlier.time != last.time));
+        let is_known = here.as_ref().is_none_or(|hash| sources.iter().any(|edition| edition.hash == *hash));
+        if is_removed {
+            if here.is_some() && is_known && sources.iter().all(|edition| edition.author.is_some()) {
+                std::fs::remove_file(&file)?;
+            }
         } else if is_new
             && is_known
+            && here.as_ref() != Some(&last.hash)
             && let Some(Text(text)) = records(host).get(&last.hash).await?
         {
             files::replace(&file, text.as_bytes())?;
-        } else if here.is_none() {
-            withdraw(host, &lineage.id, &last.time).await?;
+        } else if here.is_none() && host.panel(&id).is_none() {
+            withdraw(host, &id, &last.time).await?;
         }
+        placed.insert(id, Placed { time: last.time.clone(), file });
     }
     if placed != before {
-        files::replace(&folder.join(PLACED), serde_json::json!(placed).to_string().as_bytes())?;
+        files::replace(&folder.join(PLACED), &serde_json::to_vec(&placed).map_err(std::io::Error::other)?)?;
     }
     Ok(())
 }

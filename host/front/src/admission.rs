@@ -61,6 +61,11 @@ impl Admission {
     pub fn new(front: Front, address: SocketAddr) -> std::io::Result<Self> {
         let (records, (sender, revocations)) = (records(&front.host).clone(), watch::channel(0));
         tokio::spawn(follow_revocations(records.clone(), sender));
+        if front.settings.oauth.is_some() && front.public_url.is_none() && address.ip().is_unspecified() {
+            return Err(std::io::Error::other(
+                "[oauth] needs the URL by which clients know this server; add --public-url",
+            ));
+        }
         let origin =
             front.public_url.map_or_else(|| format!("http://{address}"), |url| url.origin().ascii_serialization());
         Ok(Self {
@@ -103,6 +108,8 @@ impl Admission {
         let (expires, record) = (pass.expires, pass.record.clone());
         let revoked = async move {
             let Some(record) = record else { return pending().await };
+            // Most streams are one answer, and have ended by then.
+            tokio::time::sleep(POLL).await;
             while !matches!(records.get::<Token>(&record).await, Ok(None)) && revocations.changed().await.is_ok() {}
         };
         let lapse = async move {
@@ -137,7 +144,12 @@ impl Admission {
         if is_page {
             return (status, challenge, sign_in::page(error.is_some())).into_response();
         }
-        let way_out = "the operator makes one with `nexus token create`, and the admin token is $NEXUS_ADMIN_TOKEN, or admin-token in the home";
+        let way_out = match self.issuer {
+            Some(_) => "get one from the issuer that /.well-known/oauth-protected-resource names, or from the operator",
+            None => {
+                "the operator makes one with `nexus token create`, and the admin token is $NEXUS_ADMIN_TOKEN, or admin-token in the home"
+            }
+        };
         (status, challenge, format!("{}: {reason}; {way_out}\n", status.canonical_reason().unwrap_or_default()))
             .into_response()
     }
@@ -217,7 +229,8 @@ async fn pass_on(admission: &Admission, pass: &Pass, mut request: Request, next:
     request.extensions_mut().insert(pass.permit.clone());
     request.extensions_mut().insert(pass.caller.clone());
     request.extensions_mut().insert(lapse.clone());
-    let response = admission.sessions.bind(pass.caller.name(), request, next).await;
+    let holder = format!("{:?}", (pass.caller.name(), &pass.permit, &pass.record));
+    let response = admission.sessions.bind(&holder, request, next).await;
     if response.headers().get(CONTENT_TYPE).is_none_or(|r#type| !r#type.as_bytes().starts_with(b"text/event-stream")) {
         return response;
     }

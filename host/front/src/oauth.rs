@@ -63,7 +63,7 @@ impl Issuer {
         let resource =
             path.strip_prefix(METADATA).filter(|rest| matches!(*rest, "" | "/mcp") || rest.starts_with("/mcp/"))?;
         Some(json!({
-            "resource": format!("{}{resource}", self.origin), "authorization_servers": [self.settings.issuer],
+            "resource": format!("{}{}", self.origin, if resource.is_empty() { "" } else { "/mcp" }), "authorization_servers": [self.settings.issuer],
             "scopes_supported": self.scopes(), "bearer_methods_supported": ["header"],
         }))
     }
@@ -133,7 +133,13 @@ impl Issuer {
         if let Some(keys) = fresh() {
             return keys;
         }
-        let _alone = self.fetching.lock().await;
+        // Only the request that renews a key waits for that.
+        let old = self.keys.lock().clone().filter(|keys| keys.known.iter().any(|(own, _)| own.as_deref() == id));
+        let _alone = match (self.fetching.try_lock(), old) {
+            (Ok(alone), _) => alone,
+            (Err(_), Some(keys)) => return keys,
+            (Err(_), None) => self.fetching.lock().await,
+        };
         if let Some(keys) = fresh() {
             return keys;
         }

@@ -1,4 +1,4 @@
-//! Ties each legacy MCP session to the caller who opened it, so that knowing its id is no way into its stream.
+//! Ties each legacy MCP session to the caller and the rights that opened it, so that knowing its id is no way into its stream.
 
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode};
@@ -17,15 +17,15 @@ impl Sessions {
         Ok(Self { key: nexus_core::secrets::random_token()? })
     }
 
-    fn sealed(&self, caller: &str, id: &str) -> String {
-        format!("{id}.{}", &nexus_reactor::sha256([&self.key, caller, id].map(str::as_bytes))[..32])
+    fn sealed(&self, holder: &str, id: &str) -> String {
+        format!("{id}.{}", &nexus_reactor::sha256([&self.key, holder, id].map(str::as_bytes))[..32])
     }
 
-    pub async fn bind(&self, caller: &str, mut request: Request, next: Next) -> Response {
+    pub async fn bind(&self, holder: &str, mut request: Request, next: Next) -> Response {
         if let Some(given) = request.headers().get(HEADER) {
             let given = given.to_str().unwrap_or_default();
             let digest = crate::tokens::digest;
-            let own = given.rsplit_once('.').filter(|(id, _)| digest(&self.sealed(caller, id)) == digest(given));
+            let own = given.rsplit_once('.').filter(|(id, _)| digest(&self.sealed(holder, id)) == digest(given));
             let Some(id) = own.and_then(|(id, _)| HeaderValue::from_str(id).ok()) else {
                 return (
                     StatusCode::NOT_FOUND,
@@ -37,7 +37,7 @@ impl Sessions {
         }
         let mut response = next.run(request).await;
         let id = response.headers().get(HEADER).and_then(|id| id.to_str().ok());
-        if let Some(sealed) = id.and_then(|id| self.sealed(caller, id).try_into().ok()) {
+        if let Some(sealed) = id.and_then(|id| self.sealed(holder, id).try_into().ok()) {
             response.headers_mut().insert(HEADER, sealed);
         }
         response

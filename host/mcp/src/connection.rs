@@ -14,7 +14,7 @@ use serde_json::{Value as Json, json};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::dialogue::{Continuation, Step, Wanted};
-use crate::request::{Context, server, sign};
+use crate::request::{Context, question_kinds, server, sign};
 use crate::stdio::Arrival;
 use crate::subscriptions::{self, Subscriptions};
 use crate::{Endpoint, results};
@@ -23,14 +23,22 @@ type Page = Option<PaginatedRequestParams>;
 
 pub struct Connection {
     pub(crate) endpoint: Arc<Endpoint>,
-    pub(crate) log_level: Arc<Mutex<Option<LoggingLevel>>>,
+    pub(crate) session: Arc<Mutex<Session>>,
     subscriptions: Subscriptions,
-    session: OnceLock<OwnedSemaphorePermit>,
+    seat: OnceLock<OwnedSemaphorePermit>,
+}
+
+/// What a legacy client says once, and a modern one with each request.
+#[derive(Default)]
+pub struct Session {
+    /// Its name, and the kinds of question that it can answer.
+    pub client: Option<(String, Vec<&'static str>)>,
+    pub log_level: Option<LoggingLevel>,
 }
 
 impl Connection {
     pub fn new(endpoint: Arc<Endpoint>) -> Self {
-        Self { endpoint, log_level: Arc::default(), subscriptions: Subscriptions::default(), session: OnceLock::new() }
+        Self { endpoint, session: Arc::default(), subscriptions: Subscriptions::default(), seat: OnceLock::new() }
     }
 
     pub(crate) fn catalog(&self, context: &Context) -> Catalog {
@@ -65,10 +73,12 @@ impl ServerHandler for Connection {
         context: Context,
     ) -> Result<InitializeResult, ErrorData> {
         let seat = self.endpoint.sessions.clone().try_acquire_owned();
-        drop(self.session.set(seat.map_err(|_| {
+        drop(self.seat.set(seat.map_err(|_| {
             ErrorData::internal_error("there are too many sessions; end one, or try again later", None)
         })?));
         context.peer.set_peer_info(request.clone());
+        self.session.lock().client =
+            Some((request.client_info.name.clone(), question_kinds(&json!(request.capabilities))));
         Ok(self.negotiate_initialize(&request)?.with_instructions(self.catalog(&context).instructions()))
     }
 
@@ -111,7 +121,7 @@ impl ServerHandler for Connection {
     }
 
     async fn set_level(&self, request: SetLevelRequestParams, _: Context) -> Result<(), ErrorData> {
-        *self.log_level.lock() = Some(request.level);
+        self.session.lock().log_level = Some(request.level);
         Ok(())
     }
 

@@ -108,7 +108,8 @@ impl Connection {
     ) -> Result<Step, ErrorData> {
         let (endpoint, catalog) = (&*self.endpoint, self.catalog(context));
         let (mut client, mut rounds, mut memo) = (endpoint.client_of(context, &catalog), 0, None);
-        let mut notices = Notices::for_client(&mut client, context, *self.log_level.lock());
+        let level = if is_modern(context) { context.meta.log_level() } else { self.session.lock().log_level };
+        let mut notices = Notices::for_client(&mut client, context.meta.get_progress_token(), level);
         if let Some(carrier) = given.carrier {
             let opened = endpoint.codec().await?.open_json_with(&carrier, wanted.sealed_to(&client).as_bytes());
             (rounds, memo) = opened.map_err(|_| {
@@ -123,10 +124,16 @@ impl Connection {
             client.dialogue.iter_mut().for_each(|dialogue| dialogue.memo = memo.take());
             let round = match begun.take() {
                 Some(round) => round,
-                None => match notices.during(context, wanted.get(endpoint, &catalog, &client)).await? {
-                    Err(Refusal::Questions(round)) => round,
-                    done => return Ok(Step::Done(done)),
-                },
+                None => {
+                    let work = std::pin::pin!(wanted.get(endpoint, &catalog, &client));
+                    let work = notices.during(|notice| context.peer.send_notification(notice), work);
+                    // Dropping the work rolls a call back.
+                    match context.ct.run_until_cancelled(work).await {
+                        Some(Err(Refusal::Questions(round))) => round,
+                        Some(done) => return Ok(Step::Done(done)),
+                        None => return Err(ErrorData::internal_error("the request was cancelled", None)),
+                    }
+                }
             };
             rounds += 1;
             let missing = missing_capabilities(&round, &client);

@@ -73,7 +73,11 @@ pub fn is_modern(context: &Context) -> bool {
 
 /// A modern request stands alone, so each result says which server gave it.
 pub fn sign(meta: &mut Option<MetaObject>, context: &Context) {
-    if is_modern(context) {
+    sign_if(is_modern(context), meta);
+}
+
+pub fn sign_if(is_modern: bool, meta: &mut Option<MetaObject>) {
+    if is_modern {
         meta.get_or_insert_default().0.insert(SERVER_INFO.into(), json!(server()));
     } else {
         meta.iter_mut().for_each(|meta| drop::<Option<Json>>(meta.0.shift_remove(SERVER_INFO)));

@@ -7,14 +7,14 @@
  * @typedef {object} Engine
  * @property {(verb: string, ...details: any[]) => any} ask Sends a request. One that fails the call never returns.
  * @property {() => void} runJobs
- * @property {() => unknown[]} unhandled The reason of the first rejection that has no handler, if there is one.
+ * @property {() => void} throwUnhandled Throws the reason of the first rejection that has no handler, if there is one.
  * @property {(value: unknown) => boolean} isUnchanged
  * @property {(source: string, name: string) => ArrayBuffer} compile
  * @property {(bytecode: ArrayBuffer) => any} evaluate
  * @property {() => number} random
  */
 
-(function (/** @type {Engine} */ { ask, runJobs, unhandled, isUnchanged, compile, evaluate, random }) {
+(function (/** @type {Engine} */ { ask, runJobs, throwUnhandled, isUnchanged, compile, evaluate, random }) {
   /** @type {Record<string, any>} The state keys that were read or set. All frames of a call share them. */
   const values = Object.create(null);
   /** @type {Record<string, any>} The computed values, as last received. */
@@ -26,8 +26,8 @@
   let callees = 0;
   /** The waits and tool calls so far. */
   let started = 0;
-  /** @type {{caller: object, isCallback: boolean, isTest?: boolean}} */
-  let call;
+  let callerName = "";
+  let hasComputed = false;
 
   /**
    * Shows the host the keys as they are now. It works out what changed, and whether this frame may change that.
@@ -105,12 +105,11 @@
 
   /** The traps of one frame's `$state`. Only the top level is a proxy: the values in it are plain data. */
   class State {
-    /** @type {Record<string, boolean>} The keys that the host has let this frame read. */
-    readable = Object.create(null);
-
     /** @param {number} frame */
     constructor(frame) {
       this.frame = frame;
+      /** @type {Record<string, boolean>} The keys that the host has let this frame read. */
+      this.readable = Object.create(null);
     }
 
     /**
@@ -126,6 +125,7 @@
         save(0, reply.dependsOn);
         const fresh = ask("compute", this.frame, key, key in computed);
         if (fresh) computed[key] = fresh[0];
+        hasComputed = true;
         return computed;
       }
       if (reply.length) values[key] = reply[0];
@@ -176,13 +176,16 @@
 
   /** One run of one handler. Its code takes just the names that it uses, so the others are never made. */
   class Frame {
-    waits = 0;
-
     /** @param {number} id @param {object} args */
     constructor(id, args, depth = 0) {
       this.id = id;
       this.depth = depth;
-      this.$args = Object.freeze(args);
+      this.args = args;
+      this.waits = 0;
+    }
+
+    get $args() {
+      return Object.freeze(this.args);
     }
 
     get $state() {
@@ -190,7 +193,7 @@
     }
 
     get $caller() {
-      return Object.freeze(call.caller);
+      return Object.freeze({ name: callerName });
     }
 
     get $scope() {
@@ -298,7 +301,7 @@
         save(0, readOnly);
         callees++;
         try {
-          const running = evaluate(bytecode)(frame);
+          const running = start(bytecode, frame);
           save(id, readOnly);
           const result = await running;
           if (alone && started - before === frame.waits) save(id, readOnly);
@@ -318,6 +321,15 @@
     }
   }
 
+  /** A handler that awaits nothing is no async function, and throws at once. @param {ArrayBuffer} bytecode @param {Frame} frame */
+  function start(bytecode, frame) {
+    try {
+      return evaluate(bytecode)(frame);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
   /**
    * Runs a tool that is not JavaScript. It works on the host's copy, so the keys that it changed are read anew.
    * @param {number} frame
@@ -332,34 +344,36 @@
   }
 
   /**
-   * Runs a routine until it has a result and no job is left, waiting whenever only the host can move it on.
-   * @param {ArrayBuffer} bytecode
-   * @param {object} args
-   * @param {boolean} isHandler
+   * Runs jobs until a handler has its result and none is left, waiting whenever only the host can move it on.
+   * @param {unknown} result
+   * @param {boolean} [awaitsCallees] An event handler in a page need not await what it starts, nor need one in a view.
    */
-  function run(bytecode, args, isHandler) {
-    const frame = new Frame(0, args);
-    let result = evaluate(bytecode)(call.isTest ? evaluate(ask("library", "test"))({ ask, frozen, frame }) : frame);
-    if (isHandler) {
-      /** @type {{value: unknown} | {error: unknown} | undefined} */
-      let outcome;
-      Promise.resolve(result).then((value) => (outcome = { value }), (error) => (outcome = { error }));
-      // An event handler in a page need not await what it starts, so an arrow function in the view need not either.
-      for (runJobs(); !outcome || (call.isCallback && callees > 0); runJobs()) {
-        for (const reason of waiting ? [] : unhandled()) throw reason;
-        const { id, value, error } = ask("wait");
-        waiting--;
-        if (error === undefined) waits[id].resolve(value);
-        else waits[id].reject(new Error(error));
-        delete waits[id];
-      }
-      if ("error" in outcome) throw outcome.error;
-      for (const reason of unhandled()) throw reason;
-      result = outcome.value;
-      for (const key in computed) if (!isUnchanged(computed[key])) ask("changed-computed", key);
-      for (const key in values) ask("commit", key, values[key]);
+  function settle(result, awaitsCallees) {
+    /** @type {boolean | undefined} */
+    let isFulfilled = true;
+    if (typeof (/** @type {any} */ (result)?.then) === "function") {
+      isFulfilled = undefined;
+      Promise.resolve(result).then(
+        (value) => ((result = value), (isFulfilled = true)),
+        (error) => ((result = error), (isFulfilled = false)),
+      );
     }
-    ask("return", result);
+    for (runJobs(); isFulfilled === undefined || (awaitsCallees && callees > 0); runJobs()) {
+      if (!waiting) throwUnhandled();
+      const { id, value, error } = ask("wait");
+      waiting--;
+      if (error === undefined) waits[id].resolve(value);
+      else waits[id].reject(new Error(error));
+      delete waits[id];
+    }
+    if (!isFulfilled) throw result;
+    throwUnhandled();
+    return result;
+  }
+
+  function commit() {
+    if (hasComputed) for (const key in computed) if (!isUnchanged(computed[key])) ask("changed-computed", key);
+    for (const key in values) ask("commit", key, values[key]);
   }
 
   /** @param {any} error @param {string} verb */
@@ -426,12 +440,36 @@
   ]);
   for (const name of ["eval", "Function", "globalThis", "performance", "queueMicrotask"]) delete global[name];
 
-  return function main(/** @type {any} */ job) {
+  // QuickJS makes a built-in function, and the layout of an object with certain keys, when it first needs them. What is
+  // made here is in the saved memory, and so is not made again in every call.
+  void [Object.create, Object.freeze, Promise.resolve, Promise.prototype.then, [].push, [].find, [].filter, [].map];
+  const samples = [() => {}, async () => {}, new Frame(0, {}), new State(0), values, new ArrayBuffer(0), Promise.resolve()];
+  Object.defineProperty(Frame, "layouts", {
+    value: samples.flatMap((sample) => {
+      const members = Object.entries(Object.getOwnPropertyDescriptors(sample));
+      const first = (/** @type {number} */ count) => Object.fromEntries(members.slice(0, count));
+      return [...members, 0].map((_, count) => Object.create(Object.getPrototypeOf(sample), first(count)));
+    }),
+  });
+
+  /**
+   * Compiles a source under a name, or runs a routine for the caller of that name, or without one serves a view.
+   * @param {string | object} input The source, or the arguments.
+   * @param {string} name
+   * @param {ArrayBuffer} [bytecode]
+   */
+  return function main(input, name, bytecode, isHandler = false, isCallback = false, isTest = false) {
     try {
-      if (job.source !== undefined) return ask("compiled", compile(job.source, job.name));
-      call = job;
-      if (job.bytecode) run(job.bytecode, job.args, job.isHandler);
-      else serveView();
+      if (typeof input === "string") return ask("compiled", compile(input, name));
+      callerName = name;
+      if (!bytecode) return serveView();
+      const frame = new Frame(0, input);
+      let result = evaluate(bytecode)(isTest ? evaluate(ask("library", "test"))({ ask, frozen, frame }) : frame);
+      if (isHandler) {
+        result = settle(result, isCallback);
+        commit();
+      }
+      ask("return", result);
     } catch (error) {
       report(error, "throw");
     }

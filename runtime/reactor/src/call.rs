@@ -95,8 +95,11 @@ pub struct Outcome {
 
 impl Outcome {
     pub(crate) fn show_patch<'a>(&mut self, patch: impl Iterator<Item = &'a Operation> + Clone) {
-        let is_small = patch.clone().map(Operation::size).sum::<usize>() <= 4 * MAX_PATCH_BYTES
-            && serde_json::to_vec(&Vec::from_iter(patch.clone())).is_ok_and(|json| json.len() <= MAX_PATCH_BYTES);
+        // The size leaves out escapes, which make a text at most six times longer.
+        let size = patch.clone().map(Operation::size).sum::<usize>();
+        let fits =
+            || serde_json::to_vec(&Vec::from_iter(patch.clone())).is_ok_and(|json| json.len() <= MAX_PATCH_BYTES);
+        let is_small = size <= MAX_PATCH_BYTES / 8 || (size <= 4 * MAX_PATCH_BYTES && fits());
         if is_small {
             self.patch = patch.filter_map(|operation| serde_json::to_value(operation).ok()).collect();
         }

@@ -3,11 +3,12 @@
 //! Each call takes a numbered ticket for the keys that it may read and write. Its turn comes when no earlier ticket
 //! conflicts with it, so conflicting calls run in order and all others at once.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 /// Every claim reads this key, so a claim that writes it conflicts with all.

@@ -1,23 +1,31 @@
 //! Machine code on disk. A cache that is missing, damaged, stale or unwritable costs only the time to compile.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
+use std::hash::{Hash, Hasher};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::{fs, io};
 
 use wasmtime::component::Component;
 use wasmtime::{Engine, Module};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 /// Every edit of a Rust guest adds a file, so the oldest go.
 const MAX_FILES: usize = 128;
+
+/// This process's own copy of machine code.
+pub enum Copy<'a> {
+    Bytes(&'a [u8]),
+    #[cfg(target_os = "linux")]
+    File(&'a Path),
+}
 
 pub trait Compiled: Sized {
     fn compile(engine: &Engine, wasm: &[u8]) -> wasmtime::Result<Self>;
     fn to_bytes(&self) -> wasmtime::Result<Vec<u8>>;
     /// # Safety
-    /// The bytes must have come from [`Compiled::to_bytes`].
+    /// The code must have come from [`Compiled::to_bytes`], and must never change.
     #[expect(unsafe_code, reason = "wasmtime cannot verify machine code")]
-    unsafe fn from_bytes(engine: &Engine, bytes: &[u8]) -> wasmtime::Result<Self>;
+    unsafe fn load(engine: &Engine, code: Copy<'_>) -> wasmtime::Result<Self>;
 }
 
 macro_rules! compiled {
@@ -32,9 +40,15 @@ macro_rules! compiled {
             }
 
             #[expect(unsafe_code, reason = "wasmtime cannot verify machine code")]
-            unsafe fn from_bytes(engine: &Engine, bytes: &[u8]) -> wasmtime::Result<Self> {
+            unsafe fn load(engine: &Engine, code: Copy<'_>) -> wasmtime::Result<Self> {
                 // SAFETY: as the caller promises.
-                unsafe { Self::deserialize(engine, bytes) }
+                unsafe {
+                    match code {
+                        Copy::Bytes(bytes) => Self::deserialize(engine, bytes),
+                        #[cfg(target_os = "linux")]
+                        Copy::File(path) => Self::deserialize_file(engine, path),
+                    }
+                }
             }
         }
     };
@@ -56,21 +70,52 @@ pub fn compile<T: Compiled>(engine: &Engine, wasm: &[u8], folder: Option<&Path>,
     Ok(compiled)
 }
 
-/// The file is read and not mapped, so that damage done to it later cannot reach running code.
+/// The file is copied and not mapped, so that damage done to it later cannot reach running code.
 #[expect(unsafe_code, reason = "wasmtime cannot verify machine code")]
 fn read<T: Compiled>(engine: &Engine, path: &Path) -> Option<T> {
-    let file = fs::read(path).ok()?;
-    let (code, checksum) = file.split_last_chunk()?;
-    // SAFETY: the checksum shows that these are the bytes that `write` stored. Whoever can forge a file in the cache
-    // can also replace the user's programs.
-    (digest(&code) == u64::from_le_bytes(*checksum)).then(|| unsafe { T::from_bytes(engine, code) }.ok())?
+    // SAFETY: the checksum has shown that these are the bytes that `write` stored. Whoever can forge a file in the
+    // cache can also replace the user's programs.
+    let load = |code: Copy<'_>| unsafe { T::load(engine, code) }.ok();
+    // A file in memory is filled without a page fault, which halves the time.
+    #[cfg(target_os = "linux")]
+    {
+        use std::os::fd::{AsRawFd, FromRawFd};
+        // SAFETY: the name ends in a NUL, and a new descriptor has no other owner.
+        let file = unsafe {
+            Some(libc::memfd_create(c"nexus".as_ptr(), libc::MFD_CLOEXEC))
+                .filter(|fd| *fd >= 0)
+                .map(|fd| fs::File::from_raw_fd(fd))
+        };
+        let filled = file.filter(|file| copy_checked(path, file).is_some());
+        if let Some(compiled) =
+            filled.and_then(|file| load(Copy::File(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref())))
+        {
+            return Some(compiled);
+        }
+    }
+    let mut bytes = Vec::new();
+    copy_checked(path, &mut bytes).and_then(|()| load(Copy::Bytes(&bytes)))
+}
+
+/// The file is the code, and then its checksum.
+fn copy_checked(path: &Path, mut target: impl Write) -> Option<()> {
+    let (mut file, mut hasher, mut checksum) = (fs::File::open(path).ok()?, Xxh3Default::new(), [0; 8]);
+    let length = file.metadata().ok()?.len().checked_sub(8)?;
+    let mut code = BufReader::with_capacity(64 << 10, (&file).take(length));
+    while let piece @ [_, ..] = code.fill_buf().ok()? {
+        hasher.update(piece);
+        let length = target.write_all(piece).map(|()| piece.len()).ok()?;
+        code.consume(length);
+    }
+    file.read_exact(&mut checksum).ok()?;
+    (hasher.digest() == u64::from_le_bytes(checksum)).then_some(())
 }
 
 fn write(code: &[u8], folder: &Path, path: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(code)?;
-    file.write_all(&digest(&code).to_le_bytes())?;
+    file.write_all(&xxh3_64(code).to_le_bytes())?;
     file.persist(path)?;
 
     let mut ours: Vec<_> =
@@ -82,7 +127,7 @@ fn write(code: &[u8], folder: &Path, path: &Path) -> io::Result<()> {
 }
 
 fn digest(value: &impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
+    let mut hasher = Xxh3Default::new();
     value.hash(&mut hasher);
     hasher.finish()
 }

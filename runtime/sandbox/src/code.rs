@@ -18,20 +18,27 @@ const HOST_STACK_BYTES: usize = 512 << 10;
 pub struct Code {
     pub linked: InstancePre<Context>,
     pub ticker: Ticker,
+    pub has_ample_address_space: bool,
     /// The memory that all instances have added to what they started with.
     pub grown_bytes: Arc<AtomicUsize>,
 }
 
 impl Code {
     pub fn load(settings: &Settings) -> Result<Self, Fault> {
-        let engine = Engine::new(&config(settings))?;
+        let has_ample_address_space = has_ample_address_space();
+        let engine = Engine::new(&config(settings, has_ample_address_space))?;
         let module: Module = cache::compile(&engine, ENGINE, settings.cache.as_deref(), "engine")?;
         let ticker = Ticker::start(engine.clone()).map_err(|error| Fault::Engine(error.to_string()))?;
-        Ok(Self { linked: instance::linker(&engine)?.instantiate_pre(&module)?, ticker, grown_bytes: Arc::default() })
+        Ok(Self {
+            linked: instance::linker(&engine)?.instantiate_pre(&module)?,
+            ticker,
+            has_ample_address_space,
+            grown_bytes: Arc::default(),
+        })
     }
 }
 
-fn config(settings: &Settings) -> Config {
+fn config(settings: &Settings, has_ample_address_space: bool) -> Config {
     let native_stack = settings.stack_bytes * NATIVE_STACK_FACTOR;
     let mut config = Config::new();
     config
@@ -42,7 +49,7 @@ fn config(settings: &Settings) -> Config {
         .generate_address_map(false)
         // The image overwrites the module's data anyway.
         .memory_init_cow(false);
-    if !has_ample_address_space() {
+    if !has_ample_address_space {
         tracing::debug!("address space is limited, so guest memory is checked on each access");
         config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);
     }

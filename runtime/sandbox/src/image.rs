@@ -1,7 +1,14 @@
 //! The memory of a freshly booted engine.
 
-const BLOCK: usize = 4096;
+pub const BLOCK: usize = 4096;
 static ZEROS: [u8; BLOCK] = [0; BLOCK];
+
+/// Reading a page that was never written costs no memory, and writing it would.
+pub fn clear(block: &mut [u8]) {
+    if *block != ZEROS[..block.len()] {
+        block.fill(0);
+    }
+}
 
 /// Each block of the memory, unless it is all zeros, as the stack and the spare heap are.
 pub struct Image(Vec<Option<Box<[u8]>>>);
@@ -16,13 +23,12 @@ impl Image {
     }
 
     /// Makes every byte of `memory` what it was. The guest is not trusted to say which ones it changed.
-    pub fn restore(&self, memory: &mut [u8]) {
-        for (block, saved) in memory.chunks_mut(BLOCK).zip(&self.0) {
+    pub fn restore(&self, memory: &mut [u8], may_be_written: impl Fn(usize) -> bool) {
+        for (index, (block, saved)) in memory.chunks_mut(BLOCK).zip(&self.0).enumerate() {
             match saved {
+                _ if !may_be_written(index) => {}
                 Some(saved) => block.copy_from_slice(saved),
-                // Reading a page that was never written costs no memory, and writing it would.
-                None if *block != ZEROS => block.fill(0),
-                None => {}
+                None => clear(block),
             }
         }
     }

@@ -8,11 +8,16 @@ use crate::code::Code;
 use crate::coroutine::{Mailbox, Step};
 use crate::image::Image;
 use crate::limiter::Limiter;
+use crate::tracker::Tracker;
 use crate::{Fault, Host, Lane, Settings};
 
 const WASM_PAGE: usize = 64 << 10;
 /// QuickJS checks its stack only now and then, and needs this much below its limit.
 const STACK_MARGIN: usize = 64 << 10;
+/// Tracking writes pays only for an instance that is in steady use. It starts anew now and then, so that the pages
+/// of one unusual run are not restored for ever.
+const TRACKED_FROM: usize = 16;
+const TRACKED_FOR: usize = 4096;
 
 pub struct Context {
     mailbox: Mailbox<Vec<u8>, Vec<u8>>,
@@ -49,6 +54,9 @@ fn memory(caller: &Caller<'_, Context>) -> Result<Memory, Fault> {
 pub struct Instance {
     store: Store<Context>,
     memory: Memory,
+    can_move: bool,
+    tracker: Option<Tracker>,
+    restores: usize,
     stack_pointer: Global,
     stack_top: usize,
     boot: TypedFunc<(u32, u32, u32, u32), ()>,
@@ -71,6 +79,9 @@ impl Instance {
         // The stack is placed here and not by the linker, so that its size can be a setting.
         memory.grow(&mut store, (settings.stack_bytes + STACK_MARGIN).div_ceil(WASM_PAGE) as u64)?;
         Ok(Self {
+            can_move: !code.has_ample_address_space,
+            tracker: None,
+            restores: 0,
             stack_top: memory.data_size(&store),
             stack_pointer: instance
                 .get_global(&mut store, "__stack_pointer")
@@ -82,15 +93,23 @@ impl Instance {
         })
     }
 
-    pub async fn boot(mut self, settings: &Settings) -> Result<Image, Fault> {
+    pub async fn from_image(code: &Code, settings: &Settings, image: &Image) -> Result<Self, Fault> {
+        let mut instance = Self::new(code, settings).await?;
+        instance.restore(image).map(|()| instance)
+    }
+
+    pub async fn boot(&mut self, settings: &Settings) -> Result<Image, Fault> {
         let prelude = self.prepare(settings.prelude.into())?;
         // Collecting cycles walks every object, which loading a large state should not set off.
         let collect_after = settings.memory_bytes / 8;
         let arguments = (prelude, settings.stack_bytes as u32, collect_after as u32, settings.value_depth as u32);
         self.boot.call_async(&mut self.store, arguments).await?;
         let memory = self.memory.data_mut(&mut self.store);
-        memory[self.stack_top - settings.stack_bytes..self.stack_top].fill(0);
-        Ok(Image::of(memory))
+        let stack = memory[self.stack_top - settings.stack_bytes..self.stack_top].chunks_mut(crate::image::BLOCK);
+        stack.for_each(crate::image::clear);
+        let image = Image::of(memory);
+        self.store.data_mut().limiter.is_counting = true;
+        Ok(image)
     }
 
     pub fn fits(&self, image: &Image) -> bool {
@@ -103,7 +122,14 @@ impl Instance {
         if lacking > 0 {
             self.memory.grow(&mut self.store, (lacking / WASM_PAGE) as u64)?;
         }
-        image.restore(self.memory.data_mut(&mut self.store));
+        image.restore(self.memory.data_mut(&mut self.store), |page| {
+            self.tracker.as_ref().is_none_or(|own| own.is_written(page))
+        });
+        self.restores += 1;
+        if self.restores % TRACKED_FOR == TRACKED_FROM && !self.can_move {
+            self.tracker = self.tracker.take().or_else(|| Tracker::start(&mut self.store, self.memory));
+            self.tracker.iter().for_each(Tracker::forget);
+        }
         self.store.data_mut().limiter.is_counting = true;
         Ok(())
     }

@@ -15,13 +15,14 @@ mod instance;
 mod limiter;
 mod pool;
 mod time;
+mod tracker;
 pub mod wire;
 
 use std::path::PathBuf;
+use std::pin::pin;
 use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
-
-use tokio::sync::OnceCell;
 
 use code::Code;
 pub use component::{Answer, Ask, Failure, Guest, GuestCall, GuestError, GuestHost};
@@ -99,67 +100,89 @@ pub struct Sandbox(Arc<Shared>);
 
 struct Shared {
     settings: Settings,
-    code: OnceLock<Result<Code, Fault>>,
-    image: OnceCell<Image>,
+    started: OnceLock<Result<Started, Fault>>,
     pool: Pool,
+}
+
+struct Started {
+    code: Code,
+    image: Image,
 }
 
 impl Sandbox {
     /// A sandbox that has not started yet.
     pub fn new(settings: Settings) -> Self {
-        Self(Arc::new(Shared { settings, code: OnceLock::new(), image: OnceCell::new(), pool: Pool::default() }))
+        Self(Arc::new(Shared { settings, started: OnceLock::new(), pool: Pool::default() }))
     }
 
-    /// Loads the engine's machine code on another thread, so that the first run finds it ready.
+    /// Starts the engine on another thread, so that the first run finds it ready.
     pub fn preload(&self) {
         let shared = self.0.clone();
-        // If there is no thread to be had, the first run does the loading.
-        drop(std::thread::Builder::new().name("nexus-preload".into()).spawn(move || drop(shared.code())));
+        // If there is no thread to be had, the first run does the starting.
+        drop(std::thread::Builder::new().name("nexus-preload".into()).spawn(move || drop(shared.started())));
     }
 
-    async fn started(&self) -> Result<(&Code, &Image), Fault> {
-        let boot = async || {
+    async fn started(&self) -> Result<&Started, Fault> {
+        if self.0.started.get().is_none() {
             let shared = self.0.clone();
-            let loading = tokio::task::spawn_blocking(move || shared.code().map(drop));
-            loading.await.map_err(|error| Fault::Engine(error.to_string()))??;
-            Instance::new(self.0.code()?, &self.0.settings).await?.boot(&self.0.settings).await
-        };
-        let image = self.0.image.get_or_try_init(|| Box::pin(boot())).await?;
-        Ok((self.0.code()?, image))
+            let starting = tokio::task::spawn_blocking(move || shared.started().map(drop));
+            starting.await.map_err(|error| Fault::Engine(error.to_string()))??;
+        }
+        self.0.started()
     }
 
-    /// Calls the prelude's main function with `input`, a [`wire`] value, and serves its requests from `host`.
+    /// Calls the prelude's main function with `input`, its arguments as [`wire`] values, and serves its requests from `host`.
     ///
     /// `time` bounds the work of guest and host together. The run yields every few milliseconds, and runs that share
     /// a `lane` take turns. Dropping the future ends the run.
     pub async fn run(&self, input: Vec<u8>, time: Duration, lane: &Lane, host: &mut impl Host) -> Result<(), Fault> {
-        let (code, image) = self.started().await?;
+        let Started { code, image } = self.started().await?;
         let mut instance = match self.0.pool.take(image) {
             Some(instance) => instance,
-            None => {
-                let mut instance = Box::pin(Instance::new(code, &self.0.settings)).await?;
-                instance.restore(image)?;
-                instance
-            }
+            None => Box::pin(Instance::from_image(code, &self.0.settings, image)).await?,
         };
         let outcome = {
             let _ticking = code.ticker.keep_ticking();
-            time::limit(time, instance.run(input, lane, host)).await
+            time::limit(time, pin!(instance.run(input, lane, host))).await
         };
         if self.0.pool.put_back(instance, image) {
-            let shared = self.0.clone();
-            // Yielding lets the answer go out first, so that the restoring is done while the caller reads it.
-            tokio::spawn(async move {
-                tokio::task::yield_now().await;
-                shared.image.get().into_iter().for_each(|image| shared.pool.restore_all(image));
-            });
+            tokio::spawn(self.0.clone().tidy());
         }
         outcome
     }
 }
 
 impl Shared {
-    fn code(&self) -> Result<&Code, Fault> {
-        self.code.get_or_init(|| Code::load(&self.settings)).as_ref().map_err(Fault::clone)
+    /// It blocks, for seconds if the engine must be compiled.
+    fn started(&self) -> Result<&Started, Fault> {
+        let start = || {
+            let code = Code::load(&self.settings)?;
+            let (instance, image) = {
+                let mut boot = pin!(async {
+                    let mut instance = Instance::new(&code, &self.settings).await?;
+                    instance.boot(&self.settings).await.map(|image| (instance, image))
+                });
+                // It waits for nothing: it only yields.
+                loop {
+                    if let Poll::Ready(booted) = boot.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                        break booted?;
+                    }
+                }
+            };
+            self.pool.add(instance);
+            Ok(Started { code, image })
+        };
+        self.started.get_or_init(start).as_ref().map_err(Fault::clone)
+    }
+
+    /// Yielding first lets the answer go out, so that this is done while the caller reads it.
+    async fn tidy(self: Arc<Self>) {
+        tokio::task::yield_now().await;
+        let Ok(Started { code, image }) = self.started() else { return };
+        if self.pool.tidy(image)
+            && let Ok(instance) = Box::pin(Instance::from_image(code, &self.settings, image)).await
+        {
+            self.pool.add(instance);
+        }
     }
 }

@@ -14,12 +14,17 @@ pub struct Pool(Mutex<Shelves>);
 struct Shelves {
     restored: Vec<Instance>,
     used: Vec<Instance>,
-    is_restoring: bool,
+    /// Memory cannot shrink, so one that grew is let go. That takes time, which its caller need not wait for.
+    grown: Option<Instance>,
+    is_tidying: bool,
 }
 
 impl Pool {
     /// An instance whose memory is the image.
     pub fn take(&self, image: &Image) -> Option<Instance> {
+        // Its memory counts against the next run.
+        let grown = self.0.lock().grown.take();
+        drop(grown);
         let restored = self.0.lock().restored.pop();
         restored.or_else(|| self.restore_one(image))
     }
@@ -29,23 +34,34 @@ impl Pool {
         instance.restore(image).ok().map(|()| instance)
     }
 
-    /// Gives `true` if the caller should have [`Pool::restore_all`] run.
-    pub fn put_back(&self, instance: Instance, image: &Image) -> bool {
-        // Memory cannot shrink, so an instance that grew is let go.
-        if !instance.fits(image) {
-            return false;
-        }
-        let mut shelves = self.0.lock();
-        if shelves.restored.len() + shelves.used.len() < MAX_IDLE {
-            shelves.used.push(instance);
-        }
-        !std::mem::replace(&mut shelves.is_restoring, true)
+    /// Takes an instance whose memory is the image.
+    pub fn add(&self, instance: Instance) {
+        self.0.lock().restored.push(instance);
     }
 
-    pub fn restore_all(&self, image: &Image) {
-        self.0.lock().is_restoring = false;
+    /// Gives `true` if the caller should have [`Pool::tidy`] run.
+    pub fn put_back(&self, instance: Instance, image: &Image) -> bool {
+        let mut shelves = self.0.lock();
+        let _dropped = match instance.fits(image) {
+            false => shelves.grown.replace(instance),
+            true if shelves.restored.len() + shelves.used.len() >= MAX_IDLE => Some(instance),
+            true => {
+                shelves.used.push(instance);
+                None
+            }
+        };
+        let is_first = !std::mem::replace(&mut shelves.is_tidying, true);
+        drop(shelves);
+        is_first
+    }
+
+    /// Gives `true` if an instance was let go, and none is left for the next run.
+    pub fn tidy(&self, image: &Image) -> bool {
+        self.0.lock().is_tidying = false;
         while let Some(instance) = self.restore_one(image) {
-            self.0.lock().restored.push(instance);
+            self.add(instance);
         }
+        let grown = self.0.lock().grown.take();
+        grown.is_some() && self.0.lock().restored.is_empty()
     }
 }

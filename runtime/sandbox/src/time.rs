@@ -1,7 +1,7 @@
 //! Running time: how it is counted, and how a guest is made to yield.
 
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::Poll;
@@ -18,8 +18,8 @@ const SLICE: Duration = Duration::from_millis(2);
 const LINGER: usize = 100;
 
 /// Fails `work` once it has been polled for longer than `limit`. Waiting is free, since nothing is polled then.
-pub async fn limit<T>(limit: Duration, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
-    let (mut work, mut spent) = (pin!(work), Duration::ZERO);
+pub async fn limit<T>(limit: Duration, mut work: Pin<&mut impl Future<Output = Result<T, Fault>>>) -> Result<T, Fault> {
+    let mut spent = Duration::ZERO;
     poll_fn(|context| {
         let start = Instant::now();
         let progress = work.as_mut().poll(context);

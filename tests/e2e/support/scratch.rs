@@ -24,6 +24,12 @@ impl Scratch {
         scratch
     }
 
+    /// Whether a call of a tool with this in its name has taken a lease in the home.
+    pub fn has_lease_for(&self, tool: &str) -> bool {
+        let mut files = std::fs::read_dir(self.path("home/locks")).into_iter().flatten().flatten();
+        files.any(|file| std::fs::read_to_string(file.path()).is_ok_and(|note| note.contains(tool)))
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

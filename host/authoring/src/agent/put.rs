@@ -39,6 +39,8 @@ struct Candidate {
     current: Option<Panel>,
     /// Why it is not this author's to replace. Until a person agrees, none of its code runs on stored state.
     foreign: Option<String>,
+    /// The source that was accepted last, on any node, when that was decided.
+    latest: Option<String>,
     warnings: Json,
 }
 
@@ -58,7 +60,8 @@ impl Studio {
 
     async fn try_put(&self, arguments: &Json, client: &Client) -> Result<Json, Refused> {
         let _alone = self.writing.lock().await;
-        let Candidate { program, draft, current, foreign, warnings } = self.candidate(arguments, client).await?;
+        let Candidate { program, draft, current, foreign, latest, warnings } =
+            self.candidate(arguments, client).await?;
         self.test(&program).await?;
         let old = current.as_ref().map(|panel| reactor(panel).program());
         let own = current.as_ref().filter(|_| foreign.is_none()).map(|panel| panel.with_caller(client.caller.clone()));
@@ -84,7 +87,7 @@ impl Studio {
             (value["status"], value["state"], value["replay"], value["needsApproval"]) =
                 ("preview".into(), json!(state), json!(replay), json!(reasons));
         } else if reasons.is_empty() || old.is_some_and(|old| old.hash == draft.hash) {
-            self.serve(&draft).await?;
+            self.serve(&draft, latest).await?;
             if let Some(problems) = self.problems(&draft.id, client).await {
                 value["problems"] = problems;
             }
@@ -142,11 +145,14 @@ impl Studio {
         }
         let replaces = panels::text_at(&file)?;
         let is_as_served = replaces.as_deref().map(source_hash) == old.as_ref().map(|old| old.hash.clone());
+        let sources = self.lineage(&id).await?.sources;
+        let is_latest_foreign =
+            sources.last().is_some_and(|last| last.author.as_deref().is_some_and(|own| own != author));
         let foreign = match &old {
+            _ if is_latest_foreign => Some(format!("It replaces `{id}`, which somebody else wrote")),
             Some(old) => match records(&self.host).get::<Authorship>(&old.hash).await? {
                 Some(authorship) if authorship.author == author && is_as_served => {
-                    let has_others =
-                        self.lineage(&id).await?.sources.iter().any(|own| own.author.as_deref() != Some(author));
+                    let has_others = sources.iter().any(|own| own.author.as_deref() != Some(author));
                     (has_others && old.panel.state.iter().any(|key| key.private))
                         .then(|| format!("`{id}` has private keys, and somebody else has written a source of it"))
                 }
@@ -170,7 +176,14 @@ impl Studio {
             file,
             replaces,
         };
-        Ok(Candidate { program: program.into(), draft, current, foreign, warnings })
+        Ok(Candidate {
+            program: program.into(),
+            draft,
+            current,
+            foreign,
+            latest: sources.last().map(|last| last.hash.clone()),
+            warnings,
+        })
     }
 
     async fn test(&self, program: &Arc<Program>) -> Result<(), Refused> {
@@ -198,11 +211,16 @@ impl Studio {
     }
 
     /// Records and writes the source, and waits until the workspace has it.
-    async fn serve(&self, draft: &Draft) -> Result<(), CallError> {
+    async fn serve(&self, draft: &Draft, latest: Option<String>) -> Result<(), CallError> {
         let is_served = || self.host.panel(&draft.id).is_some_and(|panel| reactor(&panel).program().hash == draft.hash);
         let mut listing = follow_panels(&self.host);
         while !is_served() {
             let mut transaction = records(&self.host).begin().await?;
+            if self.lineage(&draft.id).await?.sources.pop().map(|last| last.hash) != latest {
+                return Err(CallError::Conflict(
+                    format!("`{}` has just been written elsewhere; read it, and send yours again", draft.id).into(),
+                ));
+            }
             draft.accept(&mut transaction).await?;
             if transaction.commit().await? {
                 draft.write()?;

@@ -98,6 +98,11 @@ async fn open(Target { file, hosting }: &Target, needs: Needs) -> Result<Opened,
     let admission = Admission { adopt: hosting.adopt, despite_state: needs == Needs::AnyState };
     match Workspace::new(&host, vec![file.clone()], admission).scan().await.pop() {
         Some(Notice::Loaded { panel, .. }) => {
+            if hosting.caller.is_none() && nexus_core::reactor(&panel).program().panel.is_per_caller {
+                tracing::warn!(
+                    "each caller has its own state here, and this is that of `cli`; choose another with --as NAME"
+                );
+            }
             let caller = Caller::new(hosting.caller.as_deref().unwrap_or(crate::home::OPERATOR));
             Ok(Opened { host, gateway, panel: panel.with_caller(caller.clone()), caller })
         }

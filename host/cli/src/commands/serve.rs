@@ -52,14 +52,15 @@ pub async fn run(
 
     let paths = if paths.is_empty() { vec![home_panels()?] } else { paths };
     let folder = paths.iter().find(|path| path.is_dir()).map(std::path::absolute).transpose()?;
-    if let Some(folder) = folder.as_ref().filter(|_| nexus_core::is_shared(&host)) {
-        nexus_discovery::spread::place(&host, folder).await?;
-        tokio::spawn(nexus_discovery::spread::follow(host.clone(), folder.clone()));
-    }
     let mut workspace = Workspace::new(&host, paths, Admission { adopt: hosting.adopt, despite_state: false });
     let diagnostics = workbench.as_ref().map(|workbench| workbench.diagnostics.clone());
     let mut reporter = Reporter { host: host.clone(), diagnostics, is_serving: false, has_mentioned_inference: false };
     workspace.scan().await.into_iter().for_each(|notice| reporter.report(notice));
+    if let Some(folder) = folder.as_ref().filter(|_| nexus_core::is_shared(&host)) {
+        nexus_discovery::spread::place(&host, folder).await;
+        workspace.scan().await.into_iter().for_each(|notice| reporter.report(notice));
+        tokio::spawn(nexus_discovery::spread::follow(host.clone(), folder.clone()));
+    }
     if is_one_file && host.panels().is_empty() && workbench.is_none() {
         return Err(Failed::Reported);
     }

@@ -1,10 +1,11 @@
 //! A store that lasts as long as its host.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::future::{pending, ready};
 use std::sync::Arc;
 use std::time::Instant;
 
+use foldhash::HashMap;
 use futures_util::future::BoxFuture;
 use nexus_reactor::{
     Batch, Commit, HistoryPage, InstanceId, Lease, Limits, Receipt, Snapshot, Store, StoreError, Stored,
@@ -42,7 +43,11 @@ impl MemoryStore {
     }
 
     fn with<T>(&self, id: &InstanceId, work: impl FnOnce(&mut Instance) -> T) -> T {
-        work(self.instances.lock().entry(id.clone()).or_default())
+        let mut instances = self.instances.lock();
+        match instances.get_mut(id) {
+            Some(instance) => work(instance),
+            None => work(instances.entry(id.clone()).or_default()),
+        }
     }
 }
 

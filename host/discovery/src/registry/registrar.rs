@@ -31,7 +31,8 @@ pub struct Registrar {
     pub(crate) gateway: Option<Arc<Gateway>>,
     /// Whether other machines use the same store.
     is_shared: bool,
-    unregistered: Mutex<watch::Receiver<()>>,
+    /// With what this process served when it last wrote. Two that serve different sources must not keep correcting each other.
+    unregistered: Mutex<(watch::Receiver<()>, BTreeMap<String, Served>)>,
 }
 
 /// Something that this process serves.
@@ -54,7 +55,7 @@ impl Registrar {
             host: host.clone(),
             gateway,
             is_shared: nexus_core::is_shared(host),
-            unregistered: unregistered.into(),
+            unregistered: (unregistered, BTreeMap::new()).into(),
         })
     }
 
@@ -75,25 +76,31 @@ impl Registrar {
 
     /// Registers what has changed here since the last time.
     pub async fn catch_up(&self) -> Result<(), PipelineError> {
-        let mut unregistered = self.unregistered.lock().await;
+        let (unregistered, registered) = &mut *self.unregistered.lock().await;
         while unregistered.has_changed().unwrap_or(false) {
             // The change counts as seen only once it is written.
             let mut seen = unregistered.clone();
             seen.mark_unchanged();
             let mut transaction = self.records.begin().await?;
-            self.compare(&mut transaction).await?;
+            let served = self.served();
+            self.compare(&mut transaction, &served, registered).await?;
             if transaction.commit().await? {
-                *unregistered = seen;
+                (*unregistered, *registered) = (seen, served);
             }
         }
         Ok(())
     }
 
-    async fn compare(&self, transaction: &mut Transaction) -> Result<(), PipelineError> {
-        let (served, home) = (self.served(), &self.pipeline.home);
+    async fn compare(
+        &self,
+        transaction: &mut Transaction,
+        served: &BTreeMap<String, Served>,
+        before: &BTreeMap<String, Served>,
+    ) -> Result<(), PipelineError> {
+        let home = &self.pipeline.home;
         let mut entries =
             BTreeMap::from_iter(self.records.all::<Entry>().await?.into_iter().map(|entry| (entry.id.clone(), entry)));
-        for (id, Served { facts, file, tools, is_known }) in &served {
+        for (id, Served { facts, file, tools, is_known }) in served {
             let earlier = entries.remove(id);
             let change = match &earlier {
                 Some(earlier) if !earlier.is_removed && (earlier.facts == *facts || !is_known) => {
@@ -101,6 +108,9 @@ impl Registrar {
                     if earlier.file != *file && earlier.home == *home && !earlier.is_standing_panel() {
                         transaction.put(id, &Entry { file: file.clone(), ..earlier.clone() })?;
                     }
+                    continue;
+                }
+                Some(earlier) if !earlier.is_removed && before.get(id).is_some_and(|own| own.facts == *facts) => {
                     continue;
                 }
                 Some(earlier) if !earlier.is_removed => "updated",
@@ -120,7 +130,7 @@ impl Registrar {
             entry.register(transaction, change, tools).await?;
         }
         for entry in entries.into_values().filter(|entry| !entry.is_removed) {
-            if self.is_gone(&entry, &served).await? {
+            if self.is_gone(&entry, served).await? {
                 Entry { is_removed: true, ..entry }.register(transaction, "removed", &[]).await?;
             }
         }

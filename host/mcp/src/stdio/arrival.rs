@@ -44,6 +44,10 @@ impl Arrivals {
         Arc::new(Arrival { arrivals: self.clone(), number, bytes })
     }
 
+    pub fn has_waiting_call(&self) -> bool {
+        !self.book.lock().waiting.is_empty()
+    }
+
     pub async fn room(&self) {
         self.until_open_bytes(MAX_OPEN_BYTES).await;
     }

@@ -4,59 +4,108 @@
 //! their order; it gives calls five seconds once input has ended; and it leaves some bad requests unanswered.
 
 mod arrival;
+mod calls;
 mod output;
 
 use std::io;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use nexus_core::lines::{Line, Lines};
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorData, GetExtensions, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorData, GetExtensions, ServerJsonRpcMessage,
+};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
 use tokio::io::AsyncRead;
+use tokio::sync::mpsc;
 
 use crate::Endpoint;
 use crate::connection::Connection;
 pub use arrival::Arrival;
 use arrival::Arrivals;
+use calls::Calls;
 use output::Output;
 
 /// What an open read counts as. Its answer can be the whole state, so only a few are taken on at once.
 const READ_BYTES: usize = 8 << 20;
+/// How long the reader keeps the thread while input is waiting.
+const TURN: Duration = Duration::from_micros(500);
 
 /// Serves one client until its input ends or the endpoint is closed, and the calls under way are answered.
 pub async fn serve_stdio(endpoint: &Endpoint) -> io::Result<()> {
     let (input, output) = rmcp::transport::io::stdio_pipes();
     let (output, writing) = Output::start(output);
-    let lines = Lines::new(input, endpoint.catalog.max_request_bytes());
-    let transport = Stdio { lines, output, arrivals: Arc::default(), endpoint: endpoint.clone(), has_ended: false };
-    let served = match Connection::new(Arc::new(endpoint.clone())).serve(transport).await {
+    // What waits in the channel counts among the arrivals.
+    let (connection, arrivals, (to_rmcp, messages)) =
+        (Connection::new(Arc::new(endpoint.clone())), Arc::<Arrivals>::default(), mpsc::unbounded_channel());
+    let calls = Calls::new(&connection, output.clone(), arrivals.clone(), &to_rmcp);
+    let reader = Reader { endpoint: endpoint.clone(), output: output.clone(), arrivals, calls, to_rmcp };
+    let reading = tokio::spawn(reader.read(Lines::new(input, endpoint.catalog.max_request_bytes())));
+    let served = match connection.serve(Stdio { messages, output }).await {
         Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(io::Error::other(error)),
     };
+    reading.abort();
     writing.finish().await;
     served
 }
 
-struct Stdio<R> {
-    lines: Lines<R>,
+struct Reader {
+    endpoint: Endpoint,
     output: Output,
     arrivals: Arc<Arrivals>,
-    endpoint: Endpoint,
-    has_ended: bool,
+    calls: Arc<Calls>,
+    to_rmcp: mpsc::UnboundedSender<ClientJsonRpcMessage>,
 }
 
-impl<R: AsyncRead + Unpin + Send> Stdio<R> {
-    /// The next line, once there is room for what comes of it. `None` at the end of input.
-    async fn next_line(&mut self) -> Option<Line> {
-        let line = async {
-            self.output.room().await;
-            self.arrivals.room().await;
-            self.lines.next().await
+impl Reader {
+    async fn read(self, mut lines: Lines<impl AsyncRead + Unpin>) {
+        let read_all = async {
+            let mut yielded = Instant::now();
+            while let Some(line) = self.next_line(&mut lines).await {
+                let for_rmcp =
+                    if let Line::Whole(bytes) = line { self.calls.take(bytes).map(Line::Whole) } else { Some(line) };
+                let is_forwarded = for_rmcp.map(|line| self.forward(&line)).is_some();
+                // Calls that never wait would keep their own answers from being written.
+                if is_forwarded || (lines.has_more() && yielded.elapsed() > TURN) {
+                    tokio::task::yield_now().await;
+                    yielded = Instant::now();
+                }
+            }
         };
-        self.endpoint.closing.run_until_cancelled(line).await?
+        self.endpoint.closing.run_until_cancelled(read_all).await;
+        self.endpoint.close();
+        self.arrivals.all_answered().await;
+    }
+
+    /// The next line, once there is room for what comes of it. `None` at the end of input.
+    async fn next_line(&self, lines: &mut Lines<impl AsyncRead + Unpin>) -> Option<Line> {
+        self.output.room().await;
+        self.arrivals.room().await;
+        lines.next().await
+    }
+
+    fn forward(&self, line: &Line) {
+        let Some(mut message) = self.parse(line) else { return };
+        match &mut message {
+            ClientJsonRpcMessage::Request(request) => {
+                let is_call = matches!(request.request, ClientRequest::CallToolRequest(_));
+                let is_read = matches!(request.request, ClientRequest::ReadResourceRequest(_));
+                let bytes = line.size() + if is_read { READ_BYTES } else { 0 };
+                request.request.extensions_mut().insert(self.arrivals.admit(bytes, is_call));
+            }
+            ClientJsonRpcMessage::Notification(notice) => {
+                if let ClientNotification::CancelledNotification(cancelled) = &notice.notification {
+                    cancelled.params.request_id.iter().for_each(|id| self.calls.cancel(id));
+                }
+                notice.notification.extensions_mut().insert(self.arrivals.admit(line.size(), false));
+            }
+            _ => {}
+        }
+        drop(self.to_rmcp.send(message));
     }
 
     fn parse(&self, line: &Line) -> Option<ClientJsonRpcMessage> {
@@ -83,7 +132,12 @@ impl<R: AsyncRead + Unpin + Send> Stdio<R> {
     }
 }
 
-impl<R: AsyncRead + Unpin + Send> Transport<RoleServer> for Stdio<R> {
+struct Stdio {
+    messages: mpsc::UnboundedReceiver<ClientJsonRpcMessage>,
+    output: Output,
+}
+
+impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
@@ -99,22 +153,7 @@ impl<R: AsyncRead + Unpin + Send> Transport<RoleServer> for Stdio<R> {
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        while !self.has_ended
-            && let Some(line) = self.next_line().await
-        {
-            let Some(mut message) = self.parse(&line) else { continue };
-            if let ClientJsonRpcMessage::Request(request) = &mut message {
-                let is_call = matches!(request.request, ClientRequest::CallToolRequest(_));
-                let is_read = matches!(request.request, ClientRequest::ReadResourceRequest(_));
-                let bytes = line.size() + if is_read { READ_BYTES } else { 0 };
-                request.request.extensions_mut().insert(self.arrivals.admit(bytes, is_call));
-            }
-            return Some(message);
-        }
-        self.has_ended = true;
-        self.endpoint.close();
-        self.arrivals.all_answered().await;
-        None
+        self.messages.recv().await
     }
 
     async fn close(&mut self) -> io::Result<()> {

@@ -4,7 +4,6 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rmcp::model::ServerJsonRpcMessage;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
@@ -54,9 +53,13 @@ impl Output {
         (output.clone(), Writing(output, task))
     }
 
-    pub fn push(&self, message: &ServerJsonRpcMessage) {
+    pub fn push(&self, message: &impl serde::Serialize) {
+        self.push_with(|line| serde_json::to_writer(line, message));
+    }
+
+    pub fn push_with(&self, write: impl FnOnce(&mut Vec<u8>) -> serde_json::Result<()>) {
         let bytes = &mut self.0.backlog.lock().bytes;
-        if let Err(error) = serde_json::to_writer(&mut *bytes, message) {
+        if let Err(error) = write(bytes) {
             tracing::error!("cannot write a message: {error}");
         }
         bytes.push(b'\n');

@@ -107,7 +107,8 @@ impl Routine {
             }
         }
         unit.push_generated("return");
-        unit.append(&self.form.wrap(&self.code));
+        let is_plain = self.form == Form::Body && !self.code.text().contains("await");
+        unit.append(&if is_plain { Form::PlainBody } else { self.form }.wrap(&self.code));
         unit.push_generated(match self.form {
             // By the time that the server hears of an event, the browser has dealt with it.
             Form::Callback => "()({preventDefault(){},stopPropagation(){},...$args.event})}})",

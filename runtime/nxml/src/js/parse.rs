@@ -16,6 +16,8 @@ pub enum Form {
     /// The body of an async function.
     #[default]
     Body,
+    /// A body without `await`, as it is run. It needs no promise, which would be much of the cost of a short call.
+    PlainBody,
     Expression,
     /// An expression that yields a function, to be called with an event.
     Callback,
@@ -28,6 +30,7 @@ impl Form {
     pub(super) fn wrap(self, code: &Snippet) -> Snippet {
         let (before, after) = match self {
             Self::Body => ("(async()=>{\n", "\n})"),
+            Self::PlainBody => ("(()=>{\n", "\n})"),
             Self::Expression | Self::Callback => ("(()=>(\n", "\n))"),
             Self::Script => ("", ""),
         };

@@ -75,7 +75,7 @@ fn each_form_of_the_view_has_its_meaning() {
         ),
         (
             "<Widget bind:rows='$state.xs' on:pick='(v) => $emit(\"p\", v)'><Row/></Widget>",
-            "Widget[bind:rows={$state.xs} on:pick=handler(events:emit:p) Row[]]",
+            "Widget[on:pick=handler(events:emit:p) Row[]]",
         ),
     ];
     for (view, expected) in cases {

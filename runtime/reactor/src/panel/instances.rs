@@ -1,7 +1,7 @@
 //! The separate states of one panel. Each is a [`Panel`] of its own, in memory only while it is in use.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use super::{Panel, Shared};
@@ -14,19 +14,40 @@ const KEPT: usize = 2000;
 #[derive(Default)]
 pub struct Instances {
     open: HashMap<Arc<str>, (Panel, Instant)>,
-    /// When to look for unused ones again: at this size, or after this time.
-    next_sweep: Option<(usize, Instant)>,
+    /// How many the last sweep left.
+    left: usize,
+    has_sweeper: bool,
+}
+
+impl Instances {
+    fn sweep(&mut self) {
+        let (is_crowded, now) = (self.open.len() > KEPT, Instant::now());
+        let is_in_use = |panel: &Panel| Arc::strong_count(&panel.0) > 1 || Arc::strong_count(&panel.0.ledger) > 1;
+        self.open.retain(|_, (panel, used)| is_in_use(panel) || (!is_crowded && now - *used < IDLE));
+        self.left = self.open.len();
+    }
+}
+
+async fn sweep_now_and_then(root: Weak<Shared>) {
+    loop {
+        tokio::time::sleep(IDLE / 4).await;
+        let Some(root) = root.upgrade() else { return };
+        root.instances.lock().sweep();
+    }
 }
 
 impl Panel {
     /// The state with this key, which shares this panel's program. Only the panel that was loaded has instances.
     pub fn instance(&self, key: &str) -> Self {
         let (mut instances, now) = (self.0.instances.lock(), Instant::now());
-        if instances.next_sweep.is_none_or(|(size, time)| instances.open.len() >= size || now >= time) {
-            let is_crowded = instances.open.len() > KEPT;
-            let is_in_use = |panel: &Self| Arc::strong_count(&panel.0) > 1 || Arc::strong_count(&panel.0.ledger) > 1;
-            instances.open.retain(|_, (panel, used)| is_in_use(panel) || (!is_crowded && now - *used < IDLE));
-            instances.next_sweep = Some(((2 * instances.open.len()).max(KEPT + 1), now + IDLE / 4));
+        if instances.open.len() > KEPT.max(2 * instances.left) {
+            instances.sweep();
+        }
+        if !instances.has_sweeper
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            instances.has_sweeper = true;
+            runtime.spawn(sweep_now_and_then(Arc::downgrade(&self.0)));
         }
         let (panel, used) = instances.open.entry(key.into()).or_insert_with_key(|key| {
             let id = InstanceId { panel: self.id().into(), instance: key.clone() };

@@ -7,10 +7,11 @@ mod schema;
 mod signature;
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
 use nexus_nxml::{self as nxml, Diagnostic, Severity, Source, Token, TokenKind, Tokens, Visibility};
 
 use crate::locks::Claim;

@@ -1,8 +1,8 @@
 //! Compiles routines and libraries at their first use. The compiler is QuickJS's own, so it runs in the sandbox.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
@@ -52,8 +52,8 @@ impl Bytecode {
         if let Some(bytecode) = self.0.lock().by_name.get(&name) {
             return Ok(bytecode.clone());
         }
-        let job = Value::from_iter([("source", required(source())?), ("name", name.as_str().into())]);
-        let bytecode = Box::pin(compile(context, &job)).await?;
+        let job = Message::default().value(&required(source())?).text(&name);
+        let bytecode = Box::pin(compile(context, job)).await?;
         let mut cache = self.0.lock();
         if cache.bytes < MAX_CACHED_BYTES && cache.by_name.insert(name, bytecode.clone()).is_none() {
             cache.bytes += bytecode.len();
@@ -62,10 +62,10 @@ impl Bytecode {
     }
 }
 
-async fn compile(context: Context<'_>, job: &Value) -> Result<Arc<[u8]>, CallError> {
+async fn compile(context: Context<'_>, job: Message) -> Result<Arc<[u8]>, CallError> {
     let (runtime, mut compiler) = (context.runtime, Compiler { context, result: None });
     let time = runtime.limits.running_time(Some(0));
-    let ended = runtime.sandbox.run(Message::default().value(job).0, time, context.lane, &mut compiler).await;
+    let ended = runtime.sandbox.run(job.0, time, context.lane, &mut compiler).await;
     ended.map_err(|fault| faults::of_sandbox(fault, &runtime.limits, time, "max_call_ms"))?;
     required(compiler.result)?
 }

@@ -32,8 +32,13 @@ impl Handles {
 }
 
 /// A message to the guest.
-#[derive(Default)]
 pub struct Message(pub Vec<u8>);
+
+impl Default for Message {
+    fn default() -> Self {
+        Self(Vec::with_capacity(64))
+    }
+}
 
 impl Message {
     pub fn tag(mut self, tag: u8) -> Self {

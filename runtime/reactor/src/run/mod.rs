@@ -213,15 +213,15 @@ impl<'a> Run<'a> {
 
     async fn run_script(&mut self, arguments: &Value) -> Result<(), CallError> {
         let (context, unit) = (self.context, self.frames[0].unit);
-        let mut job = Message::default().tag(wire::OBJECT).text("args").value(arguments);
-        if let Some(routine) = unit.routine(context.program) {
-            job = job.text("bytecode").bytes(&bytecode::of_unit(context, unit).await?);
-            job = job.text("isCallback").value(&Value::Bool(routine.is_callback()));
-        }
-        let job = job.text("isHandler").value(&Value::Bool(matches!(unit, Unit::Handler(_))));
-        let job = job.text("caller").tag(wire::OBJECT).text("name").text(context.caller.name()).tag(wire::END);
-        let job = if context.tester.is_some() { job.text("isTest").tag(wire::TRUE) } else { job }.tag(wire::END);
-
+        let job = Message::default().value(arguments).text(context.caller.name());
+        let job = match unit.routine(context.program) {
+            Some(routine) => {
+                let flags = [matches!(unit, Unit::Handler(_)), routine.is_callback(), context.tester.is_some()];
+                let job = job.bytes(&bytecode::of_unit(context, unit).await?);
+                flags.into_iter().fold(job, |job, flag| job.value(&flag.into()))
+            }
+            None => job,
+        };
         let ended = context.runtime.sandbox.run(job.0, self.running_time(), context.lane, self).await;
         match (self.verdict.take(), ended) {
             (Some(verdict), _) => verdict,

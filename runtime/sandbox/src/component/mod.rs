@@ -103,7 +103,7 @@ impl Sandbox {
             let (shared, wasm) = (self.0.clone(), guest.component.clone());
             let compiling = tokio::task::spawn_blocking(move || {
                 let hash = String::from_iter(Sha256::digest(&wasm).iter().map(|byte| format!("{byte:02x}")));
-                let (engine, name) = (shared.code()?.linked.module().engine(), format!("guest-{hash}"));
+                let (engine, name) = (shared.started()?.code.linked.module().engine(), format!("guest-{hash}"));
                 let component: Component = cache::compile(engine, &wasm, shared.settings.cache.as_deref(), &name)?;
                 Ok(GuestPre::new(imports::linker(engine)?.instantiate_pre(&component)?)?)
             });
@@ -120,7 +120,7 @@ impl Sandbox {
         lane: &Lane,
         host: &mut impl GuestHost,
     ) -> Result<Option<Result<Option<String>, Failure>>, Fault> {
-        let (linked, code) = (self.linked(guest).await?, self.0.code()?);
+        let (linked, code) = (self.linked(guest).await?, &self.0.started()?.code);
         let (mailbox, output) = (Mailbox::new(), Output::default());
         let limiter = Limiter::new(&self.0.settings, code.grown_bytes.clone(), true);
         let mut store = Store::new(linked.engine(), Context::new(mailbox.clone(), limiter, &output));
@@ -146,8 +146,9 @@ impl Sandbox {
             }
         };
         let ticking = code.ticker.keep_ticking();
-        let ended =
-            tokio::time::timeout(call.patience, time::limit(call.time, drive)).await.unwrap_or(Err(Fault::Patience));
+        let ended = tokio::time::timeout(call.patience, time::limit(call.time, std::pin::pin!(drive)))
+            .await
+            .unwrap_or(Err(Fault::Patience));
         drop(ticking);
         output.forward(true, host).await;
         ended

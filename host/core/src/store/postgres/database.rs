@@ -196,6 +196,10 @@ pub fn silent() -> Fault {
 fn configure(url: &str) -> Result<Config, String> {
     if !["postgres://", "postgresql://"].iter().any(|scheme| url.trim().starts_with(scheme)) {
         return Err("does not start with postgres://".into());
+    } else if url.matches('@').count() > 1 {
+        return Err("has a second @, which in a password must be %40".into());
+    } else if url.contains("sslrootcert=") {
+        return Err("has sslrootcert; name that file in SSL_CERT_FILE instead".into());
     }
     let url =
         url.trim().replace("sslmode=verify-full", "sslmode=require").replace("sslmode=verify-ca", "sslmode=require");
@@ -206,8 +210,8 @@ fn configure(url: &str) -> Result<Config, String> {
         config.host("localhost");
     }
     let is_remote = |host: &Host| matches!(host, Host::Tcp(name) if name != "localhost" && !name.parse().is_ok_and(|own: std::net::IpAddr| own.is_loopback()));
-    if !url.contains("sslmode=") && !config.get_hosts().iter().any(is_remote) {
-        config.ssl_mode(SslMode::Disable);
+    if !url.contains("sslmode=") {
+        config.ssl_mode(if config.get_hosts().iter().any(is_remote) { SslMode::Require } else { SslMode::Disable });
     }
     if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
         config.password(password);

@@ -5,7 +5,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use nexus_reactor::{InstanceId, Lease, StoreError};
@@ -19,6 +19,8 @@ const NOTE_WIDTH: usize = 64;
 struct FileLease {
     lease: File,
     gate: File,
+    /// The files go with the lease, if it is for one caller's state. A home would otherwise gather two for each caller.
+    passing: Option<[PathBuf; 2]>,
 }
 
 pub async fn take(folder: &Path, id: &InstanceId, deadline: Instant) -> Result<Box<dyn Lease>, StoreError> {
@@ -27,10 +29,16 @@ pub async fn take(folder: &Path, id: &InstanceId, deadline: Instant) -> Result<B
     let (lease_path, gate_path) = (folder.join(format!("{name}.lease")), folder.join(format!("{name}.gate")));
     let open = |path| File::options().create(true).write(true).truncate(false).open(path);
     let take = async {
-        let (gate, lease) = (open(&gate_path)?, open(&lease_path)?);
-        let is_taken = lock(&gate, deadline).await? && lock(&lease, deadline).await?;
-        gate.unlock()?;
-        io::Result::Ok(is_taken.then_some(FileLease { lease, gate }))
+        loop {
+            let (gate, lease) = (open(&gate_path)?, open(&lease_path)?);
+            let is_taken = lock(&gate, deadline).await? && lock(&lease, deadline).await?;
+            gate.unlock()?;
+            if !is_taken || !was_removed(&lease)? {
+                let passing = (is_taken && cfg!(unix) && !id.instance.is_empty())
+                    .then(|| [gate_path.clone(), lease_path.clone()]);
+                return io::Result::Ok(is_taken.then_some(FileLease { lease, gate, passing }));
+            }
+        }
     };
     match take.await {
         Ok(Some(lease)) => Ok(Box::new(lease)),
@@ -43,6 +51,13 @@ pub async fn take(folder: &Path, id: &InstanceId, deadline: Instant) -> Result<B
             lease_path.display()
         ))),
     }
+}
+
+fn was_removed(file: &File) -> io::Result<bool> {
+    #[cfg(unix)]
+    return Ok(std::os::unix::fs::MetadataExt::nlink(&file.metadata()?) == 0);
+    #[cfg(not(unix))]
+    file.metadata().map(|_| false)
 }
 
 /// Gives `false` at the deadline.
@@ -75,6 +90,9 @@ impl Lease for FileLease {
 /// Closing would not do: a child process that is just being started shares the lock for a moment.
 impl Drop for FileLease {
     fn drop(&mut self) {
+        if let Some(paths) = self.passing.as_ref().filter(|_| !self.is_wanted()) {
+            paths.iter().for_each(|path| drop(fs::remove_file(path)));
+        }
         drop(self.lease.unlock());
     }
 }

@@ -1,0 +1,206 @@
+//! Answers `tools/call` straight from the line that was read.
+//!
+//! rmcp would parse it several times over and pass it between three tasks, which costs more than the call. It still
+//! gets each call that is malformed or has a question.
+
+use std::collections::HashMap;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Waker};
+
+use nexus_core::catalog::{Answer, Catalog, Client, Permit};
+use nexus_core::relay::{Dialogue, Refusal};
+use parking_lot::Mutex;
+use rmcp::model::{
+    ClientJsonRpcMessage, GetExtensions, ProgressToken, ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerResult,
+};
+use serde::Deserialize;
+use serde_json::{Map, Value as Json, json};
+use tokio::sync::mpsc;
+use tokio::task::AbortHandle;
+use tokio::task::coop::unconstrained;
+
+use super::arrival::{Arrival, Arrivals};
+use super::output::Output;
+use crate::connection::{Connection, Session};
+use crate::dialogue::Wanted;
+use crate::notices::Notices;
+use crate::request::{SERVER_INFO, is_protocols, question_kinds, server, sign_if};
+use crate::{Endpoint, results};
+
+pub struct Calls {
+    endpoint: Arc<Endpoint>,
+    catalog: Catalog,
+    session: Arc<Mutex<Session>>,
+    output: Output,
+    arrivals: Arc<Arrivals>,
+    to_rmcp: mpsc::WeakUnboundedSender<ClientJsonRpcMessage>,
+    waiting: Mutex<HashMap<RequestId, AbortHandle>>,
+    /// What a result has only in the modern era.
+    modern_members: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Request<'a> {
+    jsonrpc: &'a str,
+    id: RequestId,
+    method: &'a str,
+    params: Params,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Params {
+    name: String,
+    arguments: Option<Map<String, Json>>,
+    #[serde(default, rename = "_meta")]
+    meta: Map<String, Json>,
+}
+
+struct Call {
+    id: RequestId,
+    tool: String,
+    arguments: Json,
+    client: Client,
+    notices: Notices,
+    is_modern: bool,
+}
+
+impl Calls {
+    pub fn new(
+        connection: &Connection,
+        output: Output,
+        arrivals: Arc<Arrivals>,
+        to_rmcp: &mpsc::UnboundedSender<ClientJsonRpcMessage>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            endpoint: connection.endpoint.clone(),
+            catalog: connection.endpoint.catalog.within(Permit::Everything),
+            session: connection.session.clone(),
+            output,
+            arrivals,
+            to_rmcp: to_rmcp.downgrade(),
+            waiting: Mutex::default(),
+            modern_members: format!(r#","resultType":"complete","_meta":{}"#, json!({ SERVER_INFO: server() })),
+        })
+    }
+
+    /// Gives the line back if it is for rmcp.
+    pub fn take(self: &Arc<Self>, line: Vec<u8>) -> Option<Vec<u8>> {
+        // A call that rmcp has must not be overtaken.
+        let Some(call) = self.read(&line).filter(|_| !self.arrivals.has_waiting_call()) else { return Some(line) };
+        let (id, arrival) = (call.id.clone(), self.arrivals.admit(line.len(), false));
+        let mut answering = Box::pin(self.clone().answer(call, line, arrival));
+        // At its first poll a call takes its place in its panel's line, and most are done by the end of it.
+        if pin!(unconstrained(&mut answering)).poll(&mut Context::from_waker(Waker::noop())).is_pending() {
+            let (calls, own, mut waiting) = (self.clone(), id.clone(), self.waiting.lock());
+            let task = tokio::spawn(async move {
+                answering.await;
+                calls.waiting.lock().remove(&own);
+            });
+            waiting.insert(id, task.abort_handle());
+        }
+        None
+    }
+
+    /// The call rolls back, and gets no answer.
+    pub fn cancel(&self, id: &RequestId) {
+        self.waiting.lock().remove(id).inspect(AbortHandle::abort);
+    }
+
+    fn read(&self, line: &[u8]) -> Option<Call> {
+        let Ok(Request { jsonrpc: "2.0", id, method: "tools/call", params }) = serde_json::from_slice(line) else {
+            return None;
+        };
+        let Params { name: tool, arguments, mut meta } = params;
+        let (mut version, mut capabilities, mut name, mut level, mut token) = (None, None, None, None, None);
+        for (key, value) in &meta {
+            match key.strip_prefix("io.modelcontextprotocol/").unwrap_or_default() {
+                "protocolVersion" => version = Some(value),
+                "clientCapabilities" => capabilities = value.is_object().then_some(value),
+                "clientInfo" => name = Some(value["name"].as_str().filter(|_| value["version"].is_string())?),
+                "logLevel" => level = Some(Deserialize::deserialize(value).ok()?),
+                _ if key == "progressToken" => token = Some(ProgressToken::deserialize(value).ok()?),
+                _ => {}
+            }
+        }
+        let session = self.session.lock();
+        let (name, kinds, level) = match version {
+            Some(version) if version == ProtocolVersion::V_2026_07_28.as_str() => {
+                (name, question_kinds(capabilities?), level)
+            }
+            Some(_) => return None,
+            None => {
+                session.client.as_ref().map(|(name, kinds)| (Some(name.as_str()), kinds.clone(), session.log_level))?
+            }
+        };
+        let (caller, is_modern) = (self.endpoint.caller_named(None, name), version.is_some());
+        meta.retain(|key, _| !is_protocols(key));
+        let mut client = Client { meta, dialogue: Some(Dialogue { kinds, memo: None }), ..caller.into() };
+        let notices = Notices::for_client(&mut client, token, level);
+        Some(Call { id, tool, arguments: arguments.map_or(Json::Null, Json::Object), client, notices, is_modern })
+    }
+
+    async fn answer(self: Arc<Self>, call: Call, line: Vec<u8>, arrival: Arc<Arrival>) {
+        let Call { id, tool, arguments, client, mut notices, is_modern } = call;
+        let notify = |notification| {
+            self.output.push(&ServerJsonRpcMessage::notification(notification));
+            self.output.room()
+        };
+        let wanted = Wanted::Call(&tool, &arguments);
+        match notices.during(notify, pin!(wanted.get(&self.endpoint, &self.catalog, &client))).await {
+            Ok(answer) => self.respond(id, answer, is_modern),
+            Err(Refusal::Questions(round)) => {
+                let (Ok(ClientJsonRpcMessage::Request(mut request)), Some(rmcp)) =
+                    (serde_json::from_slice(&line), self.to_rmcp.upgrade())
+                else {
+                    return self
+                        .output
+                        .push(&ServerJsonRpcMessage::error(results::error(Refusal::Questions(round), None), Some(id)));
+                };
+                request.request.extensions_mut().insert(round);
+                request.request.extensions_mut().insert(arrival);
+                drop(rmcp.send(ClientJsonRpcMessage::Request(request)));
+            }
+            Err(refusal) => self.output.push(&ServerJsonRpcMessage::error(results::error(refusal, None), Some(id))),
+        }
+    }
+
+    /// The result object stands in the answer twice, and is serialised once.
+    fn write_plain(
+        &self,
+        line: &mut Vec<u8>,
+        id: &RequestId,
+        answer: &Answer,
+        is_modern: bool,
+    ) -> serde_json::Result<()> {
+        let text = serde_json::to_string(&answer.json)?;
+        line.extend(br#"{"jsonrpc":"2.0","id":"#);
+        serde_json::to_writer(&mut *line, id)?;
+        line.extend(br#","result":{"content":[{"type":"text","text":"#);
+        serde_json::to_writer(&mut *line, &text)?;
+        let (is_error, era) =
+            (if answer.success { "false" } else { "true" }, if is_modern { &self.modern_members } else { "" });
+        for part in [r#"}],"structuredContent":"#, &text, r#","isError":"#, is_error, era, "}}"] {
+            line.extend(part.as_bytes());
+        }
+        Ok(())
+    }
+
+    fn respond(&self, id: RequestId, answer: Answer, is_modern: bool) {
+        if !answer.is_relayed && answer.json.get("content").is_none() {
+            return self.output.push_with(|line| self.write_plain(line, &id, &answer, is_modern));
+        }
+        let mut result = results::of_call(answer);
+        sign_if(is_modern, &mut result.meta);
+        let mut result = ServerResult::CallToolResult(result);
+        if is_modern {
+            result.fill_missing_result_type();
+        } else {
+            result.strip_result_type_for_legacy_peer();
+            result.strip_non_object_output_for_legacy_peer();
+        }
+        self.output.push(&ServerJsonRpcMessage::response(result, id));
+    }
+}

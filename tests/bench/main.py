@@ -1,0 +1,131 @@
+#!/usr/bin/env python3
+"""Times a release build as a client sees it: tests/bench/main.py [PART...]. $NEXUS names another binary."""
+
+import asyncio
+import os
+import pathlib
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+from client import NEXUS, check, request, serving, start_ms
+
+PANEL = pathlib.Path(__file__).with_name("bench.nxml")
+FILE = str(PANEL)
+STORES = {"in memory": ["--memory"], "on disk": []}
+
+
+def calls(_: pathlib.Path) -> None:
+    for label, flags in STORES.items():
+        with serving(FILE, *flags) as client:
+            client.calls_per_second("count", 2000)
+            trip, rate = client.median_ms("count", 2000), client.calls_per_second("count", 10_000)
+            size = client.resident_mib()
+        start = start_ms("count", FILE, *flags)
+        print(f"{label}: round trip {trip:.3f} ms, {rate:.0f} calls/s, first result {start:.0f} ms, {size:.0f} MiB")
+
+
+def lists(_: pathlib.Path) -> None:
+    with serving(FILE) as client:
+        for rows in [100, 10_000, 100_000]:
+            client.ms("grow", to=rows)
+            change, append, spread = (client.median_ms(tool, 21) for tool in ["close", "append", "spread"])
+            stale = statistics.median((client.ms("append"), client.ms("tally"))[1] for _ in range(21))
+            fresh = statistics.median((client.ms("count"), client.ms("tally"))[1] for _ in range(21))
+            print(
+                f"{rows} rows: append {append:.2f} ms, find and change {change:.1f} ms, spread {spread:.1f} ms,",
+                end=" ",
+            )
+            print(f"computed value {stale:.1f} ms, or {fresh:.2f} ms if its inputs have not changed")
+
+
+def panels(home: pathlib.Path) -> None:
+    sizes = {}
+    for count in [10, 1000]:
+        (folder := home / str(count)).mkdir()
+        for number in range(count):
+            (folder / f"{number}.nxml").write_text(PANEL.read_text().replace('"bench"', f'"p{count}-{number}"'))
+        first = start_ms(f"p{count}-0__count", str(folder), runs=1)
+        with serving(str(folder)) as client:
+            for number in range(count):
+                client.ms(f"p{count}-{number}__count")
+            sizes[count] = client.resident_mib()
+        later = start_ms(f"p{count}-0__count", str(folder), runs=3)
+        print(f"{count} panels: first result {later:.0f} ms, or {first:.0f} ms in a new home")
+    print(f"each further panel: {(sizes[1000] - sizes[10]) * 1024 / 990:.0f} KiB")
+
+
+def large_state(_: pathlib.Path) -> None:
+    for mebibytes in [5, 50]:
+        with serving(FILE) as client:
+            for rows in range(5000, mebibytes * 4000 + 1, 5000):
+                client.ms("grow", to=rows, width=226)
+        print(f"{mebibytes} MiB of state: first result {start_ms('count', FILE, runs=3):.0f} ms")
+
+
+def million(_: pathlib.Path) -> None:
+    with serving(FILE) as client:
+        for done in range(100_000, 1_000_001, 100_000):
+            rate = client.calls_per_second("count", 100_000)
+            if done in (100_000, 1_000_000):
+                print(f"after {done} commits: {client.resident_mib():.0f} MiB, {rate:.0f} calls/s")
+    print(f"after those: first result {start_ms('count', FILE):.0f} ms")
+
+
+def checking(home: pathlib.Path) -> None:
+    for kibibytes in [100, 1000]:
+        body = "$state.rows.find(row => row.id === $state.n).open = true; return $state.rows.length"
+        tools = "".join(f'<Handler name="t{number:05}">{body}</Handler>\n' for number in range(kibibytes * 1024 // 118))
+        (file := home / "large.nxml").write_text(PANEL.read_text().replace("</Logic>", f"{tools}</Logic>"))
+        began = time.perf_counter()
+        subprocess.run([NEXUS, "check", file], check=True, capture_output=True)
+        print(f"check, {file.stat().st_size >> 10} KiB: {1000 * (time.perf_counter() - began):.0f} ms")
+
+
+def first_start(home: pathlib.Path) -> None:
+    print(f"empty cache: first result {start_ms('count', FILE, runs=1, XDG_CACHE_HOME=str(home / 'cache')):.0f} ms")
+
+
+async def call_over_http(port: int, count: int) -> list[float]:
+    (reader, writer), body, times = await asyncio.open_connection("127.0.0.1", port), request(1, "count"), []
+    head = (
+        "POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n"
+        "accept: application/json, text/event-stream\r\nmcp-protocol-version: 2026-07-28\r\n"
+        f"mcp-method: tools/call\r\nmcp-name: count\r\ncontent-length: {len(body)}\r\n\r\n"
+    )
+    for _ in range(count):
+        began = time.perf_counter()
+        writer.write(head.encode() + body)
+        length = re.findall(rb"content-length: (\d+)", await reader.readuntil(b"\r\n\r\n"))[0]
+        check(await reader.readexactly(int(length)))
+        times.append(1000 * (time.perf_counter() - began))
+    writer.close()
+    return times
+
+
+def http(_: pathlib.Path) -> None:
+    async def load(port: int, connections: int) -> list[list[float]]:
+        return await asyncio.gather(*(call_over_http(port, 20_000 // connections) for _ in range(connections)))
+
+    with subprocess.Popen([NEXUS, "serve", FILE, "--http", "0"], stderr=subprocess.PIPE, text=True) as server:
+        try:
+            port = next(int(port) for line in server.stderr or [] for port in re.findall(r":(\d+)/mcp", line))
+            for connections in [20, 200]:
+                began = time.perf_counter()
+                times = sorted(own for each in asyncio.run(load(port, connections)) for own in each)
+                rate, median, p99 = len(times) / (time.perf_counter() - began), times[10_000], times[19_800]
+                print(f"HTTP, {connections} connections: {rate:.0f} calls/s, median {median:.1f} ms, p99 {p99:.1f} ms")
+        finally:
+            server.terminate()
+
+
+PARTS = {part.__name__: part for part in [calls, lists, panels, large_state, million, checking, first_start, http]}
+for name in sys.argv[1:] or PARTS:
+    if name not in PARTS:
+        sys.exit(f"there is no part {name}; there are {', '.join(PARTS)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["NEXUS_HOME"] = scratch
+        PARTS[name](pathlib.Path(scratch))
