@@ -148,7 +148,7 @@ test("an agent's command is shown exactly, and failures are shown where they bel
 
   const request = card(page, "Look at missing");
   await shows(fact(request, "Command"), target);
-  await shows(fact(request, "Asked by"), /^claude/);
+  await shows(fact(request, "Asked by"), /^agent:claude/);
   await button(request, "Approve").click();
   await shows(request.getByRole("alert"), /cannot be introspected/);
 

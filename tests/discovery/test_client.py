@@ -73,7 +73,7 @@ def test_webhooks_alone_keep_the_tools_in_step(user, site):
 
 def test_a_refusal_has_its_status(user, site):
     nexus = Serving(user)
-    with pytest.raises(NexusError, match="token is not valid") as wrong:
+    with pytest.raises(NexusError, match="token is not known") as wrong:
         Registry(nexus.url, token="wrong")
     with Registry(nexus.url) as registry, pytest.raises(NexusError, match="admin token") as missing:
         registry.subscribe("planner", site.url)

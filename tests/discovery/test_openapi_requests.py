@@ -103,7 +103,7 @@ class Api:
         self.site, self.elsewhere = site, elsewhere
         site.otherwise = elsewhere.otherwise = {"fine": True}
         site.routes = {"/specs/3.json": version_3(elsewhere.url), "/specs/2.json": version_2()}
-        user.env["KEY"] = KEY
+        user.env |= dict.fromkeys(["KEY", "NEW_QUERY_KEY", "NEW_BEARER_KEY", "NEW_BASIC_KEY"], KEY)
         self.shown = user.show(user.admit(f"{site.url}/specs/3.json", "new", "--auth-env", "KEY")["approval_id"])
         user.admit(f"{site.url}/specs/2.json", "old")
         self.nexus = Serving(user)

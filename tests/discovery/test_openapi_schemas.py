@@ -80,7 +80,8 @@ def test_references_are_decoded_and_stand_for_parameters_and_bodies(user):
 
 
 def test_an_outside_reference_is_not_fetched(user, site):
-    assert body_of(user, {"$ref": f"{site.url}/pet.json#/Pet"}) == {}
+    note = f"As in {site.url}/pet.json#/Pet, which was not fetched"
+    assert body_of(user, {"$ref": f"{site.url}/pet.json#/Pet"}) == {"description": note}
     assert site.requests == []
 
 

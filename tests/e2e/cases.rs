@@ -104,7 +104,7 @@ impl Step {
         let expected = parse(&self.expect);
         if let Some(resource) = self.read.as_deref() {
             let actual: Json = serde_json::from_str(
-                &catalog.read(&format!("nexus://p/{resource}"), &Caller::new("test").into()).await.unwrap()["contents"]
+                catalog.read(&format!("nexus://p/{resource}"), &Caller::new("test").into()).await.unwrap()["contents"]
                     [0]["text"]
                     .as_str()
                     .unwrap(),

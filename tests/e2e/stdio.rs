@@ -107,3 +107,27 @@ fn names_that_clients_would_refuse_are_listed_in_a_safe_form() {
     let listed = client.request("tools/list", json!({}))["result"]["tools"][1]["name"].as_str().unwrap().to_owned();
     assert_eq!((listed.len(), client.value(&listed)), (64, json!("long")));
 }
+
+#[test]
+fn a_stray_answer_or_a_list_for_a_request_changes_nothing() {
+    let scratch = Scratch::with(&counter(""));
+    let mut client = scratch.serve("p.nxml");
+    assert_eq!(client.value("inc"), 1);
+    let request = crate::support::request(7, "tools/call", json!({ "name": "inc" }));
+    client.write_line(r#"{"jsonrpc":"2.0","id":77,"result":{}}"#);
+    client.write_line(&json!(["2.0", 7, "tools/call", request["params"]]).to_string());
+    assert_eq!(client.value("inc"), 2);
+}
+
+#[test]
+fn an_open_question_does_not_outlast_the_input() {
+    let scratch = Scratch::with(&counter(&tool("ask", "await $ask.elicit('sure', 'Sure?')")));
+    let mut client = scratch.serve("p.nxml");
+    let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": { "elicitation": {} }, "clientInfo": { "name": "c", "version": "1" } });
+    client.write_line(&json!({ "jsonrpc": "2.0", "id": 90, "method": "initialize", "params": hello }).to_string());
+    client.reply(90);
+    client.write_line(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
+    client.write_line(r#"{"jsonrpc":"2.0","id":91,"method":"tools/call","params":{"name":"ask"}}"#);
+    assert!(client.end_input().success());
+    assert_fails(&client.finish(91), "REJECTED", "no answer");
+}

@@ -38,7 +38,11 @@ for (const [mode, path] of [["stdio"], ["streamableHttp", "/mcp"], ["sse", "/sse
       const tools = (await direct.tools()).map(prefixed);
       for (const tool of tools) delete tool.execution;
       assert.ok(tools.length > 10);
-      assert.deepEqual(await relayed.tools(), tools);
+      // The server keeps these for clients that can be asked, as the gateway can.
+      const asking = /get-roots-list|trigger-(elicitation|sampling)-request/;
+      const listed = await relayed.tools();
+      assert.deepEqual(listed.filter(({ name }) => !asking.test(name)), tools);
+      assert.equal(listed.length, tools.length + 3);
     });
 
     test("gives the same results and errors", async () => {

@@ -94,7 +94,11 @@ fn has_parts(container: &Value, keys: Option<&Keys>, parts: &[JSValue]) -> Resul
         Some(list) => list.as_object().get::<_, f64>(rquickjs::atom::PredefinedAtom::Length)? == parts.len() as f64,
         None => keys.is_some_and(|keys| has_keys(container, &keys.atoms)),
     };
-    if !same_keys {
+    let converter = container
+        .as_object()
+        .map(|object| object.get::<_, Value>(rquickjs::atom::PredefinedAtom::ToJSON))
+        .transpose()?;
+    if !same_keys || converter.is_some_and(|converter| converter.is_function()) {
         return Ok(false);
     }
     for (index, sent) in parts.iter().enumerate() {

@@ -90,7 +90,7 @@ pub enum Refusal {
     /// The server's own JSON-RPC error.
     Upstream(Json),
     /// There is none yet.
-    Questions(Round),
+    Questions(Box<Round>),
 }
 
 impl From<CallError> for Refusal {

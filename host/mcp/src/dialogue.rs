@@ -129,7 +129,7 @@ impl Connection {
                     let work = notices.during(|notice| context.peer.send_notification(notice), work);
                     // Dropping the work rolls a call back.
                     match context.ct.run_until_cancelled(work).await {
-                        Some(Err(Refusal::Questions(round))) => round,
+                        Some(Err(Refusal::Questions(round))) => *round,
                         Some(done) => return Ok(Step::Done(done)),
                         None => return Err(ErrorData::internal_error("the request was cancelled", None)),
                     }
@@ -162,7 +162,8 @@ impl Connection {
                     sealed.ok(),
                 )));
             }
-            match ask(context, round.requests).await {
+            let asked = endpoint.closing.run_until_cancelled(ask(context, round.requests)).await;
+            match asked.unwrap_or_else(|| Err("the connection is closing".into())) {
                 Ok(answers) => (client.answers, memo) = (answers, Some(round.memo)),
                 Err(reason) => return Ok(wanted.failed(format!("its question got no answer: {reason}"))),
             }

@@ -27,8 +27,11 @@ const PATIENCE: Duration = Duration::from_millis(250);
 #[derive(Clone)]
 pub struct Apps {
     host: Host,
-    sessions: Arc<Mutex<HashMap<(String, String, String), Open>>>,
+    sessions: Arc<Mutex<HashMap<SessionKey, Open>>>,
 }
+
+/// A panel's id, a session's token, and a caller's name.
+type SessionKey = (String, String, String);
 
 struct Open {
     session: Arc<tokio::sync::Mutex<Session>>,

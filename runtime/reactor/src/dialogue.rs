@@ -42,8 +42,10 @@ pub struct ClientSide {
     /// The kinds of question that it can answer.
     pub kinds: Vec<&'static str>,
     /// Hears of the call while it runs.
-    pub listener: Option<Arc<dyn Fn(Report<'_>) + Send + Sync>>,
+    pub listener: Option<Arc<Listener>>,
 }
+
+type Listener = dyn Fn(Report<'_>) + Send + Sync;
 
 /// News of a call that is still running.
 pub enum Report<'a> {

@@ -29,7 +29,7 @@ pub struct Failure {
     /// What else the caller should know.
     pub warnings: Vec<String>,
     /// What the handler needs answers to. With them in [`CallOptions`](crate::CallOptions), call it again.
-    pub questions: Vec<crate::Question>,
+    pub questions: Box<[crate::Question]>,
 }
 
 impl From<String> for Failure {

@@ -7,7 +7,7 @@ mod scratch;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-pub use client::Client;
+pub use client::{Client, request};
 pub use mock::Mock;
 use nexus::{Host, HostBuilder, Limits, Panel};
 pub use scratch::{Scratch, fetch};

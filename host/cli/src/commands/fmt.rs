@@ -11,7 +11,8 @@ use crate::terminal::{Failed, print_text};
 
 pub async fn run(Fmt { paths, check }: Fmt) -> Result<(), Failed> {
     let (limits, found) = (home::config()?.limits, source::find(&paths));
-    let mut failures = found.errors.iter().map(|(_, error)| Failed::from(error).report()).count();
+    let mut failures = found.errors.len();
+    found.errors.iter().for_each(|(_, error)| tracing::error!("{error}"));
     for path in found.files.iter().filter(|path| !source::is_built(path)) {
         failures += usize::from(format_file(path, check, &limits).await.map_err(Failed::report).is_err());
     }

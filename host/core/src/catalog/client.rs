@@ -84,7 +84,7 @@ impl Client {
         memo.asked.extend(questions.iter().map(|question| (question.key.clone(), question.fingerprint.clone())));
         let requests =
             questions.iter().map(|own| (own.key.clone(), json!({ "method": own.method, "params": own.params })));
-        Err(Refusal::Questions(Round { requests: requests.collect(), memo: json!(memo) }))
+        Err(Refusal::Questions(Round { requests: requests.collect(), memo: json!(memo) }.into()))
     }
 }
 

@@ -13,6 +13,7 @@ use crate::panels::Draft;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "they are handled one at a time")]
 pub enum Proposal {
     Introspection(Target),
     Server { server: Approved, tools: Vec<Item> },

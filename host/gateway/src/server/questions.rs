@@ -64,7 +64,7 @@ impl Server {
             let abandoned = self.parked.lock().remove(&ticket);
             drop(abandoned);
         });
-        Err(Refusal::Questions(round))
+        Err(Refusal::Questions(round.into()))
     }
 }
 

@@ -116,7 +116,7 @@ impl Server {
         let mut result = answer?;
         match result["resultType"].as_str() {
             None | Some("complete") => {}
-            Some("input_required") => return Err(Refusal::Questions(questions::round(&result))),
+            Some("input_required") => return Err(Refusal::Questions(questions::round(&result).into())),
             Some(_) => return Err(self.failure("started a task, which the gateway cannot pass on".into())),
         }
         // What it says of caching holds for its own clients, and ours may not all see the same.

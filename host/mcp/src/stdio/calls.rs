@@ -4,6 +4,8 @@
 //! gets each call that is malformed or has a question.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::marker::PhantomData;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Waker};
@@ -14,7 +16,9 @@ use parking_lot::Mutex;
 use rmcp::model::{
     ClientJsonRpcMessage, GetExtensions, ProgressToken, ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerResult,
 };
-use serde::Deserialize;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value as Json, json};
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
@@ -46,7 +50,29 @@ struct Request<'a> {
     jsonrpc: &'a str,
     id: RequestId,
     method: &'a str,
-    params: Params,
+    params: Object<Params>,
+}
+
+/// serde would also read a struct from a list.
+struct Object<T>(T);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Members<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Members<T> {
+            type Value = T;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<T, A::Error> {
+                T::deserialize(MapAccessDeserializer::new(members))
+            }
+        }
+        deserializer.deserialize_map(Members(PhantomData)).map(Self)
+    }
 }
 
 #[derive(Deserialize)]
@@ -97,11 +123,21 @@ impl Calls {
             let (calls, own, mut waiting) = (self.clone(), id.clone(), self.waiting.lock());
             let task = tokio::spawn(async move {
                 answering.await;
-                calls.waiting.lock().remove(&own);
+                // A client may have used the id again.
+                if let Entry::Occupied(entry) = calls.waiting.lock().entry(own)
+                    && entry.get().id() == tokio::task::id()
+                {
+                    entry.remove();
+                }
             });
             waiting.insert(id, task.abort_handle());
         }
         None
+    }
+
+    /// Only such a client is ever sent a request.
+    pub fn has_legacy_client(&self) -> bool {
+        self.session.lock().client.is_some()
     }
 
     /// The call rolls back, and gets no answer.
@@ -110,7 +146,9 @@ impl Calls {
     }
 
     fn read(&self, line: &[u8]) -> Option<Call> {
-        let Ok(Request { jsonrpc: "2.0", id, method: "tools/call", params }) = serde_json::from_slice(line) else {
+        let Ok(Object(Request { jsonrpc: "2.0", id, method: "tools/call", params: Object(params) })) =
+            serde_json::from_slice(line)
+        else {
             return None;
         };
         let Params { name: tool, arguments, mut meta } = params;
@@ -159,7 +197,7 @@ impl Calls {
                         .output
                         .push(&ServerJsonRpcMessage::error(results::error(Refusal::Questions(round), None), Some(id)));
                 };
-                request.request.extensions_mut().insert(round);
+                request.request.extensions_mut().insert(*round);
                 request.request.extensions_mut().insert(arrival);
                 drop(rmcp.send(ClientJsonRpcMessage::Request(request)));
             }

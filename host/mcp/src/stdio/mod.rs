@@ -103,6 +103,8 @@ impl Reader {
                 }
                 notice.notification.extensions_mut().insert(self.arrivals.admit(line.size(), false));
             }
+            // Before its first request, rmcp would end the connection over an answer that nobody waits for.
+            _ if !self.calls.has_legacy_client() => return,
             _ => {}
         }
         drop(self.to_rmcp.send(message));

@@ -26,6 +26,7 @@ const MAX_SIGNALS: usize = 100;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
+#[expect(clippy::large_enum_variant, reason = "most are operations")]
 pub enum Request {
     Open {
         #[serde(default)]

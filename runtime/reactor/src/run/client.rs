@@ -158,6 +158,6 @@ impl Run<'_> {
             "the call needs an answer to its question `{}`, and changed nothing; make it from a client that can be asked",
             first.key
         );
-        Err(CallError::Rejected(Failure { questions: std::mem::take(&mut self.unanswered), ..message.into() }))
+        Err(CallError::Rejected(Failure { questions: std::mem::take(&mut self.unanswered).into(), ..message.into() }))
     }
 }
