@@ -22,13 +22,13 @@ const MAX_PANELS: usize = 1000;
 
 /// Why nothing was saved.
 struct Refused {
-    error: CallError,
-    diagnostics: Box<Json>,
+    error: Box<CallError>,
+    diagnostics: Json,
 }
 
 impl<E: Into<CallError>> From<E> for Refused {
     fn from(error: E) -> Self {
-        Self { error: error.into(), diagnostics: json!([]).into() }
+        Self { error: Box::new(error.into()), diagnostics: json!([]) }
     }
 }
 
@@ -50,8 +50,8 @@ impl Studio {
         match tokio::spawn(async move { self.try_put(&arguments, &client).await }).await {
             Ok(Ok(value)) => Answer::of_value(value),
             Ok(Err(Refused { error, diagnostics })) => {
-                let mut answer = Answer::from(Err::<(), _>(error));
-                answer.json["diagnostics"] = *diagnostics;
+                let mut answer = Answer::from(Err::<(), _>(*error));
+                answer.json["diagnostics"] = diagnostics;
                 answer
             }
             Err(error) => Err::<(), _>(CallError::Execution(error.to_string().into())).into(),
@@ -113,7 +113,7 @@ impl Studio {
             || CallError::InvalidArgument("the source has errors, and nothing was saved; see `diagnostics`".into());
         program
             .map(|program| (program, diagnostics.clone()))
-            .ok_or_else(|| Refused { error: error(), diagnostics: diagnostics.into() })
+            .ok_or_else(|| Refused { error: error().into(), diagnostics })
     }
 
     async fn candidate(&self, arguments: &Json, client: &Client) -> Result<Candidate, Refused> {
@@ -202,7 +202,7 @@ impl Studio {
             .await
             .map_err(|_| CallError::Timeout("the tests took over a minute; make them shorter".into()))?;
         let error = CallError::Rejected("a test failed, and nothing was saved; see `diagnostics`".into());
-        if failures.is_empty() { Ok(()) } else { Err(Refused { error, diagnostics: Box::new(failures.into()) }) }
+        if failures.is_empty() { Ok(()) } else { Err(Refused { error: error.into(), diagnostics: failures.into() }) }
     }
 
     /// Such as a mount that failed. One that is still waiting for something is not waited for.
