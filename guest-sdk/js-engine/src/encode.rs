@@ -24,11 +24,8 @@ pub fn message(ctx: &Ctx, values: &[JSValue]) -> Result<Vec<u8>> {
         }
         let value = lent(ctx, *value);
         // SAFETY: this only reads its class.
-        match value
-            .as_object()
-            .filter(|_| unsafe { qjs::JS_IsArrayBuffer(value.as_raw()) })
-            .and_then(Object::as_array_buffer)
-        {
+        let is_buffer = unsafe { qjs::JS_IsArrayBuffer(value.as_raw()) };
+        match value.as_object().filter(|_| is_buffer).and_then(Object::as_array_buffer) {
             Some(buffer) => {
                 // SAFETY: no JavaScript runs while the bytes are copied.
                 wire::put_bytes(&mut encoder.message, wire::BYTES, unsafe { buffer.as_bytes() }.unwrap_or_default());
