@@ -91,3 +91,12 @@ test("a private default is never shown, and outlasts an edit", async (t) => {
     assert.doesNotMatch(JSON.stringify(later), /hunter2/);
   });
 });
+
+test("an edit gets the tokens that its code needs, and a failed mount is told", async (t) => {
+  const agent = await Agent.start(t);
+  const mount = '<Lifecycle on="mount"><Handler>throw new Error("no seed")</Handler></Lifecycle>';
+  const { problems } = await agent.put(panel({ logic: tool("add", "return 'none'") + mount }));
+  assert.match(problems[0], /no seed/);
+  await agent.session.call("nexus_put", { panel: "p", edits: [{ old: "'none'", new: "++$state.n" }] });
+  assert.equal(await agent.value("p__add"), 1);
+});
