@@ -64,3 +64,12 @@ test("the approvals page can be reached with the admin token", async (t) => {
   await field(page, "Admin token").waitFor({ state: "hidden" });
   await assertAccessible(page, "approvals");
 });
+
+test("no page can be framed, or run a script that is not the server's", async (t) => {
+  const node = await new Node(t).up();
+  for (const path of ["/", "/p/missing", "/approvals", "/sign-in"]) {
+    const { headers } = await fetch(node.origin + path, { headers: { authorization: `Bearer ${ADMIN}` } });
+    assert.equal(headers.get("x-frame-options"), "DENY");
+    assert.match(headers.get("content-security-policy"), /^default-src 'none'; (script-src 'self'; )?style-src .*frame-ancestors 'none'/);
+  }
+});

@@ -50,6 +50,14 @@ def body_of(user, schema, **schemas):
     return schemas_of(user, staged_of(user, paths, components={"schemas": schemas}))["a"]["properties"]["body"]
 
 
+def test_words_in_another_case_are_understood(user):
+    paths = {"/a": {"get": operation("a", {"name": "q", "in": "Query", "required": "yes"}, security=[{"key": []}])}}
+    schemes = {"key": {"type": "apikey", "in": "Header", "name": "X-Key"}}
+    staged = staged_of(user, paths, components={"securitySchemes": schemes})
+    assert schemas_of(user, staged)["a"]["required"] == ["q"]
+    assert len(user.show(staged["approval_id"])["secrets"]) == 1
+
+
 def test_a_ring_of_references_is_cut(user):
     node = {
         "type": "object",

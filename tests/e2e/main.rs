@@ -16,6 +16,7 @@ mod network;
 mod processes;
 mod rust_handlers;
 mod soak;
+mod spellings;
 mod stdio;
 mod stores;
 mod support;

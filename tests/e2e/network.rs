@@ -258,3 +258,15 @@ fn adopting_ends_with_the_start_and_a_strangers_call_gets_nothing_from_the_owner
     assert_fails(&client.finish(lurking), "PERMISSION_DENIED", "replaced");
     assert!(mock.requests().is_empty());
 }
+
+#[tokio::test]
+async fn no_grant_reaches_a_server_that_listens_on_every_address() {
+    let mock = Mock::echo();
+    let host = crate::support::builder().allow_net(&mock.address.to_string()).build().unwrap();
+    let (panel, get) = (host.load(source("")).await.unwrap(), json!({ "x": ["get", mock.url("/")] }));
+    panel.call("send", get.clone()).await.unwrap();
+    let port = mock.address.to_string().parse::<std::net::SocketAddr>().unwrap().port();
+    nexus_core::grants::guard_address(&host, ([0, 0, 0, 0], port).into());
+    assert_eq!(panel.call("send", get).await.unwrap_err().code(), "PERMISSION_DENIED");
+    assert_eq!(mock.requests().len(), 1);
+}

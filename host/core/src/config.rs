@@ -126,6 +126,18 @@ pub fn read_toml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         {
             message = format!("{found}a text{expected}");
         }
+        let whole_line = text.lines().nth(before.matches('\n').count()).unwrap_or_default();
+        if let Some(odd) = whole_line
+            .chars()
+            .find(|letter| !letter.is_ascii() && (letter.is_whitespace() || "“”‘’\u{200B}".contains(*letter)))
+        {
+            message += &format!(
+                "; the line has the character U+{:04X}, where a plain space or quote may be meant",
+                u32::from(odd)
+            );
+        } else if whole_line.contains(":\\") {
+            message += "; put a path with backslashes in single quotes";
+        }
         format!(
             "line {}, column {}{key}: {}",
             before.matches('\n').count() + 1,

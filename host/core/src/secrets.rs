@@ -108,7 +108,7 @@ impl Secrets {
             // As it is, in a URL, and inside JSON text.
             let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
             let in_json = Json::from(secret).to_string().trim_matches('"').to_owned();
-            self.0.extend([in_url, in_json.replace('/', "\\/"), in_json, secret.into()]);
+            self.0.extend([in_url.replace('+', "%20"), in_url, in_json.replace('/', "\\/"), in_json, secret.into()]);
             // For most secrets they are all the same, and each costs a pass over the reply.
             self.0.dedup();
         }

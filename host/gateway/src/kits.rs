@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use nexus_core::files;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use crate::edit::{EditError, edit};
@@ -30,80 +31,87 @@ pub struct Kit {
 struct KitFile {
     description: Option<String>,
     keywords: Option<Vec<String>>,
-    #[serde(default)]
+    #[serde(default, alias = "mcpServers", alias = "Servers")]
     servers: BTreeMap<String, Json>,
 }
 
-#[derive(Deserialize)]
-struct Entry {
-    command: Option<String>,
-    args: Option<Vec<Json>>,
-    env: Option<BTreeMap<String, Json>>,
-    cwd: Option<String>,
-    #[serde(alias = "url")]
-    uri: Option<String>,
-    notes: Option<String>,
-    enabled: Option<bool>,
-    #[serde(default)]
-    transport: Json,
-}
-
 /// Numbers and booleans are often written without quotes.
-fn text(value: Json) -> String {
-    if let Json::String(text) = value { text } else { value.to_string() }
+fn text(value: &Json) -> String {
+    value.as_str().map_or_else(|| value.to_string(), Into::into)
 }
 
-impl From<Entry> for Settings {
-    fn from(Entry { command, args, env, cwd, uri, notes, enabled, transport }: Entry) -> Self {
-        let common = Self { description: notes, enabled: enabled.filter(|enabled| !enabled), ..Self::default() };
-        let Some(command) = command else {
-            let headers = BTreeMap::deserialize(&transport["headers"]).unwrap_or_default();
-            let is_sse = uri.as_ref().is_some_and(|uri| uri.trim_end_matches('/').ends_with("/sse"));
-            return Self { url: uri, headers, transport: is_sse.then_some(Transport::Sse), ..common };
-        };
-        // Some kits give the whole command line as the command.
-        let is_line = args.as_ref().is_none_or(Vec::is_empty) && !Path::new(&command).exists();
-        let mut words = is_line.then(|| shlex::split(&command)).flatten().unwrap_or_else(|| vec![command]).into_iter();
-        Self {
-            command: words.next(),
-            args: words.chain(args.into_iter().flatten().map(text)).collect(),
-            env: env.into_iter().flatten().map(|(name, value)| (name, text(value))).collect(),
-            cwd,
-            ..common
-        }
-    }
+fn texts(members: Option<BTreeMap<String, Json>>) -> BTreeMap<String, String> {
+    members
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(name, value)| (name, text(&value)))
+        .collect()
+}
+
+/// The error does not quote the value, which may be a secret.
+fn field<T: DeserializeOwned>(object: &Json, name: &str) -> Result<Option<T>, String> {
+    let found = object.as_object().into_iter().flatten().find(|(key, _)| key.trim().eq_ignore_ascii_case(name));
+    found.map_or(Ok(None), |(_, value)| {
+        Option::deserialize(value).map_err(|_| format!("its `{name}` has the wrong type"))
+    })
+}
+
+fn settings_of(entry: &Json) -> Result<Settings, String> {
+    let is_off = field(entry, "enabled")? == Some(false) || field(entry, "disabled")? == Some(true);
+    let common =
+        Settings { description: field(entry, "notes")?, enabled: is_off.then_some(false), ..Settings::default() };
+    let Some(command) = field::<String>(entry, "command")? else {
+        let url: Option<String> = field(entry, "uri")?.or(field(entry, "url")?);
+        let headers = texts(field(&entry["transport"], "headers")?.or(field(entry, "headers")?));
+        let is_sse = url.as_ref().is_some_and(|url| url.trim_end_matches('/').ends_with("/sse"));
+        return Ok(Settings { url, headers, transport: is_sse.then_some(Transport::Sse), ..common });
+    };
+    // Some kits give the whole command line as the command. A backslash in it is more likely a Windows path's than an escape.
+    let args: Vec<Json> = field(entry, "args")?.unwrap_or_default();
+    let is_line = args.is_empty() && !Path::new(&command).exists();
+    let split = is_line
+        .then(|| shlex::split(&if command.contains('\'') { command.clone() } else { command.replace('\\', "\\\\") }));
+    let mut words = split.flatten().unwrap_or_else(|| vec![command]).into_iter();
+    Ok(Settings {
+        command: words.next(),
+        args: words.chain(args.iter().map(text)).collect(),
+        env: texts(field(entry, "env")?),
+        cwd: field(entry, "cwd")?,
+        ..common
+    })
+}
+
+/// By the names of their kits.
+fn kit_files(home: &Path) -> BTreeMap<String, PathBuf> {
+    let paths = home.join("kit.d").read_dir().into_iter().flatten().flatten().map(|file| file.path());
+    let kits = paths.filter(|path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")));
+    kits.filter_map(|path| Some((path.file_stem()?.to_str()?.to_owned(), path))).collect()
 }
 
 /// The names of a home's kits.
 pub fn names(home: &Path) -> Vec<String> {
-    let files = home.join("kit.d").read_dir().into_iter().flatten().flatten();
-    let mut names =
-        Vec::from_iter(files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned())));
-    names.sort();
-    names
+    kit_files(home).into_keys().collect()
 }
 
 impl Kit {
     /// Reads one of a home's kits.
     pub fn read(home: &Path, name: &str) -> Result<Self, EditError> {
-        let (known, path) = (names(home), home.join("kit.d").join(format!("{name}.json")));
-        if !known.iter().any(|known| known == name) {
-            let unknown = nexus_reactor::not_found("kit", name, known.iter().map(String::as_str));
+        let mut known = kit_files(home);
+        let Some(path) = known.remove(name) else {
+            let unknown = nexus_reactor::not_found("kit", name, known.keys().map(String::as_str));
             return Err(EditError::Invalid(format!(
                 "{unknown} (kits are the .json files in {})",
                 home.join("kit.d").display()
             )));
-        }
+        };
         let invalid = |reason: String| EditError::Invalid(format!("{}: {reason}", path.display()));
         let text = files::read_text(&path).map_err(|error| invalid(error.to_string()))?.unwrap_or_default();
         let file: KitFile = serde_json::from_str(&text).map_err(|error| invalid(error.to_string()))?;
         let (mut servers, mut warnings) = (BTreeMap::new(), Vec::new());
         for (own, entry) in file.servers {
-            let (name, read) = (
-                nexus_nxml::id_from_stem(&own),
-                Entry::deserialize(entry).map_err(|_| "a field has the wrong type".into()),
-            );
-            match read.map(Settings::from).and_then(|settings| settings.check(&name).map(|()| settings)) {
+            let name = nexus_nxml::id_from_stem(&own);
+            match settings_of(&entry).and_then(|settings| settings.check(&name).map(|()| settings)) {
                 Ok(_) if servers.contains_key(&name) => {
                     warnings.push(format!("{}: the server `{own}` is left out: `{name}` is taken", path.display()));
                 }

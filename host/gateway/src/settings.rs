@@ -130,6 +130,9 @@ impl Settings {
             ),
             (Some(_), Some(_)) | (None, None) => "give either `command` or `url`".into(),
             (Some(command), _) if command.trim().is_empty() => "`command` is empty; name a program".into(),
+            _ if self.command.iter().chain(&self.cwd).any(|path| path.contains(char::is_control)) => {
+                "`command` or `cwd` holds a tab or a line break; put a path with backslashes in single quotes".into()
+            }
             (Some(_), _) if has_web_keys => {
                 "`headers`, `fallback_urls` and `transport` go with a `url`, not a `command`".into()
             }

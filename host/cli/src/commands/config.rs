@@ -10,7 +10,16 @@ use crate::terminal::{Failed, print_json, print_text};
 pub fn run(command: &ConfigCommand) -> Result<(), Failed> {
     match command {
         ConfigCommand::Path => print_text(&format!("{}\n", Config::path(&home::folder()?).display())),
-        ConfigCommand::Show(Format { json: false }) => print_text(&edit::masked(&home::config()?)?.to_string()),
-        ConfigCommand::Show(_) | ConfigCommand::Export(_) => print_json(&edit::masked(&home::config()?)?),
+        ConfigCommand::Show(Format { json: false }) => print_text(&edit::masked(&checked()?)?.to_string()),
+        ConfigCommand::Show(_) | ConfigCommand::Export(_) => print_json(&edit::masked(&checked()?)?),
     }
+}
+
+/// Other commands read only the tables that they need.
+fn checked() -> Result<Config, Failed> {
+    let config = home::config()?;
+    nexus_front::Settings::of(&config)?;
+    nexus_discovery::options::Options::of(&config)?;
+    nexus_discovery::detect::Options::of(&config)?;
+    Ok(config)
 }

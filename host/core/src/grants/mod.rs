@@ -176,11 +176,11 @@ impl Access {
     #[cfg(feature = "http")]
     pub fn is_own_address(&self, address: SocketAddr) -> bool {
         let ip = address.ip().to_canonical();
-        self.guarded
-            .read()
-            .addresses
-            .iter()
-            .any(|own| own.port() == address.port() && (own.ip() == ip || ip.is_unspecified()))
+        // Only an address of this machine can be bound to. Nothing is sent.
+        let is_local = || ip.is_loopback() || std::net::UdpSocket::bind((ip, 0)).is_ok();
+        let reaches =
+            |own: &SocketAddr| own.ip() == ip || ip.is_unspecified() || (own.ip().is_unspecified() && is_local());
+        self.guarded.read().addresses.iter().any(|own| own.port() == address.port() && reaches(own))
     }
 
     pub fn folder(&self, panel: &str) -> Option<PathBuf> {

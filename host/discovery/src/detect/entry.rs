@@ -127,7 +127,10 @@ impl Origin<'_> {
         let milliseconds =
             |key: &str, unit: f64| entry[key].as_f64().map(|time| (time * unit) as u64).filter(|time| *time > 0);
         let mut settings = Settings {
-            enabled: (entry["enabled"] == false || entry["disabled"] == true).then_some(false),
+            enabled: ([("enabled", false), ("disabled", true)].iter().any(|(key, off)| {
+                entry[key] == *off || entry[key].as_str().and_then(nexus_nxml::boolean_word) == Some(*off)
+            }))
+            .then_some(false),
             timeout_ms: milliseconds("tool_timeout_sec", 1e3)
                 .or(milliseconds("timeout", 1.0).filter(|_| self.variables == Variables::Shell)),
             start_timeout_ms: milliseconds("startup_timeout_sec", 1e3),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
+use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use nexus_core::files;
 use serde_json::{Value as Json, json};
@@ -48,8 +49,11 @@ impl Installation {
         let is_toml = self.client == Client::Codex;
         let read = match is_toml {
             true => nexus_core::config::read_toml(text)?,
-            false => jsonc_parser::parse_to_serde_value::<Json>(text, &Default::default())
-                .map_err(|error| format!("line {}: this is not valid JSON", error.line_display()))?,
+            false => jsonc_parser::parse_to_serde_value::<Json>(
+                text,
+                &ParseOptions { allow_missing_commas: false, ..Default::default() },
+            )
+            .map_err(|error| format!("line {}: this is not valid JSON", error.line_display()))?,
         };
         let (servers, earlier) = (&read[self.client.key()], &read[self.client.key()][&self.name]);
         let has_other_path = earlier["args"][1]
@@ -91,6 +95,12 @@ impl Installation {
 
     fn in_json(&self, text: &str, entry: &Json) -> Result<String, String> {
         let root = CstRootNode::parse(text, &Default::default()).map_err(|error| error.to_string())?;
+        let is_ours = |member: &&jsonc_parser::cst::CstObjectProp| {
+            member.name().and_then(|name| name.decoded_value().ok()).as_deref() == Some(self.client.key())
+        };
+        if root.object_value_or_set().properties().iter().filter(is_ours).count() > 1 {
+            return Err(format!("it has `{}` twice; join the two", self.client.key()));
+        }
         let servers = root.object_value_or_set().object_value_or_set(self.client.key());
         match servers.get(&self.name) {
             Some(earlier) => earlier.set_value(input(entry)),

@@ -153,6 +153,8 @@ impl Target {
 fn starts_as_spec(file: std::fs::File) -> bool {
     let mut start = Vec::new();
     let is_read = file.take(64).read_to_end(&mut start).is_ok();
+    // What is left of a byte order mark, and of UTF-16, is the ASCII.
+    start.retain(|byte| (1..0x80).contains(byte));
     is_read
         && ["{", "openapi:", "swagger:", "---"].iter().any(|own| start.trim_ascii_start().starts_with(own.as_bytes()))
 }

@@ -33,6 +33,11 @@ fn text(value: &Json) -> String {
     if value.is_number() { value.to_string() } else { value.as_str().unwrap_or_default().trim().into() }
 }
 
+/// Older YAML took `yes` for `true`.
+fn is_required(described: &Json) -> bool {
+    described["required"] == true || nexus_nxml::boolean_word(&text(&described["required"])) == Some(true)
+}
+
 /// Gives the API, and why operations were left out. `url` is where the document is.
 pub fn convert(document: &Json, url: Option<&Url>) -> Result<(Api, Vec<String>), PipelineError> {
     if !text(&document["openapi"]).starts_with('3') && !text(&document["swagger"]).starts_with('2') {
@@ -137,11 +142,19 @@ impl<'d> Source<'d> {
         };
         // Some specs leave a parameter of the path undeclared.
         let in_path = path.split('{').skip(1).filter_map(|rest| rest.split_once('}')).map(|(name, _)| name);
-        let undeclared =
-            in_path.filter(|name| !declared.iter().any(|own| own["in"] == "path" && text(&own["name"]) == *name));
+        let undeclared = in_path.filter(|name| {
+            !declared.iter().any(|own| Place::of(&own["in"]) == Some(Place::Path) && text(&own["name"]) == *name)
+        });
         let undeclared = Vec::from_iter(undeclared.map(|name| json!({ "name": name, "in": "path", "type": "string" })));
         for own in declared.iter().copied().chain(&undeclared) {
-            let (name, Ok(place)) = (text(&own["name"]), Place::deserialize(&own["in"])) else { continue };
+            let name = text(&own["name"]);
+            let place = match Place::of(&own["in"]) {
+                Some(place) => place,
+                None if own["in"] == "body" || own["in"] == "formData" || !is_required(own) => continue,
+                None => {
+                    return Err(format!("the `in` of its parameter `{}` is not one of OpenAPI", shorten(&name, 100)));
+                }
+            };
             if is_credential(&name, place)
                 || (place == Place::Header && OWN_HEADERS.contains(&name.to_ascii_lowercase().as_str()))
             {
@@ -165,12 +178,7 @@ impl<'d> Source<'d> {
             let Some(argument) = choices.into_iter().find(is_free) else { continue };
             let content = members(&own["content"]).next();
             let schema = content.map(|(_, media)| &media["schema"]).or(own.get("schema")).unwrap_or(own);
-            fields.add(
-                &argument,
-                schema::input(self.document, schema),
-                own,
-                place == Place::Path || own["required"] == true,
-            );
+            fields.add(&argument, schema::input(self.document, schema), own, place == Place::Path || is_required(own));
             let (style, explode) = if content.is_some_and(|(r#type, _)| r#type.contains("json")) {
                 (Style::Json, false)
             } else {
@@ -179,9 +187,8 @@ impl<'d> Source<'d> {
             parameters.push(Parameter { argument, name, place, style, explode });
         }
         let body = body.map(|(body, schema, described)| {
-            let is_required =
-                described["required"] == true || (described.is_null() && schema.get("required").is_some());
-            fields.add(BODY, schema, described, is_required);
+            let is_needed = is_required(described) || (described.is_null() && schema.get("required").is_some());
+            fields.add(BODY, schema, described, is_needed);
             body
         });
         let said = Vec::from_iter(
@@ -250,7 +257,7 @@ impl<'d> Source<'d> {
         }
         let (mut form, mut is_multipart) = (Fields::default(), consumed == ["multipart/form-data"]);
         for own in declared.iter().filter(|own| own["in"] == "formData") {
-            form.add(&text(&own["name"]), schema::input(self.document, own), own, own["required"] == true);
+            form.add(&text(&own["name"]), schema::input(self.document, own), own, is_required(own));
             is_multipart |= own["type"] == "file";
         }
         if !form.properties.is_empty() {
@@ -272,7 +279,7 @@ impl<'d> Source<'d> {
             );
             let scheme = ["https", "http"]
                 .into_iter()
-                .find(|own| schemes.contains(own))
+                .find(|own| schemes.iter().any(|listed| listed.trim().eq_ignore_ascii_case(own)))
                 .or(self.url.map(Url::scheme))
                 .unwrap_or("https");
             let host = self.document["host"]

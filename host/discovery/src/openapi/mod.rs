@@ -65,6 +65,13 @@ pub(crate) enum Place {
     QueryString,
 }
 
+impl Place {
+    /// The one that an `in` names, in any case.
+    fn of(word: &Json) -> Option<Self> {
+        Self::deserialize(Json::from(word.as_str()?.trim().to_ascii_lowercase())).ok()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum Style {

@@ -40,10 +40,11 @@ fn authorization(scheme: Scheme, variable: &str) -> Credential {
 fn credential(document: &Json, name: &str) -> Option<Credential> {
     let defined = document["components"]["securitySchemes"].get(name).or(document["securityDefinitions"].get(name))?;
     let defined = schema::resolved(document, defined).ok()?;
-    match (defined["type"].as_str()?, defined["scheme"].as_str().unwrap_or_default().to_ascii_lowercase().as_str()) {
-        ("apiKey", _) => {
-            let place = Place::deserialize(&defined["in"])
-                .ok()
+    let [r#type, scheme] =
+        ["type", "scheme"].map(|key| defined[key].as_str().unwrap_or_default().trim().to_ascii_lowercase());
+    match (r#type.as_str(), scheme.as_str()) {
+        ("apikey", _) => {
+            let place = Place::of(&defined["in"])
                 .filter(|place| matches!(place, Place::Header | Place::Query | Place::Cookie))?;
             Some(Credential {
                 place,
@@ -53,7 +54,7 @@ fn credential(document: &Json, name: &str) -> Option<Credential> {
             })
         }
         ("basic", _) | ("http", "basic") => Some(authorization(Scheme::Basic, name)),
-        ("oauth2" | "openIdConnect", _) | ("http", "bearer") => Some(authorization(Scheme::Bearer, name)),
+        ("oauth2" | "openidconnect", _) | ("http", "bearer") => Some(authorization(Scheme::Bearer, name)),
         _ => None,
     }
 }

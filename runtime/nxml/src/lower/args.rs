@@ -108,10 +108,13 @@ impl Lowering<'_> {
             self.refuse_for_type(element, "pattern", r#type);
         }
         let Some(choices) = element.attribute("enum") else { return };
-        match values::comma_list(choices.value.text())
-            .map(|choice| values::read(choice, r#type))
-            .collect::<Result<Vec<_>, _>>()
-        {
+        let words: Vec<String> = match values::read(choices.value.text(), Type::Any) {
+            Ok(Json::Array(items)) => {
+                items.iter().map(|item| item.as_str().map_or(item.to_string(), Into::into)).collect()
+            }
+            _ => values::comma_list(choices.value.text()).map(Into::into).collect(),
+        };
+        match words.iter().map(|choice| values::read(choice, r#type)).collect::<Result<Vec<_>, _>>() {
             Ok(list) if !list.is_empty() => drop(schema.insert("enum".into(), list.into())),
             _ => self
                 .findings

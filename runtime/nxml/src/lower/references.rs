@@ -46,7 +46,12 @@ impl Lowering<'_> {
                     .warning(Code::ForbiddenGlobal, *span, format!("`{name}` exists only in a <Test>"))
                     .help("to refuse a call, use `$fail(message)`");
             }
-            if is_forbidden && !locals.contains(name) && !self.analyser.script.declares(name) {
+            let is_declared = locals.contains(name) || self.analyser.script.declares(name);
+            if name.starts_with('$') && !is_declared && name != "$old" && !crate::js::API.contains(&name.as_str()) {
+                let finding = self.findings.warning(Code::LikelyMistake, *span, format!("`{name}` does not exist"));
+                finding.suggest(name, crate::js::API).help("state and computed values are under `$state`");
+            }
+            if is_forbidden && !is_declared {
                 self.findings
                     .warning(Code::ForbiddenGlobal, *span, format!("`{name}` does not exist in the sandbox"))
                     .help(match name.as_str() {

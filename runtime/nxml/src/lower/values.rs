@@ -59,6 +59,8 @@ pub fn read(raw: &str, r#type: Type) -> Result<Json, &'static str> {
         _ if text == "null" => Ok(Json::Null),
         Type::Number => as_number().ok_or("a number"),
         Type::Integer => as_number().filter(Json::is_i64).ok_or("a whole number"),
+        // Any other word counts as true, but `"{false}"` must not.
+        Type::Boolean if text.starts_with('{') => Err("true or false, without braces"),
         Type::Boolean => Ok(boolean_word(text).unwrap_or(true).into()),
         Type::List => match literal::read(text) {
             Some(list @ Json::Array(_)) => Ok(list),
