@@ -10,6 +10,7 @@ mod codec;
 mod computed;
 mod effects;
 mod faults;
+pub mod forged;
 mod guest;
 mod stage;
 mod state;

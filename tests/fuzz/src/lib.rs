@@ -1,0 +1,33 @@
+//! A target for each parser. It takes any bytes, and panics if the parser does, or if a promise about the result is broken.
+//!
+//! `inputs/TARGET` holds each target's seeds, and every input that once made it fail. `cargo test` runs those.
+
+mod guest;
+mod panels;
+mod settings;
+
+/// Takes one input.
+pub type Target = fn(&[u8]);
+
+/// The targets, by name.
+pub const TARGETS: [(&str, Target); 8] = [
+    ("nxml", panels::nxml),
+    ("bindings", panels::bindings),
+    ("tokens", panels::tokens),
+    ("built", panels::built),
+    ("config", settings::config),
+    ("clients", settings::clients),
+    ("openapi", settings::openapi),
+    ("guest", guest::requests),
+];
+
+#[test]
+fn the_seeds_and_the_findings_pass() {
+    for (name, target) in TARGETS {
+        let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("inputs").join(name);
+        for file in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            let input = std::fs::read(&file).unwrap();
+            assert!(std::panic::catch_unwind(|| target(&input)).is_ok(), "{} fails", file.display());
+        }
+    }
+}
