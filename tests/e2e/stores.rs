@@ -11,6 +11,7 @@ use nexus_reactor::{Batch, CallOptions, Caller, InstanceId, Panel, Runtime, Stor
 use serde_json::{Value as Json, json};
 use tokio::time::timeout;
 
+use crate::support::postgres::{execute, new_database};
 use crate::support::{PATIENCE, builder, cache, counter, tool};
 
 /// Two handles on one empty store.
@@ -63,19 +64,6 @@ impl Pair {
         let sandbox = Runtime::sandbox(&limits(), Some(cache().join("nexus")));
         Panel::new(Runtime::new(limits(), sandbox, self.stores[side].clone(), Default::default()).into(), program)
     }
-}
-
-async fn execute(url: &str, statement: &str) {
-    let (client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
-    tokio::spawn(connection);
-    client.batch_execute(statement).await.unwrap();
-}
-
-async fn new_database() -> String {
-    let url = std::env::var("NEXUS_TEST_POSTGRES").expect("NEXUS_TEST_POSTGRES is the URL that tests/postgres prints");
-    let name = format!("test_{}", &nexus_core::secrets::random_token().unwrap()[..16]);
-    execute(&url, &format!("CREATE DATABASE {name}")).await;
-    format!("{}/{name}", url.rsplit_once('/').unwrap().0)
 }
 
 fn id(instance: &str) -> InstanceId {

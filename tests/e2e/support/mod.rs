@@ -2,6 +2,7 @@
 
 mod client;
 mod mock;
+pub mod postgres;
 mod scratch;
 
 use std::path::{Path, PathBuf};

@@ -1,0 +1,14 @@
+//! Databases on the server that `tests/run` starts.
+
+pub async fn execute(url: &str, statement: &str) {
+    let (client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(connection);
+    client.batch_execute(statement).await.unwrap();
+}
+
+pub async fn new_database() -> String {
+    let url = std::env::var("NEXUS_TEST_POSTGRES").expect("NEXUS_TEST_POSTGRES is the URL that tests/postgres prints");
+    let name = format!("test_{}", &nexus_core::secrets::random_token().unwrap()[..16]);
+    execute(&url, &format!("CREATE DATABASE {name}")).await;
+    format!("{}/{name}", url.rsplit_once('/').unwrap().0)
+}
