@@ -58,7 +58,9 @@ macro_rules! handlers {
             #[unsafe(link_section = "nexus.handlers")]
             static SECTION: [u8; NAMES.len()] = *NAMES.first_chunk().unwrap();
 
-            #[unsafe(no_mangle)]
+            // Natively nothing calls it, and this keeps the handlers from counting as unused.
+            let _ = __nexus_dispatch;
+            #[cfg_attr(target_family = "wasm", unsafe(no_mangle))]
             fn __nexus_dispatch(context: &mut $crate::Context, name: &str, arguments: &str) -> $crate::Result<Option<String>> {
                 match name {
                     $(stringify!($handler) => $crate::run_handler($handler, context, arguments),)+
