@@ -172,7 +172,10 @@ fn write_findings(findings: &Findings, out: &mut (impl Write + IsTerminal)) -> i
     Ok(())
 }
 
-fn excerpt(findings: &Findings, Diagnostic { severity, code, message, position, help, span }: &Diagnostic) -> Report {
+fn excerpt(
+    findings: &Findings,
+    Diagnostic { severity, code, message, position, help, span, .. }: &Diagnostic,
+) -> Report {
     let (severity, word) = if *severity == Severity::Error {
         (miette::Severity::Error, "error")
     } else {

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use nexus_nxml::{Code, Diagnostic, Position, Severity, Span};
+use nexus_nxml::{Code, Diagnostic, Source, Span};
 use nexus_reactor::{Limits, Modules, Program};
 
 use crate::built::{self, Built};
@@ -91,9 +91,7 @@ pub fn inaccessible(path: &Path, message: String) -> Findings {
 }
 
 fn about_file(path: &Path, code: Code, message: String, help: &str) -> Findings {
-    let (position, help) = (Position { line: 1, column: 1 }, help.into());
-    let diagnostic =
-        Diagnostic { severity: Severity::Error, code, message, position, help: Some(help), span: Span::default() };
+    let diagnostic = Diagnostic::error(&Source::new(""), code, Span::default(), message, help);
     Findings { file: path.display().to_string(), text: String::new(), diagnostics: vec![diagnostic] }
 }
 

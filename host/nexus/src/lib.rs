@@ -21,10 +21,14 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `sqlite` | `HostBuilder::sqlite`: state on disk, shared with other processes |
+//! | `postgres` | `HostBuilder::postgres`: state in a database that many machines share |
 //! | `http` | The extension `nexus.http`, and `HostBuilder::allow_net` |
 //! | `mcp` | `mcp::Endpoint`: an MCP server to mount in an axum router |
 //! | `discovery` | `discovery::Pipeline`: search, introspection and approval, with stages of your own |
 //! | `web` | `web::Pages`: the panels' live pages, to mount in an axum router |
+//!
+//! What these pages show keeps working in later releases. Items hidden from them, and the `nexus-*` crates behind this
+//! one, are not for apps and may change.
 
 pub use nexus_core::{
     BuildError, CallError, CallOptions, Caller, Change, Changes, Code, Diagnostic, Event, Extension, ExtensionContext,

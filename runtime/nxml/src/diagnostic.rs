@@ -12,6 +12,7 @@ const MAX_FINDINGS: usize = 200;
 /// Whether a finding stops the panel from loading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Severity {
     /// It does.
     Error,
@@ -23,6 +24,7 @@ pub enum Severity {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[expect(missing_docs, reason = "docs/language.md is the one place that explains the codes")]
+#[non_exhaustive]
 pub enum Code {
     CompilationError,
     ComputedCycle,
@@ -63,6 +65,7 @@ impl fmt::Display for Code {
 
 /// One finding.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Diagnostic {
     /// Whether it stops the panel.
     pub severity: Severity,
@@ -77,12 +80,14 @@ pub struct Diagnostic {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
     /// The text at fault.
+    #[doc(hidden)]
     #[serde(skip)]
     pub span: Span,
 }
 
 impl Diagnostic {
     /// An error that a later stage found in a checked panel.
+    #[doc(hidden)]
     pub fn error(source: &Source, code: Code, span: Span, message: String, help: &str) -> Self {
         let position = source.position(span.start);
         Self { severity: Severity::Error, code, message, position, help: Some(help.into()), span }

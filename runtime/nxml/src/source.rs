@@ -23,6 +23,7 @@ impl Span {
 
 /// A place as a person counts it: lines and characters, from 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Position {
     /// The line.
     pub line: usize,
@@ -38,7 +39,8 @@ pub struct Source {
 }
 
 impl Source {
-    pub(crate) fn new(text: &str) -> Self {
+    /// Makes the line ends plain.
+    pub fn new(text: &str) -> Self {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         Self { text, line_starts }
