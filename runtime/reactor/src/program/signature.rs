@@ -145,12 +145,7 @@ impl Signature {
             return Err(limits.too_deep("an argument"));
         }
         if let Some((written, schema)) = self.input.as_deref() {
-            let bound = whole(members, written, schema)?;
-            return if bound.size() > limits.value_bytes {
-                Err(limits.too_large("the arguments"))
-            } else {
-                Ok((bound, Vec::new()))
-            };
+            return Ok((within_limits(whole(members, written, schema)?, limits)?, Vec::new()));
         }
         let warnings = self.unknown(members);
         let (mut bound, mut problems) = (Vec::new(), Vec::new());
@@ -169,11 +164,7 @@ impl Signature {
         if !problems.is_empty() {
             return Err(CallError::InvalidArgument(crate::Failure { warnings, ..problems.join("; ").into() }));
         }
-        match Value::from_iter(bound) {
-            bound if bound.size() > limits.value_bytes => Err(limits.too_large("the arguments")),
-            bound if bound.depth() > limits.value_depth + 1 => Err(limits.too_deep("an argument")),
-            bound => Ok((bound, warnings)),
-        }
+        Ok((within_limits(Value::from_iter(bound), limits)?, warnings))
     }
 
     /// Checks what a handler returned against the tool's `outputSchema`.
@@ -201,6 +192,17 @@ impl Signature {
         };
         given.keys().filter(is_unknown).take(MAX_WARNINGS).map(warn).collect()
     }
+}
+
+/// Defaults and JSON inside strings can make the arguments larger and deeper than what was sent.
+fn within_limits(arguments: Value, limits: &Limits) -> Result<Value, CallError> {
+    if arguments.size() > limits.value_bytes {
+        return Err(limits.too_large("the arguments"));
+    }
+    if arguments.depth() > limits.value_depth + 1 {
+        return Err(limits.too_deep("an argument"));
+    }
+    Ok(arguments)
 }
 
 /// Checks arguments against an author's own schema. Here too, JSON inside a string is accepted.
