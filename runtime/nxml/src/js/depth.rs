@@ -43,9 +43,10 @@ fn most_tokens(element: &Element, max_depth: usize) -> usize {
     attributes.chain(content).fold(tokens(element.code.text()), usize::max)
 }
 
-/// Counts punctuation that can open a level, and words that are followed by white space, as keywords are.
+/// Counts punctuation that can open a level, and words that are followed by white space or a string, as keywords are.
 fn nesting_tokens(code: &str) -> usize {
-    let ends_word = |pair: &[u8]| pair[0].is_ascii_lowercase() && !pair[1].is_ascii_graphic();
+    let ends_word =
+        |pair: &[u8]| pair[0].is_ascii_lowercase() && (!pair[1].is_ascii_graphic() || matches!(pair[1], b'"' | b'\''));
     let marks = code.bytes().filter(|byte| byte.is_ascii_punctuation() && !b")]},;\"'_$".contains(byte));
     marks.count() + code.as_bytes().windows(2).filter(|pair| ends_word(pair)).count()
 }

@@ -173,6 +173,7 @@ fn deep_code_is_refused_and_long_chains_are_not() {
         assert_eq!(codes(format!("a{}", link.repeat(5000))), [], "{link}");
     }
     assert_eq!(codes("if(a){}else ".repeat(5000) + "a"), []);
+    assert_eq!(codes(format!("''{}", "in''".repeat(20_000))), []);
 }
 
 proptest! {
