@@ -26,8 +26,9 @@ impl Lowering<'_> {
             (uses_index(&analysis), analysis.needs.tokens.contains(&Token::new(TokenKind::Read, Token::ANY)));
         let may_write = analysis.needs.tokens.iter().any(|token| token.kind == TokenKind::Write);
         let mut routine = self.read_only(analysis);
-        let locals = self.panel.locals.iter().filter(|_| reads_any);
-        routine.tokens.extend(locals.map(|local| Token::new(TokenKind::Read, &local.name)));
+        if reads_any && self.budget.spend_tokens(self.panel.locals.len()) {
+            routine.tokens.extend(self.panel.locals.iter().map(|local| Token::new(TokenKind::Read, &local.name)));
+        }
         self.panel.bindings.push(Binding { routine, uses_index, may_write });
         self.panel.bindings.len() - 1
     }

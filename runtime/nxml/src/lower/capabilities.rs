@@ -11,7 +11,7 @@ use crate::{Routine, Snippet, Span, Token, TokenKind, Tokens, Visibility};
 impl Lowering<'_> {
     /// The tokens in the `<Capabilities>` of `parent`, added to those declared around it.
     pub(super) fn capabilities(&mut self, parent: &Element, around: &Option<Vec<Token>>) -> Option<Vec<Token>> {
-        let mut declared = around.clone();
+        let mut declared = self.inherited(around);
         for list in parent.children_named("Capabilities") {
             self.expect(list);
             let tokens = declared.get_or_insert_default();
@@ -31,6 +31,11 @@ impl Lowering<'_> {
             }
         }
         declared
+    }
+
+    /// A copy of the tokens that are declared around an element.
+    pub(super) fn inherited(&self, around: &Option<Vec<Token>>) -> Option<Vec<Token>> {
+        around.as_ref().map(|tokens| if self.budget.spend_tokens(tokens.len()) { tokens.clone() } else { Vec::new() })
     }
 
     /// The tokens in a `capabilities` attribute, which also takes some coarser words.
@@ -93,7 +98,7 @@ impl Lowering<'_> {
     /// extension, so there it is spelt out; `check --fix` then writes exactly what was inferred.
     fn infer<'t>(&self, needs: impl IntoIterator<Item = &'t Token>) -> Tokens {
         let (panel, mut tokens) = (&self.panel, Tokens::default());
-        for token in needs {
+        for token in needs.into_iter().take_while(|_| !self.budget.is_spent()) {
             let is_any = token.name == Token::ANY;
             let names: Vec<&String> = match token.kind {
                 TokenKind::Extension => {
@@ -110,6 +115,7 @@ impl Lowering<'_> {
                 TokenKind::Ask if !is_any && !Token::QUESTIONS.contains(&token.name.as_str()) => continue,
                 _ => vec![&token.name],
             };
+            self.budget.spend_tokens(names.len());
             tokens.extend(names.into_iter().map(|name| Token::new(token.kind, name)));
         }
         tokens
@@ -181,7 +187,7 @@ impl Lowering<'_> {
 
     /// `calls` holds, for each handler, the handlers that it calls and whether it might call any.
     fn inherit_from_callees(&mut self, calls: Vec<(Vec<usize>, bool)>) {
-        let handlers = &mut self.panel.handlers;
+        let (handlers, budget) = (&mut self.panel.handlers, &self.budget);
         let mut of_any_tool = Tokens::default();
         of_any_tool
             .extend(self.panel.tools.iter().flat_map(|tool| handlers[tool.handler].routine.tokens.iter().cloned()));
@@ -189,16 +195,17 @@ impl Lowering<'_> {
         for (caller, (callees, calls_any)) in calls.into_iter().enumerate() {
             if !handlers[caller].declared {
                 callees.into_iter().for_each(|callee| callers[callee].push(caller));
-                handlers[caller].routine.tokens.extend(of_any_tool.iter().take_while(|_| calls_any).cloned());
+                let inherited = of_any_tool.iter().take_while(|_| calls_any && budget.spend_tokens(1));
+                handlers[caller].routine.tokens.extend(inherited.cloned());
             }
         }
         let mut pending: Vec<(usize, Token)> = (0..handlers.len())
             .filter(|&callee| !callers[callee].is_empty())
             .flat_map(|callee| handlers[callee].routine.tokens.iter().map(move |token| (callee, token.clone())))
             .collect();
-        while let Some((callee, token)) = pending.pop() {
+        while let Some((callee, token)) = pending.pop().filter(|_| !budget.is_spent()) {
             for &caller in &callers[callee] {
-                if handlers[caller].routine.tokens.insert(token.clone()) {
+                if handlers[caller].routine.tokens.insert(token.clone()) && budget.spend_tokens(1) {
                     pending.push((caller, token.clone()));
                 }
             }

@@ -121,7 +121,7 @@ impl Lowering<'_> {
                         .suggest(target, named.keys().copied())
                         .help(format!("add <Handler name=\"{target}\"> to <Logic>"));
                 }
-                named.get(target).copied()
+                named.get(target).copied().filter(|body| self.budget.spend(body.span.end - body.span.start))
             }
             _ => self.only_handler(element),
         };
@@ -193,7 +193,7 @@ impl Lowering<'_> {
                 .error(Code::ParseError, element.name_span, "`timeout_ms` is negative")
                 .help("use 0 for the most allowed");
         }
-        let mut declared = around.clone();
+        let mut declared = self.inherited(around);
         if let Some(list) = element.attribute("capabilities") {
             declared.get_or_insert_default().extend(self.token_list(&list.value));
         }

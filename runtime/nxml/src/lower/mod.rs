@@ -3,6 +3,7 @@
 mod args;
 mod attributes;
 mod bindings;
+mod budget;
 mod capabilities;
 pub mod components;
 mod data;
@@ -33,6 +34,7 @@ struct Lowering<'a> {
     options: &'a Options,
     findings: &'a mut Findings,
     analyser: Analyser,
+    budget: budget::Budget,
     panel: Panel,
     /// The keys of `$state` that something refers to; `*` if it might be any.
     used_keys: HashSet<String>,
@@ -53,6 +55,7 @@ pub fn panel(root: &Element, options: &Options, findings: &mut Findings) -> Pane
         options,
         findings,
         analyser: Analyser::new(options.max_depth),
+        budget: budget::Budget::new(options),
         panel: Panel::default(),
         used_keys: HashSet::new(),
         tool_names: BTreeSet::new(),
@@ -96,6 +99,15 @@ impl Lowering<'_> {
         self.tests(tests);
         self.settle_tokens();
         self.check_read_only();
+        if self.budget.is_spent() {
+            self.findings
+                .error(
+                    Code::LimitExceeded,
+                    root.name_span,
+                    "too many tokens or handlers are repeated in too many places",
+                )
+                .help("name the keys that code uses, give each handler only its own tokens, or split the panel");
+        }
     }
 
     fn meta(&mut self, root: &Element) -> Meta {

@@ -68,8 +68,8 @@ impl Lowering<'_> {
 
     fn offered_tool(&mut self, element: &Element, name: Spanned<String>, args: Vec<Arg>, shared: &Declared) -> usize {
         // Tokens for all of the panel's handlers may allow more than these can have.
-        let shared =
-            shared.as_ref().map(|tokens| tokens.iter().filter(|token| is_harmless(token.kind)).cloned().collect());
+        let shared: Declared =
+            self.inherited(shared).map(|tokens| tokens.into_iter().filter(|token| is_harmless(token.kind)).collect());
         let (declared, absent) = (self.capabilities(element, &shared), Element::default());
         let body = self.only_handler(element).unwrap_or(&absent);
         let handler = self.handler(body, &args, &declared);

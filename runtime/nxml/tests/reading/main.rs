@@ -176,6 +176,14 @@ fn deep_code_is_refused_and_long_chains_are_not() {
     assert_eq!(codes(format!("''{}", "in''".repeat(20_000))), []);
 }
 
+#[test]
+fn a_short_text_cannot_stand_for_endless_work() {
+    let handler = format!("<Handler name='h'>/*{}*/</Handler>", "A".repeat(500_000));
+    let tools = String::from_iter((0..100).map(|index| format!("<Tool name='t{index}' handler='h'/>")));
+    let report = report(format!("<NexusPanel><Logic>{handler}{tools}</Logic></NexusPanel>"));
+    assert_eq!(Vec::from_iter(report.diagnostics.iter().map(|found| found.code)), [Code::LimitExceeded]);
+}
+
 proptest! {
     #![proptest_config(Config { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
