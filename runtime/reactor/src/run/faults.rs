@@ -12,6 +12,8 @@ use crate::{CallError, Failure, Limits, Location, Program, Value, shorten};
 pub const MAX_MESSAGE: usize = 4096;
 /// A shorter private text would match ordinary words.
 const MIN_SECRET: usize = 3;
+/// The bytes that masking one message may search. It happens on the host, where it cannot be interrupted.
+const MAX_MASKING_BYTES: usize = 256 << 20;
 const FILE_PREFIX: &str = "panel-";
 
 /// What stack traces call a routine.
@@ -97,7 +99,12 @@ impl Run<'_> {
         let known = self.reads.iter().chain(&self.draft.writes);
         let mut pending: Vec<&Value> =
             known.filter(|(key, _)| program.keys[**key].is_private).map(|(_, value)| value).collect();
+        let (quotations, mut searched) = (text.matches('\'').count().div_ceil(2), 0);
         while let Some(value) = pending.pop() {
+            searched += text.len() + if value.depth() == 0 { quotations * value.size() } else { 0 };
+            if searched > MAX_MASKING_BYTES {
+                return of_exception(program, "the error is not shown, as it may quote a private key", stack);
+            }
             match value {
                 Value::Text(secret) => text = masked(text, secret),
                 Value::Number(_) => text = masked(text, &value.to_string()),
