@@ -17,7 +17,8 @@ pub fn parse(request: &mut Request<'_>) -> Reply {
     let mut parse = || {
         let href = text(request)?;
         match request.text() {
-            Some(base) => Url::parse(base.get(..MAX_BYTES).unwrap_or(base)).ok()?.join(href).ok(),
+            Some(base) if base.len() > MAX_BYTES => None,
+            Some(base) => Url::parse(base).ok()?.join(href).ok(),
             None => Url::parse(href).ok(),
         }
     };
