@@ -144,6 +144,10 @@ impl Findings {
         self.found.sort_by_key(|diagnostic| diagnostic.span.start);
         self.found.dedup_by(|a, b| a.span == b.span && a.message == b.message);
         for diagnostic in &mut self.found {
+            // The `true` that an attribute without a value stands for is not in the text.
+            let Span { start, end } = diagnostic.span;
+            diagnostic.span =
+                Span::new(source.text().floor_char_boundary(start), source.text().floor_char_boundary(end));
             diagnostic.position = source.position(diagnostic.span.start);
         }
         self.found

@@ -177,6 +177,13 @@ fn deep_code_is_refused_and_long_chains_are_not() {
 }
 
 #[test]
+fn a_finding_about_a_missing_value_points_into_the_file() {
+    for text in ["<NexusPanel><Logic><Lifecycle on>", "<NexusPanel><Logic><Lifecycle on>é"] {
+        assert!(report(text).diagnostics.iter().all(|found| text.get(found.span.start..found.span.end).is_some()));
+    }
+}
+
+#[test]
 fn a_short_text_cannot_stand_for_endless_work() {
     let handler = format!("<Handler name='h'>/*{}*/</Handler>", "A".repeat(500_000));
     let tools = String::from_iter((0..100).map(|index| format!("<Tool name='t{index}' handler='h'/>")));
