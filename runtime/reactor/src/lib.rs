@@ -4,6 +4,7 @@
 //! its stored state, and runs each call as a transaction: it takes a ticket (`locks`), runs the handler on a draft
 //! (`run`), and commits the difference (`ledger`). Nothing here knows of MCP, HTTP, files or the terminal.
 
+mod block;
 mod call;
 mod dialogue;
 mod error;
@@ -25,6 +26,7 @@ pub mod view;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub use block::{check_block, is_base64};
 pub use call::{CallOptions, Caller, Event, LogLine, Outcome, ViewCommand};
 pub use dialogue::{ClientSide, QUESTION_KINDS, Question, Report};
 pub use error::{CallError, Failure, Location, not_found, shorten};
@@ -36,7 +38,7 @@ pub use panel::{Change, Changes, LoggedLine, Panel, Replayed, StateEffects, Undo
 pub use patch::{Operation, Replay};
 pub use program::{Checked, Module, Modules, Program, Signature};
 pub use record::{Cause, Commit, Inputs, Receipt, Snapshot};
-pub use run::{check_block, compile_all, is_base64};
+pub use run::compile_all;
 pub use runtime::Runtime;
 pub use store::{Batch, HistoryPage, InstanceId, Lease, Store, StoreError, Stored};
 pub use value::{List, Object, Value};

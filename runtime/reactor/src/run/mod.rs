@@ -30,7 +30,6 @@ use crate::ledger::Signals;
 use crate::{CallError, CallOptions, Caller, Inputs, LogLine, Program, Question, Runtime, Snapshot, Value};
 pub use bindings::{Answer, Evaluator, Mode};
 pub use bytecode::{Bytecode, compile_all};
-pub use client::{check_block, is_base64};
 use codec::{Handles, Message, Request};
 pub use computed::{ComputedCache, compute};
 pub use stage::{Stage, Tester};
