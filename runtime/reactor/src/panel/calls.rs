@@ -1,19 +1,17 @@
 //! A call of a tool, from its ticket to its answer.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use serde_json::Value as Json;
 
 use super::Panel;
-use super::prepare::misfits;
 use super::transaction::Transaction;
-use crate::ledger::{Basis, Share, Signals};
-use crate::locks::{Claim, Ticket};
-use crate::program::Key;
+use super::turn::{Turn, check_basis};
+use crate::ledger::Signals;
+use crate::locks::Claim;
 use crate::run::{Context, Draft, Finished, Unit, run};
-use crate::{CallError, CallOptions, Caller, Cause, Outcome, Program, Receipt, Snapshot, Value, not_found};
+use crate::{CallError, CallOptions, Caller, Cause, Outcome, Program, Receipt, Value, not_found};
 
 const RECEIPT_LIFE_MS: u64 = 24 * 3_600_000;
 const MAX_KEY_BYTES: usize = 256;
@@ -150,55 +148,6 @@ impl Entrance {
                 .find(|tool| panel.tools[*tool].name == name)
                 .ok_or_else(|| not_found("prompt", name, [])),
         }
-    }
-}
-
-/// A call whose turn has come, and the state that it starts from.
-pub struct Turn<'a> {
-    /// A reader has its snapshot, and holds nobody up.
-    pub ticket: Option<Ticket<'a>>,
-    pub basis: Basis,
-    pub share: Option<Share>,
-}
-
-impl Panel {
-    /// Waits for the ticket's turn, and gets the latest state, mounted and migrated, and the lease if it may write.
-    /// Gives `None` if the program was superseded meanwhile.
-    pub(super) async fn turn<'a>(
-        &self,
-        program: &Arc<Program>,
-        ticket: Ticket<'a>,
-        tool: &str,
-        is_dry: bool,
-        submitted: Instant,
-    ) -> Result<Option<Turn<'a>>, CallError> {
-        let writes = ticket.may_write();
-        ticket.turn().await;
-        let (basis, share) = loop {
-            let share = if writes { Some(self.lease(tool, submitted).await?) } else { None };
-            self.0.ledger.refresh().await?;
-            let basis = self.0.ledger.basis();
-            if program.is_superseded.load(Ordering::Acquire) {
-                return Ok(None);
-            }
-            if !self.needs_preparing(program, &basis.snapshot) {
-                break (basis, share);
-            }
-            drop(share);
-            if is_dry {
-                break (Box::pin(self.rehearse(program)).await?, None);
-            }
-            self.prepare(program).await?;
-        };
-        Ok(Some(Turn { ticket: writes.then_some(ticket), basis, share }))
-    }
-}
-
-impl Turn<'_> {
-    /// A refusal can reveal the state that it was based on, so it too waits until that is durable.
-    pub async fn refuse(self, error: CallError) -> CallError {
-        drop((self.ticket, self.share));
-        self.basis.fate.wait().await.map_or_else(CallError::from, |()| error)
     }
 }
 
@@ -363,26 +312,4 @@ impl<'a> Call<'a> {
         let (fingerprint, expires) = (crate::sha256([call.to_string().as_bytes()]), crate::now_ms() + RECEIPT_LIFE_MS);
         Some(Receipt { caller: self.caller.name().into(), key, fingerprint, expires, outcome: Outcome::default() })
     }
-}
-
-/// Checks that the keys fit, and that none has changed since the version that the caller has `seen`.
-pub fn check_basis<'k>(
-    program: &Program,
-    keys: impl Iterator<Item = &'k Key> + Clone,
-    seen: Option<u64>,
-    snapshot: &Snapshot,
-) -> Result<(), CallError> {
-    // Another process, running another version of the panel, may have stored what this version cannot use.
-    if let Some((_, error)) = misfits(program, snapshot).find(|(name, _)| keys.clone().any(|key| *key.name == **name)) {
-        return Err(error);
-    }
-    let Some(seen) = seen else { return Ok(()) };
-    let conflict = match keys.map(|key| &key.name).find(|name| snapshot.version_of(name) > seen) {
-        Some(key) => format!("`{key}` has changed since version {seen}"),
-        None if seen > snapshot.version => format!("there is no version {seen} yet"),
-        None => return Ok(()),
-    };
-    Err(CallError::Conflict(
-        format!("{conflict}; the panel is at version {}, so read it again", snapshot.version).into(),
-    ))
 }

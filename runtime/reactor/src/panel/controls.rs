@@ -10,7 +10,8 @@ use std::time::Instant;
 use nexus_nxml::PropValue;
 use serde_json::{Map, Value as Json};
 
-use super::calls::{Call, Turn};
+use super::calls::Call;
+use super::turn::Turn;
 use super::{Panel, runtime_caller};
 use crate::locks::Claim;
 use crate::run::Draft;

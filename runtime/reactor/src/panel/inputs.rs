@@ -5,9 +5,9 @@ use std::sync::Arc;
 use nexus_nxml::{PropValue, Root};
 use serde_json::Value as Json;
 
-use super::calls::{Turn, check_basis};
 use super::controls::{keys_behind, private_sources};
 use super::transaction::Transaction;
+use super::turn::{Turn, check_basis};
 use super::{Panel, runtime_caller};
 use crate::locks::Claim;
 use crate::program::{Key, Name};

@@ -15,6 +15,7 @@ mod testing;
 mod timers;
 mod transaction;
 mod transfer;
+mod turn;
 mod undo;
 
 use std::sync::Arc;
