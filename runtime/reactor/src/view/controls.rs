@@ -1,13 +1,12 @@
 //! Finds the control that someone operated, in the view as it is now, and works out what it asks for.
 
-use futures_util::future::BoxFuture;
-use nexus_nxml::{self as nxml, Component, Prop, PropValue, Type, boolean_word, client_safe_name};
+use nexus_nxml::{self as nxml, Component, Prop, PropValue, client_safe_name};
 use serde_json::{Map, Value as Json, json};
 
-use super::pass::Pass;
+use super::pass::{Loop, Pass};
 use super::props::Props;
-use super::{Address, ControlEvent, Form, data};
-use crate::{CallError, Program, Value, pointer};
+use super::{Address, ControlEvent, Form};
+use crate::{CallError, Program, Value};
 
 /// A control, and the components around it, outermost first, each with whether the way goes on through its `<Else>`.
 pub struct Route<'a> {
@@ -54,7 +53,7 @@ pub fn edited() -> CallError {
     CallError::Conflict("the panel was edited just now, so nothing was done; try again".into())
 }
 
-fn gone() -> CallError {
+pub fn gone() -> CallError {
     CallError::Conflict("what you chose has changed or gone, so nothing was done; look again".into())
 }
 
@@ -139,19 +138,12 @@ impl ControlEvent {
     }
 }
 
-/// A control with a `bind`, and the place that it writes.
-pub struct Field<'a> {
-    control: &'a Component,
-    props: Props<'a>,
-    pub pointer: String,
-}
-
 impl<'a> Pass<'a> {
     /// Goes to a control, through the rows that `choose` picks by their depth. It must be shown.
     pub async fn follow(
         &mut self,
         route: &Route<'a>,
-        mut choose: impl FnMut(usize, &super::pass::Loop<'a>) -> Option<usize> + Send,
+        mut choose: impl FnMut(usize, &Loop<'a>) -> Option<usize> + Send,
     ) -> Result<(), CallError> {
         for &(component, is_else) in &route.around {
             match component.name.as_str() {
@@ -185,7 +177,7 @@ impl<'a> Pass<'a> {
 
     /// Goes to the control at an address, and gives its props.
     pub async fn reach(&mut self, route: &Route<'a>, address: &Address) -> Result<Props<'a>, CallError> {
-        let by_name = |depth: usize, items: &super::pass::Loop<'a>| {
+        let by_name = |depth: usize, items: &Loop<'a>| {
             let wanted = u64::from_str_radix(address.rows.get(depth)?, 16).ok()?;
             items.names.iter().position(|name| name.hash == wanted)
         };
@@ -202,119 +194,6 @@ impl<'a> Pass<'a> {
         match control.binding("args") {
             Some(binding) => self.exact(binding).await,
             None => Ok(Value::Null),
-        }
-    }
-
-    pub async fn field_at(&mut self, route: &Route<'a>, address: &Address) -> Result<Field<'a>, CallError> {
-        let (control, props) = (route.control, self.reach(route, address).await?);
-        let pointer = self.pointer(control.place("bind").ok_or_else(gone)?, None).await.ok_or_else(|| {
-            let line = self.program.source.position(control.span.start).line;
-            CallError::State(format!(
-                "the `bind` on line {line} leads to no one place in state; iterate over the state's own objects, not copies of them"
-            ).into())
-        })?;
-        Ok(Field { control, props, pointer })
-    }
-
-    /// The first control in `component` that is shown and enabled, and is bound to `wanted`.
-    pub fn field_for<'s>(&'s mut self, component: &'a Component, wanted: &'s str) -> BoxFuture<'s, Option<Field<'a>>> {
-        Box::pin(async move {
-            tokio::task::coop::consume_budget().await;
-            if let Some(place) = component.place("bind").filter(|_| !self.hides(component, "bind"))
-                && self.pointer(place, Some(wanted)).await.as_deref() == Some(wanted)
-                && let props = self.props(component).await
-                && !props.is("disabled", true)
-            {
-                return Some(Field { control: component, props, pointer: wanted.into() });
-            }
-            let in_branch = |is_else: bool| {
-                let inner = component.inner().filter(|(inner, own)| *own == is_else && may_bind(inner, wanted));
-                Vec::from_iter(inner.map(|(inner, _)| inner))
-            };
-            let (usual, otherwise) = (in_branch(false), in_branch(true));
-            match component.name.as_str() {
-                _ if usual.is_empty() && otherwise.is_empty() => None,
-                "If" => {
-                    let branch = if self.condition(component).await? { usual } else { otherwise };
-                    self.field_among(&branch, wanted).await
-                }
-                "Iterate" => {
-                    let items = self.items(component).await?;
-                    for (index, item) in Vec::from_iter(items.list.items().enumerate()) {
-                        self.enter(&items, index, item);
-                        let field = self.field_among(&usual, wanted).await;
-                        self.leave();
-                        if field.is_some() || self.is_spent() {
-                            return field;
-                        }
-                    }
-                    if items.names.is_empty() { self.field_among(&otherwise, wanted).await } else { None }
-                }
-                _ => self.field_among(&usual, wanted).await,
-            }
-        })
-    }
-
-    async fn field_among(&mut self, components: &[&'a Component], wanted: &str) -> Option<Field<'a>> {
-        for component in components {
-            if let Some(field) = self.field_for(component, wanted).await {
-                return Some(field);
-            }
-        }
-        None
-    }
-}
-
-/// Whether a component holds a `bind` that could lead to `wanted`.
-pub fn may_bind(component: &Component, wanted: &str) -> bool {
-    let key = pointer::steps(wanted).and_then(|mut steps| steps.next());
-    component.walk().filter_map(|part| part.place("bind")).any(|place| match &place.root {
-        nxml::Root::Key(own) => key.as_deref() == Some(own),
-        nxml::Root::Item(_) => true,
-    })
-}
-
-impl Field<'_> {
-    /// The value as the control would store it. `declared` is the type of the place, if that is a whole key.
-    pub fn accept(&self, given: &Json, declared: Option<Type>) -> Result<Value, CallError> {
-        let (given, present) = (Value::from(given), self.props.get("value").unwrap_or(&Value::Null));
-        let wants_number = match declared {
-            Some(Type::Number | Type::Integer) => true,
-            Some(Type::String) => false,
-            _ if self.props.get("inputType").is_some() => self.props.is("inputType", "number"),
-            _ => matches!((present, &given), (Value::Number(_), _) | (Value::Null, Value::Number(_))),
-        };
-        let text = given.to_text();
-        // Here only the value says that the place is for a number, so emptying the field must not remove it.
-        if wants_number && declared.is_none() && self.props.get("inputType").is_none() && text.trim().is_empty() {
-            return Ok(present.clone());
-        }
-        let (accepted, wanted) = match self.control.name.as_str() {
-            "Switch" => (boolean_word(&text).map(Value::Bool), "true or false".into()),
-            "Select" => {
-                let options = data::options(self.props.get("options").unwrap_or(&Value::Null));
-                let values = || options.items().filter_map(|option| option.child("value"));
-                let chosen =
-                    values().find(|value| **value == given).or_else(|| values().find(|value| value.to_text() == text));
-                let chosen = chosen.map(|value| {
-                    if wants_number { number(&value.to_text()).unwrap_or(value.clone()) } else { value.clone() }
-                });
-                (chosen, format!("one of {}", crate::shorten(&Value::from_iter(values().cloned()).to_string(), 500)))
-            }
-            _ if wants_number => (number(&text), "a number".into()),
-            _ => ((given.depth() == 0).then(|| (*text).into()), "a text".into()),
-        };
-        accepted
-            .ok_or_else(|| CallError::InvalidArgument(format!("this <{}> takes {wanted}", self.control.name).into()))
-    }
-}
-
-/// A field that has been emptied holds `null`.
-fn number(text: &str) -> Option<Value> {
-    match text.trim() {
-        "" => Some(Value::Null),
-        digits => {
-            digits.parse().ok().filter(|number: &f64| number.is_finite()).map(|number| Value::Number(number + 0.0))
         }
     }
 }

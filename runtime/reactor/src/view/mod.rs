@@ -5,6 +5,7 @@
 
 pub(crate) mod controls;
 mod data;
+pub(crate) mod fields;
 mod memo;
 pub(crate) mod pass;
 pub(crate) mod places;
