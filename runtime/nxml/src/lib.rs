@@ -6,9 +6,9 @@
 
 pub mod assist;
 mod ast;
+mod declare;
 mod diagnostic;
 mod encoding;
-mod fix;
 mod format;
 mod js;
 mod lower;
@@ -23,9 +23,9 @@ mod view;
 mod vocabulary;
 
 pub use ast::*;
+pub use declare::declare_capabilities;
 pub use diagnostic::{Code, Diagnostic, Severity, did_you_mean};
 pub use encoding::decode_text;
-pub use fix::declare_capabilities;
 pub use format::format;
 pub use js::{Routine, Script};
 pub use lower::{boolean_word, known_prop};

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 const MAX_FILES: usize = 128;
 
 /// This process's own copy of machine code.
-pub enum Copy<'a> {
+pub enum MachineCode<'a> {
     Bytes(&'a [u8]),
     #[cfg(target_os = "linux")]
     File(&'a Path),
@@ -25,7 +25,7 @@ pub trait Compiled: Sized {
     /// # Safety
     /// The code must have come from [`Compiled::to_bytes`], and must never change.
     #[expect(unsafe_code, reason = "wasmtime cannot verify machine code")]
-    unsafe fn load(engine: &Engine, code: Copy<'_>) -> wasmtime::Result<Self>;
+    unsafe fn load(engine: &Engine, code: MachineCode<'_>) -> wasmtime::Result<Self>;
 }
 
 macro_rules! compiled {
@@ -40,13 +40,13 @@ macro_rules! compiled {
             }
 
             #[expect(unsafe_code, reason = "wasmtime cannot verify machine code")]
-            unsafe fn load(engine: &Engine, code: Copy<'_>) -> wasmtime::Result<Self> {
+            unsafe fn load(engine: &Engine, code: MachineCode<'_>) -> wasmtime::Result<Self> {
                 // SAFETY: as the caller promises.
                 unsafe {
                     match code {
-                        Copy::Bytes(bytes) => Self::deserialize(engine, bytes),
+                        MachineCode::Bytes(bytes) => Self::deserialize(engine, bytes),
                         #[cfg(target_os = "linux")]
-                        Copy::File(path) => Self::deserialize_file(engine, path),
+                        MachineCode::File(path) => Self::deserialize_file(engine, path),
                     }
                 }
             }
@@ -75,7 +75,7 @@ pub fn compile<T: Compiled>(engine: &Engine, wasm: &[u8], folder: Option<&Path>,
 fn read<T: Compiled>(engine: &Engine, path: &Path) -> Option<T> {
     // SAFETY: the checksum has shown that these are the bytes that `write` stored. Whoever can forge a file in the
     // cache can also replace the user's programs.
-    let load = |code: Copy<'_>| unsafe { T::load(engine, code) }.ok();
+    let load = |code: MachineCode<'_>| unsafe { T::load(engine, code) }.ok();
     // A file in memory is filled without a page fault, which halves the time.
     #[cfg(target_os = "linux")]
     {
@@ -88,13 +88,13 @@ fn read<T: Compiled>(engine: &Engine, path: &Path) -> Option<T> {
         };
         let filled = file.filter(|file| copy_checked(path, file).is_some());
         if let Some(compiled) =
-            filled.and_then(|file| load(Copy::File(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref())))
+            filled.and_then(|file| load(MachineCode::File(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref())))
         {
             return Some(compiled);
         }
     }
     let mut bytes = Vec::new();
-    copy_checked(path, &mut bytes).and_then(|()| load(Copy::Bytes(&bytes)))
+    copy_checked(path, &mut bytes).and_then(|()| load(MachineCode::Bytes(&bytes)))
 }
 
 /// The file is the code, and then its checksum.

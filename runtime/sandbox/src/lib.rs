@@ -25,7 +25,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use code::Code;
-pub use component::{Answer, Ask, Failure, Guest, GuestCall, GuestError, GuestHost};
+pub use component::{Failure, Guest, GuestCall, GuestError, GuestHost, GuestReply, GuestRequest};
 use image::Image;
 use instance::Instance;
 use pool::Pool;

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use nexus_sandbox::{Answer, Ask, Failure, GuestCall, GuestHost, wire};
+use nexus_sandbox::{Failure, GuestCall, GuestHost, GuestReply, GuestRequest, wire};
 
 use super::codec::{Handles, Message, Request};
 use super::{Run, Unit, faults, malformed, required};
@@ -88,54 +88,54 @@ impl Translator<'_, '_> {
             .unwrap_or_default())
     }
 
-    async fn translate(&mut self, request: Ask) -> Result<Answer, CallError> {
+    async fn translate(&mut self, request: GuestRequest) -> Result<GuestReply, CallError> {
         let plain = |verb: &str| Message::default().text(verb);
         let request = match request {
-            Ask::Get { key } => return self.get(&key).await,
-            Ask::Set { key, value } => {
+            GuestRequest::Get { key } => return self.get(&key).await,
+            GuestRequest::Set { key, value } => {
                 if let Value::Text(refusal) = self.send(self.framed("write").text(&key)).await? {
                     return Err(CallError::Execution((*refusal).into()));
                 }
                 self.run.with_json(self.framed("save").text(&key), &value, &format!("`{key}`"))?
             }
-            Ask::Emit { name, payload: None } => self.framed("emit").text(&name).tag(wire::UNDEFINED),
-            Ask::Emit { name, payload: Some(json) } => {
+            GuestRequest::Emit { name, payload: None } => self.framed("emit").text(&name).tag(wire::UNDEFINED),
+            GuestRequest::Emit { name, payload: Some(json) } => {
                 self.run.with_json(self.framed("emit").text(&name), &json, "the event")?
             }
-            Ask::View { component, command, arguments } => self.run.with_json(
+            GuestRequest::View { component, command, arguments } => self.run.with_json(
                 self.framed("view").text(&component).text(&command),
                 &arguments,
                 "the view command",
             )?,
-            Ask::Log { level, message } => plain("log").text(level).text(&message),
-            Ask::Now => plain("clock"),
-            Ask::Seed => {
+            GuestRequest::Log { level, message } => plain("log").text(level).text(&message),
+            GuestRequest::Now => plain("clock"),
+            GuestRequest::Seed => {
                 if self.seed.is_none() {
                     self.seed = Request::new(&self.run.seed()?.0).bytes().map(Vec::from);
                 }
-                return Ok(Answer { bytes: required(self.seed.clone())?, ..Answer::default() });
+                return Ok(GuestReply { bytes: required(self.seed.clone())?, ..GuestReply::default() });
             }
-            Ask::StartSleep { milliseconds } => plain("sleep").value(&Value::Number(milliseconds.into())),
-            Ask::StartExtension { alias, method, arguments } => {
+            GuestRequest::StartSleep { milliseconds } => plain("sleep").value(&Value::Number(milliseconds.into())),
+            GuestRequest::StartExtension { alias, method, arguments } => {
                 self.run.with_json(self.framed("extension").text(&alias).text(&method), &arguments, "the arguments")?
             }
-            Ask::Reply { block } => self.run.with_json(plain("reply"), &block, "the reply")?,
-            Ask::Progress { done, total, message } => {
+            GuestRequest::Reply { block } => self.run.with_json(plain("reply"), &block, "the reply")?,
+            GuestRequest::Progress { done, total, message } => {
                 plain("progress").value(&Value::from(&serde_json::json!([done, total, message])))
             }
-            Ask::StartQuestion { kind, key, request } => {
+            GuestRequest::StartQuestion { kind, key, request } => {
                 self.run.with_json(self.framed("ask-client").text(&kind).text(&key), &request, "the question")?
             }
-            Ask::CanAsk { kind } => {
+            GuestRequest::CanAsk { kind } => {
                 let can = self.send(plain("can-ask").text(&kind)).await? == Value::Bool(true);
-                return Ok(Answer { number: can.into(), ..Answer::default() });
+                return Ok(GuestReply { number: can.into(), ..GuestReply::default() });
             }
-            Ask::Wait => plain("wait"),
-            Ask::Panic { message } => return Err(self.run.thrown(&message, "")),
+            GuestRequest::Wait => plain("wait"),
+            GuestRequest::Panic { message } => return Err(self.run.thrown(&message, "")),
         };
         // A reply is a number, a text to throw, or how a wait ended.
         let reply = self.send(request).await?;
-        Ok(Answer {
+        Ok(GuestReply {
             number: if let Value::Number(number) = reply.child("id").unwrap_or(&reply) { *number as u64 } else { 0 },
             error: if let Value::Text(error) = reply.child("error").unwrap_or(&reply) {
                 Some(error.to_string())
@@ -143,23 +143,23 @@ impl Translator<'_, '_> {
                 None
             },
             value: reply.child("value").map(Value::to_string),
-            ..Answer::default()
+            ..GuestReply::default()
         })
     }
 
-    async fn get(&mut self, key: &str) -> Result<Answer, CallError> {
+    async fn get(&mut self, key: &str) -> Result<GuestReply, CallError> {
         let mut reply = self.send(self.framed("read").text(key).tag(wire::FALSE)).await?;
         if reply.child("dependsOn").is_some() {
             reply = self.send(self.framed("compute").text(key).tag(wire::FALSE)).await?;
             // A JavaScript caller's copy may be older than the one that this guest got.
             self.run.computed.clear();
         }
-        Ok(Answer { value: reply.child("0").map(Value::to_string), ..Answer::default() })
+        Ok(GuestReply { value: reply.child("0").map(Value::to_string), ..GuestReply::default() })
     }
 }
 
 impl GuestHost for Translator<'_, '_> {
-    async fn answer(&mut self, request: Ask) -> Option<Answer> {
+    async fn answer(&mut self, request: GuestRequest) -> Option<GuestReply> {
         self.translate(request).await.map_err(|error| self.failure.get_or_insert(error)).ok()
     }
 }

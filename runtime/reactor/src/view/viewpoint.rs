@@ -46,7 +46,7 @@ pub struct Viewpoint {
     overrides: BTreeMap<String, BTreeMap<String, Value>>,
     pub(super) sorts: HashMap<usize, Sort>,
     /// How often more rows were asked for, by component.
-    extensions: HashMap<usize, usize>,
+    more_rows: HashMap<usize, usize>,
 }
 
 impl Viewpoint {
@@ -57,7 +57,7 @@ impl Viewpoint {
             locals: BTreeMap::new(),
             overrides: BTreeMap::new(),
             sorts: HashMap::new(),
-            extensions: HashMap::new(),
+            more_rows: HashMap::new(),
         }
     }
 
@@ -130,7 +130,7 @@ impl Viewpoint {
     /// Shows the next rows of a loop or a table.
     pub fn show_more(&mut self, program: &Program, component: usize) {
         if has_component(program, component) {
-            *self.extensions.entry(component).or_default() += 1;
+            *self.more_rows.entry(component).or_default() += 1;
         }
     }
 
@@ -150,7 +150,7 @@ impl Viewpoint {
     /// How many rows of one list are shown.
     pub(super) fn window(&self, component: usize) -> usize {
         let step: usize = if self.audience == Audience::Agent { 50 } else { 1_000 };
-        step.saturating_mul(self.extensions.get(&component).unwrap_or(&0) + 1)
+        step.saturating_mul(self.more_rows.get(&component).unwrap_or(&0) + 1)
     }
 }
 

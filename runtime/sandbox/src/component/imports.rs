@@ -5,7 +5,7 @@ use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::output::Output;
-use super::{Answer, Ask};
+use super::{GuestReply, GuestRequest};
 use crate::coroutine::Mailbox;
 use crate::limiter::Limiter;
 use nexus::guest::host::{self, Level};
@@ -21,14 +21,14 @@ const MAX_RESOURCES: usize = 1024;
 const MAX_RANDOM_BYTES: u64 = 1 << 20;
 
 pub struct Context {
-    mailbox: Mailbox<Ask, Answer>,
+    mailbox: Mailbox<GuestRequest, GuestReply>,
     pub limiter: Limiter,
     wasi: WasiCtx,
     resources: ResourceTable,
 }
 
 impl Context {
-    pub fn new(mailbox: Mailbox<Ask, Answer>, limiter: Limiter, output: &Output) -> Self {
+    pub fn new(mailbox: Mailbox<GuestRequest, GuestReply>, limiter: Limiter, output: &Output) -> Self {
         // Without being asked, the builder gives no folder, no environment and no input.
         let mut wasi = WasiCtx::builder();
         wasi.stdout(output.stdout.clone()).stderr(output.stderr.clone()).max_random_size(MAX_RANDOM_BYTES);
@@ -38,7 +38,7 @@ impl Context {
         Self { mailbox, limiter, wasi: wasi.build(), resources }
     }
 
-    async fn ask(&mut self, request: Ask) -> Answer {
+    async fn ask(&mut self, request: GuestRequest) -> GuestReply {
         self.mailbox.ask(request).await
     }
 }
@@ -58,19 +58,19 @@ impl WasiView for Context {
 
 impl host::Host for Context {
     async fn get(&mut self, key: String) -> Option<String> {
-        self.ask(Ask::Get { key }).await.value
+        self.ask(GuestRequest::Get { key }).await.value
     }
 
     async fn set(&mut self, key: String, value: String) {
-        self.ask(Ask::Set { key, value }).await;
+        self.ask(GuestRequest::Set { key, value }).await;
     }
 
     async fn emit(&mut self, name: String, payload: Option<String>) {
-        self.ask(Ask::Emit { name, payload }).await;
+        self.ask(GuestRequest::Emit { name, payload }).await;
     }
 
     async fn view(&mut self, component: String, command: String, arguments: String) {
-        self.ask(Ask::View { component, command, arguments }).await;
+        self.ask(GuestRequest::View { component, command, arguments }).await;
     }
 
     async fn log(&mut self, level: Level, message: String) {
@@ -80,49 +80,50 @@ impl host::Host for Context {
             Level::Warn => "warn",
             Level::Error => "error",
         };
-        self.ask(Ask::Log { level, message }).await;
+        self.ask(GuestRequest::Log { level, message }).await;
     }
 
     async fn now(&mut self) -> u64 {
-        self.ask(Ask::Now).await.number
+        self.ask(GuestRequest::Now).await.number
     }
 
     async fn seed(&mut self) -> Vec<u8> {
-        self.ask(Ask::Seed).await.bytes
+        self.ask(GuestRequest::Seed).await.bytes
     }
 
     async fn start_sleep(&mut self, milliseconds: u32) -> u32 {
-        self.ask(Ask::StartSleep { milliseconds }).await.number as u32
+        self.ask(GuestRequest::StartSleep { milliseconds }).await.number as u32
     }
 
     async fn start_extension(&mut self, alias: String, method: String, arguments: String) -> Result<u32, String> {
-        let Answer { number, error, .. } = self.ask(Ask::StartExtension { alias, method, arguments }).await;
+        let GuestReply { number, error, .. } =
+            self.ask(GuestRequest::StartExtension { alias, method, arguments }).await;
         error.map_or(Ok(number as u32), Err)
     }
 
     async fn reply(&mut self, block: String) {
-        self.ask(Ask::Reply { block }).await;
+        self.ask(GuestRequest::Reply { block }).await;
     }
 
     async fn progress(&mut self, done: f64, total: Option<f64>, message: Option<String>) {
-        self.ask(Ask::Progress { done, total, message }).await;
+        self.ask(GuestRequest::Progress { done, total, message }).await;
     }
 
     async fn start_question(&mut self, kind: String, key: String, request: String) -> Result<u32, String> {
-        let Answer { number, error, .. } = self.ask(Ask::StartQuestion { kind, key, request }).await;
+        let GuestReply { number, error, .. } = self.ask(GuestRequest::StartQuestion { kind, key, request }).await;
         error.map_or(Ok(number as u32), Err)
     }
 
     async fn can_ask(&mut self, kind: String) -> bool {
-        self.ask(Ask::CanAsk { kind }).await.number == 1
+        self.ask(GuestRequest::CanAsk { kind }).await.number == 1
     }
 
     async fn wait(&mut self) -> (u32, Result<String, String>) {
-        let Answer { number, value, error, .. } = self.ask(Ask::Wait).await;
+        let GuestReply { number, value, error, .. } = self.ask(GuestRequest::Wait).await;
         (number as u32, error.map_or_else(|| Ok(value.unwrap_or_else(|| "null".into())), Err))
     }
 
     async fn panic(&mut self, message: String) {
-        self.ask(Ask::Panic { message }).await;
+        self.ask(GuestRequest::Panic { message }).await;
     }
 }

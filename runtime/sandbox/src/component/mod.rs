@@ -25,7 +25,7 @@ use output::Output;
 
 /// What a guest asks of its host: the imports of `guest.wit`. Values are JSON text, and may be anything.
 #[expect(missing_docs, reason = "guest.wit explains each")]
-pub enum Ask {
+pub enum GuestRequest {
     Get { key: String },
     Set { key: String, value: String },
     Emit { name: String, payload: Option<String> },
@@ -45,7 +45,7 @@ pub enum Ask {
 
 /// The host's reply. Each kind of request fills in the parts that its import returns.
 #[derive(Default)]
-pub struct Answer {
+pub struct GuestReply {
     /// A time, or the id of a wait.
     pub number: u64,
     /// JSON.
@@ -59,7 +59,7 @@ pub struct Answer {
 /// The other end of a guest's run.
 pub trait GuestHost: Send {
     /// `None` ends the run. Time spent waiting here is not counted.
-    fn answer(&mut self, request: Ask) -> impl Future<Output = Option<Answer>> + Send;
+    fn answer(&mut self, request: GuestRequest) -> impl Future<Output = Option<GuestReply>> + Send;
 }
 
 /// A module that has been checked. It is compiled at its first call.

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 
-use super::{Ask, GuestHost};
+use super::{GuestHost, GuestRequest};
 
 /// More than a call's logs can hold. The rest is dropped.
 const MAX_BYTES: usize = 2 << 20;
@@ -39,7 +39,7 @@ impl Output {
                 buffer.drain(..length).collect()
             };
             for line in String::from_utf8_lossy(&printed).lines().take(MAX_LINES) {
-                host.answer(Ask::Log { level, message: line.into() }).await;
+                host.answer(GuestRequest::Log { level, message: line.into() }).await;
             }
         }
     }
