@@ -51,6 +51,11 @@ pub const MEMBERS: [(&str, &[&str]); 5] = [
     ("$caller", &["name"]),
 ];
 
+/// The methods of `$state`. A declared name hides one.
+pub const STATE_METHODS: [&str; 7] = ["get", "set", "delete", "has", "keys", "update", "hasOwnProperty"];
+/// The methods of `$ext` itself.
+pub const EXTENSION_METHODS: [&str; 3] = ["exists", "list", "methods"];
+
 /// Shared code is analysed again with each routine that uses it. This bounds the total.
 const MAX_SHARED_BYTES: usize = 16 << 20;
 

@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use crate::diagnostic::Code;
-use crate::js::{Analysis, Form, Locals, MEMBERS, Mentions, TEST_API};
+use crate::js::{API, Analysis, EXTENSION_METHODS, Form, Locals, MEMBERS, Mentions, STATE_METHODS, TEST_API};
 use crate::{Severity, Snippet, Span, Spanned, Token, TokenKind};
 
 /// Globals of browsers and of Node that the sandbox does not have.
@@ -11,8 +11,6 @@ const FORBIDDEN_GLOBALS: &str = "window document fetch XMLHttpRequest eval Funct
     navigator location history alert confirm prompt open close print postMessage addEventListener removeEventListener \
     dispatchEvent setTimeout setInterval requestAnimationFrame cancelAnimationFrame queueMicrotask performance \
     require process Buffer Intl";
-const STATE_METHODS: [&str; 7] = ["get", "set", "delete", "has", "keys", "update", "hasOwnProperty"];
-const EXTENSION_METHODS: [&str; 3] = ["exists", "list", "methods"];
 
 /// Where code stands. The view is held to its references; logic is only warned.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,9 +45,9 @@ impl Lowering<'_> {
                     .help("to refuse a call, use `$fail(message)`");
             }
             let is_declared = locals.contains(name) || self.analyser.script.declares(name);
-            if name.starts_with('$') && !is_declared && name != "$old" && !crate::js::API.contains(&name.as_str()) {
+            if name.starts_with('$') && !is_declared && name != "$old" && !API.contains(&name.as_str()) {
                 let finding = self.findings.warning(Code::LikelyMistake, *span, format!("`{name}` does not exist"));
-                finding.suggest(name, crate::js::API).help("state and computed values are under `$state`");
+                finding.suggest(name, API).help("state and computed values are under `$state`");
             }
             if is_forbidden && !is_declared {
                 self.findings

@@ -5,6 +5,7 @@ use oxc_ast::ast::{Argument, Expression, NewExpression};
 use super::syntax::literal_name;
 use super::{Cell, Flow, Site, Thing, Things};
 use crate::TokenKind;
+use crate::js::{EXTENSION_METHODS, STATE_METHODS};
 
 /// The field that stands for the keys of a map. Iterating reaches it, and `get` does not.
 const MAP_KEYS: &str = "#keys";
@@ -156,8 +157,7 @@ impl<'a> Flow<'a> {
     }
 
     pub(super) fn is_state_method(&self, name: &str) -> bool {
-        matches!(name, "get" | "set" | "delete" | "has" | "keys" | "update" | "hasOwnProperty")
-            && !self.shape.contains_key(name)
+        STATE_METHODS.contains(&name) && !self.shape.contains_key(name)
     }
 
     fn method(
@@ -170,7 +170,7 @@ impl<'a> Flow<'a> {
         let this = Things::from([receiver]);
         match (receiver, name) {
             (Thing::State, Some(name)) if self.is_state_method(name) => self.state_method(name, arguments, site),
-            (Thing::Extensions, Some("exists" | "list" | "methods")) => [Thing::Data(site)].into(),
+            (Thing::Extensions, Some(name)) if EXTENSION_METHODS.contains(&name) => [Thing::Data(site)].into(),
             (Thing::View, _) => {
                 self.need(TokenKind::View, arguments.name);
                 self.look(&arguments.from(0));
