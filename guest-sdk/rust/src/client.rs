@@ -18,6 +18,7 @@ pub enum Block<'a> {
 /// The content of a [`Block::Resource`].
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
+#[non_exhaustive]
 #[expect(missing_docs, reason = "the fields are those of MCP")]
 pub enum Embedded<'a> {
     Text { uri: &'a str, mime_type: &'a str, text: &'a str },

@@ -11,6 +11,7 @@ use crate::{Ask, Block, Error, Result, json};
 
 /// How important a log line is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 #[expect(missing_docs, reason = "the usual four")]
 pub enum Level {
     Debug,
@@ -48,6 +49,7 @@ pub struct Context<'a> {
 }
 
 /// An extension call or a question that was started. It makes progress while the handler waits for anything.
+#[derive(Debug)]
 #[must_use = "a call that is not finished is abandoned"]
 pub struct Pending(u32);
 

@@ -65,6 +65,9 @@ impl Fake {
     }
 
     /// Runs a handler as one transaction.
+    ///
+    /// # Panics
+    /// If the handler sets a key that [`Fake::with_state`] has not declared.
     pub fn call<A, R>(&mut self, handler: impl FnOnce(&mut Context, A) -> Result<R>, arguments: A) -> Result<R> {
         let (state, events, commands) = (self.state.clone(), self.events.len(), self.commands.len());
         (self.blocks, self.progress) = Default::default();
