@@ -68,10 +68,16 @@ pub fn lock(home: &Path, name: &str) -> io::Result<File> {
     let path = home.join("locks").join(format!("{name}.edit"));
     let take = || {
         make_private_folder(&home.join("locks"))?;
-        let file = File::options().create(true).append(true).open(&path)?;
-        file.lock().map(|()| file)
+        lock_file(&path)
     };
     take().map_err(|error| naming(&path, &error))
+}
+
+/// Makes the file if need be, and waits for its lock.
+pub(crate) fn lock_file(path: &Path) -> io::Result<File> {
+    // Windows cannot lock a file that is open only for appending.
+    let file = File::options().create(true).write(true).truncate(false).open(path)?;
+    file.lock().map(|()| file)
 }
 
 fn naming(path: &Path, error: &io::Error) -> io::Error {

@@ -43,8 +43,7 @@ pub fn open(database: &Path) -> Result<Connection, Fault> {
 /// The first connection of a process. It writes nothing to a file that is not a store of this format.
 pub fn open_checked(database: &Path, locks: &Path) -> Result<Connection, Fault> {
     // Processes that start together take turns: switching to a write-ahead log does not wait for other connections.
-    let turn = File::options().create(true).append(true).open(locks.join("open"))?;
-    turn.lock()?;
+    let _turn = crate::files::lock_file(&locks.join("open"))?;
     create_private_file(database)?;
     let mut connection = connect(database)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
