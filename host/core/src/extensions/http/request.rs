@@ -14,6 +14,9 @@ use crate::extensions::failed;
 const RESERVED_HEADERS: [HeaderName; 5] =
     [header::HOST, header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::CONNECTION, header::UPGRADE];
 
+/// A `HeaderMap` panics when it is full, and the host adds headers of its own.
+const MAX_HEADERS: usize = 1000;
+
 pub struct Request {
     pub method: Method,
     pub url: Url,
@@ -116,6 +119,9 @@ fn absolute(text: &str, base: Option<&str>, panel: &str) -> Result<Url, Extensio
 }
 
 fn headers(given: &Json) -> Result<HeaderMap, ExtensionError> {
+    if given.as_object().is_some_and(|given| given.len() > MAX_HEADERS) {
+        return Err(failed(format!("a request may have at most {MAX_HEADERS} headers; send fewer")));
+    }
     let mut headers = HeaderMap::new();
     for (name, value) in given.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
         let text = value.as_str().map_or_else(|| value.to_string(), String::from);
@@ -128,4 +134,16 @@ fn headers(given: &Json) -> Result<HeaderMap, ExtensionError> {
         })?;
     }
     Ok(headers)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_has_only_so_many_headers() {
+        let given = |count: usize| Json::from_iter((0..count).map(|number| (format!("x-{number}"), "y")));
+        assert!(headers(&given(MAX_HEADERS)).is_ok());
+        assert!(headers(&given(MAX_HEADERS + 1)).is_err());
+    }
 }
