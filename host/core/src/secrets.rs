@@ -109,6 +109,8 @@ impl Secrets {
             let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
             let in_json = Json::from(secret).to_string().trim_matches('"').to_owned();
             self.0.extend([in_url.replace('+', "%20"), in_url, in_json.replace('/', "\\/"), in_json, secret.into()]);
+            // Hiding a secret that is part of a longer one first would leave the rest of that one to be read.
+            self.0.sort_by(|one, other| other.len().cmp(&one.len()).then_with(|| one.cmp(other)));
             // For most secrets they are all the same, and each costs a pass over the reply.
             self.0.dedup();
         }
@@ -132,5 +134,18 @@ impl Secrets {
             }
             other => other,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_that_holds_another_is_hidden_whole() {
+        let mut secrets = Secrets::default();
+        secrets.keep("acme");
+        secrets.keep("acme-hunter2");
+        assert_eq!(secrets.hide("acme:acme-hunter2".into()), "[secret]:[secret]");
     }
 }
