@@ -17,6 +17,8 @@ use crate::{Endpoint, results};
 
 /// A template has as many URIs as a client cares to name.
 const MAX_SUBSCRIPTIONS: usize = 5000;
+/// A subscription outlasts its request, so the limit on a request does not bound what they hold together.
+const MAX_URI_BYTES: usize = 8 << 10;
 
 /// A legacy client's subscriptions. They end with its connection.
 #[derive(Default)]
@@ -41,6 +43,12 @@ impl Subscriptions {
         caller: &Caller,
         peer: Peer<RoleServer>,
     ) -> Result<(), ErrorData> {
+        if uri.len() > MAX_URI_BYTES {
+            return Err(ErrorData::invalid_params(
+                format!("a URI of over {MAX_URI_BYTES} bytes cannot be subscribed to; use a shorter one"),
+                None,
+            ));
+        }
         let mut updates = catalog.follow(&uri, caller).map_err(|error| results::error(error, Some(&uri)))?;
         let mut resources = self.resources.lock();
         if resources.len() >= MAX_SUBSCRIPTIONS && !resources.contains_key(&uri) {

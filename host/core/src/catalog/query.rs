@@ -8,6 +8,8 @@ use crate::resource::Resource;
 
 const MAX_BYTES: usize = 32 << 10;
 const DEFAULT_LIMIT: usize = 100;
+/// Of `where`, and of `fields`. Each is looked up in every item, outside any limit on running time.
+const MAX_FIELDS: usize = 256;
 
 pub struct Query<'a> {
     pointer: &'a str,
@@ -50,9 +52,9 @@ impl Page<'_> {
 }
 
 impl<'a> Query<'a> {
-    pub fn new(arguments: &'a Json) -> Self {
+    pub fn new(arguments: &'a Json) -> Result<Self, CallError> {
         let count = |name: &str| arguments[name].as_f64().map(|count| count as usize);
-        Self {
+        let query = Self {
             pointer: arguments["pointer"].as_str().unwrap_or_default(),
             filter: arguments["where"]
                 .as_object()
@@ -63,7 +65,12 @@ impl<'a> Query<'a> {
             fields: arguments["fields"].as_array().map(|fields| fields.iter().filter_map(Json::as_str).collect()),
             offset: count("offset"),
             limit: count("limit"),
+        };
+        if query.filter.len().max(query.fields.as_ref().map_or(0, Vec::len)) > MAX_FIELDS {
+            let message = format!("`where` and `fields` may each name at most {MAX_FIELDS} fields; name fewer");
+            return Err(CallError::InvalidArgument(message.into()));
         }
+        Ok(query)
     }
 
     pub async fn run(&self, panel: &reactor::Panel, resource: Resource, naming: Naming) -> Result<Json, CallError> {
