@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, UPGRADE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
@@ -16,7 +16,7 @@ use nexus_core::catalog::Permit;
 use nexus_core::records::Records;
 use nexus_core::{Caller, records};
 use nexus_reactor::now_ms;
-use nexus_web::guard::{Lapse, forbidden};
+use nexus_web::guard::{Lapse, Throttle, forbidden};
 use tokio::sync::watch;
 
 use crate::oauth::Issuer;
@@ -34,7 +34,7 @@ pub struct Admission {
     pub is_secure: bool,
     admin: Option<String>,
     issuer: Option<Issuer>,
-    rates: Rates,
+    rates: Arc<Rates>,
     sessions: Sessions,
     revocations: watch::Receiver<u64>,
 }
@@ -74,7 +74,7 @@ impl Admission {
             is_secure: origin.starts_with("https:"),
             admin: front.admin_token.as_deref().map(tokens::digest),
             issuer: front.settings.oauth.map(|settings| Issuer::new(settings, origin)),
-            rates: Rates::new(&front.settings.http),
+            rates: Arc::new(Rates::new(&front.settings.http)),
             sessions: Sessions::new()?,
             revocations,
         })
@@ -229,6 +229,10 @@ async fn pass_on(admission: &Admission, pass: &Pass, mut request: Request, next:
     request.extensions_mut().insert(pass.permit.clone());
     request.extensions_mut().insert(pass.caller.clone());
     request.extensions_mut().insert(lapse.clone());
+    if pass.permit != Permit::Everything && request.headers().contains_key(UPGRADE) {
+        let (rates, caller) = (admission.rates.clone(), pass.caller.clone());
+        request.extensions_mut().insert(Throttle(Arc::new(move || rates.exceeded(caller.name()))));
+    }
     let holder = format!("{:?}", (pass.caller.name(), &pass.permit, &pass.record));
     let response = admission.sessions.bind(&holder, request, next).await;
     if response.headers().get(CONTENT_TYPE).is_none_or(|r#type| !r#type.as_bytes().starts_with(b"text/event-stream")) {

@@ -18,7 +18,7 @@ pub struct Settings {
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Http {
-    /// For each caller with a token. 0 means no limit.
+    /// For each caller with a token, the messages of its pages included. 0 means no limit.
     pub requests_per_minute: u32,
     /// How many of them may come at once.
     pub burst: u32,

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{Request, State};
@@ -16,6 +17,20 @@ use nexus_core::catalog::Permit;
 /// In a request's extensions, it ends when the request's token expires or is revoked.
 #[derive(Clone)]
 pub struct Lapse(pub Shared<BoxFuture<'static, ()>>);
+
+/// In the extensions of a request for a socket, it counts one message towards its caller's rate, or else gives how long
+/// that message must wait.
+#[derive(Clone)]
+pub struct Throttle(pub Arc<dyn Fn() -> Option<Duration> + Send + Sync>);
+
+impl Throttle {
+    /// Waits until one more message is within the rate.
+    pub(crate) async fn pass(&self) {
+        while let Some(wait) = (self.0)() {
+            tokio::time::sleep(wait).await;
+        }
+    }
+}
 
 /// The names that a server answers to, beside those of loopback.
 ///

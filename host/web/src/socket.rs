@@ -18,7 +18,7 @@ use nexus_reactor::view::Audience;
 use serde_json::{Value as Json, json};
 use tokio::time::{Instant, interval_at, timeout};
 
-use crate::guard::Lapse;
+use crate::guard::{Lapse, Throttle};
 use crate::pages::{Pages, PanelPath, permit, uncovered};
 use crate::session::{Session, describe};
 
@@ -48,6 +48,7 @@ pub async fn of_panel(
 
 fn accept(pages: Arc<Pages>, request: &Parts, upgrade: WebSocketUpgrade, session: Option<Session>) -> Response {
     let (permit, lapse) = (permit(request), request.extensions.get::<Lapse>().map(|lapse| lapse.0.clone()));
+    let throttle = request.extensions.get::<Throttle>().cloned();
     let Ok(seat) = pages.seats.clone().try_acquire_owned() else {
         return (StatusCode::SERVICE_UNAVAILABLE, "Too many pages are open; close some\n").into_response();
     };
@@ -55,7 +56,7 @@ fn accept(pages: Arc<Pages>, request: &Parts, upgrade: WebSocketUpgrade, session
     let most = limits(&pages.host).value_bytes.saturating_mul(4).max(1 << 20);
     upgrade.max_message_size(most).max_frame_size(most).on_upgrade(async move |mut socket| {
         tokio::select! {
-            _ = pages.closing.run_until_cancelled(converse(&pages, &permit, &mut socket, session)) => {}
+            _ = pages.closing.run_until_cancelled(converse(&pages, &permit, throttle, &mut socket, session)) => {}
             Some(()) = OptionFuture::from(lapse) => {}
         }
         drop(timeout(Duration::from_secs(1), socket.close()).await);
@@ -64,7 +65,13 @@ fn accept(pages: Arc<Pages>, request: &Parts, upgrade: WebSocketUpgrade, session
 }
 
 /// Ends with the connection. Without a session, the page is the list of panels.
-async fn converse(pages: &Pages, permit: &Permit, socket: &mut WebSocket, mut session: Option<Session>) -> Option<()> {
+async fn converse(
+    pages: &Pages,
+    permit: &Permit,
+    throttle: Option<Throttle>,
+    socket: &mut WebSocket,
+    mut session: Option<Session>,
+) -> Option<()> {
     let (mut listing, mut diagnostics) = (follow_panels(&pages.host), pages.diagnostics.0.subscribe());
     listing.mark_changed();
     diagnostics.mark_changed();
@@ -74,6 +81,9 @@ async fn converse(pages: &Pages, permit: &Permit, socket: &mut WebSocket, mut se
         let messages = tokio::select! {
             received = socket.recv() => {
                 if let (Message::Text(text), Some(session)) = (received?.ok()?, &mut session) {
+                    if let Some(throttle) = &throttle {
+                        throttle.pass().await;
+                    }
                     session.receive(serde_json::from_str(&text).ok()?);
                 }
                 continue;
