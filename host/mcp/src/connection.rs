@@ -14,7 +14,7 @@ use serde_json::{Value as Json, json};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::dialogue::{Continuation, Step, Wanted};
-use crate::request::{Context, question_kinds, server, sign};
+use crate::request::{Context, name_server, question_kinds, server};
 use crate::stdio::Arrival;
 use crate::subscriptions::{self, Subscriptions};
 use crate::{Endpoint, results};
@@ -91,7 +91,7 @@ impl ServerHandler for Connection {
         let mut result = ListToolsResult::with_all_items(results::list(catalog.tools()));
         self.endpoint.add_app_tools(&catalog, &mut result.tools);
         result.meta = Some(MetaObject(catalog.marks()));
-        sign(&mut result.meta, &context);
+        name_server(&mut result.meta, &context);
         Ok(result)
     }
 
@@ -114,7 +114,7 @@ impl ServerHandler for Connection {
             Step::Ask(questions) => CallToolResponse::InputRequired(questions),
             Step::Done(answer) => {
                 let mut result = results::of_call(answer.map_err(|refusal| results::error(refusal, None))?);
-                sign(&mut result.meta, &context);
+                name_server(&mut result.meta, &context);
                 result.into()
             }
         })
@@ -128,7 +128,7 @@ impl ServerHandler for Connection {
     async fn list_resources(&self, _: Page, context: Context) -> Result<ListResourcesResult, ErrorData> {
         let mut result = ListResourcesResult::with_all_items(results::list(self.catalog(&context).resources()));
         result.resources.extend(self.endpoint.app_resources(&self.catalog(&context)));
-        sign(&mut result.meta, &context);
+        name_server(&mut result.meta, &context);
         Ok(result)
     }
 
@@ -138,7 +138,7 @@ impl ServerHandler for Connection {
         context: Context,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
         let mut result = ListResourceTemplatesResult::with_all_items(results::list(self.catalog(&context).templates()));
-        sign(&mut result.meta, &context);
+        name_server(&mut result.meta, &context);
         Ok(result)
     }
 
@@ -165,13 +165,13 @@ impl ServerHandler for Connection {
                     .map_err(|refusal| results::error(refusal, Some(uri)))?,
             },
         };
-        sign(&mut result.meta, &context);
+        name_server(&mut result.meta, &context);
         Ok(result.into())
     }
 
     async fn list_prompts(&self, _: Page, context: Context) -> Result<ListPromptsResult, ErrorData> {
         let mut result = ListPromptsResult::with_all_items(results::list(self.catalog(&context).prompts()));
-        sign(&mut result.meta, &context);
+        name_server(&mut result.meta, &context);
         Ok(result)
     }
 
@@ -187,7 +187,7 @@ impl ServerHandler for Connection {
             Step::Done(prompt) => prompt.and_then(|prompt| Ok(results::typed(prompt.json)?)),
         };
         let mut result: GetPromptResult = prompt.map_err(|refusal| results::error(refusal, None))?;
-        sign(&mut result.meta, &context);
+        name_server(&mut result.meta, &context);
         Ok(result.into())
     }
 
@@ -200,7 +200,7 @@ impl ServerHandler for Connection {
             .await;
         let mut result: CompleteResult =
             results::typed(completed.unwrap_or_default()).map_err(|error| results::error(error, None))?;
-        sign(&mut result.meta, &context);
+        name_server(&mut result.meta, &context);
         Ok(result)
     }
 

@@ -72,7 +72,7 @@ impl Wanted<'_> {
 
     fn failed(&self, message: String) -> Step {
         let error = CallError::Rejected(message.into());
-        Step::Done(if matches!(self, Self::Call(..)) { Ok(Err::<(), _>(error).into()) } else { Err(error.into()) })
+        Step::Done(if matches!(self, Self::Call(..)) { Ok(Answer::of_error(error)) } else { Err(error.into()) })
     }
 }
 

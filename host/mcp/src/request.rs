@@ -46,15 +46,18 @@ impl Endpoint {
     }
 
     pub(crate) fn client_of(&self, context: &Context, catalog: &Catalog) -> Client {
-        let meta =
-            context.meta.iter().filter(|(key, _)| !is_protocols(key)).map(|(key, value)| (key.clone(), value.clone()));
+        let meta = context
+            .meta
+            .iter()
+            .filter(|(key, _)| !is_protocol_key(key))
+            .map(|(key, value)| (key.clone(), value.clone()));
         let dialogue = Some(Dialogue { kinds: question_kinds(&json!(context.client_capabilities())), memo: None });
         Client { permit: catalog.permit().clone(), meta: meta.collect(), dialogue, ..self.caller_of(context).into() }
     }
 }
 
 /// Whether a key of `_meta` belongs to the protocol itself.
-pub fn is_protocols(key: &str) -> bool {
+pub fn is_protocol_key(key: &str) -> bool {
     key == "progressToken" || key.starts_with("io.modelcontextprotocol/")
 }
 
@@ -72,11 +75,11 @@ pub fn is_modern(context: &Context) -> bool {
 }
 
 /// A modern request stands alone, so each result says which server gave it.
-pub fn sign(meta: &mut Option<MetaObject>, context: &Context) {
-    sign_if(is_modern(context), meta);
+pub fn name_server(meta: &mut Option<MetaObject>, context: &Context) {
+    name_server_if(is_modern(context), meta);
 }
 
-pub fn sign_if(is_modern: bool, meta: &mut Option<MetaObject>) {
+pub fn name_server_if(is_modern: bool, meta: &mut Option<MetaObject>) {
     if is_modern {
         meta.get_or_insert_default().0.insert(SERVER_INFO.into(), json!(server()));
     } else {

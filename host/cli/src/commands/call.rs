@@ -21,7 +21,7 @@ pub async fn run(target: &Target, tool: &str, words: &[String], answers: &[Strin
     if let Some(gateway) = opened.gateway {
         gateway.close().await;
     }
-    print_answer(answer.unwrap_or_else(|unknown| Answer::from(Err::<(), nexus_core::CallError>(unknown.into()))))
+    print_answer(answer.unwrap_or_else(|refusal| Answer::of_error(refusal.into())))
 }
 
 fn is_json(words: &[String]) -> bool {

@@ -61,11 +61,11 @@ impl AddedTool {
             arguments.as_object().into_iter().flatten().find(|(name, _)| !known.contains(&name.as_str()))
         {
             let message = nexus_reactor::not_found("argument", unknown, known).to_string();
-            return Err::<(), _>(nexus_reactor::CallError::InvalidArgument(message.into())).into();
+            return Answer::of_error(nexus_reactor::CallError::InvalidArgument(message.into()));
         }
         match self.signature.bind(arguments, limits) {
             Ok((bound, _)) => (self.run)(bound.to_json(), client.clone()).await,
-            Err(error) => Err::<(), _>(error).into(),
+            Err(error) => Answer::of_error(error),
         }
     }
 }

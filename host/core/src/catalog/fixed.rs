@@ -154,10 +154,10 @@ impl FixedTool {
         let misspelt = misspelt_guard(self.name, arguments).filter(|_| matches!(self.kind, Kind::Call | Kind::Input));
         let (bound, warnings) = match misspelt.map_or_else(|| self.signature.bind(arguments, &limits), Err) {
             Ok((bound, warnings)) => (bound.to_json(), warnings),
-            Err(error) => return Ok(Err::<(), _>(error).into()),
+            Err(error) => return Ok(Answer::of_error(error)),
         };
         let mut answer = match self.run(catalog, &bound, arguments, client).await {
-            Err(Refusal::Own(error)) => Err::<(), _>(error).into(),
+            Err(Refusal::Own(error)) => Answer::of_error(error),
             other => other?,
         };
         if !warnings.is_empty() && !answer.is_relayed {

@@ -75,6 +75,11 @@ impl Answer {
         Ok(json!({ "success": true, "value": value })).into()
     }
 
+    /// A failure.
+    pub fn of_error(error: CallError) -> Self {
+        Self { success: false, json: json!(error), is_relayed: false }
+    }
+
     /// The result of `tools/call`.
     pub fn into_result(mut self) -> Json {
         if self.is_relayed {

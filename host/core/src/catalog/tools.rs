@@ -238,7 +238,7 @@ impl Catalog {
             Err(Refusal::Own(error)) if !matches!(error, CallError::NotFound(_)) => {
                 let is_typed = |tool: &Item| tool.listed == name && tool.definition.contains_key("outputSchema");
                 if !self.offers().any(|(_, offer)| offer.tools.iter().any(is_typed)) {
-                    return Ok(Err::<(), _>(error).into());
+                    return Ok(Answer::of_error(error));
                 }
                 // Some clients check even a failure's structured content against the tool's schema.
                 let json =

@@ -29,7 +29,7 @@ use super::output::Output;
 use crate::connection::{Connection, Session};
 use crate::dialogue::Wanted;
 use crate::notices::Notices;
-use crate::request::{SERVER_INFO, is_protocols, question_kinds, server, sign_if};
+use crate::request::{SERVER_INFO, is_protocol_key, name_server_if, question_kinds, server};
 use crate::{Endpoint, results};
 
 pub struct Calls {
@@ -174,7 +174,7 @@ impl Calls {
             }
         };
         let (caller, is_modern) = (self.endpoint.caller_named(None, name), version.is_some());
-        meta.retain(|key, _| !is_protocols(key));
+        meta.retain(|key, _| !is_protocol_key(key));
         let mut client = Client { meta, dialogue: Some(Dialogue { kinds, memo: None }), ..caller.into() };
         let notices = Notices::for_client(&mut client, token, level);
         Some(Call { id, tool, arguments: arguments.map_or(Json::Null, Json::Object), client, notices, is_modern })
@@ -231,7 +231,7 @@ impl Calls {
             return self.output.push_with(|line| self.write_plain(line, &id, &answer, is_modern));
         }
         let mut result = results::of_call(answer);
-        sign_if(is_modern, &mut result.meta);
+        name_server_if(is_modern, &mut result.meta);
         let mut result = ServerResult::CallToolResult(result);
         if is_modern {
             result.fill_missing_result_type();
