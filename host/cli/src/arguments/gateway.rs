@@ -2,12 +2,7 @@
 
 use clap::{ArgGroup, Args, Subcommand};
 
-#[derive(Args, Clone, Copy)]
-pub struct Format {
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
-}
+use super::Format;
 
 #[derive(Subcommand)]
 pub enum ServerCommand {

@@ -240,6 +240,13 @@ pub struct Hosting {
     pub allow_mcp: Vec<String>,
 }
 
+#[derive(Args, Clone, Copy)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Resource {
     State,

@@ -9,7 +9,6 @@ mod detect;
 mod dev;
 mod discover;
 mod fmt;
-mod http;
 mod install;
 mod kit;
 mod migrate;

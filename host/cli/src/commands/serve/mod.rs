@@ -1,13 +1,16 @@
 //! `nexus serve`.
 
+mod http;
+mod reporter;
+
 use std::path::PathBuf;
 
 use futures_util::future::OptionFuture;
 use nexus_authoring::agent::Studio;
 use nexus_core::catalog::{Catalog, Naming};
 use nexus_core::records::Records;
-use nexus_core::workspace::{self, Admission, Notice, Workspace};
-use nexus_core::{Caller, Host, grants, reactor, records};
+use nexus_core::workspace::{Admission, Workspace};
+use nexus_core::{Caller, records};
 use nexus_discovery::detect;
 use nexus_discovery::options::Options;
 use nexus_discovery::registry::{self, Registrar};
@@ -16,11 +19,12 @@ use nexus_mcp::Endpoint;
 use nexus_web::Pages;
 
 use super::dev::Workbench;
-use super::http::{self, Listening};
 use crate::arguments::Serve;
 use crate::home::{self, Home};
+use crate::live_config;
 use crate::terminal::Failed;
-use crate::{live_config, terminal};
+use http::Listening;
+use reporter::Reporter;
 
 /// Some clients drop what goes beyond these.
 const ADVISABLE_TOOLS: usize = 40;
@@ -54,7 +58,7 @@ pub async fn run(
     let folder = paths.iter().find(|path| path.is_dir()).map(std::path::absolute).transpose()?;
     let mut workspace = Workspace::new(&host, paths, Admission { adopt: hosting.adopt, despite_state: false });
     let diagnostics = workbench.as_ref().map(|workbench| workbench.diagnostics.clone());
-    let mut reporter = Reporter { host: host.clone(), diagnostics, is_serving: false, has_mentioned_inference: false };
+    let mut reporter = Reporter::new(&host, diagnostics);
     workspace.scan().await.into_iter().for_each(|notice| reporter.report(notice));
     if let Some(folder) = folder.as_ref().filter(|_| nexus_core::is_shared(&host)) {
         nexus_discovery::spread::place(&host, folder).await;
@@ -187,43 +191,5 @@ fn advise(catalog: &Catalog) {
         tracing::warn!(
             "some clients drop tools whose names are as long as `{long}`; shorten the panel's id or the server's name"
         );
-    }
-}
-
-/// Tells the operator what the workspace did.
-struct Reporter {
-    host: Host,
-    diagnostics: Option<nexus_web::Diagnostics>,
-    is_serving: bool,
-    has_mentioned_inference: bool,
-}
-
-impl Reporter {
-    fn report(&mut self, notice: Notice) {
-        self.diagnostics.iter().for_each(|diagnostics| diagnostics.note(&notice));
-        match notice {
-            Notice::Loaded { panel, warnings } => {
-                terminal::log_findings(&warnings);
-                if self.is_serving {
-                    tracing::info!("loaded {}", warnings.file);
-                }
-                let infers = reactor(&panel)
-                    .program()
-                    .panel
-                    .handlers
-                    .iter()
-                    .any(|handler| !handler.declared && !handler.routine.is_callback());
-                if infers && !std::mem::replace(&mut self.has_mentioned_inference, true) {
-                    tracing::info!(
-                        "handlers that declare no capabilities get inferred ones; `nexus check --fix {}` writes them down",
-                        warnings.file
-                    );
-                }
-                grants::missing(&self.host, &panel).iter().for_each(|missing| tracing::warn!("{missing}"));
-                workspace::prepare_in_background(&panel);
-            }
-            Notice::Refused { path, error } => terminal::log_refusal(&path, &error),
-            Notice::Removed { path } => tracing::info!("{} is gone; its state is kept", path.display()),
-        }
     }
 }
