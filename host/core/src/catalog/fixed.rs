@@ -177,13 +177,14 @@ impl FixedTool {
                 return call(catalog, arguments, given.get("arguments").filter(|given| given.is_object()), client)
                     .await;
             }
-            Kind::Read if catalog.route(text("uri")).is_some() || catalog.written(text("uri")).is_some() => Query::new(
-                arguments,
-            )?
-            .within(&content(&catalog.read(text("uri"), client).await.map_err(|refusal| match refusal {
-                Refusal::Upstream(_) => CallError::from(refusal).into(),
-                other => other,
-            })?)),
+            Kind::Read if catalog.route(text("uri")).is_some() || catalog.written(text("uri")).is_some() => {
+                let query = Query::new(arguments)?;
+                let read = catalog.read(text("uri"), client).await.map_err(|refusal| match refusal {
+                    Refusal::Upstream(_) => CallError::from(refusal).into(),
+                    other => other,
+                })?;
+                query.within(&content(&read))
+            }
             Kind::Read => {
                 let address = Address::parse(text("uri"))?;
                 Query::new(arguments)?
