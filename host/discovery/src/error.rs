@@ -34,12 +34,14 @@ impl PipelineError {
     }
 }
 
+#[doc(hidden)]
 impl From<ConfigError> for PipelineError {
     fn from(error: ConfigError) -> Self {
         Self::Config(error.to_string())
     }
 }
 
+#[doc(hidden)]
 impl From<StoreError> for PipelineError {
     fn from(error: StoreError) -> Self {
         Self::Store(error.to_string())

@@ -23,6 +23,8 @@ pub struct Decided {
 
 impl Pipeline {
     /// Approves or rejects a pending request. If approving fails, the request stays pending.
+    ///
+    /// An unknown id is [`PipelineError::NotFound`], and a request that is no longer pending [`PipelineError::Conflict`].
     pub async fn decide(&self, id: &str, verdict: Verdict, by: &str) -> Result<Decided, PipelineError> {
         let (context, is_approved) = (self.context()?, matches!(verdict, Verdict::Approve));
         let staged = match self.pending(id).await? {

@@ -25,6 +25,9 @@ impl Pipeline {
     }
 
     /// Asks a person to allow a target to be introspected. It runs, fetches and reads nothing.
+    ///
+    /// Asking again for what is pending gives the same request. If `by` starts with `agent:`, so does asking for what was
+    /// rejected, and with 200 such requests pending the error is [`PipelineError::Conflict`]. Others have no limit.
     pub async fn request(&self, target: Target, by: &str) -> Result<Approval, PipelineError> {
         let setup = self.enabled_setup()?;
         Ok(self.ask_first(&setup.context, target.resolved(&self.home, false)?, by).await?.0)

@@ -29,7 +29,7 @@ pub struct Approval {
     pub server_id: String,
     /// How much harm it could do.
     pub risk: RiskLevel,
-    /// Why.
+    /// The reasons for that risk, as sentences.
     pub reasons: Vec<String>,
     /// The exact command that would run.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,14 +45,14 @@ pub struct Approval {
     pub secrets: Vec<String>,
     /// Who asked.
     pub requested_by: String,
-    /// When, in RFC 3339.
+    /// When it was asked for. This and the other times are in RFC 3339.
     pub requested_at: String,
     /// When it can no longer be approved.
     pub expires_at: String,
     /// Who approved or rejected it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decided_by: Option<String>,
-    /// When.
+    /// When it was approved or rejected.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decided_at: Option<String>,
     /// Why it was rejected.
@@ -62,6 +62,7 @@ pub struct Approval {
     fingerprint: String,
 }
 
+#[doc(hidden)]
 impl Record for Approval {
     const KIND: &str = "approval";
 }
@@ -100,14 +101,18 @@ pub enum Kind {
     Panel,
 }
 
-/// How much harm something could do.
+/// How much harm something could do, in rising order. It is a hint for whoever decides, and no guarantee.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[expect(missing_docs, reason = "the names are the scale")]
+#[non_exhaustive]
 pub enum RiskLevel {
+    /// Nothing in particular speaks against it.
     Low,
+    /// Such as an API that can change data, or a host on the private network.
     Medium,
+    /// Such as a command that runs outside the sandbox, or a secret that is handed over.
     High,
+    /// Such as a secret sent without encryption, or a tool that tries to steer a model.
     Critical,
 }
 
@@ -117,7 +122,7 @@ pub enum RiskLevel {
 pub enum Verdict {
     /// Carry it out.
     Approve,
-    /// Turn it down, for this reason.
+    /// Turn it down, for this reason, which may be empty.
     Reject(String),
 }
 

@@ -18,7 +18,7 @@ use crate::pipeline::{Context, Named, Setup};
 use crate::{IntrospectionStage, PipelineError, Running};
 pub use target::{Place, Target};
 
-/// What a target turned out to be.
+/// What a target turned out to be. A stage of your own makes one with [`Introspection::of_openapi`].
 pub struct Introspection {
     pub(crate) found: Found,
     pub(crate) warnings: Vec<String>,
@@ -32,6 +32,8 @@ pub enum Found {
 
 impl Introspection {
     /// The operations of an OpenAPI document, as tools. Relative addresses in it are resolved against `url`.
+    ///
+    /// An operation that cannot be converted is left out. If none is left, the error is [`PipelineError::Failed`].
     pub fn of_openapi(document: &Json, url: Option<&str>) -> Result<Self, PipelineError> {
         let (api, warnings) = openapi::convert(document, url.and_then(fetch::web_url).as_ref())?;
         Ok(Self { found: Found::Api(api), warnings })

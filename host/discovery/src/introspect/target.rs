@@ -12,7 +12,10 @@ use crate::{PipelineError, fetch};
 const MAX_BYTES: usize = 4096;
 
 /// A URL, a command line, the name of a candidate, or the file of a spec or a panel.
+///
+/// Its serialised form is the store's own, and may change between releases.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Target {
     /// As it was given.
     pub text: String,
@@ -48,12 +51,12 @@ impl Target {
         Self { text: text.into(), name: None, auth_env: None, place: None, listed: None, is_own: false }
     }
 
-    /// The URL that it stands for, if it stands for one.
+    /// The URL that it stands for, if any. That is worked out for the target that a stage is given, and not before.
     pub fn url(&self) -> Option<&str> {
         self.launch()?.url.as_deref()
     }
 
-    /// The file that it stands for, if it stands for one.
+    /// The file that it stands for, if any. Like [`Target::url`], it is known only inside a stage.
     pub fn file(&self) -> Option<&Path> {
         if let Some(Place::File(path)) = &self.place { Some(path) } else { None }
     }

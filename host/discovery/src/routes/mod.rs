@@ -106,6 +106,7 @@ fn parse<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T, PipelineError
         .map_err(|error| PipelineError::Invalid(format!("the body is not as expected: {error}")))
 }
 
+#[doc(hidden)]
 impl IntoResponse for PipelineError {
     fn into_response(self) -> Response {
         let status = match self {

@@ -44,7 +44,8 @@ pub struct Candidate {
     pub name: String,
     /// What its source says of it.
     pub description: String,
-    /// A URL, a command line or a file.
+    /// A URL, a command line or a file. A built-in source may mask secrets in it and keep the real one to itself, so to
+    /// lead elsewhere, make a new candidate.
     pub endpoint: String,
     /// Where it was found.
     pub source: String,
@@ -156,6 +157,8 @@ impl DiscoveryStage for OwnStage {
 
 impl Pipeline {
     /// Runs the stages of a search. The candidates are remembered, so that [`Pipeline::introspect`] takes their names.
+    ///
+    /// A stage that fails adds a warning. A query without a word, or of over 500 characters, is [`PipelineError::Invalid`].
     pub async fn discover(&self, mut search: Search) -> Result<Search, PipelineError> {
         let setup = self.enabled_setup()?;
         if !search.query.contains(char::is_alphanumeric) || search.query.chars().count() > MAX_QUERY_CHARS {

@@ -13,7 +13,7 @@ use crate::{Introspection, PipelineError, StagingStage};
 
 pub const RTFS: &str = "rtfs_layout_v1";
 
-/// One file that describes a server.
+/// One file that describes a server. Its path is relative to the server's folder, and one that leads out fails the staging.
 #[derive(Clone, Debug)]
 pub struct StagedFile {
     path: PathBuf,
@@ -51,7 +51,7 @@ pub struct Staged {
 }
 
 impl StagedFile {
-    /// The file for the server itself. Every path is relative to the server's folder.
+    /// The file for the server itself.
     pub fn manifest(path: impl Into<PathBuf>, text: String) -> Self {
         Self { path: path.into(), text, role: Role::Manifest }
     }
