@@ -59,18 +59,25 @@ pub fn url(url: &str) -> String {
 
 /// One argument of a command, given the one before it.
 pub fn argument(before: &str, word: &str) -> String {
-    let named = word.split_once(['=', ':']).filter(|(name, rest)| !rest.starts_with("//") && !name.contains('/'));
-    match named {
-        _ if before.starts_with('-') && !before.contains('=') && is_secret_name(before) && !word.starts_with('-') => {
-            value(word)
-        }
-        Some((name, own)) => {
-            format!("{}{}", &word[..=name.len()], if is_secret_name(name) { value(own) } else { argument("", own) })
-        }
-        None if word.contains("://") => url(word),
-        None if looks_secret(word) => value(word),
-        None => word.into(),
+    if before.starts_with('-') && !before.contains('=') && is_secret_name(before) && !word.starts_with('-') {
+        return value(word);
     }
+    // Names may be chained, as in `--env=KEY=value`, and a stranger chooses how many.
+    let mut rest = word;
+    let masked = loop {
+        match rest.split_once(['=', ':']).filter(|(name, own)| !own.starts_with("//") && !name.contains('/')) {
+            Some((name, own)) => {
+                rest = own;
+                if is_secret_name(name) {
+                    break value(own);
+                }
+            }
+            None if rest.contains("://") => break url(rest),
+            None if looks_secret(rest) => break value(rest),
+            None => break rest.to_owned(),
+        }
+    };
+    format!("{}{masked}", &word[..word.len() - rest.len()])
 }
 
 /// Whether the value of a variable or a header is likely to be a secret, and not a path, a number or a mode.
@@ -116,4 +123,16 @@ pub fn settings(settings: &Settings) -> Settings {
         *shown = Vec::from_iter(words).join(" ");
     }
     masked
+}
+
+#[cfg(test)]
+mod tests {
+    use super::argument;
+
+    #[test]
+    fn a_secret_is_masked_after_any_number_of_names() {
+        assert_eq!(argument("", "--env=API_KEY=hunter2"), "--env=API_KEY=***");
+        let names = "a=".repeat(200_000);
+        assert!(argument("", &format!("{names}token=hunter2")) == format!("{names}token=***"));
+    }
 }
