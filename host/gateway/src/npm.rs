@@ -39,6 +39,12 @@ pub async fn pinned(package: &str, registry: Option<&str>) -> io::Result<String>
     if !is_package_name(name) {
         return Err(io::Error::other(format!("`{name}` is not the name of an npm package, such as @scope/name")));
     }
+    // npm would fetch a URL, a repository or a folder in that place, and a README may have named it.
+    if wanted.contains([':', '/', '\\']) {
+        return Err(io::Error::other(format!(
+            "`{wanted}` is not a version, a range or a tag; name one, as in {name}@1.2.3"
+        )));
+    }
     if is_exact(wanted) {
         return Ok(package.into());
     }
