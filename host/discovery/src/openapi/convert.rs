@@ -17,7 +17,9 @@ const OWN_HEADERS: [&str; 7] =
     ["accept", "content-type", "authorization", "host", "content-length", "transfer-encoding", "connection"];
 const MAX_OPERATIONS: usize = 5000;
 const MAX_PARAMETERS: usize = 200;
-const MAX_SCHEMA_BYTES: usize = 24 << 20;
+const MAX_PATH_BYTES: usize = 2000;
+/// Of all operations as they are stored. References can make them far larger than their document.
+const MAX_API_BYTES: usize = 32 << 20;
 const MAX_WARNINGS: usize = 50;
 
 fn items(list: &Json) -> impl Iterator<Item = &Json> {
@@ -54,7 +56,7 @@ pub fn convert(document: &Json, url: Option<&Url>) -> Result<(Api, Vec<String>),
         };
         let usual = members(item).filter(|(method, _)| METHODS.contains(&method.to_ascii_lowercase().as_str()));
         for (method, own) in usual.chain(members(&item["additionalOperations"])).filter(|(_, own)| own.is_object()) {
-            if operations.len() + warnings.len() >= MAX_OPERATIONS || bytes > MAX_SCHEMA_BYTES {
+            if operations.len() + warnings.len() >= MAX_OPERATIONS || bytes > MAX_API_BYTES {
                 warnings.insert(
                     0,
                     format!("the API is too large, and only its first {} operations are taken", operations.len()),
@@ -64,15 +66,16 @@ pub fn convert(document: &Json, url: Option<&Url>) -> Result<(Api, Vec<String>),
             let method = method.to_ascii_uppercase();
             match (Source { document, url, item, own }).operation(&method, path) {
                 Ok(mut operation) => {
-                    let others = (0..).map(|attempt| {
-                        distinct_safe_name(&format!("{}_{method}{path}{}", operation.name, "_".repeat(attempt)))
-                    });
+                    // Methods that differ only in case share all of this, so further tries start at a number that is new.
+                    let whole = format!("{}_{method}{}", operation.name, shorten(path, MAX_PATH_BYTES));
+                    let numbered = (operations.len()..).map(|number| format!("{whole}_{number}"));
+                    let others = [whole.clone()].into_iter().chain(numbered).map(|name| distinct_safe_name(&name));
                     operation.name = [client_safe_name(&operation.name)]
                         .into_iter()
                         .chain(others)
                         .find(|name| names.insert(name.clone()))
                         .unwrap_or_default();
-                    bytes += operation.input_schema.to_string().len();
+                    bytes += json!(operation).to_string().len();
                     operations.push(operation);
                 }
                 Err(reason) => {
@@ -131,7 +134,8 @@ impl Fields {
 impl<'d> Source<'d> {
     fn operation(&self, method: &str, path: &str) -> Result<Operation, String> {
         reqwest::Method::try_from(method).map_err(|_| "its method is not one of HTTP")?;
-        let path = format!("/{}", shorten(path, 2000).split('#').next().unwrap_or_default().trim_start_matches('/'));
+        let path =
+            format!("/{}", shorten(path, MAX_PATH_BYTES).split('#').next().unwrap_or_default().trim_start_matches('/'));
         let (declared, security) = (self.declared()?, security::of(self.document, self.own));
         let (mut fields, mut parameters, body) = (Fields::default(), Vec::new(), self.body(&declared)?);
         let is_credential = |name: &str, place| {

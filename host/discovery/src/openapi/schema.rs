@@ -125,6 +125,7 @@ impl<'d> Inliner<'d> {
     fn note_read_only(&mut self, schema: &'d Json, depth: usize) -> Option<()> {
         let schema = if depth == 0 { schema } else { resolved(self.document, schema).unwrap_or(schema) };
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+            self.spend(1)?;
             self.read_only.extend(self.is_read_only(property).then_some(name.as_str()));
         }
         schema["allOf"]

@@ -8,6 +8,8 @@ use crate::detect::variable_name;
 
 /// A count of tools, which only our own registry gives.
 pub const OWN_META: &str = "io.nexus/registry";
+/// Each `{name}` of a template repeats a value, so a small listing could otherwise fill the memory.
+const MAX_HOLES: usize = 32;
 
 pub fn candidate(server: &Json) -> Option<Candidate> {
     let (name, description) = (server["name"].as_str()?, server["description"].as_str().unwrap_or_default());
@@ -63,7 +65,7 @@ fn filled(template: &str, variables: &Json, id: &str) -> String {
         None if at > 0 => format!("{{{piece}"),
         None => piece.into(),
     };
-    literal(template).split('{').enumerate().map(piece).collect()
+    literal(template).splitn(MAX_HOLES + 1, '{').enumerate().map(piece).collect()
 }
 
 /// The value of an argument, a variable or a header. One that is needed and not given is read from `variable`.
