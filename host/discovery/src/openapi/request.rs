@@ -7,6 +7,8 @@ use url::Url;
 use super::{BODY, Encoding, Operation, Parameter, Place, Style};
 use crate::fetch::encoded;
 
+const MAX_REPEATED_BYTES: usize = 16 << 20;
+
 #[derive(Default)]
 pub struct Parts {
     path: String,
@@ -58,6 +60,7 @@ impl Operation {
         let mut fixed = fixed.to_owned();
         for parameter in &self.parameters {
             let value = self.argument(arguments, &parameter.argument);
+            require_bounded(&parameter.name, &value)?;
             let hole = format!("{{{}}}", parameter.name);
             match parameter.place {
                 _ if value.is_null() => {}
@@ -107,8 +110,12 @@ impl Operation {
             Encoding::Text => scalar(value).into(),
             Encoding::Binary => decoded(BODY, value)?,
             _ if !value.is_object() => return Err("`body` must be an object of the form's fields".into()),
-            Encoding::Form => form(value).join("&").into(),
+            Encoding::Form => {
+                require_bounded(BODY, value)?;
+                form(value).join("&").into()
+            }
             Encoding::Multipart(files) => {
+                require_bounded(BODY, value)?;
                 let boundary = nexus_core::secrets::random_token().map_err(|error| error.to_string())?;
                 media_type = format!("multipart/form-data; boundary={boundary}");
                 multipart(value, files, &boundary)?
@@ -177,6 +184,22 @@ impl Parameter {
             _ => vec![named(self.delimited(value, encoded))],
         }
     }
+}
+
+/// A query or a form repeats, for each value, the names of all that holds it. That can be far more than the arguments.
+fn require_bounded(name: &str, value: &Json) -> Result<(), String> {
+    fn repeated(name_bytes: usize, value: &Json) -> usize {
+        let members = value.as_object().into_iter().flatten().map(|(key, member)| (key.len(), member));
+        let items = value.as_array().into_iter().flatten().map(|item| (0, item));
+        members
+            .chain(items)
+            .map(|(more, inner)| repeated(name_bytes + more + 2, inner))
+            .fold(name_bytes, usize::saturating_add)
+    }
+    if repeated(name.len(), value) > MAX_REPEATED_BYTES {
+        return Err(format!("`{name}` is too large for a query or a form; send fewer values, or shorter names"));
+    }
+    Ok(())
 }
 
 /// `a[k]=v`. A list repeats its name, unless it holds objects.
