@@ -5,6 +5,7 @@ mod convert;
 mod request;
 mod schema;
 mod security;
+mod yaml;
 
 use std::collections::BTreeSet;
 
@@ -135,29 +136,14 @@ pub(crate) fn is_named_as_spec(url: &Url) -> bool {
 
 /// Reads JSON or YAML.
 pub fn parse(text: &str) -> Result<Json, PipelineError> {
-    let yaml = || serde_saphyr::from_str_with_options(text.trim_end().trim_end_matches("\n---"), yaml_options());
     match text.trim_start().chars().next() {
         Some('<') => Err(PipelineError::failed("it is a page, and not an OpenAPI document")),
         // Editors add comments, and YAML may start with a brace too.
         Some('{' | '/') => serde_json::from_str(text).or_else(|error| {
-            let lenient = jsonc_parser::parse_to_serde_value(text, &Default::default()).ok().or_else(|| yaml().ok());
+            let lenient =
+                jsonc_parser::parse_to_serde_value(text, &Default::default()).ok().or_else(|| yaml::read(text).ok());
             lenient.ok_or_else(|| PipelineError::Failed(format!("it is not valid JSON: {error}")))
         }),
-        _ => yaml().map_err(|error| {
-            PipelineError::Failed(format!(
-                "it is not valid YAML: {}",
-                nexus_reactor::shorten(error.to_string().lines().next().unwrap_or_default(), 300)
-            ))
-        }),
-    }
-}
-
-/// `on` and `no` are names and values in a spec, and a large one has more nodes than the default allows.
-fn yaml_options() -> serde_saphyr::Options {
-    serde_saphyr::options! {
-        strict_booleans: true,
-        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
-        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
-        budget: serde_saphyr::budget! { max_events: 8_000_000, max_nodes: 4_000_000, max_depth: 120, enforce_alias_anchor_ratio: false },
+        _ => yaml::read(text).map_err(|reason| PipelineError::Failed(format!("it is not valid YAML: {reason}"))),
     }
 }
