@@ -82,6 +82,17 @@ fn settings_of(entry: &Json) -> Result<Settings, String> {
     })
 }
 
+/// Clients' settings may have comments, so one is easily copied into a kit.
+fn explained(error: &serde_json::Error, text: &str) -> String {
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let rest = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
+    if rest.starts_with("//") || rest.starts_with("/*") {
+        format!("line {}: a kit is plain JSON, which has no comments; remove this one", error.line())
+    } else {
+        error.to_string()
+    }
+}
+
 /// By the names of their kits.
 fn kit_files(home: &Path) -> BTreeMap<String, PathBuf> {
     let paths = home.join("kit.d").read_dir().into_iter().flatten().flatten().map(|file| file.path());
@@ -107,8 +118,11 @@ impl Kit {
         };
         let invalid = |reason: String| EditError::Invalid(format!("{}: {reason}", path.display()));
         let text = files::read_text(&path).map_err(|error| invalid(error.to_string()))?.unwrap_or_default();
-        let file: KitFile = serde_json::from_str(&text).map_err(|error| invalid(error.to_string()))?;
+        let file: KitFile = serde_json::from_str(&text).map_err(|error| invalid(explained(&error, &text)))?;
         let (mut servers, mut warnings) = (BTreeMap::new(), Vec::new());
+        if file.servers.is_empty() {
+            warnings.push(format!("{}: it has no server; list them under `servers`", path.display()));
+        }
         for (own, entry) in file.servers {
             let name = nexus_nxml::id_from_stem(&own);
             match settings_of(&entry).and_then(|settings| settings.check(&name).map(|()| settings)) {

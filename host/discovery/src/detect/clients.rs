@@ -1,7 +1,9 @@
 //! The MCP clients, and where each keeps its servers.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value as Json;
 
 use super::entry::{Origin, Variables};
 use super::{Places, Scan};
@@ -115,6 +117,7 @@ pub(super) fn scan(places: &Places, scan: &mut Scan) {
             .chain(projects.iter().map(|(own, file)| (own, file, true)))
             .chain(users.iter().map(|(own, file)| (own, file, false)));
         for (settings, file, is_from_project) in all {
+            warn_of_misspelt_key(settings, client, file, scan);
             let origin = Origin {
                 source: client.name(),
                 file,
@@ -128,6 +131,16 @@ pub(super) fn scan(places: &Places, scan: &mut Scan) {
                 .into_iter()
                 .filter(|_| client == Client::VsCode);
             [&settings[client.key()]].into_iter().chain(older).for_each(|servers| scan.add_all(servers, &origin));
+        }
+    }
+}
+
+/// The client does not read those servers, so neither do we.
+fn warn_of_misspelt_key(settings: &Json, client: Client, file: &Path, scan: &mut Scan) {
+    let (key, letters) = (client.key(), |name: &str| name.replace(['_', '-'], "").to_ascii_lowercase());
+    for (name, _) in settings.as_object().into_iter().flatten() {
+        if name != key && letters(name) == letters(key) {
+            scan.warn(file, format!("the servers under `{name}` are skipped; {} reads only `{key}`", client.name()));
         }
     }
 }
