@@ -107,7 +107,9 @@ impl Candidate {
 
     /// A spec or a page of documentation. What a stranger calls its URL must not turn out to be a command.
     fn on_the_web(name: &str, description: &str, url: &str) -> Option<Self> {
-        let path = fetch::web_url(url)?.path().to_ascii_lowercase();
+        let parsed = fetch::web_url(url)?;
+        let url = if url.trim().contains(char::is_whitespace) { parsed.as_str() } else { url };
+        let path = parsed.path().to_ascii_lowercase();
         let category = match path.trim_end_matches('/') {
             path if [".json", ".yaml", ".yml"].iter().any(|end| path.ends_with(end)) => "openapi",
             path if path.ends_with("/mcp") || path.ends_with("/sse") => "mcp",
