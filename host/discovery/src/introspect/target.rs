@@ -171,7 +171,9 @@ fn place_of(text: &str, may_look: bool) -> Result<Place, PipelineError> {
     if is_data() || (is_document && (!text.contains(char::is_whitespace) || (may_look && Path::new(text).is_file()))) {
         return Ok(Place::File(std::path::absolute(text)?));
     }
-    let words = shlex::split(text).filter(|words| words.first().is_some_and(|program| !program.is_empty()));
+    // On Windows a backslash is a path's, and no escape. Within single quotes it is kept as it is.
+    let line = if cfg!(windows) && !text.contains('\'') { text.replace('\\', "\\\\") } else { text.to_owned() };
+    let words = shlex::split(&line).filter(|words| words.first().is_some_and(|program| !program.is_empty()));
     let words = words.ok_or_else(|| {
         PipelineError::Invalid("the target cannot be read as a command line; close its quotes".into())
     })?;
