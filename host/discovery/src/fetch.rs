@@ -94,7 +94,7 @@ pub fn host_of(url: &str) -> Option<String> {
 pub fn client(url: &Url, reach: Reach) -> Result<Client, PipelineError> {
     literal(url).into_iter().try_for_each(|address| reach.check(address))?;
     // A proxy resolves names itself, and is usually at a private address.
-    let has_proxy = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY"]
+    let has_proxy = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"]
         .iter()
         .any(|name| std::env::var_os(name).is_some());
     let resolver = Arc::new(if has_proxy { Reach::Private } else { reach });
