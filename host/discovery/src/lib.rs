@@ -23,6 +23,7 @@ pub mod spread;
 mod stages;
 mod staging;
 pub mod tools;
+mod variables;
 
 pub use error::PipelineError;
 pub use introspect::{Introspection, Target};

@@ -8,6 +8,7 @@ use nexus_gateway::{Settings, Transport};
 use serde_json::Value as Json;
 
 use super::Places;
+use crate::variables::{literal, variable_name};
 
 /// Claude Code sends these to no remote server, whatever a plugin asks for.
 const WITHHELD: [&str; 6] =
@@ -35,14 +36,6 @@ pub struct Origin<'a> {
     pub places: &'a Places,
     /// The variables that the client itself would fill in.
     pub known: &'a [(String, String)],
-}
-
-pub fn variable_name(text: &str) -> String {
-    text.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_").to_ascii_uppercase()
-}
-
-fn literal(text: &str) -> String {
-    text.replace("${", "$${")
 }
 
 /// Numbers and booleans are often written without quotes.

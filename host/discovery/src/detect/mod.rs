@@ -17,7 +17,8 @@ use nexus_gateway::{Settings, mask};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-pub(crate) use entry::variable_name;
+use crate::variables::variable_name;
+
 pub use probe::probe;
 
 /// `[detect]` in the config.
@@ -174,11 +175,10 @@ impl Found {
             *value = format!("{scheme}${{{variable}}}");
             needed.push(variable);
         };
-        let own = |name: &str| entry::variable_name(&format!("{}_{name}", self.id()));
+        let own = |name: &str| variable_name(&format!("{}_{name}", self.id()));
         let is_secret = |name: &str, value: &str| is_written(value) && mask::is_secret(name, value);
         // Two servers may each have an `API_KEY`.
-        let distinct =
-            |name: &str| if name.contains(&entry::variable_name(&self.id())) { name.into() } else { own(name) };
+        let distinct = |name: &str| if name.contains(&variable_name(&self.id())) { name.into() } else { own(name) };
         settings
             .env
             .iter_mut()

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::{Api, Place, schema};
-use crate::detect::variable_name;
+use crate::variables::variable_name;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Security {

@@ -51,7 +51,7 @@ async fn keep_delivering(records: &Records, busy: &mut HashSet<String>) {
                 under_way.push(async move { (advance(records, &webhook).await, webhook.id) });
             }
         }
-        if let Ok((result, id)) = tokio::time::timeout(POLL, async { next(&mut under_way).await }).await {
+        if let Ok((result, id)) = tokio::time::timeout(POLL, next(&mut under_way)).await {
             busy.remove(&id);
             if let Err(error) = result {
                 tracing::warn!("a webhook's delivery was not recorded: {error}");

@@ -4,7 +4,7 @@ use nexus_gateway::{Settings, Transport, npm};
 use serde_json::Value as Json;
 
 use super::{Candidate, Lead};
-use crate::detect::variable_name;
+use crate::variables::{literal, variable_name};
 
 /// A count of tools, which only our own registry gives.
 pub const OWN_META: &str = "io.nexus/registry";
@@ -45,11 +45,6 @@ fn member<'a>(object: &'a Json, key: &str) -> &'a Json {
 
 fn list<'a>(object: &'a Json, key: &str) -> impl Iterator<Item = &'a Json> + use<'a> {
     member(object, key).as_array().into_iter().flatten()
-}
-
-/// A listing cannot name one of the user's variables just by writing `${NAME}`.
-fn literal(text: &str) -> String {
-    text.replace("${", "$${")
 }
 
 /// Fills in each `{name}`: with its value, or else with a variable for the user to set.

@@ -11,6 +11,7 @@ use wildmatch::WildMatch;
 use super::Hunt;
 use super::services::{items, words};
 use crate::search::{Candidate, listing};
+use crate::variables::literal;
 use crate::{PipelineError, detect};
 
 const MAX_ENTRIES: usize = 1000;
@@ -141,11 +142,8 @@ fn described(path: &Path, limits: &Limits) -> Result<Option<Candidate>, String> 
 fn installed(folder: &Path, package: &Json) -> Option<Candidate> {
     let first = package["bin"].as_object().and_then(|programs| programs.values().next()).unwrap_or(&package["bin"]);
     let script = folder.join(first.as_str().or(package["main"].as_str()).unwrap_or("index.js"));
-    let launch = Settings {
-        command: Some("node".into()),
-        args: vec![script.to_str()?.replace("${", "$${")],
-        ..Settings::default()
-    };
+    let launch =
+        Settings { command: Some("node".into()), args: vec![literal(script.to_str()?)], ..Settings::default() };
     let found =
         Candidate::launched(package["name"].as_str()?, package["description"].as_str().unwrap_or_default(), launch);
     Some(Candidate { keywords: words(&package["keywords"]), ..found })

@@ -68,7 +68,7 @@ impl Source {
     ];
 
     fn name(self) -> String {
-        json!(self).as_str().unwrap_or_default().into()
+        crate::approvals::word(self)
     }
 
     pub fn default_endpoint(self) -> Option<&'static str> {
