@@ -1,0 +1,63 @@
+"""The fenced blocks of the manual."""
+
+import re
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", ROOT / "host/python/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+# A fence that is never closed runs to the end of the page, as in Markdown.
+FENCED = re.compile(r"^[ >]*(`{3,}|~{3,})([^\n]*)\n(.*?)(?:^[ >]*\1|\Z)", re.MULTILINE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Block:
+    page: str
+    line: int
+    language: str
+    text: str
+
+    def __str__(self):
+        return f"{self.page}:{self.line}"
+
+
+def blocks_of(page):
+    text, name = page.read_text(), str(page.relative_to(ROOT)).removeprefix("docs/")
+    for found in FENCED.finditer(text):
+        yield Block(name, text.count("\n", 0, found.start()) + 1, found[2].strip(), textwrap.dedent(found[3]))
+
+
+BLOCKS = [block for page in PAGES for block in blocks_of(page)]
+PANELS = {found[1]: own.text for own in BLOCKS if (found := re.match(r'<NexusPanel\s+id="(.+?)"', own.text))}
+
+
+def find(page, words):
+    """The one block of a page that has these words."""
+    found = [block for block in BLOCKS if block.page == page and words in block.text]
+    assert len(found) == 1, f"{len(found)} blocks of {page} have `{words}`"
+    return found[0]
+
+
+def commands(block):
+    """The command lines of a `sh` block, without comments."""
+    lines = (re.sub(r"(^|\s+)# .*", "", line) for line in block.text.replace("\\\n", "").splitlines())
+    return [line for line in lines if line]
+
+
+def panel_around(block):
+    """An `xml` block as a whole panel. A fragment joins the panel that opens language.md, unless it is in Rust."""
+    text, loans = block.text, PANELS["loans"]
+    match re.match(r'<(\w+)(?: name="(\w+)")?', text).groups():
+        case "NexusPanel", _:
+            return text
+        case _ if "wasm=" in text:
+            data = '<Data><State name="budget" type="number" /></Data>'
+            return f'<NexusPanel id="budget">{data}<Logic>{text}</Logic></NexusPanel>'
+        case "State", name:
+            return loans.replace("</Data>", f'{text}<Computed name="used" value="$state.{name}" /></Data>')
+        case "Capabilities", _:
+            handler = '<Handler>$emit("seen"); return [$state.loans, $state.readers];</Handler>'
+            return loans.replace("</Logic>", f'<Tool name="look">{text}{handler}</Tool></Logic>')
+        case _:
+            return loans.replace("</Logic>", f"{text}</Logic>")

@@ -1,0 +1,324 @@
+"""What the pages say of their examples, held against the real thing. A claim names its block by some words in it."""
+
+import json
+import re
+import shlex
+import ssl
+import sys
+
+from blocks import PANELS, ROOT, find, panel_around
+from reader import Process
+from scratch import ADMIN_TOKEN, eventually, names
+from websockets.sync.client import connect
+
+CLAIMS = {}
+
+
+def claim(page, words):
+    return lambda check: CLAIMS.setdefault((page, words), check)
+
+
+def serve_example(reader, block):
+    reader.write("loans.nxml", panel_around(block))
+    return reader.serve("nexus serve loans.nxml")
+
+
+def with_a_loan(reader, block):
+    loans = serve_example(reader, block)
+    assert loans.call("lend", book="Emma")["success"]
+    return loans
+
+
+def assert_shows(reader, block, real):
+    """The block is the real JSON, but for its times and its address."""
+    shown = block.text.replace("127.0.0.1:8080", reader.node)
+    shown, real = (json.loads(re.sub(r"\d{4}-[\d-]+T[\d:]+\.\d{3}Z", "", own)) for own in [shown, json.dumps(real)])
+    assert shown == real
+
+
+@claim("README.md", '<NexusPanel id="counter"')
+def the_counter_is_the_one_that_ships(_, block):
+    assert block.text == (ROOT / "panels/counter.nxml").read_text()
+
+
+@claim("README.md", "nexus detect --import")
+def imported_and_added_servers_are_relayed(reader, block):
+    reader.write(".config/Claude/claude_desktop_config.json", {"mcpServers": {"theirs": {"command": "node"}}})
+    workspace = reader.follow(block)[-1]
+    eventually(lambda: {"theirs__search", "notes__search"} <= set(workspace.tools()))
+
+
+@claim("authoring.md", "nexus dev todo.nxml")
+def a_new_panel_is_shown_and_installed(reader, block):
+    reader.follow(block)
+    opened = reader.folder / "opened"
+    assert reader.get(eventually(lambda: opened.exists() and opened.read_text().strip())).url.path == "/p/todo"
+    assert "todo" in json.loads((reader.folder / ".claude.json").read_text())["mcpServers"]
+
+
+@claim("authoring.md", "calls run again")
+def a_replay_lists_what_differs(reader, block):
+    reader.succeeds("call", "counter.nxml", "increment", "by=4")
+    reader.succeeds("call", "counter.nxml", "reset")
+    reader.write("counter.nxml", PANELS["counter"].replace("+= $args.by", "+= 2 * $args.by"))
+    assert reader.succeeds("check", "counter.nxml", "--replay") == block.text
+
+
+@claim("deploying.md", "upstream nexus")
+def the_proxy_serves_two_nodes(reader, block):
+    *settings, node = find("deploying.md", "--public-url").text.splitlines()
+    for line in [*settings, node, node.replace("10.0.0.11", "10.0.0.12")]:
+        reader.type(line)
+    files = {name: reader.folder / f"tools.{name}" for name in ["pem", "key"]}
+    subject = "-subj /CN=tools -addext subjectAltName=IP:127.0.0.1"
+    reader.shell(f"openssl req -x509 -nodes -newkey rsa:2048 {subject} -out {files['pem']} -keyout {files['key']}")
+    http = reader.localize(block.text.replace("listen 443", f"listen {reader.proxy}"))
+    paths = "".join(f"{kind}_temp_path .;" for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
+    main = "daemon off; master_process off; pid nginx.pid; error_log stderr info; events {}"
+    reader.write("nginx.conf", f"{main} http {{ access_log off; {paths} {http} }}")
+    Process(reader, "nginx -e stderr -p ~ -c nginx.conf").logged("nginx/")
+
+    trust = ssl.create_default_context(cafile=files["pem"])
+    listing = reader.get(f"https://{reader.proxy}/v0.1/servers?search=counter", verify=trust).json()
+    assert listing["servers"][0]["server"]["remotes"][0]["url"] == f"https://{reader.proxy}/mcp/counter"
+    headers = {"Authorization": f"Bearer {ADMIN_TOKEN}", "Origin": f"https://{reader.proxy}"}
+    with connect(f"wss://{reader.proxy}/p/counter/socket", ssl=trust, additional_headers=headers, proxy=None) as page:
+        assert page.ping().wait(20)
+
+
+@claim("discovery.md", "nexus approvals approve ID")
+def an_approved_api_reaches_a_running_workspace(reader, block):
+    workspace = reader.serve("nexus serve")
+    reader.follow(block)
+    eventually(lambda: "wx__forecast" in workspace.tools())
+
+
+@claim("discovery.md", '"matches"')
+def an_override_scores_one(reader, block):
+    reader.write("nexus/overrides.json", reader.localize(block.text))
+    first = reader.discover("weather")[0]
+    assert (first["name"], first["score"]) == ("com.example/wx", 1)
+
+
+def fetch_the_queue(reader, config="", *flags):
+    reader.configure(config)
+    reader.write("queue.nxml", reader.localize(PANELS["queue"]))
+    reader.succeeds("call", "queue.nxml", "refresh", *flags)
+    assert json.loads(reader.succeeds("read", "queue.nxml", "state")) == {"waiting": 7}
+
+
+@claim("extensions.md", "allow_net")
+def the_config_grants_the_queue_its_host(reader, block):
+    fetch_the_queue(reader, block.text)
+
+
+@claim("extensions.md", "QUEUE_TOKEN")
+def the_secret_is_sent(reader, block):
+    fetch_the_queue(reader, block.text, "--allow-net", reader.site.host)
+    assert reader.site.requests[-1].headers["authorization"] == "Bearer queue-token"
+
+
+@claim("extensions.md", "nexus serve panels/monitor.nxml")
+def the_monitor_polls_the_granted_host(reader, block):
+    reader.stand_ins[r"127\.0\.0\.1:9000"] = reader.site.host
+    [monitor] = reader.follow(block)
+    assert monitor.call("watch", url=f"{reader.site.url}/v1/queue", field="length")["value"]["value"] == 7
+
+
+@claim("extensions.md", '<NexusPanel id="recall"')
+def a_panel_calls_another_server(reader, _):
+    reader.configure(find("gateway.md", "[servers.notes]").text)
+    result = json.loads(reader.succeeds("call", "recall.nxml", "search", "query=rain", "--allow-mcp", "notes"))
+    assert json.loads(result["value"]) == {"query": "rain"}
+
+
+@claim("gateway.md", "nexus server add tracker")
+def three_servers_are_relayed(reader, block):
+    workspace = reader.follow(block)[-1]
+    assert {"notes__search", "files__search", "tracker__search"} <= set(workspace.tools())
+    assert reader.site.requests[0].headers["authorization"] == "Bearer tracker-token"
+
+
+@claim("gateway.md", '"radar"')
+def the_kit_loads(reader, block):
+    reader.write("nexus/kit.d/weather.json", reader.localize(block.text))
+    reader.succeeds("kit", "load", "weather")
+    reader.succeeds("server", "check", "wx", "radar")
+
+
+@claim("language.md", '<NexusPanel id="loans"')
+def a_book_is_lent_and_taken_back(reader, block):
+    loans = serve_example(reader, block)
+    assert re.fullmatch(r"\d{4}-\d\d-\d\dT.*", loans.call("lend", book="Emma")["value"])
+    assert loans.call("takeBack", book="Emma")["changed"] == ["loans"]
+
+
+@claim("language.md", '<State name="scores"')
+def a_schema_refuses_what_does_not_fit(reader, _):
+    export = {"format": "nexus-export", "formatVersion": 1, "panel": "loans", "version": 1}
+    reader.succeeds("import", "example.nxml", reader.write("good.json", {**export, "state": {"scores": [0, 3]}}))
+    reader.fails("import", "example.nxml", reader.write("bad.json", {**export, "state": {"scores": [-1]}}))
+
+
+@claim("language.md", '<Tool name="sum"')
+def amounts_are_added_up(reader, block):
+    assert serve_example(reader, block).call("sum", rent=2, food=3.5)["value"] == 5.5
+
+
+@claim("language.md", 'enabledBy="isOpen"')
+def a_tool_switches_itself_off(reader, block):
+    library = serve_example(reader, block)
+    assert "close" in library.tools() and library.call("close")["success"]
+    assert "close" not in library.tools()
+
+
+@claim("language.md", '<Tool name="reminders"')
+def reminders_come_with_progress(reader, block):
+    loans = with_a_loan(reader, block)
+    _, text, link = loans.ask("tools/call", name="reminders", _meta={"progressToken": 1})["content"]
+    assert (text["text"], link["uri"]) == ("Dear ida, please bring back Emma.", "nexus://loans/state")
+    assert {"progressToken": 1, "progress": 1, "total": 1, "message": "Emma"} in [
+        own["params"] for own in loans.notices
+    ]
+
+
+@claim("language.md", "--answer sure=")
+def a_question_is_answered_on_the_command_line(reader, block):
+    reader.write("loans.nxml", panel_around(find("language.md", '<Tool name="clear"')))
+    assert json.loads(reader.run("call", "loans.nxml", "clear").stdout)["questions"][0]["key"] == "sure"
+    assert json.loads(reader.follow(block)[0])["value"] == "a new year"
+
+
+@claim("language.md", "<Resource uri=")
+def a_resource_has_one_readers_loans(reader, block):
+    [content] = with_a_loan(reader, block).ask("resources/read", uri="loans://by-reader/ida")["contents"]
+    assert [loan["book"] for loan in json.loads(content["text"])] == ["Emma"]
+
+
+@claim("language.md", "<Prompt name=")
+def a_prompt_has_the_loans(reader, block):
+    [message] = with_a_loan(reader, block).ask("prompts/get", name="remind", arguments={"tone": "kind"})["messages"]
+    assert re.match("Write a kind reminder .*Emma", message["content"]["text"])
+
+
+@claim("language.md", "<Capabilities>")
+def elements_give_tokens(reader, block):
+    assert serve_example(reader, block).call("look")["events"][0]["name"] == "seen"
+
+
+@claim("language.md", 'was="tag"')
+def a_key_is_renamed_and_converted(reader, block):
+    reader.write("loans.nxml", PANELS["loans"].replace("</Data>", '<State name="tag" /></Data>'))
+    export = {"format": "nexus-export", "formatVersion": 1, "panel": "loans", "version": 1, "state": {"tag": "old"}}
+    reader.succeeds("import", "loans.nxml", reader.write("export.json", export))
+    assert serve_example(reader, block).call("nexus_read", uri="nexus://loans/state")["value"]["tags"] == ["old"]
+
+
+@claim("mcp.md", '"success":true')
+def results_are_as_shown(reader, block):
+    counter, loans = reader.serve("nexus serve counter.nxml"), reader.serve("nexus serve loans.nxml")
+    counter.call("increment")
+    loans.call("lend", book="Emma")
+    real = [counter.call("increment", by=4), loans.call("lend", book="Emma")]
+    assert [json.loads(line) for line in block.text.splitlines()] == real
+
+
+@claim("mcp.md", '"where"')
+def a_read_picks_rows_and_fields(reader, block):
+    reader.succeeds("call", "loans.nxml", "lend", "book=Ulysses")
+    loans = reader.serve("nexus serve loans.nxml")
+    due = loans.call("lend", book="Emma")["value"]
+    assert loans.call("nexus_read", **json.loads(block.text))["value"] == [{"book": "Emma", "due": due}]
+
+
+@claim("registry.md", '"isLatest"')
+def the_listing_is_as_shown(reader, block):
+    reader.serve(f"nexus serve counter.nxml --http {reader.node}")
+    assert_shows(reader, block, reader.get(f"{reader.url}/v0.1/servers").json())
+
+
+@claim("registry.md", '"totalServers"')
+def the_listing_for_orchestrators_is_as_shown(reader, block):
+    reader.configure(find("gateway.md", "[servers.notes]").text)
+    reader.succeeds("server", "check")
+    reader.serve(f"nexus serve --http {reader.node}")
+    assert_shows(reader, block, reader.get(f"{reader.url}/v0.1/servers?for_orchestrator=true").json())
+
+
+@claim("registry.md", '"server.registered"')
+def a_webhook_gets_the_event_as_shown(reader, block):
+    reader.stand_ins[r"127\.0\.0\.1:9000"] = reader.site.host
+    reader.site.routes["/nexus"] = "thanks"
+    reader.follow(find("registry.md", '"webhookUrl"'))
+    reader.admit(f"{reader.site.url}/openapi.json", "wx")
+    [delivery] = eventually(lambda: [request for request in reader.site.requests if request.path == "/nexus"])
+    assert_shows(reader, block, delivery.json)
+
+
+@claim("storage.md", '"nexus-export"')
+def an_export_is_as_shown(reader, block):
+    reader.succeeds("import", "counter.nxml", reader.write("export.json", block.text))
+    assert json.loads(reader.succeeds("export", "counter.nxml")) == json.loads(block.text) | {"version": 1}
+
+
+@claim("storage.md", ".backup")
+def a_backup_can_be_put_back(reader, block):
+    counter = reader.serve("nexus serve counter.nxml")
+    counter.call("increment")
+    reader.follow(block)
+    counter.call("increment")
+    reader.stop_servers()
+    for file in reader.home.glob("state.db*"):
+        file.unlink()
+    (reader.folder / "saved.db").rename(reader.home / "state.db")
+    assert json.loads(reader.succeeds("read", "counter.nxml", "state")) == {"count": 1}
+
+
+@claim("teams.md", "nexus token create")
+def a_token_sees_only_its_panel(reader, block):
+    token, server = reader.follow(block)
+    listing = reader.get(f"{server.url}/v0.1/servers", token.strip()).json()
+    assert names(row["server"] for row in listing["servers"]) == ["local.nexus/tasks"]
+
+
+@claim("teams.md", "nexus migrate")
+def a_home_moves_with_its_state(reader, block):
+    reader.succeeds("call", "counter.nxml", "increment")
+    [line] = reader.localize(block.text).splitlines()
+    reader.shell(line)
+    assert json.loads(reader.succeeds("read", "counter.nxml", "state", "--store", shlex.split(line)[-1])) == {
+        "count": 1
+    }
+
+
+@claim("views.md", "# Shopping")
+def the_text_view_is_as_shown(reader, block):
+    assert reader.succeeds("read", "shopping.nxml", "view") == block.text
+
+
+def python(reader, source):
+    """Installs the client and serves the panels, as its README says, and gives the command that runs this source."""
+    reader.follow(find("host/python/README.md", "pip install"))
+    [reader.env["PYTHONPATH"]] = map(str, reader.folder.glob("python/**/site-packages"))
+    return shlex.join([sys.executable, str(reader.write("example.py", reader.localize(source)))])
+
+
+@claim("host/python/README.md", "langchain_tools(registry)")
+def the_client_calls_a_tool(reader, block):
+    printed = reader.shell(python(reader, block.text + "assert 'counter__reset' in [tool.name for tool in tools]"))
+    assert json.loads(printed)["value"] == 2
+
+
+@claim("host/python/README.md", "handle_webhook")
+def the_client_follows_a_webhook(reader, block):
+    before = f"""
+import asyncio, sys, uvicorn
+from fastapi import FastAPI, HTTPException, Request
+from nexus_orchestrator import Registry, WebhookError
+app, admin_token, rebind = FastAPI(), "{ADMIN_TOKEN}", lambda changes: print(changes, file=sys.stderr)
+"""
+    after = f"uvicorn.run(app, port={reader.listener.partition(':')[2]})"
+    orchestrator = Process(reader, python(reader, before + block.text + after))
+    orchestrator.logged("Uvicorn running")
+    reader.write("panels/loans.nxml", PANELS["loans"])
+    orchestrator.logged("loans__lend")
