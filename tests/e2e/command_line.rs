@@ -123,3 +123,29 @@ fn a_reset_unmounts_and_the_next_use_mounts_again() {
     scratch.json("restore p.nxml 3");
     assert_eq!(scratch.json("read p.nxml state"), json!({ "n": 12 }));
 }
+
+#[test]
+fn a_finding_passes_no_escape_to_the_terminal() {
+    let scratch = Scratch::with("<NexusPanel><Data><State name='\u{1B}[2J\u{9B}'/></Data></NexusPanel>");
+    let (stdout, stderr) = scratch.run("check p.nxml", 1);
+    let shown = stdout + &stderr;
+    assert!(shown.contains("[2J") && !shown.contains(['\u{1B}', '\u{9B}']), "{shown}");
+}
+
+#[test]
+fn the_shipped_panels_have_no_findings_under_strict() {
+    let output = Scratch::new()
+        .command("check --strict --json")
+        .arg(crate::support::repository().join("panels"))
+        .output()
+        .unwrap();
+    assert_eq!(
+        serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap(),
+        json!({ "valid": true, "diagnostics": [] })
+    );
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_a_finding() {
+    assert!(Scratch::new().run("check --json gone.nxml", 1).0.contains("UNREADABLE_FILE"));
+}

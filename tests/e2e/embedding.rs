@@ -1,9 +1,13 @@
 //! The `nexus` crate, as an app uses it.
 
+use nexus::discovery::{
+    Approval, ApprovalStage, Introspection, IntrospectionStage, Pipeline, PipelineError, Running, StagedFile,
+    StagingStage, Status, Target, Verdict,
+};
 use nexus::{Caller, Host, LoadError, Panel};
 use serde_json::json;
 
-use crate::support::{Scratch, builder, counter, fetch, load, panel, tool};
+use crate::support::{Mock, Scratch, builder, counter, fetch, load, panel, tool};
 
 #[test]
 fn handles_and_futures_can_cross_threads() {
@@ -73,7 +77,8 @@ async fn an_app_mounts_the_endpoint_and_shares_its_home_with_the_command() {
         .caller(|request| Some(Caller::new(request.headers.get("x-user")?.to_str().ok()?)));
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap().to_string();
-    tokio::spawn(axum::serve(listener, axum::Router::new().nest("/api", endpoint.router())).into_future());
+    let app = axum::Router::new().nest("/api", endpoint.router()).nest("/own", endpoint.unprefixed().router());
+    tokio::spawn(axum::serve(listener, app).into_future());
 
     let call =
         |host| fetch(&address, "/api/mcp", &["X-User: buyer", host], Some(("tools/call", json!({ "name": "p__who" }))));
@@ -81,6 +86,50 @@ async fn an_app_mounts_the_endpoint_and_shares_its_home_with_the_command() {
     assert_eq!(call("Host: other.example").0, 403);
     assert_eq!(scratch.json("call p.nxml inc")["value"], 2);
     assert_eq!(host.panel("p").unwrap().state().await.unwrap(), json!({ "n": 2 }));
+    assert!(
+        fetch(&address, "/own/mcp", &[], Some(("tools/call", json!({ "name": "inc" })))).1.contains(r#""value":3"#)
+    );
+}
+
+/// A stage of each kind that follows a search.
+struct Office;
+
+impl IntrospectionStage for Office {
+    fn run<'a>(&'a self, _: &'a Target) -> Running<'a, Option<Introspection>> {
+        let spec = json!({ "openapi": "3.0.0", "paths": { "/rooms": { "get": { "operationId": "rooms" } } } });
+        Box::pin(async move { Introspection::of_openapi(&spec, Some("https://office.example/")).map(Some) })
+    }
+}
+
+impl StagingStage for Office {
+    fn files(&self, server_id: &str, found: &Introspection) -> Result<Vec<StagedFile>, PipelineError> {
+        Ok(vec![StagedFile::manifest("about.txt", format!("{server_id} has {}", found.tools()[0]["name"]))])
+    }
+}
+
+impl ApprovalStage for Office {
+    fn review<'a>(&'a self, _: &'a Approval) -> Running<'a, Option<Verdict>> {
+        Box::pin(async { Ok(Some(Verdict::Approve)) })
+    }
+}
+
+#[tokio::test]
+async fn an_apps_stages_introspect_stage_and_approve() {
+    let (scratch, site) = (Scratch::new(), Mock::echo());
+    scratch.write(
+        "home/config.toml",
+        "[server_discovery_pipeline]\nintrospection_order = ['own']\nstaging.layout = 'own'",
+    );
+    let builder =
+        Pipeline::builder(scratch.path("home")).introspection_stage("own", Office).staging_stage("own", Office);
+    let pipeline = builder.approval_stage(Office).build().unwrap();
+    let mut target = Target::new(site.url("/"));
+    target.name = Some("office".into());
+    pipeline.introspect(target, "ida").await.unwrap();
+    assert_eq!(pipeline.approvals().await.unwrap()[0].status, Status::Approved);
+    let about = std::fs::read_to_string(scratch.path("home/capabilities/servers/approved/office/about.txt")).unwrap();
+    assert_eq!(about, r#"office has "rooms""#);
+    assert!(site.requests().is_empty());
 }
 
 #[test]

@@ -152,3 +152,13 @@ fn no_link_brings_the_config_or_a_panel_within_a_grant() {
     }
     assert_eq!(call(&mut client, json!(["remove", scratch.path("outside/b.txt")]))["success"], true);
 }
+
+#[test]
+fn no_grant_reaches_the_cache_or_the_processes() {
+    let scratch = scratch();
+    let mut client = scratch.serve("w --memory --allow-read /");
+    let cache = crate::support::cache().join("nexus");
+    for folder in [Some(cache), cfg!(target_os = "linux").then(|| "/proc/self".into())].into_iter().flatten() {
+        assert_fails(&call(&mut client, json!(["readDir", folder])), "PERMISSION_DENIED", "no --allow-read");
+    }
+}

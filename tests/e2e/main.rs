@@ -11,7 +11,6 @@ mod files;
 mod history;
 mod http;
 mod manual;
-mod manual_rust;
 mod model;
 mod network;
 mod processes;

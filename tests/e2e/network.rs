@@ -270,3 +270,13 @@ async fn no_grant_reaches_a_server_that_listens_on_every_address() {
     assert_eq!(panel.call("send", get).await.unwrap_err().code(), "PERMISSION_DENIED");
     assert_eq!(mock.requests().len(), 1);
 }
+
+#[test]
+fn a_redirect_needs_a_grant_of_its_own() {
+    let (target, scratch) = (Mock::echo(), Scratch::with(&source("")));
+    let start = redirect(302, target.url("/next"));
+    let get = |grants: String| send(&mut scratch.serve(&format!("p.nxml {grants}")), json!(["get", start.url("/")]));
+    assert_fails(&get(format!("--allow-net {}", start.address)), "PERMISSION_DENIED", &target.address);
+    assert!(target.requests().is_empty());
+    assert_eq!(get(format!("--allow-net {} --allow-net {}", start.address, target.address))["value"]["status"], 200);
+}

@@ -64,7 +64,7 @@ fn is_whole(release: &Path, scratch: &Scratch, store: &str, mock: &Mock) {
 
     let approvals = run("approvals list --json");
     let pending = approvals.as_array().unwrap().iter().find(|approval| approval["status"] == "pending").unwrap();
-    assert_eq!(pending["name"], "toys");
+    assert_eq!(pending["server_id"], "toys");
 
     let (_server, address) = scratch.serve_http(&format!("notes.nxml own.nxml --auth{store}"));
     let call = |token: PathBuf, tool: &str, arguments: Json| {
@@ -123,6 +123,6 @@ fn a_released_rust_guest_runs() {
     for release in releases() {
         let scratch = scratch_with(&release, &["similar.wasm"]);
         scratch.json("check --strict --json similar.wasm");
-        assert!(scratch.run("test similar.wasm", 0).0.contains("0 failed"));
+        assert!(scratch.run("test similar.wasm", 0).0.contains("ok "));
     }
 }

@@ -182,14 +182,18 @@ fn excerpt(
         (miette::Severity::Warning, "warning")
     };
     let heading = format!("{}:{}:{}: {word} {code}", findings.file, position.line, position.column);
-    let mut shown = MietteDiagnostic::new(message).with_code(heading).with_severity(severity);
-    shown.help.clone_from(help);
+    let mut shown = MietteDiagnostic::new(plain(message)).with_code(plain(&heading)).with_severity(severity);
+    shown.help = help.as_deref().map(plain);
     // The excerpt has the lines before and after, too.
     let mut lines = findings.text.lines().skip(position.line.saturating_sub(2)).take(3);
     if findings.text.is_empty() || lines.any(|line| line.len() > MAX_EXCERPT_LINE) {
         return Report::new(shown);
     }
     let length = findings.text.get(span.start..span.end).and_then(|text| text.lines().next()).map_or(0, str::len);
+    // Each stand-in is as long as its control character, so that the span still fits.
+    let is_control = |letter: char| letter.is_control() && !"\n\t".contains(letter);
+    let text =
+        findings.text.replace(|letter: char| letter.is_ascii() && is_control(letter), "?").replace(is_control, "¿");
     Report::new(shown.with_label(LabeledSpan::new(None, span.start, length)))
-        .with_source_code(NamedSource::new(&findings.file, findings.text.clone()))
+        .with_source_code(NamedSource::new(plain(&findings.file), text))
 }

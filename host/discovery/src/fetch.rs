@@ -24,9 +24,10 @@ pub enum Reach {
 }
 
 impl Reach {
-    /// What a URL that a person has named may lead to.
+    /// What a URL that a person has named may lead to. A stranger can add a private address to a public name.
     pub async fn of(url: &Url) -> Self {
-        if addresses(url).await.into_iter().any(is_private) { Self::Private } else { Self::Public }
+        let addresses = addresses(url).await;
+        if !addresses.is_empty() && addresses.into_iter().all(is_private) { Self::Private } else { Self::Public }
     }
 
     fn check(self, address: IpAddr) -> Result<(), PipelineError> {
@@ -52,9 +53,15 @@ impl Reach {
 }
 
 /// Names are checked as they are resolved for the connection, so a second answer cannot differ from the first.
-impl Resolve for Reach {
+struct Resolver {
+    site: String,
+    reach: Reach,
+}
+
+impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
-        let reach = *self;
+        // Any other name is a proxy's, which is usually at a private address.
+        let reach = if name.as_str() == self.site { self.reach } else { Reach::Private };
         Box::pin(async move {
             let found = Vec::from_iter(tokio::net::lookup_host((name.as_str(), 0)).await?);
             found.iter().try_for_each(|address| reach.check(address.ip()))?;
@@ -93,11 +100,7 @@ pub fn host_of(url: &str) -> Option<String> {
 /// A client for one site, which follows no redirect.
 pub fn client(url: &Url, reach: Reach) -> Result<Client, PipelineError> {
     literal(url).into_iter().try_for_each(|address| reach.check(address))?;
-    // A proxy resolves names itself, and is usually at a private address.
-    let has_proxy = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"]
-        .iter()
-        .any(|name| std::env::var_os(name).is_some());
-    let resolver = Arc::new(if has_proxy { Reach::Private } else { reach });
+    let resolver = Arc::new(Resolver { site: url.host_str().unwrap_or_default().into(), reach });
     client_for(url).map_err(PipelineError::failed)?.dns_resolver(resolver).build().map_err(PipelineError::failed)
 }
 
@@ -162,5 +165,12 @@ mod tests {
         }
         assert!(!is_refused("http://10.0.0.1/", Reach::Private));
         assert!(is_refused("http://10.0.0.1/", Reach::Public));
+    }
+
+    #[tokio::test]
+    async fn a_name_is_refused_for_the_address_behind_it() {
+        let resolve = |reach| Resolver { site: "localhost".into(), reach }.resolve("localhost".parse().unwrap());
+        assert!(resolve(Reach::Private).await.is_ok());
+        assert!(resolve(Reach::Public).await.err().unwrap().to_string().contains("private address"));
     }
 }

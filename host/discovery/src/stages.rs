@@ -23,7 +23,7 @@ pub trait IntrospectionStage: Send + Sync + 'static {
 /// A format for staged files, named in `staging.layout`.
 pub trait StagingStage: Send + Sync + 'static {
     /// The files that describe a server. The pipeline writes them.
-    fn files(&self, server_id: &str, found: &Introspection) -> Vec<StagedFile>;
+    fn files(&self, server_id: &str, found: &Introspection) -> Result<Vec<StagedFile>, PipelineError>;
 }
 
 /// Hears of each request once it is queued, for an app that has an approval system of its own.

@@ -19,6 +19,7 @@ mod settings;
 mod vetting;
 
 pub use gateway::Gateway;
+pub use offer::MAX_TOOL_DEPTH;
 pub use server::{Health, Report};
 pub use settings::{Servers, Settings, Transport};
 pub use vetting::{Adapter, Vetting, pin};

@@ -50,11 +50,11 @@ impl Studio {
         match tokio::spawn(async move { self.try_put(&arguments, &client).await }).await {
             Ok(Ok(value)) => Answer::of_value(value),
             Ok(Err(Refused { error, diagnostics })) => {
-                let mut answer = Answer::from(Err::<(), _>(*error));
+                let mut answer = Answer::of_error(*error);
                 answer.json["diagnostics"] = diagnostics;
                 answer
             }
-            Err(error) => Err::<(), _>(CallError::Execution(error.to_string().into())).into(),
+            Err(error) => Answer::of_error(CallError::Execution(error.to_string().into())),
         }
     }
 

@@ -107,7 +107,7 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
         /// The export's file, or - for standard input
-        dump: PathBuf,
+        export: PathBuf,
     },
     /// Give every key its default again
     Reset {

@@ -49,7 +49,7 @@ pub async fn run(command: Command) -> Result<(), Failed> {
         Command::Undo { target, version } => state::undo(&target, version).await,
         Command::Restore { target, version } => state::restore(&target, version).await,
         Command::Export { target } => state::export(&target).await,
-        Command::Import { target, dump } => state::import(&target, &dump).await,
+        Command::Import { target, export } => state::import(&target, &export).await,
         Command::Reset { target, .. } => state::reset(&target).await,
         Command::Server(command) => server::run(command).await,
         Command::Token(command) => token::run(command).await,

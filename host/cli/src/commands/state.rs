@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use clap::ValueEnum;
-use nexus_core::{UndoScope, dump, reactor};
+use nexus_core::{UndoScope, export, reactor};
 
 use super::{Needs, Opened, open, print_answer};
 use crate::arguments::{Resource, Target};
@@ -31,7 +31,7 @@ pub async fn restore(target: &Target, version: u64) -> Result<(), Failed> {
 }
 
 pub async fn export(target: &Target) -> Result<(), Failed> {
-    print_json(&dump::export(&open(target, Needs::AnyState).await?.panel).await?)
+    print_json(&export::export(&open(target, Needs::AnyState).await?.panel).await?)
 }
 
 pub async fn import(target: &Target, path: &Path) -> Result<(), Failed> {
@@ -42,7 +42,7 @@ pub async fn import(target: &Target, path: &Path) -> Result<(), Failed> {
     };
     read.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
     let Opened { panel, caller, .. } = open(target, Needs::AnyState).await?;
-    print_answer(dump::import(&panel, &path.display().to_string(), &bytes, &caller).await.into())
+    print_answer(export::import(&panel, &path.display().to_string(), &bytes, &caller).await.into())
 }
 
 pub async fn reset(target: &Target) -> Result<(), Failed> {

@@ -49,6 +49,14 @@ impl MemoryStore {
             None => work(instances.entry(id.clone()).or_default()),
         }
     }
+
+    /// Keeps nothing for an instance that was never written, since callers may choose their names.
+    fn read<T>(&self, id: &InstanceId, look: impl FnOnce(&Instance) -> T) -> T {
+        match self.instances.lock().get(id) {
+            Some(instance) => look(instance),
+            None => look(&Instance::default()),
+        }
+    }
 }
 
 impl Instance {
@@ -88,7 +96,7 @@ impl Instance {
 
 impl Store for MemoryStore {
     fn load<'a>(&'a self, id: &'a InstanceId, _: Arc<Snapshot>) -> Stored<'a, Arc<Snapshot>> {
-        Box::pin(ready(Ok(self.with(id, |instance| instance.head.clone()))))
+        Box::pin(ready(Ok(self.read(id, |instance| instance.head.clone()))))
     }
 
     fn lease<'a>(&'a self, id: &'a InstanceId, deadline: Instant) -> Stored<'a, Box<dyn Lease>> {
@@ -104,7 +112,7 @@ impl Store for MemoryStore {
     }
 
     fn history<'a>(&'a self, id: &'a InstanceId, newest: u64, limit: usize) -> Stored<'a, HistoryPage> {
-        Box::pin(ready(Ok(self.with(id, |Instance { commits, .. }| HistoryPage {
+        Box::pin(ready(Ok(self.read(id, |Instance { commits, .. }| HistoryPage {
             commits: commits
                 .range(..commits.partition_point(|commit| commit.version <= newest))
                 .rev()
@@ -116,7 +124,7 @@ impl Store for MemoryStore {
     }
 
     fn receipt<'a>(&'a self, id: &'a InstanceId, caller: &'a str, key: &'a str) -> Stored<'a, Option<Receipt>> {
-        Box::pin(ready(Ok(self.with(id, |instance| instance.receipts.get(&(caller.into(), key.into())).cloned()))))
+        Box::pin(ready(Ok(self.read(id, |instance| instance.receipts.get(&(caller.into(), key.into())).cloned()))))
     }
 
     fn changed<'a>(&'a self, _: &'a InstanceId, _: u64) -> BoxFuture<'a, ()> {

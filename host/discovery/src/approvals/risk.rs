@@ -70,7 +70,9 @@ pub fn request(proposal: &Proposal, server_id: &str, by: &str, options: &Approva
 /// Variables such as `NODE_OPTIONS` decide what a command does as much as its arguments.
 fn command_line(launch: &Settings) -> String {
     let shown = |(name, value): (&String, &String)| {
-        let is_written_secret = nexus_gateway::mask::is_secret_name(name) && !value.contains("${");
+        // `GIT_ASKPASS` has the name of a secret, and holds a program.
+        let may_run = value.starts_with(['/', '~', '.']) || value.contains(char::is_whitespace);
+        let is_written_secret = nexus_gateway::mask::is_secret_name(name) && !value.contains("${") && !may_run;
         format!("{name}={:?} ", if is_written_secret { nexus_gateway::mask::MASK } else { value })
     };
     let folder = launch.cwd.as_ref().map_or(String::new(), |folder| format!("cd {folder:?} && "));

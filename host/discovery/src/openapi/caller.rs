@@ -47,7 +47,7 @@ impl Adapter for Caller {
 
     fn call<'a>(&'a self, tool: &'a str, arguments: &'a Json) -> BoxFuture<'a, Json> {
         Box::pin(async move {
-            self.request(tool, arguments).await.unwrap_or_else(|error| Answer::from(Err::<(), _>(error)).into_result())
+            self.request(tool, arguments).await.unwrap_or_else(|error| Answer::of_error(error).into_result())
         })
     }
 }

@@ -201,6 +201,10 @@ impl<'d> Source<'d> {
         let words = format!("{method} {path}").to_lowercase();
         let words =
             Vec::from_iter(words.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()));
+        let input_schema = fields.into_schema();
+        if nexus_reactor::nests_deeper(&input_schema, nexus_gateway::MAX_TOOL_DEPTH) {
+            return Err("its arguments nest too deeply".into());
+        }
         Ok(Operation {
             name: Some(shorten(&text(&self.own["operationId"]), 500))
                 .filter(|id| !id.is_empty())
@@ -212,7 +216,7 @@ impl<'d> Source<'d> {
             parameters,
             body,
             security,
-            input_schema: fields.into_schema(),
+            input_schema,
         })
     }
 

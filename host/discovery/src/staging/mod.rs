@@ -77,7 +77,7 @@ fn pending(context: &Context) -> PathBuf {
 
 /// Replaces the server's folder as a whole.
 pub fn write(setup: &Setup, id: &str, found: &Introspection) -> Result<Staged, PipelineError> {
-    let (base, files) = (pending(&setup.context), setup.staging.files(id, found));
+    let (base, files) = (pending(&setup.context), setup.staging.files(id, found)?);
     if let Some(stray) =
         files.iter().find(|file| !file.path.components().all(|part| matches!(part, Component::Normal(_))))
     {

@@ -14,7 +14,7 @@ const MAX_STEM_BYTES: usize = 120;
 pub struct Rtfs;
 
 impl StagingStage for Rtfs {
-    fn files(&self, id: &str, found: &Introspection) -> Vec<StagedFile> {
+    fn files(&self, id: &str, found: &Introspection) -> Result<Vec<StagedFile>, crate::PipelineError> {
         let (tools, mut files, mut listed, mut taken) = (found.tools(), Vec::new(), Vec::new(), HashSet::new());
         let (kind, endpoint, spec_url, description, variable) = match &found.found {
             Found::Mcp { launch, .. } => {
@@ -67,7 +67,7 @@ impl StagingStage for Rtfs {
             listed.join("\n    ")
         );
         files.push(StagedFile::manifest("server.rtfs", manifest));
-        files
+        Ok(files)
     }
 }
 

@@ -8,11 +8,16 @@ use serde_json::{Map, Value as Json, json};
 const COMBINERS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 const HINTS: [&str; 4] = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
 const MAX_BYTES: usize = 256 << 10;
+/// Parsers stop at 128 levels, and the messages and records around a definition add some.
+pub const MAX_TOOL_DEPTH: usize = 100;
 
 /// Mends a tool's definition. Gives the arguments that it renamed, by their new names, or why it cannot be listed.
 pub fn tool(definition: &mut Map<String, Json>) -> Result<BTreeMap<String, String>, &'static str> {
     if json!(definition).to_string().len() > MAX_BYTES {
         return Err("its definition is over 256 KiB");
+    }
+    if definition.values().any(|member| nexus_reactor::nests_deeper(member, MAX_TOOL_DEPTH)) {
+        return Err("its definition nests over 100 deep");
     }
     definition.retain(|key, value| match key.as_str() {
         "title" | "description" => value.is_string(),

@@ -56,7 +56,7 @@ impl Document {
         let handler = *self.around(found.span.end).last()?;
         let (at, text) = match handler.attribute("capabilities") {
             Some(list) => (
-                list.written.end - 1,
+                self.text()[..list.written.end].strip_suffix(['"', '\''])?.len(),
                 format!("{}{}", if list.value.text().trim().is_empty() { "" } else { ", " }, escape(token)),
             ),
             None => (handler.name_span.end, format!(" capabilities=\"{}\"", escape(token))),

@@ -141,7 +141,7 @@ impl Signature {
             Json::Null => &empty,
             _ => return Err(CallError::InvalidArgument("the arguments must be an object of names and values".into())),
         };
-        if nests_deeper(given, limits.value_depth + 1) {
+        if crate::nests_deeper(given, limits.value_depth + 1) {
             return Err(limits.too_deep("an argument"));
         }
         if let Some((written, schema)) = self.input.as_deref() {
@@ -237,12 +237,4 @@ fn is_plain(schema: &Json) -> bool {
             _ => false,
         })
     })
-}
-
-fn nests_deeper(value: &Json, levels: usize) -> bool {
-    match value {
-        Json::Array(items) => levels == 0 || items.iter().any(|item| nests_deeper(item, levels - 1)),
-        Json::Object(members) => levels == 0 || members.values().any(|member| nests_deeper(member, levels - 1)),
-        _ => false,
-    }
 }

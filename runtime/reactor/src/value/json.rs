@@ -13,6 +13,15 @@ pub fn as_integer(number: f64) -> Option<i64> {
     (number.fract() == 0.0 && number.abs() <= 2f64.powi(53)).then_some(number as i64)
 }
 
+/// Whether lists and objects nest more than `levels` deep. It recurses no further than that.
+pub fn nests_deeper(value: &Json, levels: usize) -> bool {
+    match value {
+        Json::Array(items) => levels == 0 || items.iter().any(|item| nests_deeper(item, levels - 1)),
+        Json::Object(members) => levels == 0 || members.values().any(|member| nests_deeper(member, levels - 1)),
+        _ => false,
+    }
+}
+
 impl Value {
     /// A copy as serde_json's type.
     pub fn to_json(&self) -> Json {

@@ -55,8 +55,9 @@ pub fn open_checked(database: &Path, locks: &Path) -> Result<Connection, Fault> 
         _ => return Err(Fault::Damaged("it is not a Nexus store".into())),
     };
     configure(&connection)?;
+    // A backup may have lost this setting.
+    connection.pragma_update(None, "journal_mode", "wal")?;
     if is_new {
-        connection.pragma_update(None, "journal_mode", "wal")?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         transaction.execute_batch(include_str!("schema.sql"))?;
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;

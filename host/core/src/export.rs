@@ -14,7 +14,7 @@ const FORMAT_VERSION: u64 = 1;
 /// A panel's whole state.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Dump<State = Value> {
+pub struct Export<State = Value> {
     format: String,
     format_version: u64,
     panel: String,
@@ -33,29 +33,29 @@ struct Header {
 }
 
 /// Every key of a panel, private and hidden ones too.
-pub async fn export(panel: &Panel) -> Result<Dump, CallError> {
+pub async fn export(panel: &Panel) -> Result<Export, CallError> {
     let (version, state) = reactor(panel).export().await?;
-    Ok(Dump { format: FORMAT.into(), format_version: FORMAT_VERSION, panel: panel.id().into(), version, state })
+    Ok(Export { format: FORMAT.into(), format_version: FORMAT_VERSION, panel: panel.id().into(), version, state })
 }
 
 /// Replaces a panel's state with that of an export, as one commit. If any of it does not fit, nothing changes.
 pub async fn import(panel: &Panel, file: &str, bytes: &[u8], caller: &Caller) -> Result<Outcome, CallError> {
-    let dump = parse(bytes).map_err(|reason| CallError::InvalidArgument(format!("{file}: {reason}").into()))?;
+    let export = parse(bytes).map_err(|reason| CallError::InvalidArgument(format!("{file}: {reason}").into()))?;
     let program = reactor(panel).program();
     let is_known =
         |key: &str| program.panel.state.iter().any(|state| state.name == key || state.was.as_deref() == Some(key));
     // Importing under a new id is how a panel's id is changed. With foreign keys, it is the wrong file.
-    if let Some(key) = dump.state.keys().find(|key| dump.panel != panel.id() && !is_known(key)) {
-        let (theirs, ours) = (&dump.panel, panel.id());
+    if let Some(key) = export.state.keys().find(|key| export.panel != panel.id() && !is_known(key)) {
+        let (theirs, ours) = (&export.panel, panel.id());
         let message = format!(
             "{file} is an export of `{theirs}`, and `{ours}` has no key `{key}`; if it is meant for `{ours}`, change its \"panel\""
         );
         return Err(CallError::State(message.into()));
     }
-    reactor(panel).import(dump.state, caller).await
+    reactor(panel).import(export.state, caller).await
 }
 
-fn parse(bytes: &[u8]) -> Result<Dump<BTreeMap<Arc<str>, Value>>, String> {
+fn parse(bytes: &[u8]) -> Result<Export<BTreeMap<Arc<str>, Value>>, String> {
     let text = nexus_nxml::decode_text(bytes)?;
     let unreadable = |error: serde_json::Error| format!("it is not a whole export: {error}; `nexus export` writes one");
     match serde_json::from_str(&text).map_err(unreadable)? {
