@@ -1,11 +1,12 @@
 // Draws each panel in panels/, for a person to look over: `tests/browser/run screenshots.js FOLDER`, with a full path.
-// docs/images/tasks.png is its tasks-light.png.
+// docs/images has its tasks-light.png, as tasks.png, and its tally.png, which shows the README's panel.
 
 import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { EXAMPLES, serveExamples } from "./examples.js";
-import { launchChromium, newPage } from "./support.js";
+import { Site, launchChromium, newPage } from "./support.js";
 
 const LOOKS = {
   light: { colorScheme: "light", viewport: { width: 1100, height: 640 } },
@@ -27,6 +28,12 @@ try {
       await page.screenshot({ path: join(folder, `${panel || "list"}-${look}.png`), fullPage: true });
     }
   }
+  const [, source] = readFileSync(new URL("../../README.md", import.meta.url), "utf8").split(/```(?:xml)?\n/);
+  writeFileSync(join(folder, "tally.nxml"), source);
+  const tally = await Site.start(scope, join(folder, "tally.nxml"));
+  for (let count = 0; count < 3; count++) await tally.agent.value("add");
+  const small = await newPage(scope, browser, { viewport: { width: 420, height: 290 }, deviceScaleFactor: 2 });
+  await (await tally.open(small, "/p/tally")).screenshot({ path: join(folder, "tally.png") });
 } finally {
   for (const cleanup of cleanups) await cleanup();
   await browser.close();

@@ -193,6 +193,13 @@ def test_a_request_too_long_or_deep_to_read_is_refused_by_the_transport(serve):
         server.assert_goes_on(commits=0)
 
 
+def test_a_request_of_millions_of_parts_is_refused_before_it_is_parsed(serve):
+    with serve() as server:
+        failure = server.send("take", '{"x": [' + '{"a":0},' * 3_900_000 + "0]}")
+        assert (failure["code"], "value_bytes" in failure["error"]) == ("RESOURCE_LIMIT", True)
+        server.assert_goes_on(commits=0)
+
+
 def test_a_slow_computed_value_or_binding_is_empty(serve):
     with serve() as server:
         assert server.call("compute", 200)["value"] is True

@@ -6,7 +6,7 @@ import shlex
 import ssl
 import sys
 
-from blocks import PANELS, ROOT, find, panel_around
+from blocks import PANELS, find, panel_around
 from reader import Process
 from scratch import ADMIN_TOKEN, eventually, names
 from websockets.sync.client import connect
@@ -36,9 +36,10 @@ def assert_shows(reader, block, real):
     assert shown == real
 
 
-@claim("README.md", '<NexusPanel id="counter"')
-def the_counter_is_the_one_that_ships(_, block):
-    assert block.text == (ROOT / "panels/counter.nxml").read_text()
+@claim("README.md", '<NexusPanel id="tally"')
+def the_tally_counts(reader, block):
+    tally = serve_example(reader, block)
+    assert [tally.call("add")["value"] for _ in range(3)] == [1, 2, 3]
 
 
 @claim("README.md", "nexus detect --import")
@@ -312,10 +313,8 @@ def the_client_calls_a_tool(reader, block):
 @claim("host/python/README.md", "handle_webhook")
 def the_client_follows_a_webhook(reader, block):
     before = f"""
-import asyncio, sys, uvicorn
-from fastapi import FastAPI, HTTPException, Request
-from nexus_orchestrator import Registry, WebhookError
-app, admin_token, rebind = FastAPI(), "{ADMIN_TOKEN}", lambda changes: print(changes, file=sys.stderr)
+import os, sys, uvicorn
+os.environ["NEXUS_ADMIN_TOKEN"], sys.stdout = "{ADMIN_TOKEN}", sys.stderr
 """
     after = f"uvicorn.run(app, port={reader.listener.partition(':')[2]})"
     orchestrator = Process(reader, python(reader, before + block.text + after))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode};
 use axum::middleware::{self, Next};
@@ -39,6 +39,7 @@ impl Endpoint {
             .route_service("/mcp/{nexus_only}", service.clone())
             .route_layer(middleware::from_fn_with_state(self.catalog.clone(), narrow))
             .route_service("/mcp", service)
+            .route_layer(middleware::from_fn_with_state(Arc::new(self.clone()), refuse_oversize))
             .route_layer(middleware::from_fn_with_state(self.closing.clone(), end_event_stream));
         nexus_web::guard::own_site(router, &self.allowed_hosts)
     }
@@ -52,6 +53,25 @@ async fn narrow(State(catalog): State<Catalog>, mut request: Request, next: Next
     }
     request.extensions_mut().insert(Only(id));
     next.run(request).await
+}
+
+/// A request that declares a small body is passed on unread.
+async fn refuse_oversize(State(endpoint): State<Arc<Endpoint>>, request: Request, next: Next) -> Response {
+    let is_small = |length| length <= nexus_core::limits(&endpoint.host).value_bytes as u64;
+    if request.body().size_hint().upper().is_some_and(is_small) {
+        return next.run(request).await;
+    }
+    let (head, body) = request.into_parts();
+    let Ok(body) = axum::body::to_bytes(body, endpoint.catalog.max_request_bytes()).await else {
+        return (StatusCode::PAYLOAD_TOO_LARGE, endpoint.too_long()).into_response();
+    };
+    match endpoint.refusal_of(&body, || !head.headers.contains_key("mcp-session-id")) {
+        Some(refusal) if refusal["id"].is_null() => {
+            (StatusCode::PAYLOAD_TOO_LARGE, axum::Json(refusal)).into_response()
+        }
+        Some(refusal) => axum::Json(refusal).into_response(),
+        None => next.run(Request::from_parts(head, body.into())).await,
+    }
 }
 
 /// A legacy client's GET stream never ends by itself.

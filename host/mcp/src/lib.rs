@@ -5,6 +5,7 @@ mod connection;
 mod dialogue;
 mod http;
 mod notices;
+mod oversize;
 mod request;
 mod results;
 mod stdio;

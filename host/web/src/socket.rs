@@ -84,6 +84,7 @@ async fn converse(
                     if let Some(throttle) = &throttle {
                         throttle.pass().await;
                     }
+                    limits(&pages.host).admit_request(text.as_bytes()).ok()?;
                     session.receive(serde_json::from_str(&text).ok()?);
                 }
                 continue;

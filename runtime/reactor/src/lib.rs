@@ -41,7 +41,7 @@ pub use record::{Cause, Commit, Inputs, Receipt, Snapshot};
 pub use run::compile_all;
 pub use runtime::Runtime;
 pub use store::{Batch, HistoryPage, InstanceId, Lease, Store, StoreError, Stored};
-pub use value::{List, Object, Value, nests_deeper};
+pub use value::{List, Object, Value, is_too_intricate, nests_deeper};
 
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {

@@ -116,6 +116,16 @@ impl Limits {
         }
     }
 
+    /// Refuses a request, before it is parsed, if it has more parts than any whose arguments are within the limit.
+    #[doc(hidden)]
+    pub fn admit_request(&self, json: &[u8]) -> Result<(), CallError> {
+        const ENVELOPE_BYTES: usize = 64 << 10;
+        match crate::is_too_intricate(json, self.value_bytes.saturating_add(ENVELOPE_BYTES)) {
+            true => Err(self.too_large("the arguments")),
+            false => Ok(()),
+        }
+    }
+
     pub(crate) fn too_large(&self, what: &str) -> CallError {
         let message = format!(
             "{what} would be over {} bytes; send less, or raise `value_bytes` under [limits]",

@@ -39,7 +39,9 @@ pub fn requests(input: &[u8]) {
     let (runtime, panel) = &*LOADED;
     let requests = Vec::from_iter(input.split(|byte| *byte == b'\n').map(request));
     let (replies, written) = runtime.block_on(reactor(panel).answer_forged(0, &requests));
-    assert!(!replies.windows(SECRET.len()).any(|part| part == SECRET.as_bytes()));
+    // libFuzzer learns the secret from this comparison, and an error may repeat what was sent.
+    let holds_secret = |bytes: &[u8]| bytes.windows(SECRET.len()).any(|part| part == SECRET.as_bytes());
+    assert!(!holds_secret(&replies) || holds_secret(&requests.concat()));
     assert!(written.iter().all(|key| key == "open"), "{written:?}");
 }
 

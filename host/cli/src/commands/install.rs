@@ -7,7 +7,7 @@ use nexus_discovery::detect::Places;
 use nexus_discovery::detect::clients::Client;
 use nexus_discovery::detect::install::Installation;
 
-use crate::arguments::{Arguments, Install};
+use crate::arguments::{Arguments, Command, Install};
 use crate::terminal::{Failed, print_text};
 use crate::{home, terminal};
 
@@ -22,7 +22,7 @@ pub fn run(Install { client, path, print, project, force, options }: Install) ->
             .into_string()
             .map_err(|_| Failed::from("a path is not valid Unicode; rename it"))
     };
-    <Arguments as clap::Parser>::try_parse_from(
+    let parsed = <Arguments as clap::Parser>::try_parse_from(
         ["nexus", "serve"].into_iter().chain(options.iter().map(String::as_str)),
     )
     .map_err(|error| {
@@ -31,6 +31,9 @@ pub fn run(Install { client, path, print, project, force, options }: Install) ->
             error.to_string().lines().next().unwrap_or_default()
         ))
     })?;
+    if matches!(parsed.command, Command::Serve(serve) if serve.http.is_some()) {
+        return Err(Failed::Usage("the client talks to what it starts over stdio; leave out --http".into()));
+    }
     // The client starts it in a folder of its own choosing.
     let (mut options, takes_folder) = (options, |flag: &str| matches!(flag, "--allow-read" | "--allow-write"));
     for index in 0..options.len() {

@@ -61,6 +61,6 @@ fn explained(path: &Path, program: &Program, error: &CallError) -> String {
         format!("{}:{}:{}: {}", path.display(), at.line, at.column, nexus_reactor::shorten(line, 200))
     });
     let logs = error.failure().logs.iter().map(|line| format!("{}: {}", line.level, line.message));
-    let text = Vec::from_iter(place.into_iter().chain([error.to_string()]).chain(logs)).join("\n");
+    let text = Vec::from_iter(place.into_iter().chain([error.failure().message.clone()]).chain(logs)).join("\n");
     text.lines().map(|line| format!("       {}\n", plain(line))).collect()
 }

@@ -68,6 +68,7 @@ struct Invocation {
 }
 
 pub async fn invoke(visit: Visit, body: Bytes) -> Result<axum::Json<Json>, PipelineError> {
+    visit.catalog.admit_request(&body).map_err(|error| PipelineError::Invalid(error.to_string()))?;
     let Invocation { server_id, tool, arguments } = parse(&body)?;
     let id = server_id.strip_prefix(NAMESPACE).unwrap_or(&server_id);
     if !visit.catalog.has(id) {
@@ -80,7 +81,7 @@ pub async fn invoke(visit: Visit, body: Bytes) -> Result<axum::Json<Json>, Pipel
         .await
     {
         Err(Refusal::Own(CallError::NotFound(failure))) => return Err(PipelineError::NotFound(failure.message)),
-        answer => answer.unwrap_or_else(|refusal| Answer::from(Err::<(), CallError>(refusal.into()))),
+        answer => answer.unwrap_or_else(|refusal| Answer::of_error(refusal.into())),
     };
     let mut result = answer.into_result();
     result["isError"] = (result["isError"] == true).into();

@@ -109,7 +109,11 @@ impl Inbox {
 
     /// The same for a message on the stream of one request.
     pub fn receive_on(self: &Arc<Self>, stream: Option<u64>, bytes: &[u8]) -> bool {
-        match serde_json::from_slice(bytes) {
+        let parsed = match nexus_reactor::is_too_intricate(bytes, super::MAX_STRUCTURE_BYTES) {
+            true => Err(serde::de::Error::custom("it has too many parts")),
+            false => serde_json::from_slice(bytes),
+        };
+        match parsed {
             Ok(Json::Array(batch)) => batch.into_iter().fold(false, |any, message| self.sort(message, stream) | any),
             Ok(message) => self.sort(message, stream),
             Err(error) => {

@@ -26,6 +26,8 @@ pub use question::{Asker, Question};
 
 const MODERN: &str = "2026-07-28";
 const MAX_MESSAGE_BYTES: usize = 32 << 20;
+/// Of those, what is not the inside of a string or a number.
+const MAX_STRUCTURE_BYTES: usize = 4 << 20;
 /// Progress can stretch a timeout to this many times its length.
 const MAX_STRETCH: u32 = 60;
 

@@ -66,6 +66,12 @@ impl Reader {
         let read_all = async {
             let mut yielded = Instant::now();
             while let Some(line) = self.next_line(&mut lines).await {
+                if let Line::Whole(bytes) = &line
+                    && let Some(refusal) = self.endpoint.refusal_of(bytes, || !self.calls.has_legacy_client())
+                {
+                    self.output.push_with(|line| serde_json::to_writer(line, &refusal));
+                    continue;
+                }
                 let for_rmcp =
                     if let Line::Whole(bytes) = line { self.calls.take(bytes).map(Line::Whole) } else { Some(line) };
                 let is_forwarded = for_rmcp.map(|line| self.forward(&line)).is_some();
@@ -117,13 +123,7 @@ impl Reader {
                 Err(error) if error.is_data() => ErrorData::invalid_request("this is not an MCP message", None),
                 Err(error) => ErrorData::parse_error(format!("this cannot be read as JSON: {error}"), None),
             },
-            Line::TooLong { .. } => {
-                let most = self.endpoint.catalog.max_request_bytes();
-                ErrorData::invalid_request(
-                    format!("the request is over {most} bytes; send less, or raise `value_bytes` under [limits]"),
-                    None,
-                )
-            }
+            Line::TooLong { .. } => ErrorData::invalid_request(self.endpoint.too_long(), None),
         };
         // Without an id, nobody is waiting for an answer.
         match line.id() {

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use oxc_ast::ast::{Expression, IdentifierReference, MemberExpression, UnaryExpression, UnaryOperator};
+use oxc_ast::ast::{
+    ArrowFunctionBody, Expression, IdentifierReference, MemberExpression, Statement, UnaryExpression, UnaryOperator,
+};
 use oxc_ast_visit::{Visit, walk};
 use oxc_semantic::{Scoping, SymbolId};
 use oxc_span::GetSpan;
@@ -20,6 +22,10 @@ pub struct Mentions {
     pub members: Vec<(&'static str, Spanned<String>)>,
     /// If the code is a chain of members such as `a.b[c]`: its variable, and then each member.
     pub path: Vec<Segment>,
+    /// If the code is an object literal: its keys.
+    pub keys: Vec<Spanned<String>>,
+    /// Whether the code is a body that only declares a function, or states one.
+    pub is_lone_function: bool,
     names: HashSet<String>,
 }
 
@@ -27,7 +33,20 @@ impl Mentions {
     pub(super) fn in_program(parsed: &Parsed<'_>, code: &Snippet) -> Self {
         let mut collector = Collector { scoping: &parsed.scoping, code, mentions: Self::default() };
         collector.visit_program(parsed.program);
-        Self { path: parsed.expression().and_then(|chain| path(chain, code)).unwrap_or_default(), ..collector.mentions }
+        let members = match parsed.expression() {
+            Some(Expression::ObjectExpression(object)) => object.properties.as_slice(),
+            _ => &[],
+        };
+        let keys = members.iter().filter_map(|member| {
+            let key = &member.as_property()?.key;
+            Some(Spanned { value: key.static_name()?.into_owned(), span: collector.span(key.span()) })
+        });
+        Self {
+            path: parsed.expression().and_then(|chain| path(chain, code)).unwrap_or_default(),
+            keys: keys.collect(),
+            is_lone_function: parsed.wrapped_body().is_some_and(is_lone_function),
+            ..collector.mentions
+        }
     }
 
     pub fn uses(&self, name: &str) -> bool {
@@ -36,6 +55,15 @@ impl Mentions {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.names.iter().map(String::as_str)
+    }
+}
+
+fn is_lone_function(body: &ArrowFunctionBody<'_>) -> bool {
+    let ArrowFunctionBody::FunctionBody(body) = body else { return false };
+    match body.statements.as_slice() {
+        [Statement::FunctionDeclaration(_)] => true,
+        [Statement::ExpressionStatement(only)] => only.expression.without_parentheses().is_function(),
+        _ => false,
     }
 }
 

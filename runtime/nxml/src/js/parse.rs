@@ -93,7 +93,9 @@ pub fn parse<'a>(
         let range = label.map_or(0..0, |label| label.span().start as usize..label.span().end as usize);
         findings
             .error(Code::CompilationError, code.span_of(range), format!("invalid JavaScript: {}", error.message))
-            .help(error.help.as_deref().unwrap_or("correct the syntax here or just before"));
+            .help(
+                hint(code.text(), form).or(error.help.as_deref()).unwrap_or("correct the syntax here or just before"),
+            );
     }
     let parsed = Parsed { program, scoping: built.semantic.into_scoping() };
     if is_valid && form != Form::Script && parsed.wrapped_body().is_none() {
@@ -103,6 +105,18 @@ pub fn parse<'a>(
         return None;
     }
     is_valid.then_some(parsed)
+}
+
+/// For the mistakes that come from knowing XML or a template language.
+fn hint(wrapped: &str, form: Form) -> Option<&'static str> {
+    let has_entity = ["&lt;", "&gt;", "&amp;"].iter().any(|entity| wrapped.contains(entity));
+    match form {
+        Form::Body | Form::Script if has_entity => Some("code is not escaped: write `<`, `>` and `&` as they are"),
+        Form::Expression if wrapped.starts_with("(()=>(\n{") => {
+            Some("if this is no object, remove its outer braces: a view takes one pair, and <Computed value> none")
+        }
+        _ => None,
+    }
 }
 
 /// Whether the text reads as the inside of an object literal. A lone name is taken to be an expression instead.

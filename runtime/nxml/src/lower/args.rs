@@ -57,6 +57,8 @@ impl Lowering<'_> {
         });
         let default = self.default(element, r#type);
 
+        self.warn_of_missing_type(element);
+
         let mut schema = type_schema(r#type);
         schema.extend(element.text("description").map(|text| ("description".into(), text.into())));
         schema.extend(

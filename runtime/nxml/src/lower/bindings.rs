@@ -5,7 +5,7 @@ use super::references::Context;
 use crate::diagnostic::Code;
 use crate::js::{self, Analysis, Form};
 use crate::markup::{Attribute, Segment, braces};
-use crate::{Binding, Place, PropValue, Root, Snippet, TextPart, Token, TokenKind};
+use crate::{Binding, Place, PropValue, Root, Snippet, Spanned, TextPart, Token, TokenKind};
 
 impl Lowering<'_> {
     pub(super) fn text(&mut self, segments: &[Segment]) -> Vec<TextPart> {
@@ -19,6 +19,14 @@ impl Lowering<'_> {
     pub(super) fn binding(&mut self, code: Snippet) -> usize {
         let analysis = self.analyse(code, Form::Expression, &self.loop_variables(), Context::Binding);
         self.add_binding(analysis)
+    }
+
+    /// The binding of an `args`, and the keys that it spells out.
+    pub(super) fn args_binding(&mut self, attribute: &Attribute) -> (usize, Vec<Spanned<String>>) {
+        let mut analysis =
+            self.analyse(arguments(attribute), Form::Expression, &self.loop_variables(), Context::Binding);
+        let keys = std::mem::take(&mut analysis.mentions.keys);
+        (self.add_binding(analysis), keys)
     }
 
     fn add_binding(&mut self, analysis: Analysis) -> usize {
@@ -99,7 +107,7 @@ pub fn unbraced(attribute: &Attribute) -> Snippet {
 }
 
 /// In `args`, braces hold either an expression or the members of an object: `{expr}`, `{ name: expr }`.
-pub fn arguments(attribute: &Attribute) -> Snippet {
+fn arguments(attribute: &Attribute) -> Snippet {
     let inside = unbraced(attribute);
     let had_braces = attribute.braced || attribute.value.text().trim().len() > inside.text().len();
     if !had_braces || !js::is_object_body(inside.text()) {

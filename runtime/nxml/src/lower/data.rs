@@ -38,6 +38,7 @@ impl Lowering<'_> {
         self.expect_only(element, |name| of_stored.contains(&name) || !["private", "migrate", "was"].contains(&name));
         let r#type = self.type_named_by(element, "type").unwrap_or(Type::String);
         let default = self.default(element, r#type);
+        self.warn_of_missing_type(element);
         let Some(Spanned { value: name, span }) = self.declare_key(element, r#type.has_parts()) else { return };
         let state = State {
             name,

@@ -1,10 +1,45 @@
-//! What is valid in a view, but is unlikely to do what its author meant.
+//! What is valid, but is unlikely to do what its author meant.
 
-use super::Lowering;
+use serde_json::Value as Json;
+
+use super::{Lowering, boolean_word};
 use crate::diagnostic::Code;
-use crate::{Component, PropValue, names};
+use crate::markup::Element;
+use crate::{Component, PropValue, Spanned, names};
 
 impl Lowering<'_> {
+    /// Without a type, `default="0"` is a text, and adding one to it gives "01".
+    pub(super) fn warn_of_missing_type(&mut self, element: &Element) {
+        let is_typed = ["type", "schema", "items", "enum"].iter().any(|name| element.attribute(name).is_some());
+        let Some(default) = element.attribute("default").filter(|_| !is_typed) else { return };
+        let r#type = match serde_json::from_str(default.value.text()) {
+            Ok(Json::Number(_)) => "number",
+            Ok(Json::Bool(_)) => "boolean",
+            Ok(Json::Array(_)) => "list",
+            Ok(Json::Object(_)) => "object",
+            _ => return,
+        };
+        self.findings
+            .warning(Code::LikelyMistake, default.value.span(), "without a `type`, this default is a text")
+            .help(format!("add type=\"{type}\", or type=\"string\" if a text is meant"));
+    }
+
+    /// `keys` are those of the control's `args`.
+    pub(super) fn warn_of_unknown_arguments(&mut self, component: &Component, keys: &[Spanned<String>]) {
+        let mut tools = component.props.iter().filter_map(|prop| match prop.value {
+            PropValue::Tool(tool) => self.panel.tools.get(tool),
+            _ => None,
+        });
+        let (Some(tool), None) = (tools.next().filter(|tool| !tool.args.is_empty()), tools.next()) else { return };
+        let known = tool.args.iter().map(|arg| arg.name.as_str());
+        for key in keys.iter().take(100).filter(|key| known.clone().all(|name| name != key.value)) {
+            self.findings
+                .warning(Code::LikelyMistake, key.span, format!("`{}` has no argument `{}`", tool.name, key.value))
+                .suggest(&key.value, known.clone())
+                .help("remove it, or add the <Arg> to the tool");
+        }
+    }
+
     pub(super) fn likely_mistakes(&mut self, component: &Component) {
         let mut warn =
             |span, message: String, help: String| self.findings.warning(Code::LikelyMistake, span, message).help(help);
@@ -23,11 +58,7 @@ impl Lowering<'_> {
                     format!("`{name}` cannot name a variable"),
                     "give one name, such as `row`; its position is then `rowIndex`".into(),
                 ),
-                PropValue::Literal(text)
-                    if ["$state.", "$scope."]
-                        .iter()
-                        .any(|api| text.trim_start_matches(['!', '(', '[', ' ']).starts_with(api)) =>
-                {
+                PropValue::Literal(text) if is_unbraced_code(&prop.name, text) => {
                     warn(
                         prop.span,
                         format!("without braces, `{}` is plain text", prop.name),
@@ -45,4 +76,10 @@ impl Lowering<'_> {
             }
         }
     }
+}
+
+fn is_unbraced_code(prop: &str, text: &str) -> bool {
+    let is_flag = matches!(prop, "disabled" | "sortable" | "multiline" | "autoScroll");
+    ["$state.", "$scope."].iter().any(|api| text.trim_start_matches(['!', '(', '[', ' ']).starts_with(api))
+        || (is_flag && !text.trim().is_empty() && text != prop && boolean_word(text).is_none())
 }

@@ -12,6 +12,16 @@ const FORBIDDEN_GLOBALS: &str = "window document fetch XMLHttpRequest eval Funct
     dispatchEvent setTimeout setInterval requestAnimationFrame cancelAnimationFrame queueMicrotask performance \
     require process Buffer Intl";
 
+/// Those that it has.
+const GLOBALS: &str = "undefined NaN Infinity parseInt parseFloat isNaN isFinite decodeURI decodeURIComponent encodeURI \
+    encodeURIComponent escape unescape Object Array Number Boolean String Symbol BigInt Math JSON Date RegExp \
+    Error EvalError RangeError ReferenceError SyntaxError TypeError URIError AggregateError SuppressedError \
+    InternalError Map Set WeakMap WeakSet WeakRef FinalizationRegistry Promise Proxy Reflect Iterator \
+    ArrayBuffer SharedArrayBuffer DataView Int8Array Uint8Array Uint8ClampedArray Int16Array Uint16Array \
+    Int32Array Uint32Array BigInt64Array BigUint64Array Float16Array Float32Array Float64Array DOMException \
+    DisposableStack AsyncDisposableStack console crypto structuredClone TextEncoder TextDecoder URL \
+    URLSearchParams atob btoa arguments";
+
 /// Where code stands. The view is held to its references; logic is only warned.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Context {
@@ -26,6 +36,11 @@ impl Lowering<'_> {
     pub(super) fn analyse(&mut self, code: Snippet, form: Form, locals: &Locals, context: Context) -> Analysis {
         let analysis = self.analyser.analyse(code, form, locals, self.findings);
         self.check_references(&analysis.mentions, locals, context);
+        if analysis.mentions.is_lone_function {
+            self.findings
+                .warning(Code::LikelyMistake, analysis.routine.code.span(), "nothing calls this function")
+                .help("write only its body; the arguments are in `$args`");
+        }
         let keys =
             analysis.needs.tokens.iter().filter(|token| matches!(token.kind, TokenKind::Read | TokenKind::Write));
         self.used_keys.extend(keys.map(|token| token.name.clone()));
@@ -48,6 +63,9 @@ impl Lowering<'_> {
             if name.starts_with('$') && !is_declared && name != "$old" && !API.contains(&name.as_str()) {
                 let finding = self.findings.warning(Code::LikelyMistake, *span, format!("`{name}` does not exist"));
                 finding.suggest(name, API).help("state and computed values are under `$state`");
+            }
+            if !(name.starts_with('$') || is_declared || is_forbidden || GLOBALS.split(' ').any(|own| own == name)) {
+                self.undefined_variable(name, *span, locals);
             }
             if is_forbidden && !is_declared {
                 self.findings
@@ -74,10 +92,28 @@ impl Lowering<'_> {
                 "$state" => self.check_key(name, *span, if is_logic { Severity::Warning } else { Severity::Error }),
                 "$ext" if !EXTENSION_METHODS.contains(&name.as_str()) => self.check_alias(name, *span),
                 "$tools" if !self.tool_names.contains(name) => self.unknown_tool(name, *span, Severity::Warning),
+                // A handler without <Arg>s may have an `inputSchema`, or be given anything.
+                "$args" if context == Context::Logic && !locals.args.is_empty() && !locals.contains(name) => self
+                    .findings
+                    .warning(Code::LikelyMistake, *span, format!("there is no argument `{name}`, so this is undefined"))
+                    .suggest(name, locals.args.iter().map(String::as_str))
+                    .help(format!("add <Arg name=\"{name}\"/>")),
                 "$scope" if !is_logic => self.check_loop_variable(name, *span, locals),
                 _ => {}
             }
         }
+    }
+
+    fn undefined_variable(&mut self, name: &str, span: Span, locals: &Locals) {
+        let finding = self.findings.warning(Code::LikelyMistake, span, format!("`{name}` is not defined"));
+        if self.analyser.shape.contains_key(name) || self.panel.locals.iter().any(|local| local.name == name) {
+            return finding.help(format!("write `$state.{name}`"));
+        }
+        let known = locals.args.iter().chain(&locals.scope).map(String::as_str).chain(API).chain(GLOBALS.split(' '));
+        finding.suggest(name, known).help(match &locals.scope[..] {
+            [] => "declare it with `const`, or as an <Arg>".into(),
+            scope => format!("the loops around this give {}", scope.join(", ")),
+        });
     }
 
     pub(super) fn local(&self, name: &str) -> Option<usize> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::bindings::{arguments, unbraced};
+use super::bindings::unbraced;
 use super::references::Context;
 use super::{Lowering, components, values};
 use crate::diagnostic::Code;
@@ -83,6 +83,7 @@ impl Lowering<'_> {
                     "the manual's page on views lists the components"
                 });
         }
+        let mut keys = Vec::new();
         for attribute in &element.attributes {
             let prop = components::main_name(name, &attribute.name);
             let is_taken =
@@ -91,11 +92,19 @@ impl Lowering<'_> {
                 self.unknown_attribute(element, attribute, known);
             }
             // What is not taken is still checked, but must not be evaluated and sent to a page.
-            if let Some(value) = self.prop(prop, attribute, element).filter(|_| is_taken) {
+            let value = if prop == "args" {
+                let binding;
+                (binding, keys) = self.args_binding(attribute);
+                Some(PropValue::Expression(binding))
+            } else {
+                self.prop(prop, attribute, element)
+            };
+            if let Some(value) = value.filter(|_| is_taken) {
                 component.props.retain(|earlier| earlier.name != prop);
                 component.props.push(Prop { name: prop.into(), span: attribute.value.span(), value });
             }
         }
+        self.warn_of_unknown_arguments(&component, &keys);
         let depth = self.loops.len();
         self.loops.extend((name == "Iterate").then(|| component.variable().into()));
         self.fill(&mut component, element);
@@ -109,7 +118,6 @@ impl Lowering<'_> {
         Some(match name {
             "trigger" => return self.control(&unbraced(attribute), Severity::Error),
             "bind" => return self.place(unbraced(attribute)).map(PropValue::Place),
-            "args" => PropValue::Expression(self.binding(arguments(attribute))),
             "items" => self.items(unbraced(attribute)),
             "reset" => PropValue::Locals(self.locals_named(&attribute.value)),
             "as" => PropValue::Literal(attribute.value.text().into()),

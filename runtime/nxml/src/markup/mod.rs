@@ -268,8 +268,13 @@ impl<'a> Parser<'a> {
         }
         segments.push(Segment::Literal(literal));
         let segments = trimmed(segments);
-        if let Some(parent) = self.open.last_mut().filter(|_| in_view && !segments.is_empty()) {
-            parent.content.push(Node::Text(segments));
+        match self.open.last_mut().filter(|_| !segments.is_empty()) {
+            Some(parent) if in_view => parent.content.push(Node::Text(segments)),
+            Some(Element { name, name_span, .. }) if matches!(name.as_str(), "State" | "Computed" | "Arg") => self
+                .findings
+                .warning(Code::LikelyMistake, *name_span, format!("the text inside <{name}> is ignored"))
+                .help(format!("put it in `{}` or `description`", if name == "Computed" { "value" } else { "default" })),
+            _ => {}
         }
     }
 

@@ -89,9 +89,12 @@
 
   /** @param {string} tool */
   const caller = (tool) => async (/** @type {unknown} */ given) => {
-    const { success, value, events = [], code, error, location } = request("call", tool, given);
+    const { success, value, events = [], code, error, location, warnings = [] } = request("call", tool, given);
     const where = location ? ` (line ${location.line})` : "";
     if (!success) throw Object.assign(new Error(`${error}${where}`), { name: code, code });
+    // A client is only warned, but a test that misspells an argument does not test what it says.
+    const ignored = warnings.find((/** @type {string} */ warning) => warning.startsWith("the unknown argument"));
+    if (ignored) throw new Error(ignored);
     $events.push(...events);
     return value;
   };

@@ -57,8 +57,7 @@ impl Run<'_> {
     fn with_json(&self, request: Message, json: &str, what: &str) -> Result<Message, CallError> {
         let limits = &self.context.runtime.limits;
         let most = limits.state_bytes.max(limits.value_bytes);
-        // Parsing makes many bytes of each item, and an item with its comma has a size of two at least.
-        if json.len() / ESCAPING > most || (json.len() > most && separators(json) > most / 2) {
+        if json.len() / ESCAPING > most || crate::is_too_intricate(json.as_bytes(), most) {
             return Err(limits.too_large(what));
         }
         match serde_json::from_str::<Value>(json) {
@@ -67,20 +66,6 @@ impl Run<'_> {
             Err(error) => Err(CallError::Serialization(format!("{what} is not JSON: {error}").into())),
         }
     }
-}
-
-/// Counts the commas outside strings.
-fn separators(json: &str) -> usize {
-    let (mut count, mut is_in_string, mut bytes) = (0, false, json.bytes());
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\\' => drop(bytes.next()),
-            b'"' => is_in_string = !is_in_string,
-            b',' if !is_in_string => count += 1,
-            _ => {}
-        }
-    }
-    count
 }
 
 struct Translator<'r, 'a> {

@@ -22,6 +22,25 @@ pub fn nests_deeper(value: &Json, levels: usize) -> bool {
     }
 }
 
+/// Whether the structure alone of some JSON has a size over `most`. Parsed, each item takes some hundred bytes, so this
+/// is asked first.
+pub fn is_too_intricate(json: &[u8], most: usize) -> bool {
+    let (mut size, mut is_in_word, mut bytes) = (0, false, json.iter());
+    while let Some(byte) = bytes.next().filter(|_| json.len() > most && size <= most) {
+        let is_word = byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
+        if *byte == b'"' {
+            while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(&b'\\') {
+                bytes.next();
+            }
+            size += 2;
+        } else if !(byte.is_ascii_whitespace() || (is_word && is_in_word)) {
+            size += 1;
+        }
+        is_in_word = is_word;
+    }
+    size > most
+}
+
 impl Value {
     /// A copy as serde_json's type.
     pub fn to_json(&self) -> Json {
@@ -126,4 +145,10 @@ impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
     }
+}
+
+#[test]
+fn only_structure_makes_json_intricate() {
+    let json = br#"{ "a\"[,": [1.5e10, true, "\\"] }"#;
+    assert!(is_too_intricate(json, 12) && !is_too_intricate(json, 13));
 }

@@ -9,7 +9,7 @@ mod object;
 
 use std::sync::Arc;
 
-pub use json::nests_deeper;
+pub use json::{is_too_intricate, nests_deeper};
 pub use list::{List, ListBuilder};
 pub use object::Object;
 

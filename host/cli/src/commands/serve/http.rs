@@ -3,6 +3,7 @@
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 
+use axum::http::StatusCode;
 use nexus_core::config::Config;
 use nexus_core::{Host, grants};
 use nexus_front::{Front, Settings};
@@ -71,7 +72,15 @@ impl Listening {
     pub async fn serve(self, endpoint: &Endpoint, pages: Pages, registry: axum::Router) -> std::io::Result<()> {
         tracing::info!("serving MCP at http://{}/mcp", self.address);
         tracing::info!("the pages are at {}/", self.base_url());
-        let routes = endpoint.router().merge(pages.router()).merge(registry);
+        const WHERE: &str = "MCP is at /mcp, the pages at /, and the registry at /v0.1/servers\n";
+        let (unknown, misdirected) =
+            (async || (StatusCode::NOT_FOUND, WHERE), async || (StatusCode::METHOD_NOT_ALLOWED, WHERE));
+        let routes = endpoint
+            .router()
+            .merge(pages.router())
+            .merge(registry)
+            .fallback(unknown)
+            .method_not_allowed_fallback(misdirected);
         let closed = async {
             nexus_mcp::closed(endpoint).await;
             pages.close();
