@@ -32,7 +32,7 @@ try {
   writeFileSync(join(folder, "tally.nxml"), source);
   const tally = await Site.start(scope, join(folder, "tally.nxml"));
   for (let count = 0; count < 3; count++) await tally.agent.value("add");
-  const small = await newPage(scope, browser, { viewport: { width: 420, height: 290 }, deviceScaleFactor: 2 });
+  const small = await newPage(scope, browser, { viewport: { width: 420, height: 170 }, deviceScaleFactor: 2 });
   await (await tally.open(small, "/p/tally")).screenshot({ path: join(folder, "tally.png") });
 } finally {
   for (const cleanup of cleanups) await cleanup();
