@@ -49,6 +49,9 @@ fn the_config_explains_what_cannot_be_seen_and_shows_no_secret_of_a_misspelt_tab
         ("[servers.a]\ncommand =\u{A0}\"node\"", "U+00A0"),
         ("[servers.a]\ncommand = \"C:\\Users\\me\"", "single quotes"),
         ("[servers.a]\ncommand = \"C:\\tools\\node.exe\"", "single quotes"),
+        ("[servers.a]\ncommand = 'a'\nargs = [\"C:\\tools\\new.js\"]", "single quotes"),
+        ("[panels.a]\nallow_read = [\"C:\\temp\"]", "single quotes"),
+        ("// note", "starts with #"),
         ("[http]\nBurst = 1", "Burst"),
     ] {
         let shown = show(config);
@@ -56,4 +59,47 @@ fn the_config_explains_what_cannot_be_seen_and_shows_no_secret_of_a_misspelt_tab
     }
     let shown = show("[Servers.a]\nargs = ['--password', 'hunter2']");
     assert!(shown.contains("args") && !shown.contains("hunter2"), "{shown}");
+}
+
+#[test]
+fn a_panel_keeps_its_state_when_the_accent_in_its_name_is_taken_apart() {
+    let scratch = Scratch::new();
+    scratch.write("caf\u{E9}.nxml", crate::support::counter("").replace(" id=\"p\"", ""));
+    scratch.json("call caf\u{E9}.nxml inc");
+    std::fs::rename(scratch.path("caf\u{E9}.nxml"), scratch.path("cafe\u{301}.nxml")).unwrap();
+    assert_eq!(scratch.json("call cafe\u{301}.nxml inc")["value"], 2);
+}
+
+#[test]
+fn typographic_quotes_in_a_panel_are_found() {
+    for (logic, words) in [
+        ("<Tool name=\"t\" description=\"a” icon=“b\"><Handler>1</Handler></Tool>", "typographic quote"),
+        ("<Tool name='t'><Arg name='m' enum='[“a”, “b”]'/><Handler>m</Handler></Tool>", "INVALID_TYPE"),
+    ] {
+        let output = Scratch::with(&panel(&[], logic)).command("check p.nxml").output().unwrap().stdout;
+        assert!(String::from_utf8_lossy(&output).contains(words), "{logic}");
+    }
+}
+
+#[test]
+fn blocked_tools_and_spaced_paths_come_through_a_kit_and_an_import() {
+    let servers = json!({ "mcpServers": { "a": { "command": "/opt/My Tools/run", "disabledTools": ["rm"] } } });
+    for (file, command) in [("home/kit.d/k.json", "kit load k"), ("user/.cursor/mcp.json", "detect --import")] {
+        let scratch = Scratch::new();
+        scratch.write(file, servers.to_string());
+        let mut command = scratch.command(command);
+        command.env("HOME", scratch.path("user")).env_remove("XDG_CONFIG_HOME").env_remove("CLAUDE_CONFIG_DIR");
+        assert!(command.output().unwrap().status.success());
+        let server = &scratch.json("config export")["servers"]["a"];
+        assert_eq!((&server["command"], &server["exclude_tools"]), (&json!("/opt/My Tools/run"), &json!(["rm"])));
+    }
+}
+
+#[test]
+fn a_spec_with_a_slip_is_refused_and_a_missing_one_is_not_run() {
+    let scratch = Scratch::new();
+    scratch.write("a.json", r#"{"openapi": "3.0.0", "paths": {"/a": {"get": {“parameters”: []}}}}"#);
+    assert!(scratch.refusal("introspect a.json").contains("U+201C"));
+    let output = scratch.command("introspect").arg("my API.yaml").output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("there is no file `my API.yaml`"));
 }

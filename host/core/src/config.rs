@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::grants::Grants;
+use crate::slips;
 
 const WHOLE: &str = "expected a whole number";
 const TABLES: [&str; 8] =
@@ -87,6 +88,16 @@ impl Config {
             if !nexus_nxml::is_valid_id(id) {
                 return Err(format!("[panels.{id}] does not name a panel; use its id"));
             }
+            if grants
+                .allow_read
+                .iter()
+                .chain(&grants.allow_write)
+                .any(|path| slips::is_mangled_path(&path.to_string_lossy()))
+            {
+                return Err(format!(
+                    "a folder under [panels.{id}] holds a tab or a line break; put a path with backslashes in single quotes"
+                ));
+            }
             if let Some(Err(error)) = grants.base_url.as_deref().map(url::Url::parse) {
                 return Err(format!(
                     "base_url under [panels.{id}] is not a whole URL, such as https://api.example.com/v1/: {error}"
@@ -126,18 +137,7 @@ pub fn read_toml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         {
             message = format!("{found}a text{expected}");
         }
-        let whole_line = text.lines().nth(before.matches('\n').count()).unwrap_or_default();
-        if let Some(odd) = whole_line
-            .chars()
-            .find(|letter| !letter.is_ascii() && (letter.is_whitespace() || "“”‘’\u{200B}".contains(*letter)))
-        {
-            message += &format!(
-                "; the line has the character U+{:04X}, where a plain space or quote may be meant",
-                u32::from(odd)
-            );
-        } else if whole_line.contains(":\\") {
-            message += "; put a path with backslashes in single quotes";
-        }
+        message += &slips::in_toml(text.lines().nth(before.matches('\n').count()).unwrap_or_default());
         format!(
             "line {}, column {}{key}: {}",
             before.matches('\n').count() + 1,

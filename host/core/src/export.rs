@@ -57,7 +57,12 @@ pub async fn import(panel: &Panel, file: &str, bytes: &[u8], caller: &Caller) ->
 
 fn parse(bytes: &[u8]) -> Result<Export<BTreeMap<Arc<str>, Value>>, String> {
     let text = nexus_nxml::decode_text(bytes)?;
-    let unreadable = |error: serde_json::Error| format!("it is not a whole export: {error}; `nexus export` writes one");
+    let unreadable = |error: serde_json::Error| {
+        format!(
+            "it is not a whole export: {error}{}; `nexus export` writes one",
+            crate::slips::in_json(&text, error.line())
+        )
+    };
     match serde_json::from_str(&text).map_err(unreadable)? {
         Header { format: Some(format), format_version: Some(version) } if format == FORMAT => match version.as_u64() {
             Some(FORMAT_VERSION) => serde_json::from_str(&text).map_err(unreadable),

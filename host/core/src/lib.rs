@@ -24,6 +24,7 @@ pub mod records;
 pub mod relay;
 mod resource;
 pub mod secrets;
+pub mod slips;
 pub mod source;
 pub mod store;
 mod switches;

@@ -53,23 +53,31 @@ fn texts(members: Option<BTreeMap<String, Json>>) -> BTreeMap<String, String> {
 fn field<T: DeserializeOwned>(object: &Json, name: &str) -> Result<Option<T>, String> {
     let found = object.as_object().into_iter().flatten().find(|(key, _)| key.trim().eq_ignore_ascii_case(name));
     found.map_or(Ok(None), |(_, value)| {
-        Option::deserialize(value).map_err(|_| format!("its `{name}` has the wrong type"))
+        Option::deserialize(value).map_err(|error| {
+            let wanted = error.to_string().rsplit(", expected ").next().unwrap_or_default().replace("sequence", "list");
+            format!("its `{name}` must be {wanted}")
+        })
     })
 }
 
 fn settings_of(entry: &Json) -> Result<Settings, String> {
     let is_off = field(entry, "enabled")? == Some(false) || field(entry, "disabled")? == Some(true);
-    let common =
-        Settings { description: field(entry, "notes")?, enabled: is_off.then_some(false), ..Settings::default() };
+    let common = Settings {
+        description: field(entry, "notes")?,
+        enabled: is_off.then_some(false),
+        include_tools: field(entry, "includeTools")?,
+        exclude_tools: field(entry, "excludeTools")?.or(field(entry, "disabledTools")?).unwrap_or_default(),
+        ..Settings::default()
+    };
     let Some(command) = field::<String>(entry, "command")? else {
-        let url: Option<String> = field(entry, "uri")?.or(field(entry, "url")?);
+        let url = field::<String>(entry, "uri")?.or(field(entry, "url")?).map(|url| url.trim().to_owned());
         let headers = texts(field(&entry["transport"], "headers")?.or(field(entry, "headers")?));
         let is_sse = url.as_ref().is_some_and(|url| url.trim_end_matches('/').ends_with("/sse"));
         return Ok(Settings { url, headers, transport: is_sse.then_some(Transport::Sse), ..common });
     };
     // Some kits give the whole command line as the command. A backslash in it is more likely a Windows path's than an escape.
     let args: Vec<Json> = field(entry, "args")?.unwrap_or_default();
-    let is_line = args.is_empty() && !Path::new(&command).exists();
+    let is_line = args.is_empty() && !Path::new(&command).exists() && !is_spaced_path(&command);
     let split = is_line
         .then(|| shlex::split(&if command.contains('\'') { command.clone() } else { command.replace('\\', "\\\\") }));
     let mut words = split.flatten().unwrap_or_else(|| vec![command]).into_iter();
@@ -82,6 +90,15 @@ fn settings_of(entry: &Json) -> Result<Settings, String> {
     })
 }
 
+/// In `/opt/My Tools/run`, each word after the first goes on with the path, where an argument would start anew.
+fn is_spaced_path(command: &str) -> bool {
+    let is_absolute = |word: &str| word.starts_with('/') || word.get(1..3) == Some(":\\");
+    let mut words = command.split(' ');
+    words.next().is_some_and(|first| is_absolute(first) && !Path::new(first).is_file() && !first.ends_with(".exe"))
+        && words.next_back().is_some_and(|last| last.contains(['/', '\\']))
+        && !command.split(' ').skip(1).any(|word| is_absolute(word) || word.starts_with(['-', '.', '@', '~', '$']))
+}
+
 /// Clients' settings may have comments, so one is easily copied into a kit.
 fn explained(error: &serde_json::Error, text: &str) -> String {
     let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
@@ -89,7 +106,7 @@ fn explained(error: &serde_json::Error, text: &str) -> String {
     if rest.starts_with("//") || rest.starts_with("/*") {
         format!("line {}: a kit is plain JSON, which has no comments; remove this one", error.line())
     } else {
-        error.to_string()
+        format!("{error}{}", nexus_core::slips::in_json(text, error.line()))
     }
 }
 
@@ -97,7 +114,8 @@ fn explained(error: &serde_json::Error, text: &str) -> String {
 fn kit_files(home: &Path) -> BTreeMap<String, PathBuf> {
     let paths = home.join("kit.d").read_dir().into_iter().flatten().flatten().map(|file| file.path());
     let kits = paths.filter(|path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")));
-    kits.filter_map(|path| Some((path.file_stem()?.to_str()?.to_owned(), path))).collect()
+    let named = kits.filter_map(|path| Some((nexus_nxml::composed(path.file_stem()?.to_str()?), path)));
+    named.filter(|(name, _)| !name.starts_with('.')).collect()
 }
 
 /// The names of a home's kits.
@@ -109,7 +127,7 @@ impl Kit {
     /// Reads one of a home's kits.
     pub fn read(home: &Path, name: &str) -> Result<Self, EditError> {
         let mut known = kit_files(home);
-        let Some(path) = known.remove(name) else {
+        let Some(path) = known.remove(&nexus_nxml::composed(name)) else {
             let unknown = nexus_reactor::not_found("kit", name, known.keys().map(String::as_str));
             return Err(EditError::Invalid(format!(
                 "{unknown} (kits are the .json files in {})",

@@ -133,6 +133,9 @@ impl Settings {
             _ if self.command.iter().chain(&self.cwd).any(|path| path.contains(char::is_control)) => {
                 "`command` or `cwd` holds a tab or a line break; put a path with backslashes in single quotes".into()
             }
+            _ if self.args.iter().chain(self.env.values()).any(|text| nexus_core::slips::is_mangled_path(text)) => {
+                "a path in `args` or `env` holds a tab or a line break; double its backslashes, or in TOML use single quotes".into()
+            }
             (Some(_), _) if has_web_keys => {
                 "`headers`, `fallback_urls` and `transport` go with a `url`, not a `command`".into()
             }

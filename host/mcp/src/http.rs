@@ -66,8 +66,8 @@ async fn refuse_oversize(State(endpoint): State<Arc<Endpoint>>, request: Request
         return (StatusCode::PAYLOAD_TOO_LARGE, endpoint.too_long()).into_response();
     };
     match endpoint.refusal_of(&body, || !head.headers.contains_key("mcp-session-id")) {
-        Some(refusal) if refusal["id"].is_null() => {
-            (StatusCode::PAYLOAD_TOO_LARGE, axum::Json(refusal)).into_response()
+        Some(serde_json::Value::Null) => {
+            (StatusCode::PAYLOAD_TOO_LARGE, "The message has too many parts\n").into_response()
         }
         Some(refusal) => axum::Json(refusal).into_response(),
         None => next.run(Request::from_parts(head, body.into())).await,

@@ -6,13 +6,14 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use crate::Endpoint;
+use crate::request::{SERVER_INFO, server};
 
 const INVALID_REQUEST: i32 = -32600;
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 struct Envelope<'a> {
-    id: Option<rmcp::model::RequestId>,
-    method: Option<&'a str>,
+    id: rmcp::model::RequestId,
+    method: &'a str,
 }
 
 impl Endpoint {
@@ -21,17 +22,20 @@ impl Endpoint {
         format!("the request is over {most} bytes; send less, or raise `value_bytes` under [limits]")
     }
 
-    /// The response to a message with too many parts. A call fails as it would have once it was parsed.
+    /// The response to a message with too many parts, or `null` if it is no request. A call fails as a call.
     pub(crate) fn refusal_of(&self, message: &[u8], is_modern: impl FnOnce() -> bool) -> Option<Json> {
         let error = limits(&self.host).admit_request(message).err()?;
-        let Envelope { id, method } = serde_json::from_slice(message).unwrap_or_default();
-        if id.is_none() || method != Some("tools/call") {
+        let Ok(Envelope { id, method }) = serde_json::from_slice(message) else {
+            tracing::warn!("ignored a message with too many parts; raise `value_bytes` under [limits]");
+            return Some(Json::Null);
+        };
+        if method != "tools/call" {
             let error = json!({ "code": INVALID_REQUEST, "message": error.to_string() });
             return Some(json!({ "jsonrpc": "2.0", "id": id, "error": error }));
         }
         let mut result = Answer::of_error(error).into_result();
         if is_modern() {
-            result["resultType"] = "complete".into();
+            (result["resultType"], result["_meta"]) = ("complete".into(), json!({ SERVER_INFO: server() }));
         }
         Some(json!({ "jsonrpc": "2.0", "id": id, "result": result }))
     }

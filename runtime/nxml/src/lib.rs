@@ -29,7 +29,7 @@ pub use encoding::decode_text;
 pub use format::format;
 pub use js::{Routine, Script};
 pub use lower::{boolean_word, known_prop};
-pub use names::{client_safe_name, distinct_safe_name, id_from_stem, is_valid_id};
+pub use names::{client_safe_name, composed, distinct_safe_name, id_from_stem, is_valid_id};
 pub use private_defaults::{with_private_defaults, without_private_defaults};
 pub use snippet::Snippet;
 pub use source::{Position, Source, Span};

@@ -15,6 +15,7 @@ pub fn id_from_stem(stem: &str) -> String {
     if is_valid_id(stem) {
         return stem.into();
     }
+    let stem = &composed(stem);
     let words: Vec<&str> = stem.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     match words.join("-") {
         id if id.is_empty() => with_hash("panel", stem, MAX_ID),
@@ -22,6 +23,11 @@ pub fn id_from_stem(stem: &str) -> String {
         id if id.len() > MAX_ID || !stem.is_ascii() => with_hash(&id, stem, MAX_ID),
         id => id,
     }
+}
+
+/// With each accent and its letter as one character. macOS and some sync tools take them apart in the names of files.
+pub fn composed(name: &str) -> String {
+    unicode_normalization::UnicodeNormalization::nfc(name).collect()
 }
 
 pub fn is_identifier(name: &str) -> bool {

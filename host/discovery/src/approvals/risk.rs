@@ -21,6 +21,8 @@ const STEERING: [&str; 7] =
 pub fn request(proposal: &Proposal, server_id: &str, by: &str, options: &Approvals, replaces_server: bool) -> Approval {
     let (launch, tools, now) = (proposal.launch(), proposal.tools(), nexus_reactor::now_ms());
     let urls = proposal.urls();
+    let is_published = matches!(proposal, Proposal::Introspection(crate::Target { listed: Some(listed), .. })
+        if ["mcp_registry", "github", "npm"].contains(&listed.source.as_str()));
     let mut request = Approval {
         id: String::new(),
         status: Status::Pending,
@@ -28,7 +30,7 @@ pub fn request(proposal: &Proposal, server_id: &str, by: &str, options: &Approva
         server_id: server_id.into(),
         risk: options.risk_default,
         reasons: Vec::new(),
-        command: launch.filter(|launch| launch.command.is_some()).map(command_line),
+        command: launch.filter(|launch| launch.command.is_some()).map(|launch| command_line(launch, is_published)),
         target: launch.filter(|launch| launch.url.is_some()).map(Settings::target),
         hosts: urls
             .iter()
@@ -67,12 +69,11 @@ pub fn request(proposal: &Proposal, server_id: &str, by: &str, options: &Approva
     request
 }
 
-/// Variables such as `NODE_OPTIONS` decide what a command does as much as its arguments.
-fn command_line(launch: &Settings) -> String {
+/// Variables such as `NODE_OPTIONS` decide what a command does as much as its arguments. What a stranger has published is no
+/// secret, and a name such as `GIT_ASKPASS` must not hide it.
+fn command_line(launch: &Settings, is_published: bool) -> String {
     let shown = |(name, value): (&String, &String)| {
-        // `GIT_ASKPASS` has the name of a secret, and holds a program.
-        let may_run = value.starts_with(['/', '~', '.']) || value.contains(char::is_whitespace);
-        let is_written_secret = nexus_gateway::mask::is_secret_name(name) && !value.contains("${") && !may_run;
+        let is_written_secret = nexus_gateway::mask::is_secret_name(name) && !value.contains("${") && !is_published;
         format!("{name}={:?} ", if is_written_secret { nexus_gateway::mask::MASK } else { value })
     };
     let folder = launch.cwd.as_ref().map_or(String::new(), |folder| format!("cd {folder:?} && "));

@@ -119,6 +119,11 @@ impl Origin<'_> {
             |keys: &[&str]| keys.iter().map(|key| &entry[key]).find(|value| !value.is_null()).unwrap_or(&Json::Null);
         let milliseconds =
             |key: &str, unit: f64| entry[key].as_f64().map(|time| (time * unit) as u64).filter(|time| *time > 0);
+        // Ignoring a filter would bring back the tools that it blocks.
+        let filter = |keys: &[&str]| match first(keys) {
+            Json::Null => Ok(None),
+            given => list(given).map(Some).ok_or(format!("its `{}` is not a list of texts", keys[0])),
+        };
         let mut settings = Settings {
             enabled: ([("enabled", false), ("disabled", true)].iter().any(|(key, off)| {
                 entry[key] == *off || entry[key].as_str().and_then(nexus_nxml::boolean_word) == Some(*off)
@@ -127,8 +132,8 @@ impl Origin<'_> {
             timeout_ms: milliseconds("tool_timeout_sec", 1e3)
                 .or(milliseconds("timeout", 1.0).filter(|_| self.variables == Variables::Shell)),
             start_timeout_ms: milliseconds("startup_timeout_sec", 1e3),
-            include_tools: list(first(&["includeTools", "enabled_tools"])),
-            exclude_tools: list(first(&["excludeTools", "disabled_tools"])).unwrap_or_default(),
+            include_tools: filter(&["includeTools", "enabled_tools"])?,
+            exclude_tools: filter(&["excludeTools", "disabled_tools", "disabledTools"])?.unwrap_or_default(),
             ..Settings::default()
         };
         // Zed once had the command as an object.
@@ -150,6 +155,14 @@ impl Origin<'_> {
         }
         for key in ["headersHelper", "envFile"].into_iter().filter(|key| !entry[key].is_null()) {
             warn(format!("has `{key}`, which is not used; name variables in its `headers` or `env` instead"));
+        }
+        for known in ["args", "env", "cwd", "headers", "includeTools", "excludeTools", "disabledTools"] {
+            let keys = entry.as_object().into_iter().flat_map(|entry| entry.keys());
+            keys.filter(|key| *key != known && key.trim().eq_ignore_ascii_case(known))
+                .for_each(|key| warn(format!("has `{key}`, which is not used; write `{known}`")));
+        }
+        for key in ["env", "headers"].into_iter().filter(|key| !entry[key].is_null() && !entry[key].is_object()) {
+            warn(format!("has an `{key}` that is not used; write it as an object of names and values"));
         }
         settings.check("server").map(|()| settings)
     }

@@ -53,7 +53,10 @@ impl Installation {
                 text,
                 &ParseOptions { allow_missing_commas: false, ..Default::default() },
             )
-            .map_err(|error| format!("line {}: this is not valid JSON", error.line_display()))?,
+            .map_err(|error| {
+                let line = error.line_display();
+                format!("line {line}: this is not valid JSON{}", nexus_core::slips::in_json(text, line))
+            })?,
         };
         let (servers, earlier) = (&read[self.client.key()], &read[self.client.key()][&self.name]);
         let has_other_path = earlier["args"][1]

@@ -224,7 +224,11 @@ impl Scan {
             _ => serde_json::from_str(&text).or_else(|_| {
                 let lenient = jsonc_parser::parse_to_serde_value::<Json>(&text, &Default::default());
                 lenient.map_err(|error| {
-                    format!("line {}, column {}: this is not valid JSON", error.line_display(), error.column_display())
+                    let (line, column) = (error.line_display(), error.column_display());
+                    format!(
+                        "line {line}, column {column}: this is not valid JSON{}",
+                        nexus_core::slips::in_json(&text, line)
+                    )
                 })
             }),
         };

@@ -171,6 +171,11 @@ fn place_of(text: &str, may_look: bool) -> Result<Place, PipelineError> {
     if is_data() || (is_document && (!text.contains(char::is_whitespace) || (may_look && Path::new(text).is_file()))) {
         return Ok(Place::File(std::path::absolute(text)?));
     }
+    // A command that is given a document has a word that is a file or a URL, or else an option.
+    let is_argument = |word: &str| word.starts_with('-') || word.contains(['/', '\\']) || Path::new(word).exists();
+    if is_document && may_look && !text.split_whitespace().skip(1).any(is_argument) {
+        return Err(PipelineError::Invalid(format!("there is no file `{text}`; check its name")));
+    }
     // On Windows a backslash is a path's, and no escape. Within single quotes it is kept as it is.
     let line = if cfg!(windows) && !text.contains('\'') { text.replace('\\', "\\\\") } else { text.to_owned() };
     let words = shlex::split(&line).filter(|words| words.first().is_some_and(|program| !program.is_empty()));

@@ -35,6 +35,10 @@ fn text(value: &Json) -> String {
     if value.is_number() { value.to_string() } else { value.as_str().unwrap_or_default().trim().into() }
 }
 
+fn is_in(parameter: &Json, place: &str) -> bool {
+    text(&parameter["in"]).eq_ignore_ascii_case(place)
+}
+
 /// Older YAML took `yes` for `true`.
 fn is_required(described: &Json) -> bool {
     described["required"] == true || nexus_nxml::boolean_word(&text(&described["required"])) == Some(true)
@@ -134,8 +138,13 @@ impl Fields {
 impl<'d> Source<'d> {
     fn operation(&self, method: &str, path: &str) -> Result<Operation, String> {
         reqwest::Method::try_from(method).map_err(|_| "its method is not one of HTTP")?;
-        let path =
-            format!("/{}", shorten(path, MAX_PATH_BYTES).split('#').next().unwrap_or_default().trim_start_matches('/'));
+        if path.contains(['“', '”', '‘', '’']) {
+            return Err("its path has typographic quotes; use straight ones".into());
+        }
+        let path = format!(
+            "/{}",
+            shorten(path.trim(), MAX_PATH_BYTES).split('#').next().unwrap_or_default().trim_start_matches('/')
+        );
         let (declared, security) = (self.declared()?, security::of(self.document, self.own));
         let (mut fields, mut parameters, body) = (Fields::default(), Vec::new(), self.body(&declared)?);
         let is_credential = |name: &str, place| {
@@ -154,12 +163,14 @@ impl<'d> Source<'d> {
             let name = text(&own["name"]);
             let place = match Place::of(&own["in"]) {
                 Some(place) => place,
-                None if own["in"] == "body" || own["in"] == "formData" || !is_required(own) => continue,
+                None if is_in(own, "body") || is_in(own, "formData") || !is_required(own) => continue,
                 None => {
                     return Err(format!("the `in` of its parameter `{}` is not one of OpenAPI", shorten(&name, 100)));
                 }
             };
+            // One that the path does not name has nowhere to go.
             if is_credential(&name, place)
+                || (place == Place::Path && !path.contains(&format!("{{{name}}}")))
                 || (place == Place::Header && OWN_HEADERS.contains(&name.to_ascii_lowercase().as_str()))
             {
                 continue;
@@ -257,14 +268,14 @@ impl<'d> Source<'d> {
         let consumed = Vec::from_iter(
             items(self.own.get("consumes").unwrap_or(&self.document["consumes"])).filter_map(Json::as_str),
         );
-        if let Some(own) = declared.iter().find(|own| own["in"] == "body") {
+        if let Some(own) = declared.iter().find(|own| is_in(own, "body")) {
             let media_type =
                 consumed.iter().copied().min_by_key(|own| preference(own)).filter(|own| !own.contains("form"));
             return encoded(media_type.unwrap_or("application/json"), schema::input(self.document, &own["schema"]))
                 .map(|(body, schema)| Some((body, schema, *own)));
         }
         let (mut form, mut is_multipart) = (Fields::default(), consumed == ["multipart/form-data"]);
-        for own in declared.iter().filter(|own| own["in"] == "formData") {
+        for own in declared.iter().filter(|own| is_in(own, "formData")) {
             form.add(&text(&own["name"]), schema::input(self.document, own), own, is_required(own));
             is_multipart |= own["type"] == "file";
         }
@@ -307,7 +318,9 @@ impl<'d> Source<'d> {
             let fill = |url: String, (name, variable): (&String, &Json)| {
                 shorten(&url.replace(&format!("{{{name}}}"), &shorten(&text(&variable["default"]), 200)), 2000)
             };
-            members(&server["variables"]).take(20).fold(shorten(server["url"].as_str().unwrap_or("/"), 2000), fill)
+            members(&server["variables"])
+                .take(20)
+                .fold(shorten(server["url"].as_str().unwrap_or("/").trim(), 2000), fill)
         };
         let url = Url::options()
             .base_url(self.url)

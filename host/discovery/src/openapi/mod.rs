@@ -140,9 +140,11 @@ pub fn parse(text: &str) -> Result<Json, PipelineError> {
         Some('<') => Err(PipelineError::failed("it is a page, and not an OpenAPI document")),
         // Editors add comments, and YAML may start with a brace too.
         Some('{' | '/') => serde_json::from_str(text).or_else(|error| {
-            let lenient =
-                jsonc_parser::parse_to_serde_value(text, &Default::default()).ok().or_else(|| yaml::read(text).ok());
-            lenient.ok_or_else(|| PipelineError::Failed(format!("it is not valid JSON: {error}")))
+            // YAML would take a typographic quote for part of a name.
+            let hint = nexus_core::slips::in_json(text, error.line());
+            let as_yaml = || hint.is_empty().then(|| yaml::read(text).ok())?;
+            let lenient = jsonc_parser::parse_to_serde_value(text, &Default::default()).ok().or_else(as_yaml);
+            lenient.ok_or_else(|| PipelineError::Failed(format!("it is not valid JSON: {error}{hint}")))
         }),
         _ => yaml::read(text).map_err(|reason| PipelineError::Failed(format!("it is not valid YAML: {reason}"))),
     }

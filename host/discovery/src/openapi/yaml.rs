@@ -1,6 +1,6 @@
 //! A spec in YAML, as JSON.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 use serde_json::Value as Json;
@@ -34,6 +34,13 @@ pub fn read(text: &str) -> Result<Json, String> {
     let text = text.trim_end().trim_end_matches("\n---");
     let mut document = serde_saphyr::from_str_with_options::<Json>(text, options())
         .map_err(|error| nexus_reactor::shorten(error.to_string().lines().next().unwrap_or_default(), 300))?;
+    if let Some(key) = misindented(&document) {
+        let line = text.lines().position(|line| line.trim_start_matches([' ', '-']).starts_with(key)).unwrap_or(0) + 1;
+        return Err(format!("line {line} is indented with no-break spaces; use plain ones"));
+    }
+    if let Some((line, path)) = repeated_path(text) {
+        return Err(format!("line {line} repeats the path {}; merge the two", nexus_reactor::shorten(path, 200)));
+    }
     let has_number = document["info"]["version"].is_number()
         || document["servers"][0]["variables"]
             .as_object()
@@ -42,6 +49,30 @@ pub fn read(text: &str) -> Result<Json, String> {
         spellings.restore(&mut document);
     }
     Ok(document)
+}
+
+/// To YAML, a no-break space is part of the key that it was meant to indent.
+fn misindented(value: &Json) -> Option<&str> {
+    match value {
+        Json::Array(items) => items.iter().find_map(misindented),
+        Json::Object(members) => members
+            .iter()
+            .find_map(|(key, member)| key.starts_with('\u{A0}').then_some(&**key).or_else(|| misindented(member))),
+        _ => None,
+    }
+}
+
+/// Of any other repeated key the last counts, but a repeated path would lose operations.
+fn repeated_path(text: &str) -> Option<(usize, &str)> {
+    let lines = (1..).zip(text.lines()).skip_while(|(_, line)| line.trim_end() != "paths:").skip(1);
+    let mut lines = lines.filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#')).peekable();
+    let (first, mut seen) = (lines.peek()?.1, HashSet::new());
+    let indentation = &first[..first.len() - first.trim_start_matches(' ').len()];
+    let keys = lines.map_while(|(number, line)| Some((number, line.strip_prefix(indentation)?.trim_end())));
+    let paths = keys.filter_map(|(number, key)| {
+        Some((number, key.split_once(": ").map_or(key.trim_end_matches(':'), |(key, _)| key).trim_matches(['"', '\''])))
+    });
+    paths.filter(|(_, path)| path.starts_with('/')).find(|(_, path)| !seen.insert(*path))
 }
 
 impl Spellings {
@@ -84,5 +115,13 @@ mod tests {
         assert_eq!(document["info"]["version"], "1.10");
         assert_eq!(document["servers"][0]["variables"]["v"]["default"], "2.0");
         assert_eq!(document["x-most"], 1.5);
+    }
+
+    #[test]
+    fn what_would_lose_part_of_a_spec_is_refused() {
+        let refusal = |text: &str| super::read(text).unwrap_err();
+        assert!(refusal("paths:\n  /a:\n    get:\n    \u{A0}\u{A0}parameters: []").starts_with("line 4 is indented"));
+        assert!(refusal("paths:\n  /a:\n    get: {}\n\n  '/a': {put: {}}").starts_with("line 5 repeats the path /a"));
+        assert!(super::read("paths:\n  /a: {}\n  /a:b: {}\nx-other:\n  /a: 1").is_ok());
     }
 }

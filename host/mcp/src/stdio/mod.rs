@@ -69,7 +69,9 @@ impl Reader {
                 if let Line::Whole(bytes) = &line
                     && let Some(refusal) = self.endpoint.refusal_of(bytes, || !self.calls.has_legacy_client())
                 {
-                    self.output.push_with(|line| serde_json::to_writer(line, &refusal));
+                    if !refusal.is_null() {
+                        self.output.push(&refusal);
+                    }
                     continue;
                 }
                 let for_rmcp =

@@ -18,6 +18,8 @@ use crate::{Snippet, Span, Spanned};
 pub struct Mentions {
     /// Each use of a variable that the code does not declare.
     pub free: Vec<Spanned<String>>,
+    /// The variables whose existence it asks about.
+    pub probed: HashSet<String>,
     /// Each `$api.name`, as the API's name and the member's.
     pub members: Vec<(&'static str, Spanned<String>)>,
     /// If the code is a chain of members such as `a.b[c]`: its variable, and then each member.
@@ -115,7 +117,8 @@ impl<'a> Visit<'a> for Collector<'_> {
         // `typeof window` is how code asks whether a global exists, which is no mistake.
         if unary.operator == UnaryOperator::Typeof && unary.argument.is_identifier_reference() {
             let span = self.span(unary.argument.span());
-            self.mentions.free.pop_if(|variable| variable.span == span);
+            let probed = self.mentions.free.pop_if(|variable| variable.span == span);
+            self.mentions.probed.extend(probed.map(|variable| variable.value));
         }
     }
 

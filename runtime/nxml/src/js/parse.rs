@@ -92,9 +92,15 @@ pub fn parse<'a>(
         let label = error.labels.iter().find(|label| label.primary()).or(error.labels.last());
         let range = label.map_or(0..0, |label| label.span().start as usize..label.span().end as usize);
         findings
-            .error(Code::CompilationError, code.span_of(range), format!("invalid JavaScript: {}", error.message))
+            .error(
+                Code::CompilationError,
+                code.span_of(range.clone()),
+                format!("invalid JavaScript: {}", error.message),
+            )
             .help(
-                hint(code.text(), form).or(error.help.as_deref()).unwrap_or("correct the syntax here or just before"),
+                hint(code.text(), range.start, form)
+                    .or(error.help.as_deref())
+                    .unwrap_or("correct the syntax here or just before"),
             );
     }
     let parsed = Parsed { program, scoping: built.semantic.into_scoping() };
@@ -108,12 +114,18 @@ pub fn parse<'a>(
 }
 
 /// For the mistakes that come from knowing XML or a template language.
-fn hint(wrapped: &str, form: Form) -> Option<&'static str> {
-    let has_entity = ["&lt;", "&gt;", "&amp;"].iter().any(|entity| wrapped.contains(entity));
+fn hint(wrapped: &str, at: usize, form: Form) -> Option<&'static str> {
+    // An entity reads as an operator and a name, so the error is at its semicolon.
+    let has_entity = ["&lt", "&gt", "&amp"]
+        .iter()
+        .any(|entity| wrapped.get(..at).is_some_and(|before| before.trim_end_matches([';', ' ']).ends_with(entity)));
     match form {
         Form::Body | Form::Script if has_entity => Some("code is not escaped: write `<`, `>` and `&` as they are"),
         Form::Expression if wrapped.starts_with("(()=>(\n{") => {
             Some("if this is no object, remove its outer braces: a view takes one pair, and <Computed value> none")
+        }
+        Form::Expression if wrapped.starts_with("(()=>(\n/*") && wrapped.ends_with("*/\n))") => {
+            Some("write a comment in the view as <!-- … -->")
         }
         _ => None,
     }

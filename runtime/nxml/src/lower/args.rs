@@ -114,8 +114,15 @@ impl Lowering<'_> {
             Ok(Json::Array(items)) => {
                 items.iter().map(|item| item.as_str().map_or(item.to_string(), Into::into)).collect()
             }
+            // A list with typographic quotes, say.
+            _ if choices.value.text().trim_start().starts_with('[') => Vec::new(),
             _ => values::comma_list(choices.value.text()).map(Into::into).collect(),
         };
+        if matches!(&words[..], [only] if only.contains([';', '|'])) {
+            self.findings
+                .warning(Code::LikelyMistake, choices.value.span(), "this is one choice")
+                .help("separate choices with commas");
+        }
         match words.iter().map(|choice| values::read(choice, r#type)).collect::<Result<Vec<_>, _>>() {
             Ok(list) if !list.is_empty() => drop(schema.insert("enum".into(), list.into())),
             _ => self

@@ -198,7 +198,8 @@ impl Lowering<'_> {
             declared.get_or_insert_default().extend(self.token_list(&list.value));
         }
         let locals = Locals { args: args.iter().map(|arg| arg.name.clone()).collect(), ..Locals::default() };
-        let analysis = self.analyse(element.code.clone(), Form::Body, &locals, Context::Logic);
+        let context = if element.attribute("name").is_some() { Context::Logic } else { Context::OwnHandler };
+        let analysis = self.analyse(element.code.clone(), Form::Body, &locals, context);
         let index = self.add_handler(analysis, element.name_span);
         let handler = &mut self.panel.handlers[index];
         handler.timeout_ms = timeout_ms.map(|ms| ms.ceil() as u64);

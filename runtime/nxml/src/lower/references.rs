@@ -26,6 +26,8 @@ const GLOBALS: &str = "undefined NaN Infinity parseInt parseFloat isNaN isFinite
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Context {
     Logic,
+    /// A handler that stands inside its tool, and so serves no other.
+    OwnHandler,
     Test,
     /// An arrow function in the view.
     Callback,
@@ -64,7 +66,13 @@ impl Lowering<'_> {
                 let finding = self.findings.warning(Code::LikelyMistake, *span, format!("`{name}` does not exist"));
                 finding.suggest(name, API).help("state and computed values are under `$state`");
             }
-            if !(name.starts_with('$') || is_declared || is_forbidden || GLOBALS.split(' ').any(|own| own == name)) {
+            let is_guarded = mentions.probed.contains(name);
+            if !(name.starts_with('$')
+                || is_declared
+                || is_forbidden
+                || is_guarded
+                || GLOBALS.split(' ').any(|own| own == name))
+            {
                 self.undefined_variable(name, *span, locals);
             }
             if is_forbidden && !is_declared {
@@ -79,7 +87,7 @@ impl Lowering<'_> {
                     });
             }
         }
-        let is_logic = matches!(context, Context::Logic | Context::Test);
+        let is_logic = matches!(context, Context::Logic | Context::OwnHandler | Context::Test);
         for (api, Spanned { value: name, span }) in &mentions.members {
             if let Some((_, known)) = MEMBERS.iter().find(|(own, known)| own == api && !known.contains(&name.as_str()))
             {
@@ -92,8 +100,9 @@ impl Lowering<'_> {
                 "$state" => self.check_key(name, *span, if is_logic { Severity::Warning } else { Severity::Error }),
                 "$ext" if !EXTENSION_METHODS.contains(&name.as_str()) => self.check_alias(name, *span),
                 "$tools" if !self.tool_names.contains(name) => self.unknown_tool(name, *span, Severity::Warning),
+                "$args" if matches!(name.as_str(), "hasOwnProperty" | "toString" | "valueOf") => {}
                 // A handler without <Arg>s may have an `inputSchema`, or be given anything.
-                "$args" if context == Context::Logic && !locals.args.is_empty() && !locals.contains(name) => self
+                "$args" if context == Context::OwnHandler && !locals.args.is_empty() && !locals.contains(name) => self
                     .findings
                     .warning(Code::LikelyMistake, *span, format!("there is no argument `{name}`, so this is undefined"))
                     .suggest(name, locals.args.iter().map(String::as_str))

@@ -61,6 +61,17 @@ fn mask_values(text: &str, start: usize, findings: &mut Findings) -> String {
                 continue;
             }
         };
+        if character == '"'
+            && let Some(quote) = typographic_end(&text[at..at + length.unwrap_or(0)])
+        {
+            findings
+                .warning(
+                    Code::LikelyMistake,
+                    Span::new(at + quote, at + quote + '”'.len_utf8()),
+                    "this typographic quote does not end the value",
+                )
+                .help("use a straight one: \"");
+        }
         let Some(length) = length else {
             let message = format!("the value that starts with this `{character}` never ends");
             findings.error(Code::ParseError, Span::new(at, at + 1), message).help("close it");
@@ -70,6 +81,14 @@ fn mask_values(text: &str, start: usize, findings: &mut Findings) -> String {
         masked.extend(["\"", &" ".repeat(length - 1), "\""]);
     }
     masked
+}
+
+/// Where a value seems to end with `”`, which nothing opened, before the tag's end or another attribute.
+fn typographic_end(value: &str) -> Option<usize> {
+    let (before, after) = value.split_once('”').filter(|(before, _)| !before.contains(['“', '„']))?;
+    let after = after.trim_start();
+    (after.starts_with('>') || after.starts_with("/>") || after[name(after).len()..].starts_with('='))
+        .then_some(before.len())
 }
 
 /// A backslash keeps a quote from ending the value.
