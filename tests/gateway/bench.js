@@ -26,9 +26,11 @@ async function timed(count, work) {
 
 async function calls(scratch) {
   const calculator = upstream("calculator.js", "stdio");
+  const piped = { command: "sh", args: ["-c", 'cat | "$@" | cat', "sh", calculator.command, ...calculator.args] };
   const ways = [
     { session: await scratch.connect(calculator), name: "add", times: [] },
     { session: await scratch.gateway({ calculator }), name: "calculator__add", times: [] },
+    { session: await scratch.connect(piped), name: "add", times: [] },
   ];
   // They take turns, so that a change in the machine's load falls on both.
   for (let done = 0; done < WARM_UP + CALLS; done += BATCH) {
@@ -38,10 +40,11 @@ async function calls(scratch) {
       );
     }
   }
-  const [direct, relayed] = ways.map(({ times }) => median(times.slice(WARM_UP)));
+  const [direct, relayed, copied] = ways.map(({ times }) => median(times.slice(WARM_UP)));
   report("A direct call", `${direct.toFixed(3)} ms`);
   report("A relayed call", `${relayed.toFixed(3)} ms`);
   report("Added, as a share of the direct call", `${Math.round((relayed / direct - 1) * 100)}%`);
+  report("Added by `cat` on each side, which only copies", `${Math.round((copied / direct - 1) * 100)}%`);
 }
 
 /** A client that only parses, as an SDK's checks of 1,000 schemas would take longer than the gateway does. */

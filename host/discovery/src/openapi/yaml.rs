@@ -69,9 +69,8 @@ fn repeated_path(text: &str) -> Option<(usize, &str)> {
     let (first, mut seen) = (lines.peek()?.1, HashSet::new());
     let indentation = &first[..first.len() - first.trim_start_matches(' ').len()];
     let keys = lines.map_while(|(number, line)| Some((number, line.strip_prefix(indentation)?.trim_end())));
-    let paths = keys.filter_map(|(number, key)| {
-        Some((number, key.split_once(": ").map_or(key.trim_end_matches(':'), |(key, _)| key).trim_matches(['"', '\''])))
-    });
+    let paths =
+        keys.map(|(number, key)| (number, key.split(": ").next().unwrap_or(key).trim_matches([':', '"', '\''])));
     paths.filter(|(_, path)| path.starts_with('/')).find(|(_, path)| !seen.insert(*path))
 }
 
