@@ -6,6 +6,7 @@
 mod arrival;
 mod calls;
 mod output;
+mod streams;
 
 use std::io;
 use std::sync::Arc;
@@ -35,7 +36,7 @@ const TURN: Duration = Duration::from_micros(500);
 
 /// Serves one client until its input ends or the endpoint is closed, and the calls under way are answered.
 pub async fn serve_stdio(endpoint: &Endpoint) -> io::Result<()> {
-    let (input, output) = rmcp::transport::io::stdio_pipes();
+    let (input, output) = streams::open();
     let (output, writing) = Output::start(output);
     // What waits in the channel counts among the arrivals.
     let (connection, arrivals, (to_rmcp, messages)) =
