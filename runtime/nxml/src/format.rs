@@ -15,7 +15,8 @@ pub fn format(bytes: &[u8], options: &Options) -> Result<Vec<u8>, Vec<Diagnostic
     let mut findings = Findings::default();
     let (source, is_readable) = crate::read(bytes, options, &mut findings);
     let root = is_readable.then(|| markup::parse(source.text(), options.max_depth, &mut findings)).flatten();
-    let diagnostics = findings.locate(&source);
+    let mut diagnostics = findings.locate(&source);
+    diagnostics.retain(|found| found.severity == crate::Severity::Error);
     let (Some(root), true, Ok(decoded)) = (root, diagnostics.is_empty(), encoding::decode(bytes)) else {
         return Err(diagnostics);
     };
