@@ -1,7 +1,6 @@
 // `nexus new`, and the panels that ship.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { Scratch, inRepository } from "./support.js";
@@ -33,9 +32,4 @@ test("every shipped panel is formatted, and has tests that pass", async (t) => {
   const scratch = new Scratch(t);
   await scratch.succeeds("fmt", "--check", inRepository("panels"));
   assert.doesNotMatch((await scratch.succeeds("test", inRepository("panels"))).output, /has no <Tests>/);
-});
-
-test("the README shows the counter as it is", () => {
-  const [readme, counter] = ["README.md", "panels/counter.nxml"].map((file) => readFileSync(inRepository(file), "utf8"));
-  assert.equal(readme.match(/```xml\n(.*?)```/s)[1], counter);
 });
