@@ -30,6 +30,7 @@ def blocks_of(page):
 
 BLOCKS = [block for page in PAGES for block in blocks_of(page)]
 PANELS = {found[1]: own.text for own in BLOCKS if (found := re.match(r'<NexusPanel\s+id="(.+?)"', own.text))}
+PANELS["counter"] = (ROOT / "panels/counter.nxml").read_text()
 
 
 def find(page, words):
