@@ -37,11 +37,13 @@ fn covers(now: &Json, then: &Json) -> bool {
     }
 }
 
-/// The retry key lasts a day, so it is moved to the year 2286 or later.
+/// The retry key and the pending request would expire, so their ends are moved centuries ahead.
 fn revival(replace_in_record: impl Fn(&str, &str) -> String, mock: &Mock) -> String {
     format!(
-        "UPDATE records SET record = {}; UPDATE receipts SET record = {}, expires = expires + 10000000000000",
+        "UPDATE records SET record = {}; UPDATE records SET record = {};
+        UPDATE receipts SET record = {}, expires = expires + 10000000000000",
         replace_in_record(FROZEN_ADDRESS, &mock.address),
+        replace_in_record("\"expires_at\":\"20", "\"expires_at\":\"24"),
         replace_in_record("\"expires\":", "\"expires\":1"),
     )
 }
@@ -65,6 +67,7 @@ fn is_whole(release: &Path, scratch: &Scratch, store: &str, mock: &Mock) {
     let approvals = run("approvals list --json");
     let pending = approvals.as_array().unwrap().iter().find(|approval| approval["status"] == "pending").unwrap();
     assert_eq!(pending["server_id"], "toys");
+    assert!(pending["expires_at"].as_str().unwrap().starts_with("24"), "{pending}");
 
     let (_server, address) = scratch.serve_http(&format!("notes.nxml own.nxml --auth{store}"));
     let call = |token: PathBuf, tool: &str, arguments: Json| {
