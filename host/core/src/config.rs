@@ -11,7 +11,8 @@ use crate::grants::Grants;
 use crate::slips;
 
 const WHOLE: &str = "expected a whole number";
-const TABLES: [&str; 8] =
+/// The top-level tables that Nexus reads.
+pub const TABLES: [&str; 8] =
     ["limits", "panels", "servers", "http", "oauth", "detect", "server_discovery_pipeline", "missing_capabilities"];
 
 /// The settings of a home.

@@ -1,4 +1,4 @@
-//! Hints for the slips that people and their editors make in JSON, TOML and YAML, which parsers describe poorly.
+//! Hints for the slips that people and their editors make in JSON and TOML, which parsers describe poorly.
 
 /// To follow an error about a line of JSON, counted from 1. It is empty if the line shows no known slip.
 pub fn in_json(text: &str, line: usize) -> String {
@@ -18,6 +18,12 @@ pub(crate) fn in_toml(line: &str) -> String {
 /// Whether a text is a Windows path in which `\t` or `\n` was read as an escape.
 pub fn is_mangled_path(text: &str) -> bool {
     matches!(text.as_bytes(), [drive, b':', ..] if drive.is_ascii_alphabetic()) && text.contains(char::is_control)
+}
+
+/// A command line whose backslashes are a Windows path's, made fit to be split as a shell would. Within single quotes
+/// they are kept as they are.
+pub fn with_escaped_backslashes(line: &str) -> String {
+    if line.contains('\'') { line.into() } else { line.replace('\\', "\\\\") }
 }
 
 fn odd_character(line: &str) -> Option<String> {

@@ -165,8 +165,7 @@ pub fn masked(config: &Config) -> Result<toml::Table, ConfigError> {
     }
     let mut all: toml::Table = config.tables()?;
     // In a table that is not known, such as a misspelt one, any text may be a secret.
-    let is_unknown = |name: &str| config.warnings.iter().any(|warning| warning.contains(&format!("table [{name}]")));
-    all.iter_mut().for_each(|(name, table)| hide(table, is_unknown(name)));
+    all.iter_mut().for_each(|(name, table)| hide(table, !nexus_core::config::TABLES.contains(&name.as_str())));
     for (name, settings) in Servers::of(config)?.servers {
         all["servers"][&name] =
             toml::Value::try_from(mask::settings(&settings)).map_err(|error| config.error(error.to_string()))?;

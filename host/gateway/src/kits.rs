@@ -78,8 +78,7 @@ fn settings_of(entry: &Json) -> Result<Settings, String> {
     // Some kits give the whole command line as the command. A backslash in it is more likely a Windows path's than an escape.
     let args: Vec<Json> = field(entry, "args")?.unwrap_or_default();
     let is_line = args.is_empty() && !Path::new(&command).exists() && !is_spaced_path(&command);
-    let split = is_line
-        .then(|| shlex::split(&if command.contains('\'') { command.clone() } else { command.replace('\\', "\\\\") }));
+    let split = is_line.then(|| shlex::split(&nexus_core::slips::with_escaped_backslashes(&command)));
     let mut words = split.flatten().unwrap_or_else(|| vec![command]).into_iter();
     Ok(Settings {
         command: words.next(),

@@ -1,7 +1,6 @@
 //! Answers to requests that are too large to be parsed.
 
 use nexus_core::catalog::Answer;
-use nexus_core::limits;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
@@ -24,7 +23,7 @@ impl Endpoint {
 
     /// The response to a message with too many parts, or `null` if it is no request. A call fails as a call.
     pub(crate) fn refusal_of(&self, message: &[u8], is_modern: impl FnOnce() -> bool) -> Option<Json> {
-        let error = limits(&self.host).admit_request(message).err()?;
+        let error = self.catalog.admit_request(message).err()?;
         let Ok(Envelope { id, method }) = serde_json::from_slice(message) else {
             tracing::warn!("ignored a message with too many parts; raise `value_bytes` under [limits]");
             return Some(Json::Null);

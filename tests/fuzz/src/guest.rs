@@ -29,7 +29,7 @@ static LOADED: LazyLock<(Runtime, Panel)> = LazyLock::new(|| {
     limits.wait_ms = 1;
     // Long enough to be sent in pages.
     let source = PANEL.replace("ROWS", &format!("{:?}", vec![[0]; 3 * wire::PAGE])).replace("SECRET", SECRET);
-    let host = Host::builder().limits(limits).cache(std::env::temp_dir().join("nexus-fuzz")).build().unwrap();
+    let host = Host::builder().limits(limits).build().unwrap();
     let panel = runtime.block_on(host.load(source)).unwrap();
     (runtime, panel)
 });

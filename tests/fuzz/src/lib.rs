@@ -14,7 +14,7 @@ pub const TARGETS: [(&str, Target); 8] = [
     ("nxml", panels::nxml),
     ("bindings", panels::bindings),
     ("tokens", panels::tokens),
-    ("built", panels::built),
+    ("built", panels::loaded),
     ("config", settings::config),
     ("clients", settings::clients),
     ("openapi", settings::openapi),

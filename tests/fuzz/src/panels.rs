@@ -6,8 +6,7 @@ use nexus_nxml::{Code, Options, Report, check, declare_capabilities, format, wit
 
 /// Any file can be checked, formatted, fixed and edited.
 pub fn nxml(input: &[u8]) {
-    let (program, findings) = source::check_text(input, "panel", false, &Limits::default());
-    assert_eq!(program.is_none(), has_error(&findings));
+    loaded(input);
     let report = check(input, &Options::default());
     formatting_keeps_the_verdict(input, &report);
     if report.is_valid() {
@@ -46,8 +45,8 @@ pub fn tokens(input: &[u8]) {
     }
 }
 
-/// A built panel, with the modules inside it, is loaded or refused with a reason.
-pub fn built(input: &[u8]) {
+/// A panel, built or not, is loaded with the modules inside it, or refused with a reason.
+pub fn loaded(input: &[u8]) {
     let (program, findings) = source::check_text(input, "panel", false, &Limits::default());
     assert_eq!(program.is_none(), has_error(&findings));
 }

@@ -199,10 +199,10 @@ impl Catalog {
         };
         found.ok_or_else(|| {
             let known = self.own_tools();
-            let error = not_found("tool", name, known.iter().filter_map(|(tool, _)| tool["name"].as_str()));
-            let is_near =
-                nexus_nxml::did_you_mean(name, known.iter().filter_map(|(tool, _)| tool["name"].as_str())).is_some();
-            if self.permit != Permit::Panels || self.host.0.relay.is_none() || !self.is_workspace || is_near {
+            let names = known.iter().filter_map(|(tool, _)| tool["name"].as_str());
+            let error = not_found("tool", name, names.clone());
+            let may_need_token = self.permit == Permit::Panels && self.host.0.relay.is_some() && self.is_workspace;
+            if !may_need_token || nexus_nxml::did_you_mean(name, names).is_some() {
                 return error;
             }
             CallError::NotFound(format!("{error} (over HTTP, all but the panels' tools need a token)").into())

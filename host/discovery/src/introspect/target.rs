@@ -176,8 +176,7 @@ fn place_of(text: &str, may_look: bool) -> Result<Place, PipelineError> {
     if is_document && may_look && !text.split_whitespace().skip(1).any(is_argument) {
         return Err(PipelineError::Invalid(format!("there is no file `{text}`; check its name")));
     }
-    // On Windows a backslash is a path's, and no escape. Within single quotes it is kept as it is.
-    let line = if cfg!(windows) && !text.contains('\'') { text.replace('\\', "\\\\") } else { text.to_owned() };
+    let line = if cfg!(windows) { nexus_core::slips::with_escaped_backslashes(text) } else { text.to_owned() };
     let words = shlex::split(&line).filter(|words| words.first().is_some_and(|program| !program.is_empty()));
     let words = words.ok_or_else(|| {
         PipelineError::Invalid("the target cannot be read as a command line; close its quotes".into())

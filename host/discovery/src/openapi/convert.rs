@@ -79,7 +79,7 @@ pub fn convert(document: &Json, url: Option<&Url>) -> Result<(Api, Vec<String>),
                         .chain(others)
                         .find(|name| names.insert(name.clone()))
                         .unwrap_or_default();
-                    bytes += json!(operation).to_string().len();
+                    bytes += serde_json::to_vec(&operation).map_or(0, |stored| stored.len());
                     operations.push(operation);
                 }
                 Err(reason) => {

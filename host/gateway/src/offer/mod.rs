@@ -3,6 +3,7 @@
 mod repair;
 
 pub use repair::MAX_TOOL_DEPTH;
+
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 

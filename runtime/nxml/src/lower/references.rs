@@ -114,8 +114,9 @@ impl Lowering<'_> {
     }
 
     fn undefined_variable(&mut self, name: &str, span: Span, locals: &Locals) {
+        let is_key = self.analyser.shape.contains_key(name) || self.local(name).is_some();
         let finding = self.findings.warning(Code::LikelyMistake, span, format!("`{name}` is not defined"));
-        if self.analyser.shape.contains_key(name) || self.panel.locals.iter().any(|local| local.name == name) {
+        if is_key {
             return finding.help(format!("write `$state.{name}`"));
         }
         let known = locals.args.iter().chain(&locals.scope).map(String::as_str).chain(API).chain(GLOBALS.split(' '));
