@@ -25,20 +25,27 @@ export interface Props {
   /** The component's number, for an `Address`, `more` and `sort`. Controls, `Iterate` and `Table` have one. */
   component?: number;
   /**
+   * Of those with a `component`. It comes from what the component is bound to and calls, so it stays the same through
+   * an edit of the panel that leaves those alone, when its number may not. No two components of a view share one.
+   */
+  identity?: string;
+  /**
    * What the server wants to hear of, in lower case: `click`, `change`, `keypress`, `keydown`, `blur` and so on. A
    * `trigger` is `change` on `Switch` and `Select`, `submit` on `Input` (Enter, or blur after a change), else `click`.
    */
   events?: string[];
   /** Whether a change of `value` is to be sent as `input`, and whether that stays with this page. */
   bind?: "shared" | "local";
+  /** Of `Input`: it stores a number, or gives one to its tool. The page reads the text, and sends a number or `null`. */
+  isNumeric?: boolean;
   /** A key handler calls `preventDefault`, so Enter without Shift must not add a line. */
   holdsEnter?: boolean;
   /** Of `Input`, `Switch`, `Select`, `Metric` and `Progress`, any JSON. */
   value?: any;
   /** Of `Select`. */
   options?: { value: unknown; label: string }[];
-  /** Of `Chart`: its x as text, and its y. */
-  points?: [string, number][];
+  /** Of `Chart`: its x as text, and its y, which is `null` where the row has no number. */
+  points?: [string, number | null][];
   /** Of `Table`. */
   columns?: { key: string; label: string }[];
   /** Of `Table`. */
@@ -87,10 +94,13 @@ export interface ControlEvent {
 
 /** Each with an `id` gets one `done`. */
 export type ToServer =
-  /** First on each connection, with the latest `locals` that the page was sent. The answer is `view` or `gone`. */
+  /** The answer to `viewer`, with the latest `locals` that the page was sent. Then comes `view` or `gone`. */
   | { type: "open"; locals?: object }
-  /** The next `input` or `event` must wait for its `done`, since that may rename rows. */
-  | { type: "input"; id: number; at: Address; value: unknown }
+  /**
+   * The next `input` or `event` must wait for its `done`, since that may rename rows. Inputs with the same `run`, a
+   * random text of up to 32 characters, are one run of typing, and are undone as one.
+   */
+  | { type: "input"; id: number; at: Address; value: unknown; run?: string }
   /** `arguments` are the answers to a `form`. */
   | ({ type: "event"; id: number; at: Address; event: ControlEvent; arguments?: object } & Answered)
   /** Asks for the next rows of an `Iterate` or a `Table`. */
@@ -103,13 +113,17 @@ export type ToServer =
   | { type: "undo"; id: number; version: number };
 
 export type ToPage =
+  /** First on each socket. An App gets none. */
+  | ({ type: "viewer" } & Viewer)
+  /** Every three seconds on each socket, so that a page can tell a quiet server from a lost one. */
+  | { type: "heartbeat" }
   /** The whole view: after `open`, and when the panel was edited. */
   | { type: "view"; source: string; panel: PanelInfo; root: ViewNode }
   | { type: "patch"; patch: Patch }
   /** Sent when either changes. `busy` names the tools that are waiting for an extension. */
   | { type: "status"; busy: string[]; problems: string[] }
   | { type: "locals"; locals: object }
-  /** From `$emit`, whoever called. A toast's payload is a text, `{message, level}` or `{message, type}`. */
+  /** From `$emit`, if it is for this viewer. A toast's payload is a text, `{message, level}` or `{message, type}`. */
   | { type: "event"; name: string; payload?: any }
   /** From `$view`, for the component with that `id` prop. `setProp` comes only for the `value` of an `Input`. */
   | { type: "command"; id: string; command: string; arguments: any[] }
@@ -120,14 +134,30 @@ export type ToPage =
   | { type: "gone" }
   /** For the list of panels, whenever it changes. */
   | { type: "panels"; panels: PanelInfo[] }
+  /** For the list of panels, whenever the number of waiting requests changes. Under `--auth`, only the admin gets it. */
+  | { type: "approvals"; pending: number }
   /** Under `nexus dev`, whenever they change. */
   | { type: "diagnostics"; diagnostics: Diagnostic[] };
+
+/**
+ * Who is at the page. When the sign-in behind a socket ends, the server closes it with the code 4401. A browser cannot
+ * see why a new socket was refused, but the page's own URL then answers 401, or 403 if the token is not for that page.
+ */
+export interface Viewer {
+  name: string;
+  /** Whether a token proves the name, so that one can sign out. */
+  isSignedIn: boolean;
+  /** The server marks the controls that such a viewer cannot use as `disabled`. */
+  isReadOnly: boolean;
+}
 
 export interface Done {
   type: "done";
   id: number;
   /** The result object, as MCP gives it. A control gets only `success`, and on failure `code`, `error` and `questions`. */
   result: { success: boolean; code?: string; error?: string; questions?: Question[]; [more: string]: unknown };
+  /** After a refusal: by the argument's name, or by `""` for an `input`, the rule that it broke, in plain words. */
+  invalid?: Record<string, string>;
   /** After an `input`: `[old, new]` names of rows. Addresses that were taken before must be rewritten. */
   renamed?: [string, string][];
   /** The tool lacks arguments. Ask for them, and send the event again. */
@@ -171,13 +201,34 @@ export interface Inspection {
   version: number;
   /** A private key has no `value`. `isCut` says that `value` is only the start of one of `bytes` bytes. */
   state: { name: string; type: string; description?: string; private?: boolean; value?: unknown; isCut?: boolean; bytes?: number }[];
-  computed: { name: string; value: unknown; isCut?: boolean; bytes?: number }[];
-  tools: { name: string; description: string; capabilities: string[]; declared: boolean; schema: any }[];
+  /** One that failed has `error` in place of `value`. */
+  computed: { name: string; value?: unknown; error?: string; isCut?: boolean; bytes?: number }[];
+  /** `canCall` is false where a read-only viewer may not. */
+  tools: { name: string; description: string; capabilities: string[]; declared: boolean; schema: any; canCall: boolean }[];
   /** Oldest first. `time` is in milliseconds since 1970. */
   logs: { time: number; tool: string; level: string; message: string }[];
   /** Newest first. */
-  history: { version: number; time: string; tool: string; caller: string; arguments?: unknown; patch: any[]; undoes?: number }[];
-  canUndo: boolean;
+  history: HistoryEntry[];
+}
+
+/** A commit, or one run of typing, which has the version of its last commit. */
+export interface HistoryEntry {
+  version: number;
+  time: string;
+  tool: string;
+  /** Absent where the viewer may not learn it, as the arguments are. */
+  caller?: string;
+  arguments?: unknown;
+  patch: any[];
+  /** How many operations the whole patch has. */
+  operations: number;
+  /** Whether operations, or parts of values, were left out. */
+  isCut: boolean;
+  undoes?: number;
+  /** Whether a later commit has taken it back. */
+  isUndone: boolean;
+  /** What sending `undo` with this version does. Absent if this viewer cannot. */
+  action?: "undo" | "redo";
 }
 
 export interface Diagnostic {
