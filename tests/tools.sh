@@ -64,6 +64,16 @@ need_chromium() {
   export CHROMIUM
 }
 
+# need_firefox: sets $FIREFOX, unless it already names a browser.
+need_firefox() {
+  FIREFOX=${FIREFOX:-$(command -v firefox-esr || command -v firefox || true)}
+  if [[ -z $FIREFOX ]]; then
+    need_debian firefox-esr firefox-esr fonts-dejavu-core
+    FIREFOX=$(command -v firefox-esr)
+  fi
+  export FIREFOX
+}
+
 # need_nexus CHECKOUT: makes $NEXUS the full path of the binary to test, by default cargo's debug build.
 need_nexus() {
   NEXUS=${NEXUS:-${CARGO_TARGET_DIR:-$1/target}/debug/nexus}

@@ -1,4 +1,4 @@
-// Starts the binary in a scratch home, and opens its pages in Chromium.
+// Starts the binary in a scratch home, and opens its pages in a browser.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
@@ -11,7 +11,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 import { CLIENTS, Session } from "../clients/support.js";
 
@@ -25,6 +25,31 @@ export function launchChromium() {
     args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
 }
+
+/**
+ * The stock Firefox, over WebDriver BiDi, as Playwright's own protocol needs a patched build. It cannot emulate media,
+ * which `assertAccessible` needs, and which Playwright from 1.65 on asks of it for every context.
+ */
+export function launchFirefox() {
+  return firefox.launch({
+    channel: "moz-firefox",
+    executablePath: process.env.FIREFOX ?? assert.fail("set FIREFOX to the browser's path, or use tests/browser/run"),
+    // Firefox then aborts rather than connect to any address but this machine's.
+    env: { ...process.env, MOZ_DISABLE_NONLOCAL_CONNECTIONS: "1" },
+    firefoxUserPrefs: {
+      "network.dns.disabled": true,
+      "network.trr.mode": 5,
+      "network.proxy.type": 0,
+      "network.captive-portal-service.enabled": false,
+      "services.settings.server": "data:,#remote-settings-dummy/v1",
+      "dom.push.connection.enabled": false,
+      "dom.ipc.processPrelaunch.enabled": false,
+      "ui.prefersReducedMotion": 1,
+    },
+  });
+}
+
+export const BROWSERS = { chromium: launchChromium, firefox: launchFirefox };
 
 /** A server of copies of some panels, with a home of its own and an agent connected. It ends with the test. */
 export class Site {
