@@ -2,8 +2,12 @@
 import { inkFor } from "./colours.js";
 import { html, setAttributes, setText, textOf } from "./dom.js";
 import { icon } from "./icons.js";
+import { areIdentifiers, formatIdentifier, formatNumber, formatShare } from "./numbers.js";
 import { cssLength } from "./styles.js";
 import { FONT_SIZES, FONT_WEIGHTS } from "./tailwind.js";
+
+/** A longer number would be too small to read in a quarter of a grid. */
+const LONGEST_NARROW_METRIC = 12;
 
 /** @returns {Widget} */
 export function plainTextWidget() {
@@ -39,7 +43,8 @@ export function metricWidget() {
   return {
     element,
     update({ label, value, unit, trend }) {
-      const text = typeof value === "number" ? formatNumber(value) : textOf(value);
+      const format = !unit && areIdentifiers([textOf(label)], [value]) ? formatIdentifier : formatNumber;
+      const text = typeof value === "number" ? format(value) : textOf(value);
       const hasTrend = trend === "up" || trend === "down" || trend === "neutral";
       const figure = html(
         "div",
@@ -54,16 +59,20 @@ export function metricWidget() {
           ),
       );
       element.replaceChildren(html("div", { class: "metric-label" }, label), figure);
+      const length = longestNumberIn(text);
+      element.classList.toggle("weight-3", length <= LONGEST_NARROW_METRIC);
+      element.classList.toggle("weight-6", length > LONGEST_NARROW_METRIC);
+      return { "--number-length": `${length}`, "--text-length": `${text.length + textOf(unit).length + 2}` };
     },
   };
 }
 
 /**
- * Drops the noise of binary fractions. Digits are not grouped, as the number may be a year or an id.
- * @param {number} number
+ * The length of the longest word with a digit in it, such as `$1,250.00`, and at least 1.
+ * @param {string} text
  */
-export function formatNumber(number) {
-  return String(Number.isInteger(number) ? number : Number(number.toPrecision(12)));
+function longestNumberIn(text) {
+  return text.split(" ").reduce((longest, word) => (/\d/.test(word) ? Math.max(longest, word.length) : longest), 1);
 }
 
 /** @param {Part} part @returns {Widget} */
@@ -104,10 +113,17 @@ export function progressWidget() {
   return {
     element: html("div", { class: "progress weight-6" }, caption, track),
     update({ label, value, max = 100 }) {
-      const percent = Number(max) > 0 ? Math.min(100, Math.max(0, (100 * Number(value)) / Number(max) || 0)) : 0;
+      const done = Number(textOf(value) || NaN);
+      const fraction = done === 0 ? 0 : done / Number(max);
+      const isKnown = Number.isFinite(fraction);
+      const percent = isKnown ? 100 * Math.min(Math.max(fraction, 0), 1) : 0;
       setText(name, label);
-      setText(share, `${Math.round(percent)}%`);
-      setAttributes(track, { "aria-label": label || "Progress", "aria-valuenow": Math.round(percent) });
+      setText(share, isKnown ? formatShare(fraction) : "–");
+      setAttributes(track, {
+        "aria-label": label || "Progress",
+        "aria-valuenow": isKnown && Math.round(percent),
+        "aria-valuetext": isKnown && share.textContent,
+      });
       bar.style.width = `${percent}%`;
     },
   };

@@ -1,8 +1,9 @@
 /** @import { Part, Widget } from "./part.js" */
 import { markIfLong } from "./containers.js";
-import { formatNumber, levelOf } from "./displays.js";
+import { levelOf } from "./displays.js";
 import { actionButton, arrange, html, setAttributes, setText, textOf } from "./dom.js";
 import { icon } from "./icons.js";
+import { areIdentifiers, formatIdentifier, formatNumber } from "./numbers.js";
 import { cssLength } from "./styles.js";
 
 /** @param {Part} part @returns {Widget} */
@@ -22,7 +23,7 @@ function moreRowsFooter(part) {
   return () => {
     const { total = 0 } = part.props;
     if (total <= part.children.length) return [];
-    setText(count, `${part.children.length.toLocaleString()} of ${total.toLocaleString()}`);
+    setText(count, `${formatNumber(part.children.length)} of ${formatNumber(total)}`);
     footer ??= html("div", { class: "more" }, actionButton("Show more", "secondary", ask), count);
     return [footer];
   };
@@ -36,7 +37,7 @@ export function tableWidget(part) {
   const empty = html("p", { class: "empty" }, "No rows");
   const element = html("div", { class: "table weight-12" });
   const footer = moreRowsFooter(part);
-  let drawn = "";
+  let [drawn, drawnFormats] = ["", ""];
   return {
     element,
     slot: body,
@@ -57,8 +58,17 @@ export function tableWidget(part) {
       });
     },
     settle() {
-      const first = part.children[0]?.props.cells ?? [];
-      [...header.cells].forEach((cell, index) => cell.classList.toggle("number", typeof first[index] === "number"));
+      const formats = (part.props.columns ?? []).map(({ key, label }, index) => {
+        const cells = part.children.map((row) => row.props.cells[index]);
+        header.cells[index].classList.toggle("number", isNumericCell(cells.find((cell) => cell !== "")));
+        return areIdentifiers([key, label], cells) ? formatIdentifier : formatNumber;
+      });
+      const wanted = formats.map((format) => format === formatNumber).join();
+      for (const { props, widget } of part.children) {
+        if (wanted === drawnFormats && widget.element?.firstChild) continue;
+        widget.element?.replaceChildren(...drawCells(props.cells, formats));
+      }
+      drawnFormats = wanted;
       arrange(element, [scroller, ...(body.firstChild ? footer() : [empty])]);
     },
   };
@@ -79,13 +89,34 @@ function sortButton(part, column, label) {
   return button;
 }
 
-/** @returns {Widget} */
-export function cellsWidget() {
+/**
+ * How a number is written depends on the rest of its column, so a row only empties itself, and its table fills it.
+ * @param {Part} part @returns {Widget}
+ */
+export function cellsWidget(part) {
   const element = html("tr");
-  /** @param {string | number} cell */
-  const draw = (cell) =>
-    typeof cell === "number" ? html("td", { class: "number" }, formatNumber(cell)) : html("td", {}, cell);
-  return { element, update: ({ cells }) => element.replaceChildren(...cells.map(draw)) };
+  return {
+    element,
+    update() {
+      element.replaceChildren();
+      part.parent?.invalidate();
+    },
+  };
+}
+
+/** @param {(string | number)[]} cells @param {((number: number) => string)[]} formats */
+function drawCells(cells, formats) {
+  return cells.map((cell, index) =>
+    html("td", { class: isNumericCell(cell) && "number" }, typeof cell === "number" ? formats[index](cell) : cell),
+  );
+}
+
+/**
+ * A text such as `9.50` is aligned as a number, but stays as its panel wrote it.
+ * @param {string | number | undefined} cell
+ */
+function isNumericCell(cell) {
+  return typeof cell === "number" || /^-?\d+(\.\d+)?$/.test(cell ?? "");
 }
 
 /** @param {Part} part @returns {Widget} */
@@ -103,7 +134,7 @@ export function logWidget(part) {
     slot: element,
     head() {
       const left = (part.props.total ?? 0) - part.children.length;
-      setText(note, left > 0 ? `${left.toLocaleString()} earlier lines are not shown` : "No entries yet");
+      setText(note, left > 0 ? `${formatNumber(left)} earlier lines are not shown` : "No entries yet");
       return left > 0 || !part.children.length ? [note] : [];
     },
     update: ({ height }) => ({ height: cssLength(height) }),
