@@ -68,15 +68,15 @@ test("tasks: two agents work through a plan", async (t) => {
   assert.deepEqual([total, tasks[0].id, tasks[0].after], [1, 3, []]);
 });
 
-test("tasks: an agent reads the view, and types into it", async (t) => {
+test("tasks: an agent reads the view, and cannot type over what a person is writing", async (t) => {
   const [ada] = await open(t, "tasks");
   const uris = (await ada.client.listResources()).resources.map((resource) => resource.uri);
   for (const uri of ["nexus://tasks/view", "ui://tasks/view"]) assert.ok(uris.includes(uri), uri);
 
   await ada.value("add_task", { title: "Dig" });
-  await ada.value("nexus_input", { panel: "tasks", pointer: "/draft", value: "Plant" });
   const [{ text }] = (await ada.client.readResource({ uri: "nexus://tasks/view" })).contents;
-  assert.match(text, /Plant.*#1 Dig/s);
+  assert.match(text, /New task: "" \(only on the page\).*#1 Dig/s);
+  await ada.fails("nexus_input", { panel: "tasks", pointer: "/draft", value: "Plant" }, "PERMISSION_DENIED", /draft/);
   await ada.fails("nexus_input", { panel: "tasks", pointer: "/lastId", value: "9" }, "PERMISSION_DENIED", /lastId/);
 });
 
