@@ -4,6 +4,8 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 
+import { shows } from "./support.js";
+
 /** Longer than the pause after which a page sends what has been typed. */
 const KEY_GAP_MS = 320;
 
@@ -43,7 +45,10 @@ export async function delayed(test, site, ms = 250) {
 
   function relay(from, to) {
     let line = Promise.resolve();
-    const later = (step) => (line = Promise.all([line, sleep(ms / 2)]).then(() => gate).then(step));
+    const later = (step) =>
+      (line = Promise.all([line, sleep(ms / 2)])
+        .then(() => gate)
+        .then(step));
     sockets.add(from.setNoDelay());
     from.on("data", (data) => later(() => to.write(data)));
     from.on("close", () => later(() => to.end()));
@@ -66,4 +71,11 @@ export async function delayed(test, site, ms = 250) {
     silence: () => void (gate = new Promise((resolve) => (openGate = resolve))),
     restore: () => openGate(),
   };
+}
+
+/** Opens a panel's page, over a socket that is delayed if `ms` is not 0. */
+export async function openDelayed(test, site, page, panel, ms) {
+  const { origin } = ms ? await delayed(test, site, ms) : site;
+  await page.goto(`${origin}/p/${panel}`);
+  await shows(page.locator(".connection"), "Live");
 }

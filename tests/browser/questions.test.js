@@ -3,13 +3,14 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
+import { typeSlowly } from "./habits.js";
 import { Site, assertAccessible, becomes, button, field, launchChromium, newPage, shows } from "./support.js";
 
 const browser = await launchChromium();
 after(() => browser.close());
 
-async function start(t) {
-  const site = await Site.start(t, "panels/questions.nxml");
+async function start(t, options) {
+  const site = await Site.start(t, "panels/questions.nxml", options);
   const page = await site.open(await newPage(t, browser), "/p/questions");
   const dialog = page.getByRole("dialog", { name: "Question" });
   const outcome = async () => (await site.state("questions")).outcome;
@@ -35,7 +36,7 @@ test("each kind of field is shown with its title and its default, and gives a va
   await becomes(outcome, { action: "accept", content: { ...chosen, note: "No hurry", count: 2, size: "large" } });
 });
 
-test("an answer that does not fit is asked for again, and cleared defaults stay cleared", async (t) => {
+test("an answer that does not fit is marked with its rule, and cleared defaults stay cleared", async (t) => {
   const { page, dialog, outcome } = await start(t);
   await button(page, "Order").click();
   await button(dialog, "Submit").click();
@@ -44,7 +45,7 @@ test("an answer that does not fit is asked for again, and cleared defaults stay 
   await field(dialog, "note").clear();
   await field(dialog, "Card").uncheck();
   await button(dialog, "Submit").click();
-  await shows(dialog.getByRole("alert"), "That answer does not fit.");
+  await dialog.getByText("Must have at least 2 characters.").waitFor();
   assert.equal(await field(dialog, "Your name").inputValue(), "I");
   await field(dialog, "Your name").fill("Ida");
   await page.keyboard.press("Enter");
@@ -76,6 +77,28 @@ test("an agent works while the person thinks, and a question that has changed is
   await answer("Pay 4 for tea?", "Submit");
   await answer("Wrap it?", "Decline");
   await becomes(outcome, ["tea", 4, "accept", "decline"]);
+});
+
+test("a half-written answer outlasts Escape, a disconnection and a change of the question", async (t) => {
+  const { site, page, dialog, outcome, answer } = await start(t, { flags: [] });
+  await button(page, "Tip").click();
+  await typeSlowly(field(dialog, "thanks"), "Ta");
+  await page.keyboard.press("Escape");
+  await becomes(outcome, { action: "cancel" });
+  await button(page, "Tip").click();
+  await dialog.waitFor();
+
+  await site.stop();
+  await shows(page.locator(".connection"), "Reconnecting…");
+  await answer("Tip 3?", "Submit");
+  await shows(dialog.getByRole("alert"), /Not connected/);
+  await site.resume();
+  await shows(page.locator(".connection"), "Live");
+  await site.agent.value("raise");
+  await answer("Tip 3?", "Submit");
+  await shows(dialog.getByRole("alert"), /The question has changed/);
+  await answer("Tip 4?", "Submit");
+  await becomes(outcome, { action: "accept", content: { thanks: "Ta", amount: 4, address: "1 Road\r\nTown" } });
 });
 
 test("questions follow the form for missing arguments", async (t) => {

@@ -21,7 +21,7 @@ const appHost = new AppHost({
     else showAppNotice("The call named no panel.", "warn");
   },
   "ui/resource-teardown"() {
-    appView.sendDraft?.();
+    appView.sendDraft();
     return appPoller.stop();
   },
 });

@@ -1,6 +1,8 @@
 /** @import { Address } from "../protocol.js" */
+/** @import { Turn } from "./operations.js" */
 /** @import { Part, Widget } from "./part.js" */
 import { arrange, html, newElementId, setAttributes, setText, textOf } from "./dom.js";
+import { reportFailure } from "./view.js";
 
 /** @param {Part} part @returns {Widget} */
 export function buttonWidget(part) {
@@ -32,6 +34,7 @@ export function switchWidget(part) {
   return {
     element: html("label", { class: "switch weight-3" }, control, label),
     control,
+    read: () => control.checked,
     update(props) {
       setText(label, props.label);
       setAttributes(control, { disabled: props.disabled, "aria-label": !props.label && "Switch" });
@@ -89,7 +92,7 @@ function followChoice(part, control, read, write) {
   };
   control.addEventListener("change", async () => {
     unanswered++;
-    await sendValue(part, part.view.gestures.addressOf(part), read());
+    await sendChoice(part, part.view.gestures.addressOf(part), read());
     unanswered--;
     show();
   });
@@ -97,16 +100,19 @@ function followChoice(part, control, read, write) {
 }
 
 /**
- * Writes a control's new value to its `bind`, then tells its handlers. Gives whether all of that succeeded.
+ * Writes a choice to its `bind`, then tells its handlers.
  * @param {Part} part @param {Address} at @param {unknown} value
  */
-export async function sendValue(part, at, value) {
+async function sendChoice(part, at, value) {
   const { view } = part;
-  view.operations.held.add(at);
-  const answers = await Promise.all([
-    ...(part.props.bind ? [view.input(at, value)] : []),
-    ...["input", "change"].filter((type) => part.wants(type)).map((type) => view.fire(at, { type, value })),
-  ]);
-  view.operations.held.delete(at);
-  return answers.every((done) => done?.result.success);
+  view.typing.edits++;
+  view.sendDraft();
+  const stored = part.props.bind && view.operations.request({ type: "input", at, value }).then(reportFailure);
+  await Promise.all([stored, announceChange(part, at, value)]);
+}
+
+/** @param {Part} part @param {Address} at @param {unknown} value @param {Turn} [turn] */
+export function announceChange(part, at, value, turn) {
+  const types = ["input", "change"].filter((type) => part.wants(type));
+  return Promise.all(types.map((type) => part.view.fire(part, at, { type, value }, turn)));
 }

@@ -1,86 +1,97 @@
-/** @import { Done, Question, QuestionAnswer } from "../protocol.js" */
-import { actionButton, html, newElementId, setText } from "./dom.js";
-import { schemaForm } from "./schema-form.js";
+// Modal dialogs, one in sight at a time. One that another has covered comes back, as it was, when that closes.
 
-/** @type {HTMLDialogElement | undefined} */
-let messageDialog;
+import { actionButton, html, newElementId } from "./dom.js";
+
+/** @typedef {{ element: HTMLDialogElement, focused: Element | null }} OpenDialog */
+
+/**
+ * The last is the one in sight.
+ * @type {OpenDialog[]}
+ */
+let openDialogs = [];
+let areDialogsConcealed = false;
+/**
+ * What gets the focus when the last of them has closed.
+ * @type {HTMLElement | null}
+ */
+let dialogOpener = null;
+let closeMessage = () => {};
 
 /**
  * Takes the place of the last message, so that a loop cannot bury the page.
  * @param {string} title @param {string} message
  */
 export function showMessage(title, message) {
-  messageDialog?.close();
-  const close = actionButton("Close", "primary", () => messageDialog?.close());
-  messageDialog = openDialog(title, message, html("div", { class: "actions" }, close));
+  closeMessage();
+  const button = actionButton("Close", "primary", () => closeMessage());
+  closeMessage = openDialog(title, message, html("div", { class: "actions" }, button));
 }
 
 /**
- * Stays open, with what was typed, until the call succeeds or the person gives up.
- * @param {NonNullable<Done["form"]>} form @param {(answers: object) => Promise<Done | null>} call
+ * Gives the function that closes it.
+ * @param {string} title @param {string} text @param {HTMLElement} content
+ * @param {() => void} [dismissed] Runs if the browser closes it, as for Escape.
  */
-export function askForArguments({ tool, description = "", schema }, call) {
-  const failure = html("p", { class: "failure", role: "alert" });
-  const form = schemaForm(tool, schema, "Submit", async (answers) => {
-    setText(failure, "");
-    const done = await call(answers);
-    if (done?.result.success) dialog.close();
-    else setText(failure, done?.result.error ?? "That did not work.");
-  });
-  form.actions.before(failure);
-  form.actions.prepend(actionButton("Cancel", "secondary", () => dialog.close()));
-  const dialog = openDialog(wordsOf(tool), description, form.element);
-  return new Promise((resolve) => dialog.addEventListener("close", resolve));
-}
-
-/**
- * Closing the dialog in any way but by Submit or Decline is the answer `cancel`.
- * @param {Question["params"]} question
- * @param {object} [refused] What the person gave before, if the server did not take it.
- * @returns {Promise<QuestionAnswer>}
- */
-export function askQuestion({ message, requestedSchema }, refused) {
-  /** @type {QuestionAnswer} */
-  let answer = { action: "cancel" };
-  /** @param {QuestionAnswer} given */
-  const closeWith = (given) => {
-    answer = given;
-    dialog.close();
-  };
-  /** @type {[string, unknown][]} */
-  const defaults = Object.entries(requestedSchema.properties).map(([key, property]) => [key, property.default]);
-  const initial = new Map([...defaults, ...Object.entries(refused ?? {}).filter(([, value]) => value !== undefined)]);
-  const accept = async (/** @type {object} */ content) => closeWith({ action: "accept", content });
-  const form = schemaForm("Answer", requestedSchema, "Submit", accept, initial);
-  if (refused) form.actions.before(html("p", { class: "failure", role: "alert" }, "That answer does not fit."));
-  form.actions.prepend(
-    actionButton("Cancel", "secondary", () => dialog.close()),
-    actionButton("Decline", "secondary", () => closeWith({ action: "decline" })),
-  );
-  const dialog = openDialog("Question", message, form.element);
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(answer)));
-}
-
-/** @param {string} title @param {string} text @param {HTMLElement} content */
-function openDialog(title, text, content) {
+export function openDialog(title, text, content, dismissed) {
   const heading = html("h2", { id: newElementId() }, title);
   const lead = text && html("p", { class: "dialog-text" }, text);
-  const dialog = html("dialog", { class: "dialog", "aria-labelledby": heading.id }, heading, lead, content);
-  dialog.addEventListener("close", () => dialog.remove());
-  document.body.append(dialog);
-  dialog.showModal();
-  return dialog;
+  const element = html("dialog", { class: "dialog", "aria-labelledby": heading.id }, heading, lead, content);
+  const close = () => changeDialogs(() => (openDialogs = openDialogs.filter((own) => own.element !== element)));
+  element.addEventListener("close", () => {
+    // The event comes late, and also for one that was only covered.
+    if (element.open || !element.isConnected) return;
+    close();
+    dismissed?.();
+  });
+  if (!openDialogs.length) dialogOpener = focusOutsideDialogs();
+  changeDialogs(() => (openDialogs = [...openDialogs, { element, focused: null }]));
+  return close;
 }
 
-/**
- * `add_task` and `addTask` both give "Add task".
- * @param {string} name
- */
-function wordsOf(name) {
-  const words = name
-    .replace(/([a-z\d])([A-Z])/g, "$1 $2")
-    .replaceAll("_", " ")
-    .trim()
-    .toLowerCase();
-  return words.charAt(0).toUpperCase() + words.slice(1);
+export function concealDialogs() {
+  changeDialogs(() => (areDialogsConcealed = true));
+}
+
+export function revealDialogs() {
+  changeDialogs(() => (areDialogsConcealed = false));
+}
+
+/** Tells nobody, so whatever was waiting for an answer goes no further. */
+export function discardDialogs() {
+  changeDialogs(() => (openDialogs = []));
+  dialogOpener = null;
+}
+
+/** What has the focus, or will have it once the dialogs have closed. */
+export function focusOutsideDialogs() {
+  if (openDialogs.length) return dialogOpener;
+  const focused = document.activeElement;
+  return focused instanceof HTMLElement && focused !== document.body ? focused : null;
+}
+
+/** @param {HTMLElement} element */
+export function setFocusOutsideDialogs(element) {
+  if (openDialogs.length) dialogOpener = element;
+  else element.focus({ preventScroll: true });
+}
+
+/** @param {() => void} change */
+function changeDialogs(change) {
+  const inSight = () => (areDialogsConcealed ? undefined : openDialogs.at(-1));
+  const before = inSight();
+  change();
+  const after = inSight();
+  if (before === after) return;
+  if (before) {
+    before.focused = document.activeElement;
+    before.element.close();
+    before.element.remove();
+  }
+  if (after) {
+    document.body.append(after.element);
+    after.element.showModal();
+    if (after.focused instanceof HTMLElement) after.focused.focus();
+  } else if (!openDialogs.length) {
+    dialogOpener?.focus({ preventScroll: true });
+  }
 }

@@ -52,10 +52,19 @@ export function textOf(value) {
   return typeof value === "object" ? JSON.stringify(value) : String(value);
 }
 
-/** @param {Content} label @param {string} variant @param {() => void} action */
+/**
+ * While a promise that `action` gave is pending, the button is busy and takes no click.
+ * @param {Content} label @param {string} variant @param {() => unknown} action
+ */
 export function actionButton(label, variant, action) {
   const button = html("button", { type: "button", class: "button", "data-variant": variant }, label);
-  button.addEventListener("click", action);
+  button.addEventListener("click", () => {
+    if (button.ariaBusy || button.ariaDisabled === "true") return;
+    const outcome = action();
+    if (!(outcome instanceof Promise)) return;
+    button.ariaBusy = "true";
+    outcome.finally(() => (button.ariaBusy = null));
+  });
   return button;
 }
 

@@ -1,117 +1,180 @@
-import { html, textOf } from "./dom.js";
+import { html, setText, textOf } from "./dom.js";
+import { NUMBER_KEYBOARD, numberText, readNumber } from "./number-entry.js";
+import { plainSchema } from "./schema-rules.js";
 
 /**
  * @typedef {object} Editor
  * @property {HTMLElement} control
  * @property {() => unknown} read Gives `undefined` if it is blank, and throws if it cannot be understood.
- * @property {string} [hint]
+ * @property {() => unknown} save What has been entered, whether or not it can be understood.
+ * @property {(saved: unknown) => void} restore Takes what it can of that, which may be from another kind of editor.
+ * @property {"" | []} [empty] The value that it shows when it is blank, if its type has one.
+ * @property {Node | string} [hint]
  */
 
 /** @typedef {{ value: unknown, title: string }} Choice */
 
 /** @type {Record<string, string>} */
-const INPUT_TYPE_OF_FORMAT = { email: "email", uri: "url", date: "date" };
+const INPUT_TYPE_OF_FORMAT = { email: "email", uri: "url", date: "date", password: "password" };
 
 /**
- * The control for one property of a JSON Schema.
- * @param {any} property @param {boolean} isRequired @param {unknown} initial @returns {Editor}
+ * The control for one property of a JSON Schema. It starts with the default, so that it shows what would be sent.
+ * @param {any} property A plain schema. @param {any} root @param {string | null} blank What no choice is called.
+ * @returns {Editor}
  */
-export function editorFor(property, isRequired, initial) {
-  const placeholder = initial === undefined ? textOf(property.default) : "";
+export function editorFor(property, root, blank) {
+  const initial = property.default ?? undefined;
   const choices = choicesOf(property);
-  if (choices) {
-    const blank = placeholder ? `Default (${placeholder})` : isRequired ? "Choose…" : "None";
-    return singleChoiceEditor(choices, blank, initial);
-  }
-  const itemChoices = property.type === "array" && property.items?.type !== "boolean" && choicesOf(property.items ?? {});
-  if (itemChoices) return multipleChoiceEditor(itemChoices, isRequired, initial);
-  if (property.type === "number" || property.type === "integer") return numberEditor(property, placeholder, initial);
-  if (property.type === "string") return stringEditor(property, placeholder, initial);
-  return jsonEditor(property, placeholder, initial);
+  if (choices) return singleChoiceEditor(choices, blank, initial);
+  const [type, items] = [soleType(property), plainSchema(property.items, root)];
+  if (type === "number" || type === "integer") return numberEditor(initial);
+  if (type === "string") return stringEditor(property, initial);
+  if (type !== "array") return jsonEditor(property, initial);
+
+  const itemChoices = soleType(items) !== "boolean" && choicesOf(items);
+  if (itemChoices) return multipleChoiceEditor(itemChoices, initial);
+  const isLine = (/** @type {unknown} */ item) => item !== null && /^.*\S.*$/.test(String(item));
+  const isPlain = ["string", "number", "integer"].includes(String(items.type)) && (initial ?? []).every?.(isLine);
+  return isPlain ? linesEditor(soleType(items) === "string", initial) : { ...jsonEditor(property, initial), empty: [] };
+}
+
+/**
+ * Its one type other than null.
+ * @param {{ type?: string[] }} schema
+ */
+function soleType({ type = [] }) {
+  const types = type.filter((own) => own !== "null" && !(own === "integer" && type.includes("number")));
+  return types.length === 1 ? types[0] : undefined;
 }
 
 /** @param {any} schema @returns {Choice[] | undefined} */
-function choicesOf({ type, enum: listed, enumNames, oneOf, anyOf }) {
+function choicesOf(schema) {
   /** @type {any[] | undefined} */
-  const branches = oneOf ?? anyOf;
-  if (branches?.every((branch) => branch.const !== undefined)) {
-    return branches.map((branch) => ({ value: branch.const, title: branch.title ?? textOf(branch.const) }));
-  }
+  const branches = (schema.oneOf ?? schema.anyOf)?.filter((/** @type {any} */ branch) => branch.type !== "null");
   /** @type {unknown[] | undefined} */
-  const values = listed ?? (type === "boolean" ? [true, false] : undefined);
-  return values?.map((value, index) => ({ value, title: enumNames?.[index] ?? textOf(value) }));
+  const values = schema.enum ?? (soleType(schema) === "boolean" ? [true, false] : undefined);
+  const choices = branches?.every((branch) => branch.const !== undefined)
+    ? branches.map((branch) => ({ value: branch.const, title: branch.title ?? textOf(branch.const) }))
+    : values?.map((value, index) => ({ value, title: schema.enumNames?.[index] ?? textOf(value) }));
+  return choices?.filter(({ value }) => value !== null);
 }
 
-/** @param {Choice[]} choices @param {string} blank @param {unknown} initial @returns {Editor} */
+/** @param {Choice[]} choices @param {string | null} blank @param {unknown} initial @returns {Editor} */
 function singleChoiceEditor(choices, blank, initial) {
   const options = choices.map(({ title }) => html("option", {}, title));
-  const control = html("select", {}, html("option", { value: "" }, blank), ...options);
-  control.selectedIndex = choices.findIndex(({ value }) => value === initial) + 1;
-  return { control, read: () => choices[control.selectedIndex - 1]?.value };
+  const control = html("select", {}, html("option", { value: "" }, blank ?? "Choose…"), ...options);
+  const read = () => choices[options.findIndex((option) => option.selected)]?.value;
+  /** @param {unknown} wanted */
+  const restore = (wanted) => {
+    const option = options[choices.findIndex(({ value }) => JSON.stringify(value) === JSON.stringify(wanted))];
+    if (option) option.selected = true;
+    else if (control.length > options.length) control.selectedIndex = 0;
+  };
+  restore(initial);
+  if (blank === null && read() !== undefined) control.remove(0);
+  return { control, read, save: read, restore };
 }
 
-/** @param {Choice[]} choices @param {boolean} isRequired @param {unknown} initial @returns {Editor} */
-function multipleChoiceEditor(choices, isRequired, initial) {
-  const boxes = choices.map(({ value }) =>
-    html("input", { type: "checkbox", checked: Array.isArray(initial) && initial.includes(value) }),
-  );
+/** @param {Choice[]} choices @param {unknown} initial @returns {Editor} */
+function multipleChoiceEditor(choices, initial) {
+  const boxes = choices.map(() => html("input", { type: "checkbox" }));
   const labels = choices.map(({ title }, index) => html("label", {}, boxes[index], title));
-  const read = () => {
-    const chosen = choices.filter((_, index) => boxes[index].checked).map(({ value }) => value);
-    // Leaving it out would bring back the default that the person has just cleared.
-    return chosen.length || isRequired || initial ? chosen : undefined;
+  const save = () => choices.filter((_, index) => boxes[index].checked).map(({ value }) => value);
+  /** @param {unknown} chosen */
+  const restore = (chosen) => {
+    if (Array.isArray(chosen)) choices.forEach(({ value }, index) => (boxes[index].checked = chosen.includes(value)));
   };
-  return { control: html("div", { class: "choices", role: "group", tabindex: -1 }, ...labels), read };
+  restore(initial);
+  const control = html("div", { class: "choices", role: "group", tabindex: -1 }, ...labels);
+  return { control, read: () => (save().length ? save() : undefined), save, restore, empty: [] };
 }
 
-/** @param {any} property @param {string} placeholder @param {unknown} initial @returns {Editor} */
-function numberEditor({ type, minimum, maximum }, placeholder, initial) {
-  const step = type === "number" ? "any" : 1;
-  const control = html("input", { type: "number", step, min: minimum, max: maximum, placeholder });
-  control.value = textOf(initial);
-  return { control, read: () => (validText(control) ? Number(control.value) : undefined) };
+/** @param {unknown} initial @returns {Editor} */
+function numberEditor(initial) {
+  const control = html("input", { inputmode: NUMBER_KEYBOARD, autocomplete: "off" });
+  const text = typeof initial === "number" ? numberText(initial) : "";
+  return textEditor(control, text, (typed) => readNumber(typed) ?? undefined);
 }
 
-/** @param {any} property @param {string} placeholder @param {unknown} initial @returns {Editor} */
-function stringEditor({ maxLength, format }, placeholder, initial) {
-  const control =
-    maxLength > 1000
-      ? html("textarea", { rows: 3, placeholder })
-      : html("input", { type: INPUT_TYPE_OF_FORMAT[format], placeholder, autocomplete: "off" });
-  control.value = textOf(initial);
-  return { control, read: () => validText(control) || (initial === undefined ? undefined : "") };
+/** @param {any} property @param {unknown} initial @returns {Editor} */
+function stringEditor({ maxLength, format }, initial) {
+  const text = textOf(initial);
+  const special = html("input", { type: INPUT_TYPE_OF_FORMAT[format], autocomplete: "off" });
+  special.value = text;
+  // An `input` would turn line breaks into spaces, and a date field would drop a default that it cannot read.
+  const control = special.type !== "text" && special.value === text ? special : growingField(maxLength > 1000 ? 3 : 1);
+  const read = (/** @type {string} */ typed) => {
+    if (!control.validity.valid) throw new Error(control.validationMessage);
+    return typed || undefined;
+  };
+  return { ...textEditor(control, text, read), empty: "" };
 }
 
-/** @param {HTMLInputElement | HTMLTextAreaElement} control */
-function validText(control) {
-  if (!control.validity.valid) throw new Error(control.validationMessage);
-  return control.value;
+/** @param {boolean} isText @param {any[]} initial @returns {Editor} */
+function linesEditor(isText, initial = []) {
+  const read = (/** @type {string} */ typed) => {
+    const lines = typed.split("\n").filter((line) => line.trim());
+    return lines.length ? (isText ? lines : lines.map(readNumber)) : undefined;
+  };
+  const text = (isText ? initial : initial.map(numberText)).join("\n");
+  return { ...textEditor(growingField(2), text, read), empty: [], hint: "One a line" };
 }
 
-/** @param {any} property @param {string} placeholder @param {unknown} initial @returns {Editor} */
-function jsonEditor({ type, items }, placeholder, initial) {
-  const control = html("textarea", { rows: 2, placeholder, spellcheck: "false" });
-  control.value = JSON.stringify(initial) ?? "";
-  const isPlainList = type === "array" && ["string", "number", "integer"].includes(items?.type);
-  const read = () => {
-    const text = control.value.trim();
-    if (!text) return undefined;
-    if (isPlainList && !text.startsWith("[")) {
-      return text
-        .split(/\s*\n\s*/)
-        .map((line) => (items.type === "string" ? line : parseAnswer(line, "Write one number a line.")));
+/** @param {{ type?: string[] }} property @param {unknown} initial @returns {Editor} */
+function jsonEditor({ type }, initial) {
+  const takesString = type?.includes("string") ?? true;
+  const read = (/** @type {string} */ typed) => {
+    if (!typed.trim()) return undefined;
+    try {
+      const value = JSON.parse(typed);
+      const isOfType = type?.some((own) => own.replace("integer", "number") === jsonTypeOf(value)) ?? true;
+      return isOfType || !takesString ? value : typed;
+    } catch {
+      if (takesString) return typed;
+      throw new Error("This is not valid JSON.");
     }
-    return parseAnswer(text, type && "This is not valid JSON.");
   };
-  return { control, read, hint: isPlainList ? "One a line" : type ? "JSON" : "JSON or text" };
+  const editor = textEditor(growingField(2), JSON.stringify(initial) ?? "", read);
+  editor.control.spellcheck = false;
+  if (!takesString) return { ...editor, hint: "JSON" };
+
+  // Here 12345 could be meant either way, so the hint says which way it goes.
+  const hint = new Text();
+  const explain = () => {
+    const kind = jsonTypeOf(editor.read());
+    const reading = kind === "string" ? "Sent as text" : `Sent as a JSON ${kind}; quotes would make it text`;
+    setText(hint, kind === "undefined" ? "JSON or text" : reading);
+  };
+  editor.control.addEventListener("input", explain);
+  explain();
+  return { ...editor, restore: (saved) => (editor.restore(saved), explain()), hint, empty: "" };
 }
 
-/** @param {string} text @param {string} [complaint] Without one, what is not JSON is taken as text. */
-function parseAnswer(text, complaint) {
-  try {
-    return JSON.parse(text);
-  } catch {
-    if (complaint) throw new Error(complaint);
-    return text;
-  }
+/** @param {unknown} value */
+function jsonTypeOf(value) {
+  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+}
+
+/**
+ * @param {HTMLInputElement | HTMLTextAreaElement} control @param {string} initial @param {(typed: string) => unknown} read
+ * @returns {Editor}
+ */
+function textEditor(control, initial, read) {
+  control.value = initial;
+  // A text area changes \r\n to \n, and a default that nobody has touched should go back as it came.
+  const shown = control.value;
+  return {
+    control,
+    read: () => read(control.value === shown ? initial : control.value),
+    save: () => control.value,
+    restore: (saved) => typeof saved === "string" && (control.value = saved),
+  };
+}
+
+/**
+ * In one that starts as a single line, Enter submits and Shift+Enter breaks the line.
+ * @param {number} rows
+ */
+function growingField(rows) {
+  return html("textarea", { rows, enterkeyhint: rows === 1 && "go", autocomplete: "off" });
 }

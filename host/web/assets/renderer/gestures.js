@@ -1,10 +1,24 @@
 /** @import { Address, ControlEvent } from "../protocol.js" */
+/** @import { Turn } from "./operations.js" */
 /** @import { View } from "./view.js" */
 import { Part } from "./part.js";
+import { guardPresses, isDoublePress, watchWording } from "./press-guard.js";
 
 /** These mean more in NXML than in the DOM, so the controls send them themselves. */
 const CONTROLS_OWN_EVENTS = ["change", "input", "submit"];
 const DOM_EVENT_NAMES = new Map([["doubleclick", "dblclick"]]);
+
+/**
+ * A press of a control, and the quick repeats of it.
+ * @typedef {object} Burst
+ * @property {Part} part
+ * @property {string} type
+ * @property {number} edits How many edits had been typed in the view when it began.
+ * @property {number} unanswered
+ * @property {boolean} isSpent Whether a press has done something that those waiting cannot have meant to do again.
+ * @property {boolean} hasEntered Whether a press has used up what was typed.
+ * @property {() => boolean} isUnchanged
+ */
 
 /** Turns DOM events into the panel's. There is one listener a type for the whole view, however many rows it has. */
 export class Gestures {
@@ -15,10 +29,16 @@ export class Gestures {
    * @type {Map<Part, Address>}
    */
   #pressed = new Map();
+  /** @type {Burst | null} */
+  #burst = null;
 
   /** @param {View} view */
   constructor(view) {
     this.#view = view;
+    guardPresses((control) => {
+      const part = Part.around(control);
+      return part?.widget.element === control ? part.watchMeaning() : watchWording(control);
+    });
     view.element.addEventListener("pointerdown", (event) => this.#press(event), true);
     view.element.addEventListener("keydown", (event) => this.#pressKey(event), true);
     // A label's click is followed by one on its control, and then by `change`.
@@ -73,20 +93,64 @@ export class Gestures {
   }
 
   /** @param {string} type @param {Event} event */
-  async #hear(type, event) {
+  #hear(type, event) {
     const part = listenerOf(type, event);
     if (!part) return;
-    const { element, control } = part.widget;
     const view = this.#view;
     // What was just typed may be about to enable it.
-    if (part.props.disabled && !view.sendDraft && !view.operations.hasInput) return;
-
-    const isClick = type === "click";
-    if (isClick) element?.setAttribute("aria-busy", "true");
-    const address = isClick ? this.addressOf(part) : part.address();
-    await view.fire(address, describeEvent(type, event, control), () => !part.props.disabled);
-    if (isClick) element?.removeAttribute("aria-busy");
+    if (part.props.disabled && !view.typing.hasDraft && !view.operations.hasInput) return;
+    const described = describeEvent(type, event, part.widget.read?.());
+    if (type === "click" || (described.key === "Enter" && type !== "keyup")) this.operate(part, described);
+    else view.fire(part, part.address(), described, { prepare: () => !part.props.disabled });
   }
+
+  /**
+   * Fires a click or an Enter. A repeat waits for the answer to the press before it, and then counts as a press of its
+   * own, as a counter needs. It is dropped if that press failed, asked something, used up what was typed, or changed or
+   * disabled the control.
+   * @param {Part} part @param {ControlEvent} event
+   */
+  operate(part, event) {
+    const { typing } = this.#view;
+    const last = this.#burst;
+    const isSame = last?.part === part && last.type === event.type && last.edits === typing.edits;
+    const isRepeat = isSame && (last.unanswered ? last.isUnchanged() : last.hasEntered && isDoublePress());
+    const burst = (this.#burst = isRepeat ? last : newBurst(part, event.type, typing.edits));
+    let { clearings } = typing;
+    /** @type {Turn} */
+    const turn = {
+      isPatient: isRepeat,
+      prepare: (message) => {
+        ({ clearings } = typing);
+        if (!isRepeat) return !part.props.disabled;
+        // The press before may have renamed its row.
+        Object.assign(message.at, part.address());
+        return !part.props.disabled && !burst.isSpent && !burst.hasEntered && burst.isUnchanged();
+      },
+      ended: (done) => {
+        if (--burst.unanswered === 0) part.widget.element?.removeAttribute("aria-busy");
+        burst.isSpent ||= !done?.result.success || Boolean(done.form);
+        burst.hasEntered ||=
+          Boolean(done?.result.success) && (event.type === "submit" || typing.clearings !== clearings);
+      },
+    };
+    burst.unanswered++;
+    if (event.type === "click") part.widget.element?.setAttribute("aria-busy", "true");
+    this.#view.fire(part, this.addressOf(part), event, turn);
+  }
+
+  /**
+   * A control that a call disables while it waits is not to be pressed again when that ends.
+   * @param {Part} part
+   */
+  noticeDisabled(part) {
+    if (this.#burst?.part === part && !this.#view.operations.hasInput) this.#burst.isSpent = true;
+  }
+}
+
+/** @param {Part} part @param {string} type @param {number} edits @returns {Burst} */
+function newBurst(part, type, edits) {
+  return { part, type, edits, unanswered: 0, isSpent: false, hasEntered: false, isUnchanged: part.watchMeaning() };
 }
 
 /** @param {string} type @param {Event} event */
@@ -100,16 +164,8 @@ function listenerOf(type, { target }) {
   return null;
 }
 
-/** @param {string} type @param {Event} event @param {HTMLElement} [control] @returns {ControlEvent} */
-function describeEvent(type, event, control) {
+/** @param {string} type @param {Event} event @param {unknown} value @returns {ControlEvent} */
+function describeEvent(type, event, value) {
   const { key, shiftKey, ctrlKey, altKey, metaKey } = /** @type {KeyboardEvent} */ (event);
-  const isField = control instanceof HTMLInputElement || control instanceof HTMLTextAreaElement;
-  return { type, key, shiftKey, ctrlKey, altKey, metaKey, value: isField ? fieldValue(control) : undefined };
-}
-
-/** @param {HTMLInputElement | HTMLTextAreaElement} field */
-export function fieldValue(field) {
-  if (field instanceof HTMLInputElement && field.type === "checkbox") return field.checked;
-  if (field.type === "number") return field.value === "" ? null : Number(field.value);
-  return field.value;
+  return { type, key, shiftKey, ctrlKey, altKey, metaKey, value };
 }

@@ -1,10 +1,19 @@
 /** @import { Address, Done, ToServer } from "../protocol.js" */
 
 /**
+ * What an operation needs to decide at the moment that it is sent or answered, before the next one goes.
+ * @typedef {object} Turn
+ * @property {boolean} [isPatient] It is not sent until all before it have been answered.
+ * @property {(message: any) => boolean} [prepare] May amend the message. Gives whether it is still wanted.
+ * @property {(done: Done | null) => void} [ended]
+ */
+
+/**
  * @typedef {object} Operation
  * @property {Extract<ToServer, { id: number }>} message
  * @property {(done: Done | null) => void} resolve
- * @property {() => boolean} isWanted
+ * @property {Turn} turn
+ * @property {boolean} [isOutdated] The panel was edited while it was on its way.
  */
 
 /** @typedef {{ type: Operation["message"]["type"], [field: string]: unknown }} OperationRequest */
@@ -20,7 +29,8 @@ export class Operations {
   #send;
 
   /**
-   * Addresses that were taken and may yet be used. They follow their rows through renames.
+   * Addresses that were taken and may yet be used. They follow their rows through renames, and their controls
+   * through edits of the panel.
    * @type {Set<Address>}
    */
   held = new Set();
@@ -33,15 +43,18 @@ export class Operations {
   /**
    * Gives `null` if the operation was dropped unsent. Only inputs wait for a connection: a click that took effect
    * minutes later would be a surprise.
-   * @param {OperationRequest} request
-   * @param {() => boolean} isWanted Asked when its turn comes.
+   * @param {OperationRequest} request @param {Turn} turn
    * @returns {Promise<Done | null>}
    */
-  request(request, isWanted = () => true) {
+  request(request, turn = {}) {
     const message = /** @type {Operation["message"]} */ ({ ...request, id: ++this.#lastId });
-    if (!this.#isOnline && message.type !== "input") return Promise.resolve(failedDone(message.id, NOT_SENT));
-    return new Promise((resolve) => {
-      this.#waiting.push({ message, resolve, isWanted });
+    return new Promise((settle) => {
+      const resolve = (/** @type {Done | null} */ done) => {
+        turn.ended?.(done);
+        settle(done);
+      };
+      if (!this.#isOnline && message.type !== "input") return resolve(failedDone(message.id, NOT_SENT));
+      this.#waiting.push({ message, resolve, turn });
       this.#advance();
     });
   }
@@ -56,10 +69,15 @@ export class Operations {
     const operation = this.#sent.get(done.id);
     if (!operation) return;
     this.#sent.delete(done.id);
+    if (operation.isOutdated && done.result.code === "CONFLICT") {
+      this.#waiting.push({ ...operation, isOutdated: false });
+      this.#waiting.sort((one, other) => one.message.id - other.message.id);
+      return this.#advance();
+    }
     if (done.renamed) this.#rename(new Map(done.renamed));
-    operation.resolve(done);
     // A click behind a refused input would act on a value other than the one that the person saw.
     if (isInput(operation) && !done.result.success) this.#dropClicks(() => null);
+    operation.resolve(done);
     this.#advance();
   }
 
@@ -79,6 +97,26 @@ export class Operations {
     this.#sent.clear();
   }
 
+  /** Abandons everything. Whoever waits for an answer waits for ever, and so does nothing more. */
+  clear() {
+    this.#isOnline = false;
+    this.#waiting = [];
+    this.#sent.clear();
+    this.held.clear();
+  }
+
+  /**
+   * Carries addresses over to an edited panel. One whose control is gone stays as it is, and the server refuses it.
+   * @param {string} before @param {string} source @param {Map<number, number | undefined>} numbers From old to new.
+   */
+  follow(before, source, numbers) {
+    for (const address of this.#addresses([...this.#waiting, ...this.#sent.values()])) {
+      const component = address.source === before ? numbers.get(address.component) : undefined;
+      if (component !== undefined) Object.assign(address, { source, component });
+    }
+    for (const operation of this.#sent.values()) operation.isOutdated = "at" in operation.message;
+  }
+
   /** @param {(id: number) => Done | null} answer */
   #dropClicks(answer) {
     for (const operation of this.#waiting) if (!isInput(operation)) operation.resolve(answer(operation.message.id));
@@ -87,9 +125,10 @@ export class Operations {
 
   #advance() {
     while (this.#isOnline && ![...this.#sent.values()].some(isInput)) {
-      const operation = this.#waiting.shift();
-      if (!operation) return;
-      if (operation.isWanted()) {
+      const [operation] = this.#waiting;
+      if (!operation || (operation.turn.isPatient && this.#sent.size)) return;
+      this.#waiting.shift();
+      if (operation.turn.prepare?.(operation.message) ?? true) {
         this.#sent.set(operation.message.id, operation);
         this.#send(operation.message);
       } else {
@@ -100,10 +139,14 @@ export class Operations {
 
   /** @param {Map<string, string>} names */
   #rename(names) {
-    const queued = this.#waiting.flatMap(({ message }) => ("at" in message ? [message.at] : []));
-    for (const address of new Set([...this.held, ...queued])) {
+    for (const address of this.#addresses(this.#waiting)) {
       address.rows = address.rows.map((row) => names.get(row) ?? row);
     }
+  }
+
+  /** @param {Operation[]} operations */
+  #addresses(operations) {
+    return new Set([...this.held, ...operations.flatMap(({ message }) => ("at" in message ? [message.at] : []))]);
   }
 }
 
@@ -113,6 +156,14 @@ export const NOT_ANSWERED = "The connection was lost before the answer came. Che
 /** @param {Operation} operation */
 function isInput(operation) {
   return operation.message.type === "input";
+}
+
+/**
+ * Whether it failed for want of a connection, and not because the server refused it.
+ * @param {Done | null} done
+ */
+export function wasCutOff(done) {
+  return done?.result.success === false && !done.result.code;
 }
 
 /** @param {number} id @param {string} error @returns {Done} */

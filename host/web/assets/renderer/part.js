@@ -1,6 +1,7 @@
 /** @import { Address, Patch, Props, ViewNode } from "../protocol.js" */
 /** @import { View } from "./view.js" */
 import { arrange } from "./dom.js";
+import { watchWording } from "./press-guard.js";
 import { applyStyles } from "./styles.js";
 import { widgetFor } from "./widgets.js";
 
@@ -15,6 +16,7 @@ import { widgetFor } from "./widgets.js";
  * @property {(props: Props) => Record<string, string | undefined> | void} [update] May give CSS for the element.
  * @property {() => void} [settle] Runs once its children are in place.
  * @property {(value: unknown) => void} [setValue]
+ * @property {() => unknown} [read] The value that its events carry.
  */
 
 /** @type {WeakMap<Node, Part>} */
@@ -58,6 +60,7 @@ export class Part {
     const own = this.widget.update?.(props);
     if (this.widget.element) applyStyles(this, own ?? {});
     if (props.events) this.view.gestures.listenFor(props.events);
+    if (props.disabled) this.view.gestures.noticeDisabled(this);
   }
 
   /** @param {Patch} patch */
@@ -137,12 +140,51 @@ export class Part {
   }
 
   /** @param {Address} address */
-  isAt({ component, rows }) {
-    return this.props.component === component && this.address().rows.every((row, depth) => row === rows[depth]);
+  isAt({ source, component, rows }) {
+    const isSameComponent = this.view.source === source && this.props.component === component;
+    return isSameComponent && this.address().rows.every((row, depth) => row === rows[depth]);
+  }
+
+  /** A name for a control that outlasts an edit of the panel. */
+  get name() {
+    return [identityOf(this), ...this.address().rows].join("/");
+  }
+
+  /** Whether it is still in the view. */
+  get isAttached() {
+    return this.lineage().every((part) => part.parent?.children.includes(part) ?? true);
+  }
+
+  /**
+   * Takes the place of a new part that stands for the same control, so that its text and cursor come along.
+   * @param {Part} successor
+   */
+  replace(successor) {
+    const parent = /** @type {Part} */ (successor.parent);
+    parent.children[parent.children.indexOf(successor)] = this;
+    this.parent = parent;
+    this.become(successor);
+    parent.invalidate();
+  }
+
+  /**
+   * Gives a function that says whether pressing it would still do what it does now. A row that is named after its
+   * content is renamed by its own counter, and stays the same row for as long as it has the same words.
+   */
+  watchMeaning() {
+    const { name, widget } = this;
+    const row = this.lineage().find((part) => part.type === "row");
+    const rowElements = row ? row.#content([]) : [];
+    const rowWordings = rowElements.map(watchWording);
+    const hasSameLabel = widget.control && widget.element ? watchWording(widget.element) : () => true;
+    return () =>
+      Boolean(widget.element?.isConnected) &&
+      hasSameLabel() &&
+      (this.name === name || (rowWordings.length > 0 && rowWordings.every((isSame) => isSame())));
   }
 }
 
 /** @param {ViewNode} node */
 function identityOf({ type, props }) {
-  return `${type} ${props?.row ?? props?.component ?? ""}`;
+  return `${type} ${props?.row ?? props?.identity ?? props?.component ?? ""}`;
 }

@@ -44,6 +44,7 @@ export function applyStyles(part, own) {
     // A button may not hold other controls, and a box might.
     const role = part.widget.slot && part.type !== "Text" ? "group" : "button";
     setAttributes(element, { tabindex: isClickable && 0, role: isClickable && role });
+    element.ariaDisabled = isClickable && part.props.disabled ? "true" : null;
   }
   // The keyboard must be able to reach whatever scrolls.
   if (!control && /auto|scroll/.test(element.style.overflowX + element.style.overflowY)) element.tabIndex = 0;

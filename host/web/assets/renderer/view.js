@@ -1,14 +1,18 @@
-/** @import { Address, ControlEvent, Done, ToPage, ToServer } from "../protocol.js" */
+/** @import { Address, ControlEvent, Done, ToPage, ToServer, ViewNode } from "../protocol.js" */
+/** @import { Turn } from "./operations.js" */
 import { runCommand } from "./commands.js";
-import { askForArguments } from "./dialogs.js";
+import { concealDialogs, discardDialogs, revealDialogs } from "./dialogs.js";
 import { html, setText } from "./dom.js";
 import { showEmitted } from "./emitted.js";
+import { FocusKeeper } from "./focus.js";
 import { Gestures } from "./gestures.js";
 import { Operations } from "./operations.js";
 import { Part } from "./part.js";
-import { requestAndAnswer } from "./questions.js";
+import { askForArguments, requestAndAnswer } from "./questions.js";
+import { formDrafts } from "./schema-form.js";
 import { onBreakpoint } from "./tailwind.js";
-import { showToast } from "./toasts.js";
+import { showToast, toastArea } from "./toasts.js";
+import { Typing } from "./typing.js";
 
 /** A live panel: it draws what the server sends, and sends what the person does. It knows no transport. */
 export class View {
@@ -23,19 +27,11 @@ export class View {
    * @type {Set<Part>}
    */
   untidy = new Set();
-  /**
-   * Sends what is being typed now, without waiting for the pause.
-   * @type {(() => void) | null}
-   */
-  sendDraft = null;
+  typing = new Typing();
 
   #root;
   #busy = html("div", { class: "busy", role: "status" });
-  /**
-   * A control that had the focus when its row was redrawn.
-   * @type {{ part: Part, address: Address } | null}
-   */
-  #displaced = null;
+  #focus = new FocusKeeper(this);
 
   /**
    * @param {(message: ToServer) => void} send
@@ -45,10 +41,9 @@ export class View {
     this.send = send;
     this.linkToPanel = linkToPanel;
     this.operations = new Operations(send);
-    this.element = html("div", { class: "view" }, this.#busy);
+    this.element = html("div", { class: "view" });
     this.gestures = new Gestures(this);
     this.#root = new Part({ type: "Column", props: { gap: "md" } }, null, this);
-    this.element.append(/** @type {HTMLElement} */ (this.#root.widget.element));
     onBreakpoint(() => {
       for (const part of this.#root.walk()) if (part.props.className) part.setProps(part.props);
     });
@@ -58,32 +53,32 @@ export class View {
   receive(message) {
     switch (message.type) {
       case "view":
-        this.source = message.source;
-        this.#change(() => this.#root.become({ type: "Column", props: this.#root.props, children: [message.root] }));
-        this.operations.resume();
+        this.#show(message.source, message.root);
         break;
       case "patch":
-        this.#change(() => this.#root.children[0].patch(message.patch));
+        this.change(() => this.#root.children[0].patch(message.patch));
         break;
       case "done":
         this.operations.settle(message);
-        if (message.renamed) this.#restoreFocus();
+        if (message.renamed) this.#focus.reclaim();
         break;
       case "status":
         setText(this.#busy, message.busy.length ? `Waiting for ${[...new Set(message.busy)].join(", ")}…` : "");
         break;
       case "locals":
         this.locals = message.locals;
+        this.typing.clearings++;
         break;
       case "event":
         showEmitted(message.name, message.payload, this.linkToPanel);
         break;
       case "command": {
-        const part = this.#find((part) => part.props.id === message.id);
+        const part = this.find((part) => part.props.id === message.id);
         if (part) runCommand(part, message.command, message.arguments);
         break;
       }
       case "gone":
+        this.#focus.remember();
         this.suspend();
         break;
     }
@@ -95,24 +90,46 @@ export class View {
     setText(this.#busy, "");
   }
 
-  /** @param {Address} at @param {unknown} value */
-  async input(at, value) {
-    this.sendDraft?.();
-    return reportFailure(await this.operations.request({ type: "input", at, value }));
+  /** Takes everything out of the document, and keeps it for the next `view` message. */
+  conceal() {
+    this.sendDraft();
+    this.suspend();
+    concealDialogs();
+    this.#focus.remember();
+    this.element.replaceChildren();
+    toastArea.replaceChildren();
+  }
+
+  /** Drops all that was shown to one person or typed by them, so that none of it reaches the next. */
+  forget() {
+    this.conceal();
+    this.operations.clear();
+    discardDialogs();
+    formDrafts.clear();
+    this.locals = undefined;
+    this.typing = new Typing();
+    this.#focus = new FocusKeeper(this);
+    this.#root = new Part({ type: "Column", props: this.#root.props }, null, this);
+  }
+
+  /** Sends what is being typed now, without waiting for the pause. */
+  sendDraft() {
+    this.typing.sendDraft();
   }
 
   /**
    * Tells the server of an event, and asks the person for any arguments that its tool lacks, and its questions.
-   * @param {Address} address @param {ControlEvent} event @param {() => boolean} [isWanted]
+   * @param {Part} part @param {Address} address @param {ControlEvent} event @param {Turn} [turn]
    */
-  async fire(address, event, isWanted) {
-    const at = { ...address };
-    this.sendDraft?.();
+  async fire(part, address, event, turn = {}) {
+    const [at, { name }] = [{ ...address }, part];
+    this.sendDraft();
     this.operations.held.add(at);
-    const done = await requestAndAnswer(this.operations, { type: "event", at, event }, isWanted);
+    const request = /** @type {const} */ ({ type: "event", at, event });
+    const done = await requestAndAnswer(this.operations, request, this.typing.turnFor(part, event, turn), name);
     if (done?.form) {
-      await askForArguments(done.form, (answers) =>
-        requestAndAnswer(this.operations, { type: "event", at, event, arguments: answers }),
+      await askForArguments(done.form, name, (answers) =>
+        requestAndAnswer(this.operations, { ...request, arguments: answers }, {}, name),
       );
     } else {
       reportFailure(done);
@@ -122,47 +139,62 @@ export class View {
   }
 
   /** @param {(part: Part) => boolean} test */
-  #find(test) {
+  find(test) {
     for (const part of this.#root.walk()) if (test(part)) return part;
     return null;
   }
 
-  /** @param {() => void} change */
-  #change(change) {
-    const part = Part.around(document.activeElement);
-    const focused = part?.widget.control && { part, address: part.address() };
-    change();
-    for (const box of this.untidy) box.place();
-    this.untidy.clear();
-    if (focused && !focused.part.widget.element?.isConnected) {
-      this.#forgetDisplaced();
-      this.#displaced = focused;
-      this.operations.held.add(focused.address);
-      this.#restoreFocus();
-    }
-  }
-
-  /** Puts the old control in the place of its successor, so that its text and cursor come along. */
-  #restoreFocus() {
-    if (!this.#displaced || document.activeElement !== document.body) return this.#forgetDisplaced();
-    const { part, address } = this.#displaced;
-    const successor = this.#find((other) => other.type === part.type && other.isAt(address));
-    if (!successor?.parent) return;
-    this.#forgetDisplaced();
-    const { parent } = successor;
-    this.#change(() => {
-      parent.children[parent.children.indexOf(successor)] = part;
-      part.parent = parent;
-      part.become(successor);
-      parent.invalidate();
+  /**
+   * Changes the parts, and then brings the document and the focus into line.
+   * @param {() => void} change
+   */
+  change(change) {
+    this.#focus.keepThrough(() => {
+      change();
+      for (const box of this.untidy) box.place();
+      this.untidy.clear();
     });
-    part.widget.control?.focus({ preventScroll: true });
   }
 
-  #forgetDisplaced() {
-    if (this.#displaced) this.operations.held.delete(this.#displaced.address);
-    this.#displaced = null;
+  /** @param {string} source @param {ViewNode} root */
+  #show(source, root) {
+    const controls = new Map(this.#controls().map((part) => [part.name, part]));
+    if (!this.element.firstChild)
+      this.element.append(this.#busy, /** @type {HTMLElement} */ (this.#root.widget.element));
+    this.change(() => {
+      if (source !== this.source) this.operations.follow(this.source, source, renumbering(this.#root, root));
+      this.source = source;
+      this.#root.become({ type: "Column", props: this.#root.props, children: [root] });
+      // An edit may have moved a control into another box.
+      for (const part of this.#controls()) {
+        const earlier = controls.get(part.name);
+        if (earlier && earlier !== part && part.props.identity) earlier.replace(part);
+      }
+    });
+    this.#focus.recall();
+    revealDialogs();
+    this.operations.resume();
   }
+
+  #controls() {
+    return [...this.#root.walk()].filter((part) => part.widget.control);
+  }
+}
+
+/**
+ * For each component of one view, the number that it has in the next.
+ * @param {ViewNode} before @param {ViewNode} after
+ */
+function renumbering(before, after) {
+  const [old, fresh] = [componentNumbers(before), componentNumbers(after)];
+  return new Map([...old].map(([identity, number]) => [number, fresh.get(identity)]));
+}
+
+/** @param {ViewNode} node @param {Map<string, number>} numbers By identity. */
+function componentNumbers({ props, children = [] }, numbers = new Map()) {
+  if (props?.identity && props.component !== undefined) numbers.set(props.identity, props.component);
+  for (const child of children) componentNumbers(child, numbers);
+  return numbers;
 }
 
 /** @param {Done | null} done */

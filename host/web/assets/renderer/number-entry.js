@@ -1,0 +1,70 @@
+// Numbers as people type them. A browser's own number field drops the separators that it does not expect, and so
+// changes the number without a word.
+
+const ENTRY_FORMAT = new Intl.NumberFormat();
+const DECIMAL_MARK = new Intl.NumberFormat(undefined, { numberingSystem: "latn" }).format(1.5).charAt(1);
+/** What stands for a digit or a mark, in the browser's language or in pasted text. */
+const PLAIN_CHARACTERS = new Map([
+  ...Array.from({ length: 10 }, (_, digit) => /** @type {const} */ ([ENTRY_FORMAT.format(digit), String(digit)])),
+  ...Object.entries({ "−": "-", "–": "-", "٫": DECIMAL_MARK, "٬": " ", "'": " ", "’": " " }),
+]);
+/** In threes, or in India's twos and a three. */
+const GROUPED_DIGITS = /^[1-9]\d{0,2}([., ])((\d{3}\1)*|(\d{2}\1)*)\d{3}$/;
+
+/** The `inputmode` for a number. The decimal keypad of iOS has no minus sign. */
+export const NUMBER_KEYBOARD = CSS.supports("-webkit-touch-callout", "none") ? "text" : "decimal";
+
+/**
+ * Gives `null` for a blank text. Throws, with a message for the person, unless it can mean only one number.
+ * @param {string} typed
+ */
+export function readNumber(typed) {
+  const characters = [
+    ...typed
+      .normalize("NFKC")
+      .replace(/\p{Cf}/gu, "")
+      .trim(),
+  ];
+  const text = characters.map((character) => PLAIN_CHARACTERS.get(character) ?? character).join("");
+  if (!text) return null;
+  const [, sign, body = "", exponent = ""] = /^([-+]?)([\d., ]+)(e[-+]?\d+)?$/i.exec(text) ?? [];
+  const [whole, mark, fraction] = splitAtDecimalMark(body);
+  if (!/\d/.test(body) || !(/^\d*$/.test(whole) || GROUPED_DIGITS.test(whole))) {
+    throw new Error(`Write a number, such as ${numberText(1234.5)}.`);
+  }
+  // Either mark is taken for the decimal one, so only the language's own is safe before three digits.
+  if (mark !== DECIMAL_MARK && GROUPED_DIGITS.test(body)) {
+    throw new Error(
+      `This can be read in two ways. Write ${sign}${whole}${fraction} or ${sign}${whole}${DECIMAL_MARK}${fraction}.`,
+    );
+  }
+  const digits = whole.replace(/\D/g, "");
+  const number = Number(`${sign}${digits}.${fraction}${exponent}`);
+  if (significantDigits(number.toExponential().split("e")[0]) !== significantDigits(digits + fraction)) {
+    throw new Error("This number has too many digits to be kept exactly.");
+  }
+  return number + 0;
+}
+
+/**
+ * The text that `readNumber` reads as this number.
+ * @param {number} number
+ */
+export function numberText(number) {
+  return String(number).replace(".", DECIMAL_MARK);
+}
+
+/**
+ * The decimal mark is the last point or comma, unless the same has come before.
+ * @param {string} body
+ */
+function splitAtDecimalMark(body) {
+  const [, whole, mark, fraction] = /^(.*)([.,])(\d*)$/.exec(body) ?? [];
+  return mark && !whole.includes(mark) ? [whole, mark, fraction] : [body, DECIMAL_MARK, ""];
+}
+
+/** @param {string} text */
+function significantDigits(text) {
+  const digits = text.replace(/[-.]/g, "");
+  return digits.slice(digits.search(/[^0]|$/), digits.search(/(?<!0)0*$/));
+}
