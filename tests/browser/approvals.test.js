@@ -1,47 +1,33 @@
 // The approvals page, over requests that the command line makes.
 
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
 
 import { CLIENTS, Session } from "../clients/support.js";
-import { Site, assertAccessible, becomes, button, field, hasFocus, launchChromium, newPage, shows } from "./support.js";
+import { delayed, doubleClick, typeSlowly } from "./habits.js";
+import { ADMIN, Site, assertAccessible, becomes, button, connection, field, hasFocus } from "./support.js";
+import { launchChromium, newPage, shows, signIn } from "./support.js";
 
 const browser = await launchChromium();
 after(() => browser.close());
 
-const TOKEN = "the-admin-token";
-process.env.NEXUS_ADMIN_TOKEN = TOKEN;
 const TASKS = fileURLToPath(new URL("../../panels/tasks.nxml", import.meta.url));
 const SOURCES = ["mcp_registry", "npm", "github", "apis_guru", "web_search", "llm_suggest", "mdns"];
 
-/** A server, and its approvals page, still locked. Nothing here searches, and no source could be reached. */
-async function start(t, options) {
-  const site = await Site.start(t, "../../panels/counter.nxml", { flags: [] });
+/** A server, and its approvals page, which asks for a token. Nothing here searches, and no source could be reached. */
+async function start(t, { files = "panels/diary.nxml", flags = [], ...options } = {}) {
+  const site = await Site.start(t, files, { flags });
   const switches = SOURCES.map((source) => `${source} = false\n`).join("");
   writeFileSync(site.path(".home/config.toml"), `[server_discovery_pipeline.sources]\n${switches}`);
-
   const page = await newPage(t, browser, options);
-  // Chromium logs each refusal, and the page itself comes with one.
-  const [complain] = page.listeners("console");
-  const isRefusal = (message) => message.text().startsWith("Failed to load resource");
-  page.off("console", complain).on("console", (message) => isRefusal(message) || complain(message));
   assert.equal((await page.goto(`${site.origin}/approvals`)).status(), 401);
   return { site, page };
 }
 
-async function unlock(page, token = TOKEN) {
-  await field(page, "Admin token").fill(token);
-  await button(page, "Unlock").click();
-}
-
-async function nexus(site, ...args) {
-  const env = { ...process.env, HOME: site.path("."), NEXUS_HOME: site.path(".home") };
-  return JSON.parse((await promisify(execFile)(process.env.NEXUS, [...args, "--json"], { env })).stdout);
-}
+const unlock = (page, token = ADMIN) => signIn(page, token, "Admin token");
+const nexus = async (site, ...args) => JSON.parse(await site.nexus(...args, "--json"));
 
 /** Queues an API of one operation, which is never called. */
 function introspectApi(site, name, { description = "Today's forecast", flags = [] } = {}) {
@@ -62,25 +48,85 @@ const card = (page, name) => page.getByRole("article", { name, exact: true });
 const fact = (scope, name) => scope.locator(`dt:text-is("${name}") + dd`);
 const pendingTitles = (page) => page.locator("#pending h3");
 
-test("it asks for the admin token, and keeps it for the tab until it is locked", async (t) => {
-  const { page } = await start(t);
+test("it asks for the admin token once for all tabs, and its script keeps none", async (t) => {
+  const { site, page } = await start(t);
   await becomes(() => hasFocus(field(page, "Admin token")), true);
-  await unlock(page, "another");
-  await shows(page.locator("#problem"), /not this server's admin token/);
-  await unlock(page, "t\u2026ken");
-  await shows(page.locator("#problem"), /only ASCII/);
-  await assertAccessible(page, "locked");
+  for (const wrong of ["another", "t\u2026ken"]) {
+    await unlock(page, wrong);
+    await shows(page.getByRole("alert"), /unknown/);
+  }
+  await assertAccessible(page, "signed out");
 
-  await unlock(page, ` ${TOKEN} `);
+  await unlock(page, ` ${ADMIN} `);
   await page.getByText("No request is pending").waitFor();
-  await page.reload();
-  await page.getByText("No request is pending").waitFor();
-  assert.equal(await page.evaluate(() => localStorage.length), 0);
+  await shows(page.locator(".viewer-name"), "admin");
+  assert.deepEqual(await page.evaluate(() => [localStorage.length, sessionStorage.length, document.cookie]), [0, 0, ""]);
 
-  await button(page, "Lock").click();
-  await page.reload();
+  // Without --auth, the other pages are nobody's.
+  const other = await site.open(await page.context().newPage(), "/");
+  await shows(other.locator(".viewer-name"), "browser");
+  assert.equal(await button(other, "Sign out").count(), 0);
+  await site.open(other, "/approvals");
+  await button(other, "Sign out").click();
   await field(page, "Admin token").waitFor();
-  assert.equal(await page.evaluate(() => sessionStorage.length), 0);
+  assert.equal((await page.reload()).status(), 401);
+});
+
+test("the list of panels links to pending requests, and a double click decides only one", async (t) => {
+  const { site, page } = await start(t);
+  const { origin } = await delayed(t, site);
+  await page.goto(origin);
+  await introspectApi(site, "weather");
+  await page.getByRole("link", { name: "1 request waits for approval" }).waitFor();
+  await introspectApi(site, "tides");
+  await page.getByRole("link", { name: "2 requests wait for approval" }).click();
+  await unlock(page);
+
+  const approve = button(card(page, "Add the server weather"), "Approve");
+  await approve.click({ trial: true });
+  await doubleClick(page, approve, 400);
+  await shows(pendingTitles(page), ["Add the server tides"]);
+  await typeSlowly(field(page, "Reason for rejecting"), "No");
+  await doubleClick(page, button(page, "Reject"));
+  await shows(page.locator("#closed summary"), ["Add the server tides rejected", "Add the server weather approved"]);
+  await shows(page.locator("#outcome"), "Add the server tides: rejected.");
+});
+
+const forecast = (host, title = "Forecast") => `<NexusPanel id="forecast" title="${title}">
+  <Logic>
+    <Extension name="nexus.http" hosts="${host}" />
+    <Tool name="today" description="Is never called."><Handler>return $ext.http.get("https://${host}/");</Handler></Tool>
+  </Logic>
+</NexusPanel>
+`;
+
+test("a replacement shows what changes against what runs now, the grants, and who asked", async (t) => {
+  const files = ["panels/diary.nxml", "panels/shop.nxml"];
+  const { site, page } = await start(t, { files, flags: ["--auth", "--author"], viewport: { width: 360, height: 700 } });
+  const ann = await site.connect(await site.nexus("token", "create", "ann", "--allow", "*"));
+  await signIn(page, ADMIN);
+  await ann.value("nexus_put", { source: forecast("old.example.com") });
+  const first = card(page, "Add the panel forecast");
+  await shows(fact(first, "Asked by"), /ann, [^N]*$/);
+  assert.equal(await fact(first, "Changes").count(), 0);
+  await button(first, "Approve").click();
+  await shows(pendingTitles(page), []);
+
+  const source = forecast("new.example.com", "Fore\u200Bcast");
+  await ann.value("nexus_put", { source });
+  const second = card(page, "Replace the panel forecast");
+  await shows(fact(second, "Gains").locator("li"), ["host new.example.com"]);
+  await shows(fact(second, "Loses").locator("li"), ["host old.example.com"]);
+  await shows(second.locator(".diff del").first(), '-<NexusPanel id="forecast" title="Forecast">\n');
+  await shows(second.locator(".diff ins").first(), '+<NexusPanel id="forecast" title="ForeU+200Bcast">\n');
+  await shows(fact(second, "Source").locator("pre"), source.replace("\u200B", "U+200B"));
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+  await assertAccessible(page, "replacement");
+
+  await field(second, "Reason for rejecting").fill("Too late");
+  site.edit("forecast.nxml", 'title="Forecast"', 'title="Outlook"');
+  await shows(second.locator(".diff del").first(), /Outlook/);
+  assert.equal(await field(second, "Reason for rejecting").inputValue(), "Too late");
 });
 
 test("requests appear by themselves, and are approved or rejected with a reason", async (t) => {
@@ -140,7 +186,7 @@ test("an agent's command is shown exactly, and failures are shown where they bel
   await unlock(page);
   // Only a workspace has the agents' tools.
   const SDK = CLIENTS["client 2, modern"];
-  const env = { ...process.env, HOME: site.path("."), NEXUS_HOME: site.path(".home") };
+  const env = { ...site.env, HOME: site.path(".") };
   const agent = new Session(SDK, "claude");
   await agent.connect(new SDK.Stdio({ command: process.env.NEXUS, args: ["serve"], env, stderr: "ignore" }));
   const target = `${site.path("missing")} "two words"`;
@@ -148,12 +194,12 @@ test("an agent's command is shown exactly, and failures are shown where they bel
 
   const request = card(page, "Look at missing");
   await shows(fact(request, "Command"), target);
-  await shows(fact(request, "Asked by"), /^agent:claude/);
+  await shows(fact(request, "Asked by"), /^agent:claude.*Not verified/);
   await button(request, "Approve").click();
   await shows(request.getByRole("alert"), /cannot be introspected/);
 
   await site.stop();
-  await shows(page.locator(".connection"), "Reconnecting…");
+  await shows(connection(page), "Reconnecting…");
   await shows(page.locator("#problem"), /does not answer/);
   await site.resume();
   await shows(page.locator("#problem"), "");

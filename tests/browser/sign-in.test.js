@@ -1,74 +1,208 @@
-// Signing in to the pages of `serve --auth`.
+// Who is at the pages of `serve --auth`.
 
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
+import { after, before, describe, test } from "node:test";
 
-import { ADMIN, Node } from "../teams/support.js";
-import { assertAccessible, becomes, button, field, launchChromium, metric, newPage, shows } from "./support.js";
+import { delayed, doubleClick, typeSlowly } from "./habits.js";
+import { ADMIN, BROWSERS, Site, assertAccessible, becomes, button, connection, field } from "./support.js";
+import { metric, newPage, shows, signIn } from "./support.js";
 
-const browser = await launchChromium();
-after(() => browser.close());
+const serve = (t) => Site.start(t, ["panels/diary.nxml", "panels/shop.nxml"], { flags: ["--auth"] });
+const tokenFor = (site, name, ...flags) => site.nexus("token", "create", name, "--allow", ...flags);
+const viewer = (page) => page.locator(".viewer-name");
+const days = (page) => page.locator(".list-item");
+const entryOf = async (site, token) => (await (await site.connect(token)).read("nexus://diary/state")).entry;
 
-async function start(t, path) {
-  const [node, page] = [await new Node(t).up(), await newPage(t, browser)];
-  // Chromium logs each refusal, and the form itself comes with one.
-  const [complain] = page.listeners("console");
-  page.off("console", complain).on("console", (message) => message.text().startsWith("Failed to load resource") || complain(message));
-  assert.equal((await page.goto(node.origin + path)).status(), 401);
-  return { node, page };
-}
-
-async function signIn(page, token) {
-  await field(page, "Token").fill(token);
-  await button(page, "Sign in").click();
-}
-
-test("a token opens the page that was asked for, as its caller, until one signs out", async (t) => {
-  const { node, page } = await start(t, "/p/mine");
-  const token = await node.token("ann", "mine__*");
-  await signIn(page, "wrong");
-  await shows(page.getByRole("alert"), /unknown/);
+/** Through the server's own form. */
+async function enter(page, url, token) {
+  assert.equal((await page.goto(url)).status(), 401);
   await signIn(page, token);
-  await shows(page.locator(".connection"), "Live");
-  await button(page, "Add").click();
-  await shows(metric(page, "Count"), "1");
-  assert.equal((await (await node.as(token)).read("nexus://mine/history"))[0].caller, "ann");
-  assert.equal(await page.evaluate(() => document.cookie), "");
+  await shows(connection(page), "Live");
+  return page;
+}
 
-  await page.goto(node.origin);
-  await becomes(() => page.locator("body").innerText(), /mine/);
-  assert.doesNotMatch(await page.locator("body").innerText(), /vault/);
-  await page.goto(`${node.origin}/sign-in`);
-  await Promise.all([page.waitForURL(`${node.origin}/`), button(page, "Sign out").click()]);
-  assert.equal((await page.goto(`${node.origin}/p/mine`)).status(), 401);
-});
+/** What was on the page must have left it, and not only be out of sight. */
+async function asksForToken(page, label = "Token") {
+  await field(page, label).waitFor();
+  await shows(connection(page), "Signed out");
+  assert.equal(await page.locator(".view, .inspector, .panel-card, .approvals, dialog").count(), 0);
+  await shows(viewer(page), "");
+}
 
-test("a read-only page follows and refuses, and stops at a revocation", async (t) => {
-  const { node, page } = await start(t, "/p/open");
-  await signIn(page, await node.token("cy", "*", "--read-only"));
-  await shows(page.locator(".connection"), "Live");
-  await button(page, "Add").click();
-  await becomes(() => page.locator("body").innerText(), /read-only|only read/i);
-  await (await node.as(ADMIN)).gives("open__add");
-  await shows(metric(page, "Count"), "1");
-  await node.succeeds("token", "revoke", "cy");
-  await becomes(() => page.locator(".connection", { hasText: "Live" }).count(), 0);
-  assert.equal((await page.reload()).status(), 401);
-});
+for (const [name, launch] of Object.entries(BROWSERS)) {
+  describe(name, () => {
+    let browser;
+    before(async () => (browser = await launch()));
+    after(() => browser.close());
+    const audit = name === "chromium" ? assertAccessible : async () => {};
 
-test("the approvals page can be reached with the admin token", async (t) => {
-  const { page } = await start(t, "/approvals");
-  await signIn(page, ADMIN);
-  await field(page, "Admin token").fill(ADMIN);
-  await button(page, "Unlock").click();
-  await field(page, "Admin token").waitFor({ state: "hidden" });
-  await assertAccessible(page, "approvals");
-});
+    test("a token opens the page that was asked for, as its caller", async (t) => {
+      const [site, page] = [await serve(t), await newPage(t, browser)];
+      const token = await tokenFor(site, "ann", "diary__*");
+      assert.equal((await page.goto(`${site.origin}/p/diary`)).status(), 401);
+      await signIn(page, "wrong");
+      await shows(page.getByRole("alert"), /unknown/);
+      await signIn(page, token);
+      await shows(viewer(page), "ann");
+      await button(page, "Add").click();
+      await shows(metric(page, "Count"), "1");
+      assert.equal((await (await site.connect(token)).read("nexus://diary/history"))[0].caller, "ann");
+      assert.equal(await page.evaluate(() => document.cookie), "");
+      assert.ok(await page.getByText("Read-only").isHidden());
+
+      await site.open(page, "/");
+      await shows(page.locator(".panel-card h2"), ["Diary"]);
+      await shows(viewer(page), "ann");
+    });
+
+    test("signing out in one tab empties all, and signing in again brings back what was typed", async (t) => {
+      const [site, page] = [await serve(t), await newPage(t, browser)];
+      const line = await delayed(t, site);
+      await enter(page, `${line.origin}/p/diary`, ADMIN);
+      const list = await site.open(await page.context().newPage(), "/");
+      const approvals = await site.open(await page.context().newPage(), "/approvals");
+      await page.bringToFront();
+      await button(page, "Inspector").click();
+      await typeSlowly(field(page, "Search"), "Tu");
+      await shows(days(page), ["Tuesday"]);
+      await button(page, "Find").click();
+      await field(page.getByRole("dialog"), "text").fill("Half writ");
+
+      await list.bringToFront();
+      await doubleClick(list, button(list, "Sign out"));
+      await asksForToken(page);
+      await asksForToken(list);
+      await asksForToken(approvals, "Admin token");
+      await audit(list, "signed out");
+
+      await signIn(list, "wrong");
+      await shows(list.getByRole("alert"), /unknown/);
+      await signIn(list, ADMIN);
+      for (const tab of [list, approvals, page]) await shows(connection(tab), "Live");
+      await shows(days(page), ["Tuesday"]);
+      assert.equal(await field(page.getByRole("dialog"), "text").inputValue(), "Half writ");
+    });
+
+    test("what waits for the server is saved for the one who typed it, and for nobody else", async (t) => {
+      const [site, page] = [await serve(t), await newPage(t, browser)];
+      const [ann, bob] = [await tokenFor(site, "ann", "*"), await tokenFor(site, "bob", "*")];
+      const line = await delayed(t, site);
+      await enter(page, `${line.origin}/p/diary`, ann);
+      await button(page, "Inspector").click();
+      await page.getByRole("tab", { name: "Tools" }).click();
+      await page.locator("summary", { hasText: "Finds days" }).click();
+      await field(page, "text").fill("ann's question");
+      await field(page, "Search").fill("Tu");
+      await shows(days(page), ["Tuesday"]);
+      const other = await page.context().newPage();
+
+      /** The tab hears nothing of the sign-in that follows the restart until it is over. */
+      async function typeWhileDown(text, token) {
+        await page.bringToFront();
+        await site.stop();
+        await shows(connection(page), "Reconnecting…");
+        line.silence();
+        await typeSlowly(field(page, "Entry"), text);
+        await site.resume();
+        await other.bringToFront();
+        await other.goto(`${site.origin}/sign-in`);
+        await signIn(other, token);
+        await shows(connection(other), "Live");
+        await page.bringToFront();
+        line.restore();
+        await shows(connection(page), "Live");
+      }
+
+      await typeWhileDown("my", ann);
+      await becomes(() => entryOf(site, ann), "my");
+      await shows(days(page), ["Tuesday"]);
+
+      await typeWhileDown("PIN", bob);
+      await shows(viewer(page), "bob");
+      await shows(days(page), ["Monday", "Tuesday"]);
+      const values = await page.locator("input, textarea").evaluateAll((all) => all.map(({ value }) => value));
+      assert.equal(values.join(""), "");
+      // Whatever had been queued would come before this.
+      await button(page, "Add").click();
+      await shows(metric(page, "Count"), "1");
+      assert.deepEqual([await entryOf(site, ann), await entryOf(site, bob)], ["my", ""]);
+    });
+
+    test("a read-only token searches and calls what only reads, until it is revoked", async (t) => {
+      const [site, page] = [await serve(t), await newPage(t, browser)];
+      const line = await delayed(t, site);
+      await enter(page, `${line.origin}/p/diary`, await tokenFor(site, "cy", "*", "--read-only"));
+      await page.getByText("Read-only", { exact: true }).waitFor();
+      assert.ok(await button(page, "Add").isDisabled());
+      assert.ok(!(await field(page, "Entry").isEditable()));
+      assert.ok(await button(page, "Find").isEnabled());
+      await typeSlowly(field(page, "Search"), "Mo");
+      await shows(days(page), ["Monday"]);
+
+      await button(page, "Inspector").click();
+      await page.getByRole("tab", { name: "Tools" }).click();
+      const tool = (description) => page.locator("details", { hasText: description });
+      await tool("Adds one").locator("summary").click();
+      await shows(tool("Adds one"), /read-only token cannot call/);
+      assert.ok(await button(tool("Adds one"), "Call").isDisabled());
+      await tool("Finds days").locator("summary").click();
+      await field(page, "text").fill("Tue");
+      await button(tool("Finds days"), "Call").click();
+      await shows(tool("Finds days").getByRole("status"), /Succeeded.*Tuesday/s);
+      await audit(page, "read-only");
+
+      await site.nexus("token", "revoke", "cy");
+      await asksForToken(page);
+      assert.equal((await page.reload()).status(), 401);
+    });
+
+    test("a token that was revoked while the server was down gets the form too", async (t) => {
+      const [site, page] = [await serve(t), await newPage(t, browser)];
+      await enter(page, site.origin, await tokenFor(site, "ann", "*"));
+      await site.stop();
+      await shows(connection(page), "Reconnecting…");
+      await button(page, "Sign out").click();
+      await shows(page.getByRole("alert"), /may still be signed in/);
+      await site.nexus("token", "revoke", "ann");
+      await site.resume();
+      await asksForToken(page);
+    });
+
+    test("a token that is not for a page is told so, and can be changed there", async (t) => {
+      const [site, page] = [await serve(t), await newPage(t, browser)];
+      const narrow = await tokenFor(site, "bot", "diary__add");
+      await enter(page, `${site.origin}/p/diary`, ADMIN);
+      const approvals = await site.open(await page.context().newPage(), "/approvals");
+      await button(approvals, "Sign out").click();
+      await signIn(approvals, narrow, "Admin token");
+      await shows(approvals.getByRole("alert"), /not this server's admin token/);
+      await page.bringToFront();
+      await shows(connection(page), "No access");
+      await shows(page.getByRole("alert"), /not for this page/);
+
+      assert.equal((await page.goto(`${site.origin}/p/diary`)).status(), 403);
+      await shows(page.getByRole("alert"), /token/);
+      await signIn(page, ADMIN);
+      await shows(viewer(page), "admin");
+    });
+
+    test("two servers on one host keep separate sessions", async (t) => {
+      const [sites, page] = [[await serve(t), await serve(t)], await newPage(t, browser)];
+      await enter(page, sites[0].origin, await tokenFor(sites[0], "ann", "*"));
+      const other = await enter(await page.context().newPage(), sites[1].origin, await tokenFor(sites[1], "bob", "*"));
+      await shows(viewer(other), "bob");
+      await button(other, "Sign out").click();
+      await asksForToken(other);
+      assert.equal((await page.goto(`${sites[0].origin}/p/diary`)).status(), 200);
+      await shows(viewer(page), "ann");
+    });
+  });
+}
 
 test("no page can be framed, or run a script that is not the server's", async (t) => {
-  const node = await new Node(t).up();
+  const site = await serve(t);
   for (const path of ["/", "/p/missing", "/approvals", "/sign-in"]) {
-    const { headers } = await fetch(node.origin + path, { headers: { authorization: `Bearer ${ADMIN}` } });
+    const { headers } = await fetch(site.origin + path, { headers: { authorization: `Bearer ${ADMIN}` } });
     assert.equal(headers.get("x-frame-options"), "DENY");
     assert.match(headers.get("content-security-policy"), /^default-src 'none'; (script-src 'self'; )?style-src .*frame-ancestors 'none'/);
   }

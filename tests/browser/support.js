@@ -1,7 +1,7 @@
 // Starts the binary in a scratch home, and opens its pages in a browser.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -10,6 +10,7 @@ import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 
 import { chromium, firefox } from "playwright-core";
 
@@ -18,6 +19,8 @@ import { CLIENTS, Session } from "../clients/support.js";
 /** Only a failure takes this long, or the first call on a machine, which compiles the engine. */
 const PATIENCE_MS = 60_000;
 const SDK = CLIENTS["client 2, modern"];
+
+export const ADMIN = "the-token-of-the-admin";
 
 export function launchChromium() {
   return chromium.launch({
@@ -55,6 +58,7 @@ export const BROWSERS = { chromium: launchChromium, firefox: launchFirefox };
 export class Site {
   #folder = mkdtempSync(join(tmpdir(), "nexus-browser-"));
   #args;
+  #sessions = [];
   #stop = async () => {};
   origin = "http://127.0.0.1:0";
 
@@ -87,11 +91,28 @@ export class Site {
     writeFileSync(this.path(name), text.replace(before, after));
   }
 
+  get env() {
+    return { ...process.env, NEXUS_HOME: this.path(".home"), NEXUS_ADMIN_TOKEN: ADMIN };
+  }
+
+  /** Runs a command in the server's home, and gives what it prints. */
+  async nexus(...args) {
+    return (await promisify(execFile)(process.env.NEXUS, args, { env: this.env })).stdout.trim();
+  }
+
+  /** Another agent, for as long as the server runs. */
+  async connect(token) {
+    const session = new Session(SDK, "claude");
+    const requestInit = { headers: token ? { authorization: `Bearer ${token}` } : {} };
+    await session.connect(new SDK.Http(new URL("/mcp", this.origin), { requestInit }));
+    this.#sessions.push(session);
+    return session;
+  }
+
   /** Starts the server, at the address that it had before. */
   async resume() {
-    const env = { ...process.env, NEXUS_HOME: this.path(".home") };
     const args = [...this.#args, "--http", new URL(this.origin).host];
-    const server = spawn(process.env.NEXUS, args, { env, stdio: ["ignore", "ignore", "pipe"] });
+    const server = spawn(process.env.NEXUS, args, { env: this.env, stdio: ["ignore", "ignore", "pipe"] });
     const closed = once(server, "close");
     this.#stop = () => (server.kill(), closed);
     const url = await new Promise((resolve, reject) => {
@@ -104,12 +125,11 @@ export class Site {
       closed.then(() => reject(new Error(`the server ended:\n${lines.join("\n")}`)), reject);
     });
     this.origin = url.origin;
-    this.agent = new Session(SDK, "claude");
-    await this.agent.connect(new SDK.Http(url));
+    this.agent = await this.connect(args.includes("--auth") && ADMIN);
   }
 
   async stop() {
-    await this.agent?.client.close();
+    for (const session of this.#sessions.splice(0)) await session.client.close();
     await this.#stop();
   }
 
@@ -120,26 +140,34 @@ export class Site {
   /** Opens a path, and waits until it is live. */
   async open(page, path) {
     await page.goto(this.origin + path);
-    await shows(page.locator(".connection"), "Live");
+    await shows(connection(page), "Live");
     return page;
   }
 }
 
-/** A page of its own. An uncaught error, a CSP violation or any other complaint in its console fails the test. */
+/** Chromium logs each request that fails. For these, failing is how a page learns that it is cut off or signed out. */
+function isExpectedFailure(message) {
+  if (message.text().startsWith("WebSocket connection to")) return true;
+  const asked = /^http:\/\/[^/]+\/(p\/[^/]+|sign-in|approvals|v0\.1\/approvals.*)?$/;
+  return message.text().startsWith("Failed to load resource") && asked.test(message.location().url);
+}
+
+/**
+ * A page of its own. An uncaught error, a CSP violation or any other complaint in its console, or in that of another
+ * tab of its context, fails the test.
+ */
 export async function newPage(test, browser, options = {}) {
   const context = await browser.newContext({ reducedMotion: "reduce", ...options });
   context.setDefaultTimeout(PATIENCE_MS);
-  const page = await context.newPage();
   const complaints = [];
-  page.on("pageerror", (error) => complaints.push(error.stack));
-  page.on("console", (message) => {
-    const isServerAway = message.text().startsWith("WebSocket connection to");
-    if (message.type() === "error" && !isServerAway) complaints.push(message.text());
+  context.on("weberror", (error) => complaints.push(error.error().stack));
+  context.on("console", (message) => {
+    if (message.type() === "error" && !isExpectedFailure(message)) complaints.push(message.text());
   });
   test.after(() => context.close());
   // A hook that throws keeps later ones from running, so this one puts itself last.
   test.after(() => test.after(() => assert.deepEqual(complaints, [])));
-  return page;
+  return context.newPage();
 }
 
 /** Waits until `read` gives what is expected: a value, or a text that matches. */
@@ -163,7 +191,13 @@ export function shows(locator, expected) {
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
 export const field = (scope, label) => scope.getByLabel(label, { exact: true });
 export const metric = (scope, label) => scope.locator(".metric", { hasText: label }).locator(".metric-value");
+export const connection = (page) => page.locator(".connection");
 export const hasFocus = (locator) => locator.evaluate((element) => element === document.activeElement);
+
+export async function signIn(page, token, label = "Token") {
+  await field(page, label).fill(token);
+  await button(page, "Sign in").click();
+}
 
 /** A web service on this machine. It closes with the test. */
 export async function mockService(test, listener) {

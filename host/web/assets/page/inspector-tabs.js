@@ -1,4 +1,4 @@
-/** @import { Inspection } from "../protocol.js" */
+/** @import { HistoryEntry, Inspection } from "../protocol.js" */
 /** @import { Operations } from "../renderer/operations.js" */
 import { actionButton, html } from "../renderer/dom.js";
 import { clockTime, logLineContent } from "../renderer/lists.js";
@@ -24,8 +24,9 @@ export function stateTab() {
   };
 }
 
-/** @param {Partial<Inspection["state"][number]>} key */
-function valueEntry({ name, type, description, private: isPrivate, value, isCut, bytes }) {
+/** @param {Partial<Inspection["state"][number] & Inspection["computed"][number]>} key */
+function valueEntry({ name, type, description, private: isPrivate, value, error, isCut, bytes }) {
+  const hasFailed = error !== undefined;
   return html(
     "div",
     { class: "entry" },
@@ -35,9 +36,10 @@ function valueEntry({ name, type, description, private: isPrivate, value, isCut,
       html("code", { class: "entry-name" }, name),
       type && quietBadge(type),
       isPrivate && quietBadge("private"),
+      hasFailed && html("span", { class: "badge", "data-level": "error" }, "failed"),
     ),
     html("p", { class: "hint" }, description),
-    !isPrivate && jsonBlock(value),
+    hasFailed ? html("p", { class: "failure" }, error) : !isPrivate && jsonBlock(value),
     isCut && html("p", { class: "hint" }, `Only the start of ${bytes?.toLocaleString()} bytes is shown.`),
   );
 }
@@ -51,11 +53,12 @@ export function toolsTab(operations) {
 }
 
 /** @param {Inspection["tools"][number]} tool @param {Operations} operations */
-function toolEntry({ name, description, capabilities, declared, schema }, operations) {
+function callForm({ name, schema, canCall }, operations) {
   const outcome = html("div", { class: "column", role: "status" });
-  const form = schemaForm(name, schema, "Call", async (answers) => {
+  /** @param {object} answers */
+  async function call(answers) {
     const done = await requestAndAnswer(operations, { type: "call", tool: name, arguments: answers });
-    if (!done) return;
+    if (!done) return null;
     const { success, code = "Failed" } = done.result;
     const verdict = html(
       "span",
@@ -63,7 +66,15 @@ function toolEntry({ name, description, capabilities, declared, schema }, operat
       success ? "Succeeded" : code,
     );
     outcome.replaceChildren(verdict, jsonBlock(done.result));
-  });
+    return done;
+  }
+  const form = schemaForm(name, schema, "Call", call, { isDisabled: !canCall });
+  return [form.element, canCall ? outcome : html("p", { class: "hint" }, "A read-only token cannot call this tool.")];
+}
+
+/** @param {Inspection["tools"][number]} tool @param {Operations} operations */
+function toolEntry(tool, operations) {
+  const { name, description, capabilities, declared, canCall } = tool;
   const tokens = html(
     "div",
     { class: "row tokens" },
@@ -74,9 +85,11 @@ function toolEntry({ name, description, capabilities, declared, schema }, operat
     "summary",
     {},
     html("code", { class: "entry-name" }, name),
+    !canCall && quietBadge("not allowed"),
     html("span", { class: "hint" }, description),
   );
-  return html("details", { class: "entry" }, summary, html("div", { class: "form" }, tokens, form.element, outcome));
+  const body = html("div", { class: "form" }, tokens, ...callForm(tool, operations));
+  return html("details", { class: "entry" }, summary, body);
 }
 
 /** @returns {InspectorTab} */
@@ -91,43 +104,52 @@ export function logsTab() {
   return { element: logs.element, show: (inspection) => logs.show(inspection.logs.toReversed()) };
 }
 
-/** @typedef {Inspection["history"][number] & { isUndone: boolean, canUndo: boolean }} Commit */
-
 /** @param {Operations} operations @returns {InspectorTab} */
 export function historyTab(operations) {
-  const commits = entryList("entries", "Nothing has changed yet.", (/** @type {Commit} */ commit) =>
+  const commits = entryList("entries", "Nothing has changed yet.", (/** @type {HistoryEntry} */ commit) =>
     commitEntry(commit, operations),
   );
-  return {
-    element: commits.element,
-    show({ history, canUndo }) {
-      // Newest first, so an undo is known to stand before it counts.
-      const undone = new Set();
-      for (const { version, undoes } of history) if (!undone.has(version)) undone.add(undoes);
-      commits.show(history.map((commit) => ({ ...commit, isUndone: undone.has(commit.version), canUndo })));
-    },
-  };
+  return { element: commits.element, show: (inspection) => commits.show(inspection.history) };
 }
 
-/** @param {Commit} commit @param {Operations} operations */
-function commitEntry({ version, time, tool, caller, arguments: given, patch, undoes, isUndone, canUndo }, operations) {
-  const undo = actionButton("Undo", "secondary", async () =>
-    reportFailure(await operations.request({ type: "undo", version })),
-  );
-  undo.title = `Take back version ${version}`;
+/** @param {HistoryEntry} commit @param {Operations} operations */
+function commitEntry(commit, operations) {
+  const { version, time, tool, caller, patch, undoes } = commit;
   const summary = html(
     "summary",
     {},
     html("code", { class: "entry-name" }, undoes === undefined ? tool : `undo of ${undoes}`),
-    html("span", { class: "hint" }, `${version} · ${caller} · ${clockTime(time)}`),
+    html("span", { class: "hint" }, [version, caller, clockTime(time)].filter(Boolean).join(" · ")),
   );
-  const details = html("details", {}, summary, jsonBlock({ arguments: given, patch }));
+  const details = html(
+    "details",
+    {},
+    summary,
+    commit.isCut && html("p", { class: "hint" }, cutPatchNote(commit)),
+    jsonBlock({ arguments: commit.arguments, patch }),
+  );
   return html(
     "div",
     { class: "entry commit" },
     details,
-    isUndone ? quietBadge("Undone") : canUndo && undoes === undefined && undo,
+    commit.isUndone && quietBadge("Undone"),
+    commit.action && undoButton(commit, operations),
   );
+}
+
+/** @param {HistoryEntry} commit */
+function cutPatchNote({ patch, operations }) {
+  if (patch.length === operations) return "The patch is cut: long values are shown only in part.";
+  return `The patch is cut: ${patch.length} of its ${operations.toLocaleString()} operations are shown.`;
+}
+
+/** @param {HistoryEntry} commit @param {Operations} operations */
+function undoButton({ version, action }, operations) {
+  const button = actionButton(action === "redo" ? "Redo" : "Undo", "secondary", async () =>
+    reportFailure(await operations.request({ type: "undo", version })),
+  );
+  button.title = action === "redo" ? "Bring back what was undone" : `Take back version ${version}`;
+  return button;
 }
 
 /** @param {string} text */

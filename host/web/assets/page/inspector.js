@@ -10,37 +10,14 @@ export class Inspector {
   element = html("aside", { class: "inspector", id: newElementId(), "aria-label": "Inspector", hidden: true });
 
   #view;
-  #tabs;
+  /** @type {{ tab: HTMLElement, pane: HTMLElement, show: (inspection: Inspection) => void }[]} */
+  #tabs = [];
   #version = html("span", { class: "hint" });
 
   /** @param {View} view */
   constructor(view) {
     this.#view = view;
-    const contents = {
-      State: stateTab(),
-      Tools: toolsTab(view.operations),
-      Logs: logsTab(),
-      History: historyTab(view.operations),
-    };
-    this.#tabs = Object.entries(contents).map(([name, { element, show }], index) => {
-      const tab = html("button", { type: "button", role: "tab", id: newElementId() }, name);
-      const pane = html(
-        "div",
-        { role: "tabpanel", id: newElementId(), "aria-labelledby": tab.id, tabindex: 0 },
-        element,
-      );
-      tab.setAttribute("aria-controls", pane.id);
-      tab.addEventListener("click", () => this.#select(index));
-      tab.addEventListener("keydown", (event) => this.#step(event, index));
-      return { tab, pane, show };
-    });
-    this.#select(0);
-
-    const strip = html("div", { role: "tablist", "aria-label": "Inspector" }, ...this.#tabs.map(({ tab }) => tab));
-    this.element.append(
-      html("div", { class: "inspector-bar" }, strip, this.#version),
-      ...this.#tabs.map(({ pane }) => pane),
-    );
+    this.#build();
     this.element.addEventListener("keydown", ({ key }) => {
       if (key !== "Escape") return;
       this.#setOpen(false);
@@ -58,6 +35,41 @@ export class Inspector {
   show(inspection) {
     setText(this.#version, `Version ${inspection.version}`);
     for (const { show } of this.#tabs) show(inspection);
+  }
+
+  /** Drops all that it shows, with the arguments and results of calls. */
+  forget() {
+    setText(this.#version, "");
+    this.#build();
+  }
+
+  #build() {
+    const { operations } = this.#view;
+    const contents = {
+      State: stateTab(),
+      Tools: toolsTab(operations),
+      Logs: logsTab(),
+      History: historyTab(operations),
+    };
+    this.#tabs = Object.entries(contents).map(([name, { element, show }], index) => {
+      const tab = html("button", { type: "button", role: "tab", id: newElementId() }, name);
+      const pane = html(
+        "div",
+        { role: "tabpanel", id: newElementId(), "aria-labelledby": tab.id, tabindex: 0 },
+        element,
+      );
+      tab.setAttribute("aria-controls", pane.id);
+      tab.addEventListener("click", () => this.#select(index));
+      tab.addEventListener("keydown", (event) => this.#step(event, index));
+      return { tab, pane, show };
+    });
+    this.#select(0);
+
+    const strip = html("div", { role: "tablist", "aria-label": "Inspector" }, ...this.#tabs.map(({ tab }) => tab));
+    this.element.replaceChildren(
+      html("div", { class: "inspector-bar" }, strip, this.#version),
+      ...this.#tabs.map(({ pane }) => pane),
+    );
   }
 
   /** @param {boolean} open */

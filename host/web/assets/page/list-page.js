@@ -2,25 +2,44 @@
 import { html, setText } from "../renderer/dom.js";
 import { diagnosticsOverlay } from "./diagnostics.js";
 import { entryList } from "./entries.js";
-import { pageHeader } from "./header.js";
-import { keepConnected } from "./socket.js";
+import { PageShell } from "./shell.js";
+import { PageConnection } from "./socket.js";
+
+const NO_PANELS = "No panels are being served to you. Name a .nxml file, or a folder of them, after “nexus serve”.";
 
 /** @param {string} base */
 export function showListPage(base) {
-  const header = pageHeader(base);
   const diagnostics = diagnosticsOverlay();
-  const whenEmpty = "No panels are being served. Name a .nxml file, or a folder of them, after “nexus serve”.";
-  const cards = entryList("panel-cards", whenEmpty, (/** @type {PanelInfo} */ panel) => panelCard(base, panel));
-  setText(header.title, "Panels");
-  document.body.append(header.element, html("main", {}, cards.element), diagnostics.element);
+  const cards = entryList("panel-cards", NO_PANELS, (/** @type {PanelInfo} */ panel) => panelCard(base, panel));
+  const approvals = html("a", { href: `${base}/approvals` });
+  const waiting = html("p", { class: "notice waiting", "data-level": "warn", hidden: true }, approvals);
+  const shell = new PageShell(base, {
+    content: [html("main", {}, waiting, cards.element), diagnostics.element],
+    forget: () => cards.element.replaceChildren(),
+  });
 
-  keepConnected(`${base}/socket`, {
-    opened: () => header.setConnection("Live"),
-    closed: () => header.setConnection("Reconnecting…"),
+  /** @param {number} count */
+  function showPending(count) {
+    waiting.hidden = !count;
+    setText(approvals, count && `${count} ${count > 1 ? "requests wait" : "request waits"} for approval`);
+  }
+
+  new PageConnection(`${base}/socket`, {
     received(message) {
-      if (message.type === "panels") cards.show(message.panels);
+      if (message.type === "viewer") {
+        showPending(0);
+        diagnostics.show([]);
+        shell.admit(message);
+      }
+      if (message.type === "panels") {
+        cards.show(message.panels);
+        shell.header.setConnection("Live");
+      }
+      if (message.type === "approvals") showPending(message.pending);
       if (message.type === "diagnostics") diagnostics.show(message.diagnostics);
     },
+    lost: () => shell.header.setConnection("Reconnecting…"),
+    refused: (hasToken) => shell.refuse(hasToken),
   });
 }
 

@@ -1,22 +1,21 @@
-/** @import { ToPage } from "../protocol.js" */
+/** @import { ToPage, Viewer } from "../protocol.js" */
 import { html, setText } from "../renderer/dom.js";
-import { toastArea } from "../renderer/toasts.js";
+import { showToast } from "../renderer/toasts.js";
 import { View } from "../renderer/view.js";
 import { diagnosticsOverlay } from "./diagnostics.js";
 import { entryList } from "./entries.js";
-import { pageHeader } from "./header.js";
 import { Inspector } from "./inspector.js";
 import { panelPath } from "./list-page.js";
-import { keepConnected } from "./socket.js";
+import { PageShell } from "./shell.js";
+import { PageConnection } from "./socket.js";
 
 /** @param {string} base @param {string} id */
 export function showPanelPage(base, id) {
   const view = new View(
-    (message) => send(message),
+    (message) => connection.send(message),
     (panel) => panelPath(base, panel),
   );
   const inspector = new Inspector(view);
-  const header = pageHeader(base, inspector.toggle);
   const diagnostics = diagnosticsOverlay();
   const problems = entryList("problems", "", (/** @type {string} */ text) =>
     html("p", { class: "notice", "data-level": "warn" }, text),
@@ -29,17 +28,31 @@ export function showPanelPage(base, id) {
     html("p", {}, "Its file may have been moved, or may have errors. It will appear here as soon as it is back."),
     html("a", { href: `${base}/` }, "See all panels"),
   );
-  setText(header.title, document.title || id);
   const main = html("main", {}, problems.element, gone, view.element);
-  document.body.append(
-    header.element,
-    html("div", { class: "workspace" }, main, inspector.element),
-    diagnostics.element,
-    toastArea,
-  );
+  const shell = new PageShell(base, {
+    content: [html("div", { class: "workspace" }, main, inspector.element), diagnostics.element],
+    buttons: [inspector.toggle],
+    forget() {
+      view.forget();
+      inspector.forget();
+      showToast("This page has another viewer now, so what the last one had not saved was dropped.", "info");
+    },
+  });
+  const { header } = shell;
+
+  /** Nothing is sent before it is known in whose name that would be. @param {Viewer} viewer */
+  function open(viewer) {
+    // The server speaks of these only when there are some.
+    problems.show([]);
+    diagnostics.show([]);
+    shell.admit(viewer);
+    connection.send({ type: "open", locals: view.locals });
+    if (inspector.isOpen) connection.send({ type: "inspect", open: true });
+  }
 
   /** @param {ToPage} message */
   function received(message) {
+    if (message.type === "viewer") return open(message);
     if (message.type === "view" || message.type === "gone") {
       view.element.hidden = message.type === "gone";
       gone.hidden = message.type === "view";
@@ -53,19 +66,16 @@ export function showPanelPage(base, id) {
     if (message.type === "diagnostics") diagnostics.show(message.diagnostics);
   }
 
-  const send = keepConnected(`${panelPath(base, id)}/socket`, {
+  const connection = new PageConnection(`${panelPath(base, id)}/socket`, {
     received,
-    opened() {
-      // The server speaks of these only when there are some.
-      problems.show([]);
-      diagnostics.show([]);
-      send({ type: "open", locals: view.locals });
-      if (inspector.isOpen) send({ type: "inspect", open: true });
-    },
-    closed() {
+    lost() {
       header.setConnection("Reconnecting…");
       view.suspend();
     },
+    refused(hasToken) {
+      view.conceal();
+      shell.refuse(hasToken);
+    },
   });
-  document.addEventListener("visibilitychange", () => view.sendDraft?.());
+  document.addEventListener("visibilitychange", () => view.sendDraft());
 }

@@ -1,0 +1,3 @@
+import { ApprovalsPage } from "./approvals.js";
+
+new ApprovalsPage();

@@ -1,0 +1,72 @@
+// What the inspector says of history and of values that it cannot show.
+
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+
+import { delayed, doubleClick, typeSlowly } from "./habits.js";
+import { Site, assertAccessible, becomes, button, field, launchChromium, metric, newPage, shows } from "./support.js";
+
+const browser = await launchChromium();
+after(() => browser.close());
+
+async function inspect(t, { panel, tab, flags, ms }) {
+  const site = await Site.start(t, `panels/${panel}.nxml`, { flags });
+  const [page, line] = [await newPage(t, browser), await delayed(t, site, ms)];
+  await page.goto(`${line.origin}/p/${panel}`);
+  await button(page, "Inspector").click();
+  await page.getByRole("tab", { name: tab }).click();
+  return { site, page, entries: page.getByRole("tabpanel").locator(".entry") };
+}
+
+for (const ms of [0, 250]) {
+  test(`a double click undoes one commit, and redoes one, with ${ms} ms of delay`, async (t) => {
+    const { site, page, entries } = await inspect(t, { panel: "shop", tab: "History", ms });
+    await site.agent.value("rotate");
+    await site.agent.value("add", { by: 4 });
+    const names = entries.locator(".entry-name");
+    await shows(names, ["add", "rotate"]);
+
+    await doubleClick(page, button(entries.first(), "Undo"));
+    await shows(metric(page, "Count"), "0");
+    await shows(entries.nth(1), /add.*Undone/s);
+    // A moment's thought, as a third click on the spot would be part of the first two.
+    await page.waitForTimeout(800);
+    await shows(names, ["undo of 2", "add", "rotate"]);
+    await doubleClick(page, button(entries.first(), "Redo"));
+    await shows(metric(page, "Count"), "4");
+    await site.agent.value("add");
+    await shows(names, ["add", "undo of 3", "undo of 2", "add", "rotate"]);
+    await shows(metric(page, "Count"), "5");
+  });
+}
+
+test("a run of typing is one entry, and one step of undo", async (t) => {
+  const { page, entries } = await inspect(t, { panel: "shop", tab: "History" });
+  await typeSlowly(field(page, "Note"), "tea");
+  await shows(entries.first(), /"tea"/);
+  assert.equal(await entries.count(), 1);
+  await button(entries, "Undo").click();
+  await becomes(() => field(page, "Note").inputValue(), "");
+});
+
+test("it says when a computed value has failed, and when a patch is cut", async (t) => {
+  const { page, entries } = await inspect(t, { panel: "diary", tab: "Tools" });
+  const share = entries.filter({ hasText: "share" });
+  for (const count of ["1", "2"]) {
+    await button(page, "Add").click();
+    await shows(metric(page, "Count"), count);
+  }
+  await page.locator("summary", { hasText: "long entry" }).click();
+  await button(page, "Call").click();
+
+  await page.getByRole("tab", { name: "State" }).click();
+  await shows(share, /failed.*length/s);
+  assert.equal(await share.locator("pre").count(), 0);
+  await assertAccessible(page, "failed value");
+
+  await page.getByRole("tab", { name: "History" }).click();
+  await shows(entries.locator(".entry-name"), ["fill", "add", "add"]);
+  await entries.first().locator("summary").click();
+  await entries.first().getByText("The patch is cut").waitFor();
+  assert.doesNotMatch(await entries.last().textContent(), /cut/);
+});
