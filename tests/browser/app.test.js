@@ -6,7 +6,11 @@ import { fileURLToPath } from "node:url";
 
 import { build } from "esbuild";
 
+import { CLIENTS } from "../clients/support.js";
+import { doubleClick, typeSlowly } from "./habits.js";
 import { Site, becomes, button, field, launchChromium, metric, newPage, shows } from "./support.js";
+
+const APP_TYPE = "text/html;profile=mcp-app";
 
 const browser = await launchChromium();
 after(() => browser.close());
@@ -14,21 +18,29 @@ after(() => browser.close());
 const entryPoints = [fileURLToPath(new URL("app-host.js", import.meta.url))];
 const [hostScript] = (await build({ entryPoints, bundle: true, write: false })).outputFiles;
 
+/** A client that says that it can show Apps, since no other is given their tool. */
+async function connectAsHost(t, site) {
+  const { make, Http } = CLIENTS["client 2, modern"];
+  const client = make({ name: "host", version: "1.0.0" });
+  client.registerCapabilities({ extensions: { "io.modelcontextprotocol/ui": { mimeTypes: [APP_TYPE] } } });
+  await client.connect(new Http(new URL("/mcp", site.origin)));
+  t.after(() => client.close());
+  return client;
+}
+
 /** Does what a host does when a model calls `nexus_show`. */
 async function showApp(t, site, panel, uri) {
-  const { client } = site.agent;
+  const client = await connectAsHost(t, site);
   const tools = Object.fromEntries((await client.listTools()).tools.map((tool) => [tool.name, tool._meta?.ui]));
   assert.equal(tools.nexus_show.resourceUri, uri);
   assert.deepEqual(tools.nexus_view.visibility, ["app"]);
   const [{ mimeType, text: html }] = (await client.readResource({ uri })).contents;
-  assert.equal(mimeType, "text/html;profile=mcp-app");
+  assert.equal(mimeType, APP_TYPE);
   const result = await client.callTool({ name: "nexus_show", arguments: { panel } });
   assert.ok(!result.isError);
 
   const page = await newPage(t, browser);
-  await page.exposeFunction("callTool", ({ name, arguments: input }) =>
-    site.agent.client.callTool({ name, arguments: input }),
-  );
+  await page.exposeFunction("callTool", ({ name, arguments: input }) => client.callTool({ name, arguments: input }));
   await page.addScriptTag({ content: hostScript.text });
   await page.evaluate((app) => window.showApp(app), { html, input: { panel }, result });
   return { page, app: page.frameLocator("iframe") };
@@ -77,4 +89,21 @@ test("a workspace: the App shows the panel that was named, in the host's theme, 
   await becomes(() => app.locator("body").evaluate((body) => Math.abs(body.offsetHeight - innerHeight) <= 1), true);
   await app.getByRole("link", { name: "a link" }).click();
   await becomes(() => page.evaluate(() => window.openedLinks), ["https://docs.example/"]);
+});
+
+test("in the App too, a double click acts once, and entries and numbers arrive as they were typed", async (t) => {
+  const site = await Site.start(t, ["panels/presses.nxml", "panels/typing.nxml"]);
+  const presses = await showApp(t, site, "presses", "ui://nexus/view");
+  await doubleClick(presses.page, button(presses.app, "Delete").first());
+  await doubleClick(presses.page, button(presses.app, "Count"));
+  await shows(metric(presses.app, "Count"), "2");
+  assert.equal((await site.state("presses")).tasks.length, 3);
+
+  const { page, app } = await showApp(t, site, "typing", "ui://nexus/view");
+  await field(app, "Price").clear();
+  await typeSlowly(field(app, "Price"), "2.05");
+  await field(app, "Own").focus();
+  await page.keyboard.type("tea\njam\n");
+  await becomes(async () => (await site.state("typing")).items, ["tea", "jam"]);
+  assert.equal((await site.state("typing")).price, 2.05);
 });

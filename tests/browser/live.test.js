@@ -169,6 +169,18 @@ for (const [kind, shape] of Object.entries({ "with ids": (item) => item, "withou
   });
 }
 
+test("when a row goes, its text field's focus stays in the list, and no other row gets the typing", async (t) => {
+  const { page, agent, holds } = await openShop(t, { prepare: stopClock });
+  await field(page, "Remark on Bread").pressSequentially("Sli");
+  await agent.value("stock", { items: [APPLES, CHEESE] });
+  await shows(names(page), ["Apples", "Cheese"]);
+  assert.ok(await hasFocus(page.getByRole("list")));
+  await page.keyboard.type("ced");
+  await page.clock.runFor(1000);
+  await shows(page.getByRole("alert"), /“Sli” was not saved/);
+  await holds("items", [APPLES, CHEESE]);
+});
+
 test("local keys belong to one page, and are not stored", async (t) => {
   const { site, page, agent } = await openShop(t);
   const other = await site.open(await newPage(t, browser), "/p/shop");

@@ -45,7 +45,7 @@ test("an answer that does not fit is marked with its rule, and cleared defaults 
   await field(dialog, "note").clear();
   await field(dialog, "Card").uncheck();
   await button(dialog, "Submit").click();
-  await dialog.getByText("Must have at least 2 characters.").waitFor();
+  await dialog.getByText("Enter at least 2 characters.").waitFor();
   assert.equal(await field(dialog, "Your name").inputValue(), "I");
   await field(dialog, "Your name").fill("Ida");
   await page.keyboard.press("Enter");

@@ -30,12 +30,12 @@ export function readNumber(typed) {
   const [, sign, body = "", exponent = ""] = /^([-+]?)([\d., ]+)(e[-+]?\d+)?$/i.exec(text) ?? [];
   const [whole, mark, fraction] = splitAtDecimalMark(body);
   if (!/\d/.test(body) || !(/^\d*$/.test(whole) || GROUPED_DIGITS.test(whole))) {
-    throw new Error(`Write a number, such as ${numberText(1234.5)}.`);
+    throw new Error(`Enter a number, such as ${numberText(1234.5)}.`);
   }
   // Either mark is taken for the decimal one, so only the language's own is safe before three digits.
   if (mark !== DECIMAL_MARK && GROUPED_DIGITS.test(body)) {
     throw new Error(
-      `This can be read in two ways. Write ${sign}${whole}${fraction} or ${sign}${whole}${DECIMAL_MARK}${fraction}.`,
+      `This can be read in two ways. Enter ${sign}${whole}${fraction} or ${sign}${whole}${DECIMAL_MARK}${fraction}.`,
     );
   }
   const digits = whole.replace(/\D/g, "");

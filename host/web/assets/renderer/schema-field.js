@@ -24,11 +24,12 @@ export function schemaField(key, schema, isRequired, root) {
   const editor = editorFor(property, root, absences.length ? "None" : null);
   const { control } = editor;
   const title = property.title ?? key;
-  const { choice, readBlank } = blankChoice(blanksOf(property, absences, editor.empty));
+  const blanks = blanksOf(property, absences, editor.empty);
+  const { choice, readBlank } = blankChoice(blanks);
   const separator = property.description && editor.hint && " · ";
   const help = html("p", { class: "hint", id: newElementId() }, property.description, separator, editor.hint);
   const failure = html("p", { class: "failure", id: newElementId() });
-  const label = html("label", { id: newElementId(), "data-optional": !isRequired }, title);
+  const label = html("label", { id: newElementId(), "data-optional": !isRequired && blanks.length > 0 }, title);
   setAttributes(control, { id: newElementId(), "aria-describedby": `${failure.id} ${help.id}` });
   if (control.role === "group") {
     setAttributes(control, { "aria-labelledby": label.id });
@@ -94,7 +95,7 @@ function absencesOf(property, isRequired) {
   const mayBeLeftOut = !isRequired && (property.default ?? null) === null;
   return [
     ...(mayBeLeftOut && !(isNullable && property.default === null) ? [{ title: "Not given", value: undefined }] : []),
-    ...(isNullable && (isRequired || mayBeLeftOut) ? [{ title: "No value (null)", value: null }] : []),
+    ...(isNullable ? [{ title: "No value (null)", value: null }] : []),
   ];
 }
 

@@ -1,4 +1,4 @@
-// The simple rules of a JSON Schema, in words for a person. The server judges the rest.
+// The simple rules of a JSON Schema, in the words that the server has for them. It judges the rest.
 
 import { numberText } from "./number-entry.js";
 
@@ -47,31 +47,30 @@ export function brokenRule(schema, value) {
 
 /** @param {any} schema @param {number} value */
 function brokenNumberRule({ type, minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf }, value) {
-  if (type?.includes("integer") && !type.includes("number") && !Number.isInteger(value))
-    return "Must be a whole number.";
-  if (value < minimum) return `Must be at least ${numberText(minimum)}.`;
-  if (value > maximum) return `Must be at most ${numberText(maximum)}.`;
-  if (value <= exclusiveMinimum) return `Must be more than ${numberText(exclusiveMinimum)}.`;
-  if (value >= exclusiveMaximum) return `Must be less than ${numberText(exclusiveMaximum)}.`;
+  if (type?.includes("integer") && !type.includes("number") && !Number.isInteger(value)) return "Enter a whole number.";
+  if (value < minimum) return `Enter at least ${numberText(minimum)}.`;
+  if (value > maximum) return `Enter at most ${numberText(maximum)}.`;
+  if (value <= exclusiveMinimum) return `Enter more than ${numberText(exclusiveMinimum)}.`;
+  if (value >= exclusiveMaximum) return `Enter less than ${numberText(exclusiveMaximum)}.`;
   // In floating point, 0.07 is not quite a multiple of 0.01.
   const isMultiple = !multipleOf || Number.isInteger(Number((value / multipleOf).toPrecision(15)));
-  return isMultiple ? undefined : `Must be a multiple of ${numberText(multipleOf)}.`;
+  return isMultiple ? undefined : `Enter a multiple of ${numberText(multipleOf)}.`;
 }
 
 /** @param {any} schema @param {string} value */
 function brokenTextRule({ minLength, maxLength, pattern }, value) {
   const { length } = [...value];
-  if (length < minLength) return `Must have at least ${counted(minLength, "character")}.`;
-  if (length > maxLength) return `Must have at most ${counted(maxLength, "character")}, and has ${length}.`;
-  return pattern === undefined || matchesPattern(value, pattern) ? undefined : `Must match the pattern ${pattern}`;
+  if (length < minLength) return `Enter at least ${counted(minLength, "character")}.`;
+  if (length > maxLength) return `Enter at most ${counted(maxLength, "character")}, not ${length}.`;
+  return pattern === undefined || matchesPattern(value, pattern) ? undefined : `Enter a text of the form ${pattern}`;
 }
 
 /** @param {any} schema @param {unknown[]} value */
 function brokenListRule({ minItems, maxItems, uniqueItems, items }, value) {
-  if (value.length < minItems) return `Must have at least ${counted(minItems, "item")}.`;
-  if (value.length > maxItems) return `Must have at most ${counted(maxItems, "item")}.`;
+  if (value.length < minItems) return `Give at least ${counted(minItems, "item")}.`;
+  if (value.length > maxItems) return `Give at most ${counted(maxItems, "item")}.`;
   const isUnique = !uniqueItems || new Set(value.map((item) => JSON.stringify(item))).size === value.length;
-  if (!isUnique) return "Must not have the same item twice.";
+  if (!isUnique) return "Give each item only once.";
   const rules = value.map((item) => brokenRule(plainSchema(items, {}), item));
   const index = rules.findIndex(Boolean);
   return index < 0 ? undefined : `Item ${index + 1}: ${rules[index]}`;

@@ -72,7 +72,7 @@ export class TextInput {
       id: this.#label.htmlFor,
       class: "input",
       type: !multiline && (INPUT_TYPES.has(inputType) ? inputType : "text"),
-      inputmode: this.#isNumeric && NUMBER_KEYBOARD,
+      inputmode: (this.#isNumeric || inputType === "number") && NUMBER_KEYBOARD,
       rows: multiline && (Number(rows) || 3),
       placeholder,
       autocomplete: "off",
@@ -121,7 +121,7 @@ export class TextInput {
     const { bind } = this.#part.props;
     this.#endRun();
     // Only `reset` clears a local key, and a search should not wait for a slow call that has none.
-    if (bind === "local" && !part.props.resets && !isOwn) return undefined;
+    if (bind === "local" && !part.props.resets) return undefined;
     this.#typing.fresh.delete(this);
     const isPatient = this.#ahead.isEntered;
     const entry = this.#ahead.enter();
@@ -149,7 +149,7 @@ export class TextInput {
   }
 
   get #isNumeric() {
-    return this.#part.props.isNumeric ?? this.#part.props.inputType === "number";
+    return this.#part.props.isNumeric ?? false;
   }
 
   /** Whether something typed has yet to be sent or answered. */
@@ -198,6 +198,8 @@ export class TextInput {
     this.#typing.typedIn(this);
     this.#isUnsubmitted = true;
     this.#ahead.typed();
+    // If the note went only once the field was left, it would move the button that is being pressed.
+    this.#refuse(null);
     if (!this.#run || !(this.hasDraft || this.#unanswered || part.isAt(this.#run.at))) {
       this.#endRun();
       this.#run = { id: crypto.getRandomValues(new Uint32Array(2)).join("-"), at: part.address() };
