@@ -21,6 +21,13 @@ async function enter(page, url, token) {
   return page;
 }
 
+async function openTab(beside, path) {
+  const page = await beside.context().newPage();
+  await page.goto(new URL(path, beside.url()).href);
+  await shows(connection(page), "Live");
+  return page;
+}
+
 /** What was on the page must have left it, and not only be out of sight. */
 async function asksForToken(page, label = "Token") {
   await field(page, label).waitFor();
@@ -59,8 +66,7 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
       const [site, page] = [await serve(t), await newPage(t, browser)];
       const line = await delayed(t, site);
       await enter(page, `${line.origin}/p/diary`, ADMIN);
-      const list = await site.open(await page.context().newPage(), "/");
-      const approvals = await site.open(await page.context().newPage(), "/approvals");
+      const [list, approvals] = [await openTab(page, "/"), await openTab(page, "/approvals")];
       await page.bringToFront();
       await button(page, "Inspector").click();
       await typeSlowly(field(page, "Search"), "Tu");
@@ -96,20 +102,20 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
       await shows(days(page), ["Tuesday"]);
       const other = await page.context().newPage();
 
-      /** The tab hears nothing of the sign-in that follows the restart until it is over. */
+      /** Like a tab that sleeps, it does not reconnect until the sign-in that follows the restart is over. */
       async function typeWhileDown(text, token) {
         await page.bringToFront();
         await site.stop();
         await shows(connection(page), "Reconnecting…");
-        line.silence();
+        await page.route(page.url(), (route) => route.abort());
         await typeSlowly(field(page, "Entry"), text);
         await site.resume();
         await other.bringToFront();
-        await other.goto(`${site.origin}/sign-in`);
+        await other.goto(`${line.origin}/sign-in`);
         await signIn(other, token);
         await shows(connection(other), "Live");
         await page.bringToFront();
-        line.restore();
+        await page.unrouteAll();
         await shows(connection(page), "Live");
       }
 
@@ -172,7 +178,7 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
       const [site, page] = [await serve(t), await newPage(t, browser)];
       const narrow = await tokenFor(site, "bot", "diary__add");
       await enter(page, `${site.origin}/p/diary`, ADMIN);
-      const approvals = await site.open(await page.context().newPage(), "/approvals");
+      const approvals = await openTab(page, "/approvals");
       await button(approvals, "Sign out").click();
       await signIn(approvals, narrow, "Admin token");
       await shows(approvals.getByRole("alert"), /not this server's admin token/);

@@ -48,6 +48,8 @@ export function launchFirefox() {
       "dom.push.connection.enabled": false,
       "dom.ipc.processPrelaunch.enabled": false,
       "ui.prefersReducedMotion": 1,
+      // It would report its own guess as a violation by the sign-in form, which loads nothing.
+      "browser.chrome.guess_favicon": false,
     },
   });
 }
@@ -147,7 +149,7 @@ export class Site {
 
 /** Chromium logs each request that fails. For these, failing is how a page learns that it is cut off or signed out. */
 function isExpectedFailure(message) {
-  if (message.text().startsWith("WebSocket connection to")) return true;
+  if (/^WebSocket connection to|net::ERR_(CONNECTION_|EMPTY_RESPONSE)/.test(message.text())) return true;
   const asked = /^http:\/\/[^/]+\/(p\/[^/]+|sign-in|approvals|v0\.1\/approvals.*)?$/;
   return message.text().startsWith("Failed to load resource") && asked.test(message.location().url);
 }
@@ -162,7 +164,8 @@ export async function newPage(test, browser, options = {}) {
   const complaints = [];
   context.on("weberror", (error) => complaints.push(error.error().stack));
   context.on("console", (message) => {
-    if (message.type() === "error" && !isExpectedFailure(message)) complaints.push(message.text());
+    if (message.type() !== "error" || isExpectedFailure(message)) return;
+    complaints.push(`${message.text()} (${message.location().url})`);
   });
   test.after(() => context.close());
   // A hook that throws keeps later ones from running, so this one puts itself last.
