@@ -17,8 +17,8 @@ const TASKS = fileURLToPath(new URL("../../panels/tasks.nxml", import.meta.url))
 const SOURCES = ["mcp_registry", "npm", "github", "apis_guru", "web_search", "llm_suggest", "mdns"];
 
 /** A server, and its approvals page, which asks for a token. Nothing here searches, and no source could be reached. */
-async function start(t, { files = "panels/diary.nxml", flags = [], ...options } = {}) {
-  const site = await Site.start(t, files, { flags });
+async function start(t, { flags = [], ...options } = {}) {
+  const site = await Site.start(t, ["panels/diary.nxml", "panels/shop.nxml"], { flags });
   const switches = SOURCES.map((source) => `${source} = false\n`).join("");
   writeFileSync(site.path(".home/config.toml"), `[server_discovery_pipeline.sources]\n${switches}`);
   const page = await newPage(t, browser, options);
@@ -95,14 +95,15 @@ test("the list of panels links to pending requests, and a double click decides o
 const forecast = (host, title = "Forecast") => `<NexusPanel id="forecast" title="${title}">
   <Logic>
     <Extension name="nexus.http" hosts="${host}" />
-    <Tool name="today" description="Is never called."><Handler>return $ext.http.get("https://${host}/");</Handler></Tool>
+    <Tool name="today" description="Is never called.">
+      <Handler capabilities="ext:http">return $ext.http.get("https://${host}/");</Handler>
+    </Tool>
   </Logic>
 </NexusPanel>
 `;
 
 test("a replacement shows what changes against what runs now, the grants, and who asked", async (t) => {
-  const files = ["panels/diary.nxml", "panels/shop.nxml"];
-  const { site, page } = await start(t, { files, flags: ["--auth", "--author"], viewport: { width: 360, height: 700 } });
+  const { site, page } = await start(t, { flags: ["--auth", "--author"], viewport: { width: 360, height: 700 } });
   const ann = await site.connect(await site.nexus("token", "create", "ann", "--allow", "*"));
   await signIn(page, ADMIN);
   await ann.value("nexus_put", { source: forecast("old.example.com") });
