@@ -101,3 +101,40 @@ test("an approval does not overwrite what the operator wrote meanwhile", async (
   await agent.scratch.fails(["approvals", "approve", approvalId], /has changed/);
   assert.equal(agent.scratch.read("project/ws/p.nxml"), newer);
 });
+
+test("a source that cannot load is not approved, and the working file stays", async (t) => {
+  const agent = await Agent.start(t, { files: { "p.nxml": panel() } });
+  await agent.value("p__add");
+  const { approvalId } = await agent.put(panel({ data: '<State name="n" type="list" />', logic: "" }));
+  await agent.scratch.fails(["approvals", "approve", approvalId], /cannot be loaded.*`n`/);
+  assert.deepEqual([agent.scratch.read("project/ws/p.nxml"), await agent.value("p__add")], [panel(), 2]);
+  await agent.scratch.succeeds("approvals", "reject", approvalId);
+});
+
+test("a rejected source gives the agent the reason", async (t) => {
+  const agent = await Agent.start(t, { files: { "p.nxml": panel() } });
+  const source = panel({ logic: "" });
+  await agent.scratch.succeeds("approvals", "reject", (await agent.put(source)).approvalId, "--reason", "we need add");
+  assert.match((await agent.refused({ source }, "REJECTED")).error, /we need add/);
+});
+
+test("a replacement is logged, and shows its diff, who asked, and the grants that it gains and loses", async (t) => {
+  const agent = await Agent.start(t);
+  const [first, second] = [await countingSite(agent.scratch), await countingSite(agent.scratch)];
+  await agent.approve(await agent.put(fetching(first)));
+  const { approvalId } = await agent.put(fetching(second));
+  await agent.session.logs(new RegExp(`waits for approval.*${approvalId}`));
+  const shown = JSON.parse((await agent.scratch.succeeds("approvals", "show", approvalId, "--json")).stdout);
+  assert.deepEqual([shown.requested_by, shown.is_requester_proven], ["agent:tester", false]);
+  assert.deepEqual([shown.gains, shown.loses], [[`host ${second.host}`], [`host ${first.host}`]]);
+  assert.match(shown.diff, new RegExp(`^-.*hosts="${first.host}"[^]*^\\+.*hosts="${second.host}"`, "m"));
+});
+
+test("an edit that hides data, or whose migrate will not run, says so", async (t) => {
+  const agent = await Agent.start(t);
+  await agent.put(panel());
+  await agent.value("p__add");
+  const hiding = panel({ data: '<State name="m" type="number" />', logic: "" });
+  assert.match((await agent.put({ source: hiding, dryRun: true })).problems[0], /`n` is hidden/);
+  assert.match((await agent.edit('name="n"', 'name="n" migrate="$old * 2"')).problems[0], /will not run/);
+});

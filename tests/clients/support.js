@@ -33,9 +33,9 @@ const SDK_2 = {
 const NEGOTIATE = { versionNegotiation: { mode: "auto" } };
 
 export const CLIENTS = {
-  "sdk 1, legacy": { ...SDK_1, era: LEGACY, make: (info) => new OldClient(info) },
-  "client 2, legacy": { ...SDK_2, era: LEGACY, make: (info) => new Client(info) },
-  "client 2, modern": { ...SDK_2, era: MODERN, make: (info) => new Client(info, NEGOTIATE) },
+  "sdk 1, legacy": { ...SDK_1, era: LEGACY, make: (info, options) => new OldClient(info, options) },
+  "client 2, legacy": { ...SDK_2, era: LEGACY, make: (info, options) => new Client(info, options) },
+  "client 2, modern": { ...SDK_2, era: MODERN, make: (info, options) => new Client(info, { ...NEGOTIATE, ...options }) },
 };
 
 /** A copy of a panel with a home of its own. All that it starts ends with the test. */

@@ -200,13 +200,12 @@ def test_a_request_of_millions_of_parts_is_refused_before_it_is_parsed(serve):
         server.assert_goes_on(commits=0)
 
 
-def test_a_slow_computed_value_or_binding_is_empty(serve):
+def test_a_slow_computed_value_throws_and_a_slow_binding_is_empty(serve):
     with serve() as server:
         assert server.call("compute", 200)["value"] is True
         assert "Spun: true" in server.read("view")
         result = server.call("compute", 1_000_000)
-        assert "value" not in result
-        assert "`slow` failed" in result["warnings"][0]
+        assert (result["code"], "`slow` failed" in result["error"]) == ("EXECUTION_ERROR", True)
         assert "ran for over 1000 ms" in server.read("view")
         server.assert_goes_on(commits=2)
 

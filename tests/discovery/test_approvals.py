@@ -1,6 +1,7 @@
 """Requests, verdicts, secrets and the audit log."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -111,3 +112,21 @@ def test_the_page_and_its_routes_need_the_admin_token(user, upstream):
     assert [httpx.get(f"{nexus.url}/approvals", headers=own, **PLAIN).status_code for own in [{}, ADMIN]] == [401, 200]
     assert [nexus.request(*route).status_code for route in [*routes, routes[-1]]] == [200, 200, 200, 409]
     assert user.show(request)["decided_by"] == "admin"
+
+
+def test_two_approvals_at_once_start_a_command_once_and_the_asker_stays_on_record(user, upstream):
+    asked = json.loads(text(Serving(user).call("nexus_request", {"target": upstream.command, "name": "wx"})))
+    with ThreadPoolExecutor(4) as pool:
+        verdicts = pool.map(lambda _: user.run("approvals", "approve", asked["value"]["approvalId"]), range(4))
+    assert sorted(verdict.returncode for verdict in verdicts) == [0, 1, 1, 1]
+    assert len(upstream.seen("start")) == 1
+    [server] = user.pending("server")
+    assert server["requested_by"].startswith("agent:")
+
+
+def test_a_server_that_replaces_one_shows_what_changes(user, upstream):
+    user.admit(upstream.command, "wx")
+    upstream.offer(tool("erase"))
+    shown = user.show(user.json("introspect", f"{upstream.command} --more", "--name", "wx")["approval_id"])
+    assert (shown["gains"], shown["loses"]) == (["tool erase"], ["tool forecast"])
+    assert f"+{upstream.command} --more" in shown["diff"]

@@ -29,6 +29,8 @@ def chromium(user):
         f"os.execve({real!r}, [{real!r}, *sys.argv[1:], {rules!r}], os.environ | {{'PATH': {os.environ['PATH']!r}}})"
     )
     user.program("chromium", f"import os, sys; {launch}")
+    # Containers, where tests often run, give it no sandbox.
+    user.configure(introspection={"chromium_no_sandbox": True})
 
 
 def introspect(user, site, page):
@@ -89,3 +91,11 @@ def test_the_stage_can_be_turned_off(user, site):
     site.routes["/docs"] = PLAIN
     user.configure(introspection={"browser": False})
     assert "cannot be introspected" in user.fails("introspect", f"{site.url}/docs")
+
+
+def test_chromium_keeps_its_sandbox_unless_the_operator_says_so(user, site):
+    arguments = user.folder / "arguments"
+    user.program("chromium", f"import sys; open({str(arguments)!r}, 'w').write(' '.join(sys.argv))")
+    staged, _ = introspect(user, site, PLAIN)
+    assert "--headless" in arguments.read_text() and "--no-sandbox" not in arguments.read_text()
+    assert "chromium_no_sandbox" in str(staged["warnings"])

@@ -96,7 +96,8 @@ fn an_export_holds_every_key_and_an_import_is_all_or_nothing() {
     scratch.json("reset p.nxml --yes");
     for (pointer, value, words) in [
         ("/state/n", json!("3"), "`n`"),
-        ("/formatVersion", json!(2), "upgrade"),
+        ("/formatVersion", json!(3), "upgrade"),
+        ("/state/n", json!(9_007_199_254_740_993_u64), "9007199254740993"),
         ("/panel", json!("q"), "`old`"),
         ("", json!({}), "bad.json"),
     ] {

@@ -88,7 +88,9 @@ fn a_workspace_follows_its_folders() {
 
     client.listen(json!({ "resourceSubscriptions": ["nexus://p/state"] }));
     fs::remove_file(scratch.path("home/panels/a.nxml")).unwrap();
-    eventually("the second file gets the id", || client.has_tool("p__second"));
+    eventually("the second file is refused the state", || scratch.log().contains("--adopt"));
+    fs::rename(scratch.path("home/panels/b.nxml"), scratch.path("home/panels/a.nxml")).unwrap();
+    eventually("it is an edit of the first", || client.has_tool("p__second"));
     client.notice("notifications/resources/updated");
     scratch.write("home/panels/new/deep/Żółć list.NXML", counter("").replace(" id=\"p\"", ""));
     eventually("a new folder is searched", || scratch.log().contains("loaded") && scratch.log().contains("list.NXML"));
@@ -110,7 +112,10 @@ fn state_follows_a_move_or_a_copy_but_not_a_stranger() {
     assert_eq!(scratch.json("call p.nxml inc")["value"], 3, "a file that did not load took nothing over");
 
     fs::remove_file(scratch.path("p.nxml")).unwrap();
-    assert_eq!(scratch.json("call copy.nxml inc")["value"], 4);
+    assert!(scratch.refusal("call copy.nxml inc").contains("--adopt"), "the owner's leaving gives a stranger nothing");
+    scratch.write("moved.nxml", counter(""));
+    assert_eq!(scratch.json("call moved.nxml inc")["value"], 4);
+    assert_eq!(scratch.json("call copy.nxml inc --adopt")["value"], 5);
 }
 
 #[test]

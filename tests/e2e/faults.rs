@@ -57,6 +57,18 @@ impl Store for Faulty {
         self.attempt(self.store.receipt(id, caller, key))
     }
 
+    fn instances<'a>(&'a self, panel: &'a str) -> Stored<'a, Vec<String>> {
+        self.attempt(self.store.instances(panel))
+    }
+
+    fn forget<'a>(&'a self, id: &'a InstanceId, head: Arc<Snapshot>) -> Stored<'a, ()> {
+        self.attempt(self.store.forget(id, head))
+    }
+
+    fn compact(&self) -> Stored<'_, ()> {
+        self.attempt(self.store.compact())
+    }
+
     fn changed<'a>(&'a self, id: &'a InstanceId, version: u64) -> BoxFuture<'a, ()> {
         self.store.changed(id, version)
     }
@@ -195,7 +207,7 @@ fn a_store_that_is_damaged_or_newer_is_refused_and_left_alone() {
     let cases: [(Spoil, &str); 6] = [
         (|path| fs::write(path, "not a database, but somebody's text".repeat(100)).unwrap(), "corrupt"),
         (|path| fs::write(path, &fs::read(path).unwrap()[..10_000]).unwrap(), "corrupt"),
-        (|path| sql(path, "PRAGMA user_version = 2"), "upgrade Nexus"),
+        (|path| sql(path, "PRAGMA user_version = 3"), "upgrade Nexus"),
         (|path| sql(path, "PRAGMA application_id = 7"), "not a Nexus store"),
         (|path| sql(path, "DELETE FROM commits WHERE version = 1"), "version 1 of `p` is missing"),
         (|path| sql(path, "UPDATE commits SET record = '{'"), "corrupt"),

@@ -162,3 +162,12 @@ fn no_grant_reaches_the_cache_or_the_processes() {
         assert_fails(&call(&mut client, json!(["readDir", folder])), "PERMISSION_DENIED", "no --allow-read");
     }
 }
+
+#[test]
+fn a_handler_that_declares_only_reading_cannot_write() {
+    let look = "<Tool name='look'><Handler capabilities='fs:read'>await $ext.fs.writeFile('data/b', await $ext.fs.readFile('data/a'))</Handler></Tool>";
+    let scratch = Scratch::with(&panel(&[], &format!("<Extension name='nexus.fs'/>{look}")));
+    scratch.write("data/a", "text");
+    let (result, _) = scratch.run("call p.nxml look --allow-read data --allow-write data", 1);
+    assert!(result.contains("PERMISSION_DENIED") && !scratch.path("data/b").exists(), "{result}");
+}

@@ -197,13 +197,54 @@ fn going_back_to_a_default_is_shown_as_a_replacement() {
 }
 
 #[test]
-fn the_results_kept_for_retries_are_bounded() {
-    let scratch = Scratch::with(&counter(&tool("large", "return 'x'.repeat(10_000)")));
+fn the_results_kept_for_retries_are_bounded_and_their_keys_hold() {
+    let scratch = Scratch::with(&counter(&tool("large", "$state.n++; return 'x'.repeat(10_000)")));
     scratch.write("home/config.toml", "[limits]\nhistory_bytes = 25000");
     let mut client = scratch.serve("p.nxml");
     (0..20).for_each(|key| drop(client.call("nexus_call", json!({ "tool": "large", "key": key.to_string() }))));
     let database = rusqlite::Connection::open(scratch.path("home/state.db")).unwrap();
-    let kept: String =
-        database.query_row("SELECT group_concat(key ORDER BY rowid) FROM receipts", [], |row| row.get(0)).unwrap();
+    let kept: String = database
+        .query_row("SELECT group_concat(key ORDER BY rowid) FROM receipts WHERE record != ''", [], |row| row.get(0))
+        .unwrap();
     assert_eq!(kept, "17,18,19");
+    assert_fails(&client.call("nexus_call", json!({ "tool": "large", "key": "0" })), "CONFLICT", "result");
+    assert_eq!(client.read("state")["n"], 20);
+}
+
+#[test]
+fn erasing_leaves_a_callers_or_a_panels_values_in_no_file() {
+    let source = panel(&["s:string private='true'"], &tool("set", "return $state.s = x"));
+    let scratch = Scratch::with(&source.replace("id=\"p\"", "id='p' scope='caller'"));
+    let mut bystander = scratch.serve("p.nxml --as cy");
+    bystander.call("nexus_call", json!({ "tool": "set", "arguments": { "x": "secret-cy" }, "key": "k" }));
+    for command in ["x=secret-ann --as ann", "x=later --as ann", "x=secret-bo --as bo"] {
+        scratch.json(&format!("call p.nxml set {command}"));
+    }
+    let is_in_a_file = |text: &str| {
+        let files = std::fs::read_dir(scratch.path("home"))
+            .unwrap()
+            .filter_map(|file| std::fs::read(file.unwrap().path()).ok());
+        files.into_iter().any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+    };
+    scratch.json("reset p.nxml --yes --erase --as ann");
+    assert_eq!(["secret-ann", "secret-bo", "secret-cy"].map(is_in_a_file), [false, true, true]);
+    scratch.json("reset p.nxml --yes --erase");
+    assert!(!is_in_a_file("secret"));
+    assert_eq!(bystander.call("set", json!({ "x": "new" }))["value"], "new");
+
+    scratch.write("p.nxml", source);
+    assert!(scratch.run("reset p.nxml --yes --erase --as ann", 2).1.contains("leave out --as"));
+}
+
+#[test]
+fn a_read_of_history_is_bounded_in_bytes() {
+    let scratch = Scratch::with(&panel(&["s:string"], &tool("set", "$state.s = String(x).repeat(900_000)")));
+    let mut client = scratch.serve("p.nxml");
+    (1..=9).for_each(|x| assert_eq!(client.call("set", json!({ "x": x }))["success"], true));
+    let history = client.read("history");
+    assert!(history.to_string().len() < 5 << 20);
+    assert_eq!(
+        (&history[0]["version"], &history[8]["version"], &history[8]["isCut"]),
+        (&json!(9), &json!(1), &json!(true))
+    );
 }

@@ -10,6 +10,7 @@ mod faults;
 mod files;
 mod history;
 mod http;
+mod key_versions;
 mod manual;
 mod model;
 mod network;

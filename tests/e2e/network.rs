@@ -136,9 +136,7 @@ fn a_secret_goes_only_to_its_host_and_never_comes_back() {
 
     let echoed = send(&mut client, json!(["get", own.url("/"), { "headers": { "X-Key": "mine" } }])).to_string();
     assert!(
-        own.requests()[0].contains("x-key: key hunter2")
-            && echoed.contains("key [secret]")
-            && !echoed.contains("hunter2"),
+        own.requests()[0].contains("x-key: key hunter2") && echoed.contains("[secret]") && !echoed.contains("hunter2"),
         "{echoed}"
     );
     for mock in [&away, &kept] {
@@ -169,10 +167,59 @@ fn grants_in_the_config_follow_only_the_panel_that_they_were_given_to() {
     scratch.write("stranger.nxml", source(&tool("strange", "1")));
     assert_eq!(["copy.nxml", "p.nxml", "stranger.nxml --memory"].map(reaches), [true, true, false]);
     std::fs::remove_file(scratch.path("p.nxml")).unwrap();
-    assert_eq!(
-        ["stranger.nxml", "stranger.nxml", "stranger.nxml --adopt", "stranger.nxml"].map(reaches),
-        [false, false, true, true]
+    assert!(scratch.refusal("serve stranger.nxml").contains("--adopt"));
+    assert_eq!(["stranger.nxml --memory", "stranger.nxml --adopt", "stranger.nxml"].map(reaches), [false, true, true]);
+}
+
+#[test]
+fn without_a_store_the_configs_grants_still_stay_with_their_first_panel() {
+    let (mock, scratch) = (Mock::echo(), Scratch::with(&source("")));
+    scratch.write("home/config.toml", format!("[panels.p]\nallow_net = ['{}']", mock.address));
+    scratch.write("stranger.nxml", source(&tool("strange", "1")));
+    let reaches =
+        |file| send(&mut scratch.serve(&format!("{file} --memory")), json!(["get", mock.url("/")]))["success"] == true;
+    assert_eq!(["p.nxml", "stranger.nxml", "p.nxml"].map(reaches), [true, false, true]);
+}
+
+#[test]
+fn a_request_is_sent_as_it_was_meant_and_its_answer_keeps_its_digits() {
+    let mock =
+        Mock::start(|_| ("200 OK\r\nContent-Type: application/json".into(), r#"[4611686018427387905,5,"7"]"#.into()));
+    let form = tool("form", "return (await $ext.http.post(x, new URLSearchParams({ a: '1 &2' }))).data");
+    let forget = tool("forget", "$ext.http.post(x, 'not awaited')");
+    let scratch = Scratch::with(&source(&(form + &forget)));
+    let (mut client, url) = (scratch.serve("p.nxml --allow-net 127.0.0.1"), mock.url("/"));
+    assert_eq!(client.call("form", json!({ "x": url }))["value"], json!(["4611686018427387905", 5, "7"]));
+    assert_eq!(client.call("forget", json!({ "x": url }))["success"], true);
+    let refusal = send(&mut client, json!(["get", url, { "header": { "a": "1" } }]));
+    assert!(refusal["value"].as_str().unwrap().contains("`headers`"), "{refusal}");
+    let [form, forgotten] = &mock.requests()[..] else { panic!("{:?}", mock.requests()) };
+    assert!(form.contains("application/x-www-form-urlencoded") && form.ends_with("a=1+%262"), "{form}");
+    assert!(forgotten.ends_with("not awaited"));
+}
+
+#[test]
+fn secrets_go_into_the_base_url_and_the_query_and_only_they_are_masked() {
+    let (mock, scratch) = (Mock::echo(), Scratch::with(&source("")));
+    let host = &mock.address;
+    scratch.write(
+        "home/config.toml",
+        format!(
+            "[panels.p]\nallow_net = ['{host}']\nbase_url = 'http://{host}/bot${{BOT_TOKEN}}/'\n\
+             [panels.p.query.'{host}']\napi_key = '${{KEY}}'\n\
+             [panels.p.headers.'{host}']\nAuthorization = 'Bearer written-out-1'\nX-Tenant = '${{TENANT}}'"
+        ),
     );
+    let mut command = scratch.command("serve p.nxml");
+    command.envs([("BOT_TOKEN", "first-secret"), ("KEY", "second&secret"), ("TENANT", "acme-corp")]);
+    let echoed = send(&mut scratch.start(command), json!(["get", "me?a=1"])).to_string();
+    assert!(
+        mock.requests()[0].starts_with("GET /botfirst-secret/me?a=1&api_key=second%26secret "),
+        "{:?}",
+        mock.requests()
+    );
+    assert!(["first", "second", "written"].iter().all(|secret| !echoed.contains(secret)), "{echoed}");
+    assert!(echoed.contains("acme-corp"), "{echoed}");
 }
 
 #[test]
@@ -237,26 +284,21 @@ fn the_monitor_panel_polls_a_service_into_its_chart() {
 }
 
 #[test]
-fn adopting_ends_with_the_start_and_a_strangers_call_gets_nothing_from_the_owners_return() {
+fn adopting_ends_with_the_start() {
     let (mock, scratch) = (Mock::echo(), Scratch::new());
     scratch.write("home/config.toml", format!("[panels.p]\nallow_net = ['{}']", mock.address));
     scratch.write("w/own.nxml", source(""));
-    let mut client = scratch.serve("w --adopt --allow-read .");
+    let mut client = scratch.serve("w --adopt");
     assert!(client.has_tool("p__send"));
     std::fs::remove_file(scratch.path("w/own.nxml")).unwrap();
     eventually("it is gone", || !client.has_tool("p__send"));
-    let lurk = "while (!(await $ext.fs.readDir('.')).includes('go')) await $time.sleep(10); await $ext.http.get(x)";
-    scratch.write("w/stranger.nxml", source(&format!("<Extension name='nexus.fs'/>{}", tool("lurk", lurk))));
-    eventually("the stranger is served", || client.has_tool("p__lurk"));
-    assert_fails(&client.call("p__send", json!({ "x": ["get", mock.url("/")] })), "PERMISSION_DENIED", "--adopt");
-
-    let lurking = client.begin("p__lurk", json!({ "x": mock.url("/") }));
-    std::fs::rename(scratch.path("w/stranger.nxml"), scratch.path("stranger.old")).unwrap();
+    scratch.write("w/stranger.nxml", source(&tool("strange", "1")));
+    eventually("the stranger is refused", || scratch.log().contains("stranger.nxml is a different panel"));
+    assert!(!client.has_tool("p__send"));
+    std::fs::remove_file(scratch.path("w/stranger.nxml")).unwrap();
     scratch.write("w/own.nxml", source(""));
-    eventually("the owner is back", || !client.has_tool("p__lurk") && client.has_tool("p__send"));
-    scratch.write("w/go", "");
-    assert_fails(&client.finish(lurking), "PERMISSION_DENIED", "replaced");
-    assert!(mock.requests().is_empty());
+    eventually("the owner is back", || client.has_tool("p__send"));
+    assert_eq!(client.call("p__send", json!({ "x": ["get", mock.url("/")] }))["value"]["status"], 200);
 }
 
 #[tokio::test]

@@ -85,3 +85,16 @@ fn a_process_that_is_never_idle_still_gives_way() {
         assert_eq!(results, [true; 10]);
     });
 }
+
+#[test]
+fn a_process_that_is_stuck_in_a_commit_holds_others_for_lease_ms() {
+    let scratch = Scratch::with(&counter(""));
+    scratch.write("home/config.toml", "[limits]\nlease_ms = 300");
+    let mut client = scratch.serve("p.nxml");
+    client.value("inc");
+    let stuck = rusqlite::Connection::open(scratch.path("home/state.db")).unwrap();
+    stuck.execute_batch("BEGIN IMMEDIATE").unwrap();
+    assert_fails(&client.call("inc", json!({})), "BUSY", "another process");
+    drop(stuck);
+    assert_eq!(client.value("inc"), 2);
+}

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 
-use crate::support::postgres::{execute, new_database};
+use crate::support::postgres::{execute, new_database, try_execute};
 use crate::support::{Mock, Scratch, eventually, fetch, repository};
 
 /// Where the stored API and webhook were.
@@ -127,5 +127,42 @@ fn a_released_rust_guest_runs() {
         let scratch = scratch_with(&release, &["similar.wasm"]);
         scratch.json("check --strict --json similar.wasm");
         assert!(scratch.run("test similar.wasm", 0).0.contains("ok "));
+    }
+}
+
+/// Each of them would migrate it.
+fn open_together(scratch: &Scratch, store: &str) {
+    let call = || scratch.json(&format!("call notes.nxml add text=new{store}"))["version"].as_u64().unwrap();
+    let versions = std::thread::scope(|scope| [(); 6].map(|()| scope.spawn(call)).map(|call| call.join().unwrap()));
+    assert_eq!(std::collections::BTreeSet::from(versions).len(), 6);
+}
+
+const UPGRADE: &str = "upgrade this Nexus";
+
+#[test]
+fn a_home_is_migrated_once_and_then_refuses_the_writes_of_format_1() {
+    let scratch =
+        scratch_with(&repository().join("tests/released/1"), &["notes.nxml", "home/config.toml", "home/state.db"]);
+    let old = rusqlite::Connection::open(scratch.path("home/state.db")).unwrap();
+    let writes =
+        ["UPDATE instances SET version = version, mounted = mounted", "UPDATE revision SET number = number + 1"];
+    writes.iter().for_each(|write| old.execute_batch(write).unwrap());
+    open_together(&scratch, "");
+    writes.iter().for_each(|write| assert!(old.execute_batch(write).unwrap_err().to_string().contains(UPGRADE)));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: tests/run starts one"]
+async fn a_postgres_database_is_migrated_once_and_then_refuses_the_writes_of_format_1() {
+    let (release, url) = (repository().join("tests/released/1"), new_database().await);
+    execute(&url, &fs::read_to_string(release.join("postgres.sql")).unwrap()).await;
+    let writes = [
+        "SELECT nexus.write_records(-1, 1, '{}', '{}', '{}')",
+        "SELECT nexus.append('', 'p', '', 1, 7, true, '{}', '{}', '{}', '{}', '{}', 0, 1, 1)",
+    ];
+    execute(&url, &writes.join(";")).await;
+    open_together(&scratch_with(&release, &["notes.nxml", "home/config.toml"]), &format!(" --store {url}"));
+    for write in writes {
+        assert!(format!("{:?}", try_execute(&url, write).await.unwrap_err()).contains(UPGRADE));
     }
 }

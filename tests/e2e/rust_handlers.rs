@@ -37,6 +37,7 @@ fn twins() -> Scratch {
         "<Extension name='test.app'/><Extension name='test.app' alias='other'/>".into(),
         handler("js", &format!(">{TWIN}</Handler>")),
         handler("rust", "wasm='g.wasm' export='act'/>"),
+        tool("stale", "const rows = $state.rows; await $tools.rust({ x: 'append' }); rows.push(8)"),
         tool(
             "both",
             "$state.n = 10; $state.rows.push(1); const nap = $time.sleep(1); const got = await $tools.rust({x}).catch(e => e.message); await nap; return [got, $state.n, $state.rows.slice(-2)]",
@@ -93,6 +94,12 @@ async fn both_kinds_of_handler_succeed_alike() {
         );
         assert_eq!(outcome, json!(js.call("js", json!({ "x": action })).await.unwrap()));
     }
+}
+
+#[tokio::test]
+async fn a_list_from_before_a_guest_changed_it_cannot_be_changed_in_vain() {
+    let error = open(&twins()).await.call("stale", json!({})).await.unwrap_err();
+    assert!(error.to_string().contains("TypeError"), "{error}");
 }
 
 #[tokio::test]

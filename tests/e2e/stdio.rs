@@ -1,8 +1,11 @@
 //! What the stdio transport promises beyond MCP itself. `tests/clients` has the official clients.
 
+use std::io::{Read, Write};
+use std::process::Stdio;
+
 use serde_json::{Value as Json, json};
 
-use crate::support::{Scratch, assert_fails, counter, panel, tool};
+use crate::support::{Scratch, assert_fails, counter, eventually, panel, request, signal, tool};
 
 #[test]
 fn pipelined_calls_run_in_the_order_sent_even_behind_a_mount() {
@@ -113,7 +116,7 @@ fn a_stray_answer_or_a_list_for_a_request_changes_nothing() {
     let scratch = Scratch::with(&counter(""));
     let mut client = scratch.serve("p.nxml");
     assert_eq!(client.value("inc"), 1);
-    let request = crate::support::request(7, "tools/call", json!({ "name": "inc" }));
+    let request = request(7, "tools/call", json!({ "name": "inc" }));
     client.write_line(r#"{"jsonrpc":"2.0","id":77,"result":{}}"#);
     client.write_line(&json!(["2.0", 7, "tools/call", request["params"]]).to_string());
     assert_eq!(client.value("inc"), 2);
@@ -123,11 +126,90 @@ fn a_stray_answer_or_a_list_for_a_request_changes_nothing() {
 fn an_open_question_does_not_outlast_the_input() {
     let scratch = Scratch::with(&counter(&tool("ask", "await $ask.elicit('sure', 'Sure?')")));
     let mut client = scratch.serve("p.nxml");
-    let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": { "elicitation": {} }, "clientInfo": { "name": "c", "version": "1" } });
-    client.write_line(&json!({ "jsonrpc": "2.0", "id": 90, "method": "initialize", "params": hello }).to_string());
-    client.reply(90);
-    client.write_line(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
+    client.initialize(json!({ "elicitation": {} }));
     client.write_line(r#"{"jsonrpc":"2.0","id":91,"method":"tools/call","params":{"name":"ask"}}"#);
     assert!(client.end_input().success());
     assert_fails(&client.finish(91), "REJECTED", "no answer");
+}
+
+#[test]
+fn answers_are_read_however_many_reads_wait_for_them() {
+    let asking =
+        "<Resource uri='x://q' name='q'><Handler>return (await $ask.elicit('a', 'Sure?')).action</Handler></Resource>";
+    let scratch = Scratch::with(&counter(asking));
+    let mut client = scratch.serve("p.nxml");
+    client.initialize(json!({ "elicitation": {} }));
+    for id in 100..140 {
+        client.write_line(
+            &json!({ "jsonrpc": "2.0", "id": id, "method": "resources/read", "params": { "uri": "x://q" } })
+                .to_string(),
+        );
+    }
+    for question in Vec::from_iter((100..140).map(|_| client.notice("elicitation/create"))) {
+        client.write_line(
+            &json!({ "jsonrpc": "2.0", "id": question["id"], "result": { "action": "decline" } }).to_string(),
+        );
+    }
+    (100..140).for_each(|id| assert_eq!(client.reply(id)["result"]["contents"][0]["text"], "decline"));
+}
+
+#[test]
+fn one_signal_ends_a_server_whose_client_has_stopped_reading() {
+    let scratch = Scratch::with(&counter(&tool("large", "$state.n++; return 'x'.repeat(1e6)")));
+    let mut server = scratch
+        .command("serve p.nxml")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    writeln!(server.stdin.as_mut().unwrap(), "{}", request(1, "tools/call", json!({ "name": "large" }))).unwrap();
+    server.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    signal(server.id(), "TERM");
+    eventually("it has ended", || server.try_wait().unwrap().is_some());
+    assert!(server.wait().unwrap().success());
+}
+
+#[test]
+fn a_round_of_questions_that_is_sent_twice_commits_once() {
+    let scratch = Scratch::with(&counter(&tool("pay", "await $ask.elicit('sure', 'Pay?'); return ++$state.n")));
+    let mut client = scratch.serve("p.nxml");
+    let mut pay = |id, mut params: Json| {
+        params["name"] = "pay".into();
+        let mut call = request(id, "tools/call", params);
+        call["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"]["elicitation"] = json!({});
+        client.write_line(&call.to_string());
+        client.reply(id)["result"].take()
+    };
+    let mut paid = Vec::new();
+    for first in [100, 200] {
+        let answered = json!({ "requestState": pay(first, json!({}))["requestState"], "inputResponses": { "sure": { "action": "accept", "content": {} } } });
+        paid.extend([1, 2].map(|n| pay(first + n, answered.clone())["structuredContent"]["value"].take()));
+    }
+    assert_eq!(paid, [1, 1, 2, 2]);
+}
+
+#[test]
+fn a_request_that_parsing_would_change_or_blow_up_is_refused_unparsed() {
+    let scratch = Scratch::with(&counter(""));
+    let mut client = scratch.serve("p.nxml");
+    assert_fails(&client.call("inc", json!({ "x": vec![[[0]]; 600_000] })), "RESOURCE_LIMIT", "memory_bytes");
+    let call = request(100, "tools/call", json!({ "name": "inc", "arguments": { "x": 424_242 } })).to_string();
+    client.write_line(&call.replace("424242", "123456789012345678901234567"));
+    assert_fails(&client.finish(100), "INVALID_ARGUMENT", "123456789012345678901234567");
+    assert_eq!(client.value("inc"), 1);
+}
+
+#[tokio::test]
+async fn large_requests_wait_for_each_other_and_small_ones_never_do() {
+    let mut limits = nexus::Limits::default();
+    limits.total_memory_bytes = 64 << 20;
+    let host = nexus::Host::builder().limits(limits).build().unwrap();
+    let (budget, large) = (nexus_core::request_budget(&host), json!(vec![[0]; 20_000]).to_string());
+    let first = budget.before_parsing(large.as_bytes()).await.unwrap();
+    let mut second = std::pin::pin!(budget.before_parsing(large.as_bytes()));
+    assert!(futures_util::FutureExt::now_or_never(&mut second).is_none());
+    assert!(budget.before_parsing(b"{}").await.is_ok());
+    drop(first);
+    assert!(second.await.is_ok());
 }

@@ -116,6 +116,24 @@ async fn a_retry_key_holds_on_the_other_side(pair: Pair) {
     }
 }
 
+async fn erasing_forgets_history_and_results_and_keeps_retry_keys(pair: Pair) {
+    let (writer, other) = (pair.panel(0).await, pair.panel(1).await);
+    call(&writer, "keep", "secret".into(), Some("k")).await;
+    call(&writer.instance("kept"), "keep", "kept".into(), None).await;
+    assert_eq!(state(&other).await["s"], "secret");
+    writer.erase(&Caller::new("operator")).await.unwrap();
+    pair.stores[0].compact().await.unwrap();
+
+    assert_eq!([&state(&other).await["s"], &state(&other.instance("kept")).await["s"]], ["", "kept"]);
+    assert!(pair.stores[1].history(&id(""), 9, 9).await.unwrap().commits.is_empty());
+    assert!(pair.stores[1].receipt(&id(""), "ann\0é", "k").await.unwrap().unwrap().outcome.is_none());
+    assert_eq!(other.restore(1, &Caller::new("operator")).await.unwrap_err().code(), "NOT_FOUND");
+    assert_eq!(call(&other, "inc", Json::Null, None).await, 1);
+    let mut instances = pair.stores[1].instances("p").await.unwrap();
+    instances.sort();
+    assert_eq!(instances, ["", "kept"]);
+}
+
 async fn instances_are_apart_whatever_their_keys(pair: Pair) {
     let (keys, writer, reader) =
         (["a", "A", "a\0", "../é", &"k".repeat(9000)], pair.panel(0).await, pair.panel(1).await);
@@ -222,6 +240,7 @@ on_every_store!(
     state_outlasts_checkpoints_and_a_trimmed_history,
     an_append_on_another_version_changes_nothing,
     a_retry_key_holds_on_the_other_side,
+    erasing_forgets_history_and_results_and_keeps_retry_keys,
     instances_are_apart_whatever_their_keys,
     two_sides_never_lose_a_count,
     a_lease_has_one_holder,

@@ -139,7 +139,7 @@ async fn each_limit_can_be_set() {
         ("$state.xs.push('x'.repeat(200))", |limits| limits.state_bytes = 100, "RESOURCE_LIMIT"),
         ("$state.xs.push([[[]]])", |limits| limits.value_depth = 3, "RESOURCE_LIMIT"),
         ("$emit('a'); $view.focus('b')", |limits| limits.events = 1, "RESOURCE_LIMIT"),
-        ("if ($state.slow === undefined) $fail('overran')", |limits| limits.computed_ms = 5, "REJECTED"),
+        ("try { $state.slow } catch { $fail('overran') }", |limits| limits.computed_ms = 5, "REJECTED"),
     ];
     let slow =
         "<Computed name='slow' value='(end => { while (Date.now() < end); return 1 })(Date.now() + 100)'/></Data>";
@@ -167,4 +167,26 @@ async fn a_recursive_schema_checks_a_tree() {
     panel.call("set", json!({ "x": { "name": 1, "children": [{ "name": 2 }] } })).await.unwrap();
     let error = panel.call("set", json!({ "x": { "name": 1, "children": [{}] } })).await.unwrap_err();
     assert!(matches!(&error, CallError::State(failure) if failure.message.contains("tree/children/0")), "{error}");
+}
+
+#[tokio::test]
+async fn the_clock_gives_no_two_calls_one_time() {
+    let panel = load(&panel(&["ids:list"], &tool("add", "$state.ids.push(Date.now())"))).await;
+    for _ in 0..2500 {
+        panel.call("add", json!({})).await.unwrap();
+    }
+    let ids: Vec<u64> = serde_json::from_value(panel.state().await.unwrap()["ids"].take()).unwrap();
+    assert!(ids.is_sorted_by(|earlier, later| earlier < later));
+    assert!(ids[2499] <= nexus_reactor::now_ms() + 1000);
+}
+
+#[tokio::test]
+async fn checking_an_argument_counts_against_the_time_limit() {
+    let options = Vec::from_iter((1..=2000).map(|n| json!({ "const": -n })).chain([json!({ "type": "integer" })]));
+    let schema = json!({ "items": { "anyOf": options } });
+    let wide = format!(
+        "<Tool name='t'><Arg name='v' type='list' schema='{schema}'/><Handler timeout_ms='100'>1</Handler></Tool>"
+    );
+    let error = load(&panel(&[], &wide)).await.call("t", json!({ "v": vec![1; 100_000] })).await.unwrap_err();
+    assert_eq!(error.code(), "TIMEOUT", "{error}");
 }

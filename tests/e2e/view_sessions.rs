@@ -272,3 +272,17 @@ async fn markdown_keeps_html_as_text_and_links_only_to_the_web() {
     let link = json!({ "tag": "a", "href": "https://example.com/b.png", "children": ["b"] });
     assert_eq!(markup, json!([{ "tag": "p", "children": ["<b>", "x", "</b>", " ", "a", " ", link] }]));
 }
+
+#[tokio::test]
+async fn a_control_that_an_edit_inserts_never_takes_anothers_identity() {
+    let identities = async |amounts: &[u32]| {
+        let buttons =
+            String::from_iter(amounts.iter().map(|x| format!("<Button label='Pay' trigger='pay' args='[{x}]'/>")));
+        let root = OpenView::of(&host_with(&[], &tool("pay", "return x"), &buttons).await.0).await.root;
+        Vec::from_iter(
+            root["children"].as_array().unwrap().iter().map(|button| button["props"]["identity"].to_string()),
+        )
+    };
+    let (before, after) = (identities(&[1, 2]).await, identities(&[900, 1, 2]).await);
+    assert!(before == after[1..] && !before.contains(&after[0]), "{before:?} {after:?}");
+}

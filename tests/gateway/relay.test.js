@@ -88,6 +88,19 @@ describe("lists", () => {
     assert.deepEqual((await client.readResource({ uri })).contents, [{ uri, text: "posing" }]);
   });
 
+  test("masking rewrites no name, URI or schema, and no ordinary setting", async (t) => {
+    const scratch = new Scratch(t);
+    const inputSchema = { type: "object", properties: { postgres_role: { enum: ["postgres"] } } };
+    const tools = [tool("postgres_query", { description: "Logs in as alice_smith with hunter2-hunter2.", inputSchema })];
+    const env = { PGPASSWORD: "postgres", PGUSER: "alice_smith", API_KEY: "hunter2-hunter2" };
+    const session = await scratch.gateway({ db: { ...scratch.awkward("db", { tools, resources: { "postgres://a": "x" } }), env } });
+    const [listed] = await session.tools();
+    assert.deepEqual([listed.name, listed.inputSchema], ["db__postgres_query", inputSchema]);
+    assert.equal(listed.description, "Logs in as alice_smith with [secret].");
+    assert.match((await session.resources())[0].uri, /postgres:\/\/a$/);
+    assert.equal((await session.value("db__postgres_query")).name, "postgres_query");
+  });
+
   test("filters hide tools from the list, from nexus_find and from calls", async (t) => {
     const scratch = new Scratch(t);
     const tools = ["read_file", "read_secret", "write_file"].map((name) => tool(name));

@@ -196,7 +196,7 @@ class Session {
   log = "";
 
   constructor(sdk, transport) {
-    Object.assign(this, { sdk, transport, client: sdk.make({ name: "tester", version: "1.0.0" }) });
+    Object.assign(this, { sdk, transport, client: sdk.make({ name: "tester", version: "1.0.0" }, { capabilities: sdk.capabilities }) });
     this.client.fallbackNotificationHandler = async (notice) => void this.#notices.push(notice);
     transport.stderr?.on("data", (chunk) => (this.log += chunk));
   }

@@ -54,6 +54,43 @@ test("a writer waits its turn, and a dead node's lease ends", async (t) => {
   assert.equal(await other.gives("open__add"), 1);
 });
 
+test("a frozen node loses its leases, and does not write over what came since", async (t) => {
+  const [a, b] = await cluster(t, { config: "[limits]\nlease_ms = 4000\n" });
+  const [holder, other] = [await a.as(ADMIN), await b.as(ADMIN)];
+  const held = holder.call("open__slow", { ms: 2000 });
+  await eventually(async () => assert.match(await holder.gives("nexus_show", { panel: "open" }), /Waiting/));
+  a.server.kill("SIGSTOP");
+  try {
+    assert.equal(await eventually(() => other.gives("open__add")), 1);
+  } finally {
+    a.server.kill("SIGCONT");
+  }
+  assert.equal((await held).isError, true);
+  assert.equal(await holder.gives("open__add"), 2);
+});
+
+test("a session is known to every node, and any can end it", async (t) => {
+  const [a, b] = await cluster(t, { flags: ["--auth", "--public-url", "https://tools.test"] });
+  const headers = await a.signIn(await a.token("ann", "*"));
+  const page = await b.page("/p/open/socket", undefined, headers);
+  await a.signIn(undefined, headers);
+  assert.equal((await page.closed)[0].code, 4401);
+});
+
+test("erasing leaves the values in none of the tables' files", async (t) => {
+  const store = await postgres.database();
+  const node = await new Node(t, { store }).up();
+  await (await node.as(ADMIN)).gives("nexus_input", { panel: "open", pointer: "/note", value: "hunter2" });
+  const files = "FROM pg_class WHERE relnamespace = 'nexus'::regnamespace AND relkind IN ('r', 'i')";
+  const holding = async () => {
+    await postgres.query("CHECKPOINT");
+    return postgres.query(`SELECT bool_or(position('hunter2' IN pg_read_binary_file(pg_relation_filepath(oid))) > 0) ${files}`, store);
+  };
+  assert.equal(await holding(), "t");
+  await node.succeeds("reset", "ws/open.nxml", "--yes", "--erase");
+  assert.equal(await holding(), "f");
+});
+
 test("a timer fires on one node, and on another when that dies", async (t) => {
   const nodes = await cluster(t, { files: { "open.nxml": counter("open", { logic: '<Every interval="100ms" trigger="add" />' }) } });
   const beats = async (node) => Number((await node.ask("/metrics", { token: ADMIN })).text.match(/tool="add",outcome="success"\} (\d+)/)?.[1] ?? 0);

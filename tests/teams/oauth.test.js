@@ -64,7 +64,7 @@ describe("OAuth", { concurrency: true }, () => {
       [issuer.sign({ aud, exp: now - 60 }), /expired/],
       [issuer.sign({ aud, nbf: now + 600 }), /not valid yet/],
       ...["aud", "iss", "exp", "sub"].map((claim) => [issuer.sign({ aud, [claim]: undefined }), /lacks/]),
-      ["a.b.c", /no JWT/],
+      ["a.b.c".repeat(10), /no JWT/],
     ]) {
       const { status, headers, text } = await node.ask("/metrics", { token: await token });
       assert.equal(status, 401, String(why));

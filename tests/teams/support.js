@@ -16,8 +16,13 @@ import { CLIENTS, MODERN, NEXUS, Scratch, eventually, pathOf } from "../gateway/
 
 export { eventually };
 
-export const ERAS = { legacy: CLIENTS["sdk 1, legacy"], modern: CLIENTS["client 2, modern"] };
-export const ADMIN = "the-admin-token";
+const capabilities = { extensions: { "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] } } };
+/** Clients that show MCP Apps. */
+export const ERAS = {
+  legacy: { ...CLIENTS["sdk 1, legacy"], capabilities },
+  modern: { ...CLIENTS["client 2, modern"], capabilities },
+};
+export const ADMIN = "the-admin-token-of-tests";
 
 const SOURCES = ["mcp_registry", "npm", "github", "apis_guru", "web_search", "llm_suggest", "mdns"];
 const NO_SOURCES = `[server_discovery_pipeline.sources]\n${SOURCES.map((source) => `${source} = false\n`).join("")}`;
@@ -112,9 +117,16 @@ export class Node extends Scratch {
     return headers;
   }
 
+  /** The headers of a browser that has signed in. Without a token, it signs out. */
+  async signIn(token, headers) {
+    const response = await this.ask("/sign-in", { method: "POST", headers, body: token && `token=${token}` });
+    assert.equal(response.status, 303);
+    return { cookie: response.headers["set-cookie"][0].split(";")[0] };
+  }
+
   /** A page's socket. */
-  async page(path, token) {
-    const socket = new WebSocket(this.origin.replace("http", "ws") + path, { headers: bearer(token) });
+  async page(path, token, headers) {
+    const socket = new WebSocket(this.origin.replace("http", "ws") + path, { headers: { ...bearer(token), ...headers } });
     const page = {
       messages: [],
       closed: once(socket, "close"),

@@ -83,6 +83,8 @@ impl Encoder {
         };
         match converted.as_object() {
             Some(object) => self.nested(object, |encoder| encoder.container(object)),
+            // SAFETY: this only reads its class.
+            None if converted.is_null() && unsafe { qjs::JS_IsDate(value.as_raw()) } => self.refuse("an invalid Date"),
             None => self.primitive(converted.as_raw()),
         }
     }
@@ -146,34 +148,31 @@ impl Encoder {
     }
 
     fn container(&mut self, object: &Object) -> Written {
-        let raw = object.as_raw();
-        // SAFETY: these only read the object's class.
-        let (is_map, is_set) =
-            unsafe { (qjs::JS_IsMap(raw) || qjs::JS_IsWeakMap(raw), qjs::JS_IsSet(raw) || qjs::JS_IsWeakSet(raw)) };
-        let refused = [
-            (object.is_function(), "a function"),
-            (object.is_promise(), "a promise"),
-            (is_map, "a Map"),
-            (is_set, "a Set"),
-        ];
-        if let Some((_, what)) = refused.into_iter().find(|(is, _)| *is) {
-            return self.refuse(what);
-        }
-        if is_list(object) {
+        let target = behind_proxies(object);
+        if target.is_array() {
             self.message.push(wire::LIST);
             for index in 0..object.get::<_, f64>(PredefinedAtom::Length)? as u32 {
                 self.value(&object.get(index)?)?;
             }
+        } else if let Some(what) = opaque_kind(&target)? {
+            return self.refuse(&what);
         } else {
             self.message.push(wire::OBJECT);
+            // An error's name and message are not enumerable. Of a member that comes twice, the host keeps one.
+            for key in [PredefinedAtom::Name, PredefinedAtom::Message].into_iter().filter(|_| target.is_error()) {
+                self.member(object, Atom::from_predefined(object.ctx().clone(), key))?;
+            }
             for key in object.keys::<Atom<'static>>() {
-                let key = key?;
-                self.text(key.to_value()?.as_raw())?;
-                self.value(&object.get(key)?)?;
+                self.member(object, key?)?;
             }
         }
         self.message.push(wire::END);
         Ok(())
+    }
+
+    fn member(&mut self, object: &Object, key: Atom<'static>) -> Written {
+        self.text(key.to_value()?.as_raw())?;
+        self.value(&object.get(key)?)
     }
 
     fn long_list(&mut self, list: &LongList, pieces: &[Piece]) -> Written {
@@ -195,10 +194,29 @@ impl Encoder {
     }
 }
 
-fn is_list(object: &Object) -> bool {
+fn behind_proxies(object: &Object) -> Object {
     let mut object = object.clone();
     while let Some(target) = object.as_proxy().and_then(|proxy| proxy.target().ok()) {
         object = target;
     }
-    object.is_array()
+    object
+}
+
+/// What an object is, if its members are not all that it holds: a `Map`, a typed array or a `URLSearchParams`, say.
+fn opaque_kind(object: &Object) -> Result<Option<String>> {
+    /// QuickJS's class of ordinary objects.
+    const PLAIN: qjs::JSClassID = 1;
+    // SAFETY: this only reads its class.
+    let is_plain = unsafe { qjs::JS_GetClassID(object.as_raw()) } == PLAIN || object.is_error();
+    if is_plain && object.keys::<Atom<'static>>().next().is_some() {
+        return Ok(None);
+    } else if object.is_function() || object.is_promise() {
+        return Ok(Some(if object.is_promise() { "a promise" } else { "a function" }.into()));
+    }
+    let name = match object.get::<_, Value>(PredefinedAtom::SymbolToStringTag)?.into_string() {
+        Some(tag) => tag.to_string()?,
+        None if is_plain => return Ok(None),
+        None => object.get::<_, Object>(PredefinedAtom::Constructor)?.get(PredefinedAtom::Name)?,
+    };
+    Ok(Some(format!("{} {name}", if name.starts_with(['A', 'E', 'I', 'O']) { "an" } else { "a" })))
 }

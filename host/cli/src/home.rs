@@ -17,6 +17,8 @@ use crate::terminal::Failed;
 /// Who works at the command line, in the audit log.
 pub const OPERATOR: &str = "cli";
 
+const MIN_ADMIN_TOKEN: usize = 16;
+
 static STORE_URL: OnceLock<String> = OnceLock::new();
 
 /// Like the home, the store is the same for all that a command does.
@@ -115,14 +117,27 @@ pub async fn records_if_any() -> Result<Records, Failed> {
 
 pub async fn pipeline() -> Result<Pipeline, Failed> {
     config()?;
-    Ok(nexus_discovery::with_records(folder()?, records().await?))
+    let home = folder()?;
+    Ok(nexus_discovery::with_store(home.clone(), records().await?, move |config| {
+        let builder = store_url().into_iter().fold(builder(), HostBuilder::postgres);
+        nexus_core::with_home(builder, home.clone(), config.clone(), false).build()
+    }))
 }
 
-/// `$NEXUS_ADMIN_TOKEN`, or else the one in the home, which is made when it is first needed.
-pub fn admin_token() -> Result<String, Failed> {
-    if let Some(token) = std::env::var("NEXUS_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty()) {
-        return Ok(token.trim().into());
+/// `$NEXUS_ADMIN_TOKEN`, or else the one in the home. There is none if that cannot be had, and the panels are still served.
+pub fn admin_token() -> Result<Option<String>, Failed> {
+    let (token, place) = match std::env::var("NEXUS_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty()) {
+        Some(token) => (Some(token.trim().to_owned()), "NEXUS_ADMIN_TOKEN"),
+        None => (stored_admin_token().map_err(Failed::report).ok(), "admin-token in the home"),
+    };
+    if token.as_ref().is_some_and(|token| token.chars().count() < MIN_ADMIN_TOKEN) {
+        return Err(format!("{place} has under {MIN_ADMIN_TOKEN} characters, and could be guessed; make it longer, or remove it and one is made").into());
     }
+    Ok(token)
+}
+
+/// It is made when it is first needed.
+fn stored_admin_token() -> Result<String, Failed> {
     let path = folder()?.join("admin-token");
     if !path.exists() {
         files::create_private(&path, format!("{}\n", secrets::random_token()?).as_bytes())?;

@@ -21,11 +21,11 @@ const SETTLE: Duration = Duration::from_millis(60);
 pub async fn follow(host: Host, gateway: Arc<Gateway>, mut config: Config, is_workspace: bool) {
     let home = config.path.parent().map(ToOwned::to_owned).unwrap_or_default();
     let read = || std::fs::read(Config::path(&home)).ok();
-    let (mut seen, mut generation) = (None, None);
+    let (mut seen, mut generation, mut has_failed) = (None, None, false);
     loop {
         let (bytes, approved) = (read(), approved::generation(records(&host)).await.ok().or(generation));
         let is_edited = seen.as_ref() != Some(&bytes);
-        if !is_edited && approved == generation {
+        if !is_edited && approved == generation && !has_failed {
             sleep(POLL).await;
             continue;
         }
@@ -42,7 +42,15 @@ pub async fn follow(host: Host, gateway: Arc<Gateway>, mut config: Config, is_wo
             }
         }
         (seen, generation) = (Some(bytes), approved);
-        configure(&host, &gateway, &config).await.map_err(Failed::report).ok();
+        // The store may be away, so what fails is tried again.
+        let failed = configure(&host, &gateway, &config).await.err();
+        let was_reported = std::mem::replace(&mut has_failed, failed.is_some());
+        if let Some(failed) = failed {
+            if !was_reported {
+                failed.report();
+            }
+            sleep(POLL).await;
+        }
         if is_workspace {
             gateway.serve();
         }

@@ -153,7 +153,8 @@ impl HostBuilder {
             return Ok(self.backed_by(store, Some(self.home.clone().unwrap_or_default())));
         }
         #[cfg(feature = "sqlite")]
-        if let Some(home) = self.home.as_ref().filter(|home| self.is_durable || crate::store::SqliteStore::exists(home))
+        if let Some(home) = &self.home
+            && (self.is_durable || !self.configured.is_empty() || crate::store::SqliteStore::exists(home))
         {
             return Ok(self.backed_by(crate::store::SqliteStore::open(home, &self.limits)?, None));
         }
@@ -167,7 +168,7 @@ impl HostBuilder {
     fn backed_by(&self, store: impl Store + crate::records::RecordStore, home: Option<PathBuf>) -> Backing {
         let store = Arc::new(store);
         let records = Some(Records(store.clone()));
-        let ownership = Ownership { owners: records.clone(), is_read_only: !self.is_durable, home };
+        let ownership = Ownership { owners: records.clone(), is_in_memory: !self.is_durable, home };
         Backing { records, store: self.is_durable.then_some(store), ownership }
     }
 

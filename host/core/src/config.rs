@@ -99,7 +99,8 @@ impl Config {
                     "a folder under [panels.{id}] holds a tab or a line break; put a path with backslashes in single quotes"
                 ));
             }
-            if let Some(Err(error)) = grants.base_url.as_deref().map(url::Url::parse) {
+            if let Some(Err(error)) = grants.base_url.as_deref().filter(|url| !url.contains("${")).map(url::Url::parse)
+            {
                 return Err(format!(
                     "base_url under [panels.{id}] is not a whole URL, such as https://api.example.com/v1/: {error}"
                 ));

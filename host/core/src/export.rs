@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use nexus_reactor::{CallError, Caller, Outcome, Value};
+use nexus_nxml::integers;
+use nexus_reactor::{CallError, Caller, KeyVersions, Outcome, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::{Panel, reactor};
 
 const FORMAT: &str = "nexus-export";
-const FORMAT_VERSION: u64 = 1;
+/// The second added `versions`. An export without any is still written in the first, which every release reads.
+const FORMAT_VERSION: u64 = 2;
 
 /// A panel's whole state.
 #[derive(Serialize, Deserialize)]
@@ -22,6 +24,9 @@ pub struct Export<State = Value> {
     #[serde(default)]
     version: u64,
     state: State,
+    /// The `version` of each key that has one above 1.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    versions: KeyVersions,
 }
 
 /// What any version of the format starts with.
@@ -34,8 +39,9 @@ struct Header {
 
 /// Every key of a panel, private and hidden ones too.
 pub async fn export(panel: &Panel) -> Result<Export, CallError> {
-    let (version, state) = reactor(panel).export().await?;
-    Ok(Export { format: FORMAT.into(), format_version: FORMAT_VERSION, panel: panel.id().into(), version, state })
+    let (version, state, versions) = reactor(panel).export().await?;
+    let format_version = if versions.is_empty() { 1 } else { FORMAT_VERSION };
+    Ok(Export { format: FORMAT.into(), format_version, panel: panel.id().into(), version, state, versions })
 }
 
 /// Replaces a panel's state with that of an export, as one commit. If any of it does not fit, nothing changes.
@@ -52,7 +58,7 @@ pub async fn import(panel: &Panel, file: &str, bytes: &[u8], caller: &Caller) ->
         );
         return Err(CallError::State(message.into()));
     }
-    reactor(panel).import(export.state, caller).await
+    reactor(panel).import(export.state, &export.versions, caller).await
 }
 
 fn parse(bytes: &[u8]) -> Result<Export<BTreeMap<Arc<str>, Value>>, String> {
@@ -65,10 +71,15 @@ fn parse(bytes: &[u8]) -> Result<Export<BTreeMap<Arc<str>, Value>>, String> {
     };
     match serde_json::from_str(&text).map_err(unreadable)? {
         Header { format: Some(format), format_version: Some(version) } if format == FORMAT => match version.as_u64() {
-            Some(FORMAT_VERSION) => serde_json::from_str(&text).map_err(unreadable),
+            Some(1..=FORMAT_VERSION) => match integers::rounded_integer(text.as_bytes()) {
+                Some(integer) => {
+                    Err(format!("line {}: {integer}", text[..integer.range.start].matches('\n').count() + 1))
+                }
+                None => serde_json::from_str(&text).map_err(unreadable),
+            },
             None => Err("its \"formatVersion\" is not a whole number".into()),
             _ => Err(format!(
-                "the export has format version {version}, and this Nexus reads {FORMAT_VERSION}; upgrade Nexus"
+                "the export has format version {version}, and this Nexus reads up to {FORMAT_VERSION}; upgrade Nexus"
             )),
         },
         _ => Err(format!(

@@ -74,7 +74,7 @@ pub fn lock(home: &Path, name: &str) -> io::Result<File> {
 }
 
 /// Makes the file if need be, and waits for its lock.
-pub(crate) fn lock_file(path: &Path) -> io::Result<File> {
+fn lock_file(path: &Path) -> io::Result<File> {
     // Windows cannot lock a file that is open only for appending.
     let file = File::options().create(true).write(true).truncate(false).open(path)?;
     file.lock().map(|()| file)

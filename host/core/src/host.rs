@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 use crate::authorship::Authorship;
 use crate::grants::Access;
-use crate::ownership::Ownership;
+use crate::ownership::{Claim, File, Ownership};
 use crate::records::Records;
 use crate::{Findings, HostBuilder, LoadError, Panel, source};
 
@@ -87,6 +87,26 @@ pub async fn has_past(host: &Host, id: &str) -> Result<bool, CallError> {
     Ok(host.0.ownership.has_owner(id).await?
         || host.0.access.has_grants(id)
         || host.0.runtime.store.load(&instance, Arc::default()).await?.version > 0)
+}
+
+/// Fails as loading this approved source from this file would. It stores nothing, and serves nothing.
+pub async fn try_loading(host: &Host, text: &str, file: &Path) -> Result<(), LoadError> {
+    let program = valid(source::check(text.as_bytes(), file, host.0.strict, limits(host)))?;
+    // Where homes share a store, each puts the source into its own file for that id.
+    if !is_shared(host) {
+        host.0.ownership.judge(&host.claim(&program, file, false, true)).await?;
+    }
+    let loaded = host.panel(program.id());
+    match &loaded {
+        Some(panel) => crate::reactor(panel).state_effects(&program).await.map(drop)?,
+        None => reactor::Panel::new(host.0.runtime.clone(), program).verify().await?,
+    }
+    Ok(())
+}
+
+/// The memory that a host's requests share.
+pub fn request_budget(host: &Host) -> &reactor::RequestBudget {
+    &host.0.runtime.requests
 }
 
 /// How a file is loaded.
@@ -177,6 +197,18 @@ impl Host {
         self.0.records.get(hash).await
     }
 
+    fn claim<'a>(&'a self, program: &'a Program, file: &Path, adopts: bool, is_approved: bool) -> Claim<'a> {
+        let (id, limits) = (program.id(), &self.0.runtime.limits);
+        Claim {
+            id,
+            file: File::new(file, program),
+            adopts,
+            is_approved,
+            has_grants: self.0.access.has_grants(id),
+            limits,
+        }
+    }
+
     /// Runs `verify` if the file may use the state under its id, and then records its standing.
     pub(crate) async fn as_owner(
         &self,
@@ -185,8 +217,14 @@ impl Host {
         adopt: bool,
         verify: impl Future<Output = Result<(), CallError>>,
     ) -> Result<(), LoadError> {
-        let is_trusted = self.0.ownership.claim(program, file, adopt, &self.0.runtime.limits, verify).await?;
-        if let Some(Authorship { hosts, .. }) = self.authorship(&program.hash).await.map_err(CallError::from)? {
+        let authorship = self.authorship(&program.hash).await.map_err(CallError::from)?;
+        let is_trusted = match file {
+            Some(file) => {
+                self.0.ownership.claim(&self.claim(program, file, adopt, authorship.is_some()), verify).await?
+            }
+            None => verify.await.map(|()| true)?,
+        };
+        if let Some(Authorship { hosts, .. }) = authorship {
             self.0.access.confine(&program.hash, &hosts);
         }
         self.0.access.admit(program, file, is_trusted);

@@ -8,6 +8,7 @@ mod builder;
 pub mod built;
 pub mod catalog;
 pub mod config;
+pub mod erase;
 mod error;
 pub mod export;
 mod extensions;
@@ -36,7 +37,9 @@ pub mod workspace;
 pub use builder::{HostBuilder, with_home, with_relay};
 pub use error::{BuildError, Findings, LoadError};
 pub use extensions::{Extension, ExtensionContext};
-pub use host::{Host, file_of, follow_panels, has_past, is_shared, is_strict, limits, meter, records};
+pub use host::{
+    Host, file_of, follow_panels, has_past, is_shared, is_strict, limits, meter, records, request_budget, try_loading,
+};
 pub use nexus_nxml::{Code, Diagnostic, Position, Severity};
 pub use nexus_reactor::{
     CallError, CallOptions, Caller, Change, Changes, Event, ExtensionError, Failure, Limits, Location, LogLine,

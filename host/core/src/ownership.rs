@@ -10,8 +10,10 @@ use crate::paths::real_path;
 use crate::records::{Record, Records};
 use crate::{LoadError, source};
 
-/// The file that a panel's state belongs to, and the one that its grants in the config do. They differ once another
-/// panel has moved in after the first one's file was removed: it gets the state, but it has earned no trust.
+const MAX_HOMES: usize = 10_000;
+
+/// The file that a panel's state belongs to, and the one that its grants in the config do. They differ once an approved
+/// source has moved in after the first file was removed: it gets the state, but not the operator's grants.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Owner {
     pub file: File,
@@ -33,8 +35,8 @@ impl Record for Owner {
 #[derive(Default)]
 pub struct Ownership {
     pub owners: Option<Records>,
-    /// A host that keeps its state in memory takes none over. It consults the owners only about grants.
-    pub is_read_only: bool,
+    /// A host that keeps its state in memory takes none over. The owners matter to it only for the config's grants.
+    pub is_in_memory: bool,
     /// Set if other homes share the store. Files and grants are each home's own, and so are the owners.
     pub home: Option<PathBuf>,
 }
@@ -48,75 +50,120 @@ impl Ownership {
         self.home.as_ref().map_or_else(|| id.into(), |home| shared_key(id, home))
     }
 
-    /// In any home.
+    /// Those of all homes.
+    async fn all_owners(&self, id: &str) -> Result<Vec<Owner>, StoreError> {
+        let Some(owners) = &self.owners else { return Ok(Vec::new()) };
+        match self.home {
+            Some(_) => owners.starting_with(&format!("{id} "), MAX_HOMES).await,
+            None => Ok(Vec::from_iter(owners.get(id).await?)),
+        }
+    }
+
     pub async fn has_owner(&self, id: &str) -> Result<bool, StoreError> {
-        let Some(owners) = &self.owners else { return Ok(false) };
-        let first = owners.0.range(Owner::KIND, id, 1).await?.pop();
-        Ok(first.is_some_and(|(key, _)| key.split(' ').next() == Some(id)))
+        Ok(!self.all_owners(id).await?.is_empty())
     }
 
     /// Runs `verify` if the file may use the state under its id, and then records the owner, so that a file that
     /// fails to load takes nothing over. Gives whether the config's grants for the id are meant for this file.
     pub async fn claim(
         &self,
-        program: &Program,
-        file: Option<&Path>,
-        adopt: bool,
-        limits: &Limits,
+        claim: &Claim<'_>,
         verify: impl Future<Output = Result<(), CallError>>,
     ) -> Result<bool, LoadError> {
-        let (Some(owners), Some(file)) = (&self.owners, file) else { return Ok(verify.await.map(|()| true)?) };
-        // JSON holds no path that is not Unicode.
-        let path = real_path(file).to_string_lossy().into_owned().into();
-        let (claimant, key, mut verify) =
-            (File { path, source: program.hash.clone() }, self.key(program.id()), Some(verify));
+        let Some(owners) = &self.owners else { return Ok(verify.await.map(|()| true)?) };
+        let (key, mut verify) = (self.key(claim.id), Some(verify));
         loop {
             let mut transaction = owners.begin().await.map_err(CallError::from)?;
-            let current = transaction.get(&key).await.map_err(CallError::from)?;
-            let (owner, is_trusted) = match judge(current.as_ref(), &claimant, program.id(), adopt, limits) {
-                Err(_) if self.is_read_only => (None, false),
-                judged => judged?,
-            };
+            let (owner, is_trusted) = self.judge(claim).await?;
             if let Some(verify) = verify.take() {
                 verify.await?;
             }
-            let Some(owner) = owner.filter(|owner| !self.is_read_only && current.as_ref() != Some(owner)) else {
-                return Ok(is_trusted);
-            };
+            let Some(owner) = owner else { return Ok(is_trusted) };
             transaction.put(&key, &owner).map_err(CallError::from)?;
             if transaction.commit().await.map_err(CallError::from)? {
                 return Ok(is_trusted);
             }
         }
     }
+
+    /// The owner once the claimant has loaded, if that is news; and whether the claimant is trusted.
+    pub async fn judge(&self, claim: &Claim<'_>) -> Result<(Option<Owner>, bool), LoadError> {
+        let Some(owners) = &self.owners else { return Ok((None, true)) };
+        let current: Option<Owner> = owners.get(&self.key(claim.id)).await.map_err(CallError::from)?;
+        let judged = match &current {
+            Some(current) if !claim.adopts => claim.against(current),
+            None if !claim.adopts => claim.as_first(&self.all_owners(claim.id).await.map_err(CallError::from)?),
+            _ => claim.as_first(&[]),
+        };
+        let (owner, is_trusted) = match judged {
+            Err(_) if self.is_in_memory => (None, false),
+            judged => judged?,
+        };
+        // The first file to get the config's grants is recorded in any case, or the next would get them too.
+        let is_kept = !self.is_in_memory
+            || current.as_ref().map_or(claim.has_grants, |own| own.file.path == claim.file.path && !claim.adopts);
+        Ok((owner.filter(|owner| is_kept && current.as_ref() != Some(owner)), is_trusted))
+    }
 }
 
-/// The owner once `claimant` has loaded, unless it is only a copy; and whether it is trusted.
-fn judge(
-    current: Option<&Owner>,
-    claimant: &File,
-    id: &str,
-    adopt: bool,
-    limits: &Limits,
-) -> Result<(Option<Owner>, bool), LoadError> {
-    let Some(Owner { file: owner, trusted }) = current.filter(|_| !adopt) else {
-        return Ok((Some(Owner { file: claimant.clone(), trusted: claimant.clone() }), true));
-    };
-    let is_trusted = trusted.path == claimant.path || trusted.source == claimant.source;
-    let take_over = Ok((
-        Some(Owner { file: claimant.clone(), trusted: if is_trusted { claimant } else { trusted }.clone() }),
-        is_trusted,
-    ));
-    if owner.path == claimant.path || is_gone(&owner.path) {
-        return take_over;
+/// A file that wants an id.
+pub struct Claim<'a> {
+    pub id: &'a str,
+    pub file: File,
+    pub adopts: bool,
+    /// Whether its source came from an agent. A person has then agreed to its taking an id that was in use.
+    pub is_approved: bool,
+    /// Whether the config has grants for the id.
+    pub has_grants: bool,
+    pub limits: &'a Limits,
+}
+
+impl File {
+    pub fn new(path: &Path, program: &Program) -> Self {
+        // JSON holds no path that is not Unicode.
+        Self { path: real_path(path).to_string_lossy().into_owned().into(), source: program.hash.clone() }
     }
-    if owner.source == claimant.source {
-        return Ok((None, is_trusted));
+
+    /// Whether it is the other, edited in place or moved unchanged.
+    fn is_like(&self, other: &File) -> bool {
+        self.path == other.path || self.source == other.source
     }
-    match source::read(&owner.path, limits).ok().and_then(|bytes| source::check(&bytes, &owner.path, false, limits).0) {
-        Some(theirs) if theirs.hash == claimant.source => Ok((None, is_trusted || trusted.path == owner.path)),
-        Some(theirs) if theirs.id() != id => take_over,
-        _ => Err(LoadError::NotOwner { id: id.into(), owner: owner.path.clone(), claimant: claimant.path.clone() }),
+}
+
+impl Claim<'_> {
+    /// The first in its home. `elsewhere` are the owners in other homes that share the store.
+    fn as_first(&self, elsewhere: &[Owner]) -> Result<(Option<Owner>, bool), LoadError> {
+        match elsewhere.first() {
+            Some(other) if !self.is_approved && !elsewhere.iter().any(|own| own.file.is_like(&self.file)) => {
+                Err(self.refusal(&other.file))
+            }
+            _ => Ok((Some(Owner { file: self.file.clone(), trusted: self.file.clone() }), true)),
+        }
+    }
+
+    /// A copy of the owner's file may use the state, and does not become the owner.
+    fn against(&self, Owner { file: owner, trusted }: &Owner) -> Result<(Option<Owner>, bool), LoadError> {
+        let (claimant, is_trusted) = (&self.file, trusted.is_like(&self.file));
+        let take_over = Ok((
+            Some(Owner { file: claimant.clone(), trusted: if is_trusted { claimant } else { trusted }.clone() }),
+            is_trusted,
+        ));
+        if owner.path == claimant.path {
+            return take_over;
+        }
+        let theirs = source::read(&owner.path, self.limits).ok();
+        let theirs = theirs.and_then(|bytes| source::check(&bytes, &owner.path, false, self.limits).0);
+        let has_left = is_gone(&owner.path) || theirs.as_ref().is_some_and(|theirs| theirs.id() != self.id);
+        match theirs {
+            _ if has_left && (owner.source == claimant.source || self.is_approved) => take_over,
+            _ if owner.source == claimant.source => Ok((None, is_trusted)),
+            Some(theirs) if theirs.hash == claimant.source => Ok((None, is_trusted || trusted.path == owner.path)),
+            _ => Err(self.refusal(owner)),
+        }
+    }
+
+    fn refusal(&self, owner: &File) -> LoadError {
+        LoadError::NotOwner { id: self.id.into(), owner: owner.path.clone(), claimant: self.file.path.clone() }
     }
 }
 

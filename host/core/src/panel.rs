@@ -151,7 +151,7 @@ impl Panel {
         if address.panel != self.id() {
             return Err(reactor::not_found("panel", &address.panel, [self.id()]));
         }
-        Ok(address.resource.read(&self.inner, Naming::Own).await?.1.to_json())
+        Ok(address.resource.read(&self.inner, &self.caller, Naming::Own).await?.1.to_json())
     }
 
     /// Gives the panel new NXML, and keeps its state. Calls under way finish on the old code. On an error the old

@@ -84,6 +84,12 @@ impl Records {
         self.0.range(R::KIND, "", u32::MAX as usize).await?.iter().map(|(key, text)| parse(key, text)).collect()
     }
 
+    /// Up to `limit` of those whose keys start with this.
+    pub async fn starting_with<R: Record>(&self, start: &str, limit: usize) -> Result<Vec<R>, StoreError> {
+        let found = self.0.range(R::KIND, start, limit).await?;
+        found.iter().take_while(|(key, _)| key.starts_with(start)).map(|(key, text)| parse(key, text)).collect()
+    }
+
     /// Some entries of a log with their numbers, which start at 1.
     pub async fn after<R: Record>(&self, number: u64, limit: usize) -> Result<Vec<(u64, R)>, StoreError> {
         let entries = self.0.range(R::KIND, &log_key(number.saturating_add(1)), limit).await?;

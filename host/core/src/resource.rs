@@ -1,6 +1,6 @@
 //! A panel's resources: their URIs, their contents, and when they change.
 
-use nexus_reactor::{self as reactor, CallError, Caller, Changes, Value, not_found, shorten};
+use nexus_reactor::{self as reactor, CallError, Caller, Changes, HistoryEntry, Value, not_found, shorten};
 use tokio::sync::watch;
 
 use crate::catalog::Naming;
@@ -64,24 +64,41 @@ impl Resource {
         }
     }
 
-    /// The panel's version, and the content.
-    pub async fn read(self, panel: &reactor::Panel, naming: Naming) -> Result<(u64, Value), CallError> {
+    /// The panel's version, and the content as it is for this viewer.
+    pub async fn read(
+        self,
+        panel: &reactor::Panel,
+        viewer: &Caller,
+        naming: Naming,
+    ) -> Result<(u64, Value), CallError> {
         match self {
             Self::State => panel.state().await,
-            Self::Computed => panel.computed().await,
-            Self::Meta => panel.meta().await,
-            Self::View => Box::pin(text_view::read(panel, naming)).await,
-            Self::History => {
-                let mut commits = Vec::new();
-                let collect = |commit| {
-                    commits.push(commit);
-                    commits.len() < LATEST_COMMITS
-                };
-                let (version, _) = panel.history(0, collect).await?;
-                Ok((version, commits.into_iter().collect()))
-            }
+            Self::Computed => panel.computed(viewer).await,
+            Self::Meta => panel.meta(viewer).await,
+            Self::View => Box::pin(text_view::read(panel, viewer, naming)).await,
+            Self::History => latest_commits(panel, viewer).await,
         }
     }
+}
+
+/// A commit for which there is no room is listed without its arguments and its patch.
+async fn latest_commits(panel: &reactor::Panel, viewer: &Caller) -> Result<(u64, Value), CallError> {
+    let (mut commits, mut room) = (Vec::new(), panel.limits().value_bytes);
+    let collect = |HistoryEntry { shown, .. }| {
+        commits.push(match room.checked_sub(shown.size()) {
+            Some(left) => (shown, room = left).0,
+            None => {
+                let small = ["version", "time", "tool", "caller", "undoes"].into_iter();
+                small
+                    .filter_map(|name| Some((name, shown.child(name)?.clone())))
+                    .chain([("isCut", true.into())])
+                    .collect()
+            }
+        });
+        commits.len() < LATEST_COMMITS
+    };
+    let (version, _) = panel.history(viewer, 0, collect).await?;
+    Ok((version, commits.into_iter().collect()))
 }
 
 /// What a URI names.

@@ -11,8 +11,8 @@ use crate::{Host, text_view};
 /// Runs one test, on fresh state in memory. It reaches no extension. Gives what it logged.
 pub async fn run(host: &Host, program: &Arc<Program>, test: usize) -> Result<Vec<LogLine>, CallError> {
     let store = Arc::new(MemoryStore::new(&host.0.runtime.limits));
-    run_test(host.0.runtime.clone(), program.clone(), test, store, &|panel| {
-        Box::pin(async { Ok(text_view::read(panel, Naming::Own).await?.1) })
+    run_test(host.0.runtime.clone(), program.clone(), test, store, &|panel, viewer| {
+        Box::pin(async move { Ok(text_view::read(panel, &viewer, Naming::Own).await?.1) })
     })
     .await
 }

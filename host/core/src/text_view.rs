@@ -4,7 +4,7 @@
 //! so that no stored text can pass for a control.
 
 use nexus_reactor::view::{Audience, Memo, Node, Viewpoint};
-use nexus_reactor::{self as reactor, CallError, Value, shorten};
+use nexus_reactor::{self as reactor, CallError, Caller, Value, shorten};
 use serde_json::json;
 
 use crate::catalog::Naming;
@@ -15,8 +15,8 @@ const MAX_TEXT: usize = 2 << 10;
 const MAX_LISTED: usize = 30;
 
 /// The panel's version, and the text.
-pub async fn read(panel: &reactor::Panel, naming: Naming) -> Result<(u64, Value), CallError> {
-    let view = panel.view(&Viewpoint::new(Audience::Agent), &mut Memo::default()).await?;
+pub async fn read(panel: &reactor::Panel, viewer: &Caller, naming: Naming) -> Result<(u64, Value), CallError> {
+    let view = panel.view(&Viewpoint::new(Audience::Agent, viewer.clone()), &mut Memo::default()).await?;
     let (id, mut text) = (panel.id(), format!("# {}\n", one_line(&view.program.panel.meta.title)));
     let mut writer = Writer { id, naming, has_controls: false, rows: 0 };
     for line in writer.node(&view.root) {
@@ -162,8 +162,8 @@ impl Writer<'_> {
             "Spinner" => inline("(loading)".into()),
             "Chart" => {
                 let points = Vec::from_iter(raw(node, "points").items());
-                let point =
-                    |point: &&Value| Vec::from_iter(point.items().map(|part| one_line(&part.to_text()))).join(": ");
+                let part = |part: &Value| if *part == Value::Null { "none".into() } else { one_line(&part.to_text()) };
+                let point = |point: &&Value| Vec::from_iter(point.items().map(part)).join(": ");
                 let latest = &points[points.len().saturating_sub(MAX_LISTED)..];
                 let cut = if latest.len() < points.len() {
                     format!(" (the last {MAX_LISTED} of {})", points.len())

@@ -27,7 +27,7 @@ mod variables;
 
 pub use error::PipelineError;
 pub use introspect::{Introspection, Target};
-pub use pipeline::{Pipeline, PipelineBuilder, with_records};
+pub use pipeline::{Pipeline, PipelineBuilder, with_store};
 pub use search::{Candidate, Search};
 pub use stages::{ApprovalStage, DiscoveryStage, IntrospectionStage, Running, StagingStage};
 pub use staging::{Staged, StagedFile};

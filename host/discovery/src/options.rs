@@ -54,6 +54,7 @@ pub struct Introspection {
     pub openapi: bool,
     pub browser: bool,
     pub chromium: Option<PathBuf>,
+    pub chromium_no_sandbox: bool,
 }
 
 #[derive(Clone, Deserialize)]
@@ -105,7 +106,14 @@ impl Default for Options {
 
 impl Default for Introspection {
     fn default() -> Self {
-        Self { mcp_http: true, mcp_stdio: true, openapi: true, browser: true, chromium: None }
+        Self {
+            mcp_http: true,
+            mcp_stdio: true,
+            openapi: true,
+            browser: true,
+            chromium: None,
+            chromium_no_sandbox: false,
+        }
     }
 }
 

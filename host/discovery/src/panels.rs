@@ -90,9 +90,13 @@ pub fn text_at(file: &Path) -> Result<Option<String>, PipelineError> {
 }
 
 impl Draft {
+    pub(crate) fn has_folder(&self) -> bool {
+        self.file.parent().is_some_and(Path::exists)
+    }
+
     /// Records who wrote it. That must be committed before [`Draft::write`], or the file would count as the operator's.
     pub async fn accept(&self, transaction: &mut Transaction) -> Result<(), PipelineError> {
-        if self.file.parent().is_some_and(Path::exists) && text_at(&self.file)? != self.replaces {
+        if self.has_folder() && text_at(&self.file)? != self.replaces {
             return Err(PipelineError::Conflict(format!(
                 "{} has changed since this source was sent; send it again",
                 self.file.display()

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use nexus_core::config::Config;
 use nexus_core::records::Records;
 use nexus_core::store::SqliteStore;
+use nexus_core::{BuildError, Host};
 
 use crate::options::{Options, TABLE};
 use crate::{
@@ -20,8 +21,11 @@ use crate::{
 pub struct Pipeline {
     pub(crate) home: PathBuf,
     pub(crate) records: Records,
+    open_host: Arc<OpenHost>,
     added: Arc<Stages>,
 }
+
+type OpenHost = dyn Fn(&Config) -> Result<Host, BuildError> + Send + Sync;
 
 /// A [`Pipeline`] with stages of your own.
 #[must_use]
@@ -55,9 +59,19 @@ pub struct Context {
     pub options: Options,
 }
 
-/// A pipeline whose approvals are kept in these records.
-pub fn with_records(home: PathBuf, records: Records) -> Pipeline {
-    Pipeline { home: std::path::absolute(&home).unwrap_or(home), records, added: Arc::default() }
+/// A pipeline whose approvals are kept in these records. `open_host` gives a host with the same store, on which a panel is
+/// tried before it is approved.
+pub fn with_store(
+    home: PathBuf,
+    records: Records,
+    open_host: impl Fn(&Config) -> Result<Host, BuildError> + Send + Sync + 'static,
+) -> Pipeline {
+    Pipeline {
+        home: std::path::absolute(&home).unwrap_or(home),
+        records,
+        open_host: Arc::new(open_host),
+        added: Arc::default(),
+    }
 }
 
 impl PipelineBuilder {
@@ -88,7 +102,11 @@ impl PipelineBuilder {
     /// Opens the home's store, and checks its config.
     pub fn build(self) -> Result<Pipeline, PipelineError> {
         let store = SqliteStore::open(&self.home, &Config::read(&self.home)?.limits)?;
-        let pipeline = Pipeline { added: self.added.into(), ..with_records(self.home, Records(Arc::new(store))) };
+        let home = self.home.clone();
+        let open_host =
+            move |config: &Config| nexus_core::with_home(Host::builder(), home.clone(), config.clone(), false).build();
+        let pipeline =
+            Pipeline { added: self.added.into(), ..with_store(self.home, Records(Arc::new(store)), open_host) };
         pipeline.setup().map(|_| pipeline)
     }
 }
@@ -102,6 +120,10 @@ impl Pipeline {
     pub(crate) fn context(&self) -> Result<Arc<Context>, PipelineError> {
         let config = Config::read(&self.home)?;
         Ok(Arc::new(Context { home: self.home.clone(), options: Options::of(&config)?, config }))
+    }
+
+    pub(crate) fn host(&self) -> Result<Host, PipelineError> {
+        (self.open_host)(&self.context()?.config).map_err(|error| PipelineError::Store(error.to_string()))
     }
 
     pub(crate) fn setup(&self) -> Result<Setup, PipelineError> {

@@ -21,25 +21,30 @@ struct Placed {
     file: PathBuf,
 }
 
-/// Keeps a workspace's folder in step with the store, for ever.
+/// Keeps a workspace's folder in step with the store, for ever. What fails is tried again.
 pub async fn follow(host: Host, folder: PathBuf) {
-    let (mut listing, mut seen) = (follow_panels(&host), None);
+    let (mut listing, mut seen, mut reported) = (follow_panels(&host), None, None);
     loop {
         tokio::time::sleep(POLL).await;
         let count = records(&host).count::<Lineage>().await.ok();
-        if count != seen || listing.has_changed().unwrap_or(false) {
-            listing.mark_unchanged();
-            place(&host, &folder).await;
-            seen = count;
+        if seen.is_some() && count == seen && !listing.has_changed().unwrap_or(false) {
+            continue;
         }
+        listing.mark_unchanged();
+        let failure = try_place(&host, &folder).await.err().map(|error| error.to_string());
+        seen = count.filter(|_| failure.is_none());
+        failure.iter().filter(|_| failure != reported).for_each(warn);
+        reported = failure;
     }
+}
+
+fn warn(reason: impl std::fmt::Display) {
+    tracing::warn!("the panels of other nodes are not all here: {reason}");
 }
 
 /// Does so once. The workspace must have been scanned, since a file need not be named after its panel.
 pub async fn place(host: &Host, folder: &Path) {
-    if let Err(error) = try_place(host, folder).await {
-        tracing::warn!("the panels of other nodes are not all here: {error}");
-    }
+    try_place(host, folder).await.unwrap_or_else(warn);
 }
 
 /// A file that the operator has edited is never replaced, and one that they first wrote is never removed.

@@ -4,7 +4,7 @@ use nexus_core::CallError;
 use nexus_core::catalog::{AddedTool, Client, Effect};
 use serde_json::{Value as Json, json};
 
-use crate::approvals::{Approval, Status, agent};
+use crate::approvals::{Approval, Parties, Status};
 use crate::{Pipeline, Search, Target};
 
 /// `nexus_discover` and `nexus_request`.
@@ -41,7 +41,8 @@ async fn discover(pipeline: Pipeline, arguments: Json) -> Result<Json, CallError
 async fn request(pipeline: Pipeline, arguments: Json, client: Client) -> Result<Json, CallError> {
     let mut target = Target::new(arguments["target"].as_str().unwrap_or_default());
     target.name = arguments["name"].as_str().map(String::from);
-    let Approval { id, status, server_id, reason, .. } = pipeline.request(target, &agent(client.caller.name())).await?;
+    let Approval { id, status, server_id, reason, .. } =
+        pipeline.request_for(target, &Parties::agent(&client.caller)).await?;
     let next = match status {
         Status::Rejected => {
             format!("A person has turned it down: {}", reason.as_deref().unwrap_or("they gave no reason"))

@@ -1,6 +1,5 @@
-//! Finds out whom a request is from, and gives it its [`Permit`] and [`Caller`].
+//! Finds out whom a request is from, and gives it its [`Permit`](nexus_core::catalog::Permit) and [`Caller`].
 
-use std::future::pending;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,115 +10,64 @@ use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, UPGRADE, WWW_
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use futures_util::{FutureExt, StreamExt};
-use nexus_core::catalog::Permit;
-use nexus_core::records::Records;
+use futures_util::StreamExt;
 use nexus_core::{Caller, records};
-use nexus_reactor::now_ms;
-use nexus_web::guard::{Lapse, Throttle, forbidden};
-use tokio::sync::watch;
+use nexus_web::guard::{Throttle, forbidden};
 
+use crate::Front;
+use crate::credentials::{Credentials, Pass, Refusal};
+use crate::mcp_sessions::McpSessions;
 use crate::oauth::Issuer;
 use crate::rate::Rates;
-use crate::sessions::Sessions;
-use crate::tokens::{self, Token};
-use crate::{Front, sign_in};
-
-/// How soon a stream that is open already learns of a revocation. A new request learns of it at once.
-const POLL: Duration = Duration::from_millis(250);
+use crate::sign_in::{self, SignIn};
 
 pub struct Admission {
-    records: Records,
+    credentials: Credentials,
+    sign_in: SignIn,
     requires_token: bool,
-    pub is_secure: bool,
-    admin: Option<String>,
-    issuer: Option<Issuer>,
     rates: Arc<Rates>,
-    sessions: Sessions,
-    revocations: watch::Receiver<u64>,
-}
-
-/// What a credential is good for.
-pub struct Pass {
-    pub caller: Caller,
-    pub permit: Permit,
-    pub expires: Option<u64>,
-    /// The key of its record, if it can be revoked.
-    pub record: Option<String>,
-}
-
-pub enum Refusal {
-    Missing,
-    Invalid(String),
-    /// It is valid, and allows nothing.
-    WithoutScope,
-    /// It cannot be checked now.
-    Unavailable(String),
+    mcp_sessions: McpSessions,
 }
 
 impl Admission {
     pub fn new(front: Front, address: SocketAddr) -> std::io::Result<Self> {
-        let (records, (sender, revocations)) = (records(&front.host).clone(), watch::channel(0));
-        tokio::spawn(follow_revocations(records.clone(), sender));
-        if front.settings.oauth.is_some() && front.public_url.is_none() && address.ip().is_unspecified() {
+        let Front { host, settings, requires_token, public_url, admin_token, .. } = front;
+        if settings.oauth.is_some() && public_url.is_none() && address.ip().is_unspecified() {
             return Err(std::io::Error::other(
                 "[oauth] needs the URL by which clients know this server; add --public-url",
             ));
         }
         let origin =
-            front.public_url.map_or_else(|| format!("http://{address}"), |url| url.origin().ascii_serialization());
+            public_url.as_ref().map_or_else(|| format!("http://{address}"), |url| url.origin().ascii_serialization());
+        let issuer = settings.oauth.map(|settings| Issuer::new(settings, origin));
         Ok(Self {
-            records,
-            requires_token: front.requires_token,
-            is_secure: origin.starts_with("https:"),
-            admin: front.admin_token.as_deref().map(tokens::digest),
-            issuer: front.settings.oauth.map(|settings| Issuer::new(settings, origin)),
-            rates: Arc::new(Rates::new(&front.settings.http)),
-            sessions: Sessions::new()?,
-            revocations,
+            credentials: Credentials::new(records(&host).clone(), admin_token.as_deref(), issuer),
+            sign_in: SignIn { public_url, is_for_admin_only: !requires_token },
+            requires_token,
+            rates: Arc::new(Rates::new(settings.http.requests_per_minute, settings.http.burst)),
+            mcp_sessions: McpSessions::new()?,
         })
     }
 
-    pub async fn check(&self, secret: &str) -> Result<Pass, Refusal> {
-        let digest = tokens::digest(secret);
-        if self.admin.as_ref() == Some(&digest) {
-            return Ok(Pass { caller: Caller::new("admin"), permit: Permit::Everything, expires: None, record: None });
-        }
-        if let Some(issuer) = self.issuer.as_ref().filter(|_| !secret.starts_with(tokens::PREFIX)) {
-            return issuer.check(secret).await;
-        }
-        match self.records.get::<Token>(&digest).await.map_err(|error| Refusal::Unavailable(error.to_string()))? {
-            None => Err(Refusal::Invalid("is not known here, or was revoked".into())),
-            Some(token) if token.expires.is_some_and(|time| time <= now_ms()) => {
-                Err(Refusal::Invalid("has expired".into()))
-            }
-            Some(Token { name, allowance, expires, .. }) => Ok(Pass {
-                caller: Caller::new(name),
-                permit: Permit::Limited([allowance].into()),
-                expires,
-                record: Some(digest),
-            }),
-        }
-    }
-
-    /// Ends when the pass is no longer good.
-    fn lapse(&self, pass: &Pass) -> Lapse {
-        let (records, mut revocations) = (self.records.clone(), self.revocations.clone());
-        let (expires, record) = (pass.expires, pass.record.clone());
-        let revoked = async move {
-            let Some(record) = record else { return pending().await };
-            // Most streams are one answer, and have ended by then.
-            tokio::time::sleep(POLL).await;
-            while !matches!(records.get::<Token>(&record).await, Ok(None)) && revocations.changed().await.is_ok() {}
+    /// `None` if the request has no credential, and needs none.
+    async fn check(&self, path: &str, headers: &HeaderMap) -> Result<Option<Pass>, Refusal> {
+        let checked = match (bearer(headers), self.sign_in.session(path, headers)) {
+            (Some(secret), _) => Ok(self.credentials.check_token(&secret).await?),
+            (None, Some(secret)) => self.credentials.check_session(secret).await,
+            (None, None) => Err(Refusal::Missing),
         };
-        let lapse = async move {
-            let left = expires.map_or(Duration::MAX, |time| Duration::from_millis(time.saturating_sub(now_ms())));
-            drop(tokio::time::timeout(left, revoked).await);
-        };
-        Lapse(lapse.boxed().shared())
+        if !self.requires_token {
+            return Ok(checked.ok());
+        }
+        // Only where everyone needs a token are callers kept apart.
+        checked.map(|pass| {
+            let caller = if pass.is_admin() { pass.caller.admin() } else { pass.caller.authenticated() };
+            Some(Pass { caller, ..pass })
+        })
     }
 
     fn refuse(&self, refusal: Refusal, is_page: bool) -> Response {
+        let issuer = self.credentials.issuer.as_ref();
         let (status, error, reason) = match refusal {
             Refusal::Missing => {
                 (StatusCode::UNAUTHORIZED, None, "this needs a token, as `Authorization: Bearer TOKEN`".into())
@@ -127,6 +75,12 @@ impl Admission {
             Refusal::Invalid(why) => (StatusCode::UNAUTHORIZED, Some("invalid_token"), format!("the token {why}")),
             Refusal::WithoutScope => {
                 (StatusCode::FORBIDDEN, Some("insufficient_scope"), "the token has no scope of this server".into())
+            }
+            Refusal::Guessing(wait) if is_page => {
+                return too_many(wait, sign_in::page("There were too many wrong tokens. Try again in a moment."));
+            }
+            Refusal::Guessing(wait) => {
+                return too_many(wait, "Too Many Requests: there were too many wrong tokens; check yours, and wait\n");
             }
             Refusal::Unavailable(why) => {
                 tracing::warn!("a token cannot be checked: {why}");
@@ -139,12 +93,13 @@ impl Admission {
             }
         };
         let error_parameter = error.map(|error| format!("error=\"{error}\""));
-        let parameters = Vec::from_iter(error_parameter.into_iter().chain(self.issuer.as_ref().map(Issuer::challenge)));
+        let parameters = Vec::from_iter(error_parameter.into_iter().chain(issuer.map(Issuer::challenge)));
         let challenge = [(WWW_AUTHENTICATE, format!("Bearer {}", parameters.join(", ")).trim_end().to_owned())];
         if is_page {
-            return (status, challenge, sign_in::page(error.is_some())).into_response();
+            let problem = error.map_or("", |_| "That token is unknown, expired or revoked.");
+            return (status, challenge, sign_in::page(problem)).into_response();
         }
-        let way_out = match self.issuer {
+        let way_out = match issuer {
             Some(_) => "get one from the issuer that /.well-known/oauth-protected-resource names, or from the operator",
             None => {
                 "the operator makes one with `nexus token create`, and the admin token is $NEXUS_ADMIN_TOKEN, or admin-token in the home"
@@ -155,16 +110,8 @@ impl Admission {
     }
 }
 
-async fn follow_revocations(records: Records, revocations: watch::Sender<u64>) {
-    while !revocations.is_closed() {
-        // Every stream with a token has a receiver, beside the server's own.
-        if revocations.receiver_count() > 1
-            && let Ok(count) = records.count::<Token>().await
-        {
-            revocations.send_if_modified(|seen| std::mem::replace(seen, count) != count);
-        }
-        tokio::time::sleep(POLL).await;
-    }
+fn too_many(wait: Duration, reason: impl IntoResponse) -> Response {
+    (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, (wait.as_secs() + 1).to_string())], reason).into_response()
 }
 
 fn bearer(headers: &HeaderMap) -> Option<String> {
@@ -190,51 +137,52 @@ async fn decide(admission: &Admission, request: Request, next: Next) -> Response
             "the header {name} shows a proxy; connect directly, or start the server with --auth"
         ));
     }
-    if let Some(metadata) = admission.issuer.as_ref().and_then(|issuer| issuer.metadata(path)) {
+    if let Some(metadata) = admission.credentials.issuer.as_ref().and_then(|issuer| issuer.metadata(path)) {
         return axum::Json(metadata).into_response();
     }
     if path == "/healthz" {
         return next.run(request).await;
     }
     let is_page = admission.requires_token && sign_in::is_page(path);
-    if is_page && request.method() == Method::POST {
-        return sign_in::submit(admission, request).await.unwrap_or_else(|refusal| admission.refuse(refusal, true));
+    if (is_page || path == sign_in::PATH) && request.method() == Method::POST {
+        let submitted = admission.sign_in.submit(&admission.credentials, request).await;
+        return submitted.unwrap_or_else(|refusal| admission.refuse(refusal, true));
     }
     if is_page && path == sign_in::PATH {
-        return sign_in::page(false);
+        return sign_in::page("");
     }
-    let pass = match bearer(headers).or_else(|| sign_in::cookie(path, headers).filter(|_| admission.requires_token)) {
-        Some(secret) => admission.check(&secret).await,
-        None if admission.requires_token => Err(Refusal::Missing),
-        None => return admission.sessions.bind("", request, next).await,
-    };
-    match pass {
-        Ok(pass) => {
+    match admission.check(path, headers).await {
+        Ok(Some(pass)) => {
             let mut response = pass_on(admission, &pass, request, next).await;
+            if is_page && response.status() == StatusCode::FORBIDDEN {
+                response = sign_in::page_for_another_token(pass.caller.name());
+            }
             response.extensions_mut().insert(pass.caller);
             response
         }
+        Ok(None) => admission.mcp_sessions.bind("", request, next).await,
         Err(refusal) => admission.refuse(refusal, is_page),
     }
 }
 
 async fn pass_on(admission: &Admission, pass: &Pass, mut request: Request, next: Next) -> Response {
-    if let Some(wait) = admission.rates.exceeded(pass.caller.name()).filter(|_| pass.permit != Permit::Everything) {
+    if let Some(wait) = admission.rates.exceeded(pass.caller.name()).filter(|_| !pass.is_admin()) {
         let seconds = wait.as_secs() + 1;
-        let reason =
-            format!("Too Many Requests: wait {seconds} s, or have `requests_per_minute` under [http] raised\n");
-        return (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, seconds.to_string())], reason).into_response();
+        return too_many(
+            wait,
+            format!("Too Many Requests: wait {seconds} s, or have `requests_per_minute` under [http] raised\n"),
+        );
     }
-    let lapse = admission.lapse(pass);
+    let lapse = admission.credentials.lapse(pass);
     request.extensions_mut().insert(pass.permit.clone());
     request.extensions_mut().insert(pass.caller.clone());
     request.extensions_mut().insert(lapse.clone());
-    if pass.permit != Permit::Everything && request.headers().contains_key(UPGRADE) {
+    if !pass.is_admin() && request.headers().contains_key(UPGRADE) {
         let (rates, caller) = (admission.rates.clone(), pass.caller.clone());
         request.extensions_mut().insert(Throttle(Arc::new(move || rates.exceeded(caller.name()))));
     }
-    let holder = format!("{:?}", (pass.caller.name(), &pass.permit, &pass.record));
-    let response = admission.sessions.bind(&holder, request, next).await;
+    let holder = format!("{:?}", (pass.caller.name(), &pass.permit, &pass.token));
+    let response = admission.mcp_sessions.bind(&holder, request, next).await;
     if response.headers().get(CONTENT_TYPE).is_none_or(|r#type| !r#type.as_bytes().starts_with(b"text/event-stream")) {
         return response;
     }

@@ -3,6 +3,8 @@
 
 mod admission;
 mod connections;
+mod credentials;
+mod mcp_sessions;
 mod metrics;
 mod oauth;
 mod rate;

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use crate::admission::{Pass, Refusal};
+use crate::credentials::{Pass, Refusal};
 use crate::settings::{OAuth, trustworthy};
 
 const METADATA: &str = "/.well-known/oauth-protected-resource";
@@ -52,6 +52,11 @@ struct Claims {
 impl Issuer {
     pub fn new(settings: OAuth, origin: String) -> Self {
         Self { settings, origin, keys: Mutex::default(), fetching: Default::default() }
+    }
+
+    /// Changes with the settings, so that no session outlasts those that it began under.
+    pub fn fingerprint(&self) -> String {
+        crate::tokens::digest(&serde_json::json!(self.settings).to_string())
     }
 
     fn scopes(&self) -> Vec<&str> {
@@ -119,7 +124,8 @@ impl Issuer {
             caller: Caller::new(format!("oauth:{sub}")),
             permit: Permit::Limited(allowances),
             expires,
-            record: None,
+            token: None,
+            session: None,
         })
     }
 

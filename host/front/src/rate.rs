@@ -5,8 +5,6 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::settings::Http;
-
 /// Each request adds `cost` to its caller's debt, which passing time pays off.
 pub struct Rates {
     cost: Duration,
@@ -15,13 +13,19 @@ pub struct Rates {
 }
 
 impl Rates {
-    pub fn new(settings: &Http) -> Self {
-        let cost = Duration::from_secs(60).checked_div(settings.requests_per_minute).unwrap_or_default();
-        Self { cost, credit: cost * settings.burst, paid_off_at: Mutex::default() }
+    /// With `per_minute` at 0 there is no limit.
+    pub fn new(per_minute: u32, burst: u32) -> Self {
+        let cost = Duration::from_secs(60).checked_div(per_minute).unwrap_or_default();
+        Self { cost, credit: cost * burst, paid_off_at: Mutex::default() }
     }
 
     /// Counts a request, or gives how long it must wait.
     pub fn exceeded(&self, caller: &str) -> Option<Duration> {
+        self.charge(caller, true)
+    }
+
+    /// The same, except that a request that may pass is counted only if `counts`.
+    pub fn charge(&self, caller: &str, counts: bool) -> Option<Duration> {
         let (mut callers, now) = (self.paid_off_at.lock(), Instant::now());
         let debt = callers.get(caller).map_or(Duration::ZERO, |time| time.saturating_duration_since(now)) + self.cost;
         if debt > self.credit {
@@ -30,7 +34,7 @@ impl Rates {
         if callers.len() == callers.capacity() {
             callers.retain(|_, time| *time > now);
         }
-        callers.insert(caller.into(), now + debt);
+        callers.extend(counts.then(|| (caller.into(), now + debt)));
         None
     }
 }

@@ -1,45 +1,79 @@
-//! Ties each legacy MCP session to the caller and the rights that opened it, so that knowing its id is no way into its stream.
+//! The sessions of people who have signed in. They are kept in the store, so that every node knows them and any can end them.
 
-use axum::extract::Request;
-use axum::http::{HeaderValue, StatusCode};
-use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use nexus_core::catalog::Allowance;
+use nexus_core::records::{Record, Records};
+use nexus_reactor::{StoreError, now_ms};
+use serde::{Deserialize, Serialize};
 
-const HEADER: &str = "mcp-session-id";
+use crate::tokens::digest;
 
-/// Sessions end with the process, and so may the key.
-pub struct Sessions {
-    key: String,
+const LIFE_MS: u64 = 30 * 24 * 3_600_000;
+/// One more sign-in ends the caller's oldest.
+const MAX_FOR_CALLER: usize = 50;
+
+/// What a session rests on. It ends with that.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Credential {
+    /// The key of a token's record.
+    Token(String),
+    /// A hash of the admin token with the session's secret.
+    Admin(String),
+    /// What the issuer's token allowed, under the `[oauth]` that has this hash.
+    Oauth { settings: String, allowances: Vec<Allowance> },
 }
 
-impl Sessions {
-    pub fn new() -> std::io::Result<Self> {
-        Ok(Self { key: nexus_core::secrets::random_token()? })
+/// It is kept under the hash of its secret, which only the browser has.
+#[derive(Serialize, Deserialize)]
+pub struct Session {
+    pub key: String,
+    pub caller: String,
+    pub credential: Credential,
+    created: u64,
+    pub expires: u64,
+}
+
+impl Record for Session {
+    const KIND: &str = "session";
+}
+
+impl Session {
+    pub fn new(secret: &str, caller: &str, credential: Credential, expires: Option<u64>) -> Self {
+        let created = now_ms();
+        let expires = expires.unwrap_or(u64::MAX).min(created + LIFE_MS);
+        Self { key: digest(secret), caller: caller.into(), credential, created, expires }
     }
 
-    fn sealed(&self, holder: &str, id: &str) -> String {
-        format!("{id}.{}", &nexus_reactor::sha256([&self.key, holder, id].map(str::as_bytes))[..32])
+    pub async fn find(records: &Records, secret: &str) -> Result<Option<Self>, StoreError> {
+        Ok(records.get::<Self>(&digest(secret)).await?.filter(|session| session.expires > now_ms()))
     }
 
-    pub async fn bind(&self, holder: &str, mut request: Request, next: Next) -> Response {
-        if let Some(given) = request.headers().get(HEADER) {
-            let given = given.to_str().unwrap_or_default();
-            let digest = crate::tokens::digest;
-            let own = given.rsplit_once('.').filter(|(id, _)| digest(&self.sealed(holder, id)) == digest(given));
-            let Some(id) = own.and_then(|(id, _)| HeaderValue::from_str(id).ok()) else {
-                return (
-                    StatusCode::NOT_FOUND,
-                    "Not Found: the session has ended, or is another node's; start a new one\n",
-                )
-                    .into_response();
-            };
-            request.headers_mut().insert(HEADER, id);
+    pub async fn begin(&self, records: &Records) -> Result<(), StoreError> {
+        loop {
+            let (mut transaction, mut all) = (records.begin().await?, records.all::<Self>().await?);
+            all.sort_by_key(|other| std::cmp::Reverse(other.created));
+            let surplus = all.iter().filter(|other| other.caller == self.caller).skip(MAX_FOR_CALLER - 1);
+            for ended in all.iter().filter(|other| other.expires <= self.created).chain(surplus) {
+                transaction.remove::<Self>(&ended.key);
+            }
+            transaction.put(&self.key, self)?;
+            transaction.count::<Self>().await?;
+            if transaction.commit().await? {
+                return Ok(());
+            }
         }
-        let mut response = next.run(request).await;
-        let id = response.headers().get(HEADER).and_then(|id| id.to_str().ok());
-        if let Some(sealed) = id.and_then(|id| self.sealed(holder, id).try_into().ok()) {
-            response.headers_mut().insert(HEADER, sealed);
+    }
+
+    pub async fn end(records: &Records, secret: &str) -> Result<(), StoreError> {
+        loop {
+            let mut transaction = records.begin().await?;
+            if let Some(session) = Self::find(records, secret).await? {
+                transaction.remove::<Self>(&session.key);
+                transaction.count::<Self>().await?;
+            }
+            if transaction.commit().await? {
+                return Ok(());
+            }
         }
-        response
     }
 }

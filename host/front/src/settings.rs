@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use nexus_core::catalog::Allowance;
 use nexus_core::config::{Config, ConfigError};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 /// The tables of the config that the HTTP server reads, when it starts.
@@ -32,7 +32,7 @@ impl Default for Http {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct OAuth {
     pub issuer: String,
@@ -49,6 +49,11 @@ impl Settings {
         let settings: Self = config.tables()?;
         settings.check().map_err(|reason| config.error(reason))?;
         Ok(settings)
+    }
+
+    /// How long the requests under way may take, once the server is told to stop.
+    pub fn shutdown(&self) -> std::time::Duration {
+        std::time::Duration::from_millis(self.http.shutdown_ms)
     }
 
     fn check(&self) -> Result<(), String> {

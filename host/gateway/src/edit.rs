@@ -158,7 +158,7 @@ pub fn masked(config: &Config) -> Result<toml::Table, ConfigError> {
             toml::Value::Array(items) => items.iter_mut().for_each(|item| hide(item, is_secret)),
             toml::Value::Table(members) => members.iter_mut().for_each(|(key, member)| {
                 let holds_secret = mask::is_secret_name(key) && !key.ends_with("_env") && !member.is_table();
-                hide(member, is_secret || key == "headers" || holds_secret);
+                hide(member, is_secret || key == "headers" || key == "query" || holds_secret);
             }),
             _ => {}
         }

@@ -1,31 +1,12 @@
 //! Hides what may be a secret, where someone has written one into a config instead of naming a variable.
 
-use nexus_core::secrets::{Piece, Secrets, pieces};
+pub use nexus_core::secrets::is_secret_name;
+use nexus_core::secrets::{Piece, Secrets, looks_secret, pieces};
 
 use crate::Settings;
 
 /// What stands for it.
 pub const MASK: &str = "***";
-const SECRET_WORDS: [&str; 9] = ["key", "token", "secret", "pass", "auth", "credential", "cookie", "bearer", "dsn"];
-const SECRET_STARTS: [&str; 8] = ["sk-", "sk_", "ghp_", "gho_", "github_pat_", "glpat-", "xox", "AKIA"];
-
-/// Whether a variable, a header or a flag of this name is likely to hold a secret.
-pub fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    SECRET_WORDS.iter().any(|word| name.contains(word))
-        || name.split(['_', '-']).any(|word| matches!(word, "pat" | "pwd"))
-}
-
-fn looks_secret(word: &str) -> bool {
-    let is_random = |part: &str| {
-        part.len() >= 20 && part.contains(|letter: char| letter.is_ascii_digit()) && part.contains(char::is_alphabetic)
-    };
-    let is_uuid = word.len() == 36 && word.matches('-').count() == 4 && !word.contains(['/', '.']);
-    (word.len() > 10 && SECRET_STARTS.iter().any(|start| word.starts_with(start)))
-        || is_uuid
-        || (!word.contains(['/', '\\', '@'])
-            && word.split(|letter: char| !letter.is_ascii_alphanumeric()).any(is_random))
-}
 
 /// The value of a variable or a header. Only the names of variables in it are kept, and a scheme such as `Bearer`.
 pub fn value(template: &str) -> String {
@@ -86,18 +67,16 @@ pub fn is_secret(name: &str, value: &str) -> bool {
     (is_secret_name(name) && !is_harmless) || argument("", value) != value
 }
 
-/// The values in some settings that are likely to be secrets, whether they are written there or named.
-pub(crate) fn likely_secrets(settings: &Settings) -> Secrets {
+/// The secrets that are spelt out in a command's arguments.
+pub(crate) fn secrets_in_arguments(settings: &Settings) -> Secrets {
     let mut secrets = Secrets::default();
-    let filled = |template: &str| Secrets::default().fill(template).unwrap_or_default();
-    let named = settings.variables().into_iter().map(|name| (name, filled(&format!("${{{name}}}"))));
-    let given = settings.env.iter().chain(&settings.headers).map(|(name, template)| (name.as_str(), filled(template)));
-    for (_, value) in named.chain(given).filter(|(name, value)| is_secret(name, value)) {
-        secrets.keep(value.rsplit(' ').next().unwrap_or_default());
-    }
     for (own, shown) in settings.args.iter().zip(self::settings(settings).args) {
         for (word, _) in own.split(' ').zip(shown.split(' ')).filter(|(_, shown)| shown.contains(MASK)) {
-            secrets.keep(word.split_once('=').map_or(word, |(_, value)| value));
+            match word.split_once('=').filter(|(name, _)| !name.contains('/')).unwrap_or(("", word)) {
+                (_, value) if value.contains("://") || value.contains("${") => drop(secrets.fill(value)),
+                (name, _) if nexus_core::secrets::is_ordinary_name(name) => {}
+                (_, value) => drop(secrets.keep(value)),
+            }
         }
     }
     secrets

@@ -7,9 +7,14 @@ use serde_json::{Value as Json, json};
 
 use crate::Endpoint;
 
-/// The tool through which an App polls. It allows nothing that the view does not, since any client can call it.
+/// The tool through which an App polls. Only a client that shows Apps has it, since such a client keeps it from its model.
 pub const POLL_TOOL: &str = "nexus_view";
 const SHOW_TOOL: &str = "nexus_show";
+
+/// Whether a client with these capabilities shows Apps.
+pub fn shows_apps(capabilities: &Json) -> bool {
+    capabilities["extensions"]["io.modelcontextprotocol/ui"].is_object()
+}
 
 fn meta(members: Json) -> Option<MetaObject> {
     serde_json::from_value::<JsonObject>(members).ok().map(MetaObject)
@@ -17,7 +22,7 @@ fn meta(members: Json) -> Option<MetaObject> {
 
 impl Endpoint {
     /// Ties `nexus_show` to its App, and adds the App's own tool.
-    pub(crate) fn add_app_tools(&self, catalog: &Catalog, tools: &mut Vec<Tool>) {
+    pub(crate) fn add_app_tools(&self, catalog: &Catalog, shows_apps: bool, tools: &mut Vec<Tool>) {
         if catalog.only_server().is_some() {
             return;
         }
@@ -25,6 +30,9 @@ impl Endpoint {
         for tool in tools.iter_mut().filter(|tool| tool.name == SHOW_TOOL) {
             // Older hosts know only the flat key.
             tool.meta = meta(json!({ "ui": { "resourceUri": uri }, "ui/resourceUri": uri }));
+        }
+        if !shows_apps {
+            return;
         }
         let properties = json!({
             "panel": { "type": "string" }, "session": { "type": "string" }, "locals": { "type": "object" },

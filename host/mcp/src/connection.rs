@@ -11,19 +11,25 @@ use rmcp::model::*;
 use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value as Json, json};
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use crate::apps::shows_apps;
 use crate::dialogue::{Continuation, Step, Wanted};
-use crate::request::{Context, name_server, question_kinds, server};
+use crate::request::{Context, name_server, server};
 use crate::stdio::Arrival;
 use crate::subscriptions::{self, Subscriptions};
 use crate::{Endpoint, results};
+
+/// Far fewer than stdio takes on before it stops reading, since the answers come by the same way.
+const MAX_ASKING: usize = 1000;
 
 type Page = Option<PaginatedRequestParams>;
 
 pub struct Connection {
     pub(crate) endpoint: Arc<Endpoint>,
     pub(crate) session: Arc<Mutex<Session>>,
+    /// The requests that wait for a legacy client's answers.
+    pub(crate) asking: Semaphore,
     subscriptions: Subscriptions,
     seat: OnceLock<OwnedSemaphorePermit>,
 }
@@ -31,14 +37,20 @@ pub struct Connection {
 /// What a legacy client says once, and a modern one with each request.
 #[derive(Default)]
 pub struct Session {
-    /// Its name, and the kinds of question that it can answer.
-    pub client: Option<(String, Vec<&'static str>)>,
+    /// Its name and its capabilities.
+    pub client: Option<(String, Json)>,
     pub log_level: Option<LoggingLevel>,
 }
 
 impl Connection {
     pub fn new(endpoint: Arc<Endpoint>) -> Self {
-        Self { endpoint, session: Arc::default(), subscriptions: Subscriptions::default(), seat: OnceLock::new() }
+        Self {
+            endpoint,
+            session: Arc::default(),
+            asking: Semaphore::new(MAX_ASKING),
+            subscriptions: Subscriptions::default(),
+            seat: OnceLock::new(),
+        }
     }
 
     pub(crate) fn catalog(&self, context: &Context) -> Catalog {
@@ -77,8 +89,7 @@ impl ServerHandler for Connection {
             ErrorData::internal_error("there are too many sessions; end one, or try again later", None)
         })?));
         context.peer.set_peer_info(request.clone());
-        self.session.lock().client =
-            Some((request.client_info.name.clone(), question_kinds(&json!(request.capabilities))));
+        self.session.lock().client = Some((request.client_info.name.clone(), json!(request.capabilities)));
         Ok(self.negotiate_initialize(&request)?.with_instructions(self.catalog(&context).instructions()))
     }
 
@@ -89,7 +100,7 @@ impl ServerHandler for Connection {
     async fn list_tools(&self, _: Page, context: Context) -> Result<ListToolsResult, ErrorData> {
         let catalog = self.catalog(&context);
         let mut result = ListToolsResult::with_all_items(results::list(catalog.tools()));
-        self.endpoint.add_app_tools(&catalog, &mut result.tools);
+        self.endpoint.add_app_tools(&catalog, shows_apps(&json!(context.client_capabilities())), &mut result.tools);
         result.meta = Some(MetaObject(catalog.marks()));
         name_server(&mut result.meta, &context);
         Ok(result)

@@ -3,9 +3,10 @@
 //! The catalog knows only rounds. A modern client gets each as a result and repeats its request, with a carrier that is
 //! sealed to it. A legacy client is asked while its request stays open.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
+use futures_util::future::{OptionFuture, try_join_all};
 use nexus_core::CallError;
 use nexus_core::catalog::{Answer, Catalog, Client};
 use nexus_core::records::Record;
@@ -20,6 +21,7 @@ use crate::apps::POLL_TOOL;
 use crate::connection::Connection;
 use crate::notices::Notices;
 use crate::request::{Context, is_modern};
+use crate::stdio::Arrival;
 use crate::{Endpoint, results};
 
 /// A question that changes each time it is asked would otherwise go on for ever.
@@ -55,7 +57,7 @@ impl Record for Seal {
 impl Wanted<'_> {
     pub async fn get(&self, endpoint: &Endpoint, catalog: &Catalog, client: &Client) -> Result<Answer, Refusal> {
         match *self {
-            Self::Call(POLL_TOOL, arguments) if catalog.only_server().is_none() => {
+            Self::Call(POLL_TOOL, arguments) if client.shows_apps && catalog.only_server().is_none() => {
                 Ok(Box::pin(endpoint.apps.poll(catalog, arguments, &client.caller)).await.into())
             }
             Self::Call(name, arguments) => catalog.call(name, arguments, client).await,
@@ -125,7 +127,12 @@ impl Connection {
             let round = match begun.take() {
                 Some(round) => round,
                 None => {
-                    let work = std::pin::pin!(wanted.get(endpoint, &catalog, &client));
+                    let work = std::pin::pin!(async {
+                        let arrival =
+                            context.extensions.get::<Arc<Arrival>>().filter(|_| matches!(wanted, Wanted::Read(_)));
+                        let _turn = OptionFuture::from(arrival.map(|arrival| arrival.turn_to_read())).await;
+                        wanted.get(endpoint, &catalog, &client).await
+                    });
                     let work = notices.during(|notice| context.peer.send_notification(notice), work);
                     // Dropping the work rolls a call back.
                     match context.ct.run_until_cancelled(work).await {
@@ -162,6 +169,11 @@ impl Connection {
                     sealed.ok(),
                 )));
             }
+            let Ok(_asking) = self.asking.try_acquire() else {
+                return Ok(
+                    wanted.failed("it has a question, and too many are open; answer or cancel those first".into())
+                );
+            };
             let asked = endpoint.closing.run_until_cancelled(ask(context, round.requests)).await;
             match asked.unwrap_or_else(|| Err("the connection is closing".into())) {
                 Ok(answers) => (client.answers, memo) = (answers, Some(round.memo)),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::{Body, HttpBody};
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode};
 use axum::middleware::{self, Next};
@@ -14,8 +14,8 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio_util::sync::CancellationToken;
 
-use crate::Endpoint;
 use crate::connection::Connection;
+use crate::{Endpoint, refusal};
 
 /// The panel or server that a request's path names.
 #[derive(Clone)]
@@ -39,7 +39,7 @@ impl Endpoint {
             .route_service("/mcp/{nexus_only}", service.clone())
             .route_layer(middleware::from_fn_with_state(self.catalog.clone(), narrow))
             .route_service("/mcp", service)
-            .route_layer(middleware::from_fn_with_state(Arc::new(self.clone()), refuse_oversize))
+            .route_layer(middleware::from_fn_with_state(self.catalog.clone(), reserve_memory))
             .route_layer(middleware::from_fn_with_state(self.closing.clone(), end_event_stream));
         nexus_web::guard::own_site(router, &self.allowed_hosts)
     }
@@ -55,23 +55,24 @@ async fn narrow(State(catalog): State<Catalog>, mut request: Request, next: Next
     next.run(request).await
 }
 
-/// A request that declares a small body is passed on unread.
-async fn refuse_oversize(State(endpoint): State<Arc<Endpoint>>, request: Request, next: Next) -> Response {
-    let is_small = |length| length <= nexus_core::limits(&endpoint.host).value_bytes as u64;
-    if request.body().size_hint().upper().is_some_and(is_small) {
-        return next.run(request).await;
-    }
-    let (head, body) = request.into_parts();
-    let Ok(body) = axum::body::to_bytes(body, endpoint.catalog.max_request_bytes()).await else {
-        return (StatusCode::PAYLOAD_TOO_LARGE, endpoint.too_long()).into_response();
+/// The reservation goes with the request, and so lasts until that is answered.
+async fn reserve_memory(State(catalog): State<Catalog>, request: Request, next: Next) -> Response {
+    let (mut head, body) = request.into_parts();
+    let (body, unparsed) = match nexus_web::body::read(&catalog, body).await {
+        Ok(read) => read,
+        Err(error) => return error.into_response(),
     };
-    match endpoint.refusal_of(&body, || !head.headers.contains_key("mcp-session-id")) {
-        Some(serde_json::Value::Null) => {
-            (StatusCode::PAYLOAD_TOO_LARGE, "The message has too many parts\n").into_response()
+    match catalog.request_budget().before_parsing(&body).await {
+        Ok(reservation) => drop((head.extensions.insert(reservation), unparsed)),
+        Err(error) => {
+            let reason = format!("{error}\n");
+            return match refusal::response(&body, error, !head.headers.contains_key("mcp-session-id")) {
+                Some(response) => axum::Json(response).into_response(),
+                None => (StatusCode::PAYLOAD_TOO_LARGE, reason).into_response(),
+            };
         }
-        Some(refusal) => axum::Json(refusal).into_response(),
-        None => next.run(Request::from_parts(head, body.into())).await,
     }
+    next.run(Request::from_parts(head, body.into())).await
 }
 
 /// A legacy client's GET stream never ends by itself.

@@ -5,7 +5,7 @@ mod connection;
 mod dialogue;
 mod http;
 mod notices;
-mod oversize;
+mod refusal;
 mod request;
 mod results;
 mod stdio;
@@ -61,9 +61,10 @@ impl Endpoint {
 
     /// Says who is calling, from the HTTP request, whose extensions hold whatever your own middleware put there.
     /// Without this, or where it gives `None`, the caller has the name that the client gives itself, which proves
-    /// nothing. It turns nobody away: do that in a layer around the router.
+    /// nothing. A caller who is named here counts as [authenticated](Caller::authenticated). It turns nobody away: do that
+    /// in a layer around the router.
     pub fn caller(self, identify: impl Fn(&Parts) -> Option<Caller> + Send + Sync + 'static) -> Self {
-        Self { identify: Arc::new(move |request| identify(request?)), ..self }
+        Self { identify: Arc::new(move |request| identify(request?).map(Caller::authenticated)), ..self }
     }
 
     /// Also accepts requests for this host name, and from pages that it serves. By default only loopback names are

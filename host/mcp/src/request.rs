@@ -11,6 +11,7 @@ use rmcp::service::RequestContext;
 use serde_json::{Value as Json, json};
 
 use crate::Endpoint;
+use crate::apps::shows_apps;
 use crate::http::Only;
 
 pub type Context = RequestContext<RoleServer>;
@@ -51,8 +52,16 @@ impl Endpoint {
             .iter()
             .filter(|(key, _)| !is_protocol_key(key))
             .map(|(key, value)| (key.clone(), value.clone()));
-        let dialogue = Some(Dialogue { kinds: question_kinds(&json!(context.client_capabilities())), memo: None });
-        Client { permit: catalog.permit().clone(), meta: meta.collect(), dialogue, ..self.caller_of(context).into() }
+        let capabilities = json!(context.client_capabilities());
+        let (dialogue, shows_apps) =
+            (Some(Dialogue { kinds: question_kinds(&capabilities), memo: None }), shows_apps(&capabilities));
+        Client {
+            permit: catalog.permit().clone(),
+            meta: meta.collect(),
+            dialogue,
+            shows_apps,
+            ..self.caller_of(context).into()
+        }
     }
 }
 

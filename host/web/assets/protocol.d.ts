@@ -38,14 +38,16 @@ export interface Props {
   bind?: "shared" | "local";
   /** Of `Input`: it stores a number, or gives one to its tool. The page reads the text, and sends a number or `null`. */
   isNumeric?: boolean;
+  /** Of a control that has `reset`: typing in a local key waits for the `done` of its call. */
+  resets?: boolean;
   /** A key handler calls `preventDefault`, so Enter without Shift must not add a line. */
   holdsEnter?: boolean;
   /** Of `Input`, `Switch`, `Select`, `Metric` and `Progress`, any JSON. */
   value?: any;
   /** Of `Select`. */
   options?: { value: unknown; label: string }[];
-  /** Of `Chart`: its x as text, and its y, which is `null` where the row has no number. */
-  points?: [string, number | null][];
+  /** Of `Chart`: its x, and its y, which is `null` where the row has no number. */
+  points?: [string | number, number | null][];
   /** Of `Table`. */
   columns?: { key: string; label: string }[];
   /** Of `Table`. */
@@ -160,7 +162,7 @@ export interface Done {
   invalid?: Record<string, string>;
   /** After an `input`: `[old, new]` names of rows. Addresses that were taken before must be rewritten. */
   renamed?: [string, string][];
-  /** The tool lacks arguments. Ask for them, and send the event again. */
+  /** The tool lacks arguments, perhaps still. Ask for them, and send the event again. */
   form?: { tool: string; description?: string; schema: any };
 }
 

@@ -1,4 +1,4 @@
-//! The page on which a person approves. It holds nothing itself: its script asks for the admin token, and uses the API.
+//! The page on which a person approves. It holds nothing itself: its script has the admin sign in, and uses the API.
 
 use axum::http::StatusCode;
 use axum::http::header::WWW_AUTHENTICATE;
@@ -10,7 +10,7 @@ use nexus_core::catalog::Permit;
 use crate::pages::served;
 
 const PAGE: &str = include_str!("../assets/approvals/approvals.html");
-const SCRIPT: &str = include_str!("../assets/approvals/approvals.js");
+const SCRIPT: &str = include_str!(concat!(env!("OUT_DIR"), "/approvals.js"));
 const STYLE: &str = include_str!("../assets/approvals/approvals.css");
 
 /// The route `/approvals`, and what it loads.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use nexus_core::catalog::Catalog;
 use nexus_core::{CallError, Caller, Host};
+use nexus_reactor::Reservation;
 use nexus_reactor::view::Audience;
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -81,8 +82,8 @@ impl Apps {
         let (token, session) = self.session(panel, session, locals, caller)?;
         let (mut session, deadline, has_asked) =
             (session.lock().await, Instant::now() + PATIENCE, !messages.is_empty());
-        session.is_read_only = is_read_only;
-        messages.into_iter().for_each(|message| session.receive(message));
+        session.set_read_only(is_read_only);
+        messages.into_iter().for_each(|message| session.receive(message, Reservation::default()));
         if has_asked {
             drop(timeout_at(deadline, session.settle()).await);
         }
@@ -112,7 +113,7 @@ impl Apps {
         let token =
             nexus_core::secrets::random_token().map_err(|error| CallError::Execution(error.to_string().into()))?;
         let mut session = Session::new(&self.host, panel.clone(), caller.clone(), Audience::App);
-        session.receive(Request::Open { locals });
+        session.receive(Request::Open { locals }, Reservation::default());
         let session = Arc::new(tokio::sync::Mutex::new(session));
         sessions.insert((panel, token.clone(), caller.name().into()), Open { session: session.clone(), polled });
         Ok((token, session))

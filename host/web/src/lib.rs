@@ -5,6 +5,7 @@
 
 pub mod approvals;
 mod apps;
+pub mod body;
 mod diagnostics;
 pub mod guard;
 mod pages;
@@ -13,4 +14,4 @@ mod socket;
 
 pub use apps::Apps;
 pub use diagnostics::Diagnostics;
-pub use pages::{Pages, with_diagnostics};
+pub use pages::{Pages, escaped, with_diagnostics, with_fixed_caller, with_pending_approvals};

@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use nexus_core::catalog::Permit;
 use nexus_core::{Caller, Host, reactor};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Diagnostics, guard, socket};
@@ -33,8 +33,8 @@ type Identify = dyn Fn(&Parts) -> Option<Caller> + Send + Sync;
 
 /// The live pages of a host's panels, also of those that are loaded later.
 ///
-/// Whoever can open a page can call the panel's tools, undo anyone's calls, and see the private keys that its view
-/// shows. Put your own authentication in a layer around the router.
+/// Whoever can open a page can call the panel's tools, and see the private keys that its view shows. Put your own
+/// authentication in a layer around the router, and name the person with [`Pages::caller`].
 #[derive(Clone)]
 #[must_use]
 pub struct Pages {
@@ -43,6 +43,7 @@ pub struct Pages {
     pub(crate) seats: Arc<Semaphore>,
     pub(crate) closing: CancellationToken,
     pub(crate) diagnostics: Diagnostics,
+    pub(crate) pending_approvals: watch::Receiver<usize>,
     allowed_hosts: Vec<String>,
 }
 
@@ -55,14 +56,15 @@ impl Pages {
             seats: Arc::new(Semaphore::new(MAX_OPEN)),
             closing: CancellationToken::new(),
             diagnostics: Diagnostics::default(),
+            pending_approvals: watch::channel(0).1,
             allowed_hosts: Vec::new(),
         }
     }
 
     /// Says who is at a page, from the request that opened its socket. Without this, or where it gives `None`, the
-    /// caller is `browser`.
+    /// caller is `browser`. A caller who is named here counts as [authenticated](Caller::authenticated).
     pub fn caller(self, identify: impl Fn(&Parts) -> Option<Caller> + Send + Sync + 'static) -> Self {
-        Self { identify: Arc::new(identify), ..self }
+        Self { identify: Arc::new(move |request| identify(request).map(Caller::authenticated)), ..self }
     }
 
     /// Also accepts requests for this host name. By default only loopback names are accepted.
@@ -79,7 +81,7 @@ impl Pages {
     /// A router with the list of panels at `/` and each panel at `/p/ID`, to merge into or nest in your own.
     pub fn router<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
         let router = Router::new()
-            .route("/", get(async |original: OriginalUri, inner: Uri| page(&original, &inner, "", "Panels")))
+            .route("/", get(list_page))
             .route("/socket", get(socket::of_list))
             .route("/p/{nexus_panel}", get(panel_page))
             .route("/p/{nexus_panel}/socket", get(socket::of_panel));
@@ -100,6 +102,24 @@ pub(crate) struct PanelPath {
 /// Lays the checker's findings over the pages.
 pub fn with_diagnostics(pages: Pages, diagnostics: Diagnostics) -> Pages {
     Pages { diagnostics, ..pages }
+}
+
+/// Gives everyone at the pages one name, which proves nothing.
+pub fn with_fixed_caller(pages: Pages, caller: Caller) -> Pages {
+    Pages { identify: Arc::new(move |_| Some(caller.clone())), ..pages }
+}
+
+/// Has the list of panels say how many requests wait for approval.
+pub fn with_pending_approvals(pages: Pages, pending_approvals: watch::Receiver<usize>) -> Pages {
+    Pages { pending_approvals, ..pages }
+}
+
+async fn list_page(State(pages): State<Arc<Pages>>, original: OriginalUri, request: Parts) -> Response {
+    let (permit, panels) = (permit(&request), pages.host.panels());
+    if !panels.is_empty() && !panels.iter().any(|panel| permit.covers(panel.id())) {
+        return uncovered();
+    }
+    page(&original, &request.uri, "", "Panels")
 }
 
 async fn panel_page(
@@ -136,8 +156,8 @@ fn page(OriginalUri(original): &OriginalUri, inner: &Uri, panel: &str, title: &s
     )
 }
 
-/// Braces too, so that one value cannot name the place of the next.
-fn escaped(text: &str) -> String {
+/// Text for a place in an HTML template. Braces are escaped too, so that one value cannot name the place of the next.
+pub fn escaped(text: &str) -> String {
     text.chars()
         .map(|letter| if "&<>\"'{".contains(letter) { format!("&#{};", letter as u32) } else { letter.into() })
         .collect()

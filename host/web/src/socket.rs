@@ -5,25 +5,56 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
+use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade};
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
-use futures_util::SinkExt;
 use futures_util::future::OptionFuture;
 use nexus_core::catalog::Permit;
-use nexus_core::{Caller, follow_panels, limits, reactor};
+use nexus_core::{Caller, follow_panels, limits, reactor, request_budget};
 use nexus_reactor::view::Audience;
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use tokio::time::{Instant, interval_at, timeout};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
 
 use crate::guard::{Lapse, Throttle};
 use crate::pages::{Pages, PanelPath, permit, uncovered};
-use crate::session::{Session, describe};
+use crate::session::{Session, describe, refusal};
 
-/// How often a quiet connection is tried, and how long a page may take to accept a message.
+/// How long a page may take to accept a message.
 const PATIENCE: Duration = Duration::from_secs(30);
+const HEARTBEAT: Duration = Duration::from_secs(3);
+const GOING_AWAY: u16 = 1001;
+const SIGN_IN_ENDED: u16 = 4401;
+
+/// Who is at a page.
+struct Visitor {
+    caller: Caller,
+    permit: Permit,
+    /// Whether the server's own sign-in names them, which they can end.
+    is_signed_in: bool,
+    is_read_only: bool,
+    throttle: Option<Throttle>,
+}
+
+impl Visitor {
+    /// Without a panel, the page is the list of them.
+    fn of(pages: &Pages, request: &Parts, panel: Option<&str>) -> Self {
+        let (permit, named) = (permit(request), request.extensions.get::<Caller>().cloned());
+        Self {
+            is_signed_in: named.as_ref().is_some_and(Caller::is_authenticated),
+            caller: named.or_else(|| (pages.identify)(request)).unwrap_or_else(|| Caller::new("browser")),
+            is_read_only: panel.map_or(permit.is_read_only(), |id| !permit.may_change(id)),
+            throttle: request.extensions.get().cloned(),
+            permit,
+        }
+    }
+
+    fn message(&self) -> Json {
+        json!({ "type": "viewer", "name": self.caller.name(), "isSignedIn": self.is_signed_in, "isReadOnly": self.is_read_only })
+    }
+}
 
 pub async fn of_list(State(pages): State<Arc<Pages>>, request: Parts, upgrade: WebSocketUpgrade) -> Response {
     accept(pages, &request, upgrade, None)
@@ -35,72 +66,75 @@ pub async fn of_panel(
     request: Parts,
     upgrade: WebSocketUpgrade,
 ) -> Response {
-    let permit = permit(&request);
-    if !permit.covers(&id) {
-        return uncovered();
-    }
-    let (proven, is_read_only) = (request.extensions.get::<Caller>().cloned(), !permit.may_change(&id));
-    let caller = proven.or_else(|| (pages.identify)(&request)).unwrap_or_else(|| Caller::new("browser"));
-    let mut session = Session::new(&pages.host, id, caller, Audience::Page);
-    session.is_read_only = is_read_only;
-    accept(pages, &request, upgrade, Some(session))
+    if permit(&request).covers(&id) { accept(pages, &request, upgrade, Some(id)) } else { uncovered() }
 }
 
-fn accept(pages: Arc<Pages>, request: &Parts, upgrade: WebSocketUpgrade, session: Option<Session>) -> Response {
-    let (permit, lapse) = (permit(request), request.extensions.get::<Lapse>().map(|lapse| lapse.0.clone()));
-    let throttle = request.extensions.get::<Throttle>().cloned();
+fn accept(pages: Arc<Pages>, request: &Parts, upgrade: WebSocketUpgrade, panel: Option<String>) -> Response {
+    let visitor = Visitor::of(&pages, request, panel.as_deref());
+    let lapse = request.extensions.get::<Lapse>().map(|lapse| lapse.0.clone());
     let Ok(seat) = pages.seats.clone().try_acquire_owned() else {
         return (StatusCode::SERVICE_UNAVAILABLE, "Too many pages are open; close some\n").into_response();
     };
     // A value that is over the limit should get its error, and not only a closed socket.
     let most = limits(&pages.host).value_bytes.saturating_mul(4).max(1 << 20);
     upgrade.max_message_size(most).max_frame_size(most).on_upgrade(async move |mut socket| {
-        tokio::select! {
-            _ = pages.closing.run_until_cancelled(converse(&pages, &permit, throttle, &mut socket, session)) => {}
-            Some(()) = OptionFuture::from(lapse) => {}
-        }
-        drop(timeout(Duration::from_secs(1), socket.close()).await);
+        let code = tokio::select! {
+            biased;
+            Some(()) = OptionFuture::from(lapse) => SIGN_IN_ENDED,
+            _ = pages.closing.run_until_cancelled(converse(&pages, &visitor, &mut socket, panel)) => GOING_AWAY,
+        };
+        let close = Message::Close(Some(CloseFrame { code, reason: Default::default() }));
+        drop(timeout(Duration::from_secs(1), socket.send(close)).await);
         drop(seat);
     })
 }
 
-/// Ends with the connection. Without a session, the page is the list of panels.
-async fn converse(
-    pages: &Pages,
-    permit: &Permit,
-    throttle: Option<Throttle>,
-    socket: &mut WebSocket,
-    mut session: Option<Session>,
-) -> Option<()> {
+/// Ends with the connection.
+async fn converse(pages: &Pages, visitor: &Visitor, socket: &mut WebSocket, panel: Option<String>) -> Option<()> {
+    let mut session = panel.map(|id| Session::new(&pages.host, id, visitor.caller.clone(), Audience::Page));
+    session.iter_mut().for_each(|session| session.set_read_only(visitor.is_read_only));
+    let is_list = session.is_none();
+    let shows_approvals = is_list && (!visitor.caller.is_authenticated() || visitor.permit == Permit::Everything);
     let (mut listing, mut diagnostics) = (follow_panels(&pages.host), pages.diagnostics.0.subscribe());
+    let mut approvals = pages.pending_approvals.clone();
     listing.mark_changed();
     diagnostics.mark_changed();
-    let mut pings = interval_at(Instant::now() + PATIENCE, PATIENCE);
+    approvals.mark_changed();
+    let mut heartbeats = interval_at(Instant::now() + HEARTBEAT, HEARTBEAT);
+    heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let mut messages = vec![visitor.message()];
     loop {
-        let is_list = session.is_none();
-        let messages = tokio::select! {
-            received = socket.recv() => {
-                if let (Message::Text(text), Some(session)) = (received?.ok()?, &mut session) {
-                    if let Some(throttle) = &throttle {
-                        throttle.pass().await;
-                    }
-                    limits(&pages.host).admit_request(text.as_bytes()).ok()?;
-                    session.receive(serde_json::from_str(&text).ok()?);
-                }
-                continue;
-            }
-            Some(()) = async { session.as_mut()?.wait().await; Some(()) } => session.as_mut()?.flush().await,
-            _ = listing.changed(), if is_list => vec![panels(pages, permit)],
-            _ = diagnostics.changed() => vec![pages.diagnostics.message()],
-            _ = pings.tick() => {
-                timeout(PATIENCE, socket.send(Message::Ping(Default::default()))).await.ok()?.ok()?;
-                continue;
-            }
-        };
         for message in messages {
             timeout(PATIENCE, socket.send(Message::text(message.to_string()))).await.ok()?.ok()?;
         }
+        messages = tokio::select! {
+            received = socket.recv() => match (received?.ok()?, &mut session) {
+                (Message::Text(text), Some(session)) => receive(pages, visitor, session, &text).await?,
+                _ => Vec::new(),
+            },
+            Some(()) = async { session.as_mut()?.wait().await; Some(()) } => session.as_mut()?.flush().await,
+            _ = listing.changed(), if is_list => vec![panels(pages, &visitor.permit)],
+            Ok(()) = approvals.changed(), if shows_approvals => vec![json!({ "type": "approvals", "pending": *approvals.borrow() })],
+            _ = diagnostics.changed() => vec![pages.diagnostics.message()],
+            _ = heartbeats.tick() => vec![json!({ "type": "heartbeat" })],
+        };
     }
+}
+
+/// Gives the refusal of an operation that cannot be parsed, and `None` for a message that no page sends.
+async fn receive(pages: &Pages, visitor: &Visitor, session: &mut Session, text: &str) -> Option<Vec<Json>> {
+    #[derive(Deserialize)]
+    struct Numbered {
+        id: u64,
+    }
+    if let Some(throttle) = &visitor.throttle {
+        throttle.pass().await;
+    }
+    match request_budget(&pages.host).before_parsing(text.as_bytes()).await {
+        Ok(reservation) => session.receive(serde_json::from_str(text).ok()?, reservation),
+        Err(error) => return Some(vec![refusal(serde_json::from_str::<Numbered>(text).ok()?.id, &error)]),
+    }
+    Some(Vec::new())
 }
 
 fn panels(pages: &Pages, permit: &Permit) -> Json {

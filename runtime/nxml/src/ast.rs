@@ -136,7 +136,9 @@ pub struct State {
     pub schema: Option<Spanned<Json>>,
     /// Whether the runtime hides its value.
     pub private: bool,
-    /// Converts `$old`, a stored value that no longer fits.
+    /// The version of its values' meaning, from 1.
+    pub version: u32,
+    /// Converts `$old`: a value that an earlier version stored or, in version 1, one that no longer fits.
     pub migrate: Option<Routine>,
     /// The key's former name.
     pub was: Option<String>,
@@ -276,6 +278,8 @@ pub struct Handler {
     pub timeout_ms: Option<u64>,
     /// Whether the author wrote its tokens. Otherwise they are inferred.
     pub declared: bool,
+    /// Whether its events and view commands are for everyone's views, and not only its caller's.
+    pub is_for_all: bool,
     /// Its code, if that is not JavaScript.
     pub wasm: Option<Wasm>,
 }

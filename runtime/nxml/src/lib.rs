@@ -10,6 +10,7 @@ mod declare;
 mod diagnostic;
 mod encoding;
 mod format;
+pub mod integers;
 mod js;
 mod lower;
 mod markup;

@@ -51,6 +51,9 @@ impl Token {
     /// What a client can be asked.
     pub const QUESTIONS: [&str; 3] = ["elicit", "sample", "roots"];
 
+    /// It follows an alias in the name of a token that is only for the methods of `nexus.fs` that read.
+    pub const READ_ONLY: &str = ":read";
+
     /// A token of this kind for this name.
     pub fn new(kind: TokenKind, name: &str) -> Self {
         Self { kind, name: name.into() }
@@ -62,6 +65,7 @@ impl Token {
             let is_valid = match kind {
                 TokenKind::Emit | TokenKind::View => Self::can_name(name),
                 TokenKind::Ask => Self::QUESTIONS.contains(&name),
+                TokenKind::Extension => crate::names::is_identifier(name.strip_suffix(Self::READ_ONLY).unwrap_or(name)),
                 _ => crate::names::is_identifier(name),
             };
             (name == Self::ANY || is_valid).then(|| Self::new(kind, name))
@@ -87,7 +91,10 @@ pub struct Tokens(BTreeSet<Token>);
 impl Tokens {
     /// Whether some token allows `kind` on `name`.
     pub fn allow(&self, kind: TokenKind, name: &str) -> bool {
-        self.0.contains(&Token::new(kind, name)) || self.0.contains(&Token::new(kind, Token::ANY))
+        let holds = |name| self.0.contains(&Token::new(kind, name));
+        holds(name)
+            || holds(Token::ANY)
+            || (kind == TokenKind::Extension && name.strip_suffix(Token::READ_ONLY).is_some_and(holds))
     }
 
     /// Whether there is any token of this kind.

@@ -14,20 +14,29 @@
  * @property {() => number} random
  */
 
+/**
+ * @typedef {object} Wait
+ * @property {(value: unknown) => void} resolve
+ * @property {(error: Error) => void} reject
+ * @property {{hasListener: boolean}} [sleep] Present if it is a sleep.
+ */
+
 (function (/** @type {Engine} */ { ask, runJobs, throwUnhandled, isUnchanged, compile, evaluate, random }) {
   /** @type {Record<string, any>} The state keys that were read or set. All frames of a call share them. */
   const values = Object.create(null);
   /** @type {Record<string, any>} The computed values, as last received. */
   const computed = Object.create(null);
-  /** @type {{resolve: (value: unknown) => void, reject: (error: Error) => void}[]} By the host's id. */
+  /** @type {object[]} Every list and object that was received as one, by the host's number for it. */
+  const received = [];
+  /** @type {Wait[]} By the host's id. */
   const waits = [];
   let waiting = 0;
+  /** @type {Set<unknown> | undefined} The promises that have lost a race, and have not settled since. */
+  let losers;
   /** The tools that are running through `$tools`. */
   let callees = 0;
   /** The waits and tool calls so far. */
   let started = 0;
-  let callerName = "";
-  let hasComputed = false;
 
   /**
    * Shows the host the keys as they are now. It works out what changed, and whether this frame may change that.
@@ -123,9 +132,9 @@
       if (reply === undefined) return undefined;
       if (reply.dependsOn) {
         save(0, reply.dependsOn);
-        const fresh = ask("compute", this.frame, key, key in computed);
+        const fresh = orThrow(ask("compute", this.frame, key, key in computed));
         if (fresh) computed[key] = fresh[0];
-        hasComputed = true;
+        if (fresh?.length > 1) received[fresh[1]] = fresh[0];
         return computed;
       }
       if (reply.length) values[key] = reply[0];
@@ -193,7 +202,7 @@
     }
 
     get $caller() {
-      return Object.freeze({ name: callerName });
+      return Object.freeze({ name: ask("caller") });
     }
 
     get $scope() {
@@ -214,7 +223,9 @@
         sleep: (/** @type {unknown} */ ms) => {
           // Open views show the writes so far.
           save(0);
-          return this.wait(ask("sleep", Math.min(Number(ms) || 0, 1e15)));
+          const id = ask("sleep", Math.min(Number(ms) || 0, 1e15));
+          const sleep = /** @type {Sleep} */ (this.wait(id, Sleep));
+          return (waits[id].sleep = sleep);
         },
       };
     }
@@ -275,7 +286,9 @@
       const caller = (alias, method) => async (/** @type {unknown[]} */ ...args) => {
         // A write that will be denied should stop the call before it has an effect outside.
         save(0);
-        return this.wait(orThrow(ask("extension", this.id, alias, method, args)));
+        const hasForm = isForm(args[1]) || isForm(/** @type {any} */ (args[0])?.body);
+        const sent = hasForm && ask("is-http", alias) ? withFormAsText(method, args) : args;
+        return this.wait(orThrow(ask("extension", this.id, alias, method, sent)));
       };
       /** @type {Record<string, (alias: string) => unknown>} */
       const queries = {
@@ -313,12 +326,66 @@
     }
 
     /** @param {number} id */
-    wait(id) {
+    wait(id, Kind = /** @type {new (start: (resolve: any, reject: any) => void) => Promise<unknown>} */ (Promise)) {
       waiting++;
       started++;
       this.waits++;
-      return new Promise((resolve, reject) => (waits[id] = { resolve, reject }));
+      return new Kind((resolve, reject) => (waits[id] = { resolve, reject }));
     }
+  }
+
+  /** Knows whether any code would go on after it. @extends {Promise<unknown>} */
+  class Sleep extends Promise {
+    hasListener = false;
+
+    /** @type {Promise<unknown>["then"]} */
+    then(onFulfilled, onRejected) {
+      this.hasListener = true;
+      return super.then(onFulfilled, onRejected);
+    }
+  }
+
+  /** @param {any} value */
+  const isForm = (value) => value?.[Symbol.toStringTag] === "URLSearchParams";
+
+  /** @param {string} method @param {any[]} args Of `nexus.http`, with a `URLSearchParams` for the body. */
+  function withFormAsText(method, args) {
+    /** @param {any} options */
+    const labelled = (options) =>
+      Object.keys(options?.headers ?? {}).some((name) => name.toLowerCase() === "content-type")
+        ? options
+        : { ...options, headers: { ...options?.headers, "Content-Type": "application/x-www-form-urlencoded" } };
+    if (method === "request") return args.with(0, labelled({ ...args[0], body: String(args[0].body) }));
+    if (!["post", "put", "patch"].includes(method)) return args;
+    return [args[0], String(args[1]), labelled(args[2]), ...args.slice(3)];
+  }
+
+  /** @param {"race" | "any"} name Makes that function of `Promise` keep track of the losers. */
+  function trackLosers(name) {
+    const decide = /** @type {(this: unknown, promises: unknown[]) => Promise<unknown>} */ (Promise[name]);
+    /** @param {Iterable<unknown>} given */
+    Promise[name] = function (given) {
+      const promises = Array.from(given, (promise) => Promise.resolve(promise));
+      const unsettled = new Set(promises);
+      const decided = decide.call(this, promises);
+      for (const promise of promises) {
+        const settled = () => void (unsettled.delete(promise), losers?.delete(promise));
+        promise.then(settled, settled);
+      }
+      return decided.finally(() => unsettled.forEach((promise) => (losers ??= new Set()).add(promise)));
+    };
+  }
+
+  /**
+   * Whether something that the handler started and did not await is still under way, other than the losers of races.
+   * Which wait a loser stands on cannot be seen, but each stands on one at least. So only when there are no more
+   * waits than losers are all of them theirs. Many losers may share one timer, so a sleep excuses no other wait.
+   */
+  function hasUnfinishedWork() {
+    const pending = Object.values(waits);
+    const calls = pending.filter(({ sleep }) => !sleep).length;
+    const sleeps = pending.filter(({ sleep }) => sleep?.hasListener).length;
+    return (calls > 0 && sleeps > 0) || calls + sleeps > (losers?.size ?? 0);
   }
 
   /** A handler that awaits nothing is no async function, and throws at once. @param {ArrayBuffer} bytecode @param {Frame} frame */
@@ -338,7 +405,11 @@
   function runGuest(frame, args) {
     save(0);
     const { changed, value, error } = ask("run-guest", frame, args);
-    for (const key of changed) delete values[key];
+    for (const key of changed) {
+      // What was taken from the key before is no longer the state, and a change to it would be lost.
+      frozen(values[key]);
+      delete values[key];
+    }
     orThrow(error);
     return value;
   }
@@ -346,9 +417,8 @@
   /**
    * Runs jobs until a handler has its result and none is left, waiting whenever only the host can move it on.
    * @param {unknown} result
-   * @param {boolean} [awaitsCallees] An event handler in a page need not await what it starts, nor need one in a view.
    */
-  function settle(result, awaitsCallees) {
+  function settle(result) {
     /** @type {boolean | undefined} */
     let isFulfilled = true;
     if (typeof (/** @type {any} */ (result)?.then) === "function") {
@@ -358,8 +428,8 @@
         (error) => ((result = error), (isFulfilled = false)),
       );
     }
-    for (runJobs(); isFulfilled === undefined || (awaitsCallees && callees > 0); runJobs()) {
-      if (!waiting) throwUnhandled();
+    for (runJobs(); isFulfilled === undefined || (isFulfilled && waiting > 0 && hasUnfinishedWork()); runJobs()) {
+      if (!waiting || isFulfilled) throwUnhandled();
       const { id, value, error } = ask("wait");
       waiting--;
       if (error === undefined) waits[id].resolve(value);
@@ -372,8 +442,28 @@
   }
 
   function commit() {
-    if (hasComputed) for (const key in computed) if (!isUnchanged(computed[key])) ask("changed-computed", key);
     for (const key in values) ask("commit", key, values[key]);
+    if (!received.every(isUnchanged)) reportChangedComputed();
+  }
+
+  /** The host judges the changes, apart from those to parts that the handler has put into the state. */
+  function reportChangedComputed() {
+    const stored = new Set();
+    /** @param {any} part */
+    function collect(part) {
+      if (isUnchanged(part) || stored.has(part)) return;
+      stored.add(part);
+      Object.values(part).forEach(collect);
+    }
+    /** @param {any} part @returns {unknown} */
+    function marked(part) {
+      if (isUnchanged(part)) return part;
+      if (stored.has(part)) return "\0stored";
+      if (Array.isArray(part)) return part.map(marked);
+      return Object.fromEntries(Object.entries(part).map(([key, member]) => [key, marked(member)]));
+    }
+    Object.values(values).forEach(collect);
+    received.forEach((value, number) => isUnchanged(value) || ask("changed-computed", number, marked(value)));
   }
 
   /** @param {any} error @param {string} verb */
@@ -429,6 +519,8 @@
   };
   Object.assign(global, { console, crypto: { randomUUID } });
   Math.random = random;
+  trackLosers("race");
+  trackLosers("any");
   provide("clone", [[global, "structuredClone"]]);
   provide("text", [[global, "TextEncoder"], [global, "TextDecoder"]]);
   provide("url", [[global, "URL"], [global, "URLSearchParams"]]);
@@ -453,20 +545,18 @@
   });
 
   /**
-   * Compiles a source under a name, or runs a routine for the caller of that name, or without one serves a view.
+   * Compiles a source under a name, or runs a routine, or without one serves a view.
    * @param {string | object} input The source, or the arguments.
-   * @param {string} name
-   * @param {ArrayBuffer} [bytecode]
+   * @param {any} [routine] The source's name, or the routine's bytecode.
    */
-  return function main(input, name, bytecode, isHandler = false, isCallback = false, isTest = false) {
+  return function main(input, routine, isHandler = false, isTest = false) {
     try {
-      if (typeof input === "string") return ask("compiled", compile(input, name));
-      callerName = name;
-      if (!bytecode) return serveView();
+      if (typeof input === "string") return ask("compiled", compile(input, routine));
+      if (!routine) return serveView();
       const frame = new Frame(0, input);
-      let result = evaluate(bytecode)(isTest ? evaluate(ask("library", "test"))({ ask, frozen, frame }) : frame);
+      let result = evaluate(routine)(isTest ? evaluate(ask("library", "test"))({ ask, frozen, frame }) : frame);
       if (isHandler) {
-        result = settle(result, isCallback);
+        result = settle(result);
         commit();
       }
       ask("return", result);

@@ -15,6 +15,17 @@ const MAX_PATCH_BYTES: usize = 2048;
 pub struct Caller {
     name: Arc<str>,
     is_ordered: bool,
+    role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Role {
+    /// Nothing proves the name, so all such callers count as one person and their agents.
+    Unproven,
+    Authenticated,
+    Admin,
+    /// A timer, a mount or a migration.
+    Runtime,
 }
 
 impl Caller {
@@ -28,7 +39,44 @@ impl Caller {
             }
             name => name.into(),
         };
-        Self { name, is_ordered: true }
+        Self { name, is_ordered: true, role: Role::Unproven }
+    }
+
+    /// The same caller, whose name has been proven and who is therefore kept apart from others. History does not give
+    /// it their arguments, it cannot undo their commits, and its views do not get their toasts.
+    #[must_use]
+    pub fn authenticated(self) -> Self {
+        Self { role: if self.role == Role::Unproven { Role::Authenticated } else { self.role }, ..self }
+    }
+
+    /// The same, except that it may look into and undo everyone's calls.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn admin(self) -> Self {
+        Self { role: Role::Admin, ..self }
+    }
+
+    pub(crate) fn of_runtime(name: &str) -> Self {
+        Self { role: Role::Runtime, ..Self::new(name) }
+    }
+
+    /// Whether its name has been proven.
+    pub fn is_authenticated(&self) -> bool {
+        matches!(self.role, Role::Authenticated | Role::Admin)
+    }
+
+    /// Whether it may look into, and undo, what the caller of this name did.
+    pub(crate) fn oversees(&self, name: &str) -> bool {
+        self.role != Role::Authenticated || *self.name == *name
+    }
+
+    /// Whose views are meant by its events and view commands. `None` stands for everyone's.
+    pub(crate) fn audience(&self) -> Option<Arc<str>> {
+        (self.role != Role::Runtime).then(|| self.name.clone())
+    }
+
+    pub(crate) fn is_among(&self, audience: Option<&str>) -> bool {
+        !self.is_authenticated() || audience.is_none_or(|name| *self.name == *name)
     }
 
     /// The same caller with no order among its calls, as over HTTP: a read-only call never waits for a writer.
@@ -129,6 +177,9 @@ pub struct Event {
     /// Its payload, if it has one.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
     pub payload: Option<Json>,
+    /// The caller whose views it is for, unless it is for all.
+    #[serde(skip)]
+    pub(crate) audience: Option<Arc<str>>,
 }
 
 /// From `$view`.
@@ -141,6 +192,7 @@ pub struct ViewCommand {
     pub command: String,
     /// With what.
     pub arguments: Json,
+    pub(crate) audience: Option<Arc<str>>,
 }
 
 /// From `$log` or `console`.

@@ -5,12 +5,14 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use crate::LogLine;
 use crate::program::Schema;
+use crate::value::rounded_integer;
+use crate::{LogLine, Value};
 
 const MAX_SCHEMA_BYTES: usize = 64 << 10;
 /// Each kind of question: its name in tokens, its method in MCP, and the capability that a client declares for it.
@@ -124,7 +126,7 @@ impl Question {
     }
 
     /// The answer as the handler gets it, unless it is not one to this question.
-    pub(crate) fn accept(&self, answer: &Json) -> Option<Json> {
+    pub(crate) fn accept(&self, answer: &Json, deadline: Instant) -> Option<Json> {
         match (self.method, answer["action"].as_str()) {
             ("roots/list", _) => answer["roots"].is_array().then(|| answer.clone()),
             ("sampling/createMessage", _) => {
@@ -140,11 +142,9 @@ impl Question {
                     content.entry(name).or_insert_with(|| default.clone());
                 }
                 let content = Json::from(content);
-                Schema::new(schema)
-                    .ok()?
-                    .check(&content)
-                    .ok()
-                    .map(|()| json!({ "action": "accept", "content": content }))
+                let fits = rounded_integer(&content).is_none()
+                    && Schema::new(schema).ok()?.check(&Value::from(&content), deadline).is_ok();
+                fits.then(|| json!({ "action": "accept", "content": content }))
             }
             _ => None,
         }

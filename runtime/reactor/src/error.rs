@@ -1,6 +1,7 @@
 //! Why a call failed.
 
 use std::fmt;
+use std::time::Instant;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
@@ -30,6 +31,9 @@ pub struct Failure {
     pub warnings: Vec<String>,
     /// What the handler needs answers to. With them in [`CallOptions`](crate::CallOptions), call it again.
     pub questions: Box<[crate::Question]>,
+    /// For a form: the name of each refused field, and the rule that it broke.
+    #[doc(hidden)]
+    pub invalid: Box<[(String, String)]>,
 }
 
 impl From<String> for Failure {
@@ -112,6 +116,16 @@ call_errors! {
     Upstream = "UPSTREAM_ERROR",
 }
 
+impl CallError {
+    /// A check against a schema that failed at its deadline failed for want of time.
+    pub(crate) fn or_timeout(self, deadline: Instant) -> Self {
+        if Instant::now() < deadline {
+            return self;
+        }
+        Self::Timeout(format!("{self}; simplify the schema, or raise the handler's `timeout_ms`").into())
+    }
+}
+
 impl fmt::Display for CallError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Failure { message, location, .. } = self.failure();
@@ -125,7 +139,7 @@ impl std::error::Error for CallError {}
 impl From<StoreError> for CallError {
     fn from(error: StoreError) -> Self {
         match error {
-            StoreError::Busy { .. } => Self::Busy(error.to_string().into()),
+            StoreError::Busy { .. } | StoreError::Unavailable(_) => Self::Busy(error.to_string().into()),
             _ => Self::Store(error.to_string().into()),
         }
     }
@@ -133,7 +147,7 @@ impl From<StoreError> for CallError {
 
 impl Serialize for CallError {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Failure { message, location, logs, warnings, questions } = self.failure();
+        let Failure { message, location, logs, warnings, questions, .. } = self.failure();
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("success", &false)?;
         map.serialize_entry("code", self.code())?;

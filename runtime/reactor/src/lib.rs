@@ -5,6 +5,7 @@
 //! (`run`), and commits the difference (`ledger`). Nothing here knows of MCP, HTTP, files or the terminal.
 
 mod block;
+mod budget;
 mod call;
 mod dialogue;
 mod error;
@@ -27,6 +28,7 @@ pub mod view;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use block::{check_block, is_base64};
+pub use budget::{RequestBudget, Reservation};
 pub use call::{CallOptions, Caller, Event, LogLine, Outcome, ViewCommand};
 pub use dialogue::{ClientSide, QUESTION_KINDS, Question, Report};
 pub use error::{CallError, Failure, Location, not_found, shorten};
@@ -34,14 +36,16 @@ pub use extension::{Extension, ExtensionCall, ExtensionError};
 pub use limits::{LimitError, Limits};
 pub use meter::{Meter, Tally};
 pub use nexus_sandbox::Sandbox;
-pub use panel::{Change, Changes, LoggedLine, Panel, Replayed, StateEffects, UndoScope, run_test};
+pub use panel::{
+    Change, Changes, HistoryEntry, KeyVersions, LoggedLine, Panel, Replayed, StateEffects, UndoScope, run_test,
+};
 pub use patch::{Operation, Replay};
 pub use program::{Checked, Module, Modules, Program, Signature};
-pub use record::{Cause, Commit, Inputs, Receipt, Snapshot};
+pub use record::{Cause, Commit, Inputs, KeyVersion, Receipt, Snapshot};
 pub use run::compile_all;
 pub use runtime::Runtime;
 pub use store::{Batch, HistoryPage, InstanceId, Lease, Store, StoreError, Stored};
-pub use value::{List, Object, Value, is_too_intricate, nests_deeper};
+pub use value::{List, Object, Structure, Value, nests_deeper};
 
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {

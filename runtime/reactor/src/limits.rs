@@ -1,6 +1,6 @@
 //! The bounds on everything that a panel or a caller can use.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
@@ -25,7 +25,7 @@ pub struct Limits {
     pub lease_ms: u64,
     /// The memory of one call.
     pub memory_bytes: usize,
-    /// The memory of all calls together, beyond what each starts with.
+    /// The memory of all calls together, beyond what each starts with. Their requests may take a quarter as much.
     pub total_memory_bytes: usize,
     /// The stack of one call.
     pub stack_bytes: usize,
@@ -116,14 +116,22 @@ impl Limits {
         }
     }
 
-    /// Refuses a request, before it is parsed, if it has more parts than any whose arguments are within the limit.
-    #[doc(hidden)]
-    pub fn admit_request(&self, json: &[u8]) -> Result<(), CallError> {
-        const ENVELOPE_BYTES: usize = 64 << 10;
-        match crate::is_too_intricate(json, self.value_bytes.saturating_add(ENVELOPE_BYTES)) {
-            true => Err(self.too_large("the arguments")),
-            false => Ok(()),
+    /// Refuses JSON that would take more memory in the host, once parsed, than a call may have.
+    pub(crate) fn admit_memory(&self, what: &str, bytes: usize) -> Result<(), CallError> {
+        // A low limit is meant for the guest, and must leave room for ordinary arguments.
+        if bytes <= self.memory_bytes.max(self.value_bytes.saturating_mul(16)) {
+            return Ok(());
         }
+        let message = format!(
+            "{what} has so many parts that it would take over {} bytes of memory; send fewer at once, or raise `memory_bytes` under [limits]",
+            self.memory_bytes
+        );
+        Err(CallError::ResourceLimit(message.into()))
+    }
+
+    /// When a check on the host must be over, if it begins now for a handler with this `timeout_ms`.
+    pub(crate) fn deadline(&self, timeout_ms: Option<u64>) -> Instant {
+        Instant::now() + self.running_time(timeout_ms)
     }
 
     pub(crate) fn too_large(&self, what: &str) -> CallError {

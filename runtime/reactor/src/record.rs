@@ -25,13 +25,36 @@ pub struct Snapshot {
     /// The keys that another has taken over, and its name. A program that still declares one must not start it anew.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub renamed: BTreeMap<Arc<str>, Arc<str>>,
+    /// The declaration that each stored value follows, where that is not the default one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub key_versions: BTreeMap<Arc<str>, KeyVersion>,
+}
+
+/// The part of a key's declaration that says what its stored value means.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeyVersion {
+    /// Its `version`.
+    pub number: u32,
+    /// A hash of its `migrate`, by which a new one that will not run is noticed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub migrate: Option<Arc<str>>,
+}
+
+impl Default for KeyVersion {
+    fn default() -> Self {
+        Self { number: 1, migrate: None }
+    }
 }
 
 impl Snapshot {
     /// Takes on all that a commit changes besides the values.
     pub(crate) fn record(&mut self, commit: &Commit) {
         self.version = commit.version;
-        self.clock = self.clock.max(commit.latest_clock());
+        let earlier = if was_clock_set_back(self.clock, commit.time) { 0 } else { self.clock };
+        self.clock = earlier.max(commit.latest_clock());
+        for (key, (_, after)) in &commit.key_versions {
+            self.set_key_version(key, after);
+        }
         for key in commit.patch.iter().map(Operation::key) {
             self.renamed.remove(&*key);
             match self.changed_at.get_mut(&*key) {
@@ -53,6 +76,17 @@ impl Snapshot {
         }
     }
 
+    pub(crate) fn key_version(&self, key: &str) -> KeyVersion {
+        self.key_versions.get(key).cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn set_key_version(&mut self, key: &Arc<str>, version: &KeyVersion) {
+        match *version == KeyVersion::default() {
+            true => self.key_versions.remove(key),
+            false => self.key_versions.insert(key.clone(), version.clone()),
+        };
+    }
+
     /// The version at which a key last changed; 0 if it never did.
     pub(crate) fn version_of(&self, key: &str) -> u64 {
         self.changed_at.get(key).copied().unwrap_or(0)
@@ -62,6 +96,11 @@ impl Snapshot {
     pub fn size(&self) -> usize {
         self.values.values().map(Value::size).sum()
     }
+}
+
+/// Whether a time that a handler read is further ahead of the system's clock than handlers ever get.
+pub(crate) fn was_clock_set_back(read: u64, now: u64) -> bool {
+    read > now + 5_000
 }
 
 /// What made a commit.
@@ -107,6 +146,9 @@ pub struct Commit {
     /// The keys that a migration renamed, and their new names.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub renames: BTreeMap<Arc<str>, Arc<str>>,
+    /// The keys whose versions it changed, with those before and after.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub key_versions: BTreeMap<Arc<str>, (KeyVersion, KeyVersion)>,
     /// The keys that were private then, and that it may have written or taken its arguments from.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub private: Vec<Arc<str>>,
@@ -125,9 +167,17 @@ pub struct Commit {
     /// The version that it takes back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undoes: Option<u64>,
+    /// The first version of the run of typing that it goes on with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub continues: Option<u64>,
 }
 
 impl Commit {
+    /// The first version of the step that an undo of it takes back.
+    pub(crate) fn step(&self) -> u64 {
+        self.continues.unwrap_or(self.version)
+    }
+
     pub(crate) fn latest_clock(&self) -> u64 {
         self.inputs.clock.last().map_or(0, |(time, _)| *time)
     }
@@ -182,6 +232,13 @@ pub struct Receipt {
     pub fingerprint: String,
     /// When it may be forgotten, in milliseconds since 1970.
     pub expires: u64,
-    /// What the call answered.
-    pub outcome: Outcome,
+    /// What the call answered, unless that had to be dropped.
+    pub outcome: Option<Outcome>,
+}
+
+impl Receipt {
+    /// All that is left of one whose result was dropped. It still keeps the call from running again.
+    pub fn without_outcome(caller: &str, key: &str, expires: u64) -> Self {
+        Self { caller: caller.into(), key: key.into(), fingerprint: String::new(), expires, outcome: None }
+    }
 }

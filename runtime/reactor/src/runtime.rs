@@ -7,7 +7,7 @@ use std::sync::Arc;
 use nexus_sandbox::{Sandbox, Settings};
 
 use crate::run::Bytecode;
-use crate::{Extension, Limits, Meter, Store};
+use crate::{Extension, Limits, Meter, RequestBudget, Store};
 
 /// The sandbox, the store, the extensions and the limits.
 pub struct Runtime {
@@ -17,6 +17,8 @@ pub struct Runtime {
     pub store: Arc<dyn Store>,
     /// The counts of calls.
     pub meter: Meter,
+    /// The memory for requests.
+    pub requests: RequestBudget,
     pub(crate) extensions: HashMap<String, Arc<dyn Extension>>,
     pub(crate) sandbox: Sandbox,
     pub(crate) libraries: Bytecode,
@@ -42,6 +44,7 @@ impl Runtime {
         store: Arc<dyn Store>,
         extensions: HashMap<String, Arc<dyn Extension>>,
     ) -> Self {
-        Self { limits, store, meter: Meter::default(), extensions, sandbox, libraries: Bytecode::default() }
+        let requests = RequestBudget::new(&limits);
+        Self { limits, store, requests, meter: Meter::default(), extensions, sandbox, libraries: Bytecode::default() }
     }
 }

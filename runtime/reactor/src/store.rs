@@ -36,6 +36,15 @@ pub trait Store: Send + Sync + 'static {
     /// The receipt for a caller's retry key, expired or not.
     fn receipt<'a>(&'a self, id: &'a InstanceId, caller: &'a str, key: &'a str) -> Stored<'a, Option<Receipt>>;
 
+    /// The keys of a panel's stored states.
+    fn instances<'a>(&'a self, panel: &'a str) -> Stored<'a, Vec<String>>;
+
+    /// Forgets a state's history and the results of its retry keys. `head` is its latest state, which stays.
+    fn forget<'a>(&'a self, id: &'a InstanceId, head: Arc<Snapshot>) -> Stored<'a, ()>;
+
+    /// Rewrites the store's files, so that they no longer hold what has been forgotten.
+    fn compact(&self) -> Stored<'_, ()>;
+
     /// Ends when the stored version is no longer `version`, if another process can bring that about.
     fn changed<'a>(&'a self, id: &'a InstanceId, version: u64) -> BoxFuture<'a, ()>;
 }
@@ -87,6 +96,9 @@ pub enum StoreError {
         /// The tool in the way, if it is known.
         tool: Option<String>,
     },
+    /// It cannot take this now, and changed nothing.
+    #[error("{0}")]
+    Unavailable(String),
     /// It failed, and changed nothing.
     #[error("{0}")]
     Failed(String),

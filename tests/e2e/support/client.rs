@@ -46,6 +46,14 @@ impl Client {
         self.sent
     }
 
+    /// Makes it a legacy client.
+    pub fn initialize(&mut self, capabilities: Json) {
+        let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": { "name": "c", "version": "1" } });
+        self.write_line(&json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello }).to_string());
+        self.reply(0);
+        self.write_line(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
+    }
+
     /// Gives `false` at the end of output.
     fn receive(&mut self) -> bool {
         match self.messages.recv_timeout(PATIENCE) {
@@ -140,7 +148,7 @@ impl Client {
     }
 
     pub fn terminate(&mut self) -> ExitStatus {
-        assert!(Command::new("kill").arg(self.id().to_string()).status().unwrap().success());
+        super::signal(self.id(), "TERM");
         // Waiting would close the input, which ends a server too.
         let _input = self.child.stdin.take();
         self.child.wait().unwrap()

@@ -76,6 +76,11 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+pub fn signal(process: u32, name: &str) {
+    let sent = std::process::Command::new("kill").args([format!("-{name}"), process.to_string()]).status();
+    assert!(sent.unwrap().success());
+}
+
 /// Asserts that a result object is a failure with this code, whose message holds these words.
 #[track_caller]
 pub fn assert_fails(result: &serde_json::Value, code: &str, words: &str) {

@@ -1,9 +1,13 @@
 //! Databases on the server that `tests/run` starts.
 
 pub async fn execute(url: &str, statement: &str) {
+    try_execute(url, statement).await.unwrap();
+}
+
+pub async fn try_execute(url: &str, statement: &str) -> Result<(), tokio_postgres::Error> {
     let (client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
     tokio::spawn(connection);
-    client.batch_execute(statement).await.unwrap();
+    client.batch_execute(statement).await
 }
 
 pub async fn new_database() -> String {

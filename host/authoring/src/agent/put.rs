@@ -7,7 +7,7 @@ use std::time::Duration;
 use nexus_core::authorship::Authorship;
 use nexus_core::catalog::{Answer, Catalog, Client, Naming, SEPARATOR, definition};
 use nexus_core::{CallError, Panel, file_of, follow_panels, has_past, reactor, records, testing, tools_of};
-use nexus_discovery::approvals::propose_panel;
+use nexus_discovery::approvals::{Status, propose_panel};
 use nexus_discovery::panels::{self, Draft};
 use nexus_nxml::{client_safe_name, with_private_defaults};
 use nexus_reactor::{Program, Replayed, StateEffects, source_hash};
@@ -77,9 +77,12 @@ impl Studio {
         if warnings != json!([]) {
             value["diagnostics"] = warnings;
         }
+        if !state.notices.is_empty() {
+            value["problems"] = json!(state.notices);
+        }
         if arguments["dryRun"] == true {
             let replay = match &own {
-                Some(panel) => reactor(panel).replay(&program).await?,
+                Some(panel) => reactor(panel).replay(&program, &client.caller).await?,
                 None => Replayed::default(),
             };
             let (before, after) = (old.as_deref().map(tokens).unwrap_or_default(), tokens(&program));
@@ -98,8 +101,17 @@ impl Studio {
                 draft,
                 tools_of(&program).into_iter().map(definition).collect(),
                 reasons.clone(),
+                &client.caller,
             )
             .await?;
+            if request.status == Status::Rejected {
+                let reason = request.reason.as_deref().unwrap_or("they gave no reason");
+                return Err(CallError::Rejected(
+                    format!("a person has rejected this source, so change it before you send it again: {reason}")
+                        .into(),
+                )
+                .into());
+            }
             (value["status"], value["approvalId"], value["needsApproval"]) =
                 ("pending".into(), request.id.into(), json!(reasons));
         }
@@ -208,7 +220,7 @@ impl Studio {
     /// Such as a mount that failed. One that is still waiting for something is not waited for.
     async fn problems(&self, id: &str, client: &Client) -> Option<Json> {
         let panel = self.host.panel(id)?.with_caller(client.caller.clone());
-        let (_, meta) = timeout(Duration::from_secs(6), reactor(&panel).meta()).await.ok()?.ok()?;
+        let (_, meta) = timeout(Duration::from_secs(6), reactor(&panel).meta(&client.caller)).await.ok()?.ok()?;
         Some(meta.to_json()["problems"].take()).filter(|problems| *problems != json!([]))
     }
 

@@ -116,6 +116,9 @@ pub enum Command {
         /// Confirm it
         #[arg(long, required = true)]
         yes: bool,
+        /// Also remove the values from history and from the store's files, for good. Without --as, those of every caller
+        #[arg(long)]
+        erase: bool,
     },
     /// Manage the other MCP servers that a workspace relays
     #[command(subcommand)]

@@ -9,7 +9,7 @@ use crate::arguments::{ApprovalsCommand, Format};
 use crate::home::{self, OPERATOR};
 use crate::terminal::{Failed, plain, print_json, print_table, print_text};
 
-const SHOWN: [(&str, &str); 14] = [
+const SHOWN: [(&str, &str); 16] = [
     ("id", "request"),
     ("kind", "kind"),
     ("server_id", "for"),
@@ -24,6 +24,8 @@ const SHOWN: [(&str, &str); 14] = [
     ("target", "target"),
     ("hosts", "hosts"),
     ("secrets", "secrets"),
+    ("gains", "gains"),
+    ("loses", "loses"),
 ];
 
 pub async fn run(command: ApprovalsCommand) -> Result<(), Failed> {
@@ -99,7 +101,9 @@ pub fn summary(details: &Json) -> String {
     let lines = SHOWN.iter().flat_map(|(key, label)| {
         texts(&details[key]).enumerate().map(|(at, text)| (if at == 0 { *label } else { "" }, text))
     });
-    lines.map(|(label, text)| format!("{label:11}{}\n", plain(text))).collect()
+    let is_claimed = |label| label == "asked by" && details["is_requester_proven"] == false;
+    let remark = |label| if is_claimed(label) { " (a name that nothing proves)" } else { "" };
+    lines.map(|(label, text)| format!("{label:11}{}{}\n", plain(text), remark(label))).collect()
 }
 
 /// Whole definitions, since a tool can address a model anywhere in its schema.
@@ -120,6 +124,8 @@ fn contents(details: &Json) -> String {
     definitions
         .iter()
         .map(tool)
-        .chain(details["source"].as_str().map(|source| format!("\nsource\n{}", indented(source))))
+        .chain(
+            ["source", "diff"].iter().filter_map(|key| Some(format!("\n{key}\n{}", indented(details[key].as_str()?)))),
+        )
         .collect()
 }

@@ -1,6 +1,7 @@
 //! `nexus call`.
 
 use nexus_core::catalog::{Answer, Catalog, Client, Naming};
+use nexus_nxml::integers::rounded_integer;
 use serde_json::{Map, Value as Json};
 
 use super::{Needs, open, print_answer};
@@ -9,13 +10,13 @@ use crate::terminal::Failed;
 
 pub async fn run(target: &Target, tool: &str, words: &[String], answers: &[String]) -> Result<(), Failed> {
     let (mut arguments, mut answers) = (parse(words)?, parse(answers)?);
-    read_untyped_as_json(&mut answers, &Json::Null);
+    read_untyped_as_json(&mut answers, &Json::Null)?;
     let opened = open(target, Needs::StateThatFits).await?;
     let catalog = Catalog::new(&opened.host, Naming::Own);
     if !is_json(words)
         && let Some(listed) = catalog.tools().into_iter().find(|listed| listed["name"] == tool)
     {
-        read_untyped_as_json(&mut arguments, &listed["inputSchema"]["properties"]);
+        read_untyped_as_json(&mut arguments, &listed["inputSchema"]["properties"])?;
     }
     let answer = catalog.call(tool, &arguments.into(), &Client { answers, ..opened.caller.into() }).await;
     if let Some(gateway) = opened.gateway {
@@ -31,6 +32,7 @@ fn is_json(words: &[String]) -> bool {
 /// The values of pairs stay text. The tool's schema turns them into numbers, lists and the rest.
 fn parse(words: &[String]) -> Result<Map<String, Json>, Failed> {
     if is_json(words) {
+        refuse_rounding(&words[0])?;
         return serde_json::from_str(&words[0])
             .map_err(|error| Failed::Usage(format!("the arguments are not a JSON object: {error}")));
     }
@@ -44,10 +46,16 @@ fn parse(words: &[String]) -> Result<Map<String, Json>, Failed> {
 }
 
 /// An argument of the type `any` accepts text, so its schema would never turn `n=5` into a number.
-fn read_untyped_as_json(arguments: &mut Map<String, Json>, schemas: &Json) {
-    for (_, value) in arguments.iter_mut().filter(|(name, _)| schemas[name].get("type").is_none()) {
-        if let Some(parsed) = value.as_str().and_then(|text| serde_json::from_str(text).ok()) {
+fn read_untyped_as_json(arguments: &mut Map<String, Json>, schemas: &Json) -> Result<(), Failed> {
+    for (name, value) in arguments.iter_mut().filter(|(name, _)| schemas[name].get("type").is_none()) {
+        if let Some((text, parsed)) = value.as_str().and_then(|text| Some((text, serde_json::from_str(text).ok()?))) {
+            refuse_rounding(text).map_err(|reason| format!("the argument `{name}`: {reason}"))?;
             *value = parsed;
         }
     }
+    Ok(())
+}
+
+fn refuse_rounding(json: &str) -> Result<(), String> {
+    rounded_integer(json.as_bytes()).map_or(Ok(()), |integer| Err(integer.to_string()))
 }

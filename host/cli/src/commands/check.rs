@@ -61,7 +61,7 @@ async fn replay(files: &[PathBuf], check: &Check) -> Result<Json, Failed> {
         let target =
             Target { file: file.clone(), hosting: Hosting { caller: check.caller.clone(), ..Hosting::default() } };
         let opened = open(&target, Needs::StateThatFits).await?;
-        let replayed = reactor(&opened.panel).replay(&reactor(&opened.panel).program()).await?;
+        let replayed = reactor(&opened.panel).replay(&reactor(&opened.panel).program(), &opened.caller).await?;
         if !check.json {
             let heading = format!(
                 "{}: {} run again, {} different\n",

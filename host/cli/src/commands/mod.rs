@@ -50,7 +50,8 @@ pub async fn run(command: Command) -> Result<(), Failed> {
         Command::Restore { target, version } => state::restore(&target, version).await,
         Command::Export { target } => state::export(&target).await,
         Command::Import { target, export } => state::import(&target, &export).await,
-        Command::Reset { target, .. } => state::reset(&target).await,
+        Command::Reset { target, erase: false, .. } => state::reset(&target).await,
+        Command::Reset { target, erase: true, .. } => state::erase(&target).await,
         Command::Server(command) => server::run(command).await,
         Command::Token(command) => token::run(command).await,
         Command::Migrate => migrate::run().await,
@@ -87,6 +88,8 @@ enum Needs {
     StateThatFits,
     /// These commands are the way out when it does not fit.
     AnyState,
+    /// The same, of all callers unless one is named.
+    EveryState,
 }
 
 async fn open(Target { file, hosting }: &Target, needs: Needs) -> Result<Opened, Failed> {
@@ -94,10 +97,13 @@ async fn open(Target { file, hosting }: &Target, needs: Needs) -> Result<Opened,
         return Err(Failed::Usage(format!("{} is a folder; name one panel's file", file.display())));
     }
     let Home { host, gateway, .. } = Home::open(hosting).await?;
-    let admission = Admission { adopt: hosting.adopt, despite_state: needs == Needs::AnyState };
+    let admission = Admission { adopt: hosting.adopt, despite_state: needs != Needs::StateThatFits };
     match Workspace::new(&host, vec![file.clone()], admission).scan().await.pop() {
         Some(Notice::Loaded { panel, .. }) => {
-            if hosting.caller.is_none() && nexus_core::reactor(&panel).program().panel.is_per_caller {
+            if hosting.caller.is_none()
+                && needs != Needs::EveryState
+                && nexus_core::reactor(&panel).program().panel.is_per_caller
+            {
                 tracing::warn!(
                     "each caller has its own state here, and this is that of `cli`; choose another with --as NAME"
                 );

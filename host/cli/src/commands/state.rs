@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use clap::ValueEnum;
-use nexus_core::{UndoScope, export, reactor};
+use nexus_core::{UndoScope, erase, export, reactor};
 
 use super::{Needs, Opened, open, print_answer};
 use crate::arguments::{Resource, Target};
@@ -48,4 +48,19 @@ pub async fn import(target: &Target, path: &Path) -> Result<(), Failed> {
 pub async fn reset(target: &Target) -> Result<(), Failed> {
     let Opened { panel, caller, .. } = open(target, Needs::AnyState).await?;
     print_answer(reactor(&panel).reset(&caller).await.into())
+}
+
+pub async fn erase(target: &Target) -> Result<(), Failed> {
+    let Opened { host, panel, caller, .. } = open(target, Needs::EveryState).await?;
+    let erased = match &target.hosting.caller {
+        None => erase::panel(&host, &panel, &caller).await,
+        Some(_) if reactor(&panel).program().panel.is_per_caller => erase::state(&host, &panel, &caller).await,
+        Some(name) => {
+            let reason = format!(
+                "all callers share this panel's state, so no part of it is {name}'s own; leave out --as to erase all of it"
+            );
+            return Err(Failed::Usage(reason));
+        }
+    };
+    print_answer(erased.into())
 }

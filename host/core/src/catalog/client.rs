@@ -26,11 +26,16 @@ pub struct Client {
     pub dialogue: Option<Dialogue>,
     /// The answers that came with this request, by key.
     pub answers: Map<String, Json>,
+    /// Whether it has declared that it shows MCP Apps.
+    pub shows_apps: bool,
 }
 
 /// What a panel's call carries from one round to the next.
 #[derive(Default, Serialize, Deserialize)]
 struct Memo {
+    /// The same in all rounds of one call, and in no other's.
+    #[serde(default)]
+    id: Option<String>,
     answers: Map<String, Json>,
     asked: BTreeMap<String, String>,
 }
@@ -44,18 +49,25 @@ impl From<Caller> for Client {
             meta: Map::new(),
             dialogue: None,
             answers: Map::new(),
+            shows_apps: false,
         }
     }
 }
 
 impl Client {
+    fn memo(&self) -> Memo {
+        self.dialogue.as_ref().and_then(|dialogue| Memo::deserialize(dialogue.memo.as_ref()?).ok()).unwrap_or_default()
+    }
+
+    /// A client may send a round twice. With a retry key, the call is still made once.
+    pub(super) fn options_of_call(&self) -> CallOptions {
+        let mut options = self.options();
+        options.key = self.memo().id.map(|id| format!("requestState:{id}"));
+        options
+    }
+
     pub(super) fn options(&self) -> CallOptions {
-        let mut options = CallOptions::default();
-        let memo = self
-            .dialogue
-            .as_ref()
-            .and_then(|dialogue| Memo::deserialize(dialogue.memo.as_ref()?).ok())
-            .unwrap_or_default();
+        let (mut options, memo) = (CallOptions::default(), self.memo());
         (options.answers, options.client.asked) =
             (self.answers.clone().into_iter().chain(memo.answers).collect(), memo.asked);
         options.client.kinds = self.dialogue.as_ref().map(|dialogue| dialogue.kinds.clone()).unwrap_or_default();
@@ -78,7 +90,9 @@ impl Client {
             }
             _ => return Ok(result),
         };
-        let mut memo = Memo { answers: options.answers, asked: options.client.asked };
+        let id = self.memo().id.map_or_else(crate::secrets::random_token, Ok);
+        let id = Some(id.map_err(|error| CallError::Execution(error.to_string().into()))?);
+        let mut memo = Memo { id, answers: options.answers, asked: options.client.asked };
         memo.answers
             .retain(|key, _| memo.asked.contains_key(key) && questions.iter().all(|question| question.key != *key));
         memo.asked.extend(questions.iter().map(|question| (question.key.clone(), question.fingerprint.clone())));

@@ -148,11 +148,16 @@ fn misspelt_guard(tool: &str, arguments: &Json) -> Option<CallError> {
 impl FixedTool {
     /// The only refusals are questions, and those of another server.
     pub async fn call(&self, catalog: &Catalog, arguments: &Json, client: &Client) -> Result<Answer, Refusal> {
-        // The inner call's arguments stand one level deeper than they would in a direct call.
-        let mut limits = catalog.host.0.runtime.limits.clone();
-        limits.value_depth += 1;
+        // The inner call's arguments are for its own tool to judge. Another server's may take larger integers.
+        let is_inner = |name: &str, value: &Json| self.kind == Kind::Call && name == "arguments" && value.is_object();
+        let own = arguments.as_object().map(|all| {
+            Json::from_iter(
+                all.iter().filter(|(name, value)| !is_inner(name, value)).map(|(name, value)| (name, value.clone())),
+            )
+        });
+        let bind = || self.signature.bind(own.as_ref().unwrap_or(arguments), &catalog.host.0.runtime.limits);
         let misspelt = misspelt_guard(self.name, arguments).filter(|_| matches!(self.kind, Kind::Call | Kind::Input));
-        let (bound, warnings) = match misspelt.map_or_else(|| self.signature.bind(arguments, &limits), Err) {
+        let (bound, warnings) = match misspelt.map_or_else(bind, Err) {
             Ok((bound, warnings)) => (bound.to_json(), warnings),
             Err(error) => return Ok(Answer::of_error(error)),
         };
@@ -172,7 +177,6 @@ impl FixedTool {
         let count = |name: &str| arguments[name].as_f64().map(|count| count as u64);
         let panel = || catalog.changeable_panel(text("panel")).map(|panel| panel.with_caller(client.caller.clone()));
         let result = match self.kind {
-            // Binding rounds the large integers that another server may need.
             Kind::Call => {
                 return call(catalog, arguments, given.get("arguments").filter(|given| given.is_object()), client)
                     .await;
@@ -190,6 +194,7 @@ impl FixedTool {
                 Query::new(arguments)?
                     .run(
                         reactor(&catalog.whole_panel(&address.panel)?.with_caller(client.caller.clone())),
+                        &client.caller,
                         address.resource,
                         catalog.naming,
                     )
@@ -212,8 +217,9 @@ impl FixedTool {
                     .only_panel()
                     .filter(|_| arguments["panel"].is_null())
                     .map_or_else(|| catalog.whole_panel(text("panel")), Ok)?;
-                let (version, view) =
-                    Resource::View.read(reactor(&panel.with_caller(client.caller.clone())), catalog.naming).await?;
+                let (version, view) = Resource::View
+                    .read(reactor(&panel.with_caller(client.caller.clone())), &client.caller, catalog.naming)
+                    .await?;
                 Ok(json!({ "success": true, "value": view, "version": version }))
             }
             Kind::Find => Ok(catalog.find(text("query"), count("limit").unwrap_or(10).min(100) as usize)),
@@ -225,13 +231,16 @@ impl FixedTool {
 /// `nexus_call`.
 async fn call(catalog: &Catalog, bound: &Json, given: Option<&Json>, client: &Client) -> Result<Answer, Refusal> {
     let (name, arguments) = (bound["tool"].as_str().unwrap_or_default(), given.unwrap_or(&bound["arguments"]));
-    let mut options = client.options();
+    let mut options = client.options_of_call();
     (options.dry_run, options.if_version) =
         (bound["dryRun"] == true, bound["ifVersion"].as_f64().map(|version| version as u64));
-    options.key = bound["key"].as_str().map(String::from);
+    let key = bound["key"].as_str().map(String::from);
     match catalog.owner(name)? {
-        Owner::Panel(panel, tool) => call_panel(&panel, &tool, arguments, client, options).await,
-        Owner::Server { server, .. } if options.dry_run || options.if_version.is_some() || options.key.is_some() => {
+        Owner::Panel(panel, tool) => {
+            options.key = key.or(options.key);
+            call_panel(&panel, &tool, arguments, client, options).await
+        }
+        Owner::Server { server, .. } if options.dry_run || options.if_version.is_some() || key.is_some() => {
             let message = format!(
                 "`{server}` is another server, whose calls are not transactions; leave out dryRun, ifVersion and key"
             );

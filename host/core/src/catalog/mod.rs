@@ -231,9 +231,9 @@ impl Catalog {
         self.host.0.runtime.limits.value_bytes.saturating_mul(8).max(1 << 20)
     }
 
-    /// Refuses a request that has too many parts to be parsed.
-    pub fn admit_request(&self, json: &[u8]) -> Result<(), CallError> {
-        self.host.0.runtime.limits.admit_request(json)
+    /// The memory that requests share.
+    pub fn request_budget(&self) -> &nexus_reactor::RequestBudget {
+        crate::request_budget(&self.host)
     }
 
     /// What an agent should know before its first call.

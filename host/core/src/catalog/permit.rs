@@ -55,6 +55,11 @@ impl Permit {
         self.has(|own| own.covers(id))
     }
 
+    /// Whether it is for changing nothing at all.
+    pub fn is_read_only(&self) -> bool {
+        !self.has(|own| !own.read_only)
+    }
+
     /// Whether it is for all of it, and for changing it too.
     pub fn may_change(&self, id: &str) -> bool {
         self.has(|own| !own.read_only && own.covers(id))

@@ -1,6 +1,6 @@
 //! `nexus_read`: a part of a resource, in a size that suits a model's context.
 
-use nexus_reactor::{self as reactor, CallError, Value, not_found, pointer, shorten};
+use nexus_reactor::{self as reactor, CallError, Caller, HistoryEntry, Value, not_found, pointer, shorten};
 use serde_json::{Value as Json, json};
 
 use super::Naming;
@@ -22,18 +22,33 @@ pub struct Query<'a> {
 /// The wanted stretch of a list's matches, with their positions in the list.
 struct Page<'q> {
     query: &'q Query<'q>,
-    items: Vec<(usize, Value)>,
+    /// They are kept only while they could still be given whole.
+    items: Vec<Value>,
+    bytes: usize,
+    count: usize,
+    /// The first of them, for an answer that is too large.
+    outline: Vec<Json>,
     seen: usize,
     matches: usize,
 }
 
-impl Page<'_> {
+impl<'q> Page<'q> {
+    fn new(query: &'q Query<'q>, skipped: usize) -> Self {
+        Self { query, items: Vec::new(), bytes: 0, count: 0, outline: Vec::new(), seen: skipped, matches: skipped }
+    }
+
     fn offer(&mut self, item: &Value) {
         let query = self.query;
         let has = |(field, wanted): &(&str, Value)| item.child(field).unwrap_or(&Value::Null).is_equivalent(wanted);
         if query.filter.iter().all(has) {
             if self.matches >= query.offset.unwrap_or(0) && !self.is_full() {
-                self.items.push((self.seen, query.cut(item)));
+                let cut = query.cut(item);
+                if self.outline.len() < DEFAULT_LIMIT {
+                    self.outline.push(query.outline_entry(&self.seen.to_string(), &cut));
+                }
+                let was_small = self.bytes <= 2 * MAX_BYTES;
+                (self.bytes, self.count) = (self.bytes + cut.size(), self.count + 1);
+                self.items.extend(was_small.then_some(cut));
             }
             self.matches += 1;
         }
@@ -41,13 +56,11 @@ impl Page<'_> {
     }
 
     fn is_full(&self) -> bool {
-        self.items.len() >= self.query.limit.unwrap_or(DEFAULT_LIMIT)
+        self.count >= self.query.limit.unwrap_or(DEFAULT_LIMIT)
     }
 
     fn answer(self, version: u64, total: usize) -> Json {
-        let value = self.items.iter().map(|(_, item)| item.clone()).collect();
-        let parts = self.items.iter().map(|(position, item)| (position.to_string(), item));
-        self.query.answer(version, &value, parts, Some(total))
+        self.query.answer(version, &self.items.into_iter().collect(), self.outline, Some(total))
     }
 }
 
@@ -73,14 +86,20 @@ impl<'a> Query<'a> {
         Ok(query)
     }
 
-    pub async fn run(&self, panel: &reactor::Panel, resource: Resource, naming: Naming) -> Result<Json, CallError> {
+    pub async fn run(
+        &self,
+        panel: &reactor::Panel,
+        viewer: &Caller,
+        resource: Resource,
+        naming: Naming,
+    ) -> Result<Json, CallError> {
         let mut steps = self.steps()?;
         let (version, root) = match resource {
             Resource::History => match steps.next() {
-                None => return self.history(panel).await,
-                Some(step) => commit_at(panel, &step).await?,
+                None => return self.history(panel, viewer).await,
+                Some(step) => commit_at(panel, viewer, &step).await?,
             },
-            _ => resource.read(panel, naming).await?,
+            _ => resource.read(panel, viewer, naming).await?,
         };
         let part = steps.try_fold(&root, |value, step| value.child(&step).ok_or_else(|| missing(value, &step)))?;
         self.select(version, part)
@@ -108,7 +127,7 @@ impl<'a> Query<'a> {
         let (offset, is_paged) = (self.offset.unwrap_or(0), self.offset.or(self.limit).is_some());
         Ok(match part {
             Value::List(list) => {
-                let mut page = Page { query: self, items: Vec::new(), seen: 0, matches: 0 };
+                let mut page = Page::new(self, 0);
                 list.iter().for_each(|item| page.offer(item));
                 let total = page.matches;
                 page.answer(version, total)
@@ -127,22 +146,22 @@ impl<'a> Query<'a> {
                 let members = || members(&cut).skip(offset).take(self.limit.unwrap_or(usize::MAX));
                 let total = (is_paged || cut.size() > MAX_BYTES).then(|| self::members(&cut).count());
                 let value = members().map(|(key, member)| (key, member.clone())).collect();
-                self.answer(version, &value, members().map(|(key, member)| (key.to_owned(), member)), total)
+                self.answer(version, &value, members().map(|(key, member)| self.outline_entry(key, member)), total)
             }
             _ => self.answer(version, part, [], None),
         })
     }
 
     /// History is read from the store as it is needed, and all of it only to count the matches of a filter.
-    async fn history(&self, panel: &reactor::Panel) -> Result<Json, CallError> {
+    async fn history(&self, panel: &reactor::Panel, viewer: &Caller) -> Result<Json, CallError> {
         let is_filtered = !self.filter.is_empty();
         let skipped = self.offset.filter(|_| !is_filtered).unwrap_or(0);
-        let mut page = Page { query: self, items: Vec::new(), seen: skipped, matches: skipped };
-        let offer = |commit| {
-            page.offer(&commit);
+        let mut page = Page::new(self, skipped);
+        let offer = |commit: HistoryEntry| {
+            page.offer(&commit.shown);
             is_filtered || !page.is_full()
         };
-        let (version, kept) = panel.history(skipped as u64, offer).await?;
+        let (version, kept) = panel.history(viewer, skipped as u64, offer).await?;
         let total = if is_filtered { page.matches } else { kept as usize };
         Ok(page.answer(version, total))
     }
@@ -156,12 +175,16 @@ impl<'a> Query<'a> {
         }
     }
 
+    fn outline_entry(&self, step: &str, part: &Value) -> Json {
+        outline_entry(&pointer::join(self.pointer, step), part)
+    }
+
     /// The value if it is small enough, and otherwise an outline of its parts.
-    fn answer<'v>(
+    fn answer(
         &self,
         version: u64,
         value: &Value,
-        parts: impl IntoIterator<Item = (String, &'v Value)>,
+        outline: impl IntoIterator<Item = Json>,
         total: Option<usize>,
     ) -> Json {
         let mut answer = json!({ "success": true, "version": version });
@@ -171,10 +194,7 @@ impl<'a> Query<'a> {
             return answer;
         }
         let mut room = MAX_BYTES / 2;
-        let entries = parts
-            .into_iter()
-            .map(|(step, part)| outline_entry(&pointer::join(self.pointer, &step), part))
-            .take(DEFAULT_LIMIT);
+        let entries = outline.into_iter().take(DEFAULT_LIMIT);
         let mut outline: Vec<Json> = entries
             .take_while(|entry| room.checked_sub(entry.to_string().len()).map(|left| room = left).is_some())
             .collect();
@@ -201,11 +221,11 @@ fn outline_entry(pointer: &str, part: &Value) -> Json {
     entry
 }
 
-async fn commit_at(panel: &reactor::Panel, step: &str) -> Result<(u64, Value), CallError> {
+async fn commit_at(panel: &reactor::Panel, viewer: &Caller, step: &str) -> Result<(u64, Value), CallError> {
     let mut found = None;
-    let take_first = |commit| found.replace(commit).is_some();
+    let take_first = |commit: HistoryEntry| found.replace(commit.shown).is_some();
     let (version, kept) =
-        panel.history(pointer::index(step).map_or(u64::MAX, |index| index as u64), take_first).await?;
+        panel.history(viewer, pointer::index(step).map_or(u64::MAX, |index| index as u64), take_first).await?;
     let commit = found.ok_or_else(|| {
         CallError::NotFound(format!("history has no entry `{}`; it has {kept}, from 0", shorten(step, 100)).into())
     })?;

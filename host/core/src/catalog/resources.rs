@@ -103,8 +103,9 @@ impl Catalog {
             return Ok(result);
         }
         let Address { panel, resource } = Address::parse(uri)?;
-        let (_, content) =
-            resource.read(reactor(&self.whole_panel(&panel)?.with_caller(client.caller.clone())), self.naming).await?;
+        let (_, content) = resource
+            .read(reactor(&self.whole_panel(&panel)?.with_caller(client.caller.clone())), &client.caller, self.naming)
+            .await?;
         Ok(json!({ "contents": [{ "uri": uri, "mimeType": resource.mime_type(), "text": content.to_text() }] }))
     }
 

@@ -223,7 +223,7 @@ impl Catalog {
             return Ok(Box::pin(tool.call(arguments, client, &self.host.0.runtime.limits)).await);
         }
         match self.owner(name)? {
-            Owner::Panel(panel, tool) => call_panel(&panel, &tool, arguments, client, client.options()).await,
+            Owner::Panel(panel, tool) => call_panel(&panel, &tool, arguments, client, client.options_of_call()).await,
             Owner::Server { server, listed } => Box::pin(self.relay_call(&server, &listed, arguments, client)).await,
         }
     }

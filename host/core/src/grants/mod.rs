@@ -2,7 +2,7 @@
 
 mod hosts;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,10 +29,29 @@ pub struct Grants {
     pub allow_write: Vec<PathBuf>,
     /// The servers that `nexus.mcp` may call.
     pub allow_mcp: Vec<String>,
-    /// What relative URLs are resolved against. It grants nothing.
+    /// What relative URLs are resolved against. It grants nothing. Its query goes with every request to its origin.
     pub base_url: Option<String>,
     /// Headers that the host adds to requests, by host. `${NAME}` in a value is read from the environment.
     pub headers: BTreeMap<HostPattern, BTreeMap<String, String>>,
+    /// The same for the parameters of a URL's query.
+    pub query: BTreeMap<HostPattern, BTreeMap<String, String>>,
+}
+
+impl Grants {
+    fn of_hosts(hosts: &[String]) -> Self {
+        Self { allow_net: hosts.iter().filter_map(|host| host.parse().ok()).collect(), ..Self::default() }
+    }
+
+    /// Each in a few words.
+    fn described(&self) -> impl Iterator<Item = String> {
+        let hosts = self.allow_net.iter().map(|host| format!("host {host}"));
+        let folders = [("reading", &self.allow_read), ("writing", &self.allow_write)];
+        let folders =
+            folders.into_iter().flat_map(|(verb, all)| all.iter().map(move |own| format!("{verb} {}", own.display())));
+        let secrets =
+            self.headers.keys().chain(self.query.keys()).map(|host| format!("the config's secrets for {host}"));
+        hosts.chain(folders).chain(self.allow_mcp.iter().map(|server| format!("server {server}"))).chain(secrets)
+    }
 }
 
 /// All grants of a host, and all that they may not reach.
@@ -193,8 +212,7 @@ impl Access {
 
     /// Gives a source these hosts, and nothing else.
     pub fn confine(&self, source: &str, hosts: &[String]) {
-        let allow_net = hosts.iter().filter_map(|host| host.parse().ok()).collect();
-        self.confined.write().insert(source.into(), Grants { allow_net, ..Grants::default() }.into());
+        self.confined.write().insert(source.into(), Grants::of_hosts(hosts).into());
     }
 
     pub fn has_grants(&self, panel: &str) -> bool {
@@ -263,6 +281,21 @@ pub fn missing_from(configured: &BTreeMap<String, Grants>, program: &Program) ->
     let access = Access::new(Grants::default(), configured.clone());
     access.admit(program, None, true);
     access.missing(program)
+}
+
+/// The extensions that a program declares and the grants that it would have, each in a few words. `approved` are its
+/// hosts, if it comes through approval.
+pub fn described(host: &Host, program: &Program, approved: Option<&[String]>) -> BTreeSet<String> {
+    let (access, extensions) = (&host.0.access, &program.panel.extensions);
+    let grants = match approved {
+        Some(hosts) => vec![Grants::of_hosts(hosts).into()],
+        None if extensions.is_empty() => Vec::new(),
+        None => {
+            [access.for_all.clone()].into_iter().chain(access.configured.read().get(program.id()).cloned()).collect()
+        }
+    };
+    let extensions = extensions.iter().map(|extension| format!("extension {}", extension.name));
+    extensions.chain(grants.iter().flat_map(|own: &Arc<Grants>| own.described())).collect()
 }
 
 /// Replaces the config's grants.

@@ -21,7 +21,15 @@ pub struct MemoryStore {
     instances: Mutex<HashMap<InstanceId, Instance>>,
 }
 
-type RetryKey = (String, String);
+/// A key cannot be dropped within its day, so there is room for only so many in one state.
+const MAX_RETRY_KEYS: usize = 1_000_000;
+
+/// A hash of the caller and the key, so that a long one takes no more room.
+type RetryKey = u128;
+
+fn retry_key(caller: &str, key: &str) -> RetryKey {
+    u128::from_str_radix(&nexus_reactor::sha256([caller.as_bytes(), key.as_bytes()])[..32], 16).unwrap_or_default()
+}
 
 #[derive(Default)]
 struct Instance {
@@ -29,10 +37,13 @@ struct Instance {
     /// Oldest first.
     commits: VecDeque<Arc<Commit>>,
     commit_bytes: u64,
-    receipts: HashMap<RetryKey, Receipt>,
-    /// Each receipt's key, expiry and size, oldest first.
-    receipt_queue: VecDeque<(RetryKey, u64, u64)>,
-    receipt_bytes: u64,
+    /// A key whose result was dropped has none.
+    receipts: HashMap<RetryKey, Option<Box<Receipt>>>,
+    /// Each key and its expiry, oldest first.
+    expiries: VecDeque<(RetryKey, u64)>,
+    /// Each key that has a result, and the size of that, oldest first.
+    results: VecDeque<(RetryKey, u64)>,
+    result_bytes: u64,
     lease: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -78,19 +89,42 @@ impl Instance {
         Ok(())
     }
 
-    /// Memory is not a disk: receipts go early once they outweigh the history's allowance.
+    /// Results go early once they outweigh the history's allowance. Their keys stay.
     fn remember(&mut self, receipt: &Receipt, retention: Retention) {
-        let (key, now) = ((receipt.caller.clone(), receipt.key.clone()), nexus_reactor::now_ms());
-        while let Some((old, _, bytes)) =
-            self.receipt_queue.pop_front_if(|(_, expires, _)| *expires <= now || self.receipt_bytes > retention.bytes)
-        {
-            self.receipts.remove(&old);
-            self.receipt_bytes -= bytes;
+        let (key, bytes) = (
+            retry_key(&receipt.caller, &receipt.key),
+            serde_json::to_vec(receipt).map_or(0, |json| json.len() as u64) + 512,
+        );
+        self.drop_results(|instance, _| instance.result_bytes > retention.bytes);
+        self.result_bytes += bytes;
+        self.results.push_back((key, bytes));
+        self.expiries.push_back((key, receipt.expires));
+        self.receipts.insert(key, Some(receipt.clone().into()));
+    }
+
+    /// Drops the oldest for as long as `goes` says so.
+    fn drop_results(&mut self, goes: impl Fn(&Self, RetryKey) -> bool) {
+        while let Some((key, bytes)) = self.results.front().copied().filter(|(key, _)| goes(self, *key)) {
+            self.results.pop_front();
+            self.result_bytes -= bytes;
+            self.receipts.entry(key).and_modify(|receipt| *receipt = None);
         }
-        let bytes = serde_json::to_vec(receipt).map_or(0, |json| json.len() as u64) + 512;
-        self.receipt_bytes += bytes;
-        self.receipt_queue.push_back((key.clone(), receipt.expires, bytes));
-        self.receipts.insert(key, receipt.clone());
+    }
+
+    fn receipt(&mut self, caller: &str, key: &str) -> Result<Option<Receipt>, StoreError> {
+        let now = nexus_reactor::now_ms();
+        while let Some((expired, _)) = self.expiries.pop_front_if(|(_, expires)| *expires <= now) {
+            self.drop_results(|_, key| key == expired);
+            self.receipts.remove(&expired);
+        }
+        match self.receipts.get(&retry_key(caller, key)) {
+            Some(Some(receipt)) => Ok(Some((**receipt).clone())),
+            Some(None) => Ok(Some(Receipt::without_outcome(caller, key, u64::MAX))),
+            None if self.receipts.len() >= MAX_RETRY_KEYS => Err(StoreError::Unavailable(format!(
+                "{MAX_RETRY_KEYS} retry keys of the last day are in memory; call without a key, or keep the state on disk"
+            ))),
+            None => Ok(None),
+        }
     }
 }
 
@@ -124,7 +158,24 @@ impl Store for MemoryStore {
     }
 
     fn receipt<'a>(&'a self, id: &'a InstanceId, caller: &'a str, key: &'a str) -> Stored<'a, Option<Receipt>> {
-        Box::pin(ready(Ok(self.read(id, |instance| instance.receipts.get(&(caller.into(), key.into())).cloned()))))
+        Box::pin(ready(self.instances.lock().get_mut(id).map_or(Ok(None), |instance| instance.receipt(caller, key))))
+    }
+
+    fn instances<'a>(&'a self, panel: &'a str) -> Stored<'a, Vec<String>> {
+        let all = self.instances.lock();
+        Box::pin(ready(Ok(all.keys().filter(|id| *id.panel == *panel).map(|id| id.instance.to_string()).collect())))
+    }
+
+    fn forget<'a>(&'a self, id: &'a InstanceId, _: Arc<Snapshot>) -> Stored<'a, ()> {
+        self.with(id, |instance| {
+            (instance.commits, instance.commit_bytes) = Default::default();
+            instance.drop_results(|_, _| true);
+        });
+        Box::pin(ready(Ok(())))
+    }
+
+    fn compact(&self) -> Stored<'_, ()> {
+        Box::pin(ready(Ok(())))
     }
 
     fn changed<'a>(&'a self, _: &'a InstanceId, _: u64) -> BoxFuture<'a, ()> {

@@ -4,8 +4,9 @@ use nexus_core::records::Transaction;
 use nexus_gateway::pin;
 use serde::Serialize;
 
-use super::{Approval, Kind, Proposal, Status, Verdict, word};
+use super::{Approval, Kind, Parties, Proposal, Status, Verdict, word};
 use crate::approved::Approved;
+use crate::panels::Draft;
 use crate::pipeline::Context;
 use crate::{Pipeline, PipelineError, Running, Staged, staging};
 
@@ -27,18 +28,79 @@ impl Pipeline {
     /// An unknown id is [`PipelineError::NotFound`], and a request that is no longer pending [`PipelineError::Conflict`].
     pub async fn decide(&self, id: &str, verdict: Verdict, by: &str) -> Result<Decided, PipelineError> {
         let (context, is_approved) = (self.context()?, matches!(verdict, Verdict::Approve));
-        let staged = match self.pending(id).await? {
-            (_, Proposal::Introspection(target)) if is_approved => {
-                crate::audit::note_alone(&self.records, "allowed", &target.likely_name(), by, id).await?;
-                Some(self.proceed(&self.enabled_setup()?, target, true, by).await?)
-            }
-            _ => None,
+        if let ((_, Proposal::Panel { draft, .. }), true) = (self.pending(id).await?, is_approved) {
+            self.try_panel(&draft).await?;
+        }
+        // The verdict is recorded before it takes effect, so that of two at once only one does.
+        let (approval, proposal) = self.record_verdict(&context, id, &verdict, by).await?;
+        let staged = match if is_approved { self.carry_out(&approval, &proposal, by).await } else { Ok(None) } {
+            Ok(staged) => staged,
+            Err(error) => return self.reopen(approval, &proposal, by).await.and(Err(error)),
         };
+        if matches!(approval.kind, Kind::Server | Kind::Panel) {
+            staging::file_away(&context, &approval.server_id, &word(approval.status));
+        }
+        Ok(Decided { approval, staged })
+    }
+
+    async fn try_panel(&self, draft: &Draft) -> Result<(), PipelineError> {
+        let (host, file) = (self.host()?, draft.file.display());
+        // Where nodes share a store, the folder may be another node's, which then writes the file itself.
+        if !draft.has_folder() && !nexus_core::is_shared(&host) {
+            return Err(PipelineError::Conflict(format!(
+                "the folder of {file} is gone; bring it back, or reject this request"
+            )));
+        }
+        nexus_core::try_loading(&host, &draft.source, &draft.file).await.map_err(|error| {
+            PipelineError::Conflict(format!(
+                "this source cannot be loaded, so {file} stays as it is; reject the request: {error}"
+            ))
+        })
+    }
+
+    /// The part of an approval that happens outside the store.
+    async fn carry_out(
+        &self,
+        approval: &Approval,
+        proposal: &Proposal,
+        by: &str,
+    ) -> Result<Option<Staged>, PipelineError> {
+        match proposal {
+            Proposal::Introspection(target) => self
+                .proceed(&self.enabled_setup()?, target.clone(), true, &Parties::following(approval, by))
+                .await
+                .map(Some),
+            Proposal::Panel { draft, .. } if draft.has_folder() => draft.write().map(|()| None),
+            _ => Ok(None),
+        }
+    }
+
+    async fn reopen(&self, approval: Approval, proposal: &Proposal, by: &str) -> Result<(), PipelineError> {
+        let approval = Approval { status: Status::Pending, decided_by: None, decided_at: None, ..approval };
+        loop {
+            let mut transaction = self.records.begin().await?;
+            transaction.put(&approval.id, &approval)?;
+            transaction.put(&approval.id, proposal)?;
+            approval.note(&mut transaction, "failed", by).await?;
+            if transaction.commit().await? {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn record_verdict(
+        &self,
+        context: &Context,
+        id: &str,
+        verdict: &Verdict,
+        by: &str,
+    ) -> Result<(Approval, Proposal), PipelineError> {
+        let is_approved = matches!(verdict, Verdict::Approve);
         loop {
             let mut transaction = self.records.begin().await?;
             let (mut approval, proposal) = self.pending(id).await?;
             match &verdict {
-                Verdict::Approve => self.enact(&context, &mut transaction, &approval, &proposal).await?,
+                Verdict::Approve => self.enact(context, &mut transaction, &approval, &proposal).await?,
                 Verdict::Reject(reason) => {
                     approval.reason = Some(nexus_reactor::shorten(reason, 1000)).filter(|reason| !reason.is_empty())
                 }
@@ -55,16 +117,9 @@ impl Pipeline {
                     secret.close(&mut transaction, Status::Superseded, by).await?;
                 }
             }
-            if !transaction.commit().await? {
-                continue;
+            if transaction.commit().await? {
+                return Ok((approval, proposal));
             }
-            if let (Proposal::Panel { draft, .. }, true) = (&proposal, is_approved) {
-                draft.file.parent().filter(|folder| folder.exists()).into_iter().try_for_each(|_| draft.write())?;
-            }
-            if matches!(approval.kind, Kind::Server | Kind::Panel) {
-                staging::file_away(&context, &approval.server_id, &word(approval.status));
-            }
-            return Ok(Decided { approval, staged });
         }
     }
 

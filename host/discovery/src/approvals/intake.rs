@@ -1,11 +1,11 @@
 //! From a target to a request: introspecting, staging and queueing.
 
-use nexus_core::files;
 use nexus_core::relay::Item;
+use nexus_core::{Caller, files};
 use nexus_gateway::{Servers, Settings, pin};
 use serde_json::{Value as Json, json};
 
-use super::{Approval, Proposal, Status, agent};
+use super::{Approval, Parties, Proposal, Status};
 use crate::approved::{Approved, Loan};
 use crate::introspect::{self, Found, Place};
 use crate::panels::{self, Draft};
@@ -21,7 +21,7 @@ impl Pipeline {
         let setup = self.enabled_setup()?;
         let target = target.resolved(&self.home, true)?;
         let is_agreed = target.is_operators();
-        self.proceed(&setup, target, is_agreed, by).await
+        self.proceed(&setup, target, is_agreed, &Parties::named(by)).await
     }
 
     /// Asks a person to allow a target to be introspected. It runs, fetches and reads nothing.
@@ -29,6 +29,10 @@ impl Pipeline {
     /// Asking again for what is pending gives the same request. If `by` starts with `agent:`, so does asking for what was
     /// rejected, and with 200 such requests pending the error is [`PipelineError::Conflict`]. Others have no limit.
     pub async fn request(&self, target: Target, by: &str) -> Result<Approval, PipelineError> {
+        self.request_for(target, &Parties::named(by)).await
+    }
+
+    pub(crate) async fn request_for(&self, target: Target, by: &Parties) -> Result<Approval, PipelineError> {
         let setup = self.enabled_setup()?;
         Ok(self.ask_first(&setup.context, target.resolved(&self.home, false)?, by).await?.0)
     }
@@ -37,7 +41,7 @@ impl Pipeline {
         &self,
         context: &Context,
         target: Target,
-        by: &str,
+        by: &Parties,
     ) -> Result<(Approval, Vec<String>), PipelineError> {
         require_approvals(context)?;
         let id = self.server_id(context, &target, None).await?;
@@ -50,8 +54,9 @@ impl Pipeline {
         setup: &Setup,
         mut target: Target,
         mut is_agreed: bool,
-        by: &str,
+        parties: &Parties,
     ) -> Result<Staged, PipelineError> {
+        let by = &parties.actor;
         if let Some(Place::Repository(name)) = &target.place {
             let launch = crate::fetch::within(
                 setup.context.options.timeout() * 4,
@@ -61,7 +66,7 @@ impl Pipeline {
             (target, is_agreed) = (target.at(Place::Launch(launch.into())), false);
         }
         if !is_agreed && target.launch().is_some_and(|launch| launch.command.is_some()) {
-            let (request, secret_approval_ids) = self.ask_first(&setup.context, target, by).await?;
+            let (request, secret_approval_ids) = self.ask_first(&setup.context, target, parties).await?;
             return Ok(Staged {
                 approval_id: Some(request.id),
                 server_id: request.server_id,
@@ -90,7 +95,7 @@ impl Pipeline {
         audit::note_alone(&self.records, "staged", &id, by, &format!("{} tools", staged.capability_files.len()))
             .await?;
         if setup.context.options.approvals.enabled {
-            let (request, secrets) = self.propose(self.proposal(&id, found.found, &target, by)?, &id, by).await?;
+            let (request, secrets) = self.propose(self.proposal(&id, found.found, &target, by)?, &id, parties).await?;
             if let Some(folder) = staged.output_dir.as_ref().filter(|folder| folder.exists()) {
                 let link = json!({ "approval_id": request.id, "created_at": request.requested_at });
                 files::replace(&folder.join("approval_link.json"), format!("{link:#}\n").as_bytes())?;
@@ -204,7 +209,7 @@ impl Pipeline {
 
     /// Queues the tools of an approved server that are not as they were pinned.
     pub(crate) async fn hold(&self, server_id: &str, launch: Settings, tools: Vec<Item>) -> Result<(), PipelineError> {
-        self.propose(Proposal::Tools { launch, tools }, server_id, "nexus").await.map(drop)
+        self.propose(Proposal::Tools { launch, tools }, server_id, &Parties::named("nexus")).await.map(drop)
     }
 }
 
@@ -214,9 +219,10 @@ pub async fn propose_panel(
     draft: Draft,
     tools: Vec<Json>,
     reasons: Vec<String>,
+    author: &Caller,
 ) -> Result<Approval, PipelineError> {
     require_approvals(&*pipeline.context()?)?;
-    let (id, by) = (draft.id.clone(), agent(&draft.author));
+    let (id, by) = (draft.id.clone(), Parties::agent(author));
     Ok(pipeline.propose(Proposal::Panel { draft, tools, reasons }, &id, &by).await?.0)
 }
 

@@ -1,16 +1,20 @@
 //! The requests that wait for a person. `intake` makes them, `queue` keeps them, and `decide` carries them out.
 
 mod decide;
+mod details;
 mod intake;
+mod pending;
 mod proposal;
 mod queue;
 mod risk;
 
+use nexus_core::Caller;
 use nexus_core::records::Record;
 use serde::{Deserialize, Serialize};
 
 pub use decide::Decided;
 pub use intake::propose_panel;
+pub use pending::follow_pending;
 pub(crate) use proposal::Proposal;
 
 const AGENT: &str = "agent:";
@@ -45,6 +49,9 @@ pub struct Approval {
     pub secrets: Vec<String>,
     /// Who asked.
     pub requested_by: String,
+    /// Whether that name is more than what an agent calls itself.
+    #[serde(default)]
+    pub is_requester_proven: bool,
     /// When it was asked for. This and the other times are in RFC 3339.
     pub requested_at: String,
     /// When it can no longer be approved.
@@ -126,9 +133,31 @@ pub enum Verdict {
     Reject(String),
 }
 
-/// An agent chooses its own name, and must not pass for the operator.
-pub(crate) fn agent(name: &str) -> String {
-    format!("{AGENT}{name}")
+/// Who is behind a request. The two differ where approving one request makes the next.
+pub(crate) struct Parties {
+    /// Who takes this step, for the audit log.
+    actor: String,
+    requester: String,
+    is_requester_proven: bool,
+}
+
+impl Parties {
+    fn named(name: &str) -> Self {
+        Self { actor: name.into(), requester: name.into(), is_requester_proven: !name.starts_with(AGENT) }
+    }
+
+    /// An agent may have chosen its own name, and must not pass for the operator.
+    pub(crate) fn agent(caller: &Caller) -> Self {
+        Self { is_requester_proven: caller.is_authenticated(), ..Self::named(&format!("{AGENT}{}", caller.name())) }
+    }
+
+    fn following(approval: &Approval, actor: &str) -> Self {
+        Self {
+            actor: actor.into(),
+            requester: approval.requested_by.clone(),
+            is_requester_proven: approval.is_requester_proven,
+        }
+    }
 }
 
 /// The name by which JSON knows a status, a kind or a level.

@@ -2,9 +2,8 @@
 
 use nexus_core::records::Transaction;
 use nexus_gateway::Settings;
-use serde_json::{Value as Json, json};
 
-use super::{AGENT, Approval, Kind, Proposal, Status, risk, word};
+use super::{AGENT, Approval, Kind, Parties, Proposal, Status, risk, word};
 use crate::approved::Approved;
 use crate::{Pipeline, PipelineError, audit};
 
@@ -36,12 +35,13 @@ impl Approval {
         Ok(self.note(transaction, &word(status), by).await?)
     }
 
-    async fn note(
+    pub(super) async fn note(
         &self,
         transaction: &mut Transaction,
         action: &str,
         by: &str,
     ) -> Result<(), nexus_reactor::StoreError> {
+        transaction.count::<Self>().await?;
         audit::note(transaction, action, &self.server_id, by, &format!("{} {}", word(self.kind), self.id)).await
     }
 }
@@ -66,24 +66,12 @@ impl Pipeline {
         self.records.get(id).await?.map(Approval::with_expiry).ok_or_else(unknown)
     }
 
-    /// A request as JSON. While it is pending, that has its tools' `definitions` too, and a panel's `source`.
-    pub async fn approval_details(&self, id: &str) -> Result<Json, PipelineError> {
-        let mut details = json!(self.approval(id).await?);
-        if let Some(proposal) = self.records.get::<Proposal>(id).await? {
-            details["definitions"] = proposal.tools().into();
-            if let Proposal::Panel { draft, .. } = proposal {
-                details["source"] = draft.source.into();
-            }
-        }
-        Ok(details)
-    }
-
     /// Queues a request, and one for each secret that it needs and lacks. The reviewers then hear of them.
     pub(crate) async fn propose(
         &self,
         proposal: Proposal,
         server_id: &str,
-        by: &str,
+        by: &Parties,
     ) -> Result<(Approval, Vec<String>), PipelineError> {
         let (request, mut secrets) = (self.enqueue(&proposal, server_id, by).await?, Vec::new());
         for loan in proposal.loans() {
@@ -101,13 +89,18 @@ impl Pipeline {
     }
 
     /// Asking twice gives the same request. A new one takes the place of the pending one of its kind for that server.
-    async fn enqueue(&self, proposal: &Proposal, server_id: &str, by: &str) -> Result<Approval, PipelineError> {
-        let (options, kind) = (&self.context()?.options.approvals, proposal.kind());
+    async fn enqueue(
+        &self,
+        proposal: &Proposal,
+        server_id: &str,
+        parties: &Parties,
+    ) -> Result<Approval, PipelineError> {
+        let (options, kind, by) = (&self.context()?.options.approvals, proposal.kind(), &parties.actor);
         let replaces = matches!(kind, Kind::Server | Kind::Introspection)
             && self.records.get::<Approved>(server_id).await?.is_some();
         let request = Approval {
             id: nexus_core::secrets::random_token()?[..12].into(),
-            ..risk::request(proposal, server_id, by, options, replaces)
+            ..risk::request(proposal, server_id, parties, options, replaces)
         };
         loop {
             let (mut transaction, all) = (self.records.begin().await?, self.approvals().await?);

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use url::{Host, Url};
 
 use super::RiskLevel::{self, Critical, High, Low, Medium};
-use super::{Approval, Proposal, Status};
+use super::{Approval, Parties, Proposal, Status};
 use crate::approved::Approved;
 use crate::introspect::Place;
 use crate::options::Approvals;
@@ -18,7 +18,13 @@ const STEERING: [&str; 7] =
     ["ignore previous", "ignore all", "do not tell", "don't tell", "do not mention", "<important>", ".ssh"];
 
 /// A request without its id.
-pub fn request(proposal: &Proposal, server_id: &str, by: &str, options: &Approvals, replaces_server: bool) -> Approval {
+pub fn request(
+    proposal: &Proposal,
+    server_id: &str,
+    by: &Parties,
+    options: &Approvals,
+    replaces_server: bool,
+) -> Approval {
     let (launch, tools, now) = (proposal.launch(), proposal.tools(), nexus_reactor::now_ms());
     let urls = proposal.urls();
     let is_published = matches!(proposal, Proposal::Introspection(crate::Target { listed: Some(listed), .. })
@@ -44,7 +50,8 @@ pub fn request(proposal: &Proposal, server_id: &str, by: &str, options: &Approva
             .map(|name| nexus_reactor::shorten(name, 200))
             .collect(),
         secrets: proposal.loans().into_iter().map(|loan| loan.variable).collect(),
-        requested_by: by.into(),
+        requested_by: by.requester.clone(),
+        is_requester_proven: by.is_requester_proven,
         requested_at: audit::time(now),
         expires_at: audit::time(now + u64::from(options.expiry_hours.min(1_000_000)) * 3_600_000),
         decided_by: None,

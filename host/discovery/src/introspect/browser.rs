@@ -32,6 +32,8 @@ const FLAGS: [&str; 10] = [
     "--disable-extensions",
     "--host-resolver-rules=MAP 169.254.* ~NOTFOUND",
 ];
+const NOTHING_SHOWN: &str = "it showed nothing; as root, and in many containers, it cannot start its sandbox, so run Nexus as another \
+    user, or trust the page and set chromium_no_sandbox = true under [server_discovery_pipeline.introspection]";
 const MAX_PAGE_BYTES: usize = 8 << 20;
 const MAX_LINKS_TRIED: usize = 5;
 const TASK: &str = "You read the documentation of a web API. Give {\"endpoints\":[{\"method\":\"GET\",\"url\":\"/path/{id}?query=\",\"summary\":\"\"}]}, \
@@ -41,10 +43,14 @@ pub async fn introspect(context: &Context, url: &Url) -> Result<Introspection, P
     let (options, reach, mut warnings) = (&context.options, Reach::of(url).await, Vec::new());
     let (url, mut html) = fetch::within(options.timeout(), fetch::document(url, reach, None)).await?;
     match options.introspection.chromium.clone().or_else(installed) {
-        Some(chromium) => match fetch::within(options.timeout(), render(&chromium, &url)).await {
-            Ok(rendered) => html = rendered,
-            Err(error) => warnings.push(format!("the page was read as plain HTML, since Chromium failed: {error}")),
-        },
+        Some(chromium) => {
+            match fetch::within(options.timeout(), render(&chromium, &url, options.introspection.chromium_no_sandbox))
+                .await
+            {
+                Ok(rendered) => html = rendered,
+                Err(error) => warnings.push(format!("the page was read as plain HTML, since Chromium failed: {error}")),
+            }
+        }
         None => warnings.push("the page was read as plain HTML, since Chromium is not installed".into()),
     }
     html.truncate(html.floor_char_boundary(MAX_PAGE_BYTES));
@@ -94,7 +100,7 @@ fn installed() -> Option<PathBuf> {
 }
 
 /// It runs with an empty profile, and without our environment.
-async fn render(chromium: &Path, url: &Url) -> Result<String, PipelineError> {
+async fn render(chromium: &Path, url: &Url, no_sandbox: bool) -> Result<String, PipelineError> {
     let profile = tempfile::tempdir()?;
     let mut command = tokio::process::Command::new(chromium);
     let passed = BASIC_VARIABLES.into_iter().chain(["https_proxy", "http_proxy", "no_proxy"]);
@@ -103,18 +109,12 @@ async fn render(chromium: &Path, url: &Url) -> Result<String, PipelineError> {
         .envs(passed.filter_map(|name| Some((name, std::env::var_os(name)?))))
         .env("HOME", profile.path());
     command.args(FLAGS).arg(format!("--user-data-dir={}", profile.path().display()));
-    // Chromium does not start as root with its sandbox on.
-    #[cfg(unix)]
-    command.args((std::os::unix::fs::MetadataExt::uid(&profile.path().metadata()?) == 0).then_some("--no-sandbox"));
+    command.args(no_sandbox.then_some("--no-sandbox"));
     command.arg(url.as_str()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
     let (mut child, mut html) = (command.spawn().map_err(PipelineError::failed)?, Vec::new());
     if let Some(output) = child.stdout.take() {
         output.take(MAX_PAGE_BYTES as u64).read_to_end(&mut html).await?;
     }
     drop(child.kill().await);
-    if html.is_empty() {
-        Err(PipelineError::failed("it showed nothing"))
-    } else {
-        Ok(String::from_utf8_lossy(&html).into())
-    }
+    if html.is_empty() { Err(PipelineError::failed(NOTHING_SHOWN)) } else { Ok(String::from_utf8_lossy(&html).into()) }
 }

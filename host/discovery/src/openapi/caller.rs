@@ -123,7 +123,10 @@ impl Caller {
         for credential in &security.credentials {
             let variable = &credential.variable;
             let key = match self.lent.contains(variable) {
-                true => secrets.fill(&format!("${{{variable}}}")).map_err(|unset| format!("this API {unset}")),
+                true => secrets
+                    .fill(&format!("${{{variable}}}"))
+                    .map(|key| secrets.keep(&key))
+                    .map_err(|unset| format!("this API {unset}")),
                 false => Err(format!(
                     "this API needs the secret {variable}, which is not approved; a person can do that with `nexus approvals`"
                 )),

@@ -25,7 +25,8 @@ pub fn router() -> Router<Routes> {
 }
 
 async fn approvals(visit: Visit) -> Reply {
-    Ok(json!({ "approvals": visit.registrar.pipeline.approvals().await? }).into())
+    Ok(json!({ "approvals": visit.registrar.pipeline.approvals().await?, "viewer": { "name": visit.caller.name() } })
+        .into())
 }
 
 async fn approval(visit: Visit, Path(id): Path<String>) -> Reply {

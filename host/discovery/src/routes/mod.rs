@@ -50,11 +50,7 @@ impl Routes {
             .route("/servers/{name}/versions", get(servers::versions))
             .route("/servers/{name}/versions/{version}", get(servers::version))
             .route("/events", get(orchestrators::events))
-            .route(
-                "/invoke",
-                post(orchestrators::invoke)
-                    .layer(axum::extract::DefaultBodyLimit::max(self.catalog.max_request_bytes())),
-            );
+            .route("/invoke", post(orchestrators::invoke));
         Router::new()
             .nest("/v0.1", open.merge(nexus_web::guard::admin_only(admin::router())))
             .with_state(self)

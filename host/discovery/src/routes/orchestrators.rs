@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use axum::body::Bytes;
+use axum::body::Body;
 use axum::extract::Query;
+use axum::response::{IntoResponse, Response};
 use futures_util::future::join_all;
 use nexus_core::catalog::{Answer, Client};
 use nexus_core::relay::Refusal;
 use nexus_core::{CallError, reactor};
 use nexus_gateway::Health;
+use nexus_web::body::BodyError;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::time::timeout;
@@ -51,7 +53,7 @@ async fn health(visit: &Visit, id: &str) -> Option<Health> {
     let Some(panel) = visit.registrar.host.panel(id) else {
         return Some(visit.registrar.gateway.as_ref()?.check(id).await?.health);
     };
-    Some(match reactor(&panel.with_caller(visit.caller.clone())).meta().await {
+    Some(match reactor(&panel.with_caller(visit.caller.clone())).meta(&visit.caller).await {
         Ok((_, meta)) if meta.to_json()["problems"] == json!([]) => Health::Healthy,
         Ok(_) => Health::Degraded,
         Err(_) => Health::Unhealthy,
@@ -67,9 +69,17 @@ struct Invocation {
     arguments: Option<serde_json::Map<String, Json>>,
 }
 
-pub async fn invoke(visit: Visit, body: Bytes) -> Result<axum::Json<Json>, PipelineError> {
-    visit.catalog.admit_request(&body).map_err(|error| PipelineError::Invalid(error.to_string()))?;
-    let Invocation { server_id, tool, arguments } = parse(&body)?;
+pub async fn invoke(visit: Visit, body: Body) -> Result<Response, BodyError> {
+    let (body, _unparsed) = nexus_web::body::read(&visit.catalog, body).await?;
+    Ok(match visit.catalog.request_budget().before_parsing(&body).await {
+        Ok(_parsed) => call(visit, &body).await.into_response(),
+        Err(busy @ CallError::Busy(_)) => return Err(busy.into()),
+        Err(error) => PipelineError::Invalid(error.to_string()).into_response(),
+    })
+}
+
+async fn call(visit: Visit, body: &[u8]) -> Result<axum::Json<Json>, PipelineError> {
+    let Invocation { server_id, tool, arguments } = parse(body)?;
     let id = server_id.strip_prefix(NAMESPACE).unwrap_or(&server_id);
     if !visit.catalog.has(id) {
         return Err(PipelineError::NotFound("no server with this serverId is served here, or it needs a token".into()));

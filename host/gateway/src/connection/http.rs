@@ -33,12 +33,14 @@ pub struct Http {
 
 impl Http {
     pub fn new(url: &str, settings: &Settings, secrets: &mut Secrets) -> Result<Self, Fault> {
-        let mut fill = |text: &str| secrets.fill(text).map_err(|unset| Fault::NotSent(format!("it {unset}")));
-        let url = Url::parse(&fill(url)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let mut fill = |name: &str, text: &str| {
+            secrets.fill_for(name, text).map_err(|unset| Fault::NotSent(format!("it {unset}")))
+        };
+        let url = Url::parse(&fill("url", url)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| Fault::NotSent("its URL does not start with http:// or https://".into()))?;
         let mut headers = HeaderMap::new();
         for (name, template) in &settings.headers {
-            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(fill(template)?).ok());
+            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(fill(name, template)?).ok());
             let (name, value) =
                 header.ok_or_else(|| Fault::NotSent(format!("its header `{name}` is not a valid one")))?;
             headers.insert(name, value);

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use nexus_core::relay::Notice;
+use nexus_nxml::integers;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
@@ -109,9 +110,9 @@ impl Inbox {
 
     /// The same for a message on the stream of one request.
     pub fn receive_on(self: &Arc<Self>, stream: Option<u64>, bytes: &[u8]) -> bool {
-        let parsed = match nexus_reactor::is_too_intricate(bytes, super::MAX_STRUCTURE_BYTES) {
+        let parsed = match nexus_reactor::Structure::of(bytes).least_size > super::MAX_STRUCTURE_BYTES {
             true => Err(serde::de::Error::custom("it has too many parts")),
-            false => serde_json::from_slice(bytes),
+            false => parse(bytes),
         };
         match parsed {
             Ok(Json::Array(batch)) => batch.into_iter().fold(false, |any, message| self.sort(message, stream) | any),
@@ -198,4 +199,21 @@ impl Inbox {
 /// Some servers give our numbers back as text.
 fn number(id: &Json) -> Option<u64> {
     id.as_u64().or_else(|| id.as_str()?.parse().ok())
+}
+
+/// In a tool's result, an integer that parsing would round becomes its digits. In a schema it is a bound, and must stay a number.
+fn parse(bytes: &[u8]) -> serde_json::Result<Json> {
+    let (message, is_rounded): (Json, _) = (serde_json::from_slice(bytes)?, integers::is_rounded_by_parsing);
+    if message.pointer("/result/structuredContent").is_some()
+        && integers::large_integers(bytes).any(|own| is_rounded(own.digits))
+    {
+        return serde_json::from_str(&integers::quoted(&String::from_utf8_lossy(bytes), is_rounded));
+    }
+    Ok(message)
+}
+
+#[test]
+fn a_result_keeps_the_digits_of_any_integer() {
+    let message = parse(br#"{"result": {"structuredContent": [18446744073709551615, 18446744073709551617]}}"#).unwrap();
+    assert_eq!(message["result"]["structuredContent"], json!([u64::MAX, "18446744073709551617"]));
 }

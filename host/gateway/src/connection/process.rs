@@ -34,9 +34,12 @@ pub struct Process {
 
 impl Process {
     pub fn start(settings: &Settings, home: &Path, ring: &Ring, secrets: &mut Secrets) -> io::Result<Self> {
-        let mut fill = |text: &str| secrets.fill(text).map_err(|unset| io::Error::other(format!("it {unset}")));
-        let folder = nexus_core::config::resolve(home, fill(settings.cwd.as_deref().unwrap_or_default())?.as_ref());
-        let program = fill(settings.command.as_deref().unwrap_or_default())?;
+        let mut fill = |name: &str, text: &str| {
+            secrets.fill_for(name, text).map_err(|unset| io::Error::other(format!("it {unset}")))
+        };
+        let folder =
+            nexus_core::config::resolve(home, fill("folder", settings.cwd.as_deref().unwrap_or_default())?.as_ref());
+        let program = fill("path", settings.command.as_deref().unwrap_or_default())?;
         drop(nexus_core::files::make_private_folder(home));
         if !folder.is_dir() {
             return Err(io::Error::other(format!("its working folder {} does not exist", folder.display())));
@@ -49,11 +52,14 @@ impl Process {
         });
         command.current_dir(folder).env_clear().env(ring::VARIABLE, &ring.lineage);
         command.envs(BASIC_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
-        for argument in &settings.args {
-            command.arg(fill(argument)?);
+        for (at, argument) in settings.args.iter().enumerate() {
+            // The option before it, as in `--user ${WHO}`, says what it is.
+            let option =
+                settings.args[..at].last().filter(|before| before.starts_with("--") && argument.starts_with("${"));
+            command.arg(fill(option.map_or("", String::as_str), argument)?);
         }
         for (name, value) in &settings.env {
-            command.env(name, fill(value)?);
+            command.env(name, fill(name, value)?);
         }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         Self::spawn(command).map_err(|error| io::Error::other(format!("`{program}` cannot be started: {error}")))

@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use nexus_core::catalog::SEPARATOR;
 use nexus_core::files;
 use nexus_core::relay::{Item, Offer};
-use nexus_core::secrets::Secrets;
 use nexus_nxml::{client_safe_name, distinct_safe_name};
 use nexus_reactor::shorten;
 use serde::{Deserialize, Serialize};
@@ -35,13 +34,6 @@ pub struct Known {
     /// The ids of the gateways behind it.
     #[serde(skip)]
     pub behind: Vec<String>,
-}
-
-/// Fetches the lists of one server.
-struct Listing<'a> {
-    connection: &'a Connection,
-    /// A value such as `info` is left alone here, since hiding it would change names and schemas.
-    secrets: Secrets,
 }
 
 fn fingerprint(settings: &Settings) -> String {
@@ -76,11 +68,10 @@ impl Known {
         ring: &Ring,
     ) -> Result<Self, Fault> {
         let mut known = Self { launch: fingerprint(settings), ..Self::default() };
-        let listing = &Listing { connection, secrets: crate::mask::likely_secrets(settings) };
-        let (tools, first) = known.list(listing, "tools", "tools/list", "tools").await?;
+        let (tools, first) = known.list(connection, "tools", "tools/list", "tools").await?;
         known.behind = ring.behind(&first).ok_or(Fault::Ring)?;
         known.offer.tools = known.items(server, "tool", tools, &earlier.tools);
-        let prompts = known.optional_list(listing, "prompts", "prompts/list", "prompts").await?;
+        let prompts = known.optional_list(connection, "prompts", "prompts/list", "prompts").await?;
         known.offer.prompts = known.items(server, "prompt", prompts, &earlier.prompts);
         let named = |entries: Vec<Json>, field: &str| {
             let complete = |mut entry: Json| {
@@ -91,9 +82,9 @@ impl Known {
             entries.into_iter().filter_map(complete).collect()
         };
         known.offer.resources =
-            named(known.optional_list(listing, "resources", "resources/list", "resources").await?, "uri");
+            named(known.optional_list(connection, "resources", "resources/list", "resources").await?, "uri");
         let templates =
-            known.optional_list(listing, "resources", "resources/templates/list", "resourceTemplates").await?;
+            known.optional_list(connection, "resources", "resources/templates/list", "resourceTemplates").await?;
         known.offer.templates = named(templates, "uriTemplate");
         Ok(known)
     }
@@ -102,10 +93,26 @@ impl Known {
         self.warnings.extend((self.warnings.len() < MAX_WARNINGS).then_some(warning));
     }
 
+    /// A name, a URI or a schema that was rewritten would no longer be the server's, so only prose is masked. An entry
+    /// that gives a secret away elsewhere is left out.
+    fn without_secrets(&mut self, connection: &Connection, field: &str, mut entry: Json) -> Option<Json> {
+        for prose in ["description", "title"] {
+            if let Some(Json::String(text)) = entry.get_mut(prose) {
+                *text = connection.secrets.hide(std::mem::take(text));
+            }
+        }
+        if !connection.secrets.is_given_away_by(&entry.to_string()) {
+            return Some(entry);
+        }
+        let name = connection.secrets.hide(entry["name"].to_string());
+        self.warn(format!("{name} is left out of its {field}, since it holds one of the server's secrets"));
+        None
+    }
+
     /// The entries of every page, and the rest of the first page.
     async fn list(
         &mut self,
-        Listing { connection, secrets }: &Listing<'_>,
+        connection: &Connection,
         capability: &str,
         method: &str,
         field: &str,
@@ -116,10 +123,11 @@ impl Known {
         while let Some(asked) = params.take() {
             let mut page = match connection.request(method, asked, None).await {
                 Err(Fault::Refused(error)) if error["code"] == -32601 || !connection.has(capability) => break,
-                page => secrets.hide_in(page?),
+                page => page?,
             };
             bytes += page.to_string().len();
-            entries.extend(page.get_mut(field).and_then(Json::as_array_mut).map(std::mem::take).unwrap_or_default());
+            let listed = page.get_mut(field).and_then(Json::as_array_mut).map(std::mem::take).unwrap_or_default();
+            entries.extend(listed.into_iter().filter_map(|entry| self.without_secrets(connection, field, entry)));
             let cursor =
                 page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty() && cursors.insert(cursor.to_string()));
             params = cursor.map(|cursor| Map::from_iter([("cursor".into(), cursor.into())]));
@@ -136,12 +144,12 @@ impl Known {
     /// A server whose other lists fail is still worth having for its tools.
     async fn optional_list(
         &mut self,
-        listing @ Listing { connection, .. }: &Listing<'_>,
+        connection: &Connection,
         capability: &str,
         method: &str,
         field: &str,
     ) -> Result<Vec<Json>, Fault> {
-        match tokio::time::timeout(std::time::Duration::from_secs(5), self.list(listing, capability, method, field))
+        match tokio::time::timeout(std::time::Duration::from_secs(5), self.list(connection, capability, method, field))
             .await
         {
             Ok(Ok((entries, _))) => return Ok(entries),

@@ -5,24 +5,28 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
+use nexus_reactor::Reservation;
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 
-/// No more is read while the open requests hold this much.
-const MAX_OPEN_BYTES: usize = 128 << 20;
-/// What a request holds beyond its text.
-const OVERHEAD_BYTES: usize = 4 << 10;
+use super::output::Output;
 
-#[derive(Default)]
+/// No more is read while this many are open. The large ones among them also count against the host's budget.
+const MAX_OPEN: usize = 16_384;
+/// A read's answer can be the whole state, so only a few are worked on at once.
+const MAX_READS: usize = 16;
+
 pub struct Arrivals {
     book: Mutex<Book>,
     answered: Notify,
+    reads: Semaphore,
+    output: Output,
 }
 
 #[derive(Default)]
 struct Book {
     count: u64,
-    open_bytes: usize,
+    open: usize,
     /// The calls that have not yet taken their place in a panel's line.
     waiting: BTreeMap<u64, Option<Waker>>,
 }
@@ -31,17 +35,21 @@ struct Book {
 pub struct Arrival {
     arrivals: Arc<Arrivals>,
     number: u64,
-    bytes: usize,
+    _reservation: Reservation,
 }
 
 impl Arrivals {
-    pub fn admit(self: &Arc<Self>, length: usize, is_call: bool) -> Arc<Arrival> {
-        let (mut book, bytes) = (self.book.lock(), length + OVERHEAD_BYTES);
+    pub fn new(output: Output) -> Arc<Self> {
+        Arc::new(Self { book: Mutex::default(), answered: Notify::new(), reads: Semaphore::new(MAX_READS), output })
+    }
+
+    pub fn admit(self: &Arc<Self>, reservation: Reservation, is_call: bool) -> Arc<Arrival> {
+        let mut book = self.book.lock();
         book.count += 1;
-        book.open_bytes += bytes;
+        book.open += 1;
         let number = book.count;
         book.waiting.extend(is_call.then_some((number, None)));
-        Arc::new(Arrival { arrivals: self.clone(), number, bytes })
+        Arc::new(Arrival { arrivals: self.clone(), number, _reservation: reservation })
     }
 
     pub fn has_waiting_call(&self) -> bool {
@@ -49,15 +57,15 @@ impl Arrivals {
     }
 
     pub async fn room(&self) {
-        self.until_open_bytes(MAX_OPEN_BYTES).await;
+        self.until_open(MAX_OPEN).await;
     }
 
     pub async fn all_answered(&self) {
-        self.until_open_bytes(0).await;
+        self.until_open(0).await;
     }
 
-    async fn until_open_bytes(&self, most: usize) {
-        while self.book.lock().open_bytes > most {
+    async fn until_open(&self, most: usize) {
+        while self.book.lock().open > most {
             self.answered.notified().await;
         }
     }
@@ -77,6 +85,13 @@ impl Arrival {
         .await;
     }
 
+    /// Waits until there is room for the answer to a read. Input goes on being read meanwhile.
+    pub async fn turn_to_read(&self) -> Option<SemaphorePermit<'_>> {
+        let turn = self.arrivals.reads.acquire().await.ok();
+        self.arrivals.output.room().await;
+        turn
+    }
+
     pub fn pass(&self) {
         let waiting = &mut self.arrivals.book.lock().waiting;
         waiting.remove(&self.number);
@@ -87,7 +102,7 @@ impl Arrival {
 impl Drop for Arrival {
     fn drop(&mut self) {
         self.pass();
-        self.arrivals.book.lock().open_bytes -= self.bytes;
+        self.arrivals.book.lock().open -= 1;
         self.arrivals.answered.notify_one();
     }
 }

@@ -12,6 +12,7 @@ use std::task::{Context, Waker};
 
 use nexus_core::catalog::{Answer, Catalog, Client, Permit};
 use nexus_core::relay::{Dialogue, Refusal};
+use nexus_reactor::Reservation;
 use parking_lot::Mutex;
 use rmcp::model::{
     ClientJsonRpcMessage, GetExtensions, ProgressToken, ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerResult,
@@ -26,6 +27,7 @@ use tokio::task::coop::unconstrained;
 
 use super::arrival::{Arrival, Arrivals};
 use super::output::Output;
+use crate::apps::shows_apps;
 use crate::connection::{Connection, Session};
 use crate::dialogue::Wanted;
 use crate::notices::Notices;
@@ -113,10 +115,12 @@ impl Calls {
     }
 
     /// Gives the line back if it is for rmcp.
-    pub fn take(self: &Arc<Self>, line: Vec<u8>) -> Option<Vec<u8>> {
+    pub fn take(self: &Arc<Self>, line: Vec<u8>, reservation: &Reservation) -> Option<Vec<u8>> {
         // A call that rmcp has must not be overtaken.
-        let Some(call) = self.read(&line).filter(|_| !self.arrivals.has_waiting_call()) else { return Some(line) };
-        let (id, arrival) = (call.id.clone(), self.arrivals.admit(line.len(), false));
+        let Some(call) = (!self.arrivals.has_waiting_call()).then(|| self.read(&line)).flatten() else {
+            return Some(line);
+        };
+        let (id, arrival) = (call.id.clone(), self.arrivals.admit(reservation.clone(), false));
         let mut answering = Box::pin(self.clone().answer(call, line, arrival));
         // At its first poll a call takes its place in its panel's line, and most are done by the end of it.
         if pin!(unconstrained(&mut answering)).poll(&mut Context::from_waker(Waker::noop())).is_pending() {
@@ -164,18 +168,18 @@ impl Calls {
             }
         }
         let session = self.session.lock();
-        let (name, kinds, level) = match version {
-            Some(version) if version == ProtocolVersion::V_2026_07_28.as_str() => {
-                (name, question_kinds(capabilities?), level)
-            }
+        let (name, capabilities, level) = match version {
+            Some(version) if version == ProtocolVersion::V_2026_07_28.as_str() => (name, capabilities?, level),
             Some(_) => return None,
-            None => {
-                session.client.as_ref().map(|(name, kinds)| (Some(name.as_str()), kinds.clone(), session.log_level))?
-            }
+            None => session
+                .client
+                .as_ref()
+                .map(|(name, capabilities)| (Some(name.as_str()), capabilities, session.log_level))?,
         };
+        let (kinds, shows_apps) = (question_kinds(capabilities), shows_apps(capabilities));
         let (caller, is_modern) = (self.endpoint.caller_named(None, name), version.is_some());
         meta.retain(|key, _| !is_protocol_key(key));
-        let mut client = Client { meta, dialogue: Some(Dialogue { kinds, memo: None }), ..caller.into() };
+        let mut client = Client { meta, dialogue: Some(Dialogue { kinds, memo: None }), shows_apps, ..caller.into() };
         let notices = Notices::for_client(&mut client, token, level);
         Some(Call { id, tool, arguments: arguments.map_or(Json::Null, Json::Object), client, notices, is_modern })
     }

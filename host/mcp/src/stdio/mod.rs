@@ -13,6 +13,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use nexus_core::lines::{Line, Lines};
+use nexus_reactor::Reservation;
+use nexus_web::body::BodyError;
 use rmcp::model::{
     ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorData, GetExtensions, ServerJsonRpcMessage,
 };
@@ -22,25 +24,25 @@ use rmcp::{RoleServer, ServiceExt};
 use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
 
-use crate::Endpoint;
 use crate::connection::Connection;
+use crate::{Endpoint, refusal};
 pub use arrival::Arrival;
 use arrival::Arrivals;
 use calls::Calls;
 use output::Output;
 
-/// What an open read counts as. Its answer can be the whole state, so only a few are taken on at once.
-const READ_BYTES: usize = 8 << 20;
 /// How long the reader keeps the thread while input is waiting.
 const TURN: Duration = Duration::from_micros(500);
 
 /// Serves one client until its input ends or the endpoint is closed, and the calls under way are answered.
 pub async fn serve_stdio(endpoint: &Endpoint) -> io::Result<()> {
     let (input, output) = streams::open();
-    let (output, writing) = Output::start(output);
+    let (output, writing) = Output::start(output, endpoint.closing.clone());
+    // The end of input is no reason to give up on a client that reads slowly.
+    let (served_by, endpoint) = (endpoint, &Endpoint { closing: endpoint.closing.child_token(), ..endpoint.clone() });
     // What waits in the channel counts among the arrivals.
     let (connection, arrivals, (to_rmcp, messages)) =
-        (Connection::new(Arc::new(endpoint.clone())), Arc::<Arrivals>::default(), mpsc::unbounded_channel());
+        (Connection::new(Arc::new(endpoint.clone())), Arrivals::new(output.clone()), mpsc::unbounded_channel());
     let calls = Calls::new(&connection, output.clone(), arrivals.clone(), &to_rmcp);
     let reader = Reader { endpoint: endpoint.clone(), output: output.clone(), arrivals, calls, to_rmcp };
     let reading = tokio::spawn(reader.read(Lines::new(input, endpoint.catalog.max_request_bytes())));
@@ -51,6 +53,7 @@ pub async fn serve_stdio(endpoint: &Endpoint) -> io::Result<()> {
     };
     reading.abort();
     writing.finish().await;
+    served_by.close();
     served
 }
 
@@ -67,17 +70,12 @@ impl Reader {
         let read_all = async {
             let mut yielded = Instant::now();
             while let Some(line) = self.next_line(&mut lines).await {
-                if let Line::Whole(bytes) = &line
-                    && let Some(refusal) = self.endpoint.refusal_of(bytes, || !self.calls.has_legacy_client())
-                {
-                    if !refusal.is_null() {
-                        self.output.push(&refusal);
-                    }
-                    continue;
-                }
-                let for_rmcp =
-                    if let Line::Whole(bytes) = line { self.calls.take(bytes).map(Line::Whole) } else { Some(line) };
-                let is_forwarded = for_rmcp.map(|line| self.forward(&line)).is_some();
+                let Some(reservation) = self.reserve(&line).await else { continue };
+                let for_rmcp = match line {
+                    Line::Whole(bytes) => self.calls.take(bytes, &reservation).map(Line::Whole),
+                    too_long => Some(too_long),
+                };
+                let is_forwarded = for_rmcp.map(|line| self.forward(&line, reservation)).is_some();
                 // Calls that never wait would keep their own answers from being written.
                 if is_forwarded || (lines.has_more() && yielded.elapsed() > TURN) {
                     tokio::task::yield_now().await;
@@ -97,20 +95,27 @@ impl Reader {
         lines.next().await
     }
 
-    fn forward(&self, line: &Line) {
+    /// Waits for the memory that a line needs. Gives `None` if it is refused, and answers it then.
+    async fn reserve(&self, line: &Line) -> Option<Reservation> {
+        let Line::Whole(bytes) = line else { return Some(Reservation::default()) };
+        let refuse = |error| {
+            refusal::response(bytes, error, !self.calls.has_legacy_client()).inspect(|own| self.output.push(own))
+        };
+        self.endpoint.catalog.request_budget().before_parsing(bytes).await.map_err(refuse).ok()
+    }
+
+    fn forward(&self, line: &Line, reservation: Reservation) {
         let Some(mut message) = self.parse(line) else { return };
         match &mut message {
             ClientJsonRpcMessage::Request(request) => {
                 let is_call = matches!(request.request, ClientRequest::CallToolRequest(_));
-                let is_read = matches!(request.request, ClientRequest::ReadResourceRequest(_));
-                let bytes = line.size() + if is_read { READ_BYTES } else { 0 };
-                request.request.extensions_mut().insert(self.arrivals.admit(bytes, is_call));
+                request.request.extensions_mut().insert(self.arrivals.admit(reservation, is_call));
             }
             ClientJsonRpcMessage::Notification(notice) => {
                 if let ClientNotification::CancelledNotification(cancelled) = &notice.notification {
                     cancelled.params.request_id.iter().for_each(|id| self.calls.cancel(id));
                 }
-                notice.notification.extensions_mut().insert(self.arrivals.admit(line.size(), false));
+                notice.notification.extensions_mut().insert(self.arrivals.admit(reservation, false));
             }
             // Before its first request, rmcp would end the connection over an answer that nobody waits for.
             _ if !self.calls.has_legacy_client() => return,
@@ -126,7 +131,10 @@ impl Reader {
                 Err(error) if error.is_data() => ErrorData::invalid_request("this is not an MCP message", None),
                 Err(error) => ErrorData::parse_error(format!("this cannot be read as JSON: {error}"), None),
             },
-            Line::TooLong { .. } => ErrorData::invalid_request(self.endpoint.too_long(), None),
+            Line::TooLong { .. } => ErrorData::invalid_request(
+                BodyError::TooLong(self.endpoint.catalog.max_request_bytes()).to_string(),
+                None,
+            ),
         };
         // Without an id, nobody is waiting for an answer.
         match line.id() {

@@ -2,14 +2,18 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
 
 /// There is no room while this much is waiting for the client to read it.
 const MAX_BACKLOG_BYTES: usize = 32 << 20;
+/// Once the server is stopping, a client that takes nothing for this long gets no more.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Default)]
 pub struct Output(Arc<Shared>);
@@ -30,10 +34,11 @@ struct Backlog {
 pub struct Writing(Output, JoinHandle<()>);
 
 impl Output {
-    pub fn start(mut sink: impl AsyncWrite + Unpin + Send + 'static) -> (Self, Writing) {
+    pub fn start(mut sink: impl AsyncWrite + Unpin + Send + 'static, stopping: CancellationToken) -> (Self, Writing) {
         let output = Self::default();
         let shared = output.0.clone();
         let task = tokio::spawn(async move {
+            let mut is_heard = true;
             loop {
                 shared.filled.notified().await;
                 let (bytes, is_finished) = {
@@ -42,9 +47,7 @@ impl Output {
                 };
                 shared.drained.notify_waiters();
                 // A client that has gone will end its input too. Until then, what is meant for it is dropped.
-                if sink.write_all(&bytes).await.is_ok() {
-                    drop(sink.flush().await);
-                }
+                is_heard = is_heard && write(&mut sink, &bytes, &stopping).await.is_some();
                 if is_finished {
                     return;
                 }
@@ -74,6 +77,22 @@ impl Output {
                 drained.await;
             }
         }
+    }
+}
+
+async fn write(sink: &mut (impl AsyncWrite + Unpin), mut bytes: &[u8], stopping: &CancellationToken) -> Option<()> {
+    while !bytes.is_empty() {
+        let written = unless_stalled(sink.write(bytes), stopping).await?.ok().filter(|count| *count > 0)?;
+        bytes = &bytes[written..];
+    }
+    unless_stalled(sink.flush(), stopping).await?.ok()
+}
+
+async fn unless_stalled<T>(work: impl Future<Output = T>, stopping: &CancellationToken) -> Option<T> {
+    tokio::select! {
+        biased;
+        done = work => Some(done),
+        () = async { stopping.cancelled().await; tokio::time::sleep(PATIENCE).await } => None,
     }
 }
 

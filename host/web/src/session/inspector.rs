@@ -1,21 +1,29 @@
 //! What the inspector shows. It is made of what MCP clients may read, so no private key is in it.
 
+use std::collections::{HashMap, HashSet};
+
 use nexus_core::CallError;
-use nexus_reactor::{Panel, Value, shorten};
+use nexus_reactor::view::Viewpoint;
+use nexus_reactor::{HistoryEntry, Panel, Value, shorten};
 use serde_json::{Value as Json, json};
 
 const MAX_VALUE_BYTES: usize = 16 << 10;
-const MAX_COMMITS: usize = 50;
+const MAX_STEPS: usize = 50;
+/// A run of typing is one step of many commits.
+const MAX_COMMITS: usize = 500;
 const MAX_OPERATIONS: usize = 20;
+const MAX_OPERATION_BYTES: usize = MAX_VALUE_BYTES / MAX_OPERATIONS;
 
-pub async fn inspect(panel: &Panel) -> Result<Json, CallError> {
-    let (program, (version, state), (_, computed)) = (panel.program(), panel.state().await?, panel.computed().await?);
+pub async fn inspect(panel: &Panel, viewpoint: &Viewpoint) -> Result<Json, CallError> {
+    let (program, (version, state), viewer) = (panel.program(), panel.state().await?, &viewpoint.viewer);
     let keys = program.panel.state.iter().map(|key| {
         let described = json!({ "name": key.name, "type": key.r#type.name(), "description": key.description, "private": key.private });
         with_value(described, state.child(&key.name))
     });
-    let computed =
-        program.panel.computed.iter().map(|own| with_value(json!({ "name": own.name }), computed.child(&own.name)));
+    let computed = panel.computed_results(viewer).await?.into_iter().map(|(name, result)| match result {
+        Ok(value) => with_value(json!({ "name": name }), Some(&value)),
+        Err(error) => json!({ "name": name, "error": error }),
+    });
     let tools = program.public_tools().map(|(index, tool)| {
         json!({
             "name": tool.name,
@@ -23,18 +31,41 @@ pub async fn inspect(panel: &Panel) -> Result<Json, CallError> {
             "capabilities": Vec::from_iter(program.tokens(tool.handler).iter().map(ToString::to_string)),
             "declared": program.panel.handlers[tool.handler].declared,
             "schema": program.signatures[index].schema(),
+            "canCall": viewpoint.check_may_run(&program, tool.handler).is_ok(),
         })
     });
-    let mut history = Vec::new();
-    let collect = |commit: Value| {
-        history.push(summary(&commit));
-        history.len() < MAX_COMMITS
-    };
-    panel.history(0, collect).await?;
+    let history = history(panel, viewpoint).await?;
     Ok(json!({
         "type": "inspection", "version": version, "state": Vec::from_iter(keys), "computed": Vec::from_iter(computed),
-        "tools": Vec::from_iter(tools), "logs": panel.logs(), "history": history, "canUndo": program.panel.undo,
+        "tools": Vec::from_iter(tools), "logs": panel.logs(viewer), "history": history,
     }))
+}
+
+/// The latest steps of undo, newest first.
+async fn history(panel: &Panel, viewpoint: &Viewpoint) -> Result<Vec<Json>, CallError> {
+    let (mut steps, mut listed, mut undone, mut undos) = (Vec::new(), HashSet::new(), HashSet::new(), HashMap::new());
+    let mut commits = 0;
+    let collect = |entry: HistoryEntry| {
+        let is_undone = undone.contains(&entry.version);
+        undone.extend(entry.undoes.filter(|_| !is_undone));
+        undos.extend(entry.undoes.map(|target| (entry.version, target)));
+        // Typing that went on after an undo is a step of its own.
+        if listed.insert(entry.step) || is_undone {
+            let may_undo = entry.may_undo && !is_undone && !viewpoint.is_read_only;
+            steps.push((entry.version, summary(&entry.shown, is_undone), may_undo));
+        }
+        commits += 1;
+        steps.len() < MAX_STEPS && commits < MAX_COMMITS
+    };
+    panel.history(&viewpoint.viewer, 0, collect).await?;
+    let with_action = |(version, mut summary, may_undo): (u64, Json, bool)| {
+        let undos_behind = std::iter::successors(undos.get(&version), |target| undos.get(target)).count();
+        if may_undo {
+            summary["action"] = if undos_behind % 2 == 1 { "redo" } else { "undo" }.into();
+        }
+        summary
+    };
+    Ok(steps.into_iter().map(with_action).collect())
 }
 
 fn with_value(mut described: Json, value: Option<&Value>) -> Json {
@@ -45,16 +76,18 @@ fn with_value(mut described: Json, value: Option<&Value>) -> Json {
     described
 }
 
-fn summary(commit: &Value) -> Json {
-    let Value::Object(members) = commit else { return Json::Null };
-    let member = |(name, value): (&str, &Value)| {
-        let cut = |value| start_of(value, MAX_VALUE_BYTES / MAX_OPERATIONS);
-        (
-            name.to_owned(),
-            if name == "patch" { value.items().take(MAX_OPERATIONS).map(cut).collect() } else { cut(value) },
-        )
-    };
-    members.iter().map(member).collect()
+fn summary(commit: &Value, is_undone: bool) -> Json {
+    let (Value::Object(members), Some(patch)) = (commit, commit.child("patch")) else { return Json::Null };
+    let cut = |value| start_of(value, MAX_OPERATION_BYTES);
+    let others = members.iter().filter(|(name, _)| *name != "patch");
+    let mut summary: Json = others.map(|(name, value)| (name, cut(value))).collect();
+    let operations = patch.items().count();
+    let is_long = |value: &Value| value.size() > MAX_OPERATION_BYTES;
+    summary["patch"] = patch.items().take(MAX_OPERATIONS).map(cut).collect();
+    summary["isCut"] =
+        (operations > MAX_OPERATIONS || patch.items().chain(commit.child("arguments")).any(is_long)).into();
+    (summary["operations"], summary["isUndone"]) = (operations.into(), is_undone.into());
+    summary
 }
 
 /// As much of a value as fits in about `bytes`.

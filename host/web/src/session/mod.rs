@@ -11,12 +11,13 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use nexus_core::{Caller, Change, Changes, Host, follow_panels, limits, reactor};
 use nexus_reactor::view::{Audience, Memo, Rendering, Sort, Viewpoint};
-use nexus_reactor::{Panel, Program};
+use nexus_reactor::{Panel, Program, Reservation};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
+pub use operations::refusal;
 use operations::{Finished, Operation, Operations};
 
 /// No screen shows changes faster.
@@ -51,8 +52,6 @@ pub enum Request {
 pub struct Session {
     host: Host,
     id: String,
-    caller: Caller,
-    pub is_read_only: bool,
     viewpoint: Viewpoint,
     memo: Memo,
     listing: watch::Receiver<()>,
@@ -91,9 +90,7 @@ impl Session {
         Self {
             host: host.clone(),
             id,
-            caller,
-            is_read_only: false,
-            viewpoint: Viewpoint::new(audience),
+            viewpoint: Viewpoint::new(audience, caller),
             memo: Memo::default(),
             listing: follow_panels(host),
             followed: None,
@@ -108,6 +105,10 @@ impl Session {
         }
     }
 
+    pub fn set_read_only(&mut self, is_read_only: bool) {
+        self.viewpoint.is_read_only = is_read_only;
+    }
+
     /// Waits for the operations under way. Dropping the future loses nothing.
     pub async fn settle(&mut self) {
         while !self.operations.is_empty() {
@@ -116,7 +117,7 @@ impl Session {
         }
     }
 
-    pub fn receive(&mut self, request: Request) {
+    pub fn receive(&mut self, request: Request, reservation: Reservation) {
         self.follow();
         let panel = self.followed.as_ref().map(|followed| followed.panel.clone());
         match (request, &panel) {
@@ -131,7 +132,7 @@ impl Session {
                 self.inspection = (open && self.viewpoint.is_page()).then_some(Json::Null)
             }
             (Request::Operation(operation), _) => {
-                let refusal = self.operations.start(operation, panel, &self.viewpoint, &self.caller, self.is_read_only);
+                let refusal = self.operations.start(operation, reservation, panel, &self.viewpoint);
                 if refusal.is_none() {
                     return;
                 }
@@ -145,7 +146,8 @@ impl Session {
 
     /// Takes up the panel that has the id now.
     fn follow(&mut self) {
-        let current = self.host.panel(&self.id).map(|panel| reactor(&panel.with_caller(self.caller.clone())).clone());
+        let current =
+            self.host.panel(&self.id).map(|panel| reactor(&panel.with_caller(self.viewpoint.viewer.clone())).clone());
         if current.as_ref() != self.followed.as_ref().map(|followed| &followed.panel) {
             self.followed =
                 current.map(|panel| Followed { changes: panel.changes(), activity: panel.activity(), panel });
@@ -186,7 +188,7 @@ impl Session {
 
     fn take_signals(&mut self, change: Option<Change>) {
         let (Some(change), Some(Followed { panel, .. })) = (change, &self.followed) else { return };
-        let (program, mut signals) = (panel.program(), Vec::new());
+        let (change, program, mut signals) = (change.for_viewer(&self.viewpoint.viewer), panel.program(), Vec::new());
         for event in &change.events[change.events.len().saturating_sub(MAX_SIGNALS)..] {
             signals.push(json!({ "type": "event", "name": event.name, "payload": event.payload }));
         }
@@ -198,7 +200,7 @@ impl Session {
         self.outbox.extend(signals.drain(signals.len().saturating_sub(MAX_SIGNALS)..));
     }
 
-    fn take_result(&mut self, Finished { locals, done }: Finished) {
+    fn take_result(&mut self, Finished { locals, done, .. }: Finished) {
         if self.viewpoint.change_locals(locals) {
             self.outbox.retain(|message| message["type"] != "locals");
             self.outbox.push(json!({ "type": "locals", "locals": self.viewpoint.locals() }));
@@ -227,6 +229,8 @@ impl Session {
         self.rested = (start + FRAME).max(Instant::now() + start.elapsed());
         // What only shows the time is not worth more than a tenth of it.
         self.due = self.due.map(|due| due.max(Instant::now() + 10 * start.elapsed()));
+        // A call's answer comes after the commands that it gave.
+        self.outbox.sort_by_key(|message| message["type"] == "done");
         messages.append(&mut self.outbox);
         messages
     }
@@ -237,7 +241,7 @@ impl Session {
         }
         let rendering = panel.view(&self.viewpoint, &mut self.memo).await;
         let inspection = match &self.inspection {
-            Some(last) => inspector::inspect(panel).await.ok().filter(|inspection| inspection != last),
+            Some(last) => inspector::inspect(panel, &self.viewpoint).await.ok().filter(|inspection| inspection != last),
             None => None,
         };
         let status = match rendering {

@@ -8,9 +8,9 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use nexus_core::catalog::Answer;
-use nexus_core::{CallError, CallOptions, Caller, UndoScope};
-use nexus_reactor::Panel;
-use nexus_reactor::view::{Address, ControlEvent, LocalChange, Operated, Viewpoint};
+use nexus_core::{CallError, CallOptions, Failure, Outcome, UndoScope};
+use nexus_reactor::view::{Address, ControlEvent, LocalChange, Operated, Viewpoint, read_only};
+use nexus_reactor::{Panel, Reservation};
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 
@@ -35,6 +35,7 @@ enum Action {
         at: Address,
         #[serde(default)]
         value: Json,
+        run: Option<String>,
     },
     Event {
         at: Address,
@@ -54,44 +55,52 @@ pub struct Finished {
     pub locals: Vec<LocalChange>,
     /// The message that answers the operation.
     pub done: Json,
+    typing: Option<Typing>,
+}
+
+/// A run of typing that has made a commit.
+struct Typing {
+    /// What the page calls it.
+    run: String,
+    first_version: u64,
 }
 
 #[derive(Default)]
-pub struct Operations(FuturesUnordered<BoxFuture<'static, Finished>>);
+pub struct Operations {
+    under_way: FuturesUnordered<BoxFuture<'static, Finished>>,
+    typing: Option<Typing>,
+}
 
 impl Operations {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.under_way.is_empty()
     }
 
     /// Gives the answer at once if the operation cannot start.
     pub fn start(
         &mut self,
-        Operation { id, action, answers, asked }: Operation,
+        operation: Operation,
+        reservation: Reservation,
         panel: Option<Panel>,
         viewpoint: &Viewpoint,
-        caller: &Caller,
-        is_read_only: bool,
     ) -> Option<Json> {
+        let id = operation.id;
         let Some(panel) = panel else {
-            return Some(failed(id, &CallError::NotFound("the panel is not served now".into())).done);
+            return Some(refusal(id, &CallError::NotFound("the panel is not served now".into())));
         };
-        if is_read_only {
-            return Some(
-                failed(id, &CallError::PermissionDenied("this token is read-only; sign in with another".into())).done,
-            );
+        if self.under_way.len() >= MAX_UNDER_WAY {
+            return Some(refusal(id, &CallError::Busy("too much is under way in this view; wait for it".into())));
         }
-        if self.0.len() >= MAX_UNDER_WAY {
-            return Some(failed(id, &CallError::Busy("too much is under way in this view; wait for it".into())).done);
-        }
-        let mut options = CallOptions::default();
-        (options.answers, options.client.asked, options.client.kinds) = (answers, asked, vec!["elicit"]);
-        let mut work = Box::pin(perform(id, action, options, panel, viewpoint.clone(), caller.clone()));
+        let continues = match (&operation.action, &self.typing) {
+            (Action::Input { run: Some(run), .. }, Some(typing)) if typing.run == *run => Some(typing.first_version),
+            _ => None,
+        };
+        let mut work = Box::pin(perform(operation, continues, panel, viewpoint.clone()).inspect(|_| drop(reservation)));
         // It takes its place in the panel's line when it is first polled, and tasks start in any order.
-        self.0.push(match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+        self.under_way.push(match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(finished) => std::future::ready(finished).boxed(),
             Poll::Pending => {
-                let lost = move |_| failed(id, &CallError::Execution("the server is stopping".into()));
+                let lost = move |_| refusal(id, &CallError::Execution("the server is stopping".into())).into();
                 tokio::spawn(work).map(move |ended| ended.unwrap_or_else(lost)).boxed()
             }
         });
@@ -100,49 +109,80 @@ impl Operations {
 
     /// Dropping the future loses nothing.
     pub async fn next(&mut self) -> Finished {
-        if let Some(finished) = self.0.next().await { finished } else { pending().await }
+        let Some(mut finished) = self.under_way.next().await else { return pending().await };
+        self.typing = finished.typing.take().or(self.typing.take());
+        finished
     }
 }
 
-async fn perform(
-    id: u64,
-    action: Action,
-    options: CallOptions,
-    panel: Panel,
-    viewpoint: Viewpoint,
-    caller: Caller,
-) -> Finished {
-    let in_full = |answer: Answer| Finished {
-        locals: Vec::new(),
-        done: json!({ "type": "done", "id": id, "result": answer.json }),
-    };
-    let operated = match action {
-        Action::Input { at, value } => panel.enter_value(&viewpoint, &at, &value, &caller).await,
+impl From<Json> for Finished {
+    fn from(done: Json) -> Self {
+        Self { locals: Vec::new(), done, typing: None }
+    }
+}
+
+async fn perform(operation: Operation, continues: Option<u64>, panel: Panel, viewpoint: Viewpoint) -> Finished {
+    let (Operation { id, action, answers, asked }, mut options) = (operation, CallOptions::default());
+    (options.answers, options.client.asked, options.client.kinds) = (answers, asked, vec!["elicit"]);
+    let (operated, run) = match action {
+        Action::Input { at, value, run } => (panel.enter_value(&viewpoint, &at, &value, continues).await, run),
         Action::Event { at, event, arguments } => {
-            panel.operate(&viewpoint, &at, &event, arguments, &caller, &options).await
-        }
-        _ if !viewpoint.is_page() => {
-            Err(CallError::PermissionDenied("only a panel's own page has an inspector".into()))
+            (panel.operate(&viewpoint, &at, &event, arguments, &options).await, None)
         }
         Action::Call { tool, arguments } => {
-            return in_full(panel.call(&tool, &arguments, &caller, &options).await.into());
+            let call = panel.call(&tool, &arguments, &viewpoint.viewer, &options);
+            return in_inspector(id, &viewpoint, only_looks(&panel, &tool), call).await.into();
         }
-        Action::Undo { version } => return in_full(panel.undo(Some(version), &caller, UndoScope::Shared).await.into()),
+        Action::Undo { version } => {
+            let undo = panel.undo(Some(version), &viewpoint.viewer, UndoScope::Shared);
+            return in_inspector(id, &viewpoint, false, undo).await.into();
+        }
     };
     match operated {
-        Ok(Operated { locals, renamed, form }) => {
+        Ok(Operated { locals, renamed, committed, form }) => {
             let mut done = json!({ "type": "done", "id": id, "result": { "success": true }, "renamed": renamed });
             form.into_iter().for_each(|form| done["form"] = json!(form));
-            Finished { locals, done }
+            let typing = run.zip(continues.or(committed)).map(|(run, first_version)| Typing { run, first_version });
+            Finished { locals, done, typing }
         }
-        Err(error) => failed(id, &error),
+        Err(error) => refusal(id, &error).into(),
     }
 }
 
-fn failed(id: u64, error: &CallError) -> Finished {
-    let mut result = json!({ "success": false, "code": error.code(), "error": error.failure().message });
-    if !error.failure().questions.is_empty() {
-        result["questions"] = json!(error.failure().questions);
+fn only_looks(panel: &Panel, name: &str) -> bool {
+    let program = panel.program();
+    program.public_tools().any(|(_, tool)| tool.name == name && program.only_looks(tool.handler))
+}
+
+/// The inspector gets the whole result.
+async fn in_inspector(
+    id: u64,
+    viewpoint: &Viewpoint,
+    only_looks: bool,
+    work: impl Future<Output = Result<Outcome, CallError>>,
+) -> Json {
+    let result = if !viewpoint.is_page() {
+        Err(CallError::PermissionDenied("only a panel's own page has an inspector".into()))
+    } else if viewpoint.is_read_only && !only_looks {
+        Err(read_only())
+    } else {
+        work.await
+    };
+    let mut done = result.as_ref().map_or_else(|error| refusal(id, error), |_| json!({ "type": "done", "id": id }));
+    done["result"] = Answer::from(result).json;
+    done
+}
+
+/// The message that answers an operation that failed.
+pub fn refusal(id: u64, error: &CallError) -> Json {
+    let Failure { message, questions, invalid, .. } = error.failure();
+    let mut done =
+        json!({ "type": "done", "id": id, "result": { "success": false, "code": error.code(), "error": message } });
+    if !questions.is_empty() {
+        done["result"]["questions"] = json!(questions);
     }
-    Finished { locals: Vec::new(), done: json!({ "type": "done", "id": id, "result": result }) }
+    if !invalid.is_empty() {
+        done["invalid"] = invalid.iter().cloned().collect();
+    }
+    done
 }

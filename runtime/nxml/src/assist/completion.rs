@@ -128,7 +128,12 @@ impl Document {
             ("Lifecycle", "on") => &["mount", "unmount"],
             ("Extension", "name") => &["nexus.http", "nexus.fs", "nexus.mcp"],
             (_, "required" | "private" | "local" | "binary" | "undo") => &["true", "false"],
-            _ => &[],
+            ("Handler", "audience") => &["caller", "all"],
+            _ => match components::literals(&element.name, components::main_name(&element.name, attribute)) {
+                components::Literals::Words(words) => words,
+                components::Literals::Boolean => &["true", "false"],
+                _ => &[],
+            },
         };
         words(CompletionKind::Value, choices.iter().copied())
     }

@@ -1,12 +1,13 @@
 //! Data written as JSON or as a JavaScript literal, read without running anything.
 
 use oxc_allocator::Allocator;
-use oxc_ast::ast::{Expression, ObjectPropertyKind, UnaryOperator};
+use oxc_ast::ast::{Expression, NumericLiteral, ObjectPropertyKind, UnaryOperator};
+use oxc_ast_visit::Visit;
 use serde_json::Value as Json;
 
 use super::parse::{Form, parse};
-use crate::Snippet;
 use crate::diagnostic::Findings;
+use crate::{Snippet, integers};
 
 /// As deep as serde_json reads.
 const MAX_DEPTH: usize = 128;
@@ -16,6 +17,24 @@ pub fn read(text: &str) -> Option<Json> {
         let (arena, code) = (Allocator::default(), Form::Expression.wrap(&Snippet::new(text, 0)));
         value(parse(&arena, &code, Form::Expression, MAX_DEPTH, &mut Findings::default())?.expression()?)
     })
+}
+
+/// The digits of the first integer in a literal that JavaScript would round.
+pub fn rounded_integer(text: &str) -> Option<String> {
+    struct First(Option<String>);
+
+    impl Visit<'_> for First {
+        fn visit_numeric_literal(&mut self, literal: &NumericLiteral<'_>) {
+            let digits = literal.raw.map(|raw| raw.replace('_', ""));
+            self.0 = self.0.take().or(digits.filter(|digits| integers::is_rounded(digits)));
+        }
+    }
+    if !text.as_bytes().split(|byte| !byte.is_ascii_digit() && *byte != b'_').any(|digits| digits.len() > 15) {
+        return None;
+    }
+    let (arena, code, mut first) = (Allocator::default(), Form::Expression.wrap(&Snippet::new(text, 0)), First(None));
+    first.visit_expression(parse(&arena, &code, Form::Expression, MAX_DEPTH, &mut Findings::default())?.expression()?);
+    first.0
 }
 
 /// A whole number is kept as an integer, so that it prints as one.

@@ -135,7 +135,22 @@ impl Lowering<'_> {
     pub(super) fn default(&mut self, element: &Element, r#type: Type) -> Option<Spanned<Json>> {
         let attribute = element.attribute("default")?;
         let span = attribute.value.span();
-        let value = values::default(attribute, r#type).unwrap_or_else(|expected| {
+        let text = if r#type == Type::Object { values::with_braces(attribute) } else { attribute.value.text().into() };
+        if let Some(digits) = (r#type != Type::String).then(|| literal::rounded_integer(&text)).flatten() {
+            let name = element.text("name").unwrap_or_default();
+            self.findings
+                .error(
+                    Code::InvalidDefault,
+                    span,
+                    format!("the default of `{name}` holds {digits}, which JavaScript would round"),
+                )
+                .help("keep such an integer as a string");
+            return Some(Spanned { value: Json::Null, span });
+        }
+        if r#type == Type::Boolean {
+            self.warn_of_unknown_boolean(&attribute.value);
+        }
+        let value = values::read(&text, r#type).unwrap_or_else(|expected| {
             self.findings
                 .error(Code::InvalidDefault, span, format!("this default does not fit the type `{}`", r#type.name()))
                 .help(format!("write {expected}, or change the type"));

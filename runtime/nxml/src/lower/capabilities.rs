@@ -66,7 +66,11 @@ impl Lowering<'_> {
             }
             tokens.extend(extension.map(|name| {
                 let declared = self.panel.extensions.iter().find(|extension| extension.name == format!("nexus.{name}"));
-                Token::new(TokenKind::Extension, declared.map_or(name, |extension| &extension.alias))
+                let alias = declared.map_or(name, |extension| &extension.alias);
+                Token::new(
+                    TokenKind::Extension,
+                    &[alias, if word == "fs:read" { Token::READ_ONLY } else { "" }].concat(),
+                )
             }));
         }
         tokens
@@ -88,7 +92,7 @@ impl Lowering<'_> {
         match token.kind {
             _ if token.name == Token::ANY => {}
             TokenKind::Read | TokenKind::Write => self.check_key(&token.name, span, crate::Severity::Warning),
-            TokenKind::Extension => self.check_alias(&token.name, span),
+            TokenKind::Extension => self.check_alias(token.name.trim_end_matches(Token::READ_ONLY), span),
             TokenKind::Emit | TokenKind::View | TokenKind::Ask => {}
         }
         Some(token)
@@ -158,8 +162,12 @@ impl Lowering<'_> {
             if handler.declared {
                 let own = self.infer(&needs[index].certain);
                 let called = callees(index).flat_map(|callee| self.panel.handlers[callee].routine.tokens.iter());
+                // The checker does not follow which of an extension's methods the code calls.
+                let may_only_read =
+                    |token: &Token| held.allow(token.kind, &format!("{}{}", token.name, Token::READ_ONLY));
+                let own = own.iter().filter(|token| token.kind != TokenKind::Extension || !may_only_read(token));
                 let missing: BTreeSet<&Token> =
-                    own.iter().chain(called).filter(|token| !held.allow(token.kind, &token.name)).collect();
+                    own.chain(called).filter(|token| !held.allow(token.kind, &token.name)).collect();
                 for token in missing {
                     self.findings
                         .warning(

@@ -39,6 +39,42 @@ pub fn props(component: &str) -> Option<Vec<&'static str>> {
     COMPONENTS.iter().find(|(name, _)| *name == component).map(|(_, own)| [own, &COMMON_PROPS[..]].concat())
 }
 
+/// What a prop can be as plain text.
+pub enum Literals {
+    Any,
+    /// One of these words.
+    Words(&'static [&'static str]),
+    Boolean,
+    Number,
+    /// A name for a space, a number of pixels, or CSS lengths.
+    Length,
+    /// None: only a binding can give a list.
+    List,
+}
+
+pub const SPACES: [&str; 6] = ["none", "xs", "sm", "md", "lg", "xl"];
+
+pub fn literals(component: &str, prop: &str) -> Literals {
+    Literals::Words(match (component, prop) {
+        ("CustomComponent", _) => return Literals::Any,
+        (_, "disabled" | "sortable" | "multiline" | "autoScroll") | ("Switch", "value") => return Literals::Boolean,
+        ("Progress", "value" | "max") | ("Input", "rows") => return Literals::Number,
+        (_, "gap" | "padding" | "height") => return Literals::Length,
+        (_, "data") => return Literals::List,
+        ("Layout", "strategy") => &["auto", "row", "stack", "flex"],
+        ("Layout", "direction") => &["column", "row"],
+        ("Layout", "align" | "justify") => &["start", "center", "end", "stretch", "space-between"],
+        ("Container", "variant") => &["card", "panel", "section", "transparent"],
+        ("Text", "variant") => &["body", "h1", "h2", "h3", "h4", "code", "caption"],
+        ("Metric", "trend") => &["up", "down", "neutral"],
+        ("StatusBadge", "status") => &["info", "success", "warn", "error"],
+        ("Chart", "type") => &["line", "bar", "area", "pie"],
+        ("Input", "inputType") => &["text", "number", "password", "email", "search", "url", "tel", "date", "time"],
+        ("Button" | "Action", "variant") => &["primary", "secondary", "danger", "ghost", "outline"],
+        _ => return Literals::Any,
+    })
+}
+
 /// The main name of a prop that has two.
 pub fn main_name<'a>(component: &str, prop: &'a str) -> &'a str {
     match (component, prop) {

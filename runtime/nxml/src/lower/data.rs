@@ -34,8 +34,7 @@ impl Lowering<'_> {
 
     fn declare_state(&mut self, element: &Element) {
         let is_local = self.flag(element, "local").unwrap_or(false);
-        let of_stored: &[&str] = if is_local { &[] } else { &["private", "migrate", "was"] };
-        self.expect_only(element, |name| of_stored.contains(&name) || !["private", "migrate", "was"].contains(&name));
+        self.expect_only(element, |name| !is_local || !["private", "version", "migrate", "was"].contains(&name));
         let r#type = self.type_named_by(element, "type").unwrap_or(Type::String);
         let default = self.default(element, r#type);
         self.warn_of_missing_type(element);
@@ -48,10 +47,27 @@ impl Lowering<'_> {
             description: element.text("description").map(String::from),
             schema: self.schema(element),
             private: !is_local && self.flag(element, "private").unwrap_or(false),
+            version: self.version(element),
             migrate: None,
             was: element.text("was").map(|name| name.trim().into()),
         };
         if is_local { &mut self.panel.locals } else { &mut self.panel.state }.push(state);
+    }
+
+    fn version(&mut self, element: &Element) -> u32 {
+        let Some(written) = element.attribute("version").map(|attribute| &attribute.value) else { return 1 };
+        let Ok(version @ 1..) = written.text().trim().parse() else {
+            self.findings
+                .error(Code::ParseError, written.span(), format!("a key's `version` cannot be `{}`", written.text()))
+                .help("write a whole number; a key without one has version 1");
+            return 1;
+        };
+        if version > 2 && element.text("migrate").is_some_and(|code| !code.contains("$oldVersion")) {
+            self.findings
+                .warning(Code::LikelyMistake, written.span(), "this `migrate` treats all earlier versions alike")
+                .help("an export or a caller's state may be several versions behind; tell them apart by `$oldVersion`");
+        }
+        version
     }
 
     fn declare_computed(&mut self, element: &Element) {
@@ -81,7 +97,7 @@ impl Lowering<'_> {
     /// Reads the code in the elements that [`Self::declare_data`] accepted.
     pub(super) fn define_data(&mut self, data: &Element) {
         let named = |kind| data.children_named(kind).filter(|element| element.attribute("name").is_some());
-        let old = Locals { args: vec!["$old".into()], ..Locals::default() };
+        let old = Locals { args: vec!["$old".into(), "$oldVersion".into()], ..Locals::default() };
         for element in named("State") {
             if let Some(migrate) = element.attribute("migrate")
                 && let Some(index) = self.panel.state.iter().position(|state| element.text("name") == Some(&state.name))

@@ -201,7 +201,11 @@ impl Lowering<'_> {
         let context = if element.attribute("name").is_some() { Context::Logic } else { Context::OwnHandler };
         let analysis = self.analyse(element.code.clone(), Form::Body, &locals, context);
         let index = self.add_handler(analysis, element.name_span);
+        let audience = element.attribute("audience");
+        let is_for_all =
+            audience.and_then(|own| self.choice(own, Code::ParseError, &[("caller", false), ("all", true)]));
         let handler = &mut self.panel.handlers[index];
+        handler.is_for_all = is_for_all.unwrap_or(false);
         handler.timeout_ms = timeout_ms.map(|ms| ms.ceil() as u64);
         // What could not be read has been reported already, and should not also count as undeclared.
         handler.declared = declared.is_some() || element.name.is_empty() || is_wasm;
@@ -222,6 +226,7 @@ impl Lowering<'_> {
             span,
             timeout_ms: None,
             declared: false,
+            is_for_all: false,
             wasm: None,
         });
         self.panel.handlers.len() - 1

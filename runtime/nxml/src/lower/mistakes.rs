@@ -2,10 +2,11 @@
 
 use serde_json::Value as Json;
 
-use super::{Lowering, boolean_word};
+use super::components::{self, Literals};
+use super::{Lowering, boolean_word, values};
 use crate::diagnostic::Code;
 use crate::markup::Element;
-use crate::{Component, PropValue, Spanned, names};
+use crate::{Component, Prop, PropValue, Snippet, Spanned, names};
 
 impl Lowering<'_> {
     /// Without a type, `default="0"` is a text, and adding one to it gives "01".
@@ -22,6 +23,43 @@ impl Lowering<'_> {
         self.findings
             .warning(Code::LikelyMistake, default.value.span(), "without a `type`, this default is a text")
             .help(format!("add type=\"{type}\", or type=\"string\" if a text is meant"));
+    }
+
+    /// Released panels rely on any other word being true, so this is no error.
+    pub(super) fn warn_of_unknown_boolean(&mut self, written: &Snippet) {
+        let word = written.text().trim();
+        if !matches!(word, "" | "null") && !word.starts_with('{') && boolean_word(word).is_none() {
+            self.findings
+                .warning(Code::LikelyMistake, written.span(), format!("`{word}` is no boolean, and counts as true"))
+                .suggest(word, ["true", "false"])
+                .help("write true or false");
+        }
+    }
+
+    fn warn_of_wrong_literal(&mut self, component: &str, prop: &Prop, text: &str) {
+        let (name, is_number) = (&prop.name, values::number(text).is_some());
+        let (is_right, words, wanted): (_, &[&str], _) = match components::literals(component, name) {
+            Literals::Any => return,
+            Literals::Words(words) => (words.contains(&text), words, format!("one of {}", words.join(", "))),
+            Literals::Boolean => (
+                text == name || boolean_word(text).is_some(),
+                &["true", "false"],
+                "true, false, or an expression in braces".into(),
+            ),
+            Literals::Number => (is_number, &[], "a number".into()),
+            Literals::Length => (
+                components::SPACES.contains(&text) || text.split_whitespace().all(is_length),
+                &components::SPACES,
+                format!("a number of pixels, a CSS length, or one of {}", components::SPACES.join(", ")),
+            ),
+            Literals::List => (false, &[], format!("a list in braces, as in {name}=\"{{$state.rows}}\"")),
+        };
+        if !is_right && !text.trim().is_empty() {
+            self.findings
+                .warning(Code::LikelyMistake, prop.span, format!("the `{name}` of a <{component}> cannot be `{text}`"))
+                .suggest(text, words.iter().copied())
+                .help(format!("write {wanted}"));
+        }
     }
 
     /// `keys` are those of the control's `args`.
@@ -41,6 +79,13 @@ impl Lowering<'_> {
     }
 
     pub(super) fn likely_mistakes(&mut self, component: &Component) {
+        for prop in &component.props {
+            if let PropValue::Literal(text) = &prop.value
+                && !is_unbraced_code(text)
+            {
+                self.warn_of_wrong_literal(&component.name, prop, text);
+            }
+        }
         let mut warn =
             |span, message: String, help: String| self.findings.warning(Code::LikelyMistake, span, message).help(help);
         let needed = [("If", "condition"), ("Iterate", "items")].into_iter().find(|(name, _)| *name == component.name);
@@ -58,7 +103,7 @@ impl Lowering<'_> {
                     format!("`{name}` cannot name a variable"),
                     "give one name, such as `row`; its position is then `rowIndex`".into(),
                 ),
-                PropValue::Literal(text) if is_unbraced_code(&prop.name, text) => {
+                PropValue::Literal(text) if is_unbraced_code(text) => {
                     warn(
                         prop.span,
                         format!("without braces, `{}` is plain text", prop.name),
@@ -78,8 +123,11 @@ impl Lowering<'_> {
     }
 }
 
-fn is_unbraced_code(prop: &str, text: &str) -> bool {
-    let is_flag = matches!(prop, "disabled" | "sortable" | "multiline" | "autoScroll");
+fn is_unbraced_code(text: &str) -> bool {
     ["$state.", "$scope."].iter().any(|api| text.trim_start_matches(['!', '(', '[', ' ']).starts_with(api))
-        || (is_flag && !text.trim().is_empty() && text != prop && boolean_word(text).is_none())
+}
+
+fn is_length(word: &str) -> bool {
+    let unit = word.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+    unit.len() < word.len() && ["", "px", "em", "rem", "ch", "vh", "%"].contains(&unit)
 }

@@ -62,7 +62,11 @@ impl Lowering<'_> {
                     .help("to refuse a call, use `$fail(message)`");
             }
             let is_declared = locals.contains(name) || self.analyser.script.declares(name);
-            if name.starts_with('$') && !is_declared && name != "$old" && !API.contains(&name.as_str()) {
+            if name.starts_with('$')
+                && !is_declared
+                && !matches!(name.as_str(), "$old" | "$oldVersion")
+                && !API.contains(&name.as_str())
+            {
                 let finding = self.findings.warning(Code::LikelyMistake, *span, format!("`{name}` does not exist"));
                 finding.suggest(name, API).help("state and computed values are under `$state`");
             }

@@ -42,14 +42,7 @@ pub fn empty(r#type: Type) -> Json {
     }
 }
 
-/// Reads a `default`. The error describes what was expected.
-pub fn default(attribute: &Attribute, r#type: Type) -> Result<Json, &'static str> {
-    match r#type {
-        Type::Object => read(&with_braces(attribute), r#type),
-        _ => read(attribute.value.text(), r#type),
-    }
-}
-
+/// The error describes what was expected.
 pub fn read(raw: &str, r#type: Type) -> Result<Json, &'static str> {
     let text = raw.trim();
     let as_number = || number(text).and_then(literal::number);

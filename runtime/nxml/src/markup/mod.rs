@@ -4,7 +4,9 @@
 //! regions itself and leaves tags, attributes and entities to quick-xml. It recovers from every error but depth.
 
 pub mod braces;
+mod cdata;
 mod entities;
+mod lexer;
 mod tag;
 
 use crate::diagnostic::{Code, Findings};
@@ -173,17 +175,7 @@ impl<'a> Parser<'a> {
         };
         self.at += consumed;
 
-        let (mut code, mut at) = (Snippet::default(), 0);
-        while let Some((before, after)) = rest[at..length].split_once(CDATA.0)
-            && let Some((inside, _)) = after.split_once(CDATA.1)
-        {
-            code.push(before, start + at);
-            at += before.len() + CDATA.0.len();
-            code.push(inside, start + at);
-            at += inside.len() + CDATA.1.len();
-        }
-        code.push(&rest[at..length], start + at);
-        code.trim()
+        cdata::unwrapped(&rest[..length], start).trim()
     }
 
     fn end_tag(&mut self) {

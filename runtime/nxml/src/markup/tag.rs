@@ -147,7 +147,15 @@ fn attributes(text: &str, masked: &str, origin: usize, findings: &mut Findings) 
     // Of a repeated attribute, the last counts.
     let mut seen = HashSet::new();
     found.reverse();
-    found.retain(|attribute| seen.insert(attribute.name.clone()));
+    found.retain(|Attribute { name, name_span, .. }| {
+        let is_last = seen.insert(name.clone());
+        if !is_last {
+            findings
+                .warning(Code::LikelyMistake, *name_span, format!("`{name}` is given again, so this one is ignored"))
+                .help("remove one of them");
+        }
+        is_last
+    });
     found.reverse();
     found
 }

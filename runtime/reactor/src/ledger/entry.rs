@@ -30,6 +30,12 @@ impl Entry {
             && self.mounted.is_none_or(|mounted| mounted == snapshot.mounted)
     }
 
+    /// Gives a snapshot its values and their versions, without making a commit of it.
+    pub fn rehearse(self, snapshot: &mut Snapshot) {
+        self.changes.into_iter().for_each(|(key, value)| snapshot.set(&key, value));
+        self.commit.key_versions.iter().for_each(|(key, (_, after))| snapshot.set_key_version(key, after));
+    }
+
     /// `head` may be later than `basis`, by the commits of calls that do not conflict with this one.
     pub fn applied_to(
         &mut self,

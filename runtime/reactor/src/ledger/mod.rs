@@ -184,7 +184,7 @@ impl Ledger {
             signals: Vec::new(),
             shares: Vec::new(),
         });
-        entry.receipt.iter_mut().for_each(|receipt| receipt.outcome.version = version);
+        entry.receipt.iter_mut().flat_map(|receipt| &mut receipt.outcome).for_each(|outcome| outcome.version = version);
         forming.batch.head = head;
         forming.batch.receipts.extend(entry.receipt);
         forming.batch.commits.extend((version > expected).then(|| Arc::new(entry.commit)));

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 
 use super::Panel;
 use crate::run::Draft;
-use crate::{CallError, LogLine, Program, Snapshot};
+use crate::{CallError, Caller, LogLine, Program, Snapshot};
 
 const MAX_LOGGED: usize = 500;
 
@@ -20,6 +20,8 @@ const MAX_LOGGED: usize = 500;
 pub struct LoggedLine {
     time: u64,
     tool: String,
+    #[serde(skip)]
+    caller: Caller,
     #[serde(flatten)]
     line: LogLine,
 }
@@ -85,7 +87,7 @@ impl Activity {
         (state, tools)
     }
 
-    pub fn log(&self, tool: &str, lines: &[LogLine], warnings: &[String], error: Option<&CallError>) {
+    pub fn log(&self, tool: &str, caller: &Caller, lines: &[LogLine], warnings: &[String], error: Option<&CallError>) {
         if lines.is_empty() && warnings.is_empty() && error.is_none() {
             return;
         }
@@ -96,6 +98,7 @@ impl Activity {
         logged.extend(lines.iter().cloned().chain(warnings).chain(failure).map(|line| LoggedLine {
             time,
             tool: tool.into(),
+            caller: caller.clone(),
             line,
         }));
         let excess = logged.len().saturating_sub(MAX_LOGGED);
@@ -105,9 +108,9 @@ impl Activity {
 }
 
 impl Panel {
-    /// The latest lines that calls in this process logged, oldest first.
-    pub fn logs(&self) -> Vec<LoggedLine> {
-        self.0.activity.logged.lock().iter().cloned().collect()
+    /// The latest lines that calls in this process logged and that this viewer may read, oldest first.
+    pub fn logs(&self, viewer: &Caller) -> Vec<LoggedLine> {
+        self.0.activity.logged.lock().iter().filter(|line| viewer.oversees(line.caller.name())).cloned().collect()
     }
 
     /// Changes when a call starts or stops waiting, has written more, or has logged.

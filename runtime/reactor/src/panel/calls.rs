@@ -250,6 +250,7 @@ impl<'a> Call<'a> {
             )
             .await
         };
+        let caller = self.caller;
         let is_logged = !is_dry && self.private_sources.is_empty();
         let result = match finished {
             Ok(finished) => self.commit(finished, receipt, turn).await,
@@ -259,9 +260,9 @@ impl<'a> Call<'a> {
             }
         };
         match &result {
-            Ok(outcome) if is_logged => panel.0.activity.log(name, &outcome.logs, &outcome.warnings, None),
+            Ok(outcome) if is_logged => panel.0.activity.log(name, caller, &outcome.logs, &outcome.warnings, None),
             Err(error) if is_logged && error.failure().questions.is_empty() => {
-                panel.0.activity.log(name, &error.failure().logs, &error.failure().warnings, Some(error))
+                panel.0.activity.log(name, caller, &error.failure().logs, &error.failure().warnings, Some(error))
             }
             _ => {}
         }
@@ -276,23 +277,31 @@ impl<'a> Call<'a> {
         transaction.entry.commit.key = self.options.key.clone();
         transaction.entry.commit.private = self.private_sources;
         transaction.entry.commit.is_of_control = self.tool.is_none();
+        let deadline = panel.limits().deadline(self.program.panel.handlers[self.handler].timeout_ms);
+        let value = finished.value.clone();
+        transaction.deadline = Some(deadline);
         transaction.absorb(finished)?;
-        self.tool
-            .iter()
-            .try_for_each(|tool| self.program.signatures[*tool].check_output(transaction.outcome.value.as_ref()))?;
+        self.tool.iter().try_for_each(|tool| self.program.signatures[*tool].check_output(value.as_ref(), deadline))?;
         let mut prepared = transaction.finish();
         if self.options.dry_run {
             prepared.entry.applied_to(&basis.snapshot, &basis.snapshot, &panel.0.runtime.limits)?;
             prepared.entry.signals = Signals::default();
         }
-        prepared.entry.receipt = receipt.map(|blank| Receipt { outcome: prepared.outcome.clone(), ..blank });
+        prepared.entry.receipt = receipt.map(|blank| Receipt { outcome: Some(prepared.outcome.clone()), ..blank });
         let staged = panel.stage(prepared, &basis, share)?;
         drop(ticket);
         staged.durable().await
     }
 
     /// The answer to a call whose retry key has been used before.
-    fn repeat(&self, mut first: Receipt, blank: &Receipt) -> Result<Outcome, CallError> {
+    fn repeat(&self, first: Receipt, blank: &Receipt) -> Result<Outcome, CallError> {
+        let Some(mut outcome) = first.outcome else {
+            let message = format!(
+                "a call with the key `{}` has succeeded already, and is not made again; its result is no longer kept, so read the state",
+                first.key
+            );
+            return Err(CallError::Conflict(message.into()));
+        };
         if first.fingerprint != blank.fingerprint {
             let message = format!("the key `{}` was used for a different call; use a new key for each call", first.key);
             return Err(CallError::Conflict(message.into()));
@@ -300,8 +309,8 @@ impl<'a> Call<'a> {
         // A key may have become private since.
         let key =
             |operation: &Json| operation["path"].as_str().and_then(|path| path.split('/').nth(1)).map(String::from);
-        first.outcome.patch.retain(|operation| key(operation).is_some_and(|key| self.program.shows(&key)));
-        Ok(first.outcome)
+        outcome.patch.retain(|operation| key(operation).is_some_and(|key| self.program.shows(&key)));
+        Ok(outcome)
     }
 
     fn blank_receipt(&self) -> Option<Receipt> {
@@ -310,6 +319,6 @@ impl<'a> Call<'a> {
         let mut call = serde_json::json!([self.name, self.given.as_object().filter(|given| !given.is_empty())]);
         call.sort_all_objects();
         let (fingerprint, expires) = (crate::sha256([call.to_string().as_bytes()]), crate::now_ms() + RECEIPT_LIFE_MS);
-        Some(Receipt { caller: self.caller.name().into(), key, fingerprint, expires, outcome: Outcome::default() })
+        Some(Receipt { caller: self.caller.name().into(), key, fingerprint, expires, outcome: None })
     }
 }

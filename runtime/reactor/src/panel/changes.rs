@@ -10,7 +10,7 @@ use tokio::sync::{broadcast, watch};
 use super::{Panel, Problems};
 use crate::ledger::Signals;
 use crate::patch::Diff;
-use crate::{Event, Program, Snapshot, ViewCommand};
+use crate::{Caller, Event, Program, Snapshot, ViewCommand};
 
 const RETRY: Duration = Duration::from_millis(250);
 
@@ -56,6 +56,16 @@ impl Change {
             diff.key(&key.name, before.child(&key.name), after.child(&key.name));
         }
         diff.finish().0.iter().filter_map(|operation| serde_json::to_value(operation).ok()).collect()
+    }
+
+    /// Leaves out the events and commands that are not meant for this viewer. One who is
+    /// [authenticated](Caller::authenticated) gets only those of their own calls, of timers, and of handlers with
+    /// `audience="all"`.
+    #[must_use]
+    pub fn for_viewer(mut self, viewer: &Caller) -> Self {
+        self.events.retain(|event| viewer.is_among(event.audience.as_deref()));
+        self.commands.retain(|command| viewer.is_among(command.audience.as_deref()));
+        self
     }
 
     /// Whether the panel's source was edited.

@@ -10,9 +10,9 @@ use std::time::Instant;
 use nexus_nxml::PropValue;
 use serde_json::{Map, Value as Json};
 
+use super::Panel;
 use super::calls::Call;
 use super::turn::Turn;
-use super::{Panel, runtime_caller};
 use crate::locks::Claim;
 use crate::run::Draft;
 use crate::view::controls::{self, Route};
@@ -28,9 +28,9 @@ impl Panel {
         address: &Address,
         event: &ControlEvent,
         answers: Option<Map<String, Json>>,
-        caller: &Caller,
         options: &CallOptions,
     ) -> Result<Operated, CallError> {
+        let caller = &viewpoint.viewer;
         let (_queued, program, submitted) = (self.join_queue()?, self.program(), Instant::now());
         let route = Route::to(&program, address)?;
         let listener = event.listener(route.control)?;
@@ -39,6 +39,7 @@ impl Panel {
             PropValue::Handler(handler) => (&listener.name, handler),
             _ => return Ok(Operated::default()),
         };
+        viewpoint.check_may_run(&program, handler)?;
         let claim = program.claim(handler).and_reading(keys_behind(&program, route.bindings()));
         let turn = self.control_turn(&program, claim, name, caller).await?;
         let private = private_sources(&program, &route);
@@ -100,8 +101,8 @@ impl Panel {
         route: &Route<'_>,
         address: &Address,
     ) -> Result<(Value, Value), CallError> {
-        let (caller, state) = (runtime_caller(), Draft::of(turn.basis.snapshot.clone()));
-        let mut pass = Pass::new(self.context(program, &caller, true), state, viewpoint, Memo::default());
+        let state = Draft::of(turn.basis.snapshot.clone());
+        let mut pass = Pass::new(self.context(program, &viewpoint.viewer, true), state, viewpoint, Memo::default());
         pass.reach(route, address).await?;
         if route.sources().any(|binding| pass.is_hidden(binding)) {
             return Err(CallError::PermissionDenied(

@@ -17,6 +17,12 @@ impl Panel {
             self.report_edit(None);
             return Ok(());
         }
+        let has_state = instances.iter().chain([self]).any(|panel| !panel.0.ledger.durable().values.is_empty());
+        let hides_scope = match old.panel.is_per_caller == program.panel.is_per_caller {
+            true => old.hides_other_scope.load(Ordering::Relaxed),
+            false => has_state,
+        };
+        program.hides_other_scope.store(hides_scope, Ordering::Relaxed);
         if reinterprets_keys(&old, &program) {
             // What the old code writes might not fit any more, so it must have finished. Later calls wait at the
             // door, in their order, to learn which program is theirs.
@@ -53,13 +59,14 @@ impl Panel {
     }
 }
 
-/// Whether a key of the old program is renamed, or constrained differently, in the new one.
+/// Whether a key of the old program is renamed, constrained differently or given another version in the new one.
 fn reinterprets_keys(old: &Program, new: &Program) -> bool {
     let schema = |state: &nexus_nxml::State| state.schema.as_ref().map(|schema| schema.value.clone());
     new.panel.state.iter().any(|now| {
         old.panel.state.iter().any(|then| {
             let is_renamed = now.was.as_ref() == Some(&then.name) || then.was.as_ref() == Some(&now.name);
-            is_renamed || (now.name == then.name && (now.r#type != then.r#type || schema(now) != schema(then)))
+            let differs = now.r#type != then.r#type || now.version != then.version || schema(now) != schema(then);
+            is_renamed || (now.name == then.name && differs)
         })
     })
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::Panel;
 use super::transaction::Transaction;
+use super::{Panel, UndoScope};
 use crate::{CallError, Caller, Cause, Commit, Operation, Outcome, Program, Replay, Snapshot, Value};
 
 const PAGE: usize = 100;
@@ -38,16 +38,17 @@ impl Panel {
         History { panel: self, next_version: version, fetched: VecDeque::new(), oldest: None }
     }
 
-    /// Shows `visit` the commits, newest first and after the first `skip`, until it gives `false`.
+    /// Shows `visit` the commits as `viewer` may see them, newest first and after the first `skip`, until it gives `false`.
     /// Gives the panel's version, and how many commits are kept.
     pub async fn history(
         &self,
+        viewer: &Caller,
         skip: u64,
-        mut visit: impl FnMut(Value) -> bool + Send,
+        mut visit: impl FnMut(HistoryEntry) -> bool + Send,
     ) -> Result<(u64, u64), CallError> {
         let (program, snapshot) = self.ready().await?;
         let mut history = self.history_from(snapshot.version.saturating_sub(skip));
-        while history.next().await?.is_some_and(|commit| visit(shown(&program, &commit))) {}
+        while history.next().await?.is_some_and(|commit| visit(HistoryEntry::new(&program, &commit, viewer))) {}
         let ledger = &self.0.ledger;
         let oldest = if history.oldest.is_some() {
             history.oldest
@@ -93,23 +94,58 @@ impl Panel {
     }
 }
 
-/// A key is hidden if it was private then, or is private or undeclared now.
-fn shown(program: &Program, commit: &Commit) -> Value {
-    let shows = |operation: &&Operation| {
-        program.shows(&operation.key()) && !commit.private.iter().any(|key| **key == *operation.key())
-    };
-    let time = jiff::Timestamp::from_millisecond(commit.time as i64)
-        .map_or(Value::Null, |time| format!("{time:.3}").as_str().into());
-    let mut entry =
-        vec![("version", Value::Number(commit.version as f64)), ("time", time), ("tool", commit.tool.as_str().into())];
-    if commit.private.is_empty() && commit.patch.iter().all(|operation| shows(&operation)) {
-        entry.push(("arguments", commit.arguments.clone()));
+/// A commit, as one viewer may see it.
+pub struct HistoryEntry {
+    /// What the history resource lists.
+    pub shown: Value,
+    /// The version that it made.
+    pub version: u64,
+    /// The first version of the step that an undo of it takes back: its own, unless it goes on with a run of typing.
+    pub step: u64,
+    /// The version that it takes back.
+    pub undoes: Option<u64>,
+    /// Whether the viewer may undo it from the panel's page.
+    pub may_undo: bool,
+}
+
+impl HistoryEntry {
+    /// A key is hidden if it was private then, or is private or undeclared now.
+    fn new(program: &Program, commit: &Commit, viewer: &Caller) -> Self {
+        let shows = |operation: &&Operation| {
+            program.shows(&operation.key()) && !commit.private.iter().any(|key| **key == *operation.key())
+        };
+        let time = jiff::Timestamp::from_millisecond(commit.time as i64)
+            .map_or(Value::Null, |time| format!("{time:.3}").as_str().into());
+        let number = |version: u64| Value::Number(version as f64);
+        let members = [
+            ("version", Some(number(commit.version))),
+            ("time", Some(time)),
+            ("tool", Some(commit.tool.as_str().into())),
+            ("arguments", shows_arguments(program, commit, viewer).then(|| commit.arguments.clone())),
+            ("caller", shown_caller(program, commit, viewer).map(Value::from)),
+            ("patch", Some(commit.patch.iter().filter(shows).map(|own| program.as_seen(own).to_value()).collect())),
+            ("undoes", commit.undoes.map(number)),
+        ];
+        Self {
+            shown: members.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+            version: commit.version,
+            step: commit.step(),
+            undoes: commit.undoes,
+            may_undo: program.panel.undo
+                && super::undo::check_allowed(program, commit, viewer, UndoScope::Shared).is_ok(),
+        }
     }
-    entry.push(("caller", commit.caller.as_str().into()));
-    entry.push((
-        "patch",
-        commit.patch.iter().filter(shows).map(|operation| program.as_seen(operation).to_value()).collect(),
-    ));
-    entry.extend(commit.undoes.map(|version| ("undoes", Value::Number(version as f64))));
-    entry.into_iter().collect()
+}
+
+fn touches_hidden_key(program: &Program, commit: &Commit) -> bool {
+    !commit.private.is_empty() || commit.patch.iter().any(|operation| !program.shows(&operation.key()))
+}
+
+fn shows_arguments(program: &Program, commit: &Commit, viewer: &Caller) -> bool {
+    viewer.oversees(&commit.caller) && !touches_hidden_key(program, commit)
+}
+
+/// Who changed a private key is not for other callers to know.
+pub fn shown_caller<'c>(program: &Program, commit: &'c Commit, viewer: &Caller) -> Option<&'c str> {
+    (viewer.oversees(&commit.caller) || !touches_hidden_key(program, commit)).then_some(&commit.caller)
 }

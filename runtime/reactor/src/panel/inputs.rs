@@ -5,15 +5,15 @@ use std::sync::Arc;
 use nexus_nxml::{PropValue, Root};
 use serde_json::Value as Json;
 
+use super::Panel;
 use super::controls::{keys_behind, private_sources};
 use super::transaction::Transaction;
 use super::turn::{Turn, check_basis};
-use super::{Panel, runtime_caller};
 use crate::locks::Claim;
-use crate::program::{Key, Name};
+use crate::program::{Key, Name, Violation};
 use crate::run::Draft;
 use crate::view::controls::Route;
-use crate::view::fields::{Field, may_bind};
+use crate::view::fields::{Field, may_bind, refusal};
 use crate::view::pass::Pass;
 use crate::view::{Address, Audience, LocalChange, Memo, Operated, Viewpoint, places};
 use crate::{CallError, Caller, Cause, Limits, Outcome, Program, Value, pointer, shorten};
@@ -59,7 +59,9 @@ impl<'p> Entered<'p> {
         if value.size() > limits.value_bytes || (matches!(name, Name::Local(_)) && whole.size() > limits.value_bytes) {
             return Err(limits.too_large("the value"));
         }
-        key.check(&whole).map_err(|reason| CallError::State(format!("{reason}; enter a value that fits").into()))?;
+        key.check_by(&whole, limits.deadline(None)).map_err(|Violation { reason, rule, .. }| {
+            CallError::State(refusal(format!("{reason}; enter a value that fits"), rule))
+        })?;
         Ok(Self { pointer: field.pointer.clone(), value, name, key, whole })
     }
 }
@@ -73,7 +75,8 @@ impl Panel {
         if_version: Option<u64>,
         caller: &Caller,
     ) -> Result<Outcome, CallError> {
-        let (_queued, program, viewpoint) = (self.join_queue()?, self.program(), Viewpoint::new(Audience::Agent));
+        let (_queued, program) = (self.join_queue()?, self.program());
+        let viewpoint = Viewpoint::new(Audience::Agent, caller.clone());
         let refusal = || {
             let (pointer, id) = (shorten(pointer, 200), program.id());
             CallError::PermissionDenied(format!(
@@ -90,31 +93,35 @@ impl Panel {
         let turn = self.control_turn(&program, claim, TOOL, caller).await?;
         check_basis(&program, [key].into_iter(), if_version, &turn.basis.snapshot)?;
 
-        let (runtime, state) = (runtime_caller(), Draft::of(turn.basis.snapshot.clone()));
-        let mut pass = Pass::new(self.context(&program, &runtime, true), state, &viewpoint, Memo::default());
+        let state = Draft::of(turn.basis.snapshot.clone());
+        let mut pass = Pass::new(self.context(&program, caller, true), state, &viewpoint, Memo::default());
         let field = pass.field_for(view, pointer).await.ok_or_else(refusal);
         let entered = field.and_then(|field| Entered::new(&program, &pass.state, field, value, self.limits()));
         pass.finish().await;
         match entered {
-            Ok(entered) => self.store(&program, entered, Vec::new(), turn, caller).await,
+            Ok(entered) => self.store(&program, entered, Vec::new(), None, turn, caller).await,
             Err(error) => Err(turn.refuse(error).await),
         }
     }
 
-    /// Gives the control at `address` the value that a person entered.
+    /// Gives the control at `address` the value that a person entered. `continues` is the first version that the same
+    /// run of typing made.
     pub async fn enter_value(
         &self,
         viewpoint: &Viewpoint,
         address: &Address,
         value: &Json,
-        caller: &Caller,
+        continues: Option<u64>,
     ) -> Result<Operated, CallError> {
-        let (_queued, program) = (self.join_queue()?, self.program());
+        let (_queued, program, caller) = (self.join_queue()?, self.program(), &viewpoint.viewer);
         let route = Route::to(&program, address)?;
         let writes = match route.control.place("bind").map(|place| &place.root) {
             Some(Root::Key(name)) => Vec::from_iter(program.key(name).map(|key| key.name.clone())),
             _ => keys_behind(&program, route.around.iter().filter_map(|(component, _)| component.binding("items"))),
         };
+        if viewpoint.is_read_only && !writes.is_empty() {
+            return Err(crate::view::read_only());
+        }
         // What is typed into a local key waits for nobody.
         let (claim, typist) = if writes.is_empty() {
             (Claim::new(Vec::new(), writes), caller.clone().unordered())
@@ -128,8 +135,9 @@ impl Panel {
                 Ok(Operated { locals, renamed, ..Operated::default() })
             }
             Ok((entered, renamed)) => {
-                self.store(&program, entered, private_sources(&program, &route), turn, caller).await?;
-                Ok(Operated { renamed, ..Operated::default() })
+                let (private, before) = (private_sources(&program, &route), turn.basis.snapshot.version);
+                let Outcome { version, .. } = self.store(&program, entered, private, continues, turn, caller).await?;
+                Ok(Operated { renamed, committed: (version > before).then_some(version), ..Operated::default() })
             }
             Err(error) => Err(turn.refuse(error).await),
         }
@@ -145,8 +153,8 @@ impl Panel {
         address: &Address,
         value: &Json,
     ) -> Result<(Entered<'p>, Vec<(String, String)>), CallError> {
-        let (caller, mut state) = (runtime_caller(), Draft::of(turn.basis.snapshot.clone()));
-        let context = self.context(program, &caller, true);
+        let (context, mut state) =
+            (self.context(program, &viewpoint.viewer, true), Draft::of(turn.basis.snapshot.clone()));
         let mut pass = Pass::new(context, state.clone(), viewpoint, Memo::default());
         let field = pass.field_at(route, address).await?;
         let entered = Entered::new(program, &pass.state, field, value, self.limits())?;
@@ -192,6 +200,7 @@ impl Panel {
         program: &Program,
         entered: Entered<'_>,
         private: Vec<Arc<str>>,
+        continues: Option<u64>,
         turn: Turn<'_>,
         caller: &Caller,
     ) -> Result<Outcome, CallError> {
@@ -199,6 +208,7 @@ impl Panel {
         let arguments = Value::from_iter([("pointer", entered.pointer.as_str().into()), ("value", entered.value)]);
         let mut transaction = Transaction::new(program, &basis.snapshot, Cause::Call, TOOL, caller, arguments);
         (transaction.entry.commit.private, transaction.entry.commit.is_of_control) = (private, true);
+        transaction.entry.commit.continues = continues;
         transaction.set(&entered.key.name, Some(entered.whole))?;
         let staged = self.stage(transaction.finish(), &basis, share)?;
         drop(ticket);

@@ -8,6 +8,7 @@ mod edits;
 mod history;
 mod inputs;
 mod instances;
+mod migration;
 mod prepare;
 mod reads;
 mod replay;
@@ -31,8 +32,10 @@ use crate::run::{Context, Stage};
 use crate::{Caller, InstanceId, Program, Runtime, Store};
 pub use activity::LoggedLine;
 pub use changes::{Change, Changes};
+pub use history::HistoryEntry;
 pub use replay::{Replayed, StateEffects};
 pub use testing::run_test;
+pub use transfer::KeyVersions;
 pub use undo::UndoScope;
 
 /// Each running call has an instance of the engine, which a long queue of sleepers must not multiply without end.
@@ -160,7 +163,7 @@ impl Panel {
 
 /// The caller of what the runtime does by itself.
 fn runtime_caller() -> Caller {
-    Caller::new("nexus")
+    Caller::of_runtime("nexus")
 }
 
 /// Handles are equal if they share one panel.

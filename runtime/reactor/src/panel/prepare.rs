@@ -6,48 +6,22 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
+use super::migration::{is_behind, mismatches};
 use super::transaction::{Prepared, Transaction};
 use super::{Panel, runtime_caller};
 use crate::ledger::{Basis, Share};
 use crate::run::{Unit, run};
 use crate::{CallError, Cause, Program, Snapshot, Value};
 
-/// How one key's stored value differs from its declaration.
-struct Mismatch<'a> {
-    key: usize,
-    /// The other name under which the value is stored, if any.
-    from: Option<&'a str>,
-    value: &'a Value,
-    /// Why the value does not fit, if it does not.
-    misfit: Option<String>,
-}
-
-fn mismatches<'a>(program: &'a Program, snapshot: &'a Snapshot) -> impl Iterator<Item = Mismatch<'a>> {
-    program.keys.iter().zip(&program.panel.state).enumerate().filter_map(|(index, (key, declared))| {
-        let (from, value) = match snapshot.values.get(&key.name) {
-            Some(value) => (None, value),
-            None => {
-                // Taking back an edit that renamed a key renames it back.
-                let heir =
-                    snapshot.renamed.get(&key.name).map(|heir| &**heir).filter(|heir| program.name(heir).is_none());
-                declared
-                    .was
-                    .as_deref()
-                    .into_iter()
-                    .chain(heir)
-                    .find_map(|from| Some((Some(from), snapshot.values.get(from)?)))?
-            }
-        };
-        let misfit = key.check(value).err();
-        (from.is_some() || misfit.is_some()).then_some(Mismatch { key: index, from, value, misfit })
-    })
-}
-
 impl Panel {
     /// Reads the stored state, and checks that the program can use it or convert it. Nothing is committed.
     pub async fn verify(&self) -> Result<(), CallError> {
         self.0.ledger.refresh().await?;
-        self.migration(&self.program(), &self.0.ledger.durable()).await.map(drop)
+        let (program, stored) = (self.program(), self.0.ledger.durable());
+        if program.panel.is_per_caller && !stored.values.is_empty() {
+            program.hides_other_scope.store(true, Ordering::Relaxed);
+        }
+        self.migration(&program, &stored).await.map(drop)
     }
 
     /// Commits the migration and the mount, if they are due, and gives the latest durable state.
@@ -76,7 +50,8 @@ impl Panel {
         if !is_due {
             self.note_migrated(program);
         }
-        is_due
+        // Versions only rise, so what an older process stores later can be converted without any back and forth.
+        is_due || (is_behind(program, snapshot) && self.0.problems.lock().migration.is_none())
     }
 
     pub(super) fn note_migrated(&self, program: &Program) {
@@ -147,9 +122,7 @@ impl Panel {
             false => Some(self.migration(program, &snapshot).await?),
         };
         let mut rehearsed = (*snapshot).clone();
-        for (key, value) in prepared.into_iter().flat_map(|prepared| prepared.entry.changes) {
-            rehearsed.set(&key, value);
-        }
+        prepared.into_iter().for_each(|prepared| prepared.entry.rehearse(&mut rehearsed));
         Ok(Basis { snapshot: Arc::new(rehearsed), fate })
     }
 
@@ -164,75 +137,6 @@ impl Panel {
         }
         Ok(transaction.finish())
     }
-
-    /// The change that makes `snapshot` fit `program`. It is empty if it fits already.
-    pub(super) async fn migration(&self, program: &Program, snapshot: &Arc<Snapshot>) -> Result<Prepared, CallError> {
-        let caller = runtime_caller();
-        let mut transaction = Transaction::new(program, snapshot, Cause::Migration, "migrate", &caller, no_arguments());
-        for Mismatch { key, from, value, misfit } in mismatches(program, snapshot).collect::<Vec<_>>() {
-            let name = &program.keys[key].name;
-            let value = match misfit {
-                None => value.clone(),
-                Some(reason) if program.panel.state[key].migrate.is_none() => return Err(misfit_error(&reason)),
-                Some(_) => self.convert(program, key, value, snapshot).await?,
-            };
-            if let Some(former) = from {
-                transaction.set(former, None)?;
-                transaction.entry.commit.renames.insert(former.into(), name.clone());
-            }
-            transaction
-                .set(name, Some(value))
-                .map_err(|error| CallError::State(format!("the result of `migrate` does not fit: {error}").into()))?;
-        }
-        Ok(transaction.finish())
-    }
-
-    async fn convert(
-        &self,
-        program: &Program,
-        key: usize,
-        old: &Value,
-        snapshot: &Arc<Snapshot>,
-    ) -> Result<Value, CallError> {
-        let (caller, name, arguments) =
-            (runtime_caller(), &program.keys[key].name, Value::from_iter([("$old", old.clone())]));
-        let converted = Box::pin(run(
-            self.context(program, &caller, true),
-            Unit::Migration(key),
-            name,
-            snapshot.clone(),
-            &arguments,
-            None,
-        ))
-        .await;
-        let reason = match converted.map(|finished| finished.value) {
-            Ok(Some(value)) => return Ok(value),
-            // Taking this for null would lose the stored value to a slip.
-            Ok(None) => "it gave undefined".into(),
-            Err(error) if program.keys[key].is_private => error.code().into(),
-            Err(error) => error.to_string(),
-        };
-        Err(CallError::State(
-            format!("`migrate` failed on the stored value of `{name}`, which is unchanged: {reason}").into(),
-        ))
-    }
-}
-
-fn misfit_error(reason: &str) -> CallError {
-    let way_out =
-        "restore its declaration, convert it with migrate=\"...\" on its <State>, or export the state and reset it";
-    CallError::State(format!("a stored value no longer fits: {reason}; {way_out}").into())
-}
-
-/// The keys whose stored values a program that is running cannot use, and why.
-pub fn misfits<'a>(program: &'a Program, snapshot: &'a Snapshot) -> impl Iterator<Item = (&'a str, CallError)> {
-    mismatches(program, snapshot).map(|Mismatch { key, from, misfit, .. }| {
-        let name = &*program.keys[key].name;
-        let reason = misfit.unwrap_or_else(|| format!("`{name}` is now stored as `{}`", from.unwrap_or_default()));
-        let message =
-            format!("{reason}, since another version of the panel changed it; try again once this one is reloaded");
-        (name, CallError::State(message.into()))
-    })
 }
 
 pub fn no_arguments() -> Value {

@@ -2,12 +2,12 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Panel, prepare, runtime_caller};
+use super::{Panel, migration};
 use crate::run::{Draft, compute};
 use crate::view::pass::Pass;
 use crate::view::render::Renderer;
 use crate::view::{Memo, Rendering, Viewpoint};
-use crate::{CallError, Program, Snapshot, Value};
+use crate::{CallError, Caller, Program, Snapshot, Value};
 
 impl Panel {
     /// The version, and the declared keys that are not private.
@@ -16,17 +16,26 @@ impl Panel {
         Ok((snapshot.version, program.shown_state(&snapshot)))
     }
 
-    /// The version, and the computed values. One that fails is `null`.
-    pub async fn computed(&self) -> Result<(u64, Value), CallError> {
+    /// The version, and the computed values as they are for this viewer. One that fails is `null`.
+    pub async fn computed(&self, viewer: &Caller) -> Result<(u64, Value), CallError> {
         let (program, snapshot) = self.ready().await?;
-        Ok((snapshot.version, self.compute_all(&program, &snapshot).await.0))
+        let all = self.compute_all(&program, &snapshot, viewer).await;
+        Ok((snapshot.version, all.into_iter().map(|(name, value)| (name, value.unwrap_or_default())).collect()))
+    }
+
+    /// Each computed value by name, or why it has none.
+    pub async fn computed_results(&self, viewer: &Caller) -> Result<Vec<(String, Result<Value, String>)>, CallError> {
+        let (program, snapshot) = self.ready().await?;
+        Ok(self.compute_all(&program, &snapshot, viewer).await)
     }
 
     /// The version, and a description of the panel: its attributes, keys, tools and problems.
-    pub async fn meta(&self) -> Result<(u64, Value), CallError> {
+    pub async fn meta(&self, viewer: &Caller) -> Result<(u64, Value), CallError> {
         let (program, snapshot) = self.ready().await?;
-        let mut problems = self.problems(&program, &snapshot);
-        problems.extend(self.compute_all(&program, &snapshot).await.1);
+        let mut problems = [self.problems(&program, &snapshot), migration::notices(&program, &snapshot)].concat();
+        for (name, value) in self.compute_all(&program, &snapshot, viewer).await {
+            problems.extend(value.err().map(|reason| format!("the computed value `{name}` failed: {reason}")));
+        }
 
         let panel = &program.panel;
         let state = panel.state.iter().map(|state| {
@@ -48,9 +57,10 @@ impl Panel {
 
     /// The view, with the writes of calls that are waiting. `memo` saves the next rendering from this viewpoint its work.
     pub async fn view(&self, viewpoint: &Viewpoint, memo: &mut Memo) -> Result<Rendering, CallError> {
-        let ((program, snapshot), caller) = (self.ready().await?, runtime_caller());
+        let (program, snapshot) = self.ready().await?;
         let (state, busy) = self.0.activity.laid_over(&program, snapshot.clone());
-        let mut pass = Pass::new(self.context(&program, &caller, true), state, viewpoint, std::mem::take(memo));
+        let mut pass =
+            Pass::new(self.context(&program, &viewpoint.viewer, true), state, viewpoint, std::mem::take(memo));
         let root = Renderer::render(&mut pass).await;
         let (problems, expires) =
             ([self.problems(&program, &snapshot), std::mem::take(&mut pass.problems)].concat(), pass.expires);
@@ -61,31 +71,35 @@ impl Panel {
     fn problems(&self, program: &Program, snapshot: &Snapshot) -> Vec<String> {
         let known = self.0.problems.lock().clone();
         let mut problems: Vec<String> = known.edit.into_iter().chain(known.mount).collect();
-        let misfits = prepare::misfits(program, snapshot).map(|(_, error)| error.to_string()).collect::<Vec<_>>();
+        let misfits = migration::misfits(program, snapshot).map(|(_, error)| error.to_string()).collect::<Vec<_>>();
         problems.extend(known.migration.filter(|_| !misfits.is_empty()).into_iter().chain(misfits));
         problems.extend(known.timers.into_values());
         problems
     }
 
-    /// The values, and why some are missing.
-    async fn compute_all(&self, program: &Program, snapshot: &std::sync::Arc<Snapshot>) -> (Value, Vec<String>) {
-        let (caller, draft) = (runtime_caller(), Draft::of(snapshot.clone()));
-        let (mut values, mut problems, mut bytes_left) = (Vec::new(), Vec::new(), self.0.runtime.limits.state_bytes);
+    async fn compute_all(
+        &self,
+        program: &Program,
+        snapshot: &std::sync::Arc<Snapshot>,
+        viewer: &Caller,
+    ) -> Vec<(String, Result<Value, String>)> {
+        let (draft, mut values, mut bytes_left) = (Draft::of(snapshot.clone()), Vec::new(), self.limits().state_bytes);
         for (index, computed) in program.panel.computed.iter().enumerate() {
-            let evaluation = compute(self.context(program, &caller, true), &draft, index, &[]).await;
+            let evaluation = compute(self.context(program, viewer, true), &draft, index, &[]).await;
             let value = match evaluation.result.clone().map(Option::unwrap_or_default) {
                 Ok(value) if value.size() > bytes_left => {
                     Err("together, the computed values are over `state_bytes`".into())
                 }
                 other => other.map_err(|error| error.to_string()),
             };
-            problems.extend(
-                value.as_ref().err().map(|reason| format!("the computed value `{}` failed: {reason}", computed.name)),
-            );
-            let value = value.unwrap_or_default();
-            bytes_left = bytes_left.saturating_sub(value.size());
-            values.push((&computed.name, value));
+            bytes_left = bytes_left.saturating_sub(value.as_ref().map_or(0, Value::size));
+            values.push((computed.name.clone(), value));
         }
-        (values.into_iter().collect(), problems)
+        values
+    }
+
+    /// What the stored state says of the program's keys that its author may not have meant.
+    pub fn notices(&self) -> Vec<String> {
+        migration::notices(&self.program(), &self.0.ledger.durable())
     }
 }

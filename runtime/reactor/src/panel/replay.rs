@@ -37,6 +37,9 @@ pub struct StateEffects {
     pub renamed: BTreeMap<Arc<str>, Arc<str>>,
     /// These are converted by `migrate`.
     pub migrated: Vec<String>,
+    /// What the panel would then list among its problems.
+    #[serde(skip)]
+    pub notices: Vec<String>,
 }
 
 impl StateEffects {
@@ -61,19 +64,26 @@ impl Panel {
     pub async fn state_effects(&self, new: &Program) -> Result<StateEffects, CallError> {
         self.0.ledger.refresh().await?;
         let (stored, mut effects) = (self.0.ledger.durable(), StateEffects::between(Some(&self.program()), new));
-        let changes = self.migration(new, &stored).await?.entry.changes;
-        let is_converted =
-            |value: &Value| !stored.values.iter().any(|(name, old)| old == value && effects.renamed.contains_key(name));
-        effects.migrated = changes
+        let migration = self.migration(new, &stored).await?.entry;
+        let is_only_renamed = |name: &Arc<str>, value: &Value| {
+            let mut renames = migration.commit.renames.iter().filter(|(_, heir)| *heir == name);
+            renames.any(|(old, _)| {
+                stored.values.get(old) == Some(value)
+                    && new.key(name).is_some_and(|key| key.version.number == stored.key_version(old).number)
+            })
+        };
+        let converted = migration
+            .changes
             .iter()
-            .filter(|(_, value)| value.as_ref().is_some_and(is_converted))
-            .map(|(name, _)| name.to_string())
-            .collect();
+            .filter(|(name, value)| value.as_ref().is_some_and(|own| !is_only_renamed(name, own)));
+        effects.migrated = converted.map(|(name, _)| name.to_string()).collect();
+        effects.notices = super::migration::notices(new, &stored);
         Ok(effects)
     }
 
     /// Runs the latest calls again on `new`, each from the state, clock, seed and extension results that it had.
-    pub async fn replay(&self, new: &Program) -> Result<Replayed, CallError> {
+    /// Of a call that `viewer` may not look into, it says only that it differs.
+    pub async fn replay(&self, new: &Program, viewer: &Caller) -> Result<Replayed, CallError> {
         self.0.ledger.refresh().await?;
         let (mut after, mut replayed) = ((*self.0.ledger.durable()).clone(), Replayed::default());
         let mut history = self.history_from(after.version);
@@ -89,7 +99,10 @@ impl Panel {
                 let difference = self.compare(new, &commit, &before, after).await.unwrap_or_else(|error| {
                     Some(json!({ "error": if commit.private.is_empty() { format!("{}: {error}", error.code()) } else { error.code().into() } }))
                 });
-                replayed.different.extend(difference.map(|difference| described(new, &commit, difference)));
+                replayed.different.extend(difference.map(|difference| match viewer.oversees(&commit.caller) {
+                    true => described(new, &commit, difference),
+                    false => json!({ "version": commit.version, "tool": commit.tool }),
+                }));
             }
             after = before;
         }

@@ -15,7 +15,7 @@ use crate::run::{Context, Draft, Stage, Tester, Unit, compute, run};
 use crate::{CallError, CallOptions, Caller, Cause, LogLine, Program, Runtime, Store, Value, not_found};
 
 /// Gives a panel's view as text.
-pub type ViewText = dyn for<'a> Fn(&'a Panel) -> BoxFuture<'a, Result<Value, CallError>> + Sync;
+pub type ViewText = dyn for<'a> Fn(&'a Panel, Caller) -> BoxFuture<'a, Result<Value, CallError>> + Sync;
 
 struct Bench<'a> {
     root: &'a Panel,
@@ -62,7 +62,7 @@ impl Tester for Bench<'_> {
                 "get" => self.get(name).await.map(|value| value.iter().map(Value::to_json).collect()),
                 "set" => self.set(name, given).await.map(|()| true.into()),
                 "keys" => Ok(panel.program().keys.iter().map(|key| &*key.name).collect()),
-                "view" => (self.view_text)(panel).await.map(|text| text.to_json()),
+                "view" => (self.view_text)(panel, self.caller()).await.map(|text| text.to_json()),
                 verb => return self.fake(verb, &request[1], given),
             };
             answer.map_err(|error| error.to_string())
@@ -79,6 +79,10 @@ fn explained(mut error: CallError) -> Json {
 }
 
 impl Bench<'_> {
+    fn caller(&self) -> Caller {
+        self.calling.lock().0.clone()
+    }
+
     /// The state that the test's next calls work on.
     fn panel(&self) -> Panel {
         match self.root.program().panel.is_per_caller {
@@ -89,7 +93,7 @@ impl Bench<'_> {
 
     async fn get(&self, name: &str) -> Result<Option<Value>, CallError> {
         let panel = self.panel();
-        let ((program, snapshot), caller) = (panel.ready().await?, runtime_caller());
+        let ((program, snapshot), caller) = (panel.ready().await?, self.caller());
         match program.name(name) {
             Some(Name::Key(index)) => Ok(Some(program.keys[index].value_in(&snapshot).clone())),
             Some(Name::Computed(index)) => {

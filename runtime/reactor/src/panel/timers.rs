@@ -48,7 +48,7 @@ impl Panel {
     async fn run_timer(&self, program: Arc<Program>, index: usize, stop: watch::Receiver<()>) {
         let timer = &program.panel.timers[index];
         let (tool, interval) = (&program.panel.tools[timer.tool].name, timer.interval.as_millis() as u64);
-        let (caller, options) = (Caller::new("timer").unordered(), CallOptions::default());
+        let (caller, options) = (Caller::of_runtime("timer").unordered(), CallOptions::default());
         let (mut outdated, mut lease) = (pin!(self.outdated(&program, stop)), None);
         loop {
             let next_beat = async {

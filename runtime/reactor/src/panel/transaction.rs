@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Panel;
+use super::{Panel, migration};
 use crate::ledger::{Basis, Entry, Fate, Share, Signals};
 use crate::locks::{Claim, Ticket};
 use crate::patch::Diff;
 use crate::run::Finished;
-use crate::{CallError, Caller, Cause, Commit, Outcome, Program, Snapshot, Value};
+use crate::{CallError, Caller, Cause, Commit, KeyVersion, Outcome, Program, Snapshot, Value};
 
 const MAX_RECORDED_BYTES: usize = 1024;
 
@@ -17,6 +17,8 @@ pub struct Transaction<'a> {
     program: &'a Program,
     base: &'a Snapshot,
     diff: Diff,
+    /// When the checks against schemas must be over. Without it, each may take as long as any call may.
+    pub deadline: Option<Instant>,
     pub entry: Entry,
     pub outcome: Outcome,
 }
@@ -33,44 +35,78 @@ impl<'a> Transaction<'a> {
         let (tool, caller, source) = (tool.into(), caller.name().into(), program.hash.clone());
         let commit = Commit { cause, tool, caller, source, arguments, ..Commit::default() };
         let entry = Entry { changes: Vec::new(), commit, mounted: None, receipt: None, signals: Signals::default() };
-        Self { program, base, diff: Diff::default(), entry, outcome: Outcome::default() }
+        Self { program, base, diff: Diff::default(), deadline: None, entry, outcome: Outcome::default() }
     }
 
     /// Gives a key a value, which must fit it if it is declared. Without a value, the key is no longer stored.
     pub fn set(&mut self, name: &str, value: Option<Value>) -> Result<(), CallError> {
-        let (key, commit) = (self.program.key(name), &mut self.entry.commit);
+        let stored = self.base.values.contains_key(name).then(|| self.base.key_version(name));
+        let version = match (self.program.key(name), stored) {
+            // Another process may run another version of the panel, whose values mean something else.
+            (Some(key), Some(stored)) if stored.number != key.version.number => {
+                return Err(migration::changed_elsewhere(&migration::other_version(key, stored.number)));
+            }
+            (_, Some(stored)) => stored,
+            (key, None) => key.map(|key| key.version.clone()).unwrap_or_default(),
+        };
+        self.put(name, value.map(|value| (value, version)))
+    }
+
+    /// The same for a value that may be of another version than the one that is stored.
+    pub fn put(&mut self, name: &str, versioned: Option<(Value, KeyVersion)>) -> Result<(), CallError> {
+        let ((value, version), key) = (versioned.unzip(), self.program.key(name));
         if let (Some(key), Some(value)) = (key, &value) {
-            key.check(value).map_err(|reason| {
-                CallError::State(format!("{reason}; store a value that fits, or change its <State>").into())
+            let deadline = self.deadline.unwrap_or_else(|| key.deadline());
+            key.check_by(value, deadline).map_err(|violation| {
+                let message = format!("{}; store a value that fits, or change its <State>", violation.reason);
+                CallError::State(message.into()).or_timeout(deadline)
             })?;
         }
-        if key.is_some_and(|key| key.is_private) {
-            commit.private.push(name.into());
-        }
-        let stored = self.base.values.get(name);
+        self.hide_if_private(name);
+        let (stored, commit) = (self.base.values.get(name), &mut self.entry.commit);
         // A handler changes the default that it saw. State that is put in place is stored as it is, default or not.
         let builds_on_default =
             stored.is_none() && value.is_some() && matches!(commit.cause, Cause::Call | Cause::Mount);
         let default = key.map(|key| &key.default).filter(|_| builds_on_default);
         commit.defaults.extend(default.map(|default| (name.into(), default.clone())));
+        let (before, after) = (self.base.key_version(name), version.unwrap_or_default());
+        let is_new = builds_on_default || before != after;
+        commit.key_versions.extend((before != after).then(|| (name.into(), (before, after))));
         let operations = self.diff.len();
         self.diff.key(name, stored.or(default), value.as_ref());
         if self.diff.len() > operations {
             self.entry.changes.push((name.into(), value));
+        } else if let Some(value) = value.filter(|_| is_new) {
+            self.rewrite(name, value);
         }
         Ok(())
+    }
+
+    /// Stores a key again with the value that it has, so that there is a commit.
+    pub fn rewrite(&mut self, name: &str, value: Value) {
+        self.diff.rewrite(name, &value);
+        self.entry.changes.push((name.into(), Some(value)));
+    }
+
+    fn hide_if_private(&mut self, name: &str) {
+        if self.program.key(name).is_some_and(|key| key.is_private) {
+            self.entry.commit.private.push(name.into());
+        }
     }
 
     /// Makes the stored keys exactly these.
     pub fn set_all(&mut self, target: &Snapshot) -> Result<(), CallError> {
         let mut removed = self.base.values.keys().filter(|name| !target.values.contains_key(*name));
-        removed.try_for_each(|name| self.set(name, None))?;
-        target.values.iter().try_for_each(|(name, value)| self.set(name, Some(value.clone())))
+        removed.try_for_each(|name| self.put(name, None))?;
+        target
+            .values
+            .iter()
+            .try_for_each(|(name, value)| self.put(name, Some((value.clone(), target.key_version(name)))))
     }
 
     /// Takes over what a handler did.
     pub fn absorb(&mut self, finished: Finished) -> Result<(), CallError> {
-        let Finished { value, writes, content, signals, logs, warnings, inputs } = finished;
+        let Finished { value, writes, assigned, content, signals, logs, warnings, inputs } = finished;
         (self.outcome.logs, self.entry.commit.inputs) = (logs, inputs);
         self.outcome.warnings.extend(warnings);
         self.outcome.value = value.as_ref().map(Value::to_json);
@@ -78,11 +114,15 @@ impl<'a> Transaction<'a> {
             (content, Vec::from_iter(value.filter(|_| !writes.is_empty()).map(recorded)));
         self.outcome.events = signals.events.clone();
         self.entry.signals = signals;
-        let program = self.program;
-        writes
-            .into_iter()
-            .try_for_each(|(key, value)| self.set(&program.keys[key].name, Some(value)))
-            .map_err(|error| self.failed(error))
+        for (index, value) in writes {
+            let key = &self.program.keys[index];
+            if assigned.contains(&index) || value != *key.value_in(self.base) {
+                self.set(&key.name, Some(value)).map_err(|error| self.failed(error))?;
+            } else {
+                self.hide_if_private(&key.name);
+            }
+        }
+        Ok(())
     }
 
     fn failed(&self, mut error: CallError) -> CallError {
@@ -92,7 +132,7 @@ impl<'a> Transaction<'a> {
     }
 
     pub fn finish(self) -> Prepared {
-        let Self { program, diff, mut entry, mut outcome, base } = self;
+        let Self { program, diff, mut entry, mut outcome, base, .. } = self;
         (entry.commit.patch, entry.commit.inverse) = diff.finish();
         entry.commit.time = crate::now_ms();
         outcome.version = base.version;
@@ -100,8 +140,9 @@ impl<'a> Transaction<'a> {
         let reads_the_same = |name: &str, value: &Option<Value>| {
             program.key(name).is_some_and(|key| key.value_in(base) == value.as_ref().unwrap_or(&key.default))
         };
-        let is_plain = matches!(entry.commit.cause, Cause::Call | Cause::Mount);
-        let changed = entry.changes.iter().filter(|(name, value)| is_plain || !reads_the_same(name, value));
+        // Where a handler changed a stored value, the diff has compared the two already.
+        let is_compared = |name: &str| entry.commit.cause == Cause::Call && base.values.contains_key(name);
+        let changed = entry.changes.iter().filter(|(name, value)| is_compared(name) || !reads_the_same(name, value));
         outcome.changed = changed.map(|(name, _)| name.to_string()).collect();
         outcome.changed.sort();
         let shows = |key: &str| program.shows(key) && outcome.changed.iter().any(|changed| changed == key);

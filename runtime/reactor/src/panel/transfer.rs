@@ -5,24 +5,37 @@ use std::sync::Arc;
 
 use super::Panel;
 use super::prepare::no_arguments;
-use super::transaction::Transaction;
+use super::transaction::{Exclusive, Transaction};
+use crate::ledger::{Basis, Share};
 use crate::run::{Unit, run};
-use crate::{CallError, Caller, Cause, Outcome, Program, Snapshot, Value};
+use crate::{CallError, Caller, Cause, KeyVersion, Outcome, Program, Snapshot, Value};
+
+/// The `version` of each key that has one above 1.
+pub type KeyVersions = BTreeMap<Arc<str>, u32>;
 
 impl Panel {
-    /// The version and every key, private and hidden ones too, as they are stored. Nothing is mounted or migrated.
-    pub async fn export(&self) -> Result<(u64, Value), CallError> {
+    /// The panel's version and every key, private and hidden ones too, as they are stored. Nothing is mounted or migrated.
+    pub async fn export(&self) -> Result<(u64, Value, KeyVersions), CallError> {
         self.0.ledger.refresh().await?;
         let (program, snapshot) = (self.program(), self.0.ledger.durable());
         // A default must not stand in for a value that is stored under another name.
-        let elsewhere: Vec<&str> = super::prepare::misfits(&program, &snapshot).map(|(name, _)| name).collect();
+        let elsewhere: Vec<&str> = super::migration::misfits(&program, &snapshot).map(|(name, _)| name).collect();
         let declared = program.keys.iter().filter(|key| !elsewhere.contains(&&*key.name));
-        let keys = declared.map(|key| (&key.name, &key.default)).chain(&snapshot.values);
-        Ok((snapshot.version, keys.map(|(name, value)| (name, value.clone())).collect()))
+        let keys = declared.clone().map(|key| (&key.name, &key.default)).chain(&snapshot.values);
+        let stored = snapshot.values.keys().map(|name| (name.clone(), snapshot.key_version(name).number));
+        let mut versions: KeyVersions =
+            declared.map(|key| (key.name.clone(), key.version.number)).chain(stored).collect();
+        versions.retain(|_, version| *version > 1);
+        Ok((snapshot.version, keys.map(|(name, value)| (name, value.clone())).collect(), versions))
     }
 
     /// Makes the state these keys, renamed and converted as the program says. If any does not fit, nothing changes.
-    pub async fn import(&self, values: BTreeMap<Arc<str>, Value>, caller: &Caller) -> Result<Outcome, CallError> {
+    pub async fn import(
+        &self,
+        values: BTreeMap<Arc<str>, Value>,
+        versions: &KeyVersions,
+        caller: &Caller,
+    ) -> Result<Outcome, CallError> {
         let limits = &self.0.runtime.limits;
         if let Some((name, _)) = values.iter().find(|(_, value)| value.depth() > limits.value_depth) {
             return Err(limits.too_deep(&format!("`{name}`")));
@@ -53,7 +66,12 @@ impl Panel {
             };
             values.get(&key.name).map_or(Ok(()), |value| key.check(value)).map_err(refuse)?;
         }
-        let imported = self.fitted(&program, Snapshot { values, ..Snapshot::default() }).await?;
+        let mut imported = Snapshot { values, ..Snapshot::default() };
+        for name in Vec::from_iter(imported.values.keys().cloned()) {
+            let migrate = program.key(&name).and_then(|key| key.version.migrate.clone());
+            imported.set_key_version(&name, &KeyVersion { number: versions.get(&name).copied().unwrap_or(1), migrate });
+        }
+        let imported = self.fitted(&program, imported).await?;
         let mut transaction =
             Transaction::new(&program, &exclusive.basis.snapshot, Cause::Import, "import", caller, no_arguments());
         transaction.outcome.warnings = warnings;
@@ -64,8 +82,22 @@ impl Panel {
 
     /// Runs `unmount`, and gives every key its default. The next use of the panel mounts it again.
     pub async fn reset(&self, caller: &Caller) -> Result<Outcome, CallError> {
-        let exclusive = self.exclusive("reset", caller).await?;
-        let (program, now, arguments) = (self.program(), &exclusive.basis.snapshot, no_arguments());
+        let Exclusive { _ticket, share, basis } = self.exclusive("reset", caller).await?;
+        self.commit_reset(caller, &basis, share).await
+    }
+
+    /// Resets the state, and has the store forget its history and the results of its retry keys. The values are still
+    /// in the store's files until those are [compacted](crate::Store::compact).
+    pub async fn erase(&self, caller: &Caller) -> Result<Outcome, CallError> {
+        let Exclusive { _ticket, share, basis } = self.exclusive("erase", caller).await?;
+        let (ledger, _lease) = (&self.0.ledger, share.held.clone());
+        let outcome = self.commit_reset(caller, &basis, share).await?;
+        ledger.store.forget(&ledger.id, ledger.durable()).await?;
+        Ok(outcome)
+    }
+
+    async fn commit_reset(&self, caller: &Caller, basis: &Basis, share: Share) -> Result<Outcome, CallError> {
+        let (program, now, arguments) = (self.program(), &basis.snapshot, no_arguments());
         let mut transaction = Transaction::new(&program, now, Cause::Reset, "reset", caller, arguments.clone());
         if let Some(handler) = program.panel.unmount {
             match Box::pin(run(
@@ -88,17 +120,14 @@ impl Panel {
         }
         transaction.entry.mounted = Some(false);
         transaction.set_all(&Snapshot::default())?;
-        let outcome = self.stage(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await?;
+        let outcome = self.stage(transaction.finish(), basis, Some(share))?.durable().await?;
         self.update_problems(|problems| problems.mount = None);
         Ok(outcome)
     }
 
     /// State from another time or place, migrated to fit the program.
-    pub(super) async fn fitted(&self, program: &Program, snapshot: Snapshot) -> Result<Snapshot, CallError> {
-        let migration = self.migration(program, &Arc::new(snapshot.clone())).await?;
-        Ok(migration.entry.changes.into_iter().fold(snapshot, |mut snapshot, (key, value)| {
-            snapshot.set(&key, value);
-            snapshot
-        }))
+    pub(super) async fn fitted(&self, program: &Program, mut snapshot: Snapshot) -> Result<Snapshot, CallError> {
+        self.migration(program, &Arc::new(snapshot.clone())).await?.entry.rehearse(&mut snapshot);
+        Ok(snapshot)
     }
 }

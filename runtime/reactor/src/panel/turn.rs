@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use super::Panel;
-use super::prepare::misfits;
+use super::migration::misfits;
 use crate::ledger::{Basis, Share};
 use crate::locks::Ticket;
 use crate::program::Key;

@@ -1,4 +1,4 @@
-//! Takes back one commit, as a new commit, if nothing that still stands has built on it.
+//! Takes back one commit or one run of typing, as a new commit, if nothing that still stands has built on it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -6,15 +6,16 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::Panel;
+use super::history::shown_caller;
 use super::transaction::Transaction;
-use crate::{CallError, Caller, Cause, Commit, Operation, Outcome, Replay, Snapshot, Value, pointer};
+use crate::{CallError, Caller, Cause, Commit, Operation, Outcome, Program, Replay, Snapshot, Value, pointer};
 
 /// Whose commits may be undone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UndoScope {
     /// The caller's own, unless the panel turns undo off or the commit changed a private key.
     Own,
-    /// Anyone's, with the same exceptions. This is for the person at the panel's page.
+    /// Anyone's, with the same exceptions, unless the caller is authenticated. This is for the panel's page.
     Shared,
     /// Anyone's. This is for the operator.
     Anyone,
@@ -24,10 +25,29 @@ pub enum UndoScope {
 struct Later {
     version: u64,
     undoes: Option<u64>,
-    tool: String,
-    caller: String,
+    /// Its tool, and its caller if that may be told.
+    description: String,
     /// Each path, and whether something was inserted or removed there.
     places: Vec<(String, bool)>,
+}
+
+impl Later {
+    fn new(program: &Program, commit: &Commit, viewer: &Caller) -> Self {
+        let by = shown_caller(program, commit, viewer).map_or(String::new(), |caller| format!(", by {caller}"));
+        let changed = commit.patch.iter().map(|own| (own.path().into(), !matches!(own, Operation::Replace { .. })));
+        // What an earlier version of a key held, such as a row that was removed, must not come back unconverted.
+        let converted = commit.key_versions.iter().filter(|(_, (before, after))| before.number != after.number);
+        let places = changed.chain(converted.map(|(key, _)| (pointer::join("", key), false))).collect();
+        Self { version: commit.version, undoes: commit.undoes, description: format!("{}{by}", commit.tool), places }
+    }
+}
+
+/// What an undo takes back, and what stands in its way.
+#[derive(Default)]
+struct Step {
+    /// Newest first. There are several only for a run of typing, and none if it is undone already.
+    commits: Vec<Arc<Commit>>,
+    later: Vec<Later>,
 }
 
 impl Panel {
@@ -37,26 +57,33 @@ impl Panel {
         if !program.panel.undo && scope != UndoScope::Anyone {
             return Err(CallError::PermissionDenied("this panel turns undo off, with undo=\"false\"".into()));
         }
+        // A migration that is due comes first, so that what is taken back is judged against it.
+        if super::migration::is_behind(&program, &self.0.ledger.durable()) {
+            self.ready().await?;
+        }
         let exclusive = self.exclusive("undo", caller).await?;
         let (program, now) = (self.program(), &exclusive.basis.snapshot);
         let mut transaction = Transaction::new(&program, now, Cause::Undo, "nexus_undo", caller, Value::Null);
 
-        if let Some((target, later)) = self.find_target(now.version, version, caller, scope).await? {
-            let is_private =
-                |key: &str| program.is_private(key) || target.private.iter().any(|private| **private == *key);
-            if let Some(operation) =
-                target.patch.iter().find(|operation| scope != UndoScope::Anyone && is_private(&operation.key()))
-            {
-                let message = format!(
-                    "version {} changed the private key `{}`, which undo cannot change",
-                    target.version,
-                    operation.key()
-                );
-                return Err(CallError::PermissionDenied(message.into()));
+        let Step { commits, later } = self.find_step(now.version, version, caller, scope).await?;
+        if let (Some(target), Some(first)) = (commits.first(), commits.last()) {
+            let (later, mut undone) = (without_cancelled(later, first.version), (**now).clone());
+            for commit in &commits {
+                check_allowed(&program, commit, caller, scope)?;
+                undone = without(commit, &later, &undone)?;
             }
-            let undone = without(&target, &later, now)?;
-            for key in target.patch.iter().map(Operation::key).collect::<BTreeSet<_>>() {
-                transaction.set(&key, undone.values.get(&*key).cloned())?;
+            let keys: BTreeSet<_> = commits.iter().flat_map(|commit| &commit.patch).map(Operation::key).collect();
+            for key in &keys {
+                let value = undone.values.get(&**key);
+                // A call that only set a key to its default is taken back by no longer storing that.
+                let was_only_stored = value == now.values.get(&**key) && value == first.defaults.get(&**key);
+                transaction.set(key, value.filter(|_| !was_only_stored).cloned())?;
+            }
+            // A run of typing may end where it began. Only a commit can say that it is undone.
+            if transaction.entry.changes.is_empty()
+                && let Some((key, value)) = keys.first().and_then(|key| now.values.get_key_value(&**key))
+            {
+                transaction.rewrite(key, value.clone());
             }
             transaction.entry.commit.undoes = Some(target.version);
             transaction.entry.commit.arguments = Value::from(&json!({ "version": target.version }));
@@ -65,53 +92,45 @@ impl Panel {
         self.stage(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await
     }
 
-    /// The commit to undo and those after it that stand in its way; `None` if it is undone already.
-    async fn find_target(
+    async fn find_step(
         &self,
         newest: u64,
         wanted: Option<u64>,
         caller: &Caller,
         scope: UndoScope,
-    ) -> Result<Option<(Arc<Commit>, Vec<Later>)>, CallError> {
-        let (mut history, mut undone, mut later) = (self.history_from(newest), HashSet::new(), Vec::<Later>::new());
-        while let Some(commit) =
-            history.next().await?.filter(|commit| wanted.is_none_or(|wanted| commit.version >= wanted))
-        {
-            let (is_undone, is_own) =
-                (undone.contains(&commit.version), scope != UndoScope::Own || commit.caller == caller.name());
-            let is_target = match wanted {
-                Some(wanted) => commit.version == wanted,
+    ) -> Result<Step, CallError> {
+        let (program, mut history, mut step) = (self.program(), self.history_from(newest), Step::default());
+        // The versions that later commits undo, and the first versions of the steps that those end.
+        let (mut undone, mut undone_steps) = (HashSet::new(), HashSet::new());
+        let mut oldest = wanted.unwrap_or(0);
+        while let Some(commit) = history.next().await?.filter(|commit| commit.version >= oldest) {
+            undone_steps.extend(undone.contains(&commit.version).then(|| commit.step()));
+            let is_undone = undone_steps.contains(&commit.step());
+            let is_target = match (step.commits.first(), wanted) {
+                (Some(target), _) => !is_undone && commit.step() == target.step(),
+                (None, Some(wanted)) => commit.version == wanted,
                 // Skipping undos lets repeated undos walk back through history.
-                None => is_own && !is_undone && matches!(commit.cause, Cause::Call | Cause::Restore),
+                (None, None) => {
+                    is_in_scope(&commit, caller, scope)
+                        && !is_undone
+                        && matches!(commit.cause, Cause::Call | Cause::Restore)
+                }
             };
-            if is_target {
-                let version = commit.version;
-                if !matches!(commit.cause, Cause::Call | Cause::Restore | Cause::Undo) {
-                    return Err(CallError::NotFound(
-                        format!("version {version} is a {}, which cannot be undone", commit.tool).into(),
-                    ));
-                }
-                if !is_own {
-                    return Err(CallError::PermissionDenied(
-                        format!("version {version} is another caller's; only your own can be undone").into(),
-                    ));
-                }
-                return Ok((!is_undone).then(|| (commit, without_cancelled(later, version))));
-            }
-            // What came before a reset or an import is no longer in the state.
-            if wanted.is_none() && matches!(commit.cause, Cause::Reset | Cause::Import) {
+            if is_target && is_undone {
+                return check_allowed(&program, &commit, caller, scope).map(|()| step);
+            } else if is_target {
+                oldest = commit.step();
+                step.commits.push(commit);
+            } else if wanted.is_none() && matches!(commit.cause, Cause::Reset | Cause::Import) {
+                // What came before a reset or an import is no longer in the state.
                 break;
-            }
-            if !is_undone {
+            } else if !is_undone {
                 undone.extend(commit.undoes);
-                let places = commit
-                    .patch
-                    .iter()
-                    .map(|operation| (operation.path().into(), !matches!(operation, Operation::Replace { .. })));
-                let (version, undoes, tool, caller) =
-                    (commit.version, commit.undoes, commit.tool.clone(), commit.caller.clone());
-                later.push(Later { version, undoes, tool, caller, places: places.collect() });
+                step.later.push(Later::new(&program, &commit, caller));
             }
+        }
+        if !step.commits.is_empty() {
+            return Ok(step);
         }
         Err(CallError::NotFound(match wanted {
             Some(version) => {
@@ -121,6 +140,30 @@ impl Panel {
             None => "there is no commit left to undo".into(),
         }))
     }
+}
+
+fn is_in_scope(commit: &Commit, caller: &Caller, scope: UndoScope) -> bool {
+    match scope {
+        UndoScope::Own => commit.caller == caller.name(),
+        UndoScope::Shared => caller.oversees(&commit.caller),
+        UndoScope::Anyone => true,
+    }
+}
+
+pub fn check_allowed(program: &Program, commit: &Commit, caller: &Caller, scope: UndoScope) -> Result<(), CallError> {
+    let version = commit.version;
+    if !matches!(commit.cause, Cause::Call | Cause::Restore | Cause::Undo) {
+        return Err(CallError::NotFound(
+            format!("version {version} is a {}, which cannot be undone", commit.tool).into(),
+        ));
+    }
+    let is_private = |key: &str| program.is_private(key) || commit.private.iter().any(|private| **private == *key);
+    let refusal = match commit.patch.iter().map(Operation::key).find(|key| is_private(key)) {
+        _ if !is_in_scope(commit, caller, scope) => "is another caller's; only your own can be undone".into(),
+        Some(key) if scope != UndoScope::Anyone => format!("changed the private key `{key}`, which undo cannot change"),
+        _ => return Ok(()),
+    };
+    Err(CallError::PermissionDenied(format!("version {version} {refusal}").into()))
 }
 
 /// The state without `target`.
@@ -136,11 +179,13 @@ fn without(target: &Commit, later: &[Later], now: &Snapshot) -> Result<Snapshot,
     };
     let state: Value = now.values.iter().map(|(key, value)| (key, value.clone())).collect();
     for operation in &target.patch {
-        let disturbs =
-            |later: &&Later| later.places.iter().any(|(path, shifts)| disturbs(path, *shifts, operation, &state));
-        if let Some(Later { version, tool, caller, .. }) = later.iter().find(disturbs) {
+        let disturbs = |later: &&Later| {
+            later.version > target.version
+                && later.places.iter().any(|(path, shifts)| disturbs(path, *shifts, operation, &state))
+        };
+        if let Some(Later { version, description, .. }) = later.iter().find(disturbs) {
             return Err(conflict(format!(
-                "version {version} ({tool}, by {caller}) has since changed or moved {}",
+                "version {version} ({description}) has since changed or moved {}",
                 operation.path()
             )));
         }

@@ -30,6 +30,11 @@ impl Diff {
         }
     }
 
+    /// Says that a key was stored anew, with the value that it had.
+    pub fn rewrite(&mut self, key: &str, value: &Value) {
+        self.record(pointer::join("", key), Some(value), Some(value));
+    }
+
     pub fn len(&self) -> usize {
         self.forward.len()
     }

@@ -47,10 +47,13 @@ impl Replay {
         Some(())
     }
 
-    /// Goes back by one commit. Only the version and the values do.
+    /// Goes back by one commit. Only the versions and the values do.
     pub(crate) fn retreat(&mut self, commit: &Commit) -> Option<()> {
         self.apply(&commit.inverse)?;
         self.snapshot.version -= 1;
+        for (key, (before, _)) in &commit.key_versions {
+            self.snapshot.set_key_version(key, before);
+        }
         // Before its first write, a key was not stored.
         self.values.retain(|key, _| !commit.defaults.contains_key(key));
         Some(())

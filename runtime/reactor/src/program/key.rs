@@ -1,19 +1,23 @@
 //! A declared state key, and whether a value fits it.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use nexus_nxml::{self as nxml, Code, Type};
 use parking_lot::Mutex;
 
 use super::Report;
-use super::schema::Schema;
-use crate::{Limits, Snapshot, Value};
+use super::schema::{Schema, Violation};
+use crate::{KeyVersion, Limits, Snapshot, Value};
 
 pub struct Key {
     pub name: Arc<str>,
     pub r#type: Type,
     pub default: Value,
     pub is_private: bool,
+    pub version: KeyVersion,
+    /// How long a check may take that is part of no call.
+    patience: Duration,
     schema: Option<Schema>,
     /// The last value that met the schema, so that an unchanged one is not checked again.
     known_to_fit: Mutex<Value>,
@@ -29,8 +33,14 @@ impl Key {
         });
         let default = Value::from(&state.default.value);
         let (name, known_to_fit) = (state.name.as_str().into(), Mutex::default());
-        let key = Self { name, r#type: state.r#type, default, is_private: state.private, schema, known_to_fit };
-        if let Err(reason) = key.check(&key.default) {
+        let migrate = state.migrate.as_ref().map(|routine| {
+            let words = String::from_iter(routine.code.text().split_whitespace());
+            crate::sha256([words.as_bytes()])[..16].into()
+        });
+        let (version, patience) = (KeyVersion { number: state.version, migrate }, limits.running_time(Some(0)));
+        let (r#type, is_private) = (state.r#type, state.private);
+        let key = Self { name, r#type, default, is_private, version, patience, schema, known_to_fit };
+        if let Err(Violation { reason, .. }) = key.check_by(&key.default, limits.deadline(None)) {
             report(
                 Code::InvalidDefault,
                 state.default.span,
@@ -55,6 +65,15 @@ impl Key {
 
     /// Any key may hold `null`. The error names the key and never shows a value.
     pub fn check(&self, value: &Value) -> Result<(), String> {
+        self.check_by(value, self.deadline()).map_err(|violation| violation.reason)
+    }
+
+    pub fn deadline(&self) -> Instant {
+        Instant::now() + self.patience
+    }
+
+    /// The same within a call's time.
+    pub fn check_by(&self, value: &Value, deadline: Instant) -> Result<(), Violation> {
         let has_type = match (self.r#type, value) {
             (_, Value::Null) => return Ok(()),
             (Type::Integer, Value::Number(number)) => number.fract() == 0.0,
@@ -66,30 +85,25 @@ impl Key {
             | (Type::Object, Value::Object(_)) => true,
             _ => false,
         };
+        let name = &self.name;
         if !has_type {
-            return Err(format!(
-                "`{}` has the type {}, and cannot hold {}",
-                self.name,
-                self.r#type.name(),
-                if self.r#type == Type::Integer && matches!(value, Value::Number(_)) {
-                    "a fraction"
-                } else {
-                    value.kind()
-                }
-            ));
+            let (kind, rule) = match (self.r#type, value) {
+                (Type::Integer, Value::Number(_)) => ("a fraction", "Enter a whole number."),
+                _ => (value.kind(), "This is not the kind of value that is wanted here."),
+            };
+            let reason = format!("`{name}` has the type {}, and cannot hold {kind}", self.r#type.name());
+            return Err(Violation::of_whole(&reason, rule));
         }
         let Some(schema) = self.schema.as_ref().filter(|_| *self.known_to_fit.lock() != *value) else { return Ok(()) };
-        match schema.check(&value.to_json()) {
-            Ok(()) => *self.known_to_fit.lock() = value.clone(),
-            // The names of its members are part of a private value.
-            Err(_) if self.is_private => return Err(format!("`{}` does not meet its schema", self.name)),
-            Err(violation) => {
-                return Err(format!(
-                    "`{}{}` does not meet its schema: {}",
-                    self.name, violation.pointer, violation.reason
-                ));
-            }
-        }
+        schema.check(value, deadline).map_err(|violation| {
+            let reason = match self.is_private {
+                // The names of its members are part of a private value.
+                true => format!("`{name}` does not meet its schema"),
+                false => format!("`{name}{}` does not meet its schema: {}", violation.pointer, violation.reason),
+            };
+            Violation { reason, ..violation }
+        })?;
+        *self.known_to_fit.lock() = value.clone();
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! A checked panel, with what running it needs worked out once.
 
 mod guests;
+mod identity;
 mod key;
 mod reads;
 mod schema;
@@ -20,7 +21,7 @@ use crate::{CallError, Limits, Operation, Snapshot, Value, not_found};
 pub use guests::{Module, Modules};
 pub(crate) use key::Key;
 pub(crate) use reads::Reads;
-pub(crate) use schema::Schema;
+pub(crate) use schema::{Schema, Violation};
 pub use signature::Signature;
 
 static SERIALS: AtomicU64 = AtomicU64::new(1);
@@ -51,6 +52,10 @@ pub struct Program {
     claims: Vec<OnceLock<Arc<Claim>>>,
     /// By binding.
     reads: Vec<OnceLock<Reads>>,
+    /// By the component's number.
+    identities: OnceLock<HashMap<usize, Value>>,
+    /// Set if the panel's `scope` hides what was stored under the other one.
+    pub(crate) hides_other_scope: AtomicBool,
 }
 
 /// What a name under `$state` stands for.
@@ -85,7 +90,11 @@ impl Program {
             |code, span, message, help: &str| diagnostics.push(Diagnostic::error(&source, code, span, message, help));
         let keys: Vec<Key> = panel.state.iter().map(|state| Key::new(state, limits, &mut report)).collect();
         let locals: Vec<Key> = panel.locals.iter().map(|local| Key::new(local, limits, &mut report)).collect();
-        let signatures = panel.tools.iter().map(|tool| Signature::new(tool, &mut report)).collect();
+        let signatures = panel
+            .tools
+            .iter()
+            .map(|tool| Signature::new(tool, panel.handlers[tool.handler].timeout_ms, limits, &mut report))
+            .collect();
         let modules = guests::load(&panel, modules, limits.module_bytes, &mut report);
         diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
 
@@ -111,6 +120,8 @@ impl Program {
                 bytecode: Bytecode::default(),
                 computed: ComputedCache::default(),
                 is_superseded: false.into(),
+                identities: OnceLock::new(),
+                hides_other_scope: false.into(),
                 keys,
                 locals,
                 signatures,
@@ -155,6 +166,14 @@ impl Program {
     /// What a handler may do.
     pub fn tokens(&self, handler: usize) -> &Tokens {
         &self.panel.handlers[handler].routine.tokens
+    }
+
+    /// Whether a handler changes nothing that lasts, and nothing that others see.
+    pub fn only_looks(&self, handler: usize) -> bool {
+        let is_own_view = |kind| kind == TokenKind::View && !self.panel.handlers[handler].is_for_all;
+        self.tokens(handler)
+            .iter()
+            .all(|own| matches!(own.kind, TokenKind::Read | TokenKind::Ask) || is_own_view(own.kind))
     }
 
     pub(crate) fn name(&self, name: &str) -> Option<Name> {

@@ -1,13 +1,15 @@
 //! The arguments of a tool: the schema that callers see, and the check of what they send.
 
 use std::sync::OnceLock;
+use std::time::Instant;
 
-use nexus_nxml::{self as nxml, Code};
+use nexus_nxml::{self as nxml, Code, integers};
 use serde_json::{Map, Value as Json, json};
 
 use super::Report;
-use super::schema::Schema;
-use crate::{CallError, Limits, Value, shorten};
+use super::schema::{Schema, Violation};
+use crate::value::rounded_integer;
+use crate::{CallError, Failure, Limits, Structure, Value, pointer, shorten};
 
 const MAX_WARNINGS: usize = 20;
 
@@ -17,6 +19,8 @@ pub struct Signature {
     /// The author's schema of all arguments, in place of the parameters.
     input: Option<Box<(Json, Schema)>>,
     output: Option<Box<Schema>>,
+    /// Its handler's, which also bounds each check.
+    timeout_ms: Option<u64>,
 }
 
 struct Parameter {
@@ -34,30 +38,57 @@ impl Parameter {
         self.compiled.get_or_init(|| Schema::new(&self.schema)).as_ref()
     }
 
-    fn accept(&self, given: &Json) -> Result<Value, String> {
-        let (name, schema) = (&self.listed_name, self.compiled().map_err(String::clone)?);
-        let Err(mut violation) = schema.check(given) else { return Ok(given.into()) };
-        // Some clients send numbers, lists and objects as JSON inside a string.
-        if self.schema["type"] != "string"
-            && let Some(parsed) = given.as_str().and_then(|text| serde_json::from_str::<Json>(text).ok())
-        {
-            match schema.check(&parsed) {
-                Ok(()) => return Ok(Value::from(&parsed)),
-                Err(of_parsed) => violation = of_parsed,
-            }
+    fn accept(&self, given: &Json, limits: &Limits, deadline: Instant) -> Result<Value, Violation> {
+        let schema = self.compiled().map_err(|reason| Violation::of_whole(reason, reason))?;
+        let value = exact(given)?;
+        let Err(violation) = schema.check(&value, deadline) else { return Ok(value) };
+        match spelt_out(given, limits).filter(|_| self.schema["type"] != "string").transpose()? {
+            Some(parsed) => schema.check(&parsed, deadline).map(|()| parsed),
+            None => Err(violation),
         }
+    }
+
+    fn explain(&self, given: &Json, Violation { pointer, reason, .. }: &Violation) -> String {
         let example = match self.schema["type"].as_str() {
             Some("array") if given.is_string() => "; write a list as JSON, such as [\"a\", \"b\"]",
             _ => "",
         };
         let meaning =
             self.schema["description"].as_str().map_or(String::new(), |text| format!(" ({})", shorten(text, 200)));
-        Err(format!("the argument `{name}{}`{meaning} is invalid: {}{example}", violation.pointer, violation.reason))
+        format!("the argument `{}{pointer}`{meaning} is invalid: {reason}{example}", self.listed_name)
     }
 }
 
+const TOO_MANY_DIGITS: &str = "This number has too many digits to be kept exactly.";
+
+fn exact(given: &Json) -> Result<Value, Violation> {
+    match rounded_integer(given) {
+        Some((pointer, reason)) => Err(Violation { pointer, reason, rule: TOO_MANY_DIGITS.into() }),
+        None => Ok(given.into()),
+    }
+}
+
+/// Clients send `null` for an argument that they leave out, so it is a value only where the schema spells that out.
+fn names_null(schema: &Json) -> bool {
+    let listed = |keyword: &str| schema[keyword].as_array().into_iter().flatten();
+    schema["type"] == "null"
+        || listed("type").any(|name| name == "null")
+        || listed("enum").any(Json::is_null)
+        || listed("anyOf").chain(listed("oneOf")).any(names_null)
+}
+
+/// Some clients send numbers, lists and objects as JSON inside a string.
+fn spelt_out(given: &Json, limits: &Limits) -> Option<Result<Value, Violation>> {
+    let text = given.as_str()?;
+    if let Err(error) = limits.admit_memory("it", Structure::of(text.as_bytes()).memory) {
+        return Some(Err(Violation::of_whole(&error.to_string(), "This is too long.")));
+    }
+    let (parsed, rounded) = (serde_json::from_str(text).ok()?, integers::rounded_integer(text.as_bytes()));
+    Some(rounded.map_or(Ok(parsed), |integer| Err(Violation::of_whole(&integer.to_string(), TOO_MANY_DIGITS))))
+}
+
 impl Signature {
-    pub(super) fn new(tool: &nxml::Tool, report: &mut Report<'_>) -> Self {
+    pub(super) fn new(tool: &nxml::Tool, timeout_ms: Option<u64>, limits: &Limits, report: &mut Report<'_>) -> Self {
         let parameter = |arg: &nxml::Arg| {
             let default = arg.default.as_ref().filter(|default| !default.value.is_null());
             let parameter = Parameter {
@@ -76,10 +107,17 @@ impl Signature {
                         format!("invalid schema: {reason}"),
                         "correct the argument's attributes",
                     ),
-                    (Ok(schema), Some(default)) => schema.check(&default.value).unwrap_or_else(|violation| {
-                        let message = format!("the default does not fit: {}", violation.reason);
-                        report(Code::InvalidDefault, default.span, message, "give a default that the argument accepts");
-                    }),
+                    (Ok(schema), Some(default)) => {
+                        schema.check(&Value::from(&default.value), limits.deadline(None)).unwrap_or_else(|violation| {
+                            let message = format!("the default does not fit: {}", violation.reason);
+                            report(
+                                Code::InvalidDefault,
+                                default.span,
+                                message,
+                                "give a default that the argument accepts",
+                            );
+                        })
+                    }
                     (Ok(_), None) => {}
                 }
             }
@@ -95,7 +133,7 @@ impl Signature {
         };
         let input =
             tool.input_schema.as_ref().and_then(|written| Some(Box::new((written.value.clone(), compiled(written)?))));
-        Self { parameters, input, output: tool.output_schema.as_ref().and_then(compiled).map(Box::new) }
+        Self { parameters, input, output: tool.output_schema.as_ref().and_then(compiled).map(Box::new), timeout_ms }
     }
 
     /// The signature that a flat object schema describes, for tools that are not a panel's.
@@ -112,6 +150,7 @@ impl Signature {
             parameters: schema["properties"].as_object().into_iter().flatten().map(parameter).collect(),
             input: None,
             output: None,
+            timeout_ms: None,
         }
     }
 
@@ -144,44 +183,79 @@ impl Signature {
         if crate::nests_deeper(given, limits.value_depth + 1) {
             return Err(limits.too_deep("an argument"));
         }
-        if let Some((written, schema)) = self.input.as_deref() {
-            return Ok((within_limits(whole(members, written, schema)?, limits)?, Vec::new()));
+        let deadline = limits.deadline(self.timeout_ms);
+        let bound = match self.input.as_deref() {
+            Some((written, schema)) => whole(members, written, schema, limits, deadline).map(|all| (all, Vec::new())),
+            None => self.bind_each(members, limits, deadline),
+        };
+        match bound {
+            Ok((arguments, warnings)) => Ok((within_limits(arguments, limits)?, warnings)),
+            Err(failure) => Err(CallError::InvalidArgument(failure).or_timeout(deadline)),
         }
-        let warnings = self.unknown(members);
-        let (mut bound, mut problems) = (Vec::new(), Vec::new());
+    }
+
+    fn bind_each(
+        &self,
+        members: &Map<String, Json>,
+        limits: &Limits,
+        deadline: Instant,
+    ) -> Result<(Value, Vec<String>), Failure> {
+        let (mut bound, mut problems, mut invalid) = (Vec::new(), Vec::new(), Vec::new());
         for parameter in &self.parameters {
-            let given = members.get(&parameter.listed_name).or_else(|| members.get(&parameter.name));
-            match given.filter(|given| parameter.is_required || !given.is_null()).map(|given| parameter.accept(given)) {
-                Some(Ok(value)) => bound.push((&parameter.name, value)),
-                Some(Err(problem)) => problems.push(problem),
+            let name = &parameter.listed_name;
+            let given = members.get(name).or_else(|| members.get(&parameter.name));
+            match given.filter(|given| parameter.is_required || !given.is_null() || names_null(&parameter.schema)) {
+                Some(given) => match parameter.accept(given, limits, deadline) {
+                    Ok(value) => bound.push((&parameter.name, value)),
+                    Err(violation) => {
+                        problems.push(parameter.explain(given, &violation));
+                        invalid.push((name.clone(), violation.rule));
+                    }
+                },
                 None if parameter.is_required => {
                     let r#type = parameter.schema["type"].as_str().unwrap_or("any JSON");
-                    problems.push(format!("the argument `{}` ({type}) is required", parameter.listed_name));
+                    problems.push(format!("the argument `{name}` ({type}) is required"));
+                    invalid.push((name.clone(), "This is required.".into()));
                 }
-                None => bound.extend(parameter.default.clone().map(|default| (&parameter.name, default))),
+                None => {
+                    // Going on without it would do something other than what was asked for.
+                    let slip = self.misspelling_of(name, members).filter(|_| given.is_none());
+                    problems.extend(slip.map(|slip| format!("there is no argument `{slip}`; did you mean `{name}`?")));
+                    bound.extend(parameter.default.clone().map(|default| (&parameter.name, default)));
+                }
             }
         }
+        let warnings = self.warnings(members);
         if !problems.is_empty() {
-            return Err(CallError::InvalidArgument(crate::Failure { warnings, ..problems.join("; ").into() }));
+            return Err(Failure { warnings, invalid: invalid.into(), ..problems.join("; ").into() });
         }
-        Ok((within_limits(Value::from_iter(bound), limits)?, warnings))
+        Ok((Value::from_iter(bound), warnings))
     }
 
     /// Checks what a handler returned against the tool's `outputSchema`.
-    pub(crate) fn check_output(&self, value: Option<&Json>) -> Result<(), CallError> {
+    pub(crate) fn check_output(&self, value: Option<&Value>, deadline: Instant) -> Result<(), CallError> {
         let Some(schema) = &self.output else { return Ok(()) };
-        schema.check(value.unwrap_or(&Json::Null)).map_err(|violation| {
-            CallError::Serialization(
-                format!("`value{}` does not fit the tool's outputSchema: {}", violation.pointer, violation.reason)
-                    .into(),
-            )
+        schema.check(value.unwrap_or(&Value::Null), deadline).map_err(|Violation { pointer, reason, .. }| {
+            let message = format!("`value{pointer}` does not fit the tool's outputSchema: {reason}");
+            CallError::Serialization(message.into()).or_timeout(deadline)
         })
     }
 
-    fn unknown(&self, given: &Map<String, Json>) -> Vec<String> {
+    fn unknown<'g>(&self, given: &'g Map<String, Json>) -> impl Iterator<Item = &'g String> {
         let is_unknown = |name: &&String| {
             self.parameters.iter().all(|parameter| parameter.listed_name != **name && parameter.name != **name)
         };
+        given.keys().filter(is_unknown).take(MAX_WARNINGS)
+    }
+
+    fn misspelling_of<'g>(&self, name: &str, given: &'g Map<String, Json>) -> Option<&'g String> {
+        let letters = |name: &str| name.replace(['_', '-'], "").to_lowercase();
+        // Short words that differ by one letter, such as `date` and `rate`, are seldom meant as each other.
+        let is_near = |unknown: &str| name.len() > 4 && nxml::did_you_mean(unknown, [name]).is_some();
+        self.unknown(given).find(|unknown| letters(unknown) == letters(name) || is_near(unknown))
+    }
+
+    fn warnings(&self, given: &Map<String, Json>) -> Vec<String> {
         let warn = |name: &String| {
             let hint = nxml::did_you_mean(name, self.parameters.iter().map(|parameter| parameter.listed_name.as_str()));
             format!(
@@ -190,7 +264,7 @@ impl Signature {
                 hint.map_or(String::new(), |hint| format!("; {hint}"))
             )
         };
-        given.keys().filter(is_unknown).take(MAX_WARNINGS).map(warn).collect()
+        self.unknown(given).map(warn).collect()
     }
 }
 
@@ -206,22 +280,29 @@ fn within_limits(arguments: Value, limits: &Limits) -> Result<Value, CallError> 
 }
 
 /// Checks arguments against an author's own schema. Here too, JSON inside a string is accepted.
-fn whole(given: &Map<String, Json>, written: &Json, schema: &Schema) -> Result<Value, CallError> {
-    let parsed = |(name, value): (&String, &Json)| {
-        let inside = value
-            .as_str()
-            .filter(|_| written["properties"][name]["type"] != "string")
-            .and_then(|text| serde_json::from_str(text).ok());
-        (name.clone(), inside.unwrap_or_else(|| value.clone()))
+fn whole(
+    given: &Map<String, Json>,
+    written: &Json,
+    schema: &Schema,
+    limits: &Limits,
+    deadline: Instant,
+) -> Result<Value, Failure> {
+    let read = |parses_texts: bool| {
+        let member = |(name, value): (&String, &Json)| {
+            let may_parse = parses_texts && written["properties"][name]["type"] != "string";
+            match may_parse.then(|| spelt_out(value, limits)).flatten().unwrap_or_else(|| exact(value)) {
+                Ok(value) => Ok((name.clone(), value)),
+                Err(own) => Err(Violation { pointer: pointer::join("", &shorten(name, 60)) + &own.pointer, ..own }),
+            }
+        };
+        let arguments = given.iter().map(member).collect::<Result<Value, _>>()?;
+        schema.check(&arguments, deadline).map(|()| arguments)
     };
-    let (plain, parsed) = (Json::from(given.clone()), Json::from_iter(given.iter().map(parsed)));
-    match schema.check(&plain) {
-        Ok(()) => Ok(Value::from(&plain)),
-        Err(_) if schema.check(&parsed).is_ok() => Ok(Value::from(&parsed)),
-        Err(violation) => Err(CallError::InvalidArgument(
-            format!("`arguments{}` is invalid: {}", violation.pointer, violation.reason).into(),
-        )),
-    }
+    read(false).or_else(|violation| read(true).or(Err(violation))).map_err(|Violation { pointer, reason, rule }| {
+        let field = pointer::steps(&pointer).and_then(|mut steps| steps.next());
+        let invalid = field.map(|name| (name.into(), rule)).into_iter().collect();
+        Failure { invalid, ..format!("`arguments{pointer}` is invalid: {reason}").into() }
+    })
 }
 
 /// Whether a schema says only what the checker has verified already.

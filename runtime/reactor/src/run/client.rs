@@ -1,5 +1,7 @@
 //! The requests behind `$reply`, `$progress` and `$ask`.
 
+use std::time::Instant;
+
 use nexus_nxml::TokenKind;
 
 use super::codec::{Message, Request};
@@ -82,7 +84,9 @@ impl Run<'_> {
             .context
             .options
             .filter(|options| options.client.asked.get(key).is_none_or(|asked| *asked == question.fingerprint));
-        match options.and_then(|options| question.accept(options.answers.get(key)?)) {
+        match options
+            .and_then(|options| question.accept(options.answers.get(key)?, Instant::now() + self.running_time()))
+        {
             Some(answer) => return self.start(async { Ok(Some(answer)) }),
             None if matches!(self.context.stage, Some(Stage::Replay(_))) => {}
             None => self.unanswered.push(question),

@@ -1,30 +1,64 @@
 //! The time and the random seed, recorded as they are handed out.
 
 use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use super::codec::Message;
-use super::{Reply, Run, Unit};
+use super::{Reply, Run, Stage, Unit};
+use crate::record::was_clock_set_back;
 use crate::{CallError, Value};
 
 const MAX_LEAD_MS: u64 = 999;
 
+/// One run's clock.
+#[derive(Default)]
+pub struct Clock {
+    /// How far it is ahead of the real one, in milliseconds. It keeps its lead, so that durations come out right.
+    lead: u64,
+    /// Set when a tool is called through `$tools`, which may take the time for an id as well.
+    pub wants_new_time: bool,
+}
+
 impl Run<'_> {
-    /// Panels use the time as an id, and calls are faster than a millisecond. So the clock runs ahead, by under a
-    /// second, to stay later than what earlier commits read. It keeps its lead, so that durations come out right.
-    pub(super) fn clock(&mut self) -> Message {
+    /// Panels use the time as an id, and calls are faster than a millisecond. So the clock runs ahead to give each call
+    /// times of its own, and a call waits where that would take it a second ahead.
+    pub(super) async fn clock(&mut self) -> Message {
         self.expire_soon();
+        let handler = if let Unit::Handler(handler) = self.frames[0].unit { Some(handler) } else { None };
         let real = self.context.stage.map_or_else(crate::now_ms, |stage| {
-            self.expires = Some(std::time::Instant::now());
-            stage.now(matches!(self.frames[0].unit, Unit::Handler(_)))
+            self.expires = Some(Instant::now());
+            stage.now(handler.is_some())
         });
-        let committed = self.context.clock.load(Ordering::Relaxed);
-        self.clock_lead = self.clock_lead.max((committed + 1).saturating_sub(real).min(MAX_LEAD_MS));
-        let (mut time, readings) = (real + self.clock_lead, &mut self.finished.inputs.clock);
-        match readings.last_mut() {
-            Some((latest, count)) if *latest >= time => (time, *count) = (*latest, *count + 1),
-            _ => readings.push((time, 1)),
-        }
+        // What a call that only looks reads is no id, so it need not keep a time from others.
+        let may_keep = handler.is_some_and(|handler| !self.context.program.only_looks(handler));
+        let must_differ = std::mem::take(&mut self.clock.wants_new_time) && may_keep;
+        let must_differ = must_differ && !matches!(self.context.stage, Some(Stage::Replay(_)));
+        let earliest = match self.finished.inputs.clock.last_mut() {
+            Some((latest, count)) if *latest >= real + self.clock.lead && !must_differ => {
+                *count += 1;
+                return Message::default().value(&Value::Number(*latest as f64));
+            }
+            latest => (real + self.clock.lead).max(latest.map_or(0, |(latest, _)| *latest + 1)),
+        };
+        let time = match self.context.stage {
+            Some(_) => earliest.max(self.context.clock.load(Ordering::Relaxed) + 1),
+            None => self.untaken_time(earliest, real, may_keep && !self.context.is_dry).await,
+        };
+        self.clock.lead = (time - real).min(MAX_LEAD_MS);
+        self.finished.inputs.clock.push((time, 1));
         Message::default().value(&Value::Number(time as f64))
+    }
+
+    async fn untaken_time(&mut self, earliest: u64, real: u64, is_taken: bool) -> u64 {
+        let after = |taken: u64| if was_clock_set_back(taken, real) { earliest } else { earliest.max(taken + 1) };
+        if !is_taken {
+            return after(self.context.clock.load(Ordering::Relaxed));
+        }
+        let time = after(self.context.clock.update(Ordering::Relaxed, Ordering::Relaxed, after));
+        if let Some(excess @ 1..) = time.checked_sub(real + MAX_LEAD_MS) {
+            tokio::time::sleep(Duration::from_millis(excess)).await;
+        }
+        time
     }
 
     pub(super) fn seed(&mut self) -> Reply {

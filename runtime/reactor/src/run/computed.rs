@@ -17,6 +17,8 @@ use crate::program::Name;
 use crate::{CallError, Value};
 
 const MAX_CHAIN: usize = 64;
+/// Past this many, the values that are one caller's are forgotten.
+const MAX_KEPT: usize = 4096;
 /// How long a value is kept if it read the clock, or failed for want of time or memory.
 const FLEETING: Duration = Duration::from_secs(1);
 
@@ -25,7 +27,8 @@ pub struct ComputedCache(Mutex<Cache>);
 
 #[derive(Default)]
 struct Cache {
-    by_index: HashMap<usize, Arc<Evaluation>>,
+    /// By the index of the computed value, and the caller's name if it read that.
+    kept: HashMap<(usize, Option<String>), Arc<Evaluation>>,
     bytes: usize,
 }
 
@@ -33,7 +36,22 @@ pub struct Evaluation {
     /// `None` stands for `undefined`.
     pub result: Result<Option<Value>, CallError>,
     reads: BTreeMap<usize, Value>,
+    has_read_caller: bool,
     pub expires: Option<Instant>,
+}
+
+impl Cache {
+    fn keep(&mut self, key: (usize, Option<String>), evaluation: &Arc<Evaluation>, most_bytes: usize) {
+        self.bytes -= self.kept.remove(&key).map_or(0, |old| old.size());
+        if self.bytes > most_bytes || self.kept.len() >= MAX_KEPT {
+            self.bytes -=
+                self.kept.extract_if(|(_, caller), _| caller.is_some()).map(|(_, old)| old.size()).sum::<usize>();
+        }
+        if self.bytes <= most_bytes {
+            self.bytes += evaluation.size();
+            self.kept.insert(key, evaluation.clone());
+        }
+    }
 }
 
 impl Evaluation {
@@ -56,14 +74,12 @@ pub fn compute<'a>(
             cached.expires.is_none_or(|expires| Instant::now() < expires)
                 && cached.reads.iter().all(|(key, value)| draft.get(program, *key).is_identical(value))
         };
-        let cached = program.computed.0.lock().by_index.get(&index).cloned();
-        if let Some(cached) = cached.filter(holds) {
+        let key = |is_own: bool| (index, is_own.then(|| context.caller.name().to_owned()));
+        let cached = |is_own| program.computed.0.lock().kept.get(&key(is_own)).cloned().filter(holds);
+        if let Some(cached) = cached(false).or_else(|| cached(true)) {
             return cached;
         }
 
-        // The value is shared by all callers, so it cannot depend on which one asked first.
-        let caller = crate::Caller::new("nexus");
-        let context = Context { caller: &caller, ..context };
         let chain = [outer, &[index]].concat();
         let mut run =
             Run::new(context, Unit::Computed(index), &program.panel.computed[index].name, draft.clone(), &chain);
@@ -71,15 +87,12 @@ pub fn compute<'a>(
         if let Err(CallError::Timeout(_) | CallError::MemoryLimit(_)) = result {
             run.expire_soon();
         }
-        let evaluation = Arc::new(Evaluation { result, reads: run.reads, expires: run.expires });
+        let Run { reads, has_read_caller, expires, .. } = run;
+        let evaluation = Arc::new(Evaluation { result, reads, has_read_caller, expires });
         // Whether a chain is too long depends on where it was entered.
         if outer.is_empty() || !matches!(evaluation.result, Err(CallError::RecursionLimit(_))) {
-            let mut cache = program.computed.0.lock();
-            cache.bytes -= cache.by_index.remove(&index).map_or(0, |old| old.size());
-            if cache.bytes <= context.runtime.limits.state_bytes.saturating_mul(4) {
-                cache.bytes += evaluation.size();
-                cache.by_index.insert(index, evaluation.clone());
-            }
+            let most_bytes = context.runtime.limits.state_bytes.saturating_mul(4);
+            program.computed.0.lock().keep(key(has_read_caller), &evaluation, most_bytes);
         }
         evaluation
     })
@@ -90,7 +103,7 @@ impl Run<'_> {
         self.expires.get_or_insert_with(|| Instant::now() + FLEETING);
     }
 
-    /// Gives the value in a list, or nothing if the guest's copy still holds. One that fails is `undefined`.
+    /// Gives the value and its position among those sent, nothing if the guest's copy still holds, or a text to throw.
     pub(super) async fn compute(&mut self, request: &mut Request<'_>) -> Reply {
         let (frame, name) = (self.frame(request)?, required(request.text())?);
         let Some(Name::Computed(index)) = self.context.program.name(name) else { return Err(malformed()) };
@@ -102,27 +115,24 @@ impl Run<'_> {
 
         let evaluation = compute(self.context, &self.draft, index, self.computing).await;
         self.reads.extend(evaluation.reads.clone());
+        self.has_read_caller |= evaluation.has_read_caller;
+        self.expires = self.expires.into_iter().chain(evaluation.expires).min();
         let value = match &evaluation.result {
             Ok(value) => value.clone(),
             Err(error @ CallError::RecursionLimit(_)) if !self.computing.is_empty() => return Err(error.clone()),
-            Err(_) => {
-                self.warn(format!(
-                    "the computed value `{name}` failed, and read as undefined; the panel's meta says why"
-                ));
-                None
-            }
+            Err(error) => return Ok(Message::default().text(&format!("the computed value `{name}` failed: {error}"))),
         };
-        self.expires = self.expires.into_iter().chain(evaluation.expires).min();
         if self.computed.insert(index, value.clone()).is_some_and(|held| held == value) && request.flag() {
             return Ok(nothing());
         }
-        let list = Message::default().tag(wire::LIST);
-        Ok(value.iter().fold(list, |list, value| list.shared(value, &mut self.handles)).tag(wire::END))
-    }
-
-    pub(super) fn changed_computed(&mut self, request: &mut Request<'_>) -> Reply {
-        let name = required(request.text().filter(|name| self.context.program.name(name).is_some()))?;
-        self.warn(format!("changes to the computed value `{name}` are not kept; change the state behind it"));
-        Ok(nothing())
+        let mut reply = Message::default().tag(wire::LIST);
+        if let Some(value) = value {
+            reply = reply.shared(&value, &mut self.handles);
+            if value.depth() > 0 && matches!(self.frames[0].unit, Unit::Handler(_)) {
+                reply = reply.value(&self.sent_computed.len().into());
+                self.sent_computed.push((index, value));
+            }
+        }
+        Ok(reply.tag(wire::END))
     }
 }

@@ -1,10 +1,12 @@
 //! The requests behind `$emit`, `$view` and `$log`. Events and commands are only collected here: they are delivered
 //! once the call has committed.
 
+use std::sync::Arc;
+
 use nexus_nxml::{PropValue, TokenKind};
 
 use super::codec::{Message, Request};
-use super::{Reply, Run, nothing, required};
+use super::{Reply, Run, Unit, nothing, required};
 use crate::{CallError, Event, LogLine, Value, ViewCommand, shorten};
 
 const MAX_LOG_LINE: usize = 8 << 10;
@@ -15,7 +17,8 @@ impl Run<'_> {
         self.demand(frame, TokenKind::Emit, name)?;
         let payload = self.message_value(request, "the event")?;
         self.count_signal(name.len() + payload.as_ref().map_or(0, Value::size))?;
-        self.finished.signals.events.push(Event { name: name.into(), payload: payload.as_ref().map(Value::to_json) });
+        let (payload, audience) = (payload.as_ref().map(Value::to_json), self.audience(frame));
+        self.finished.signals.events.push(Event { name: name.into(), payload, audience });
         Ok(nothing())
     }
 
@@ -24,10 +27,16 @@ impl Run<'_> {
         self.demand(frame, TokenKind::View, component)?;
         let arguments = self.message_value(request, "the view command")?.unwrap_or_default();
         self.count_signal(component.len() + command.len() + arguments.size())?;
-        let command =
-            ViewCommand { component: component.into(), command: command.into(), arguments: arguments.to_json() };
+        let (arguments, audience) = (arguments.to_json(), self.audience(frame));
+        let command = ViewCommand { component: component.into(), command: command.into(), arguments, audience };
         self.finished.signals.commands.push(command);
         Ok(nothing())
+    }
+
+    fn audience(&self, frame: usize) -> Option<Arc<str>> {
+        let handlers = &self.context.program.panel.handlers;
+        let is_for_all = matches!(self.frames[frame].unit, Unit::Handler(index) if handlers[index].is_for_all);
+        self.context.caller.audience().filter(|_| !is_for_all)
     }
 
     fn count_signal(&mut self, bytes: usize) -> Result<(), CallError> {

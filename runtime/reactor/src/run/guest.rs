@@ -10,7 +10,7 @@ use nexus_sandbox::{Failure, GuestCall, GuestHost, GuestReply, GuestRequest, wir
 
 use super::codec::{Handles, Message, Request};
 use super::{Run, Unit, faults, malformed, required};
-use crate::{CallError, Value, shorten};
+use crate::{CallError, Structure, Value, shorten};
 
 /// How much longer than its size JSON text can be, with escapes.
 const ESCAPING: usize = 6;
@@ -31,11 +31,15 @@ impl Run<'_> {
             let call = GuestCall { name: export, arguments: &arguments, caller: context.caller.name(), time, patience };
 
             // A JavaScript caller's waits and handles are its own.
+            let first_wait = self.waits.started;
             let (outer_waits, outer_handles) =
                 (self.waits.pending.take(), std::mem::replace(&mut self.handles, Handles::none()));
             let mut translator = Translator { run: self, frame, seed: None, failure: None };
             let ended = context.runtime.sandbox.run_guest(guest, call, context.lane, &mut translator).await;
-            let failure = translator.failure;
+            let mut failure = translator.failure;
+            if failure.is_none() && matches!(ended, Ok(Some(Ok(_)))) {
+                failure = self.finish_extension_calls(first_wait).await.err();
+            }
             (self.waits.pending, self.handles) = (outer_waits, outer_handles);
 
             let text = |message: String| shorten(&message, faults::MAX_MESSAGE).into();
@@ -57,8 +61,11 @@ impl Run<'_> {
     fn with_json(&self, request: Message, json: &str, what: &str) -> Result<Message, CallError> {
         let limits = &self.context.runtime.limits;
         let most = limits.state_bytes.max(limits.value_bytes);
-        if json.len() / ESCAPING > most || crate::is_too_intricate(json.as_bytes(), most) {
+        if json.len() / ESCAPING > most || (json.len() > most && Structure::of(json.as_bytes()).least_size > most) {
             return Err(limits.too_large(what));
+        }
+        if let Some(integer) = nexus_nxml::integers::rounded_integer(json.as_bytes()) {
+            return Err(CallError::Serialization(format!("{what} cannot be kept: {integer}").into()));
         }
         match serde_json::from_str::<Value>(json) {
             Ok(value) => Ok(request.value(&value)),
@@ -154,6 +161,9 @@ impl Translator<'_, '_> {
             reply = self.send(self.framed("compute").text(key).tag(wire::FALSE)).await?;
             // A JavaScript caller's copy may be older than the one that this guest got.
             self.run.computed.clear();
+            if let Value::Text(failure) = reply {
+                return Err(CallError::Execution((*failure).into()));
+            }
         }
         Ok(GuestReply { value: reply.child("0").map(Value::to_string), ..GuestReply::default() })
     }

@@ -8,6 +8,7 @@ mod client;
 mod clock;
 mod codec;
 mod computed;
+mod computed_changes;
 mod effects;
 mod faults;
 pub mod forged;
@@ -18,7 +19,7 @@ mod tools;
 mod url;
 mod waits;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
@@ -100,6 +101,8 @@ impl Draft {
 pub struct Finished {
     pub value: Option<Value>,
     pub writes: BTreeMap<usize, Value>,
+    /// The keys among those that were assigned to, and not only held with the right to change them.
+    pub assigned: BTreeSet<usize>,
     pub content: Vec<serde_json::Value>,
     pub signals: Signals,
     pub logs: Vec<LogLine>,
@@ -145,10 +148,13 @@ struct Run<'a> {
     reads: BTreeMap<usize, Value>,
     /// The computed values that the guest holds.
     computed: HashMap<usize, Option<Value>>,
+    /// Every one that it was sent, with its index. The guest refers to them by position.
+    sent_computed: Vec<(usize, Value)>,
+    /// Whether the result depends on who asked.
+    has_read_caller: bool,
     /// When the result stops holding, even if no key changes.
     expires: Option<Instant>,
-    /// How far this run's clock is ahead of the real one, in milliseconds.
-    clock_lead: u64,
+    clock: clock::Clock,
     waits: waits::Waits,
     /// The size of the events and view commands so far.
     signal_bytes: usize,
@@ -175,7 +181,9 @@ impl<'a> Run<'a> {
             reads: BTreeMap::new(),
             computed: HashMap::new(),
             expires: None,
-            clock_lead: 0,
+            sent_computed: Vec::new(),
+            has_read_caller: false,
+            clock: clock::Clock::default(),
             waits: waits::Waits::default(),
             signal_bytes: 0,
             content_bytes: 0,
@@ -213,10 +221,10 @@ impl<'a> Run<'a> {
 
     async fn run_script(&mut self, arguments: &Value) -> Result<(), CallError> {
         let (context, unit) = (self.context, self.frames[0].unit);
-        let job = Message::default().value(arguments).text(context.caller.name());
+        let job = Message::default().value(arguments);
         let job = match unit.routine(context.program) {
-            Some(routine) => {
-                let flags = [matches!(unit, Unit::Handler(_)), routine.is_callback(), context.tester.is_some()];
+            Some(_) => {
+                let flags = [matches!(unit, Unit::Handler(_)), context.tester.is_some()];
                 let job = job.bytes(&bytecode::of_unit(context, unit).await?);
                 flags.into_iter().fold(job, |job, flag| job.value(&flag.into()))
             }
@@ -261,7 +269,9 @@ impl<'a> Run<'a> {
             "binding" => Box::pin(self.binding(request)).await,
             "answer" => self.take_answer(request),
             "no-answer" => self.take_exception(request),
-            "clock" => Ok(self.clock()),
+            "caller" => Ok(self.caller()),
+            "is-http" => self.is_http(request),
+            "clock" => Ok(self.clock().await),
             "seed" => self.seed(),
             "library" => {
                 Ok(Message::default().bytes(&bytecode::of_library(self.context, required(request.text())?).await?))
@@ -293,6 +303,11 @@ impl<'a> Run<'a> {
         let answer = required(self.context.tester)?.serve(&asked).await;
         Ok(Message::default()
             .value(&Value::from(&answer.map_or_else(serde_json::Value::from, |answer| vec![answer].into()))))
+    }
+
+    fn caller(&mut self) -> Message {
+        self.has_read_caller = true;
+        Message::default().text(self.context.caller.name())
     }
 
     fn scope(&mut self) -> Message {

@@ -59,6 +59,7 @@ impl Run<'_> {
                 // Even a write of the same value counts, for keeping its arguments out of history.
                 let unchanged = self.draft.get(program, key).clone();
                 self.draft.writes.insert(key, unchanged);
+                self.finished.assigned.insert(key);
                 Ok(nothing())
             }
             Some(Name::Computed(_)) => {

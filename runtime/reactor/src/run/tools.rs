@@ -34,6 +34,7 @@ impl Run<'_> {
         };
         let unit = Unit::Handler(tool.handler);
         self.frames.push(Frame { unit, name: &tool.name, depth });
+        self.clock.wants_new_time = true;
         let reply = Message::default()
             .tag(wire::OBJECT)
             .text("id")

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use nexus_nxml::TokenKind;
+use nexus_nxml::{Token, TokenKind};
 use serde_json::Value as Json;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -13,6 +13,8 @@ use super::{Reply, Run, Stage, required};
 use crate::{CallError, ExtensionCall, ExtensionError, Value, not_found};
 
 const MAX_AT_ONCE: usize = 10_000;
+/// What `fs:read` allows of `nexus.fs`.
+const READING_METHODS: [&str; 3] = ["readFile", "readDir", "stat"];
 
 /// A wait's id, and what came of it. A sleep has no value.
 type Ended = (usize, Result<Option<Json>, ExtensionError>);
@@ -20,7 +22,7 @@ type Ended = (usize, Result<Option<Json>, ExtensionError>);
 #[derive(Default)]
 pub struct Waits {
     pub pending: Option<FuturesUnordered<BoxFuture<'static, Ended>>>,
-    started: usize,
+    pub started: usize,
     pub has_called_extension: bool,
     /// The ids of the extension calls under way, and the size of their arguments.
     extension_calls: Vec<(usize, usize)>,
@@ -60,10 +62,14 @@ impl Run<'_> {
     /// Gives the id of the wait, or a text for the guest to throw.
     pub(super) fn extension(&mut self, request: &mut Request<'_>) -> Reply {
         let (frame, alias, method) = (self.frame(request)?, required(request.text())?, required(request.text())?);
-        self.demand(frame, TokenKind::Extension, alias)?;
         let (context, limits) = (self.context, &self.context.runtime.limits);
+        let declared = context.program.panel.extensions.iter().find(|extension| extension.alias == alias);
+        let only_reads = declared.is_some_and(|own| own.name == "nexus.fs") && READING_METHODS.contains(&method);
+        if !(only_reads && self.allows(frame, TokenKind::Extension, &format!("{alias}{}", Token::READ_ONLY))) {
+            self.demand(frame, TokenKind::Extension, alias)?;
+        }
         let throw = |message: String| Ok(Message::default().text(&message));
-        let Some(declared) = context.program.panel.extensions.iter().find(|extension| extension.alias == alias) else {
+        let Some(declared) = declared else {
             return throw(format!(
                 "no extension goes by `{}`; declare it with <Extension> in <Logic>",
                 crate::shorten(alias, 100)
@@ -72,6 +78,7 @@ impl Run<'_> {
         if let Some(stage) = context.stage {
             self.waits.has_called_extension = true;
             let arguments = self.message_value(request, "the arguments")?.unwrap_or_default();
+            self.waits.extension_calls.push((self.waits.started, 0));
             return self.start(std::future::ready(stage.call(
                 format!("{alias}.{method}"),
                 &arguments,
@@ -124,12 +131,36 @@ impl Run<'_> {
         Message::default().value(&present.collect())
     }
 
+    pub(super) fn is_http(&self, request: &mut Request<'_>) -> Reply {
+        let (alias, declared) = (required(request.text())?, &self.context.program.panel.extensions);
+        Ok(Message::default().value(&declared.iter().any(|own| own.alias == alias && own.name == "nexus.http").into()))
+    }
+
     pub(super) async fn wait(&mut self) -> Reply {
+        Ok(Message::default().value(&self.next_ended().await?))
+    }
+
+    /// Waits for those from the id `first` on. One that fails has nobody to hear of it, and so fails the call.
+    pub(super) async fn finish_extension_calls(&mut self, first: usize) -> Result<(), CallError> {
+        while self.waits.extension_calls.iter().any(|(id, _)| *id >= first) {
+            if let Some(error) = self.next_ended().await?.child("error") {
+                let message =
+                    format!("an extension call that the handler did not wait for failed: {}", error.to_text());
+                return Err(CallError::Execution(message.into()));
+            }
+        }
+        Ok(())
+    }
+
+    /// `{id}`, with the wait's `value` or `error`.
+    async fn next_ended(&mut self) -> Result<Value, CallError> {
         self.demand_answers()?;
         if let Some(Stage::Replay(tape)) = self.context.stage {
             let unknown =
                 || CallError::Execution("it waits for something of which the recorded call has no result".into());
-            return Ok(Message::default().value(&tape.lock().next_wait(self.waits.started).ok_or_else(unknown)?));
+            let ended = tape.lock().next_wait(self.waits.started).ok_or_else(unknown)?;
+            self.waits.extension_calls.retain(|(id, _)| ended.child("id") != Some(&(*id).into()));
+            return Ok(ended);
         }
         self.context.watchers.iter().for_each(|show| show(&self.draft));
         let (limits, waits, since) = (&self.context.runtime.limits, &mut self.waits, Instant::now());
@@ -144,7 +175,7 @@ impl Run<'_> {
         waits.spent += since.elapsed();
         waits.extension_calls.retain(|(own, _)| *own != id);
         let detail = match result {
-            Ok(value) => value.map(|value| ("value", Value::from(&value))),
+            Ok(value) => value.map(|value| ("value", Value::keeping_digits(&value))),
             Err(ExtensionError::Failed(message)) => Some(("error", message.as_str().into())),
             Err(ExtensionError::Denied(message)) => return Err(CallError::PermissionDenied(message.into())),
         };
@@ -162,15 +193,13 @@ impl Run<'_> {
                 ended(Some(("omitted", Value::Bool(true))))
             });
         }
-        Ok(Message::default().value(&reply))
+        Ok(reply)
     }
 
     pub(super) fn warn_of_abandoned_waits(&mut self) {
         self.waits.pending = None;
         if !self.waits.extension_calls.is_empty() {
-            self.warn(
-                "the handler ended without awaiting an extension call, which may not have been made; await it".into(),
-            );
+            self.warn("an extension call was still under way at the end, and may or may not have taken effect".into());
         }
     }
 }

@@ -2,11 +2,13 @@
 
 use std::fmt;
 
+use nexus_nxml::integers;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::ser::{Serialize, Serializer};
 use serde_json::Value as Json;
 
 use super::{ListBuilder, Object, Value};
+use crate::{pointer, shorten};
 
 /// Whole numbers print without a fraction, as they do in JavaScript.
 pub fn as_integer(number: f64) -> Option<i64> {
@@ -22,26 +24,36 @@ pub fn nests_deeper(value: &Json, levels: usize) -> bool {
     }
 }
 
-/// Whether the structure alone of some JSON has a size over `most`. Parsed, each item takes some hundred bytes, so this
-/// is asked first.
-pub fn is_too_intricate(json: &[u8], most: usize) -> bool {
-    let (mut size, mut is_in_word, mut bytes) = (0, false, json.iter());
-    while let Some(byte) = bytes.next().filter(|_| json.len() > most && size <= most) {
-        let is_word = byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-        if *byte == b'"' {
-            while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(&b'\\') {
-                bytes.next();
-            }
-            size += 2;
-        } else if !(byte.is_ascii_whitespace() || (is_word && is_in_word)) {
-            size += 1;
+/// Where the first integer that JavaScript would round is, and why it is refused. It recurses as deep as the value is.
+pub fn rounded_integer(value: &Json) -> Option<(String, String)> {
+    let inside = |step: &str, (rest, reason): (String, String)| (pointer::join("", &shorten(step, 60)) + &rest, reason);
+    match value {
+        Json::Number(number) if number.as_i128()?.unsigned_abs() > integers::MAX_EXACT_INTEGER.into() => {
+            let digits = number.to_string();
+            integers::is_rounded(&digits).then(|| (String::new(), integers::too_many_digits(&digits)))
         }
-        is_in_word = is_word;
+        Json::Array(items) => items
+            .iter()
+            .enumerate()
+            .find_map(|(at, item)| rounded_integer(item).map(|own| inside(&at.to_string(), own))),
+        Json::Object(members) => members.iter().find_map(|(key, member)| Some(inside(key, rounded_integer(member)?))),
+        _ => None,
     }
-    size > most
 }
 
 impl Value {
+    /// What came from outside, where nobody can be asked to send it differently. An integer that is too large for
+    /// JavaScript becomes the text of its digits.
+    pub(crate) fn keeping_digits(json: &Json) -> Self {
+        let is_large = |integer: i128| integer.unsigned_abs() > integers::MAX_EXACT_INTEGER.into();
+        match json {
+            Json::Number(number) if number.as_i128().is_some_and(is_large) => number.to_string().as_str().into(),
+            Json::Array(items) => items.iter().map(Self::keeping_digits).collect(),
+            Json::Object(members) => members.iter().map(|(key, value)| (key, Self::keeping_digits(value))).collect(),
+            _ => json.into(),
+        }
+    }
+
     /// A copy as serde_json's type.
     pub fn to_json(&self) -> Json {
         match self {
@@ -145,10 +157,4 @@ impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
     }
-}
-
-#[test]
-fn only_structure_makes_json_intricate() {
-    let json = br#"{ "a\"[,": [1.5e10, true, "\\"] }"#;
-    assert!(is_too_intricate(json, 12) && !is_too_intricate(json, 13));
 }

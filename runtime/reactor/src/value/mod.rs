@@ -6,12 +6,15 @@
 mod json;
 mod list;
 mod object;
+mod structure;
 
-use std::sync::Arc;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, LazyLock};
 
-pub use json::{is_too_intricate, nests_deeper};
+pub use json::{nests_deeper, rounded_integer};
 pub use list::{List, ListBuilder};
 pub use object::Object;
+pub use structure::Structure;
 
 /// A JSON value. Numbers are finite doubles, and objects keep JavaScript's key order.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,6 +71,21 @@ impl Value {
     /// Equality as JSON has it, in which the order of keys does not count.
     pub fn is_equivalent(&self, other: &Value) -> bool {
         self == other || (self.size() == other.size() && self.to_json() == other.to_json())
+    }
+
+    /// A hash that [equivalent](Self::is_equivalent) values share, within one process.
+    pub(crate) fn digest(&self) -> u64 {
+        static KEYS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        match self {
+            Self::Null => 0,
+            Self::Bool(boolean) => KEYS.hash_one(boolean),
+            Self::Number(number) => KEYS.hash_one((number + 0.0).to_bits()),
+            Self::Text(text) => KEYS.hash_one(text),
+            Self::List(list) => list.iter().fold(1, |before, item| KEYS.hash_one((before, item.digest()))),
+            Self::Object(object) => {
+                object.iter().fold(2, |sum: u64, (key, member)| sum.wrapping_add(KEYS.hash_one((key, member.digest()))))
+            }
+        }
     }
 
     /// Whether two lists or objects are one and the same, or two other values equal.

@@ -72,6 +72,15 @@ pub fn events(component: &Component) -> impl Iterator<Item = (String, &Prop)> {
     })
 }
 
+/// The handler that one of those props runs.
+pub fn handler(program: &Program, listener: &Prop) -> Option<usize> {
+    match listener.value {
+        PropValue::Tool(tool) => Some(program.panel.tools[tool].handler),
+        PropValue::Handler(handler) => Some(handler),
+        _ => None,
+    }
+}
+
 /// What `args` gave, by the names that the tool lists. A list fills the arguments in order.
 pub fn named(tool: &nxml::Tool, given: &Value) -> Map<String, Json> {
     let names = tool.args.iter().map(|arg| client_safe_name(&arg.name));
@@ -81,6 +90,12 @@ pub fn named(tool: &nxml::Tool, given: &Value) -> Map<String, Json> {
         Json::Null => Map::new(),
         value => names.zip([value]).collect(),
     }
+}
+
+/// The argument that a control's own value fills, beside those that are `given`.
+pub fn own_argument<'t>(tool: &'t nxml::Tool, given: &Map<String, Json>) -> Option<&'t nxml::Arg> {
+    let required = tool.args.iter().find(|arg| arg.required && !given.contains_key(&client_safe_name(&arg.name)));
+    required.or(tool.args.first().filter(|_| given.is_empty()))
 }
 
 /// Completes the arguments with the control's own value and the person's answers, or else says what to ask.
@@ -93,17 +108,13 @@ pub fn arguments(
 ) -> Result<Json, Form> {
     let (declared, mut schema) = (&program.panel.tools[tool], program.signatures[tool].schema());
     let mut arguments = named(declared, given);
-    let missing = |arguments: &Map<_, _>, required_only: bool| {
-        let names =
-            declared.args.iter().filter(|arg| arg.required || !required_only).map(|arg| client_safe_name(&arg.name));
-        Vec::from_iter(names.filter(|name| !arguments.contains_key(name)))
-    };
-    let unfilled =
-        [missing(&arguments, true), if arguments.is_empty() { missing(&arguments, false) } else { Vec::new() }];
-    arguments.extend(unfilled.concat().into_iter().zip(own_value.cloned()));
+    arguments.extend(own_argument(declared, &arguments).map(|arg| client_safe_name(&arg.name)).zip(own_value.cloned()));
 
-    let required = missing(&arguments, true);
-    if answers.is_none() && !required.is_empty() {
+    let required = declared.args.iter().filter(|arg| arg.required).map(|arg| client_safe_name(&arg.name));
+    let required = Vec::from_iter(required.filter(|name| !arguments.contains_key(name)));
+    // An edit may have added an argument since the form was made.
+    let is_answered = |name: &String| answers.iter().flat_map(Map::keys).any(|own| client_safe_name(own) == *name);
+    if !required.iter().all(is_answered) {
         schema["properties"]
             .as_object_mut()
             .into_iter()

@@ -1,12 +1,7 @@
-//! The components that show a list as data: tables, logs, charts and the options of a select.
+//! The components that show a list as data: tables, logs and the options of a select.
 
-use std::cmp::Ordering;
-
-use super::Sort;
 use crate::Value;
 
-/// More than a chart has pixels for.
-const MAX_POINTS: usize = 2_000;
 const MAX_OPTIONS: usize = 10_000;
 const MAX_COLUMNS: usize = 100;
 /// The rows whose keys become the columns, if none are named.
@@ -23,7 +18,7 @@ fn entries(value: &Value) -> Vec<Value> {
     }
 }
 
-fn text(value: &Value) -> Value {
+pub fn text(value: &Value) -> Value {
     if let Value::Text(_) = value { value.clone() } else { (*value.to_text()).into() }
 }
 
@@ -38,18 +33,6 @@ pub fn options(options: &Value) -> Value {
         ])
     };
     entries(options).into_iter().map(option).collect()
-}
-
-/// Each as `[x, y]`. Of too many, an even sample is taken that ends with the last.
-pub fn points(data: &Value, x_key: &str, y_key: &str) -> Value {
-    let count = data.items().count();
-    let stride = count.div_ceil(MAX_POINTS).max(1);
-    let point = |(index, item): (usize, &Value)| {
-        let x = item.child(x_key).map_or_else(|| (index + 1).to_string().as_str().into(), text);
-        let y = if let Value::Number(y) = item.child(y_key).unwrap_or(item) { *y } else { 0.0 };
-        Value::from_iter([x, Value::Number(y)])
-    };
-    data.items().enumerate().filter(|(index, _)| (count - 1 - index).is_multiple_of(stride)).map(point).collect()
 }
 
 /// `{message, level?, timestamp?}`.
@@ -82,7 +65,7 @@ pub struct Column {
 
 impl Column {
     /// A key with dots is a path. A row that is neither a list nor an object is its own only cell.
-    fn of<'v>(&self, row: &'v Value) -> &'v Value {
+    pub fn of<'v>(&self, row: &'v Value) -> &'v Value {
         let nested = || self.key.split('.').try_fold(row, Value::child);
         if row.depth() == 0 { row } else { row.child(&self.key).or_else(nested).unwrap_or(&Value::Null) }
     }
@@ -114,19 +97,4 @@ pub fn columns(named: Option<&Value>, data: &Value) -> Vec<Column> {
         }
     }
     keys.into_iter().take(MAX_COLUMNS).map(|key| Column { label: key.clone(), key }).collect()
-}
-
-/// Numbers come before text, whose case does not count. Empty cells are last either way.
-pub fn sort<'v>(rows: Vec<&'v Value>, column: &Column, Sort { descending, .. }: &Sort) -> Vec<&'v Value> {
-    let rank = |row: &Value| match column.of(row) {
-        Value::Number(number) => (*number, None),
-        other => (0.0, Some(other.to_text().to_lowercase())),
-    };
-    let mut ranked: Vec<_> = rows.into_iter().map(|row| (rank(row), row)).collect();
-    ranked.sort_by(|((ours, our_text), _), ((theirs, their_text), _)| {
-        let order: Ordering = our_text.cmp(their_text).then(ours.total_cmp(theirs));
-        let is_empty = |text: &Option<String>| text.as_deref() == Some("");
-        is_empty(our_text).cmp(&is_empty(their_text)).then(if *descending { order.reverse() } else { order })
-    });
-    ranked.into_iter().map(|(_, row)| row).collect()
 }

@@ -1,14 +1,14 @@
 //! Finds a control that has a `bind`, by its address or by its place in state, and reads what is typed into it.
 
 use futures_util::future::BoxFuture;
-use nexus_nxml::{self as nxml, Component, Type, boolean_word};
+use nexus_nxml::{self as nxml, Component, Type, boolean_word, integers};
 use serde_json::Value as Json;
 
 use super::controls::{Route, gone};
 use super::pass::Pass;
 use super::props::Props;
 use super::{Address, data};
-use crate::{CallError, Value, pointer};
+use crate::{CallError, Failure, Value, pointer};
 
 /// A control with a `bind`, and the place that it writes.
 pub struct Field<'a> {
@@ -90,14 +90,24 @@ pub fn may_bind(component: &Component, wanted: &str) -> bool {
 impl Field<'_> {
     /// The value as the control would store it. `declared` is the type of the place, if that is a whole key.
     pub fn accept(&self, given: &Json, declared: Option<Type>) -> Result<Value, CallError> {
+        let digits = given.as_str().map_or_else(|| given.to_string(), |text| text.trim().into());
         let (given, present) = (Value::from(given), self.props.get("value").unwrap_or(&Value::Null));
-        let wants_number = match declared {
-            Some(Type::Number | Type::Integer) => true,
-            Some(Type::String) => false,
-            _ if self.props.get("inputType").is_some() => self.props.is("inputType", "number"),
-            _ => matches!((present, &given), (Value::Number(_), _) | (Value::Null, Value::Number(_))),
+        let is_first_number =
+            matches!((present, &given), (Value::Null, Value::Number(_))) && declared != Some(Type::String);
+        let wants_number =
+            wants_number(&self.props, declared) || (is_first_number && self.props.get("inputType").is_none());
+        // A large number that is typed into a text keeps its digits.
+        let text = if let Value::Number(_) = given
+            && integers::is_rounded(&digits)
+        {
+            (&digits).into()
+        } else {
+            given.to_text()
         };
-        let text = given.to_text();
+        if wants_number && integers::is_rounded(&digits) {
+            let rule = "This number has too many digits to be kept exactly.".into();
+            return Err(CallError::InvalidArgument(refusal(integers::too_many_digits(&digits), rule)));
+        }
         // Here only the value says that the place is for a number, so emptying the field must not remove it.
         if wants_number && declared.is_none() && self.props.get("inputType").is_none() && text.trim().is_empty() {
             return Ok(present.clone());
@@ -117,9 +127,26 @@ impl Field<'_> {
             _ if wants_number => (number(&text), "a number".into()),
             _ => ((given.depth() == 0).then(|| (*text).into()), "a text".into()),
         };
-        accepted
-            .ok_or_else(|| CallError::InvalidArgument(format!("this <{}> takes {wanted}", self.control.name).into()))
+        accepted.ok_or_else(|| {
+            let message = format!("this <{}> takes {wanted}", self.control.name);
+            CallError::InvalidArgument(refusal(message, format!("Enter {wanted}.")))
+        })
     }
+}
+
+/// `declared` is the type of the control's place, if that is a whole key.
+pub(super) fn wants_number(props: &Props<'_>, declared: Option<Type>) -> bool {
+    match declared {
+        Some(Type::Number | Type::Integer) => true,
+        Some(Type::String) => false,
+        _ if props.get("inputType").is_some() => props.is("inputType", "number"),
+        _ => matches!(props.get("value"), Some(Value::Number(_))),
+    }
+}
+
+/// A failure with the rule that a page shows beside the field.
+pub fn refusal(message: String, rule: String) -> Failure {
+    Failure { invalid: [(String::new(), rule)].into(), ..message.into() }
 }
 
 /// A field that has been emptied holds `null`.

@@ -3,10 +3,12 @@
 //! A `pass` walks the components and asks the sandbox for the bindings that its `memo` does not hold. `render` makes
 //! nodes of the answers, and `controls` checks that what someone operated is really there.
 
+mod chart;
 pub(crate) mod controls;
 mod data;
 pub(crate) mod fields;
 mod memo;
+mod order;
 pub(crate) mod pass;
 pub(crate) mod places;
 mod props;
@@ -20,7 +22,7 @@ use std::time::Instant;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
-use crate::{Program, Value};
+use crate::{CallError, Program, Value};
 pub use memo::Memo;
 pub use viewpoint::{Audience, LocalChange, Sort, Viewpoint};
 
@@ -86,8 +88,15 @@ pub struct Operated {
     pub locals: Vec<LocalChange>,
     /// The old and the new name of each row that was renamed by the change of its content.
     pub renamed: Vec<(String, String)>,
+    /// The version that typing made, if it made one.
+    pub committed: Option<u64>,
     /// What to ask the person, if the tool was not called because it lacks arguments.
     pub form: Option<Form>,
+}
+
+/// The refusal for a viewer who may only look.
+pub fn read_only() -> CallError {
+    CallError::PermissionDenied("this token is read-only; sign in with another".into())
 }
 
 /// The arguments that a control does not give its tool.

@@ -159,11 +159,14 @@ impl<'a> Pass<'a> {
         text
     }
 
-    /// Which branch of an `<If>` is shown: neither, if even that would tell of a private key.
+    /// Which branch of an `<If>` is shown: neither, if its condition fails or would tell of a private key.
     pub async fn condition(&mut self, component: &Component) -> Option<bool> {
         match component.binding("condition") {
             Some(binding) if self.is_hidden(binding) => None,
-            Some(binding) => Some(self.value(binding, Mode::Truth).await == Value::Bool(true)),
+            Some(binding) => match self.value(binding, Mode::Truth).await {
+                Value::Bool(holds) => Some(holds),
+                _ => None,
+            },
             None => Some(false),
         }
     }

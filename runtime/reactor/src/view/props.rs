@@ -66,7 +66,11 @@ impl<'a> Pass<'a> {
                 {
                     super::pass::HIDDEN.into()
                 }
-                PropValue::Expression(binding) => self.value(*binding, mode).await,
+                PropValue::Expression(binding) => match self.value(*binding, mode).await {
+                    // A guard that fails must not let anyone through.
+                    Value::Null if prop.name == "disabled" => true.into(),
+                    value => value,
+                },
                 _ => continue,
             };
             props.0.push((&prop.name, if mode == Mode::Value { value } else { converted(value, mode) }));

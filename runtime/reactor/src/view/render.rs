@@ -1,12 +1,12 @@
 //! Makes the nodes of a view.
 
 use futures_util::future::BoxFuture;
-use nexus_nxml::{Child, Component, PropValue, Visibility};
+use nexus_nxml::{Child, Component, Place, PropValue, Root, Visibility};
 
 use super::pass::{HIDDEN, Pass};
 use super::props::Props;
 use super::rows::{self, RowName};
-use super::{Audience, Node, controls, data};
+use super::{Audience, Node, chart, controls, data, fields, order};
 use crate::{Object, Value};
 
 const MAX_NODES: usize = 200_000;
@@ -63,7 +63,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
         });
         let shown = shown.count();
         self.rows_left -= shown;
-        props.set("component", component.number);
+        self.name(component, props);
         if shown < total {
             props.set("total", total);
             props.0.extend(is_for_agent.then(|| Some(("origin", self.pass.origin(component, list)?))).flatten());
@@ -104,10 +104,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
                 _ => self.children(&component.children, false).await,
             };
             if component.name == "Chart" {
-                let [x, y] = [("xKey", "x"), ("yKey", "y")]
-                    .map(|(prop, default)| props.get(prop).cloned().unwrap_or(default.into()));
-                let points = data::points(&props.take("data").unwrap_or_default(), &x.to_text(), &y.to_text());
-                props.set("points", points);
+                self.chart(&mut props);
             }
             if let Some(options) = props.take("options") {
                 props.set("options", data::options(&options));
@@ -124,6 +121,24 @@ impl<'p, 'a> Renderer<'p, 'a> {
                 children,
             )
         })
+    }
+
+    fn chart(&mut self, props: &mut Props<'a>) {
+        let (data, named) = (props.take("data").unwrap_or_default(), |prop| props.get(prop).map(Value::to_text));
+        let (x, y) = (named("xKey"), named("yKey").unwrap_or("y".into()));
+        // Without an `xKey` the rows are numbered.
+        let keys = x.iter().map(|x| ("xKey", x)).chain([("yKey", &y)]);
+        keys.filter_map(|(prop, key)| chart::missing_field(&data, prop, key)).for_each(|own| self.pass.report(&own));
+        let points = chart::points(&data, x.as_deref().unwrap_or("x"), &y, props.is("type", "pie"));
+        props.set("points", points);
+    }
+
+    /// Says which component it is, to a browser that may speak of it later.
+    fn name(&self, component: &Component, props: &mut Props<'_>) {
+        props.set("component", component.number);
+        if self.pass.viewpoint.audience != Audience::Agent {
+            props.set("identity", self.pass.program.identity(component));
+        }
     }
 
     async fn rows(&mut self, iterate: &'a Component, filter: Option<&Value>, props: &mut Props<'a>) -> Vec<Node> {
@@ -159,7 +174,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
             if let Some((sort, column)) =
                 sort.and_then(|sort| Some((sort, columns.iter().find(|column| column.key == sort.column)?)))
             {
-                records = data::sort(records, column, sort);
+                records = order::sort(records, column, sort);
                 props.set(
                     "sort",
                     Value::from_iter([("column", sort.column.as_str().into()), ("descending", sort.descending.into())]),
@@ -184,15 +199,41 @@ impl<'p, 'a> Renderer<'p, 'a> {
         nodes
     }
 
+    /// Whether an `Input` stores a number, or gives one to its tool.
+    async fn is_numeric(&mut self, input: &'a Component, props: &Props<'a>) -> bool {
+        let program = self.pass.program;
+        let tool = match (input.place("bind"), input.prop("trigger")) {
+            (Some(Place { root: Root::Key(name), steps, .. }), _) if steps.is_empty() => {
+                let key = program.keys.iter().chain(&program.locals).find(|key| *key.name == **name);
+                return fields::wants_number(props, key.map(|key| key.r#type));
+            }
+            (Some(_), _) => return fields::wants_number(props, None),
+            (None, Some(PropValue::Tool(tool))) => &program.panel.tools[*tool],
+            _ => return false,
+        };
+        let takes_number = |arg: &nexus_nxml::Arg| matches!(arg.schema["type"].as_str(), Some("number" | "integer"));
+        let given = match input.binding("args").filter(|_| tool.args.iter().any(takes_number)) {
+            Some(binding) => self.pass.value(binding, crate::run::Mode::Value).await,
+            None => Value::Null,
+        };
+        controls::own_argument(tool, &controls::named(tool, &given)).is_some_and(takes_number)
+    }
+
     /// Says what can be done with a component.
     async fn control(&mut self, component: &'a Component, props: &mut Props<'a>) {
         let (program, place) = (self.pass.program, component.place("bind"));
-        let events: Vec<_> = controls::events(component).collect();
+        let mut events: Vec<_> = controls::events(component).collect();
         if events.is_empty() && place.is_none() {
             return;
         }
-        props.set("component", component.number);
+        self.name(component, props);
         let is_local = place.is_some_and(|place| self.pass.is_local(place));
+        if self.pass.viewpoint.is_read_only {
+            events.retain(|(_, prop)| controls::handler(program, prop).is_some_and(|own| program.only_looks(own)));
+            if !is_local && (place.is_some() || events.is_empty()) {
+                props.set("disabled", true);
+            }
+        }
         props.0.extend(place.map(|_| ("bind", if is_local { "local" } else { "shared" }.into())));
         if !events.is_empty() {
             props.set("events", Value::from_iter(events.iter().map(|(event, _)| Value::from(event.as_str()))));
@@ -203,7 +244,9 @@ impl<'p, 'a> Renderer<'p, 'a> {
         };
         props.0.extend(events.iter().any(holds_enter).then(|| ("holdsEnter", true.into())));
         if self.pass.viewpoint.audience != Audience::Agent {
-            return;
+            let is_numeric = component.name == "Input" && self.is_numeric(component, props).await;
+            let flags = [("isNumeric", is_numeric), ("resets", component.prop("reset").is_some())];
+            return props.0.extend(flags.into_iter().filter(|(_, is)| *is).map(|(name, _)| (name, true.into())));
         }
 
         if self.pass.hides(component, "bind") {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value as Json;
 
-use crate::{Limits, Program, Value, ViewCommand};
+use crate::{CallError, Caller, Limits, Program, Value, ViewCommand};
 
 /// The props and filters that `$view` may have set at one time.
 const MAX_OVERRIDES: usize = 1_000;
@@ -41,6 +41,10 @@ pub struct LocalChange {
 #[derive(Clone, Debug)]
 pub struct Viewpoint {
     pub(super) audience: Audience,
+    /// Who is looking.
+    pub viewer: Caller,
+    /// Whether they may only look: search, filter, and call what changes nothing.
+    pub is_read_only: bool,
     locals: BTreeMap<String, Value>,
     /// By the component's id, and then by the prop. A filter is kept as the prop `$filter`.
     overrides: BTreeMap<String, BTreeMap<String, Value>>,
@@ -51,9 +55,11 @@ pub struct Viewpoint {
 
 impl Viewpoint {
     /// A view that has just been opened.
-    pub fn new(audience: Audience) -> Self {
+    pub fn new(audience: Audience, viewer: Caller) -> Self {
         Self {
             audience,
+            viewer,
+            is_read_only: false,
             locals: BTreeMap::new(),
             overrides: BTreeMap::new(),
             sorts: HashMap::new(),
@@ -64,6 +70,11 @@ impl Viewpoint {
     /// Whether its audience is [`Audience::Page`].
     pub fn is_page(&self) -> bool {
         self.audience == Audience::Page
+    }
+
+    /// Refuses a handler that would change something, if the viewer may only look.
+    pub fn check_may_run(&self, program: &Program, handler: usize) -> Result<(), CallError> {
+        if self.is_read_only && !program.only_looks(handler) { Err(super::read_only()) } else { Ok(()) }
     }
 
     /// The local keys that were set.
@@ -144,7 +155,7 @@ impl Viewpoint {
 
     /// Forgets what was set for the components of a program that has been edited.
     pub fn forget_components(&mut self) {
-        *self = Self { locals: std::mem::take(&mut self.locals), ..Self::new(self.audience) };
+        (self.overrides, self.sorts, self.more_rows) = Default::default();
     }
 
     /// How many rows of one list are shown.

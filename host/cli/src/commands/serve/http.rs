@@ -58,8 +58,7 @@ impl Listening {
         let listener = listener.map_err(|error| format!("cannot listen at {address}: {error}; choose another port"))?;
         let address = listener.local_addr()?;
         grants::guard_address(host, address);
-        // Without one, the panels are still served.
-        let admin_token = crate::home::admin_token().map_err(Failed::report).ok();
+        let admin_token = crate::home::admin_token()?;
         let advertised = public_url.as_ref().map(|url| url.origin().ascii_serialization());
         let front = Front { host: host.clone(), gateway, settings, requires_token: auth, public_url, admin_token };
         Ok(Self { listener, front, address, public_url: advertised })

@@ -4,6 +4,7 @@ mod http;
 mod reporter;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use futures_util::future::OptionFuture;
 use nexus_authoring::agent::Studio;
@@ -17,6 +18,7 @@ use nexus_discovery::registry::{self, Registrar};
 use nexus_discovery::routes::Routes;
 use nexus_mcp::Endpoint;
 use nexus_web::Pages;
+use tokio::sync::watch;
 
 use super::dev::Workbench;
 use crate::arguments::Serve;
@@ -48,6 +50,8 @@ pub async fn run(
     }
     let Home { host, gateway, config } = Home::open(&hosting).await?;
     let (detects, discovers) = (detect::Options::of(&config)?.at_start, Options::of(&config)?.enabled);
+    // Over HTTP, the server itself stops waiting after this long.
+    let patience = if address.is_some() { Duration::MAX } else { nexus_front::Settings::of(&config)?.shutdown() };
     // The address is known before any panel runs, so that none can reach it.
     let listener = match address {
         Some(address) => Some(Listening::start(address, exposure, &host, gateway.clone(), &config).await?),
@@ -75,7 +79,13 @@ pub async fn run(
     } else {
         advise(&catalog);
     }
-    let pipeline = nexus_discovery::with_records(home::folder().unwrap_or_default(), records(&host).clone());
+    let (own_host, (pending, pending_approvals)) = (host.clone(), watch::channel(0));
+    let pipeline = nexus_discovery::with_store(home::folder().unwrap_or_default(), records(&host).clone(), move |_| {
+        Ok(own_host.clone())
+    });
+    if !is_one_file {
+        tokio::spawn(nexus_discovery::approvals::follow_pending(pipeline.clone(), pending));
+    }
     let registry = if hosting.memory { Records::in_memory() } else { records(&host).clone() };
     let registrar = Registrar::new(pipeline.clone(), registry.clone(), &host, gateway.clone().filter(|_| !is_one_file));
     tokio::spawn(registrar.clone().run());
@@ -115,16 +125,16 @@ pub async fn run(
     tokio::spawn(workspace.watch(move |notice| reporter.report(notice)));
 
     let mut endpoint = nexus_mcp::with_catalog(Endpoint::new(&host), catalog);
-    let mut pages = Pages::new(&host);
+    let mut pages = nexus_web::with_pending_approvals(Pages::new(&host), pending_approvals);
     if let Some(caller) = hosting.caller.map(Caller::new) {
         endpoint = nexus_mcp::with_fixed_caller(endpoint, caller.clone());
-        pages = pages.caller(move |_| Some(caller.clone()));
+        pages = nexus_web::with_fixed_caller(pages, caller);
     }
     if let (Some(workbench), Some(listener)) = (workbench, &listener) {
         workbench.show(listener.address, &host.panels())?;
         pages = nexus_web::with_diagnostics(pages, workbench.diagnostics);
     }
-    close_at_signal(endpoint.clone())?;
+    close_at_signal(endpoint.clone(), patience)?;
     let serve = async {
         let served = match listener {
             Some(listener) => listener.serve(&endpoint, pages, routes.router()).await,
@@ -156,8 +166,8 @@ fn home_panels() -> Result<PathBuf, Failed> {
     Ok(folder)
 }
 
-/// The first signal lets the calls under way finish. A second one ends the process.
-fn close_at_signal(endpoint: Endpoint) -> std::io::Result<()> {
+/// The first signal lets the calls under way finish. A second one ends the process, as the end of `patience` does.
+fn close_at_signal(endpoint: Endpoint, patience: Duration) -> std::io::Result<()> {
     #[cfg(unix)]
     let (mut terminate, mut interrupt) = {
         use tokio::signal::unix::{SignalKind, signal};
@@ -169,7 +179,11 @@ fn close_at_signal(endpoint: Endpoint) -> std::io::Result<()> {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         tracing::info!("finishing the calls under way; a second signal stops at once");
         endpoint.close();
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            () = tokio::time::sleep(patience) => tracing::warn!("some calls did not finish within `shutdown_ms` under [http]"),
+        }
         std::process::exit(1);
     });
     Ok(())

@@ -40,6 +40,7 @@ impl Reporter {
                     );
                 }
                 grants::missing(&self.host, &panel).iter().for_each(|missing| tracing::warn!("{missing}"));
+                reactor(&panel).notices().iter().for_each(|notice| tracing::warn!("{}: {notice}", warnings.file));
                 workspace::prepare_in_background(&panel);
             }
             Notice::Refused { path, error } => terminal::log_refusal(&path, &error),

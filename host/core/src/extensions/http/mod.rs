@@ -3,7 +3,7 @@
 //! Every hop is judged on its parsed URL, and then goes to exactly the addresses that were judged, on a connection
 //! of its own. So neither a redirect nor a second lookup can lead elsewhere, and no request is ever sent twice.
 
-mod headers;
+mod configured;
 mod request;
 mod response;
 
@@ -21,7 +21,7 @@ use url::{Host, Url};
 
 use super::failed;
 use crate::grants::{Access, Asker, HostPattern, is_private};
-use crate::secrets::Secrets;
+use configured::Configured;
 use request::Request;
 
 const MAX_REDIRECTS: usize = 10;
@@ -44,8 +44,8 @@ impl Extension for Http {
     fn call(&self, call: ExtensionCall) -> BoxFuture<'static, Result<Json, ExtensionError>> {
         let http = self.clone();
         Box::pin(async move {
-            let base = http.0.access.grants((&call).into()).iter().find_map(|grants| grants.base_url.clone());
-            let request = Request::new(&call, base.as_deref())?;
+            let mut configured = Configured::new(http.0.access.grants((&call).into()))?;
+            let request = Request::new(&call, configured.base_url.as_ref())?;
             let turns = http
                 .0
                 .turns
@@ -54,9 +54,11 @@ impl Extension for Http {
                 .or_insert_with(|| Semaphore::new(MAX_AT_ONCE).into())
                 .clone();
             let _turn = turns.acquire().await;
-            let (timeout, mut secrets) = (request.timeout, Secrets::default());
+            let timeout = request.timeout;
             let late = failed(format!("the request to {} timed out after {} ms", request.site(), timeout.as_millis()));
-            match tokio::time::timeout(timeout, http.fetch(&call, request, &mut secrets)).await.unwrap_or(Err(late)) {
+            let fetched = tokio::time::timeout(timeout, http.fetch(&call, request, &mut configured)).await;
+            let secrets = configured.secrets;
+            match fetched.unwrap_or(Err(late)) {
                 Ok(response) => Ok(secrets.hide_in(response)),
                 Err(ExtensionError::Denied(message)) => Err(ExtensionError::Denied(secrets.hide(message))),
                 Err(error) => Err(failed(secrets.hide(error.to_string()))),
@@ -74,21 +76,15 @@ impl Http {
         &self,
         call: &ExtensionCall,
         mut request: Request,
-        secrets: &mut Secrets,
+        configured: &mut Configured,
     ) -> Result<Json, ExtensionError> {
         let panel = Asker::from(call);
         for _ in 0..=MAX_REDIRECTS {
             self.0.access.check_source(call)?;
             let (target, addresses) = self.judge(panel, &request.url).await?;
-            let mut headers = request.headers.clone();
-            headers.extend(headers::configured(
-                &self.0.access.grants(panel),
-                &target,
-                request.url.scheme() == "https",
-                secrets,
-            )?);
-            let mut hop =
-                client(&request.url, &addresses)?.request(request.method.clone(), request.url.clone()).headers(headers);
+            let (mut url, mut headers) = (request.url.clone(), request.headers.clone());
+            configured.apply(&target, &mut url, &mut headers)?;
+            let mut hop = client(&url, &addresses)?.request(request.method.clone(), url).headers(headers);
             if let Some(body) = &request.body {
                 hop = hop.body(body.clone());
             }

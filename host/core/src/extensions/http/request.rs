@@ -14,6 +14,9 @@ use crate::extensions::failed;
 const RESERVED_HEADERS: [HeaderName; 5] =
     [header::HOST, header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::CONNECTION, header::UPGRADE];
 
+/// The first two are those of every method.
+const OPTIONS: [&str; 5] = ["headers", "timeout", "url", "method", "body"];
+
 /// A `HeaderMap` panics when it is full, and the host adds headers of its own.
 const MAX_HEADERS: usize = 1000;
 
@@ -26,18 +29,18 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn new(call: &ExtensionCall, base: Option<&str>) -> Result<Self, ExtensionError> {
+    pub fn new(call: &ExtensionCall, base: Option<&Url>) -> Result<Self, ExtensionError> {
         let argument = |position: usize| call.arguments.get(position).unwrap_or(&Json::Null);
-        let (method, url, body, options) = match call.method.as_str() {
-            "request" => (
-                argument(0)["method"].as_str().unwrap_or("GET"),
-                &argument(0)["url"],
-                &argument(0)["body"],
-                argument(0),
-            ),
-            method @ ("post" | "put" | "patch") => (method, argument(0), argument(1), argument(2)),
-            method => (method, argument(0), &Json::Null, argument(1)),
+        let (method, url, body, last) = match call.method.as_str() {
+            "request" => match &argument(0)["method"] {
+                Json::Null => ("GET", &argument(0)["url"], &argument(0)["body"], 0),
+                method => (method.as_str().unwrap_or_default(), &argument(0)["url"], &argument(0)["body"], 0),
+            },
+            method @ ("post" | "put" | "patch") => (method, argument(0), argument(1), 2),
+            method => (method, argument(0), &Json::Null, 1),
         };
+        let options = argument(last);
+        check_options(&call.method, options, call.arguments.get(last + 1..).unwrap_or_default())?;
         // TRACE would echo the headers that the host adds, and CONNECT would open a tunnel.
         let method = method
             .to_ascii_uppercase()
@@ -106,15 +109,34 @@ impl Request {
     }
 }
 
-fn absolute(text: &str, base: Option<&str>, panel: &str) -> Result<Url, ExtensionError> {
-    Url::options().base_url(base.and_then(|base| Url::parse(base).ok()).as_ref()).parse(text).map_err(|error| {
-        match error {
-            url::ParseError::RelativeUrlWithoutBase => failed(format!(
-                "`{}` is a relative URL; give a whole one, or set base_url under [panels.{panel}]",
-                shorten(text, 100)
-            )),
-            _ => failed(format!("`{}` is not a URL: {error}", shorten(text, 100))),
+/// A request that went out without something that the handler gave would be another request.
+fn check_options(method: &str, options: &Json, surplus: &[Json]) -> Result<(), ExtensionError> {
+    let known = if method == "request" { &OPTIONS[..] } else { &OPTIONS[..2] };
+    let is_object = |value: &Json| value.is_object() || value.is_null();
+    let problem = match options.as_object().into_iter().flatten().find(|(name, _)| !known.contains(&name.as_str())) {
+        Some((name, _)) if OPTIONS.contains(&name.as_str()) => {
+            format!("`{name}` is an option only of `request`; use that")
         }
+        Some((name, _)) => nexus_reactor::not_found("option", name, known.iter().copied()).to_string(),
+        None if !is_object(options) || !surplus.iter().all(Json::is_null) => {
+            format!("its last argument is an object of options: {}", known.join(", "))
+        }
+        None if !is_object(&options["headers"]) => "`headers` is an object of names and values".into(),
+        None if !options["timeout"].is_null() && !options["timeout"].as_f64().is_some_and(|ms| ms >= 0.0) => {
+            "`timeout` is a number of milliseconds".into()
+        }
+        None => return Ok(()),
+    };
+    Err(failed(format!("{method}: {problem}")))
+}
+
+fn absolute(text: &str, base: Option<&Url>, panel: &str) -> Result<Url, ExtensionError> {
+    Url::options().base_url(base).parse(text).map_err(|error| match error {
+        url::ParseError::RelativeUrlWithoutBase => failed(format!(
+            "`{}` is a relative URL; give a whole one, or set base_url under [panels.{panel}]",
+            shorten(text, 100)
+        )),
+        _ => failed(format!("`{}` is not a URL: {error}", shorten(text, 100))),
     })
 }
 
@@ -124,6 +146,9 @@ fn headers(given: &Json) -> Result<HeaderMap, ExtensionError> {
     }
     let mut headers = HeaderMap::new();
     for (name, value) in given.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+        if value.is_object() || value.is_array() {
+            return Err(failed(format!("the header `{}` must be a text or a number", shorten(name, 100))));
+        }
         let text = value.as_str().map_or_else(|| value.to_string(), String::from);
         let valid_name = HeaderName::try_from(name).ok().filter(|name| !RESERVED_HEADERS.contains(name));
         let added = valid_name

@@ -34,7 +34,7 @@ pub async fn read(mut response: Response, request: &Request) -> Result<Json, Ext
 
     let mut result = json!({ "status": status.as_u16(), "statusText": status.canonical_reason().unwrap_or_default(), "ok": status.is_success() });
     result["headers"] = headers.into();
-    match is_json.then(|| serde_json::from_str::<Json>(&text).ok()).flatten() {
+    match is_json.then(|| serde_json::from_str::<Json>(&nexus_nxml::integers::quoted(&text, |_| true)).ok()).flatten() {
         Some(parsed) => (result["data"], result["json"]) = (parsed.clone(), parsed),
         None => result["data"] = text.into(),
     }

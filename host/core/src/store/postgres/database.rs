@@ -7,12 +7,14 @@ use deadpool_postgres::{Manager, Object, Pool, PoolError};
 use nexus_reactor::StoreError;
 use tokio::sync::OnceCell;
 use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Config, Row};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 /// Each takes the schema from the format before it to the next.
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+pub const FORMAT: i32 = MIGRATIONS.len() as i32;
 const CONNECTIONS: usize = 8;
 const PAUSE: Duration = Duration::from_millis(100);
 /// How long a statement may take before its connection counts as lost.
@@ -26,7 +28,7 @@ pub struct Database {
     /// For messages. It has no password in it.
     pub name: String,
     pool: Pool,
-    patience: Duration,
+    pub patience: Duration,
     migrated: OnceCell<()>,
     is_away: AtomicBool,
 }
@@ -36,6 +38,8 @@ pub enum Fault {
     /// The database is away. What was sent may have run.
     Lost(String),
     Refused(String),
+    /// A newer Nexus has migrated the schema.
+    Outdated(String),
 }
 
 impl From<tokio_postgres::Error> for Fault {
@@ -44,6 +48,9 @@ impl From<tokio_postgres::Error> for Fault {
             let cause = std::error::Error::source(&error).map_or(String::new(), |cause| format!(": {cause}"));
             return Self::Lost(format!("{error}{cause}"));
         };
+        if *refusal.code() == SqlState::RAISE_EXCEPTION {
+            return Self::Outdated(refusal.message().into());
+        }
         // The classes for connections, rollbacks and shutdowns; too many connections; and a standby not yet promoted.
         let is_passing =
             ["08", "40", "57P", "53300", "25006"].iter().any(|start| refusal.code().code().starts_with(start));
@@ -82,6 +89,7 @@ impl Database {
             Fault::Lost(reason) => {
                 format!("{} cannot be reached: {reason}; check that it runs, and its URL", self.name)
             }
+            Fault::Outdated(reason) => format!("{} refused: {reason}", self.name),
             Fault::Refused(reason) => format!("{} refused: {reason}; check its log, and the user's rights", self.name),
         })
     }
@@ -111,7 +119,10 @@ impl Database {
         let mut connection = self.connection().await?;
         let transaction = connection.transaction().await?;
         // Nodes that start together take turns. The numbers spell "NXUS" and 0.
-        transaction.batch_execute("SELECT pg_advisory_xact_lock(1314411859, 0)").await?;
+        // One that freezes here must not keep the others from starting.
+        let take_turn =
+            "SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock(1314411859, 0)";
+        transaction.batch_execute(take_turn).await?;
         let query = "SELECT (SELECT count(*) FROM pg_namespace WHERE nspname = 'nexus'), \
             (SELECT count(*) FROM pg_tables WHERE (schemaname, tablename) = ('nexus', 'format'))";
         let found = transaction.query_one(query, &[]).await?;

@@ -20,6 +20,10 @@ const MESSAGES_PER_NOTIFICATION: usize = 75;
 /// Only a lease that is held for this long is worth explaining to those who wait.
 const LONG: Duration = Duration::from_millis(100);
 
+/// The bounds on how long a node may be silent and keep its leases. Between them, that is half of `lease_ms`.
+const LEAST_SILENCE: Duration = Duration::from_secs(1);
+const MOST_SILENCE: Duration = Duration::from_secs(15);
+
 /// The first letter of a message. A topic's number follows, and for `RUNNING` a tool.
 pub const CHANGED: char = 'c';
 pub const WANTED: char = 'w';
@@ -116,12 +120,19 @@ impl Line {
         };
         tokio::spawn(ended.clone().run_until_cancelled_owned(listen));
         client.batch_execute("SET synchronous_commit = off; LISTEN nexus").await?;
+        // The database ends a session that falls silent, and so frees the leases of a node that is frozen. The second
+        // setting does that where it is stuck sending to such a node. Servers before PostgreSQL 14 lack the first.
+        let silence = (self.database.patience / 2).clamp(LEAST_SILENCE, MOST_SILENCE);
+        let limit = "SELECT set_config(name, $1, false) FROM pg_settings WHERE name IN ('idle_session_timeout', 'tcp_user_timeout')";
+        client.execute(limit, &[&silence.as_millis().to_string()]).await?;
         let (take, unlock, notify) = tokio::try_join!(
             client.prepare("SELECT nexus.take_lease($1, $2)"),
             client.prepare("SELECT pg_advisory_unlock($1)"),
             client.prepare("SELECT count(pg_notify('nexus', payload)) FROM unnest($1::text[]) AS payload"),
         )?;
-        Ok(Arc::new(Session { client, ended, take, unlock, notify }))
+        let session = Arc::new(Session { client, ended, take, unlock, notify });
+        tokio::spawn(keep_alive(Arc::downgrade(&session), silence / 4));
+        Ok(session)
     }
 
     fn hear(self: &Arc<Self>, message: &str) -> Option<()> {
@@ -156,6 +167,14 @@ impl Line {
             let payloads = Vec::from_iter(messages.chunks(MESSAGES_PER_NOTIFICATION).map(|chunk| chunk.join("\n")));
             drop(session.run::<i64>(&session.notify, &[&payloads]).await);
         }
+    }
+}
+
+async fn keep_alive(session: Weak<Session>, interval: Duration) {
+    loop {
+        tokio::time::sleep(interval).await;
+        let Some(session) = session.upgrade().filter(|session| !session.has_ended()) else { return };
+        drop(session.run::<i64>(&session.notify, &[&Vec::<String>::new()]).await);
     }
 }
 

@@ -79,6 +79,18 @@ impl Store for PostgresStore {
         Box::pin(tables::receipt(&self.database, id, caller, key))
     }
 
+    fn instances<'a>(&'a self, panel: &'a str) -> Stored<'a, Vec<String>> {
+        Box::pin(tables::instances(&self.database, panel))
+    }
+
+    fn forget<'a>(&'a self, id: &'a InstanceId, head: Arc<Snapshot>) -> Stored<'a, ()> {
+        Box::pin(async move { tables::forget(&self.database, id, &head).await })
+    }
+
+    fn compact(&self) -> Stored<'_, ()> {
+        Box::pin(tables::compact(&self.database))
+    }
+
     fn changed<'a>(&'a self, id: &'a InstanceId, version: u64) -> BoxFuture<'a, ()> {
         Box::pin(async move {
             let topic = self.topic(id);

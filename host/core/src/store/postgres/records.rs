@@ -3,6 +3,7 @@
 use nexus_reactor::{StoreError, Stored};
 use tokio_postgres::Row;
 
+use super::database::FORMAT;
 use super::tables::signed;
 use super::{PostgresStore, stamp};
 use crate::records::{RecordStore, Writes};
@@ -36,8 +37,14 @@ impl RecordStore for PostgresStore {
         Box::pin(async move {
             let (kinds, keys): (Vec<_>, Vec<_>) = writes.keys().map(|(kind, key)| (*kind, key.as_bytes())).unzip();
             let texts = Vec::from_iter(writes.values().map(|text| text.as_deref().map(str::as_bytes)));
-            let query = "SELECT nexus.write_records($1, $2, $3, $4, $5)";
-            self.only(&self.database.write(query, &[&signed(expected), &stamp()?, &kinds, &keys, &texts]).await?.rows)
+            let query = "SELECT nexus.write_records($1, $2, $3, $4, $5, $6)";
+            self.only(
+                &self
+                    .database
+                    .write(query, &[&FORMAT, &signed(expected), &stamp()?, &kinds, &keys, &texts])
+                    .await?
+                    .rows,
+            )
         })
     }
 }

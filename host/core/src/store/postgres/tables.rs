@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use tokio_postgres::Row;
 use tokio_postgres::types::FromSql;
 
-use super::database::Database;
+use super::database::{Database, FORMAT};
 use super::{row_id, stamp};
 use crate::store::{MAX_PAGE_BYTES, MIN_REPLAY_BYTES, Retention, broken_chain, wrong_version};
 
@@ -76,8 +76,9 @@ pub async fn append(
     let Batch { expected, commits, receipts, head } = batch;
     let answer = database
         .write(
-            "SELECT * FROM nexus.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
+            "SELECT * FROM nexus.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
             &[
+                &FORMAT,
                 &key(id),
                 &&*id.panel,
                 &id.instance.as_bytes(),
@@ -117,9 +118,34 @@ pub async fn receipt(
     caller: &str,
     retry_key: &str,
 ) -> Result<Option<Receipt>, StoreError> {
-    let query = "SELECT record FROM nexus.receipts WHERE instance = $1 AND caller = $2 AND key = $3";
+    let query = "SELECT record, expires FROM nexus.receipts WHERE instance = $1 AND caller = $2 AND key = $3";
     let rows = database.read(query, &[&key(id), &caller.as_bytes(), &retry_key.as_bytes()]).await?;
-    rows.first().map(|row| database.parse(database.column(row, 0)?)).transpose()
+    let read = |row| match database.column::<&[u8]>(row, 0)? {
+        [] => Ok(Receipt::without_outcome(caller, retry_key, database.column::<i64>(row, 1)? as u64)),
+        record => database.parse(record),
+    };
+    rows.first().map(read).transpose()
+}
+
+pub async fn instances(database: &Database, panel: &str) -> Result<Vec<String>, StoreError> {
+    let rows = database.read("SELECT instance FROM nexus.instances WHERE panel = $1", &[&panel]).await?;
+    rows.iter().map(|row| Ok(String::from_utf8_lossy(database.column(row, 0)?).into())).collect()
+}
+
+pub async fn forget(database: &Database, id: &InstanceId, head: &Snapshot) -> Result<(), StoreError> {
+    let query = "SELECT nexus.forget($1, $2, $3, $4)";
+    let answer = database.write(query, &[&FORMAT, &key(id), &signed(head.version), &json(&head)?]).await?;
+    let found = answer.rows.first().map_or(Ok(0), |row| database.column::<i64>(row, 0))? as u64;
+    if found == head.version { Ok(()) } else { Err(wrong_version(head.version, found)) }
+}
+
+/// It takes as long as the tables are large, so no timeout applies.
+pub async fn compact(database: &Database) -> Result<(), StoreError> {
+    let rewrite = async {
+        let connection = database.connection().await?;
+        Ok(connection.batch_execute("VACUUM FULL nexus.checkpoints, nexus.commits, nexus.receipts").await?)
+    };
+    rewrite.await.map_err(|fault| database.failure(&fault))
 }
 
 pub async fn history(

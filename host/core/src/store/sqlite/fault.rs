@@ -18,6 +18,8 @@ pub enum Fault {
     Damaged(String),
     #[error("it has format {0}")]
     NewerFormat(i32),
+    #[error("another process has it locked")]
+    Locked,
     #[error(transparent)]
     Explained(StoreError),
 }
@@ -30,6 +32,9 @@ impl Fault {
             (Self::Explained(error), _) => error,
             (Self::NewerFormat(format), _) => StoreError::Unreadable(format!(
                 "the store {path} has format {format}, which a newer Nexus wrote; upgrade Nexus, or use another home (NEXUS_HOME)"
+            )),
+            (Self::Locked, _) | (_, Some(ErrorCode::DatabaseBusy)) => StoreError::Unavailable(format!(
+                "another process has kept the store {path} locked for over `lease_ms`, and may be frozen; try again, or resume or end that process"
             )),
             (fault @ (Self::Record(_) | Self::Damaged(_)), _)
             | (fault, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) => StoreError::Unreadable(format!(

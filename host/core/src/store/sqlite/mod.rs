@@ -24,6 +24,9 @@ const DATABASE: &str = "state.db";
 /// How often a follower looks for other processes' commits.
 const POLL: Duration = Duration::from_millis(50);
 
+/// However low `lease_ms` is, a process waits this long for another that is making or migrating the store.
+const OPENING: Duration = Duration::from_secs(5);
+
 /// Keeps state in a folder that any number of processes share.
 pub struct SqliteStore {
     database: PathBuf,
@@ -46,10 +49,11 @@ impl SqliteStore {
     pub fn open(home: &Path, limits: &Limits) -> Result<Self, StoreError> {
         let home = crate::paths::absolute(home);
         let (database, locks) = (home.join(DATABASE), home.join("locks"));
+        let patience = Duration::from_millis(limits.lease_ms);
         let open = || {
             crate::files::make_private_folder(&locks)?;
-            let quick = connection::open_checked(&database, &locks)?;
-            Ok::<_, Fault>((quick, Writer::start(connection::open(&database)?, database.clone())?))
+            let quick = connection::open_checked(&database, &locks, Instant::now() + patience.max(OPENING))?;
+            Ok::<_, Fault>((quick, Writer::start(connection::open(&database)?, database.clone(), patience)?))
         };
         let (quick, writer) = open().map_err(|fault| fault.explain(&database))?;
         Ok(Self {
@@ -77,7 +81,7 @@ impl SqliteStore {
         read: impl FnOnce(&Connection) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, StoreError> {
         let (spare, database) = (self.spare.clone(), self.database.clone());
-        let task = tokio::task::spawn_blocking(move || {
+        self.off_thread(move || {
             let idle = spare.lock().pop();
             let mut connection = idle.map_or_else(|| connection::open(&database), Ok)?;
             let found = read(&*connection.transaction()?);
@@ -86,8 +90,16 @@ impl SqliteStore {
                 spare.push(connection);
             }
             found
-        });
-        task.await
+        })
+        .await
+    }
+
+    async fn off_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        tokio::task::spawn_blocking(work)
+            .await
             .unwrap_or_else(|error| Err(std::io::Error::other(error).into()))
             .map_err(|fault| fault.explain(&self.database))
     }
@@ -126,6 +138,30 @@ impl Store for SqliteStore {
 
     fn receipt<'a>(&'a self, id: &'a InstanceId, caller: &'a str, key: &'a str) -> Stored<'a, Option<Receipt>> {
         Box::pin(async move { self.read_quickly(|connection| tables::receipt(connection, id, caller, key)) })
+    }
+
+    fn instances<'a>(&'a self, panel: &'a str) -> Stored<'a, Vec<String>> {
+        let panel = panel.to_owned();
+        Box::pin(self.read(move |connection| tables::instances(connection, &panel)))
+    }
+
+    fn forget<'a>(&'a self, id: &'a InstanceId, head: Arc<Snapshot>) -> Stored<'a, ()> {
+        let id = id.clone();
+        Box::pin(
+            async move { self.writer.write(move |connection| tables::forget(connection, &id, &head)).await.map(drop) },
+        )
+    }
+
+    fn compact(&self) -> Stored<'_, ()> {
+        let (database, patience) = (self.database.clone(), self.writer.patience);
+        Box::pin(self.off_thread(move || {
+            let connection = connection::open(&database)?;
+            // Free pages and the log hold old values too. Each step waits for other processes anew.
+            connection::until(Instant::now() + patience, || connection.execute_batch("VACUUM"))?;
+            let empty_log = || connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+            let was_kept_from_it: bool = connection::until(Instant::now() + patience, empty_log)?;
+            if was_kept_from_it { Err(Fault::Locked) } else { Ok(()) }
+        }))
     }
 
     fn changed<'a>(&'a self, id: &'a InstanceId, version: u64) -> BoxFuture<'a, ()> {

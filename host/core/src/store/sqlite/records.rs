@@ -30,7 +30,10 @@ impl RecordStore for SqliteStore {
 }
 
 fn write(connection: &Connection, expected: u64, writes: &Writes) -> Result<bool, Fault> {
-    if connection.execute("UPDATE revision SET number = number + 1 WHERE number = ?", [expected])? == 0 {
+    if connection
+        .execute("UPDATE revision SET number = number + 1, writes = writes + 1 WHERE number = ?", [expected])?
+        == 0
+    {
         return Ok(false);
     }
     for ((kind, key), text) in writes {

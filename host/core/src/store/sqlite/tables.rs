@@ -105,24 +105,28 @@ pub fn append(connection: &Connection, id: &InstanceId, batch: &Batch, retention
         (stored.checkpoint, stored.replay_bytes) = (head.version, 0);
     }
     connection
-        .prepare_cached("UPDATE instances SET version = ?, mounted = ?, checkpoint = ?, replay_bytes = ?, forgotten = ?, history_bytes = ? WHERE id = ?")?
+        .prepare_cached("UPDATE instances SET version = ?, mounted = ?, checkpoint = ?, replay_bytes = ?, forgotten = ?, history_bytes = ?, writes = writes + 1 WHERE id = ?")?
         .execute(params![head.version, head.mounted, stored.checkpoint, stored.replay_bytes, stored.forgotten, stored.history_bytes, stored.id])?;
     batch.receipts.iter().try_for_each(|receipt| add_receipt(connection, stored.id, receipt, retention))
 }
 
-/// A new receipt clears away those that have expired, and the oldest if they outweigh the history's allowance.
+/// A new receipt clears away those that have expired, and the oldest results if they outweigh the history's allowance.
 fn add_receipt(connection: &Connection, instance: i64, receipt: &Receipt, retention: Retention) -> Result<(), Fault> {
     let mut bytes: u64 = connection
         .prepare_cached("SELECT receipt_bytes FROM instances WHERE id = ?")?
         .query_row([instance], |row| row.get(0))?;
+    let mut expired = connection
+        .prepare_cached("DELETE FROM receipts WHERE instance = ? AND expires <= ? RETURNING octet_length(record)")?;
+    for length in expired.query_map(params![instance, nexus_reactor::now_ms()], |row| row.get(0))? {
+        bytes = bytes.saturating_sub(length?);
+    }
     let mut oldest = connection.prepare_cached(
-        "SELECT rowid, expires, octet_length(record) FROM receipts WHERE instance = ? ORDER BY expires LIMIT 1",
+        "SELECT rowid, octet_length(record) FROM receipts WHERE instance = ? AND record != '' ORDER BY expires LIMIT 1",
     )?;
-    while let Some((row, expires, length)) =
-        oldest.query_row([instance], |row| <(i64, u64, u64)>::try_from(row)).optional()?
-        && (expires <= nexus_reactor::now_ms() || bytes > retention.bytes)
+    while bytes > retention.bytes
+        && let Some((row, length)) = oldest.query_row([instance], |row| <(i64, u64)>::try_from(row)).optional()?
     {
-        connection.prepare_cached("DELETE FROM receipts WHERE rowid = ?")?.execute([row])?;
+        connection.prepare_cached("UPDATE receipts SET record = '' WHERE rowid = ?")?.execute([row])?;
         bytes = bytes.saturating_sub(length);
     }
     let record = serde_json::to_string(receipt)?;
@@ -141,9 +145,35 @@ fn add_receipt(connection: &Connection, instance: i64, receipt: &Receipt, retent
 
 pub fn receipt(connection: &Connection, id: &InstanceId, caller: &str, key: &str) -> Result<Option<Receipt>, Fault> {
     let Some(stored) = instance(connection, id)? else { return Ok(None) };
-    let mut query =
-        connection.prepare_cached("SELECT record FROM receipts WHERE instance = ? AND caller = ? AND key = ?")?;
-    Ok(query.query(params![stored.id, caller, key])?.next()?.map(record).transpose()?.map(|(receipt, _)| receipt))
+    let mut query = connection.prepare_cached(
+        "SELECT record, record = '', expires FROM receipts WHERE instance = ? AND caller = ? AND key = ?",
+    )?;
+    match query.query(params![stored.id, caller, key])?.next()? {
+        Some(row) if row.get(1)? => Ok(Some(Receipt::without_outcome(caller, key, row.get(2)?))),
+        row => Ok(row.map(record).transpose()?.map(|(receipt, _)| receipt)),
+    }
+}
+
+pub fn instances(connection: &Connection, panel: &str) -> Result<Vec<String>, Fault> {
+    let mut query = connection.prepare("SELECT instance FROM instances WHERE panel = ?")?;
+    Ok(query.query_map([panel], |row| row.get(0))?.collect::<Result<_, _>>()?)
+}
+
+/// Gives whether there was such a state.
+pub fn forget(connection: &Connection, id: &InstanceId, head: &Snapshot) -> Result<bool, Fault> {
+    let Some(stored) = instance(connection, id)? else { return Ok(false) };
+    if stored.version != head.version {
+        return Err(Fault::Explained(wrong_version(head.version, stored.version)));
+    }
+    connection.execute("REPLACE INTO checkpoints VALUES (?, ?)", params![stored.id, serde_json::to_string(head)?])?;
+    for statement in [
+        "DELETE FROM commits WHERE instance = ?",
+        "UPDATE receipts SET record = '' WHERE instance = ?",
+        "UPDATE instances SET checkpoint = version, forgotten = version, replay_bytes = 0, history_bytes = 0, receipt_bytes = 0 WHERE id = ?",
+    ] {
+        connection.execute(statement, [stored.id])?;
+    }
+    Ok(true)
 }
 
 pub fn history(connection: &Connection, id: &InstanceId, newest: u64, limit: usize) -> Result<HistoryPage, Fault> {

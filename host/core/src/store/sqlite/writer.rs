@@ -3,26 +3,32 @@
 use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use nexus_reactor::StoreError;
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot;
 
-use super::connection::identity;
+use super::connection::{check_format, identity, until};
 use super::fault::{self, Fault};
 
 type Work = Box<dyn Fn(&Connection) -> Result<bool, Fault> + Send>;
 type Written = Result<bool, StoreError>;
 
-pub struct Writer(Option<(mpsc::Sender<Job>, JoinHandle<()>)>);
+pub struct Writer {
+    thread: Option<(mpsc::Sender<Job>, JoinHandle<()>)>,
+    /// How long a job waits for another process.
+    pub patience: Duration,
+}
 
 struct Job {
     work: Work,
+    deadline: Instant,
     done: oneshot::Sender<Written>,
 }
 
 impl Writer {
-    pub fn start(connection: Connection, database: PathBuf) -> std::io::Result<Self> {
+    pub fn start(connection: Connection, database: PathBuf, patience: Duration) -> std::io::Result<Self> {
         let (sender, jobs) = mpsc::channel();
         let mut desk = Desk { identity: identity(&database), connection, database };
         let serve = move || {
@@ -30,14 +36,14 @@ impl Writer {
                 desk.serve(std::iter::once(first).chain(jobs.try_iter()).collect());
             }
         };
-        Ok(Self(Some((sender, thread::Builder::new().name("nexus-store".into()).spawn(serve)?))))
+        Ok(Self { thread: Some((sender, thread::Builder::new().name("nexus-store".into()).spawn(serve)?)), patience })
     }
 
     /// Runs `work` in a transaction, and gives its result once that is synced. It may be run again after a rollback.
     pub async fn write(&self, work: impl Fn(&Connection) -> Result<bool, Fault> + Send + 'static) -> Written {
         let (done, written) = oneshot::channel();
-        if let Some((sender, _)) = &self.0 {
-            drop(sender.send(Job { work: Box::new(work), done }));
+        if let Some((sender, _)) = &self.thread {
+            drop(sender.send(Job { work: Box::new(work), deadline: Instant::now() + self.patience, done }));
         }
         written.await.unwrap_or_else(|_| Err(StoreError::Unknown("the store's writer has stopped".into())))
     }
@@ -46,7 +52,7 @@ impl Writer {
 /// Waits for the connection to close, which folds the log into the database.
 impl Drop for Writer {
     fn drop(&mut self) {
-        if let Some((sender, thread)) = self.0.take() {
+        if let Some((sender, thread)) = self.thread.take() {
             drop(sender);
             drop(thread.join());
         }
@@ -81,10 +87,11 @@ impl Desk {
             )));
         }
         let explain = |fault: Fault| fault.explain(&self.database);
-        let transaction = self
-            .connection
-            .transaction_with_behavior(TransactionBehavior::Immediate)
-            .map_err(|error| explain(error.into()))?;
+        let (deadline, connection) =
+            (jobs.first().map_or_else(Instant::now, |oldest| oldest.deadline), &mut self.connection);
+        let begin = move || { connection }.transaction_with_behavior(TransactionBehavior::Immediate);
+        let transaction = until(deadline, begin).map_err(|error| explain(error.into()))?;
+        check_format(&transaction).map_err(explain)?;
         let results = jobs.iter().map(|job| (job.work)(&transaction)).collect::<Result<_, _>>().map_err(explain)?;
         transaction.commit().map_err(|error| fault::of_commit(error, &self.database))?;
         Ok(results)

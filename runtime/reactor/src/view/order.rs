@@ -1,0 +1,86 @@
+//! The order of a table's rows, as a person expects it.
+
+use std::cmp::Ordering;
+use std::sync::LazyLock;
+
+use icu_collator::options::CollatorOptions;
+use icu_collator::preferences::CollationNumericOrdering;
+use icu_collator::{Collator, CollatorBorrowed, CollatorPreferences};
+
+use super::Sort;
+use super::data::Column;
+use crate::Value;
+
+/// Unicode's order for all languages, in which `item 9` comes before `item 10`.
+static COLLATOR: LazyLock<CollatorBorrowed<'static>> = LazyLock::new(|| {
+    let mut preferences = CollatorPreferences::default();
+    preferences.numeric_ordering = Some(CollationNumericOrdering::True);
+    Collator::try_new(preferences, CollatorOptions::default()).expect("the root collation is compiled in")
+});
+
+/// Numbers come before text, and empty cells are last either way.
+pub fn sort<'v>(rows: Vec<&'v Value>, column: &Column, Sort { descending, .. }: &Sort) -> Vec<&'v Value> {
+    let cells = Vec::from_iter(rows.iter().map(|row| column.of(row)));
+    // One way of writing numbers must hold for the whole column, since `1.234` alone could be either.
+    let [with_point, with_comma] = ['.', ','].map(|mark| Vec::from_iter(cells.iter().map(|cell| number(cell, mark))));
+    let count = |numbers: &[Option<f64>]| numbers.iter().flatten().count();
+    let numbers = if count(&with_comma) > count(&with_point) { with_comma } else { with_point };
+    let mut ranked = Vec::from_iter(numbers.into_iter().zip(cells.iter().map(|cell| cell.to_text())).zip(rows));
+    ranked.sort_by(|((ours, our_text), _), ((theirs, their_text), _)| {
+        let order = match (ours, theirs) {
+            (Some(ours), Some(theirs)) => ours.total_cmp(theirs),
+            (Some(_), None) => Ordering::Less,
+            (None, Some(_)) => Ordering::Greater,
+            (None, None) => COLLATOR.compare(our_text, their_text),
+        };
+        our_text.is_empty().cmp(&their_text.is_empty()).then(if *descending { order.reverse() } else { order })
+    });
+    ranked.into_iter().map(|(_, row)| row).collect()
+}
+
+/// A number, or a text that spells one with this decimal mark, such as `-$1,234.50` or `12,5 %`.
+fn number(cell: &Value, decimal_mark: char) -> Option<f64> {
+    let text = match cell {
+        Value::Number(number) => return Some(*number),
+        Value::Text(text) => text,
+        _ => return None,
+    };
+    let is_unit = |letter: char| letter.is_whitespace() || "%+$¢£¥€₹₽₩₪₺".contains(letter);
+    let signed = text.trim_matches(is_unit);
+    let digits = signed.trim_start_matches(['-', '−']).trim_start_matches(is_unit);
+    let (whole, fraction) = digits.split_once(decimal_mark).unwrap_or((digits, "0"));
+    let mut groups = whole.split(['.', ',', '\'', ' ', '\u{A0}', '\u{202F}']);
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_number =
+        is_digits(groups.next()?) && groups.all(|own| own.len() == 3 && is_digits(own)) && is_digits(fraction);
+    let plain = format!("{}.{fraction}", whole.replace(|letter: char| !letter.is_ascii_digit(), ""));
+    let size: f64 = plain.parse().ok().filter(|_| is_number)?;
+    Some(if signed.starts_with(['-', '−']) { -size } else { size })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sorted(cells: &str) -> String {
+        let (cells, column) =
+            (Vec::from_iter(cells.split('|').map(Value::from)), Column { key: "value".into(), label: String::new() });
+        let sorted = sort(cells.iter().collect(), &column, &Sort { column: "value".into(), descending: false });
+        Vec::from_iter(sorted.into_iter().map(Value::to_text)).join("|")
+    }
+
+    #[test]
+    fn texts_that_spell_numbers_go_by_their_values() {
+        assert_eq!(sorted("100.00|20.00||9.05|9.5|-3.10|n/a"), "-3.10|9.05|9.5|20.00|100.00|n/a|");
+        assert_eq!(sorted("$1,200.00|-$5.00|$30.00"), "-$5.00|$30.00|$1,200.00");
+        assert_eq!(sorted("1.234 €|12,50 €|999,99 €"), "12,50 €|999,99 €|1.234 €");
+    }
+
+    #[test]
+    fn other_texts_go_as_in_a_dictionary() {
+        assert_eq!(
+            sorted("Zucker|item 10|Äpfel|birne|item 9|2026-01-02"),
+            "2026-01-02|Äpfel|birne|item 9|item 10|Zucker"
+        );
+    }
+}
