@@ -30,7 +30,7 @@ const unlock = (page, token = ADMIN) => signIn(page, token, "Admin token");
 const nexus = async (site, ...args) => JSON.parse(await site.nexus(...args, "--json"));
 
 /** Queues an API of one operation, which is never called. */
-function introspectApi(site, name, { description = "Today's forecast", flags = [] } = {}) {
+function introspectApi(site, name, { operationId = "forecast", description = "Today's forecast", flags = [] } = {}) {
   const parameters = [{ name: "city", in: "query", schema: { type: "string" } }];
   const spec = {
     openapi: "3.0.3",
@@ -38,7 +38,7 @@ function introspectApi(site, name, { description = "Today's forecast", flags = [
     servers: [{ url: site.origin }],
     security: flags.length ? [{ key: [] }] : [],
     components: { securitySchemes: { key: { type: "http", scheme: "bearer" } } },
-    paths: { "/forecast": { get: { operationId: "forecast", description, parameters, responses: {} } } },
+    paths: { "/forecast": { get: { operationId, description, parameters, responses: {} } } },
   };
   writeFileSync(site.path(`${name}.json`), JSON.stringify(spec));
   return nexus(site, "introspect", site.path(`${name}.json`), ...flags);
@@ -128,6 +128,17 @@ test("a replacement shows what changes against what runs now, the grants, and wh
   site.edit("forecast.nxml", 'title="Forecast"', 'title="Outlook"');
   await shows(second.locator(".diff del").first(), /Outlook/);
   assert.equal(await field(second, "Reason for rejecting").inputValue(), "Too late");
+});
+
+test("a server that replaces another shows the grants that it gains", async (t) => {
+  const { site, page } = await start(t);
+  await site.nexus("approvals", "approve", (await introspectApi(site, "weather")).approval_id);
+  await introspectApi(site, "weather", { operationId: "warnings" });
+  await unlock(page);
+  const request = card(page, "Replace the server weather");
+  await shows(fact(request, "Gains"), "tool warnings");
+  await shows(fact(request, "Loses"), "tool forecast");
+  await shows(fact(request, "Changes"), "The target is the same as now.");
 });
 
 test("requests appear by themselves, and are approved or rejected with a reason", async (t) => {

@@ -4,13 +4,14 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
 import { delayed, doubleClick, typeSlowly } from "./habits.js";
-import { Site, assertAccessible, becomes, button, field, launchChromium, metric, newPage, shows } from "./support.js";
+import { Site, assertAccessible, becomes, button, field, launchChromium, metric, newPage } from "./support.js";
+import { shows, signIn } from "./support.js";
 
 const browser = await launchChromium();
 after(() => browser.close());
 
-async function inspect(t, { panel, tab, flags, ms }) {
-  const site = await Site.start(t, `panels/${panel}.nxml`, { flags });
+async function inspect(t, { panel, tab, ms }) {
+  const site = await Site.start(t, `panels/${panel}.nxml`);
   const [page, line] = [await newPage(t, browser), await delayed(t, site, ms)];
   await page.goto(`${line.origin}/p/${panel}`);
   await button(page, "Inspector").click();
@@ -69,4 +70,19 @@ test("it says when a computed value has failed, and when a patch is cut", async 
   await entries.first().locator("summary").click();
   await entries.first().getByText("The patch is cut").waitFor();
   assert.doesNotMatch(await entries.last().textContent(), /cut/);
+});
+
+test("another's commit has no caller, and cannot be undone", async (t) => {
+  const site = await Site.start(t, "panels/shop.nxml", { flags: ["--auth"] });
+  const page = await newPage(t, browser);
+  await site.agent.value("rotate");
+  await page.goto(`${site.origin}/p/shop`);
+  await signIn(page, await site.nexus("token", "create", "ann", "--allow", "*"));
+  await button(page, "Add").click();
+  await button(page, "Inspector").click();
+  await page.getByRole("tab", { name: "History" }).click();
+  const commits = page.locator(".commit");
+  await shows(commits.first(), /^add2 · ann · .*Undo$/s);
+  await shows(commits.last().locator("summary"), /^rotate1 · [^·]+$/);
+  assert.equal(await button(commits.last(), "Undo").count(), 0);
 });

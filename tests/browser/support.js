@@ -99,7 +99,8 @@ export class Site {
 
   /** Runs a command in the server's home, and gives what it prints. */
   async nexus(...args) {
-    return (await promisify(execFile)(process.env.NEXUS, args, { env: this.env })).stdout.trim();
+    const env = { ...this.env, HOME: this.#folder };
+    return (await promisify(execFile)(process.env.NEXUS, args, { env })).stdout.trim();
   }
 
   /** Another agent, for as long as the server runs. */

@@ -23,7 +23,7 @@ import { SERVER_PATIENCE_MS } from "../page/sign-in.js";
  * @property {string} [reason]
  * @property {Definition[]} [definitions] Only in a pending request that was asked for by its id.
  * @property {string} [source] Likewise.
- * @property {string} [diff] Likewise, against the source of the panel that it would replace.
+ * @property {string} [diff] Likewise, against the source of the panel, or the target of the server, that it replaces.
  * @property {string[]} [gains] Likewise, the grants that it has and what it would replace has not.
  * @property {string[]} [loses]
  * @property {{ warnings?: string[] }} [staged] Only in the answer to a verdict.

@@ -29,7 +29,7 @@ function isReplacement(request) {
 
 /** @param {Approval} request */
 export function requestTitle(request) {
-  const verb = isReplacement(request) ? "Replace the panel" : (REQUEST_TITLES[request.kind] ?? request.kind);
+  const verb = isReplacement(request) ? `Replace the ${request.kind}` : (REQUEST_TITLES[request.kind] ?? request.kind);
   return `${verb} ${request.server_id}`;
 }
 
@@ -60,7 +60,7 @@ export function requestFacts(request) {
     ["Hosts", bulletList(request.hosts, exactCode)],
     ["Secrets", bulletList(request.secrets, exactCode)],
     ["Tools", definitions?.length ? toolDefinitions(definitions) : bulletList(request.tools, exactCode)],
-    ["Changes", isReplacement(request) && (diff ? diffBlock(diff) : "None: this source is what runs now.")],
+    ["Changes", diff ? diffBlock(diff) : diff === "" && `The ${source ? "source" : "target"} is the same as now.`],
     ["Source", source && (isReplacement(request) ? foldedSource(source) : exactBlock(source, UNSEEN_IN_LINES))],
     ["Expires", (isUndecided(request) || request.status === "expired") && when(request.expires_at)],
     ["Decided by", decider && decidedAt && html("span", {}, visible(decider), `, ${when(decidedAt)}`)],

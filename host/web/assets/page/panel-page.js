@@ -35,7 +35,7 @@ export function showPanelPage(base, id) {
     forget() {
       view.forget();
       inspector.forget();
-      showToast("This page has another viewer now, so what the last one had not saved was dropped.", "info");
+      showToast("Someone else is signed in now. Any unsaved typing from before was dropped.", "info");
     },
   });
   const { header } = shell;
