@@ -63,10 +63,16 @@ test("a long table is cut, sorts as a whole, and shows more on request", async (
     await page.locator(".sort", { hasText: "Price" }).click();
     await page.locator(`[aria-sort=${order}]`).waitFor();
   }
-  await shows(rows.first().locator("td"), ["Row 1000", "1000"]);
+  await shows(rows.first().locator("td"), ["Row 1000", "1,000"]);
   await page.locator(".more > button").click();
   await becomes(() => rows.count(), 1001);
   await shows(page.locator(".more"), []);
+});
+
+test("Markdown keeps plain lines apart", async (t) => {
+  const { page, set } = await openGallery(t);
+  await set({ markdown: "Milk\nEggs\n\n- Tea,\n  green" });
+  await becomes(() => page.locator(".markdown :is(p, li)").allInnerTexts(), ["Milk\nEggs", "Tea,\ngreen"]);
 });
 
 test("Markdown is formatted, without its HTML, its images or links that run code", async (t) => {
@@ -93,8 +99,9 @@ test("text from the panel and from its state stays text", async (t) => {
   const { page, set } = await openGallery(t);
   const text = '<img src="/missing" onerror="window.ran = true">&amp;';
   await set({ text, rows: [{ name: text, price: 1 }] });
-  for (const place of [".toast p", ".text", ".metric-label", ".badge", ".table td", ".log-line > :last-child"]) {
-    await shows(page.locator(place).first(), text);
+  await shows(page.locator(".toast p").first(), text);
+  for (const place of [".text", ".metric-label", ".badge", ".table td", ".log-line > :last-child"]) {
+    await shows(page.locator(".view").locator(place).first(), text);
   }
   assert.deepEqual([await page.title(), await page.locator("h1").textContent()], ["Gallery <b>", "Gallery <b>"]);
   assert.equal(await page.locator("b, [onerror]").count(), 0);
