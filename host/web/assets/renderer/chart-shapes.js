@@ -82,7 +82,7 @@ function drawBars(marks, band, baseline) {
   });
 }
 
-/** @param {(Mark | null)[]} marks @param {number} band @param {number | null} baseline What to fill down to, if at all. */
+/** @param {(Mark | null)[]} marks @param {number} band @param {number | null} baseline What an area is filled to. */
 function drawLines(marks, band, baseline) {
   /** @type {Mark[][]} */
   const runs = [];
@@ -125,7 +125,8 @@ function axisTicks(values, steps) {
 
 /**
  * As many as fit side by side.
- * @param {Point[]} points @param {number} band @param {(index: number) => number} xOf @param {number} width @param {number} y
+ * @param {Point[]} points @param {number} band @param {(index: number) => number} xOf
+ * @param {number} width @param {number} y
  */
 function axisLabels(points, band, xOf, width, y) {
   const names = points.map(([x]) => x);
