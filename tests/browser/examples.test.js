@@ -101,6 +101,20 @@ test("tasks: a person edits a task, loses nothing by a mistake, and deletes it",
   await shows(page.getByRole("heading", { level: 3 }), []);
 });
 
+test("tasks: an edit is not lost when an agent claims the task meanwhile", async (t) => {
+  const { site, page, dialog } = await openSlowly(t, "tasks");
+  await site.agent.value("add_task", { title: "Dig" });
+  await button(page, "Edit").click();
+  await field(dialog, "Details").fill("By the wall");
+  await site.agent.value("claim_next");
+  await page.getByText("Doing (1)").waitFor();
+  await button(dialog, "Submit").click();
+  await shows(page.locator(".toast"), /has changed or gone/);
+  await button(page, "Edit").click();
+  await button(dialog, "Submit").click();
+  await becomes(async () => (await site.state("tasks")).tasks[0].details, "By the wall");
+});
+
 test("notebook: the filter takes words in any order, and an edit keeps what an agent changed meanwhile", async (t) => {
   const { site, page, dialog } = await openSlowly(t, "notebook");
   await site.agent.value("add_note", { title: "Staging database", text: "Reset on Monday", tags: ["ops"] });

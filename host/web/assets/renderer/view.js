@@ -122,7 +122,9 @@ export class View {
    * @param {Part} part @param {Address} address @param {ControlEvent} event @param {Turn} [turn]
    */
   async fire(part, address, event, turn = {}) {
-    const [at, { name }] = [{ ...address }, part];
+    const at = { ...address };
+    // Outer rows are left out, so that a half-written form follows a row that has moved to another list.
+    const name = [part.props.identity, ...address.rows.slice(-1)].join("/");
     this.sendDraft();
     this.operations.held.add(at);
     const request = /** @type {const} */ ({ type: "event", at, event });
