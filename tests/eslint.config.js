@@ -1,4 +1,4 @@
-// Paths count from the repository's root, where tests/lint runs eslint.
+// Paths count from the repository's root, where `tests/run lint` runs eslint.
 
 import js from "@eslint/js";
 import globals from "globals";

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Installs what the tests and the engine's build need, once, outside the checkout. Source it, then call a `need_`.
+# Nothing here runs `sudo`.
 
 TOOLS=${NEXUS_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/nexus-dev}
 mkdir -p "$TOOLS"
@@ -9,28 +10,47 @@ missing() {
   exit 1
 }
 
-# need_debian COMMAND PACKAGE...
+can_install_debian() {
+  [[ $EUID == 0 ]] && command -v apt-get >/dev/null
+}
+
+conda_installer() {
+  command -v micromamba || command -v mamba || command -v conda
+}
+
+# need_debian COMMAND PACKAGE...: only root installs Debian's packages. Anyone else is told the command that would.
 need_debian() {
   command -v "$1" >/dev/null && return
   command -v apt-get >/dev/null || missing "$1 is needed: install it and put it on the PATH"
-  local as_root=()
-  [[ $EUID == 0 ]] || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${@:2}"
+  can_install_debian || missing "$1 is needed: run \`sudo apt-get install ${*:2}\`, or put it on the PATH"
+  apt-get update -qq
+  apt-get install -y -qq --no-install-recommends "${@:2}"
+}
+
+# need_program COMMAND [CONDA_PACKAGE [DEBIAN_PACKAGE...]]: from Debian for root, and from conda-forge for anyone else.
+# The packages are named like the command, unless they are given.
+need_program() {
+  command -v "$1" >/dev/null && return
+  local package=${2:-$1} debian=("${@:3}")
+  if can_install_debian || ! conda_installer >/dev/null; then
+    need_debian "$1" "${debian[@]:-$1}"
+  else
+    need_conda "$TOOLS/$package" "$package"
+    export PATH=$PATH:$TOOLS/$package/sbin:$TOOLS/$package/bin
+  fi
 }
 
 # need_conda FOLDER PACKAGE...
 need_conda() {
   [[ -e $1/.complete ]] && return
   local installer
-  installer=$(command -v micromamba || command -v mamba || command -v conda) ||
-    missing "micromamba, mamba or conda is needed to install ${*:2} from conda-forge"
+  installer=$(conda_installer) || missing "micromamba, mamba or conda is needed to install ${*:2} from conda-forge"
   rm -rf "$1"
   "$installer" create --yes --quiet --prefix "$1" --channel conda-forge "${@:2}"
   touch "$1/.complete"
 }
 
-# The versions are exact, because the engine's build must give the same bytes everywhere.
+# The versions are exact, because the engine's build must give the same bytes everywhere. So the C compiler is Debian's.
 need_wasm_toolchain() {
   export WASM_TOOLCHAIN=$TOOLS/wasm-1.96.0 WASM_CC=clang-19 WASM_AR=llvm-ar-19
   need_conda "$WASM_TOOLCHAIN" rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0
@@ -68,8 +88,8 @@ need_chromium() {
 need_firefox() {
   FIREFOX=${FIREFOX:-$(command -v firefox-esr || command -v firefox || true)}
   if [[ -z $FIREFOX ]]; then
-    need_debian firefox-esr firefox-esr fonts-dejavu-core
-    FIREFOX=$(command -v firefox-esr)
+    need_program firefox firefox firefox-esr fonts-dejavu-core
+    FIREFOX=$(command -v firefox-esr || command -v firefox)
   fi
   export FIREFOX
 }

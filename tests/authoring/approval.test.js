@@ -35,7 +35,7 @@ test("every command gives it the approved hosts, and no others", async (t) => {
   const agent = await Agent.join(scratch, allow);
   await agent.approve(await agent.put(fetching(asked, other)));
   await agent.session.failure("p__other", {}, "PERMISSION_DENIED");
-  scratch.write("nexus/config.toml", `[panels.p]\nallow_net = ["${other.host}"]\n`);
+  scratch.configure({}, `[panels.p]\nallow_net = ["${other.host}"]\n`);
   scratch.write("project/copy.nxml", scratch.read("project/ws/p.nxml"));
   await scratch.succeeds("build", "ws/p.nxml", "-o", "built.wasm");
   for (const [file, ...flags] of [
@@ -88,7 +88,7 @@ test("taking an id that has stored state or grants waits", async (t) => {
   const first = await Agent.start(t, { files: { "p.nxml": panel() } });
   await first.value("p__add");
   rmSync(first.scratch.path("project/ws/p.nxml"));
-  first.scratch.write("nexus/config.toml", '[panels.q]\nallow_net = ["api.example.com"]\n');
+  first.scratch.configure({}, '[panels.q]\nallow_net = ["api.example.com"]\n');
   const agent = await Agent.join(first.scratch);
   for (const id of ["p", "q"]) assert.equal((await agent.put(panel({ id }))).status, "pending", id);
 });

@@ -1,13 +1,13 @@
 // An editor with one open file, made of the libraries that VS Code's own client is made of.
 
-import { spawn } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import { pathToFileURL } from "node:url";
 
 import * as lsp from "vscode-languageserver-protocol/node";
 import { TextDocument } from "vscode-languageserver-textdocument";
 
-import { NEXUS, Scratch } from "./support.js";
+import { NEXUS } from "../harness/paths.js";
+import { Scratch } from "../harness/scratch.js";
 
 /** Marks the cursor in a text. */
 const CURSOR = "‸";
@@ -18,10 +18,10 @@ export class Editor {
 
   static async start(test, ...flags) {
     const [editor, scratch] = [new Editor(), new Scratch(test)];
-    const server = spawn(NEXUS, ["lsp", ...flags], { env: scratch.env, stdio: ["pipe", "pipe", "inherit"] });
+    const server = scratch.start({ command: NEXUS, args: ["lsp", ...flags], stdin: "pipe" });
     const connection = lsp.createProtocolConnection(server.stdout, server.stdin);
-    Object.assign(editor, { connection, closed: once(server, "close"), uri: pathToFileURL(scratch.path("p.nxml")).href });
-    test.after(() => (connection.dispose(), server.kill()));
+    Object.assign(editor, { connection, closed: server.closed, uri: pathToFileURL(scratch.path("p.nxml")).href });
+    test.after(() => connection.dispose());
     connection.onNotification(lsp.PublishDiagnosticsNotification.type, (own) => editor.#published.emit("news", own));
     connection.listen();
     const hello = { processId: null, rootUri: null, capabilities: {} };

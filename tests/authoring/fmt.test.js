@@ -4,7 +4,8 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { Scratch, panel, tool } from "./support.js";
+import { Scratch } from "../harness/scratch.js";
+import { panel, tool } from "./support.js";
 
 const UNTIDY = `<!-- é, before --><NexusPanel   id="p" title='P'><Data>\n\n\n<!-- above -->\n<State name="n"></State> <!-- beside -->\n</Data></NexusPanel>`;
 const TIDY = `<!-- é, before -->

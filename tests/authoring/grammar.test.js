@@ -7,7 +7,7 @@ import { test } from "node:test";
 import oniguruma from "vscode-oniguruma";
 import textmate from "vscode-textmate";
 
-import { inRepository } from "./support.js";
+import { inRepository } from "../harness/paths.js";
 
 const read = (path, encoding = "utf8") => readFileSync(inRepository(path), encoding);
 const [{ scopeName, path }] = JSON.parse(read("host/authoring/editors/package.json")).contributes.grammars;

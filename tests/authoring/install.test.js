@@ -5,7 +5,9 @@ import { execFileSync } from "node:child_process";
 import { realpathSync } from "node:fs";
 import { test } from "node:test";
 
-import { NEXUS, Scratch, panel } from "./support.js";
+import { NEXUS } from "../harness/paths.js";
+import { Scratch } from "../harness/scratch.js";
+import { panel } from "./support.js";
 
 const APPS = process.platform === "darwin" ? "Library/Application Support" : ".config";
 const json = (key) => `// mine\n{\n  "theme": 1.50, /* kept */\n  "${key}": {\n    // theirs\n    "other": { "command": "x" },\n  },\n}\n`;

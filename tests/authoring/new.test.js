@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Scratch, inRepository } from "./support.js";
+import { inRepository } from "../harness/paths.js";
+import { Scratch } from "../harness/scratch.js";
 
 // The Rust template needs a WebAssembly toolchain.
 for (const template of ["list", "counter", "http"]) {

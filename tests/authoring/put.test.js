@@ -4,7 +4,9 @@ import assert from "node:assert/strict";
 import { mkdirSync } from "node:fs";
 import { test } from "node:test";
 
-import { Agent, COUNT, Scratch, eventually, panel, tests, tool } from "./support.js";
+import { eventually } from "../harness/eventually.js";
+import { Scratch } from "../harness/scratch.js";
+import { Agent, COUNT, panel, tests, tool } from "./support.js";
 
 test("it is live at once, saved with its capabilities pinned", async (t) => {
   const agent = await Agent.start(t);
@@ -21,13 +23,13 @@ test("over HTTP it has a page, and the registry, the audit log and webhooks hear
   const headers = { authorization: `Bearer ${scratch.read("nexus/admin-token").trim()}`, "content-type": "application/json" };
   const api = (path, more) => fetch(new URL(`/v0.1/${path}`, url), { headers, ...more });
   let delivered = "";
-  const webhookUrl = await scratch.site((request, response) =>
+  const webhookUrl = await scratch.mockServer((request, response) =>
     request.on("data", (chunk) => (delivered += chunk)).on("end", () => response.end()),
   );
   const hook = await api("webhooks/orchestrators", { method: "POST", body: JSON.stringify({ orchestratorId: "o", webhookUrl }) });
   assert.ok(hook.ok, await hook.text());
 
-  const { value } = await (await scratch.connect({ url, headers })).value("nexus_put", { source: panel({ id: "tally" }) });
+  const value = await (await scratch.connect({ url, headers })).value("nexus_put", { source: panel({ id: "tally" }) });
   assert.equal((await fetch(value.url)).status, 200);
   assert.match(await (await api("servers")).text(), /local.nexus\/tally/);
   assert.match((await scratch.succeeds("approvals", "log")).stdout, /written.*tally/);

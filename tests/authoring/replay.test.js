@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Agent, COUNT, Scratch, countingSite, panel, tool } from "./support.js";
+import { Scratch } from "../harness/scratch.js";
+import { Agent, COUNT, countingSite, panel, tool } from "./support.js";
 
 const PREVIEW = { dryRun: true };
 const versions = ({ different }) => different.map(({ version }) => version);

@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Scratch, countingSite, panel, tests, tool } from "./support.js";
+import { Scratch } from "../harness/scratch.js";
+import { countingSite, panel, tests, tool } from "./support.js";
 
 function run(scratch, parts, ...flags) {
   scratch.write("project/p.nxml", panel(parts));

@@ -3,11 +3,8 @@
 import assert from "node:assert/strict";
 import { mkdirSync } from "node:fs";
 
-import { Scratch, eventually, pathOf } from "../gateway/support.js";
-
-export { NEXUS, Scratch, eventually } from "../gateway/support.js";
-
-export const inRepository = (relative) => pathOf(`../../${relative}`);
+import { eventually } from "../harness/eventually.js";
+import { Scratch } from "../harness/scratch.js";
 
 export const tool = (name, code) => `<Tool name="${name}" description="A tool."><Handler>${code}</Handler></Tool>`;
 
@@ -23,7 +20,7 @@ export const tests = (...bodies) =>
 /** A server on loopback that counts its requests, and answers with that count. */
 export async function countingSite(scratch) {
   const site = { requests: 0 };
-  site.url = await scratch.site((_, response) => response.end(String(++site.requests)));
+  site.url = await scratch.mockServer((_, response) => response.end(String(++site.requests)));
   return Object.assign(site, { host: new URL(site.url).host });
 }
 
@@ -40,8 +37,8 @@ export class Agent {
     return Object.assign(new Agent(), { scratch, session: await scratch.serve(["ws", "--author", ...flags]) });
   }
 
-  async value(name, args) {
-    return (await this.session.value(name, args)).value;
+  value(name, args) {
+    return this.session.value(name, args);
   }
 
   put(args) {

@@ -13,7 +13,8 @@ import sys
 import time
 from collections.abc import Iterator
 
-NEXUS = os.environ.get("NEXUS", "target/release/nexus")
+from harness.scratch import NEXUS
+
 MODERN = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
 WINDOW = 64
 

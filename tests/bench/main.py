@@ -1,5 +1,4 @@
-#!/usr/bin/env python3
-"""Times a release build as a client sees it: tests/bench/main.py [PART...]. $NEXUS names another binary."""
+"""Times the host as a client sees it: tests/run bench host [MEASUREMENT...]."""
 
 import asyncio
 import os
@@ -11,7 +10,8 @@ import sys
 import tempfile
 import time
 
-from client import NEXUS, check, request, serving, start_ms
+from client import check, request, serving, start_ms
+from harness.scratch import NEXUS, Scratch
 
 PANEL = pathlib.Path(__file__).with_name("bench.nxml")
 FILE = str(PANEL)
@@ -122,10 +122,12 @@ def http(_: pathlib.Path) -> None:
             server.terminate()
 
 
-PARTS = {part.__name__: part for part in [calls, lists, panels, large_state, million, checking, first_start, http]}
-for name in sys.argv[1:] or PARTS:
-    if name not in PARTS:
-        sys.exit(f"there is no part {name}; there are {', '.join(PARTS)}")
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["NEXUS_HOME"] = scratch
-        PARTS[name](pathlib.Path(scratch))
+MEASUREMENTS = {
+    each.__name__: each for each in [calls, lists, panels, large_state, million, checking, first_start, http]
+}
+for name in sys.argv[1:] or MEASUREMENTS:
+    if name not in MEASUREMENTS:
+        sys.exit(f"there is no measurement {name}; there are {', '.join(MEASUREMENTS)}")
+    with tempfile.TemporaryDirectory() as folder, Scratch(folder) as user:
+        os.environ["NEXUS_HOME"] = str(user.home)
+        MEASUREMENTS[name](user.folder)

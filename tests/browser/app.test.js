@@ -6,9 +6,9 @@ import { fileURLToPath } from "node:url";
 
 import { build } from "esbuild";
 
-import { CLIENTS } from "../clients/support.js";
+import { CLIENTS, showingApps } from "../harness/mcp-client.js";
 import { doubleClick, typeSlowly } from "./habits.js";
-import { Site, becomes, button, field, launchChromium, metric, newPage, shows } from "./support.js";
+import { becomes, button, field, launchChromium, metric, newPage, resume, shows, startSite } from "./support.js";
 
 const APP_TYPE = "text/html;profile=mcp-app";
 
@@ -18,19 +18,9 @@ after(() => browser.close());
 const entryPoints = [fileURLToPath(new URL("app-host.js", import.meta.url))];
 const [hostScript] = (await build({ entryPoints, bundle: true, write: false })).outputFiles;
 
-/** A client that says that it can show Apps, since no other is given their tool. */
-async function connectAsHost(t, site) {
-  const { make, Http } = CLIENTS["client 2, modern"];
-  const client = make({ name: "host", version: "1.0.0" });
-  client.registerCapabilities({ extensions: { "io.modelcontextprotocol/ui": { mimeTypes: [APP_TYPE] } } });
-  await client.connect(new Http(new URL("/mcp", site.origin)));
-  t.after(() => client.close());
-  return client;
-}
-
 /** Does what a host does when a model calls `nexus_show`. */
 async function showApp(t, site, panel, uri) {
-  const client = await connectAsHost(t, site);
+  const { client } = await site.as(undefined, showingApps(CLIENTS["client 2, modern"]), "/mcp", "host");
   const tools = Object.fromEntries((await client.listTools()).tools.map((tool) => [tool.name, tool._meta?.ui]));
   assert.equal(tools.nexus_show.resourceUri, uri);
   assert.deepEqual(tools.nexus_view.visibility, ["app"]);
@@ -47,7 +37,7 @@ async function showApp(t, site, panel, uri) {
 }
 
 test("one file: the App follows an agent, acts for the person, and outlasts a restart", async (t) => {
-  const site = await Site.start(t, "panels/shop.nxml", { flags: [] });
+  const site = await startSite(t, "panels/shop.nxml", { flags: [] });
   const { page, app } = await showApp(t, site, "shop", "ui://shop/view");
   await button(app, "Add").click();
   await shows(metric(app, "Count"), "1");
@@ -60,23 +50,24 @@ test("one file: the App follows an agent, acts for the person, and outlasts a re
   await field(app.getByRole("dialog"), "name").fill("Milk");
   await page.keyboard.press("Enter");
   await app.getByRole("dialog").waitFor({ state: "detached" });
-  assert.deepEqual((await site.state("shop")).bought, ["Milk"]);
+  assert.deepEqual((await site.agent.state("shop")).bought, ["Milk"]);
 
   await field(app, "Search").fill("Bre");
   await shows(app.locator(".list-item > .text"), ["Bread"]);
-  await site.stop();
-  await site.resume();
+  // The host's client stays open, as it would in a real host.
+  await site.down("SIGTERM");
+  await resume(site);
   await site.agent.value("add");
   await shows(metric(app, "Count"), "6");
   await shows(app.locator(".list-item > .text"), ["Bread"]);
 
   await field(app, "Note").fill("Last words");
   await page.evaluate(() => window.bridge.teardownResource({}));
-  await becomes(async () => (await site.state("shop")).note, "Last words");
+  await becomes(async () => (await site.agent.state("shop")).note, "Last words");
 });
 
 test("a workspace: the App shows the panel that was named, in the host's theme, size and links", async (t) => {
-  const site = await Site.start(t, ["panels/shop.nxml", "panels/gallery.nxml"]);
+  const site = await startSite(t, ["panels/shop.nxml", "panels/gallery.nxml"]);
   const { page, app } = await showApp(t, site, "gallery", "ui://nexus/view");
   await button(app, "Name").click();
   await shows(app.locator(".table td:first-child"), ["Apple", "Pear", "Quince"]);
@@ -92,18 +83,18 @@ test("a workspace: the App shows the panel that was named, in the host's theme, 
 });
 
 test("in the App too, a double click acts once, and entries and numbers arrive as they were typed", async (t) => {
-  const site = await Site.start(t, ["panels/presses.nxml", "panels/typing.nxml"]);
+  const site = await startSite(t, ["panels/presses.nxml", "panels/typing.nxml"]);
   const presses = await showApp(t, site, "presses", "ui://nexus/view");
   await doubleClick(presses.page, button(presses.app, "Delete").first());
   await doubleClick(presses.page, button(presses.app, "Count"));
   await shows(metric(presses.app, "Count"), "2");
-  assert.equal((await site.state("presses")).tasks.length, 3);
+  assert.equal((await site.agent.state("presses")).tasks.length, 3);
 
   const { page, app } = await showApp(t, site, "typing", "ui://nexus/view");
   await field(app, "Price").clear();
   await typeSlowly(field(app, "Price"), "2.05");
   await field(app, "Own").focus();
   await page.keyboard.type("tea\njam\n");
-  await becomes(async () => (await site.state("typing")).items, ["tea", "jam"]);
-  assert.equal((await site.state("typing")).price, 2.05);
+  await becomes(async () => (await site.agent.state("typing")).items, ["tea", "jam"]);
+  assert.equal((await site.agent.state("typing")).price, 2.05);
 });

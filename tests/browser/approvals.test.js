@@ -1,33 +1,44 @@
 // The approvals page, over requests that the command line makes.
 
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
 
-import { CLIENTS, Session } from "../clients/support.js";
+import { CLIENTS } from "../harness/mcp-client.js";
+import { ADMIN } from "../harness/server.js";
 import { delayed, doubleClick, typeSlowly } from "./habits.js";
-import { ADMIN, Site, assertAccessible, becomes, button, connection, field, hasFocus } from "./support.js";
-import { launchChromium, newPage, shows, signIn } from "./support.js";
+import {
+  assertAccessible,
+  becomes,
+  button,
+  connectAgent,
+  connection,
+  field,
+  hasFocus,
+  launchChromium,
+  newPage,
+  resume,
+  shows,
+  signIn,
+  startSite,
+  visit,
+} from "./support.js";
 
 const browser = await launchChromium();
 after(() => browser.close());
 
 const TASKS = fileURLToPath(new URL("../../panels/tasks.nxml", import.meta.url));
-const SOURCES = ["mcp_registry", "npm", "github", "apis_guru", "web_search", "llm_suggest", "mdns"];
 
-/** A server, and its approvals page, which asks for a token. Nothing here searches, and no source could be reached. */
+/** A server, and its approvals page, which asks for a token. */
 async function start(t, { flags = [], ...options } = {}) {
-  const site = await Site.start(t, ["panels/diary.nxml", "panels/shop.nxml"], { flags });
-  const switches = SOURCES.map((source) => `${source} = false\n`).join("");
-  writeFileSync(site.path(".home/config.toml"), `[server_discovery_pipeline.sources]\n${switches}`);
+  const site = await startSite(t, ["panels/diary.nxml", "panels/shop.nxml"], { flags });
   const page = await newPage(t, browser, options);
   assert.equal((await page.goto(`${site.origin}/approvals`)).status(), 401);
   return { site, page };
 }
 
 const unlock = (page, token = ADMIN) => signIn(page, token, "Admin token");
-const nexus = async (site, ...args) => JSON.parse(await site.nexus(...args, "--json"));
 
 /** Queues an API of one operation, which is never called. */
 function introspectApi(site, name, { operationId = "forecast", description = "Today's forecast", flags = [] } = {}) {
@@ -40,8 +51,7 @@ function introspectApi(site, name, { operationId = "forecast", description = "To
     components: { securitySchemes: { key: { type: "http", scheme: "bearer" } } },
     paths: { "/forecast": { get: { operationId, description, parameters, responses: {} } } },
   };
-  writeFileSync(site.path(`${name}.json`), JSON.stringify(spec));
-  return nexus(site, "introspect", site.path(`${name}.json`), ...flags);
+  return site.json("introspect", site.write(`${name}.json`, spec), ...flags);
 }
 
 const card = (page, name) => page.getByRole("article", { name, exact: true });
@@ -63,10 +73,10 @@ test("it asks for the admin token once for all tabs, and its script keeps none",
   assert.deepEqual(await page.evaluate(() => [localStorage.length, sessionStorage.length, document.cookie]), [0, 0, ""]);
 
   // Without --auth, the other pages are nobody's.
-  const other = await site.open(await page.context().newPage(), "/");
+  const other = await visit(site, await page.context().newPage(), "/");
   await shows(other.locator(".viewer-name"), "browser");
   assert.equal(await button(other, "Sign out").count(), 0);
-  await site.open(other, "/approvals");
+  await visit(site, other, "/approvals");
   await button(other, "Sign out").click();
   await field(page, "Admin token").waitFor();
   assert.equal((await page.reload()).status(), 401);
@@ -104,7 +114,7 @@ const forecast = (host, title = "Forecast") => `<NexusPanel id="forecast" title=
 
 test("a replacement shows what changes against what runs now, the grants, and who asked", async (t) => {
   const { site, page } = await start(t, { flags: ["--auth", "--author"], viewport: { width: 360, height: 700 } });
-  const ann = await site.connect(await site.nexus("token", "create", "ann", "--allow", "*"));
+  const ann = await connectAgent(site, await site.token("ann", "*"));
   await signIn(page, ADMIN);
   await ann.value("nexus_put", { source: forecast("old.example.com") });
   const first = card(page, "Add the panel forecast");
@@ -125,14 +135,14 @@ test("a replacement shows what changes against what runs now, the grants, and wh
   await assertAccessible(page, "replacement");
 
   await field(second, "Reason for rejecting").fill("Too late");
-  site.edit("forecast.nxml", 'title="Forecast"', 'title="Outlook"');
+  site.edit("project/ws/forecast.nxml", 'title="Forecast"', 'title="Outlook"');
   await shows(second.locator(".diff del").first(), /Outlook/);
   assert.equal(await field(second, "Reason for rejecting").inputValue(), "Too late");
 });
 
 test("a server that replaces another shows the grants that it gains", async (t) => {
   const { site, page } = await start(t);
-  await site.nexus("approvals", "approve", (await introspectApi(site, "weather")).approval_id);
+  await site.succeeds("approvals", "approve", (await introspectApi(site, "weather")).approval_id);
   await introspectApi(site, "weather", { operationId: "warnings" });
   await unlock(page);
   const request = card(page, "Replace the server weather");
@@ -166,7 +176,7 @@ test("requests appear by themselves, and are approved or rejected with a reason"
   await button(server, "Approve").click();
   await shows(pendingTitles(page), ["Add the server tides"]);
   assert.ok(await hasFocus(page.getByRole("heading", { name: "Pending" })));
-  assert.equal((await nexus(site, "approvals", "show", staged.approval_id)).status, "approved");
+  assert.equal((await site.json("approvals", "show", staged.approval_id)).status, "approved");
 
   const closed = page.locator("#closed summary");
   await shows(closed, ["Add the server weather approved", "Give a secret to weather rejected"]);
@@ -179,7 +189,7 @@ test("strangers' text stays text, and what is invisible in it is shown", async (
   const { site, page } = await start(t, { viewport: { width: 360, height: 700 } });
   const description = `<img src=x> a\u202Eb\u200Bc\u{E0041} ${"long".repeat(100)}`;
   await introspectApi(site, "odd", { description });
-  await nexus(site, "introspect", TASKS);
+  await site.json("introspect", TASKS);
   await unlock(page);
 
   const odd = card(page, "Add the server odd");
@@ -197,10 +207,7 @@ test("an agent's command is shown exactly, and failures are shown where they bel
   const { site, page } = await start(t);
   await unlock(page);
   // Only a workspace has the agents' tools.
-  const SDK = CLIENTS["client 2, modern"];
-  const env = { ...site.env, HOME: site.path(".") };
-  const agent = new Session(SDK, "claude");
-  await agent.connect(new SDK.Stdio({ command: process.env.NEXUS, args: ["serve"], env, stderr: "ignore" }));
+  const agent = await site.serve([], CLIENTS["client 2, modern"], "claude");
   const target = `${site.path("missing")} "two words"`;
   await agent.value("nexus_request", { target, name: "missing" }).finally(() => agent.client.close());
 
@@ -213,7 +220,7 @@ test("an agent's command is shown exactly, and failures are shown where they bel
   await site.stop();
   await shows(connection(page), "Reconnecting…");
   await shows(page.locator("#problem"), /does not answer/);
-  await site.resume();
+  await resume(site);
   await shows(page.locator("#problem"), "");
   await button(request, "Reject").click();
   await shows(pendingTitles(page), []);

@@ -1,6 +1,6 @@
-// Measures long views. Run `NEXUS=target/release/nexus tests/browser/run bench.js`; docs/performance.md has the method.
+// Measures long views. Run `tests/run bench browser`; docs/performance.md has the method.
 
-import { Site, launchChromium, newPage } from "./support.js";
+import { launchChromium, newPage, startSite } from "./support.js";
 
 const WARM_UPS = 5;
 const cleanups = [];
@@ -24,7 +24,7 @@ function watchPaints() {
 }
 
 async function openList(browser, count) {
-  const site = await Site.start(scope, "panels/rows.nxml", { flags: [] });
+  const site = await startSite(scope, "panels/rows.nxml", { flags: [] });
   await site.agent.value("fill", { count });
   const page = await newPage(scope, browser);
   const list = { site, page, bytes: 0, changes: 0 };

@@ -3,14 +3,14 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
-import { Site, assertAccessible, becomes, button, launchChromium, newPage, shows } from "./support.js";
+import { assertAccessible, becomes, button, launchChromium, newPage, shows, startSite, visit } from "./support.js";
 
 const browser = await launchChromium();
 after(() => browser.close());
 
 async function openGallery(t) {
-  const [site, page] = await Promise.all([Site.start(t, "panels/gallery.nxml"), newPage(t, browser)]);
-  return { page: await site.open(page, "/p/gallery"), set: (keys) => site.agent.value("set", keys) };
+  const [site, page] = await Promise.all([startSite(t, "panels/gallery.nxml"), newPage(t, browser)]);
+  return { page: await visit(site, page, "/p/gallery"), set: (keys) => site.agent.value("set", keys) };
 }
 
 test("every kind is drawn, styled under the CSP, and accessible", async (t) => {

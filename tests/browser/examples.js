@@ -2,7 +2,7 @@
 
 import { readdirSync } from "node:fs";
 
-import { Site, mockService } from "./support.js";
+import { mockService, startSite } from "./support.js";
 
 const FILES = readdirSync(new URL("../../panels", import.meta.url)).filter((name) => /\.(nxml|wasm)$/.test(name));
 
@@ -58,7 +58,7 @@ export async function serveExamples(test) {
       .writeHead(length ? 200 : 503, { "content-type": "application/json" })
       .end(JSON.stringify({ queue: { length } }));
   });
-  const site = await Site.start(
+  const site = await startSite(
     test,
     FILES.map((name) => `../../panels/${name}`),
     { flags },

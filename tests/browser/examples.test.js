@@ -5,14 +5,24 @@ import { after, test } from "node:test";
 
 import { EXAMPLES, serveExamples } from "./examples.js";
 import { delayed, doubleClick, typeSlowly } from "./habits.js";
-import { Site, assertAccessible, becomes, button, field, launchChromium, newPage, shows } from "./support.js";
+import {
+  assertAccessible,
+  becomes,
+  button,
+  field,
+  launchChromium,
+  newPage,
+  shows,
+  startSite,
+  visit,
+} from "./support.js";
 
 const browser = await launchChromium();
 after(() => browser.close());
 
 /** Serves one example, and opens it over a slow connection. */
 async function openSlowly(t, panel) {
-  const site = await Site.start(t, `../../panels/${panel}.nxml`);
+  const site = await startSite(t, `../../panels/${panel}.nxml`);
   const [{ origin }, page] = await Promise.all([delayed(t, site), newPage(t, browser)]);
   await page.goto(`${origin}/p/${panel}`);
   await shows(page.locator(".connection"), "Live");
@@ -26,7 +36,7 @@ async function submit(dialog, answers) {
 
 test("every page is accessible in both themes, and fits a phone", async (t) => {
   const { site, fill } = await serveExamples(t);
-  const page = await site.open(await newPage(t, browser), "/");
+  const page = await visit(site, await newPage(t, browser), "/");
   await becomes(() => page.locator(".panel-card").count(), EXAMPLES.length);
   await assertAccessible(page, "the list");
 
@@ -34,7 +44,7 @@ test("every page is accessible in both themes, and fits a phone", async (t) => {
     await t.test(panel, async () => {
       await fill(panel);
       await page.setViewportSize({ width: 360, height: 740 });
-      await site.open(page, `/p/${panel}`);
+      await visit(site, page, `/p/${panel}`);
       const overflows = (all) => all.map((box) => box.scrollWidth - box.clientWidth);
       await becomes(() => page.locator("html, .view").evaluateAll(overflows), [0, 0]);
       await shows(page.locator(".problems"), "");
@@ -53,8 +63,8 @@ test("every page is accessible in both themes, and fits a phone", async (t) => {
 });
 
 test("tasks: a person adds a task, an agent takes it, and the person finishes it", async (t) => {
-  const site = await Site.start(t, "../../panels/tasks.nxml");
-  const page = await site.open(await newPage(t, browser), "/p/tasks");
+  const site = await startSite(t, "../../panels/tasks.nxml");
+  const page = await visit(site, await newPage(t, browser), "/p/tasks");
   await field(page, "New task").fill("Water the plants");
   await page.keyboard.press("Enter");
   await button(page, "Start").waitFor();
@@ -66,8 +76,8 @@ test("tasks: a person adds a task, an agent takes it, and the person finishes it
 });
 
 test("notebook: a person writes a note in the form, and an agent finds it", async (t) => {
-  const site = await Site.start(t, "../../panels/notebook.nxml");
-  const page = await site.open(await newPage(t, browser), "/p/notebook");
+  const site = await startSite(t, "../../panels/notebook.nxml");
+  const page = await visit(site, await newPage(t, browser), "/p/notebook");
   await button(page, "New note").click();
   const answers = { title: "Ports", text: "Use **8080**", tags: "net\nops" };
   for (const [name, text] of Object.entries(answers)) await field(page.getByRole("dialog"), name).fill(text);
@@ -79,7 +89,7 @@ test("notebook: a person writes a note in the form, and an agent finds it", asyn
 
 test("tasks: two people each keep their own draft", async (t) => {
   const { site, page: ann } = await openSlowly(t, "tasks");
-  const bo = await site.open(await newPage(t, browser), "/p/tasks");
+  const bo = await visit(site, await newPage(t, browser), "/p/tasks");
   await Promise.all([typeSlowly(field(ann, "New task"), "Dig"), typeSlowly(field(bo, "New task"), "Sow")]);
   await doubleClick(ann, button(ann, "Add"));
   await bo.getByText("#1 Dig").waitFor();
@@ -95,7 +105,7 @@ test("tasks: a person edits a task, loses nothing by a mistake, and deletes it",
   await submit(dialog, { Title: "Dig a bed", Due: "", After: "9" });
   await dialog.getByText("There is no task 9").waitFor();
   await submit(dialog, { After: "" });
-  await becomes(async () => (await site.state("tasks")).tasks, [{ ...task, title: "Dig a bed", due: null }]);
+  await becomes(async () => (await site.agent.state("tasks")).tasks, [{ ...task, title: "Dig a bed", due: null }]);
   assert.equal(await page.getByText("By the wall").innerText(), "By the wall\nDeep");
   await button(page, "Delete").click();
   await shows(page.getByRole("heading", { level: 3 }), []);
@@ -112,7 +122,7 @@ test("tasks: an edit is not lost when an agent claims the task meanwhile", async
   await shows(page.locator(".toast"), /has changed or gone/);
   await button(page, "Edit").click();
   await button(dialog, "Submit").click();
-  await becomes(async () => (await site.state("tasks")).tasks[0].details, "By the wall");
+  await becomes(async () => (await site.agent.state("tasks")).tasks[0].details, "By the wall");
 });
 
 test("notebook: the filter takes words in any order, and an edit keeps what an agent changed meanwhile", async (t) => {
@@ -141,7 +151,7 @@ test("expenses: names on one line are several people, and a double click records
   await shows(payments, ["Bo pays Ann 30.00", "Cy pays Ann 30.00"]);
   await doubleClick(page, button(page, "Paid").first(), 300);
   await shows(payments, ["Cy pays Ann 30.00"]);
-  assert.equal((await site.state("expenses")).expenses.length, 2);
+  assert.equal((await site.agent.state("expenses")).expenses.length, 2);
 });
 
 test("flashcards: a round ends, and a card can be edited", async (t) => {
@@ -161,7 +171,7 @@ test("flashcards: a round ends, and a card can be edited", async (t) => {
   }
   await button(page, "Edit").last().click();
   await submit(dialog, { Question: "le chien" });
-  const cards = async () => (await site.state("flashcards")).cards.map(({ front, back, box }) => [front, back, box]);
+  const cards = async () => (await site.agent.state("flashcards")).cards.map(({ front, back, box }) => [front, back, box]);
   await becomes(cards, [
     ["chat", "cat", 1],
     ["le chien", "dog\nhound", 1],
@@ -169,10 +179,10 @@ test("flashcards: a round ends, and a card can be edited", async (t) => {
 });
 
 test("flashcards: a card comes back on an open page when it is due", async (t) => {
-  const site = await Site.start(t, "../../panels/flashcards.nxml");
-  const page = await site.open(await newPage(t, browser), "/p/flashcards");
-  site.edit("flashcards.nxml", "const DAY = 86_400_000;", "const DAY = 2_000;");
-  site.edit("flashcards.nxml", "No cards yet.", "The days are short.");
+  const site = await startSite(t, "../../panels/flashcards.nxml");
+  const page = await visit(site, await newPage(t, browser), "/p/flashcards");
+  site.edit("project/ws/flashcards.nxml", "const DAY = 86_400_000;", "const DAY = 2_000;");
+  site.edit("project/ws/flashcards.nxml", "No cards yet.", "The days are short.");
   await page.getByText("The days are short.").waitFor();
   await site.agent.value("grade", { id: await site.agent.value("add", { front: "chat", back: "cat" }), known: true });
   await becomes(() => page.getByRole("img", { name: /0: 0; 1: 1/ }).count(), 1);
@@ -182,13 +192,13 @@ test("flashcards: a card comes back on an open page when it is due", async (t) =
 test("similar shows its duplicates, and the monitor's chart its outage", async (t) => {
   const { site, fill } = await serveExamples(t);
   await Promise.all(["similar", "monitor"].map(fill));
-  const page = await site.open(await newPage(t, browser), "/p/similar");
+  const page = await visit(site, await newPage(t, browser), "/p/similar");
   const found = page.locator(".box", { hasText: "Near duplicates" });
   await button(found, "Find duplicates").click();
   await shows(found.locator(".row > .text"), ["Ada Lovelace", "Ada Lovelase", "Grace Hopper", "Grace Hoper"]);
   await button(found, "Remove").nth(1).click();
   await shows(found.locator(".row > .text"), ["Grace Hopper", "Grace Hoper"]);
 
-  await site.open(page, "/p/monitor");
+  await visit(site, page, "/p/monitor");
   await becomes(() => page.locator(".chart-line").getAttribute("d"), /^M[^M]+M[^M]+$/);
 });

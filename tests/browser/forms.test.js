@@ -4,18 +4,18 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
 import { doubleClick, openDelayed, typeSlowly } from "./habits.js";
-import { Site, assertAccessible, becomes, button, field, launchChromium, newPage, shows } from "./support.js";
+import { assertAccessible, becomes, button, field, launchChromium, newPage, shows, startSite } from "./support.js";
 
 const browser = await launchChromium();
 after(() => browser.close());
 
 async function start(t, options) {
   const [site, page] = await Promise.all([
-    Site.start(t, "panels/forms.nxml", { command: "dev" }),
+    startSite(t, "panels/forms.nxml", { command: "dev" }),
     newPage(t, browser, options),
   ]);
   await openDelayed(t, site, page, "forms", 250);
-  const got = (expected) => becomes(async () => (await site.state("forms")).got, expected);
+  const got = (expected) => becomes(async () => (await site.agent.state("forms")).got, expected);
   return { site, page, got, dialog: page.getByRole("dialog") };
 }
 
@@ -81,7 +81,7 @@ test("an open form gains an argument that an edit of the panel adds, and keeps w
   const { site, page, dialog, got } = await start(t);
   await button(page, "Pick").click();
   await field(dialog, "seat").fill("14");
-  site.edit("forms.nxml", '<Arg name="seat"', '<Arg name="coach" /><Arg name="seat"');
+  site.edit("project/ws/forms.nxml", '<Arg name="seat"', '<Arg name="coach" /><Arg name="seat"');
   await becomes(async () => JSON.stringify(await site.agent.client.listTools()), /coach/);
   await button(dialog, "Submit").click();
   await field(dialog, "coach").fill("B");
@@ -114,7 +114,7 @@ test("a schema with only additionalProperties takes names and values", async (t)
 
 test("a dialog fits a small phone, and all of it can be reached", async (t) => {
   const { site, page, dialog, got } = await start(t, { viewport: { width: 320, height: 480 } });
-  site.edit("forms.nxml", "Takes each kind of argument.", "Unbreakable".repeat(10));
+  site.edit("project/ws/forms.nxml", "Takes each kind of argument.", "Unbreakable".repeat(10));
   await becomes(async () => JSON.stringify(await site.agent.client.listTools()), /Unbreakable/);
   await button(page, "File").click();
   await dialog.getByText("Unbreakable").waitFor();

@@ -4,14 +4,24 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
 import { delayed, doubleClick, typeSlowly } from "./habits.js";
-import { Site, assertAccessible, becomes, button, field, launchChromium, metric, newPage } from "./support.js";
-import { shows, signIn } from "./support.js";
+import {
+  assertAccessible,
+  becomes,
+  button,
+  field,
+  launchChromium,
+  metric,
+  newPage,
+  shows,
+  signIn,
+  startSite,
+} from "./support.js";
 
 const browser = await launchChromium();
 after(() => browser.close());
 
 async function inspect(t, { panel, tab, ms }) {
-  const site = await Site.start(t, `panels/${panel}.nxml`);
+  const site = await startSite(t, `panels/${panel}.nxml`);
   const [page, line] = [await newPage(t, browser), await delayed(t, site, ms)];
   await page.goto(`${line.origin}/p/${panel}`);
   await button(page, "Inspector").click();
@@ -73,11 +83,11 @@ test("it says when a computed value has failed, and when a patch is cut", async 
 });
 
 test("another's commit has no caller, and cannot be undone", async (t) => {
-  const site = await Site.start(t, "panels/shop.nxml", { flags: ["--auth"] });
+  const site = await startSite(t, "panels/shop.nxml", { flags: ["--auth"] });
   const page = await newPage(t, browser);
   await site.agent.value("rotate");
   await page.goto(`${site.origin}/p/shop`);
-  await signIn(page, await site.nexus("token", "create", "ann", "--allow", "*"));
+  await signIn(page, await site.token("ann", "*"));
   await button(page, "Add").click();
   await button(page, "Inspector").click();
   await page.getByRole("tab", { name: "History" }).click();

@@ -5,7 +5,6 @@ import { once } from "node:events";
 import { after, test } from "node:test";
 
 import {
-  Site,
   becomes,
   button,
   field,
@@ -14,7 +13,10 @@ import {
   metric,
   mockService,
   newPage,
+  resume,
   shows,
+  startSite,
+  visit,
 } from "./support.js";
 
 const browser = await launchChromium();
@@ -23,10 +25,10 @@ after(() => browser.close());
 const [APPLES, BREAD, CHEESE] = ["Apples", "Bread", "Cheese"].map((name, index) => ({ id: index + 1, name }));
 
 async function openShop(t, { prepare, ...options } = {}) {
-  const [site, page] = await Promise.all([Site.start(t, "panels/shop.nxml", options), newPage(t, browser)]);
+  const [site, page] = await Promise.all([startSite(t, "panels/shop.nxml", options), newPage(t, browser)]);
   const prepared = await prepare?.(page);
-  await site.open(page, "/p/shop");
-  const holds = (key, expected) => becomes(async () => (await site.state("shop"))[key], expected);
+  await visit(site, page, "/p/shop");
+  const holds = (key, expected) => becomes(async () => (await site.agent.state("shop"))[key], expected);
   return { site, page, agent: site.agent, holds, ...prepared };
 }
 
@@ -165,7 +167,7 @@ for (const [kind, shape] of Object.entries({ "with ids": (item) => item, "withou
     await page.mouse.up();
     await button(page, "Add").click();
     await holds("count", 1);
-    assert.deepEqual((await site.state("shop")).bought, ["Bread"]);
+    assert.deepEqual((await site.agent.state("shop")).bought, ["Bread"]);
   });
 }
 
@@ -183,14 +185,14 @@ test("when a row goes, its text field's focus stays in the list, and no other ro
 
 test("local keys belong to one page, and are not stored", async (t) => {
   const { site, page, agent } = await openShop(t);
-  const other = await site.open(await newPage(t, browser), "/p/shop");
+  const other = await visit(site, await newPage(t, browser), "/p/shop");
   await field(page, "Search").fill("Bre");
   await shows(names(page), ["Bread"]);
-  assert.equal((await agent.call("add")).version, 1);
+  assert.equal((await agent.result("add")).version, 1);
   await shows(metric(other, "Count"), "1");
   await shows(names(other), ["Apples", "Bread", "Cheese"]);
   assert.equal(await field(other, "Search").inputValue(), "");
-  assert.ok(!("search" in (await site.state("shop"))));
+  assert.ok(!("search" in (await site.agent.state("shop"))));
 });
 
 test("a page says that the server is away, and catches up with its local keys and its typing", async (t) => {
@@ -205,7 +207,7 @@ test("a page says that the server is away, and catches up with its local keys an
   await shows(page.getByRole("alert"), /Not connected/);
   await field(page, "Note").fill("Typed offline");
 
-  await site.resume();
+  await resume(site);
   await site.agent.value("add", { by: 10 });
   await shows(page.locator(".connection"), "Live");
   await shows(metric(page, "Count"), "11");
@@ -260,13 +262,13 @@ test("a wait for an extension shows as busy, with the writes so far, which a fai
     const [[, response]] = await Promise.all([once(supplier.server, "request"), button(page, "Order").click()]);
     await shows(page.locator(".busy"), "Waiting for order…");
     await shows(metric(page, "Count"), "10");
-    assert.equal((await site.state("shop")).count, 0);
+    assert.equal((await site.agent.state("shop")).count, 0);
 
     response.writeHead(status).end();
     await shows(page.locator(".busy"), "");
     await shows(metric(page, "Count"), String(count));
     if (status === 500) await shows(page.getByRole("alert"), /The supplier said no/);
-    assert.equal((await site.state("shop")).count, count);
+    assert.equal((await site.agent.state("shop")).count, count);
   }
 });
 

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
-import { Site, assertAccessible, becomes, button, launchChromium, newPage, shows } from "./support.js";
+import { assertAccessible, becomes, button, launchChromium, newPage, shows, startSite, visit } from "./support.js";
 
 const PHONE = { viewport: { width: 320, height: 700 }, hasTouch: true, isMobile: true };
 
@@ -12,10 +12,10 @@ after(() => browser.close());
 
 async function openFigures(t, options) {
   const [site, page] = await Promise.all([
-    Site.start(t, "panels/figures.nxml"),
+    startSite(t, "panels/figures.nxml"),
     newPage(t, browser, { locale: "en-US", ...options }),
   ]);
-  await site.open(page, "/p/figures");
+  await visit(site, page, "/p/figures");
   const set = (keys) => site.agent.value("set", keys);
   return {
     page,

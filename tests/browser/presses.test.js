@@ -5,13 +5,13 @@ import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { doubleClick, middleOf, openDelayed } from "./habits.js";
-import { Site, becomes, button, field, hasFocus, launchChromium, metric, newPage, shows } from "./support.js";
+import { becomes, button, field, hasFocus, launchChromium, metric, newPage, shows, startSite } from "./support.js";
 
 const browser = await launchChromium();
 after(() => browser.close());
 
 async function start(t, delayMs = 0, options = {}) {
-  const [site, page] = await Promise.all([Site.start(t, "panels/presses.nxml"), newPage(t, browser, options)]);
+  const [site, page] = await Promise.all([startSite(t, "panels/presses.nxml"), newPage(t, browser, options)]);
   await openDelayed(t, site, page, "presses", delayMs);
   /** The state once all that the page has queued is done, which a press of the counter behind it proves. */
   async function settled() {
@@ -19,7 +19,7 @@ async function start(t, delayMs = 0, options = {}) {
     await button(page, "Count").dispatchEvent("click");
     await shows(metric(page, "Count"), String(count + 1));
     assert.deepEqual(await page.getByRole("alert").allTextContents(), []);
-    return site.state("presses");
+    return site.agent.state("presses");
   }
   return { site, page, settled, dialog: page.locator("dialog") };
 }
@@ -54,7 +54,7 @@ for (const [delayMs, gapMs] of [
     await doubleClick(page, button(page, "Wipe"), gapMs);
     await doubleClick(page, button(dialog, "Submit"), gapMs);
     await button(dialog.filter({ hasText: "Wipe the disk?" }), "Decline").click();
-    await becomes(async () => (await site.state("presses")).log, ["jam", "accept", "decline"]);
+    await becomes(async () => (await site.agent.state("presses")).log, ["jam", "accept", "decline"]);
     await settled();
     assert.equal(await dialog.count(), 0);
   });

@@ -4,16 +4,27 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
 import { typeSlowly } from "./habits.js";
-import { Site, assertAccessible, becomes, button, field, launchChromium, newPage, shows } from "./support.js";
+import {
+  assertAccessible,
+  becomes,
+  button,
+  field,
+  launchChromium,
+  newPage,
+  resume,
+  shows,
+  startSite,
+  visit,
+} from "./support.js";
 
 const browser = await launchChromium();
 after(() => browser.close());
 
 async function start(t, options) {
-  const site = await Site.start(t, "panels/questions.nxml", options);
-  const page = await site.open(await newPage(t, browser), "/p/questions");
+  const site = await startSite(t, "panels/questions.nxml", options);
+  const page = await visit(site, await newPage(t, browser), "/p/questions");
   const dialog = page.getByRole("dialog", { name: "Question" });
-  const outcome = async () => (await site.state("questions")).outcome;
+  const outcome = async () => (await site.agent.state("questions")).outcome;
   const answer = (message, verb) => button(dialog.filter({ hasText: message }), verb).click();
   return { site, page, dialog, outcome, answer };
 }
@@ -92,7 +103,7 @@ test("a half-written answer outlasts Escape, a disconnection and a change of the
   await shows(page.locator(".connection"), "Reconnecting…");
   await answer("Tip 3?", "Submit");
   await shows(dialog.getByRole("alert"), /Not connected/);
-  await site.resume();
+  await resume(site);
   await shows(page.locator(".connection"), "Live");
   await site.agent.value("raise");
   await answer("Tip 3?", "Submit");

@@ -1,4 +1,4 @@
-// Draws each panel in panels/, for a person to look over: `tests/browser/run screenshots.js FOLDER`, with a full path.
+// Draws each panel in panels/, for a person to look over: `tests/run browser screenshots.js FOLDER`, with a full path.
 // docs/images has its tasks-light.png, as tasks.png, and its tally.png, which shows the README's panel.
 
 import assert from "node:assert/strict";
@@ -6,7 +6,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { EXAMPLES, serveExamples } from "./examples.js";
-import { Site, launchChromium, newPage } from "./support.js";
+import { launchChromium, newPage, startSite, visit } from "./support.js";
 
 const LOOKS = {
   light: { colorScheme: "light", viewport: { width: 1100, height: 640 } },
@@ -24,16 +24,16 @@ try {
   for (const [look, options] of Object.entries(LOOKS)) {
     const page = await newPage(scope, browser, options);
     for (const panel of ["", ...EXAMPLES]) {
-      await site.open(page, panel ? `/p/${panel}` : "/");
+      await visit(site, page, panel ? `/p/${panel}` : "/");
       await page.screenshot({ path: join(folder, `${panel || "list"}-${look}.png`), fullPage: true });
     }
   }
   const [, source] = readFileSync(new URL("../../README.md", import.meta.url), "utf8").split(/```(?:xml)?\n/);
   writeFileSync(join(folder, "tally.nxml"), source);
-  const tally = await Site.start(scope, join(folder, "tally.nxml"));
+  const tally = await startSite(scope, join(folder, "tally.nxml"));
   for (let count = 0; count < 3; count++) await tally.agent.value("add");
   const small = await newPage(scope, browser, { viewport: { width: 420, height: 170 }, deviceScaleFactor: 2 });
-  await (await tally.open(small, "/p/tally")).screenshot({ path: join(folder, "tally.png") });
+  await (await visit(tally, small, "/p/tally")).screenshot({ path: join(folder, "tally.png") });
 } finally {
   for (const cleanup of cleanups) await cleanup();
   await browser.close();

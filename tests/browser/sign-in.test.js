@@ -3,15 +3,29 @@
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 
+import { ADMIN } from "../harness/server.js";
 import { delayed, doubleClick, typeSlowly } from "./habits.js";
-import { ADMIN, BROWSERS, Site, assertAccessible, becomes, button, connection, field } from "./support.js";
-import { metric, newPage, shows, signIn } from "./support.js";
+import {
+  BROWSERS,
+  assertAccessible,
+  becomes,
+  button,
+  connectAgent,
+  connection,
+  field,
+  metric,
+  newPage,
+  resume,
+  shows,
+  signIn,
+  startSite,
+  visit,
+} from "./support.js";
 
-const serve = (t) => Site.start(t, ["panels/diary.nxml", "panels/shop.nxml"], { flags: ["--auth"] });
-const tokenFor = (site, name, ...flags) => site.nexus("token", "create", name, "--allow", ...flags);
+const serve = (t) => startSite(t, ["panels/diary.nxml", "panels/shop.nxml"], { flags: ["--auth"] });
 const viewer = (page) => page.locator(".viewer-name");
 const days = (page) => page.locator(".list-item");
-const entryOf = async (site, token) => (await (await site.connect(token)).read("nexus://diary/state")).entry;
+const entryOf = async (site, token) => (await (await connectAgent(site, token)).read("nexus://diary/state")).entry;
 
 /** Through the server's own form. */
 async function enter(page, url, token) {
@@ -45,7 +59,7 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
 
     test("a token opens the page that was asked for, as its caller", async (t) => {
       const [site, page] = [await serve(t), await newPage(t, browser)];
-      const token = await tokenFor(site, "ann", "diary__*");
+      const token = await site.token("ann", "diary__*");
       assert.equal((await page.goto(`${site.origin}/p/diary`)).status(), 401);
       await signIn(page, "wrong");
       await shows(page.getByRole("alert"), /unknown/);
@@ -53,11 +67,11 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
       await shows(viewer(page), "ann");
       await button(page, "Add").click();
       await shows(metric(page, "Count"), "1");
-      assert.equal((await (await site.connect(token)).read("nexus://diary/history"))[0].caller, "ann");
+      assert.equal((await (await connectAgent(site, token)).read("nexus://diary/history"))[0].caller, "ann");
       assert.equal(await page.evaluate(() => document.cookie), "");
       assert.ok(await page.getByText("Read-only").isHidden());
 
-      await site.open(page, "/");
+      await visit(site, page, "/");
       await shows(page.locator(".panel-card h2"), ["Diary"]);
       await shows(viewer(page), "ann");
     });
@@ -91,7 +105,7 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
 
     test("what waits for the server is saved for the one who typed it, and for nobody else", async (t) => {
       const [site, page] = [await serve(t), await newPage(t, browser)];
-      const [ann, bob] = [await tokenFor(site, "ann", "*"), await tokenFor(site, "bob", "*")];
+      const [ann, bob] = [await site.token("ann", "*"), await site.token("bob", "*")];
       const line = await delayed(t, site);
       await enter(page, `${line.origin}/p/diary`, ann);
       await button(page, "Inspector").click();
@@ -109,7 +123,7 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
         await shows(connection(page), "Reconnecting…");
         await page.route(page.url(), (route) => route.abort());
         await typeSlowly(field(page, "Entry"), text);
-        await site.resume();
+        await resume(site);
         await other.bringToFront();
         await other.goto(`${line.origin}/sign-in`);
         await signIn(other, token);
@@ -137,7 +151,7 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
     test("a read-only token searches and calls what only reads, until it is revoked", async (t) => {
       const [site, page] = [await serve(t), await newPage(t, browser)];
       const line = await delayed(t, site);
-      await enter(page, `${line.origin}/p/diary`, await tokenFor(site, "cy", "*", "--read-only"));
+      await enter(page, `${line.origin}/p/diary`, await site.token("cy", "*", "--read-only"));
       await page.getByText("Read-only", { exact: true }).waitFor();
       assert.ok(await button(page, "Add").isDisabled());
       assert.ok(!(await field(page, "Entry").isEditable()));
@@ -157,26 +171,26 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
       await shows(tool("Finds days").getByRole("status"), /Succeeded.*Tuesday/s);
       await audit(page, "read-only");
 
-      await site.nexus("token", "revoke", "cy");
+      await site.succeeds("token", "revoke", "cy");
       await asksForToken(page);
       assert.equal((await page.reload()).status(), 401);
     });
 
     test("a token that was revoked while the server was down gets the form too", async (t) => {
       const [site, page] = [await serve(t), await newPage(t, browser)];
-      await enter(page, site.origin, await tokenFor(site, "ann", "*"));
+      await enter(page, site.origin, await site.token("ann", "*"));
       await site.stop();
       await shows(connection(page), "Reconnecting…");
       await button(page, "Sign out").click();
       await shows(page.getByRole("alert"), /may still be signed in/);
-      await site.nexus("token", "revoke", "ann");
-      await site.resume();
+      await site.succeeds("token", "revoke", "ann");
+      await resume(site);
       await asksForToken(page);
     });
 
     test("a token that is not for a page is told so, and can be changed there", async (t) => {
       const [site, page] = [await serve(t), await newPage(t, browser)];
-      const narrow = await tokenFor(site, "bot", "diary__add");
+      const narrow = await site.token("bot", "diary__add");
       await enter(page, `${site.origin}/p/diary`, ADMIN);
       const approvals = await openTab(page, "/approvals");
       await button(approvals, "Sign out").click();
@@ -194,8 +208,8 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
 
     test("two servers on one host keep separate sessions", async (t) => {
       const [sites, page] = [[await serve(t), await serve(t)], await newPage(t, browser)];
-      await enter(page, sites[0].origin, await tokenFor(sites[0], "ann", "*"));
-      const other = await enter(await page.context().newPage(), sites[1].origin, await tokenFor(sites[1], "bob", "*"));
+      await enter(page, sites[0].origin, await sites[0].token("ann", "*"));
+      const other = await enter(await page.context().newPage(), sites[1].origin, await sites[1].token("bob", "*"));
       await shows(viewer(other), "bob");
       await button(other, "Sign out").click();
       await asksForToken(other);

@@ -1,30 +1,20 @@
-// Starts the binary in a scratch home, and opens its pages in a browser.
+// Browsers, servers of panels to open in them, and what the tests ask of a page.
 
 import assert from "node:assert/strict";
-import { execFile, spawn } from "node:child_process";
-import { once } from "node:events";
-import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
-import { tmpdir } from "node:os";
-import { basename, join } from "node:path";
-import { createInterface } from "node:readline";
-import { setTimeout as sleep } from "node:timers/promises";
+import { readFileSync } from "node:fs";
+import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
 
 import { chromium, firefox } from "playwright-core";
 
-import { CLIENTS, Session } from "../clients/support.js";
-
-/** Only a failure takes this long, or the first call on a machine, which compiles the engine. */
-const PATIENCE_MS = 60_000;
-const SDK = CLIENTS["client 2, modern"];
-
-export const ADMIN = "the-token-of-the-admin";
+import { PATIENCE_MS, eventually } from "../harness/eventually.js";
+import { CLIENTS } from "../harness/mcp-client.js";
+import { startMockServer } from "../harness/mock-server.js";
+import { ADMIN, Server } from "../harness/server.js";
 
 export function launchChromium() {
   return chromium.launch({
-    executablePath: process.env.CHROMIUM ?? assert.fail("set CHROMIUM to the browser's path, or use tests/browser/run"),
+    executablePath: process.env.CHROMIUM ?? assert.fail("set CHROMIUM to the browser's path, or use tests/run browser"),
     args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
 }
@@ -36,7 +26,7 @@ export function launchChromium() {
 export function launchFirefox() {
   return firefox.launch({
     channel: "moz-firefox",
-    executablePath: process.env.FIREFOX ?? assert.fail("set FIREFOX to the browser's path, or use tests/browser/run"),
+    executablePath: process.env.FIREFOX ?? assert.fail("set FIREFOX to the browser's path, or use tests/run browser"),
     // Firefox then aborts rather than connect to any address but this machine's.
     env: { ...process.env, MOZ_DISABLE_NONLOCAL_CONNECTIONS: "1" },
     firefoxUserPrefs: {
@@ -56,96 +46,37 @@ export function launchFirefox() {
 
 export const BROWSERS = { chromium: launchChromium, firefox: launchFirefox };
 
-/** A server of copies of some panels, with a home of its own and an agent connected. It ends with the test. */
-export class Site {
-  #folder = mkdtempSync(join(tmpdir(), "nexus-browser-"));
-  #args;
-  #sessions = [];
-  #stop = async () => {};
-  origin = "http://127.0.0.1:0";
+/**
+ * A server of copies of some panels, with an `agent` connected. With several files it serves their folder, so tools are
+ * named PANEL__TOOL.
+ */
+export async function startSite(test, files, { command = "serve", flags = ["--memory"] } = {}) {
+  const site = new Server(test);
+  const copies = [files].flat().map((file) => addPanel(site, file));
+  await site.up(flags, copies.length > 1 ? "ws" : copies[0], command);
+  return connectFirstAgent(site);
+}
 
-  /** With several files it serves their folder, so tools are named PANEL__TOOL. */
-  static async start(test, files, { command = "serve", flags = ["--memory"] } = {}) {
-    const site = new Site();
-    const copies = [files].flat().map((file) => site.add(file));
-    site.#args = [command, copies.length > 1 ? site.#folder : copies[0], ...flags];
-    test.after(async () => {
-      await site.stop();
-      rmSync(site.#folder, { recursive: true });
-    });
-    await site.resume();
-    return site;
-  }
+/** Starts a site again after its `stop`, with a new `agent`. */
+export const resume = async (site) => connectFirstAgent(await site.upAgain());
 
-  add(file) {
-    const copy = this.path(basename(file));
-    copyFileSync(new URL(file, import.meta.url), copy);
-    return copy;
-  }
+async function connectFirstAgent(site) {
+  site.agent = await connectAgent(site, site.process.spawnargs.includes("--auth") && ADMIN);
+  return site;
+}
 
-  path(name) {
-    return join(this.#folder, name);
-  }
+export const connectAgent = (site, token) => site.as(token, CLIENTS["client 2, modern"], "/mcp", "claude");
 
-  edit(name, before, after) {
-    const text = readFileSync(this.path(name), "utf8");
-    assert.ok(text.includes(before), `${name} lacks ${before}`);
-    writeFileSync(this.path(name), text.replace(before, after));
-  }
+/** Copies a file, named from this folder, into the site's workspace. */
+export function addPanel(site, file) {
+  return site.write(`project/ws/${basename(file)}`, readFileSync(new URL(file, import.meta.url)));
+}
 
-  get env() {
-    return { ...process.env, NEXUS_HOME: this.path(".home"), NEXUS_ADMIN_TOKEN: ADMIN };
-  }
-
-  /** Runs a command in the server's home, and gives what it prints. */
-  async nexus(...args) {
-    const env = { ...this.env, HOME: this.#folder };
-    return (await promisify(execFile)(process.env.NEXUS, args, { env })).stdout.trim();
-  }
-
-  /** Another agent, for as long as the server runs. */
-  async connect(token) {
-    const session = new Session(SDK, "claude");
-    const requestInit = { headers: token ? { authorization: `Bearer ${token}` } : {} };
-    await session.connect(new SDK.Http(new URL("/mcp", this.origin), { requestInit }));
-    this.#sessions.push(session);
-    return session;
-  }
-
-  /** Starts the server, at the address that it had before. */
-  async resume() {
-    const args = [...this.#args, "--http", new URL(this.origin).host];
-    const server = spawn(process.env.NEXUS, args, { env: this.env, stdio: ["ignore", "ignore", "pipe"] });
-    const closed = once(server, "close");
-    this.#stop = () => (server.kill(), closed);
-    const url = await new Promise((resolve, reject) => {
-      const lines = [];
-      createInterface(server.stderr).on("line", (line) => {
-        lines.push(line);
-        const [, url] = line.match(/serving MCP at (\S+)/) ?? [];
-        if (url) resolve(new URL(url));
-      });
-      closed.then(() => reject(new Error(`the server ended:\n${lines.join("\n")}`)), reject);
-    });
-    this.origin = url.origin;
-    this.agent = await this.connect(args.includes("--auth") && ADMIN);
-  }
-
-  async stop() {
-    for (const session of this.#sessions.splice(0)) await session.client.close();
-    await this.#stop();
-  }
-
-  state(panel) {
-    return this.agent.read(`nexus://${panel}/state`);
-  }
-
-  /** Opens a path, and waits until it is live. */
-  async open(page, path) {
-    await page.goto(this.origin + path);
-    await shows(connection(page), "Live");
-    return page;
-  }
+/** Opens a path, and waits until it is live. */
+export async function visit(site, page, path) {
+  await page.goto(site.origin + path);
+  await shows(connection(page), "Live");
+  return page;
 }
 
 /** Chromium logs each request that fails. For these, failing is how a page learns that it is cut off or signed out. */
@@ -175,16 +106,9 @@ export async function newPage(test, browser, options = {}) {
 }
 
 /** Waits until `read` gives what is expected: a value, or a text that matches. */
-export async function becomes(read, expected) {
+export function becomes(read, expected) {
   const check = expected instanceof RegExp ? assert.match : assert.deepEqual;
-  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(20)) {
-    const actual = await read();
-    try {
-      return check(actual, expected);
-    } catch (error) {
-      if (Date.now() > deadline) throw error;
-    }
-  }
+  return eventually((actual) => check(actual, expected), read);
 }
 
 /** Waits for an element's text, or, given a list, for those of all that match. */
@@ -203,13 +127,11 @@ export async function signIn(page, token, label = "Token") {
   await button(page, "Sign in").click();
 }
 
-/** A web service on this machine. It closes with the test. */
+/** A web service on this machine, and the flags that let panels reach it. It closes with the test. */
 export async function mockService(test, listener) {
-  const server = createServer(listener).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  test.after(() => server.close().closeAllConnections());
-  const host = `127.0.0.1:${server.address().port}`;
-  return { server, url: `http://${host}/`, flags: ["--memory", "--allow-net", host] };
+  const { server, host, origin, close } = await startMockServer(listener);
+  test.after(close);
+  return { server, url: `${origin}/`, flags: ["--memory", "--allow-net", host] };
 }
 
 const AXE = readFileSync(fileURLToPath(import.meta.resolve("axe-core/axe.min.js")), "utf8");

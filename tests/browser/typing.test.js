@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 
 import { delayed, openDelayed, typeSlowly } from "./habits.js";
-import { BROWSERS, Site, becomes, button, field, hasFocus, newPage, shows } from "./support.js";
+import { BROWSERS, becomes, button, field, hasFocus, newPage, resume, shows, startSite } from "./support.js";
 
 const refusal = (page) => page.locator(".refusal").getByRole("alert");
 
@@ -16,11 +16,11 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
 
     async function start(t, { delayMs = 0, flags, locale = "en-US" } = {}) {
       const [site, page] = await Promise.all([
-        Site.start(t, "panels/typing.nxml", { flags }),
+        startSite(t, "panels/typing.nxml", { flags }),
         newPage(t, browser, { locale }),
       ]);
       await openDelayed(t, site, page, "typing", delayMs);
-      const holds = (key, expected) => becomes(async () => (await site.state("typing"))[key], expected);
+      const holds = (key, expected) => becomes(async () => (await site.agent.state("typing"))[key], expected);
       return { site, page, holds };
     }
 
@@ -111,7 +111,7 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
     });
 
     test("what is typed behind an entry that fails is kept, and not entered with it", async (t) => {
-      const [site, page] = await Promise.all([Site.start(t, "panels/typing.nxml"), newPage(t, browser)]);
+      const [site, page] = await Promise.all([startSite(t, "panels/typing.nxml"), newPage(t, browser)]);
       const network = await delayed(t, site, 0);
       await page.goto(`${network.origin}/p/typing`);
       await field(page, "Own").focus();
@@ -120,19 +120,19 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
       network.restore();
       await page.getByText("Nobody wants mud.").waitFor();
       await button(page, "Apply").click();
-      await becomes(async () => (await site.state("typing")).items, ["40%"]);
+      await becomes(async () => (await site.agent.state("typing")).items, ["40%"]);
       assert.equal(await field(page, "Own").inputValue(), "mudjam");
     });
 
     test("typing, its cursor and an open form outlast edits of the panel", async (t) => {
       const [site, page] = await Promise.all([
-        Site.start(t, "panels/typing.nxml", { command: "dev" }),
+        startSite(t, "panels/typing.nxml", { command: "dev" }),
         newPage(t, browser),
       ]);
       const network = await delayed(t, site);
       await page.goto(`${network.origin}/p/typing`);
       const edit = async (before, after, sign) => {
-        site.edit("typing.nxml", before, after);
+        site.edit("project/ws/typing.nxml", before, after);
         await becomes(
           async () => (await site.agent.client.readResource({ uri: "nexus://typing/view" })).contents[0].text,
           sign,
@@ -151,14 +151,14 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
       await page.getByText("Second edition").waitFor();
       assert.ok(await hasFocus(note));
       await page.keyboard.type("el");
-      await becomes(async () => (await site.state("typing")).note, "Hello");
+      await becomes(async () => (await site.agent.state("typing")).note, "Hello");
       assert.equal(await field(page, "Own").inputValue(), "Kept");
 
       await button(page, "Add another").click();
       await field(page, "name").fill("figs");
       await edit("First edition</Text>", "Third edition</Text><Text>More</Text>", /Third/);
       await button(page, "Submit").click();
-      await becomes(async () => (await site.state("typing")).items, ["figs"]);
+      await becomes(async () => (await site.agent.state("typing")).items, ["figs"]);
       assert.deepEqual(await page.locator(".toast").allTextContents(), []);
     });
 
@@ -179,7 +179,7 @@ for (const [name, launch] of Object.entries(BROWSERS)) {
       await shows(page.locator(".connection"), "Reconnecting…");
       await button(page, "Submit").click();
       await page.getByText("Not connected").waitFor();
-      await site.resume();
+      await resume(site);
       await shows(page.locator(".connection"), "Live");
       await button(page, "Submit").click();
       await holds("items", ["fig"]);

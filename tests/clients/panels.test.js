@@ -3,19 +3,19 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { CLIENTS, Scratch } from "./support.js";
+import { inRepository } from "../harness/paths.js";
+import { Scratch } from "../harness/scratch.js";
 
-// This client is the strictest about tool lists.
-const SDK = CLIENTS["sdk 1, legacy"];
+const join = (scratch, panel, name) => scratch.serve([inRepository(`panels/${panel}.nxml`), "--strict"], undefined, name);
 
 async function open(t, panel) {
-  const scratch = new Scratch(t, `../../panels/${panel}.nxml`);
-  return [await scratch.connect(SDK, "stdio", "ada"), scratch];
+  const scratch = new Scratch(t);
+  return [await join(scratch, panel, "ada"), scratch];
 }
 
 /** The panel's listed tools, by whether they only read. */
 async function toolsOf(session) {
-  const tools = (await session.client.listTools()).tools.filter((tool) => !tool.name.startsWith("nexus_"));
+  const tools = await session.tools();
   const names = (reads) => tools.filter((tool) => tool.annotations.readOnlyHint === reads).map((tool) => tool.name);
   return { reads: names(true), writes: names(false) };
 }
@@ -33,7 +33,7 @@ test("counter", async (t) => {
 
 test("tasks: two agents work through a plan", async (t) => {
   const [ada, scratch] = await open(t, "tasks");
-  const bob = await scratch.connect(SDK, "stdio", "bob");
+  const bob = await join(scratch, "tasks", "bob");
   const list = async (filter) => ids((await ada.value("list_tasks", filter)).tasks);
   assert.deepEqual(await toolsOf(ada), {
     reads: ["list_tasks"],

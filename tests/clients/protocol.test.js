@@ -1,12 +1,16 @@
 // Each TypeScript client over each transport. test_protocol.py asks the same of the Python client.
 
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { describe, test } from "node:test";
 
-import { CLIENTS, MODERN, Scratch } from "./support.js";
+import { CLIENTS, MODERN } from "../harness/mcp-client.js";
+import { Scratch } from "../harness/scratch.js";
 
 const STATE = "nexus://probe/state";
+const FILE = "project/probe.nxml";
+
+const connect = async (scratch, sdk, over) => scratch.connect(await scratch.servePanel(scratch.path(FILE), over), sdk);
 
 const CASES = {
   async "negotiates its era, and lists tools"(session, sdk) {
@@ -30,12 +34,12 @@ const CASES = {
 
   async "calls succeed, or fail and change nothing"(session) {
     const patch = [{ op: "replace", path: "/count", value: 2 }];
-    const result = await session.call("add", { by: 2 });
+    const result = await session.result("add", { by: 2 });
     assert.deepEqual(result, { success: true, value: 2, version: 1, changed: ["count"], patch });
     assert.equal(await session.value("whoami"), "tester");
     await session.fails("refuse", {}, "REJECTED", /not today/);
     await session.fails("add", { by: -1 }, "INVALID_ARGUMENT", /`by`/);
-    await assert.rejects(session.call("absent"), { code: -32602 });
+    await assert.rejects(session.result("absent"), { code: -32602 });
     assert.deepEqual(await session.read(STATE), { count: 2 });
   },
 
@@ -63,9 +67,8 @@ const CASES = {
   },
 
   async "a subscriber hears of changes, by any process"(session, sdk, scratch) {
-    if (sdk.era === MODERN) await session.client.listen({ resourceSubscriptions: [STATE] });
-    else await session.client.subscribeResource({ uri: STATE });
-    for (const writer of [session, await scratch.connect(sdk, "stdio")]) {
+    await session.subscribe(STATE);
+    for (const writer of [session, await connect(scratch, sdk, "stdio")]) {
       const [notice, count] = await Promise.all([session.next("resources/updated"), writer.value("add")]);
       assert.equal(notice.uri, STATE);
       assert.deepEqual(await session.read(STATE), { count });
@@ -76,7 +79,7 @@ const CASES = {
     if (sdk.era === MODERN) await session.client.listen({ toolsListChanged: true });
     await session.value("add");
     const changed = session.next("tools/list_changed");
-    writeFileSync(scratch.file, readFileSync(scratch.file, "utf8").replace('name="add"', 'name="plus"'));
+    scratch.edit(FILE, 'name="add"', 'name="plus"');
     await changed;
     const names = (await session.client.listTools()).tools.map((tool) => tool.name);
     assert.deepEqual([names.includes("add"), names.includes("plus")], [false, true]);
@@ -86,21 +89,21 @@ const CASES = {
   async "a cancelled call rolls back"(session) {
     await session.value("add");
     const cancel = new AbortController();
-    const stalled = assert.rejects(session.call("stall", {}, { signal: cancel.signal }), /enough/);
+    const stalled = assert.rejects(session.result("stall", {}, { signal: cancel.signal }), /enough/);
     // Nothing shows that the call has begun, except that it holds up other writers.
     await assert.rejects(async () => {
-      for (;;) await session.call("add", { by: 0 }, { timeout: 200 });
+      for (;;) await session.result("add", { by: 0 }, { timeout: 200 });
     }, /timed out/i);
     cancel.abort("enough");
     await stalled;
-    const { value, version } = await session.call("add");
+    const { value, version } = await session.result("add");
     assert.deepEqual([value, version], [2, 2]);
   },
 
   async "state survives a restart"(session, sdk, scratch, over) {
     await session.value("add", { by: 7 });
     await scratch.stop();
-    const { value, version } = await (await scratch.connect(sdk, over)).call("add");
+    const { value, version } = await (await connect(scratch, sdk, over)).result("add");
     assert.deepEqual([value, version], [8, 2]);
   },
 };
@@ -110,8 +113,9 @@ for (const [client, sdk] of Object.entries(CLIENTS)) {
     describe(`${client}, over ${over}`, () => {
       for (const [name, run] of Object.entries(CASES)) {
         test(name, { timeout: 25_000 }, async (t) => {
-          const scratch = new Scratch(t, "probe.nxml");
-          await run(await scratch.connect(sdk, over), sdk, scratch, over);
+          const scratch = new Scratch(t);
+          scratch.write(FILE, readFileSync(new URL("probe.nxml", import.meta.url)));
+          await run(await connect(scratch, sdk, over), sdk, scratch, over);
         });
       }
     });

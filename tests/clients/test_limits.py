@@ -8,12 +8,14 @@ import json
 import os
 import re
 import socket
-import subprocess
 import threading
+import tomllib
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager
 
 import pytest
+from harness.process import Process
+from harness.scratch import NEXUS
 
 KIB, MIB = 1 << 10, 1 << 20
 MEMORY_CAP, SECONDS = 1536 * MIB, 180
@@ -66,18 +68,16 @@ PANEL = f"""
 
 
 @contextmanager
-def nexus(home, *args):
+def nexus(user, *args):
     """The cap is on data and not on address space, of which the sandbox reserves far more than it uses."""
-    command = ["sh", "-c", f'ulimit -d {MEMORY_CAP // KIB} && exec "$@"', "sh", os.environ["NEXUS"], *args]
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(command, env={**os.environ, "NEXUS_HOME": str(home)}, text=True, **pipes) as process:
-        deadline = threading.Timer(SECONDS, process.kill)
-        deadline.start()
-        try:
-            yield process
-        finally:
-            deadline.cancel()
-            process.kill()
+    process = Process(user, "/bin/sh", "-c", f'ulimit -d {MEMORY_CAP // KIB} && exec "$@"', "sh", NEXUS, *args)
+    deadline = threading.Timer(SECONDS, process.kill)
+    deadline.start()
+    try:
+        yield process
+    finally:
+        deadline.cancel()
+        process.kill()
 
 
 def request(name, arguments):
@@ -92,13 +92,10 @@ def outcome(reply):
     return message.get("error") or message["result"]["structuredContent"]
 
 
-class Server:
+class RawClient:
     def __init__(self, process, over):
-        self.process, self.address = process, None
-        while over == "http" and not self.address:
-            line = process.stderr.readline()
-            assert line, "the server ended"
-            self.address = (found := re.search(r"serving MCP at http://(\S+)/mcp", line)) and found[1]
+        self.process = process
+        self.address = process.origin().removeprefix("http://") if over == "http" else None
 
     def write(self, text):
         self.process.stdin.write(text)
@@ -106,7 +103,7 @@ class Server:
 
     def next(self):
         line = self.process.stdout.readline()
-        assert line, f"the server ended:\n{self.process.stderr.read()}"
+        assert line, f"the server ended:\n{self.process.log.read_text()}"
         return outcome(line)
 
     def send(self, name, arguments):
@@ -137,14 +134,13 @@ class Server:
 
 
 @pytest.fixture(params=["stdio", "http"])
-def serve(request, tmp_path):
+def serve(request, user):
     @contextmanager
     def start(config="", *options):
-        (tmp_path / "config.toml").write_text(f"[limits]\n{config}")
-        (tmp_path / "p.nxml").write_text(PANEL)
+        user.configure(tables={"limits": tomllib.loads(config)})
         transport = ["--http", "127.0.0.1:0"] if request.param == "http" else []
-        with nexus(tmp_path, "serve", tmp_path / "p.nxml", *transport, *options) as process:
-            yield Server(process, request.param)
+        with nexus(user, "serve", user.write("p.nxml", PANEL), *transport, *options) as process:
+            yield RawClient(process, request.param)
 
     return start
 
@@ -273,15 +269,14 @@ SOURCES = {
 
 
 @pytest.mark.parametrize("shape", SOURCES)
-def test_a_source_runs_under_a_limit_and_is_refused_over_it(tmp_path, shape):
+def test_a_source_runs_under_a_limit_and_is_refused_over_it(user, shape):
     make, under, over = SOURCES[shape]
-    file = tmp_path / "p.nxml"
-    file.write_text(make(under))
-    with nexus(tmp_path, "call", file, "t") as process:
-        said = process.communicate()
-        assert process.returncode == 0, said
+    file = user.write("p.nxml", make(under))
+    with nexus(user, "call", file, "t") as process:
+        printed, _ = process.communicate()
+        assert process.returncode == 0, printed + process.log.read_text()
     file.write_text(make(over))
-    with nexus(tmp_path, "check", file, "--json") as process:
-        report, said = process.communicate()
-        assert process.returncode == 1, said
+    with nexus(user, "check", file, "--json") as process:
+        report, _ = process.communicate()
+        assert process.returncode == 1, process.log.read_text()
     assert [found["code"] for found in json.loads(report)["diagnostics"]] == ["LIMIT_EXCEEDED"]

@@ -1,16 +1,14 @@
 """The Python client in each era over each transport. protocol.test.js asks the same of the TypeScript clients."""
 
 import json
-import os
-import re
-import shutil
-import subprocess
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
 import pytest
+from harness.scratch import NEXUS, Scratch
+from harness.server import Server
 from mcp import Client, MCPError, StdioServerParameters, types
 
 LEGACY, MODERN = "2025-11-25", "2026-07-28"
@@ -58,9 +56,10 @@ class Session:
 
 
 @dataclass
-class Scratch:
-    """A copy of the panel with a home of its own."""
+class Probe:
+    """A scratch user's copy of the panel, and how to reach it."""
 
+    user: Scratch
     file: Path
     era: str
     over: str
@@ -75,32 +74,23 @@ class Scratch:
 
     @contextmanager
     def serve(self, over):
-        command, args = os.environ["NEXUS"], ["serve", str(self.file), "--strict"]
-        env = {**os.environ, "NEXUS_HOME": str(self.file.parent / "home")}
+        arguments = [str(self.file), "--strict"]
         if over == "stdio":
-            yield StdioServerParameters(command=command, args=args, env=env)
+            yield StdioServerParameters(command=NEXUS, args=["serve", *arguments], env=self.user.env)
             return
-        args += ["--http", "127.0.0.1:0"]
-        with subprocess.Popen([command, *args], env=env, stderr=subprocess.PIPE, text=True) as server:
-            try:
-                said = ""
-                while not (found := re.search(r"serving MCP at (\S+)", said)):
-                    line = server.stderr.readline()
-                    assert line, f"the server ended:\n{said}"
-                    said += line
-                yield found[1]
-            finally:
-                server.terminate()
+        server = Server(self.user, *arguments)
+        yield f"{server.url}/mcp"
+        server.stop()
 
 
 @pytest.fixture(params=[(era, over) for era in (LEGACY, MODERN) for over in ("stdio", "http")], ids="-".join)
-def scratch(request, tmp_path):
-    return Scratch(Path(shutil.copy(Path(__file__).with_name("probe.nxml"), tmp_path)), *request.param)
+def probe(request, user):
+    return Probe(user, user.write("probe.nxml", Path(__file__).with_name("probe.nxml").read_text()), *request.param)
 
 
-async def test_negotiates_its_era_and_lists_tools(scratch):
-    async with scratch.connect() as session:
-        assert session.client.protocol_version == scratch.era
+async def test_negotiates_its_era_and_lists_tools(probe):
+    async with probe.connect() as session:
+        assert session.client.protocol_version == probe.era
         assert session.client.server_info.name == "nexus"
         tools = {tool.name: tool for tool in (await session.client.list_tools()).tools}
     hints = {name: (tool.annotations.read_only_hint, tool.annotations.open_world_hint) for name, tool in tools.items()}
@@ -111,8 +101,8 @@ async def test_negotiates_its_era_and_lists_tools(scratch):
     assert tools["add"].input_schema["properties"] == {"by": {"type": "integer", "default": 1, "minimum": 0}}
 
 
-async def test_calls_succeed_or_fail_and_change_nothing(scratch):
-    async with scratch.connect() as session:
+async def test_calls_succeed_or_fail_and_change_nothing(probe):
+    async with probe.connect() as session:
         patch = [{"op": "replace", "path": "/count", "value": 2}]
         result = await session.call("add", by=2)
         assert result == {"success": True, "value": 2, "version": 1, "changed": ["count"], "patch": patch}
@@ -125,8 +115,8 @@ async def test_calls_succeed_or_fail_and_change_nothing(scratch):
         assert await session.read(STATE) == {"count": 2}
 
 
-async def test_the_fixed_tools_read_call_and_undo(scratch):
-    async with scratch.connect() as session:
+async def test_the_fixed_tools_read_call_and_undo(probe):
+    async with probe.connect() as session:
         for options, count in [({"dryRun": True}, 0), ({"key": "once"}, 5), ({"key": "once"}, 5)]:
             assert await session.value("nexus_call", tool="add", arguments={"by": 5}, **options) == 5
             assert await session.value("nexus_read", uri=STATE, pointer="/count") == count
@@ -136,8 +126,8 @@ async def test_the_fixed_tools_read_call_and_undo(scratch):
         assert (await session.call("nexus_undo", panel="probe"))["code"] == "NOT_FOUND"
 
 
-async def test_lists_and_reads_resources(scratch):
-    async with scratch.connect() as session:
+async def test_lists_and_reads_resources(probe):
+    async with probe.connect() as session:
         await session.value("add", by=3)
         uris = {resource.uri for resource in (await session.client.list_resources()).resources}
         assert uris >= {f"nexus://probe/{end}" for end in ("state", "computed", "meta", "history")}
@@ -150,34 +140,34 @@ async def test_lists_and_reads_resources(scratch):
 
 
 @pytest.mark.filterwarnings("ignore:resources.subscribe is removed")
-async def test_a_subscriber_hears_of_changes_by_any_process(scratch):
-    async with scratch.connect() as session, scratch.connect("stdio") as other, AsyncExitStack() as stack:
-        if scratch.era == MODERN:
+async def test_a_subscriber_hears_of_changes_by_any_process(probe):
+    async with probe.connect() as session, probe.connect("stdio") as other, AsyncExitStack() as stack:
+        if probe.era == MODERN:
             events = await stack.enter_async_context(session.client.listen(resource_subscriptions=[STATE]))
         else:
             await session.client.subscribe_resource(STATE)
         for writer in (session, other):
             count = await writer.value("add")
-            if scratch.era == MODERN:
+            if probe.era == MODERN:
                 assert (await anext(events)).uri == STATE
             else:
                 assert (await session.next(types.ResourceUpdatedNotification)).params.uri == STATE
             assert await session.read(STATE) == {"count": count}
 
 
-async def test_an_edit_of_the_file_changes_the_list_and_keeps_the_state(scratch):
-    async with scratch.connect() as session, AsyncExitStack() as stack:
-        if scratch.era == MODERN:
+async def test_an_edit_of_the_file_changes_the_list_and_keeps_the_state(probe):
+    async with probe.connect() as session, AsyncExitStack() as stack:
+        if probe.era == MODERN:
             events = await stack.enter_async_context(session.client.listen(tools_list_changed=True))
         await session.value("add")
-        scratch.file.write_text(scratch.file.read_text().replace('name="add"', 'name="plus"'))
-        await (anext(events) if scratch.era == MODERN else session.next(types.ToolListChangedNotification))
+        probe.file.write_text(probe.file.read_text().replace('name="add"', 'name="plus"'))
+        await (anext(events) if probe.era == MODERN else session.next(types.ToolListChangedNotification))
         assert {tool.name for tool in (await session.client.list_tools()).tools} & {"add", "plus"} == {"plus"}
         assert await session.value("plus") == 2
 
 
-async def test_a_cancelled_call_rolls_back(scratch):
-    async with scratch.connect() as session:
+async def test_a_cancelled_call_rolls_back(probe):
+    async with probe.connect() as session:
         await session.value("add")
         async with anyio.create_task_group() as stalled:
             stalled.start_soon(session.call, "stall")
@@ -192,8 +182,8 @@ async def test_a_cancelled_call_rolls_back(scratch):
         assert (result["value"], result["version"]) == (2, 2)
 
 
-async def test_state_survives_a_restart(scratch):
+async def test_state_survives_a_restart(probe):
     for version in (1, 2):
-        async with scratch.connect() as session:
+        async with probe.connect() as session:
             result = await session.call("add", by=7)
         assert (result["value"], result["version"]) == (7 * version, version)

@@ -3,7 +3,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { FEATURES, MODERN, Scratch, accept, serving } from "./support.js";
+import { MODERN } from "../harness/mcp-client.js";
+import { Scratch } from "../harness/scratch.js";
+import { FEATURES, accept } from "./support.js";
 
 async function call(url, params, caller = "ida") {
   const _meta = {
@@ -27,7 +29,7 @@ async function call(url, params, caller = "ida") {
 
 test("a carrier is good for its own request, caller and home, and for nothing else", async (t) => {
   const [home, otherHome] = [new Scratch(t), new Scratch(t)];
-  const start = async (scratch) => (await serving(scratch, FEATURES, "http")).url;
+  const start = async (scratch) => (await scratch.servePanel(FEATURES, "http")).url;
   const [url, sibling, stranger] = [await start(home), await start(home), await start(otherHome)];
   const first = { name: "buy", arguments: { item: "tea" } };
   const { requestState, inputRequests } = (await call(url, first)).result;

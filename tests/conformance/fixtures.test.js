@@ -3,7 +3,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { FIXTURES, MODERN, WAYS, eventually, open, returned } from "./support.js";
+import { eventually } from "../harness/eventually.js";
+import { MODERN } from "../harness/mcp-client.js";
+import { FIXTURES, WAYS, open } from "./support.js";
 
 const text = (text) => ({ type: "text", text });
 const embedded = (uri, mimeType, text) => ({ type: "resource", resource: { uri, mimeType, text } });
@@ -110,7 +112,7 @@ for (const way of WAYS) {
         ["input_required_result_multi_round", "Ida likes green"],
         ["input_required_result_capabilities", [true, true]],
       ]) {
-        assert.deepEqual(await returned(session, `test_${name}`, args), expected, name);
+        assert.deepEqual(await session.value(`test_${name}`, args), expected, name);
       }
     });
 
@@ -119,7 +121,7 @@ for (const way of WAYS) {
       const { inputSchema } = (await session.tools()).find((tool) => tool.name === name);
       assert.deepEqual([inputSchema.then, inputSchema.$defs.address.$anchor], [{ required: ["phone"] }, "addressDef"]);
       const good = { email: "a@b.c", address: { city: "Oslo" } };
-      assert.deepEqual(await returned(session, name, good), good);
+      assert.deepEqual(await session.value(name, good), good);
       for (const bad of [{ contactMethod: "phone" }, { address: { city: 1 } }, { stray: 1 }]) {
         await session.failure(name, { ...good, ...bad }, "INVALID_ARGUMENT");
       }
@@ -133,7 +135,7 @@ for (const way of WAYS) {
     }
 
     await t.test("a subscriber hears of the resource whose state changed", async () => {
-      await session.value("set_watched", { text: "second" });
+      await session.structured("set_watched", { text: "second" });
       const updated = () => session.heard("resources/updated").map(({ uri }) => uri);
       await eventually(() => assert.ok(updated().includes(watched)));
       assert.equal((await read(watched))[0].text, "second");
@@ -147,13 +149,13 @@ for (const way of WAYS) {
       ];
       const flip = async (kind) => {
         const before = session.heard(`${kind}s/list_changed`).length;
-        await session.value(`test_trigger_${kind}_change`);
+        await session.structured(`test_trigger_${kind}_change`);
         await eventually(() => assert.ok(session.heard(`${kind}s/list_changed`).length > before));
       };
       assert.deepEqual(await offered(), [false, false]);
       await flip("tool");
       assert.deepEqual(await offered(), [true, false]);
-      assert.equal(await returned(session, "extra_tool"), "extra");
+      assert.equal(await session.value("extra_tool"), "extra");
       await flip("prompt");
       await flip("tool");
       assert.deepEqual(await offered(), [false, true]);

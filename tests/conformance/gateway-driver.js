@@ -1,6 +1,8 @@
 // The client that the suite tests: a gateway to the scenario's server, through which all that it offers is used.
 
-import { MODERN, OBLIGING, Scratch, accept, asked } from "./support.js";
+import { MODERN } from "../harness/mcp-client.js";
+import { Scratch } from "../harness/scratch.js";
+import { OBLIGING, accept, asked } from "./support.js";
 
 const { toolCalls = [] } = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
 

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { ERAS, OBLIGING, accept, here, open, returned } from "./support.js";
+import { ERAS, OBLIGING, accept, here, open } from "./support.js";
 
 for (const era of ERAS) {
   test(era, async (t) => {
@@ -14,7 +14,7 @@ for (const era of ERAS) {
     await t.test("a block with a bad optional member commits nothing", async () => {
       for (const member of [{ size: "big" }, { annotations: 1 }, { icons: "none" }, { _meta: [] }]) {
         const { isError } = await session.call("link", { link: { uri: "a://b", name: "b", ...member } });
-        const count = await returned(session, "nexus_read", { uri: "nexus://mistakes/state", pointer: "/count" });
+        const count = await session.value("nexus_read", { uri: "nexus://mistakes/state", pointer: "/count" });
         assert.deepEqual({ isError, count }, { isError: true, count: 0 }, JSON.stringify(member));
       }
     });
@@ -36,8 +36,8 @@ for (const era of ERAS) {
 
     await t.test("references in an output schema keep their meaning in the listed one", async () => {
       await session.tools();
-      assert.deepEqual(await returned(session, "tree"), { name: "a", kids: [{ name: "b" }] });
-      assert.deepEqual(await returned(session, "pair"), { from: "a", to: "b" });
+      assert.deepEqual(await session.value("tree"), { name: "a", kids: [{ name: "b" }] });
+      assert.deepEqual(await session.value("pair"), { from: "a", to: "b" });
     });
   });
 }

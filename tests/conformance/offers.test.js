@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { FEATURES, WAYS, open, returned } from "./support.js";
+import { FEATURES, WAYS, open } from "./support.js";
 
 for (const way of WAYS) {
   test(`${way.era} over ${way.over}`, async (t) => {
@@ -45,7 +45,7 @@ for (const way of WAYS) {
       const { outputSchema } = (await session.tools()).find(({ name }) => name === "echo");
       assert.deepEqual(outputSchema.properties.value, { $ref: "#/$defs/point" });
       assert.deepEqual(outputSchema.$defs.point.required, ["x"]);
-      assert.deepEqual(await returned(session, "echo", { value: { x: 1 } }), { x: 1 });
+      assert.deepEqual(await session.value("echo", { value: { x: 1 } }), { x: 1 });
       assert.match(await session.failure("echo", { value: { y: 1 } }, "SERIALIZATION_ERROR"), /"x"/);
     });
 

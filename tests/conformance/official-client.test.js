@@ -3,8 +3,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { LEGACY, MODERN } from "../harness/mcp-client.js";
+import { NEXUS } from "../harness/paths.js";
+import { Scratch } from "../harness/scratch.js";
 import { assertPassed, runSuite, scored } from "./suite.js";
-import { LEGACY, MODERN, NEXUS, Scratch, here } from "./support.js";
+import { here } from "./support.js";
 
 for (const [revision, count] of [
   [LEGACY, 4],

@@ -3,10 +3,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { FEATURES, FIXTURES, MODERN, OBLIGING, Scratch, WAYS } from "./support.js";
-import { accept, asked, open, returned, serving } from "./support.js";
+import { MODERN } from "../harness/mcp-client.js";
+import { Scratch } from "../harness/scratch.js";
+import { FEATURES, FIXTURES, OBLIGING, WAYS, accept, asked, open } from "./support.js";
 
-const stateOf = async (session) => (await session.value("nexus_read", { uri: "nexus://features/state" })).value;
+const stateOf = (session) => session.value("nexus_read", { uri: "nexus://features/state" });
 
 for (const way of WAYS) {
   const label = `${way.era} over ${way.over}`;
@@ -14,12 +15,12 @@ for (const way of WAYS) {
   test(`${label}: while a person thinks, nothing is written and no lock is held`, async (t) => {
     const [scratch, meanwhile] = [new Scratch(t), []];
     const elicitation = async () => {
-      meanwhile.push((await stateOf(session)).attempts, await returned(session, "attempt"));
+      meanwhile.push((await stateOf(session)).attempts, await session.value("attempt"));
       meanwhile.push(JSON.parse((await scratch.succeeds("call", FEATURES, "attempt")).stdout).value);
       return accept();
     };
-    const session = await scratch.connect(await serving(scratch, FEATURES, way.over), asked(way.era, { elicitation }));
-    assert.equal(await returned(session, "buy"), "accept");
+    const session = await scratch.connect(await scratch.servePanel(FEATURES, way.over), asked(way.era, { elicitation }));
+    assert.equal(await session.value("buy"), "accept");
     assert.deepEqual(meanwhile, [0, 1, 2]);
     assert.deepEqual(await stateOf(session), { price: 3, spent: 3, attempts: 3 });
   });
@@ -28,11 +29,11 @@ for (const way of WAYS) {
     const messages = [];
     const elicitation = async ({ message }) => {
       if (messages.push(message) > 1) return { action: "decline" };
-      await session.value("raise");
+      await session.structured("raise");
       return accept();
     };
     const session = await open(t, FEATURES, way, { elicitation });
-    assert.equal(await returned(session, "buy"), "decline");
+    assert.equal(await session.value("buy"), "decline");
     assert.deepEqual(messages, ["Pay 3 for tea?", "Pay 4 for tea?"]);
     assert.equal((await stateOf(session)).spent, 0);
   });
@@ -40,24 +41,24 @@ for (const way of WAYS) {
   test(`${label}: an answer that does not fit is asked for again`, async (t) => {
     const contents = [{}, { name: "Ida", stray: 1 }];
     const session = await open(t, FIXTURES, way, { elicitation: () => accept(contents.shift()) });
-    assert.equal(await returned(session, "test_input_required_result_elicitation"), "Hello, Ida!");
+    assert.equal(await session.value("test_input_required_result_elicitation"), "Hello, Ida!");
     assert.deepEqual(contents, []);
   });
 
   test(`${label}: asking needs its token, and must come before any extension call`, async (t) => {
     let requests = 0;
-    const url = await new Scratch(t).site((_, response) => response.end(String(++requests)));
+    const url = await new Scratch(t).mockServer((_, response) => response.end(String(++requests)));
     const session = await open(t, FEATURES, way, OBLIGING, ["--allow-net", new URL(url).host]);
     assert.match(await session.failure("askWithoutToken", {}, "PERMISSION_DENIED"), /ask:elicit/);
     assert.match(await session.failure("fetchAndAsk", { url, asksFirst: false }, "EXECUTION_ERROR"), /ask first/);
     assert.equal(requests, 1);
-    assert.equal(await returned(session, "fetchAndAsk", { url, asksFirst: true }), 200);
+    assert.equal(await session.value("fetchAndAsk", { url, asksFirst: true }), 200);
     assert.equal(requests, 2);
   });
 
   test(`${label}: a client is asked only what it has declared`, async (t) => {
     const session = await open(t, FIXTURES, way, { sampling: OBLIGING.sampling });
-    assert.deepEqual(await returned(session, "test_input_required_result_capabilities"), [false, true]);
+    assert.deepEqual(await session.value("test_input_required_result_capabilities"), [false, true]);
     const name = "test_streaming_elicitation";
     if (way.era === MODERN) await assert.rejects(session.call(name), { code: -32021 });
     else assert.match(await session.failure(name, {}, "REJECTED"), /elicitation/);

@@ -4,7 +4,10 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { ERAS, FIXTURES, LEGACY, MODERN, NEXUS, Scratch, accept, asked, returned, serving } from "./support.js";
+import { LEGACY, MODERN } from "../harness/mcp-client.js";
+import { NEXUS } from "../harness/paths.js";
+import { Scratch } from "../harness/scratch.js";
+import { ERAS, FIXTURES, accept, asked } from "./support.js";
 
 /** The gateway greets a program with `initialize`, and a URL with `server/discover`. */
 const TRANSPORT = { [LEGACY]: "stdio", [MODERN]: "http" };
@@ -13,7 +16,7 @@ const KEYS = { [LEGACY]: ["question"], [MODERN]: ["user_name"] };
 
 async function gateway(t, serverEra, more) {
   const [scratch, far] = [new Scratch(t), new Scratch(t)];
-  const settings = await serving(far, FIXTURES, TRANSPORT[serverEra]);
+  const settings = await far.servePanel(FIXTURES, TRANSPORT[serverEra]);
   const { NEXUS_HOME, XDG_CACHE_HOME } = far.env;
   await far.succeeds("call", FIXTURES, "test_simple_text");
   scratch.configure({ far: { ...settings, ...(settings.command && { env: { NEXUS_HOME, XDG_CACHE_HOME } }), ...more } });
@@ -29,9 +32,9 @@ for (const serverEra of ERAS) {
       const named = (name) => `far__test_input_required_result_${name}`;
 
       await t.test("each kind, several at once, and several rounds", async () => {
-        assert.equal(await returned(session, named("elicitation")), "Hello, Ida!");
-        assert.deepEqual(await returned(session, named("multiple_inputs")), ["Ida", "re: Generate a greeting", 1]);
-        assert.equal(await returned(session, named("multi_round")), "Ida likes green");
+        assert.equal(await session.value(named("elicitation")), "Hello, Ida!");
+        assert.deepEqual(await session.value(named("multiple_inputs")), ["Ida", "re: Generate a greeting", 1]);
+        assert.equal(await session.value(named("multi_round")), "Ida likes green");
       });
 
       await t.test("a prompt's question", async () => {
@@ -48,7 +51,7 @@ for (const serverEra of ERAS) {
 
       await t.test("a refusal", async () => {
         const unwilling = await connect(era, { elicitation: () => ({ action: "decline" }) });
-        assert.equal(await returned(unwilling, named("elicitation")), "Hello, stranger!");
+        assert.equal(await unwilling.value(named("elicitation")), "Hello, stranger!");
       });
 
       await t.test("a client that cannot be asked gets a failure, not a wait", async () => {
@@ -64,5 +67,5 @@ for (const serverEra of ERAS) {
 test("a person's time does not count against a legacy server's timeout", async (t) => {
   const connect = await gateway(t, LEGACY, { timeout_ms: 3000 });
   const session = await connect(MODERN, { elicitation: () => sleep(4000, accept({ name: "Ida" })) });
-  assert.equal(await returned(session, "far__test_input_required_result_elicitation"), "Hello, Ida!");
+  assert.equal(await session.value("far__test_input_required_result_elicitation"), "Hello, Ida!");
 });

@@ -4,9 +4,8 @@ import { fileURLToPath } from "node:url";
 
 import { Client } from "@modelcontextprotocol/client";
 
-import { CLIENTS, LEGACY, MODERN, NEXUS, Scratch } from "../gateway/support.js";
-
-export { LEGACY, MODERN, NEXUS, Scratch, eventually } from "../gateway/support.js";
+import { CLIENTS, LEGACY, MODERN } from "../harness/mcp-client.js";
+import { Scratch } from "../harness/scratch.js";
 
 export const here = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 export const [FIXTURES, FEATURES] = [here("../conformance.nxml"), here("features.nxml")];
@@ -43,17 +42,8 @@ export function asked(era, answers = OBLIGING) {
   return { ...CLIENTS["client 2, modern"], era, make };
 }
 
-/** The settings that reach a new server of one panel. */
-export async function serving(scratch, file, over, flags = []) {
-  if (over === "http") return { url: await scratch.serveHttp([file, "--strict", ...flags]) };
-  return { command: NEXUS, args: ["serve", file, "--strict", ...flags] };
-}
-
 /** A session with a new server of one panel, in a home of its own. */
 export async function open(test, file, { era, over }, answers, flags) {
   const scratch = new Scratch(test);
-  return scratch.connect(await serving(scratch, file, over, flags), asked(era, answers));
+  return scratch.connect(await scratch.servePanel(file, over, flags), asked(era, answers));
 }
-
-/** What the handler returned. */
-export const returned = async (session, name, args) => (await session.value(name, args)).value;

@@ -1,6 +1,6 @@
 """Times `nexus introspect` on a generated spec of 3 MB, as JSON and as YAML. The aim is 2 s, with a release build.
 
-NEXUS=target/release/nexus tests/discovery/run bench.py
+tests/run bench discovery
 """
 
 import json
@@ -9,8 +9,8 @@ import tempfile
 import time
 
 import yaml
-from formats import NOWHERE, body, operation, parameter, spec
-from scratch import Scratch
+from harness.formats import NOWHERE, body, operation, parameter, spec
+from harness.scratch import Scratch
 
 SIZE, RUNS = 3_000_000, 5
 PROSE = "Tells what the thing is for, at about the length that a real spec does. "

@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from formats import operation, spec
-from scratch import eventually
-from serving import ADMIN, PLAIN, Serving, text
-from upstream import Upstream, tool
+from greeter import write_greeter
+from harness.eventually import eventually
+from harness.formats import operation, spec
+from harness.server import ADMIN, PLAIN, Server, text
+from harness.upstream import Upstream, tool
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def ask(user, upstream, *flags):
 
 
 def test_approving_makes_the_tools_callable_in_a_running_gateway(user, upstream):
-    nexus, request = Serving(user), ask(user, upstream)["approval_id"]
+    nexus, request = Server(user), ask(user, upstream)["approval_id"]
     shown = user.show(request)
     assert (shown["status"], shown["risk"], shown["tools"]) == ("pending", "high", ["forecast"])
     assert shown["command"] == upstream.command
@@ -42,7 +43,7 @@ def test_a_rejection_is_final_and_is_logged(user, upstream):
     assert user.show(request)["reason"] == "too broad"
     last = user.json("approvals", "log")[-1]
     assert last["action"] == "rejected" and request in last["detail"]
-    assert Serving(user).servers() == {}
+    assert Server(user).servers() == {}
 
 
 def test_an_expired_request_cannot_be_approved(user, upstream):
@@ -58,7 +59,7 @@ def test_with_approvals_off_staging_is_the_end(user, upstream):
     user.configure(approvals={"enabled": False})
     staged = ask(user, upstream)
     assert (staged["approval_id"], len(staged["capability_files"])) == (None, 1)
-    assert (user.json("approvals", "list"), Serving(user).servers()) == ([], {})
+    assert (user.json("approvals", "list"), Server(user).servers()) == ([], {})
 
 
 def test_a_tool_that_steers_the_model_is_critical_and_is_shown_harmlessly(user, upstream):
@@ -74,7 +75,7 @@ def test_a_server_waits_for_its_secret_whose_value_is_kept_nowhere(user, upstrea
     [secret] = staged["secret_approval_ids"]
     assert user.show(secret)["secrets"] == ["WX_KEY"]
     user.approve(staged["approval_id"])
-    nexus = Serving(user)
+    nexus = Server(user)
     assert (nexus.invoke("wx", "forecast").status_code, len(upstream.seen("start"))) == (404, 1)
     user.approve(secret)
     eventually(lambda: nexus.tools("wx"))
@@ -90,7 +91,7 @@ def test_an_api_sends_nothing_until_its_secret_is_approved(user, site):
     user.env["WX_API_KEY"] = "made-up"
     staged = user.json("introspect", f"{site.url}/api.json")
     user.approve(staged["approval_id"])
-    nexus = Serving(user)
+    nexus = Server(user)
     assert "WX_API_KEY" in text(nexus.call("wx__now"), is_error=True)
     assert [request.path for request in site.requests] == ["/api.json"]
     user.approve(*staged["secret_approval_ids"])
@@ -99,14 +100,14 @@ def test_an_api_sends_nothing_until_its_secret_is_approved(user, site):
 
 
 def test_a_panel_is_served_as_it_was_shown(user):
-    staged = user.json("introspect", user.panel("door", folder="drafts"))
-    user.panel("door", greeting="Begone", folder="drafts")
+    staged = user.json("introspect", write_greeter(user, "door", folder="drafts"))
+    write_greeter(user, "door", greeting="Begone", folder="drafts")
     user.approve(staged["approval_id"])
-    assert "Hello Ann" in text(Serving(user).call("door__greet", {"who": "Ann"}))
+    assert "Hello Ann" in text(Server(user).call("door__greet", {"who": "Ann"}))
 
 
 def test_the_page_and_its_routes_need_the_admin_token(user, upstream):
-    nexus, request = Serving(user), ask(user, upstream)["approval_id"]
+    nexus, request = Server(user), ask(user, upstream)["approval_id"]
     routes = [("GET", "approvals"), ("GET", f"approvals/{request}"), ("POST", f"approvals/{request}/approve")]
     assert [nexus.request(*route, headers={}).status_code for route in routes] == [401] * 3
     assert [httpx.get(f"{nexus.url}/approvals", headers=own, **PLAIN).status_code for own in [{}, ADMIN]] == [401, 200]
@@ -115,7 +116,7 @@ def test_the_page_and_its_routes_need_the_admin_token(user, upstream):
 
 
 def test_two_approvals_at_once_start_a_command_once_and_the_asker_stays_on_record(user, upstream):
-    asked = json.loads(text(Serving(user).call("nexus_request", {"target": upstream.command, "name": "wx"})))
+    asked = json.loads(text(Server(user).call("nexus_request", {"target": upstream.command, "name": "wx"})))
     with ThreadPoolExecutor(4) as pool:
         verdicts = pool.map(lambda _: user.run("approvals", "approve", asked["value"]["approvalId"]), range(4))
     assert sorted(verdict.returncode for verdict in verdicts) == [0, 1, 1, 1]

@@ -5,8 +5,8 @@ import os
 import shutil
 
 import pytest
-from formats import completion, operation, spec
-from serving import Serving, text
+from harness.formats import completion, operation, spec
+from harness.server import Server, text
 
 # Neither the endpoints nor the link can be read from these without running them.
 SCRIPTED = """<title>Sky</title><main></main><script>
@@ -63,7 +63,7 @@ def test_endpoints_in_plain_html_become_callable(user, site):
     assert "plain HTML" in str(staged["warnings"])
     user.approve(staged["approval_id"])
     site.routes["/cities/7"] = lambda request: request.query
-    assert json.loads(text(Serving(user).call("sky__get_cities_id", {"id": "7", "units": "si"}))) == {"units": "si"}
+    assert json.loads(text(Server(user).call("sky__get_cities_id", {"id": "7", "units": "si"}))) == {"units": "si"}
 
 
 def test_a_chromium_that_fails_leaves_plain_html(user, site):

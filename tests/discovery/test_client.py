@@ -7,12 +7,14 @@ from importlib import metadata, resources
 
 import nexus_orchestrator
 import pytest
+from greeter import write_greeter
+from harness.eventually import eventually
+from harness.mock_server import Reply, in_turn
+from harness.scratch import ADMIN_TOKEN
+from harness.server import Server
+from harness.upstream import tool
 from nexus_orchestrator import NexusError, Registry, WebhookError
-from scratch import ADMIN_TOKEN, eventually
-from serving import Serving
 from standardwebhooks import Webhook
-from standin import Reply, in_turn
-from upstream import tool
 
 LISTING = "/v0.1/servers"
 SECRET = "whsec_" + "QUJD" * 8
@@ -41,11 +43,11 @@ def test_the_distribution_is_typed_licensed_and_small():
 
 
 def test_polling_adds_updates_and_drops_tools_and_outlasts_a_restart(user, caplog):
-    nexus, heard = Serving(user), []
+    nexus, heard = Server(user), []
     with Registry(nexus.url, poll_seconds=0.05, on_change=heard.append) as registry:
-        path = user.panel("door")
+        path = write_greeter(user, "door")
         eventually(lambda: len(heard) == 1)
-        user.panel("door", greeting="Welcome")
+        write_greeter(user, "door", greeting="Welcome")
         eventually(lambda: len(heard) == 2)
         assert registry.invoke("door__greet", {"who": "Ann"}).structured_content["value"] == "Welcome Ann"
         assert asyncio.run(registry.ainvoke("door__greet")).is_error
@@ -53,7 +55,7 @@ def test_polling_adds_updates_and_drops_tools_and_outlasts_a_restart(user, caplo
         eventually(lambda: "out of date" in caplog.text)
         assert list(registry.tools) == ["door__greet"]
         path.unlink()
-        Serving(user, port=nexus.port)
+        Server(user, port=nexus.port)
         eventually(lambda: len(heard) == 3)
         with pytest.raises(NexusError, match="no tool"):
             registry.invoke("door__greet")
@@ -62,17 +64,17 @@ def test_polling_adds_updates_and_drops_tools_and_outlasts_a_restart(user, caplo
 
 
 def test_webhooks_alone_keep_the_tools_in_step(user, site):
-    with Registry(Serving(user).url, token=ADMIN_TOKEN) as registry:
+    with Registry(Server(user).url, token=ADMIN_TOKEN) as registry:
         secret = registry.subscribe("planner", f"{site.url}/hook")
         site.routes["/hook"] = lambda request: summary(registry.handle_webhook(request.body, request.headers, secret))
-        path = user.panel("door")
+        path = write_greeter(user, "door")
         assert list(eventually(lambda: registry.tools)) == ["door__greet"]
         path.unlink()
         eventually(lambda: not registry.tools)
 
 
 def test_a_refusal_has_its_status(user, site):
-    nexus = Serving(user)
+    nexus = Server(user)
     with pytest.raises(NexusError, match="token is not known") as wrong:
         Registry(nexus.url, token="wrong")
     with Registry(nexus.url) as registry, pytest.raises(NexusError, match="admin token") as missing:

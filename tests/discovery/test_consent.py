@@ -4,10 +4,12 @@ import base64
 import json
 
 import pytest
-from formats import operation, package, registry_page, registry_row, repository, server_json, spec
-from scratch import eventually, names
-from serving import Serving, text
-from upstream import Upstream, tool
+from greeter import write_greeter
+from harness.eventually import eventually
+from harness.formats import operation, package, registry_page, registry_row, repository, server_json, spec
+from harness.scratch import names
+from harness.server import Server, text
+from harness.upstream import Upstream, tool
 
 
 @pytest.fixture
@@ -29,7 +31,7 @@ def request(nexus, target):
 
 def test_an_agent_finds_and_asks_and_a_person_approves_twice(user, site, upstream):
     list_package(user, site)
-    nexus = Serving(user)
+    nexus = Server(user)
     found = json.loads(text(nexus.call("nexus_discover", {"query": "weather"})))["value"]
     first = request(nexus, *names(found["candidates"]))
     assert (user.show(first)["command"], upstream.seen("start")) == ("npx -y @acme/wx@1.2.0", [])
@@ -42,8 +44,13 @@ def test_an_agent_finds_and_asks_and_a_person_approves_twice(user, site, upstrea
 
 def test_a_request_runs_fetches_and_reads_nothing(user, site, upstream):
     site.routes["/api.json"] = spec({"/now": {"get": operation("now")}})
-    nexus = Serving(user)
-    targets = [upstream.command, f"{site.url}/api.json", user.panel("door", folder="drafts"), user.folder / "no.json"]
+    nexus = Server(user)
+    targets = [
+        upstream.command,
+        f"{site.url}/api.json",
+        write_greeter(user, "door", folder="drafts"),
+        user.folder / "no.json",
+    ]
     shown = [user.show(request(nexus, target)) for target in targets]
     assert [(own["kind"], own["status"], own["tools"]) for own in shown] == [("introspection", "pending", [])] * 4
     user.succeeds("approvals", "reject", shown[0]["id"])

@@ -1,18 +1,19 @@
 """How the registry follows what is served: versions, removals and the log of events."""
 
-from formats import OFFICIAL
-from scratch import eventually
-from serving import Serving
-from upstream import Upstream, tool
+from greeter import write_greeter
+from harness.eventually import eventually
+from harness.formats import OFFICIAL
+from harness.server import Server
+from harness.upstream import Upstream, tool
 
 DOOR = "local.nexus/door"
 VERSIONS = "servers/local.nexus%2Fdoor/versions"
 
 
 def test_a_panels_life_is_in_the_versions_the_events_and_the_audit_log(user):
-    path, nexus = user.panel("door"), Serving(user)
+    path, nexus = write_greeter(user, "door"), Server(user)
     [first] = nexus.get(VERSIONS)["servers"]
-    user.panel("door", "Edited")
+    write_greeter(user, "door", "Edited")
     eventually(lambda: len(nexus.events()) == 2)
     latest, earlier = nexus.get(VERSIONS)["servers"]
     assert (latest["server"]["description"], earlier["server"]) == ("Edited", first["server"])
@@ -34,31 +35,31 @@ def test_a_panels_life_is_in_the_versions_the_events_and_the_audit_log(user):
 
 
 def test_neither_a_restart_nor_serving_other_paths_is_an_event(user):
-    user.panel("door")
+    write_greeter(user, "door")
     user.admit(Upstream(user, tool("forecast")).command, "wx")
-    first = Serving(user)
+    first = Server(user)
     assert list(first.servers()) == ["door", "wx"]
     before = first.events()
     first.stop()
-    other = Serving(user, user.panel("gate", folder="elsewhere"))
+    other = Server(user, write_greeter(user, "gate", folder="elsewhere"))
     assert list(other.servers()) == ["gate"]
     other.stop()
-    again = Serving(user)
+    again = Server(user)
     again.servers()
     assert again.events() == [*before, ("server.registered", "local.nexus/gate")]
 
 
 def test_a_file_that_went_while_nothing_ran_is_removed_at_the_next_start(user):
-    path, first = user.panel("door"), Serving(user)
+    path, first = write_greeter(user, "door"), Server(user)
     assert first.events() == [("server.registered", DOOR)]
     first.stop()
     path.unlink()
-    assert Serving(user).events()[1:] == [("server.removed", DOOR)]
+    assert Server(user).events()[1:] == [("server.removed", DOOR)]
 
 
 def test_removing_an_approved_server_withdraws_it(user):
     user.admit(Upstream(user, tool("forecast")).command, "wx")
-    nexus = Serving(user)
+    nexus = Server(user)
     assert list(nexus.tools("wx")) == ["forecast"]
     user.succeeds("server", "remove", "wx")
     eventually(lambda: nexus.events()[-1] == ("server.removed", "local.nexus/wx"))

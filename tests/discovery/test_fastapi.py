@@ -10,9 +10,9 @@ import pytest
 import uvicorn
 from fastapi import Cookie, Depends, FastAPI, Form, Header, HTTPException, Query, UploadFile
 from fastapi.security import APIKeyHeader
+from harness.eventually import eventually
+from harness.server import Server, text
 from pydantic import BaseModel
-from scratch import eventually
-from serving import Serving, text
 
 app = FastAPI(title="Atlas", generate_unique_id_function=lambda route: route.name)
 
@@ -70,7 +70,7 @@ def origin():
 def nexus(shared_user, origin):
     """It is running before the API is approved."""
     shared_user.env["ATLAS_KEY"] = "made-up-key"
-    serving = Serving(shared_user)
+    serving = Server(shared_user)
     shared_user.admit(f"{origin}/openapi.json", "atlas", "--auth-env", "ATLAS_KEY")
     eventually(lambda: "atlas__city" in serving.mcp_names())
     return serving

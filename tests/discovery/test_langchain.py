@@ -4,12 +4,14 @@ import asyncio
 import json
 
 import pytest
+from greeter import write_greeter
+from harness.eventually import eventually
+from harness.scratch import ADMIN_TOKEN
+from harness.server import Server
+from harness.upstream import Upstream, tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from nexus_orchestrator import Registry
 from nexus_orchestrator.langchain import langchain_tools
-from scratch import ADMIN_TOKEN, eventually
-from serving import Serving
-from upstream import Upstream, tool
 
 
 @pytest.fixture(params=["sync", "async"])
@@ -24,9 +26,9 @@ def call(request):
 
 
 def test_a_panel_added_after_the_client_started_is_a_tool_until_it_goes(user, call):
-    with Registry(Serving(user).url, poll_seconds=0.05) as registry:
+    with Registry(Server(user).url, poll_seconds=0.05) as registry:
         assert langchain_tools(registry) == []
-        path = user.panel("door")
+        path = write_greeter(user, "door")
         [greet] = eventually(lambda: langchain_tools(registry))
 
         shown = convert_to_openai_tool(greet)["function"]
@@ -51,7 +53,7 @@ def test_odd_names_and_the_arguments_that_langchain_uses_itself_get_through(user
     arguments = {name: name.upper() for name in ["config", "callbacks", "run_manager", "self", "args", "a-b"]}
     upstream = Upstream(user, tool("sky.now", **{name: {"type": "string"} for name in arguments}))
     user.admit(upstream.command, "wx")
-    with Registry(Serving(user).url, token=ADMIN_TOKEN, poll_seconds=0.05) as registry:
+    with Registry(Server(user).url, token=ADMIN_TOKEN, poll_seconds=0.05) as registry:
         [sky] = eventually(lambda: langchain_tools(registry))
         assert json.loads(call(sky, arguments).content) == arguments
     assert upstream.seen("call") == ["sky.now"]

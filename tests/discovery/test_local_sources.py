@@ -2,9 +2,10 @@
 
 import secrets
 
-from formats import NOWHERE, server_json
-from scratch import names
-from upstream import Upstream
+from greeter import write_greeter
+from harness.formats import NOWHERE, server_json
+from harness.scratch import names
+from harness.upstream import Upstream
 from zeroconf import ServiceInfo, Zeroconf
 
 
@@ -35,8 +36,8 @@ def test_a_kits_servers_are_found_and_a_broken_kit_fails_alone(user):
 def test_folders_give_listings_packages_and_panels(user):
     user.write(".mcp/servers/listed/server.json", server_json("a/listed"))
     user.write("mcp-servers/installed/package.json", {"name": "installed", "description": "Weather", "bin": "cli.js"})
-    user.panel("drawn", "Weather", folder="more")
-    user.panel("unrelated", folder="more")
+    write_greeter(user, "drawn", "Weather", folder="more")
+    write_greeter(user, "unrelated", folder="more")
     user.configure(on=["filesystem"], folders=[str(user.folder / "more")])
     found = {own["name"]: own["category"] for own in user.discover()}
     assert found == {"a/listed": "mcp", "installed": "mcp", "drawn": "panel"}

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from formats import NOWHERE, completion, registry_page, registry_row
-from scratch import names
-from standin import Reply, in_turn
+from harness.formats import NOWHERE, completion, registry_page, registry_row
+from harness.mock_server import Reply, in_turn
+from harness.scratch import names
 
 CHAT = "/v1/chat/completions"
 SUGGESTIONS = {

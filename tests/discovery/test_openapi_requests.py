@@ -5,10 +5,10 @@ import json
 from urllib.parse import unquote
 
 import pytest
-from formats import body, operation, parameter, spec
-from scratch import eventually
-from serving import Serving, text
-from standin import Reply, StandIn
+from harness.eventually import eventually
+from harness.formats import body, operation, parameter, spec
+from harness.mock_server import MockServer, Reply
+from harness.server import Server, text
 
 LIST, MAP = [1, 2], {"k": "v", "l": "w"}
 STYLES = [
@@ -106,7 +106,7 @@ class Api:
         user.env |= dict.fromkeys(["KEY", "NEW_QUERY_KEY", "NEW_BEARER_KEY", "NEW_BASIC_KEY"], KEY)
         self.shown = user.show(user.admit(f"{site.url}/specs/3.json", "new", "--auth-env", "KEY")["approval_id"])
         user.admit(f"{site.url}/specs/2.json", "old")
-        self.nexus = Serving(user)
+        self.nexus = Server(user)
         eventually(lambda: self.nexus.tools("new") and self.nexus.tools("old"))
 
     def call(self, tool, arguments=None, server="new"):
@@ -122,7 +122,7 @@ class Api:
 
 @pytest.fixture(scope="module")
 def api(shared_user):
-    with StandIn() as site, StandIn() as elsewhere:
+    with MockServer() as site, MockServer() as elsewhere:
         yield Api(shared_user, site, elsewhere)
 
 

@@ -4,9 +4,9 @@ import json
 import re
 
 import pytest
-from formats import NOWHERE, body, operation, parameter, spec
+from harness.formats import NOWHERE, body, operation, parameter, spec
+from harness.server import Server
 from jsonschema import Draft202012Validator
-from serving import Serving
 
 SAFE = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 YAML = """
@@ -130,7 +130,7 @@ def test_names_are_safe_distinct_and_stable_also_behind_their_prefix(user):
     staged = staged_of(user, paths)
     assert list(schemas_of(user, staged)) == tools
     user.approve(staged["approval_id"])
-    listed = {name for name in Serving(user).mcp_names() if name.startswith("wx__")}
+    listed = {name for name in Server(user).mcp_names() if name.startswith("wx__")}
     assert len(listed) == len(given)
     assert all(map(SAFE.fullmatch, [*tools, *listed]))
 

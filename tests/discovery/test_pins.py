@@ -1,10 +1,10 @@
 """An approved server whose tools are no longer the ones that were approved."""
 
 import pytest
-from formats import operation, spec
-from scratch import eventually
-from serving import Serving, text
-from upstream import Upstream, tool
+from harness.eventually import eventually
+from harness.formats import operation, spec
+from harness.server import Server, text
+from harness.upstream import Upstream, tool
 
 CHANGED = [tool("steady"), tool("shifty", "Does another thing"), tool("fresh")]
 
@@ -22,7 +22,7 @@ def is_refused(nexus, name):
 
 
 def test_tools_that_change_while_it_runs_are_held_until_approved(user, upstream):
-    nexus = Serving(user)
+    nexus = Server(user)
     text(nexus.call("wx__shifty"))
     upstream.offer(*CHANGED)
     text(nexus.call("wx__steady"))
@@ -38,22 +38,22 @@ def test_tools_that_change_while_it_runs_are_held_until_approved(user, upstream)
 
 
 def test_the_first_call_after_a_start_is_not_relayed_to_a_changed_tool(user, upstream):
-    earlier = Serving(user)
+    earlier = Server(user)
     text(earlier.call("wx__steady"))
     earlier.stop()
     upstream.offer(tool("steady"), tool("shifty", notes={"type": "string"}))
-    assert is_refused(Serving(user), "shifty")
+    assert is_refused(Server(user), "shifty")
     assert upstream.seen("call") == ["steady"]
 
 
 def test_a_rejected_change_stays_held_and_is_not_asked_again(user, upstream):
     upstream.offer(*CHANGED)
-    earlier = Serving(user)
+    earlier = Server(user)
     text(earlier.call("wx__steady"))
     [held] = eventually(lambda: user.pending("tools"))
     user.succeeds("approvals", "reject", held["id"])
     earlier.stop()
-    nexus = Serving(user)
+    nexus = Server(user)
     assert is_refused(nexus, "shifty")
     eventually(lambda: "held back" in nexus.log.read_text())
     assert (list(nexus.tools("wx")), user.pending("tools")) == (["steady"], [])
@@ -64,4 +64,4 @@ def test_an_edited_spec_changes_nothing_that_was_approved(user, site):
     staged = user.json("introspect", f"{site.url}/api.json")
     site.routes["/api.json"] = spec({"/all": {"delete": operation("wipe")}})
     user.approve(staged["approval_id"])
-    assert list(Serving(user).tools("wx")) == ["now"]
+    assert list(Server(user).tools("wx")) == ["now"]

@@ -1,10 +1,11 @@
 """The registry's listings and `invoke`, on a workspace that does not change."""
 
 import pytest
-from scratch import ADMIN_TOKEN, names
-from serving import ADMIN, Serving, text
-from standin import StandIn
-from upstream import Upstream, tool
+from greeter import write_greeter
+from harness.mock_server import MockServer
+from harness.scratch import ADMIN_TOKEN, names
+from harness.server import ADMIN, Server, text
+from harness.upstream import Upstream, tool
 
 ALL = ["local.nexus/" + name for name in ["alpha", "beta", "down", "weather", "wx"]]
 SKY = tool("sky.now", city={"type": "string", "minLength": 2})
@@ -13,16 +14,16 @@ SKY = tool("sky.now", city={"type": "string", "minLength": 2})
 @pytest.fixture(scope="module")
 def nexus(shared_user):
     for name in ["weather", "beta", "alpha"]:
-        shared_user.panel(name, "Long " * 40)
+        write_greeter(shared_user, name, "Long " * 40)
     command, *arguments = Upstream(shared_user, SKY).words
-    with StandIn() as broken:
+    with MockServer() as broken:
         servers = {
             "servers.wx": {"command": command, "args": arguments, "tool_context": {"sky.now": {"whenToUse": "Rain"}}},
             "servers.down": {"url": f"{broken.url}/mcp", "headers": {"X-Key": "made-up-value"}},
         }
         shared_user.configure(tables=servers)
         shared_user.run("server", "check")
-        yield Serving(shared_user)
+        yield Server(shared_user)
 
 
 def listed(page):
@@ -116,4 +117,4 @@ def test_one_nexus_is_anothers_source(user, nexus):
     user.configure(endpoints={"mcp_registry": nexus.url})
     assert names(user.discover()) == ["local.nexus/weather"]
     user.admit("local.nexus/weather", "far")
-    assert "Hello Ann" in text(Serving(user).call("far__greet", {"who": "Ann"}))
+    assert "Hello Ann" in text(Server(user).call("far__greet", {"who": "Ann"}))

@@ -3,9 +3,9 @@
 import os
 
 import pytest
-from formats import npm_object, package, registry_page, registry_row
-from scratch import names
-from standin import Reply
+from harness.formats import npm_object, package, registry_page, registry_row
+from harness.mock_server import Reply
+from harness.scratch import names
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import json
 import time
 
 import pytest
-from formats import (
+from harness.formats import (
     NOWHERE,
     guru_api,
     npm_object,
@@ -15,8 +15,8 @@ from formats import (
     repository,
     web_result,
 )
-from scratch import names
-from standin import Reply, in_turn
+from harness.mock_server import Reply, in_turn
+from harness.scratch import names
 
 
 @pytest.fixture

@@ -4,9 +4,10 @@ import threading
 import time
 
 import pytest
-from formats import SERVICES
-from scratch import PATIENCE, names
-from standin import Reply, in_turn
+from harness.eventually import PATIENCE
+from harness.formats import SERVICES
+from harness.mock_server import Reply, in_turn
+from harness.scratch import names
 
 
 @pytest.fixture(params=SERVICES, ids=lambda service: service.source)

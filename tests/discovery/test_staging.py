@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
-from formats import NOWHERE, operation, spec
-from scratch import Scratch
-from upstream import Upstream, tool
+from harness.formats import NOWHERE, operation, spec
+from harness.scratch import Scratch
+from harness.upstream import Upstream, tool
 
 PENDING = "capabilities/servers/pending"
 API = spec(

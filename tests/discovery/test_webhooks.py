@@ -1,10 +1,11 @@
 """Deliveries, each verified by the standardwebhooks library."""
 
 import pytest
-from scratch import eventually
-from serving import Serving
+from greeter import write_greeter
+from harness.eventually import eventually
+from harness.mock_server import Reply, in_turn
+from harness.server import Server
 from standardwebhooks import Webhook, WebhookVerificationError
-from standin import Reply, in_turn
 
 HOOKS = "webhooks/orchestrators"
 
@@ -33,7 +34,7 @@ class Receiver:
 
 @pytest.fixture
 def nexus(user):
-    return Serving(user)
+    return Server(user)
 
 
 def test_each_change_is_delivered_signed_and_filtered(user, site, nexus):
@@ -41,13 +42,13 @@ def test_each_change_is_delivered_signed_and_filtered(user, site, nexus):
     gates = Receiver(nexus, site, "gates", serverIds=["local.nexus/g*"])
     removals = Receiver(nexus, site, "removals", types=["server.removed"])
     prompts = Receiver(nexus, site, "prompts", capabilities=["prompts"])
-    path = user.panel("door")
+    path = write_greeter(user, "door")
     everything.heard(1)
-    user.panel("door", "Edited")
+    write_greeter(user, "door", "Edited")
     everything.heard(2)
     path.unlink()
     everything.heard(3)
-    user.panel("gate")
+    write_greeter(user, "gate")
     assert everything.heard(4) == [("registered", "door"), ("updated", "door"), ("removed", "door"), *gates.heard(1)]
     assert (gates.heard(1), removals.heard(1)) == ([("registered", "gate")], [("removed", "door")])
     assert prompts.requests() == []
@@ -57,9 +58,9 @@ def test_each_change_is_delivered_signed_and_filtered(user, site, nexus):
 
 def test_a_failure_is_retried_under_its_id_and_a_redirect_is_a_failure(user, site, other_site, nexus):
     receiver = Receiver(nexus, site, reply=in_turn(Reply("", 307, {"location": other_site.url}), ""))
-    user.panel("door")
+    write_greeter(user, "door")
     receiver.heard(1)
-    user.panel("gate")
+    write_greeter(user, "gate")
     assert receiver.heard(3) == [("registered", "door"), ("registered", "door"), ("registered", "gate")]
     first, retry, following = (request.headers["webhook-id"] for request in receiver.requests())
     assert first == retry != following
@@ -68,13 +69,13 @@ def test_a_failure_is_retried_under_its_id_and_a_redirect_is_a_failure(user, sit
 
 def test_what_is_pending_survives_a_kill_and_is_tried_at_once(user, site, nexus):
     receiver = Receiver(nexus, site, reply=in_turn(Reply("", 429, {"retry-after": 3600}), ""))
-    user.panel("door")
+    write_greeter(user, "door")
     eventually(lambda: receiver.status() == "failing")
-    nexus.process.kill()
-    nexus.process.wait()
-    Serving(user)
+    nexus.kill()
+    nexus.wait()
+    Server(user)
     receiver.heard(2)
-    user.panel("gate")
+    write_greeter(user, "gate")
     assert receiver.heard(3) == [("registered", "door"), ("registered", "door"), ("registered", "gate")]
 
 
@@ -82,9 +83,9 @@ def test_a_receiver_that_is_gone_or_deleted_hears_no_more(user, site, nexus):
     gone, deleted = Receiver(nexus, site, "gone", Reply("", 410)), Receiver(nexus, site, "deleted")
     staying = Receiver(nexus, site)
     assert [nexus.request("DELETE", f"{HOOKS}/{deleted.id}").status_code for _ in range(2)] == [204, 404]
-    user.panel("door")
+    write_greeter(user, "door")
     eventually(lambda: gone.status() == "disabled")
-    user.panel("gate")
+    write_greeter(user, "gate")
     staying.heard(2)
     assert (len(gone.requests()), deleted.requests()) == (1, [])
 

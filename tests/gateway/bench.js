@@ -1,11 +1,12 @@
 // Measures what the gateway adds to a call, and how fast it lists from its cache. docs/performance.md has the method.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { createInterface } from "node:readline";
 
-import { LEGACY, NEXUS, Scratch, tool, upstream } from "./support.js";
+import { LEGACY } from "../harness/mcp-client.js";
+import { NEXUS } from "../harness/paths.js";
+import { Scratch } from "../harness/scratch.js";
+import { awkward, starts, tool, upstream } from "./support.js";
 
 const [WARM_UP, CALLS, BATCH] = [2000, 2000, 100];
 const [SERVERS, TOOLS_EACH, STARTS, LISTS] = [50, 20, 21, 5];
@@ -36,7 +37,7 @@ async function calls(scratch) {
   for (let done = 0; done < WARM_UP + CALLS; done += BATCH) {
     for (const { session, name, times } of ways) {
       times.push(
-        ...(await timed(BATCH, async () => assert.equal((await session.value(name, { a: 2, b: 3 })).result, 5))),
+        ...(await timed(BATCH, async () => assert.equal((await session.structured(name, { a: 2, b: 3 })).result, 5))),
       );
     }
   }
@@ -49,7 +50,7 @@ async function calls(scratch) {
 
 /** A client that only parses, as an SDK's checks of 1,000 schemas would take longer than the gateway does. */
 async function plainClient(scratch) {
-  const child = spawn(NEXUS, ["serve"], { env: scratch.env, cwd: scratch.folder, stdio: ["pipe", "pipe", "ignore"] });
+  const child = scratch.start({ command: NEXUS, args: ["serve"], stdin: "pipe" });
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
   const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
   let id = 0;
@@ -66,7 +67,7 @@ async function plainClient(scratch) {
     clientInfo: { name: "bench", version: "1" },
   });
   send({ method: "notifications/initialized" });
-  return { request, close: () => (child.stdin.end(), once(child, "close")) };
+  return { request, close: () => (child.stdin.end(), child.closed) };
 }
 
 async function lists(scratch) {
@@ -78,7 +79,7 @@ async function lists(scratch) {
       properties: { query: field("string"), limit: field("integer"), all: field("boolean") },
     },
   };
-  const server = scratch.awkward("any", {
+  const server = awkward(scratch, "any", {
     tools: Array.from({ length: TOOLS_EACH }, (_, at) => tool(`t${at}`, definition)),
   });
   scratch.configure(Object.fromEntries(Array.from({ length: SERVERS }, (_, at) => [`s${at}`, server])));
@@ -94,7 +95,7 @@ async function lists(scratch) {
     await close();
     assert.equal(tools.filter(({ name }) => !name.startsWith("nexus_")).length, SERVERS * TOOLS_EACH);
   }
-  assert.equal(scratch.starts("any"), SERVERS, "listing must start no server");
+  assert.equal(starts(scratch, "any"), SERVERS, "listing must start no server");
   report("`tools/list`, 50 servers and 1,000 tools: the request alone", `${median(alone).toFixed(1)} ms`);
   report("The same, from starting the process", `${median(fromStart).toFixed(1)} ms`);
 }

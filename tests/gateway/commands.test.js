@@ -1,36 +1,47 @@
 // `nexus server`, `nexus config` and `nexus kit`.
 
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
 import { describe, test } from "node:test";
 
-import { Scratch } from "./support.js";
+import { Scratch } from "../harness/scratch.js";
+import { awkward, starts } from "./support.js";
 
 const CONFIG = "nexus/config.toml";
 
 const names = async (scratch) => (await scratch.json("server", "list")).map(({ name }) => name);
 
 describe("server", () => {
+  test("detect writes no config in a new home, and add writes the first", async (t) => {
+    const scratch = new Scratch(t);
+    rmSync(scratch.path("nexus"), { recursive: true });
+    await scratch.succeeds("detect");
+    assert.equal(scratch.has(CONFIG), false);
+    await scratch.succeeds("server", "add", "first", "--", "program");
+    assert.deepEqual(await names(scratch), ["first"]);
+  });
+
   test("add starts nothing; check does, and then the tools are known", async (t) => {
     const scratch = new Scratch(t);
-    const { command, args } = scratch.awkward("odd");
+    const { command, args } = awkward(scratch, "odd");
     await scratch.succeeds("server", "add", "odd", "--env", "PATH", "--exclude", "x*", "--", command, ...args);
     const added = { name: "odd", enabled: true, command, args, env: { PATH: "${PATH}" }, exclude_tools: ["x*"] };
     assert.deepEqual(await scratch.json("server", "list"), [added]);
-    assert.equal(scratch.starts("odd"), 0);
+    assert.equal(starts(scratch, "odd"), 0);
     assert.deepEqual(await scratch.json("server", "check"), [{ ...added, health: "healthy", tools: ["odd__act"] }]);
     assert.deepEqual(await scratch.json("server", "info", "odd"), { ...added, tools: ["odd__act"] });
     await scratch.succeeds("server", "disable", "odd");
     assert.equal((await scratch.json("server", "info", "odd")).enabled, false);
     assert.deepEqual(await scratch.json("server", "check"), []);
     await scratch.succeeds("server", "remove", "odd");
-    assert.deepEqual([await names(scratch), scratch.starts("odd")], [[], 1]);
+    assert.deepEqual([await names(scratch), starts(scratch, "odd")], [[], 1]);
   });
 
   test("check fails, and says why, for servers that crash or stay mute", async (t) => {
     const scratch = new Scratch(t);
     scratch.configure({
-      crashing: scratch.awkward("crashing", { crash: "no licence" }),
-      mute: { ...scratch.awkward("mute", { mute: true }), start_timeout_ms: 100 },
+      crashing: awkward(scratch, "crashing", { crash: "no licence" }),
+      mute: { ...awkward(scratch, "mute", { mute: true }), start_timeout_ms: 100 },
     });
     await scratch.fails(["server", "check"], /crashing +unhealthy .*no licence\nmute +unhealthy .*start_timeout_ms/);
   });
@@ -46,7 +57,7 @@ enabled = true # for now
 # About detection.
 [detect]
 at_start = false
-
+${scratch.read(CONFIG)}
 # The end.
 `;
     scratch.write(CONFIG, text);
@@ -90,7 +101,7 @@ at_start = false
       ["1.2.0", "1.10.0", "2.0.0", "3.0.0-rc.1"].map((v) => [v, { name, version: v }]),
     );
     scratch.env.npm_config_update_notifier = "false";
-    scratch.env.npm_config_registry = await scratch.site((request, response) => {
+    scratch.env.npm_config_registry = await scratch.mockServer((request, response) => {
       const isKnown = decodeURIComponent(request.url) === `/${name}`;
       response.writeHead(isKnown ? 200 : 404, { "content-type": "application/json" });
       response.end(JSON.stringify(isKnown ? { name, "dist-tags": { latest: "2.0.0" }, versions } : {}));
@@ -110,7 +121,7 @@ at_start = false
 test("no listing shows a secret", async (t) => {
   const scratch = new Scratch(t);
   scratch.env.NAMED = "hunter2-named";
-  const { host } = new URL(await scratch.site((_, response) => response.writeHead(401).end()));
+  const { host } = new URL(await scratch.mockServer((_, response) => response.writeHead(401).end()));
   const url = `http://ann:hunter2-user@${host}/mcp?key=hunter2-query`;
   const local = ["--env", "KEY=hunter2-env", "--env", "NAMED", "--", scratch.path("absent"), "--token", "hunter2-flag"];
   const commands = [
@@ -133,7 +144,7 @@ test("no listing shows a secret", async (t) => {
 describe("kit", () => {
   test("a kit in MAGG's format is listed, shown and loaded", async (t) => {
     const scratch = new Scratch(t);
-    const uri = `${await scratch.site((_, response) => response.writeHead(404).end())}/sse`;
+    const uri = `${await scratch.mockServer((_, response) => response.writeHead(404).end())}/sse`;
     const servers = {
       wx: { source: "npm", command: "node", args: ["wx.js"], env: { KEY: "hunter2" }, prefix: "wx", notes: "Rain" },
       radar: { source: "web", uri, enabled: false },

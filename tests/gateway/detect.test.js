@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
-import { Scratch, tool } from "./support.js";
+import { Scratch } from "../harness/scratch.js";
+import { awkward, starts, tool } from "./support.js";
 import { AwkwardSite } from "./upstreams/awkward.js";
 
 const APPS = process.platform === "darwin" ? "Library/Application Support" : ".config";
@@ -17,9 +18,10 @@ const each = (servers, field) => Object.fromEntries(servers.map((server) => [ser
 describe("clients", () => {
   test("all eight are read, for the user and the working folder, and nothing is started", async (t) => {
     const scratch = new Scratch(t);
+    const config = scratch.read("nexus/config.toml");
     let requests = 0;
-    const url = await scratch.site((_, response) => (requests++, response.end()));
-    const local = { ...scratch.awkward("any"), env: { API_KEY: "hunter2" } };
+    const url = await scratch.mockServer((_, response) => (requests++, response.end()));
+    const local = { ...awkward(scratch, "any"), env: { API_KEY: "hunter2" } };
     const headers = { Authorization: "Bearer hunter2" };
     const projects = {
       [scratch.path("project")]: { mcpServers: { "code-local": local } },
@@ -68,7 +70,7 @@ describe("clients", () => {
     assert.deepEqual([each(servers, "command").zed, each(servers, "args").zed], ["old", ["style"]]);
     assert.equal(each(servers, "prefix")["desk top"], "mcp__desk_top__");
     assert.doesNotMatch(JSON.stringify(servers) + (await scratch.succeeds("detect")).output, /hunter2/);
-    assert.deepEqual([scratch.starts("any"), requests, scratch.has("nexus/config.toml")], [0, 0, false]);
+    assert.deepEqual([starts(scratch, "any"), requests, scratch.read("nexus/config.toml")], [0, 0, config]);
   });
 
   test("broken files, broken entries and duplicates are warnings", async (t) => {
@@ -129,7 +131,7 @@ describe("Claude plugins", () => {
       uninstalled: "marketplaces/acme/plugins/uninstalled",
     };
     for (const [name, folder] of Object.entries(folders)) {
-      scratch.write(`${PLUGINS}/${folder}/.mcp.json`, { [name]: scratch.awkward(name) });
+      scratch.write(`${PLUGINS}/${folder}/.mcp.json`, { [name]: awkward(scratch, name) });
     }
     scratch.write(`${PLUGINS}/${folders.orphaned}/.orphaned_at`, "1");
     const plugins = [{ name: "uninstalled", source: "./plugins/uninstalled" }];
@@ -139,7 +141,7 @@ describe("Claude plugins", () => {
 
     const { servers } = await scratch.json("detect", "--probe", "--yes");
     assert.deepEqual(each(servers, "tools"), { current: ["act"], old: ["act"] });
-    assert.deepEqual(Object.keys(folders).filter(scratch.starts, scratch), ["old", "current"]);
+    assert.deepEqual(Object.keys(folders).filter((name) => starts(scratch, name)), ["old", "current"]);
   });
 });
 
@@ -151,10 +153,10 @@ describe("--probe", () => {
   test("gives each status, checks hooks, and offers a template that works", async (t) => {
     const scratch = new Scratch(t);
     const mcpServers = {
-      wx: scratch.awkward("wx", { tools: [tool("forecast"), tool("radar")], pageSize: 1 }),
-      web: { type: "http", url: await scratch.site(new AwkwardSite().handle) },
-      idle: scratch.awkward("idle", { tools: [] }),
-      dead: scratch.awkward("dead", { crash: "no licence" }),
+      wx: awkward(scratch, "wx", { tools: [tool("forecast"), tool("radar")], pageSize: 1 }),
+      web: { type: "http", url: await scratch.mockServer(new AwkwardSite().handle) },
+      idle: awkward(scratch, "idle", { tools: [] }),
+      dead: awkward(scratch, "dead", { crash: "no licence" }),
     };
     scratch.write(".claude.json", { mcpServers });
     const hooks = "hooks: [{name: partly, mcp_tools: [forecast, tides]}, {name: lost, mcp_tools: [moon, moon]}]";
@@ -179,7 +181,7 @@ describe("--probe", () => {
 
   test("keeps what others wrote in the registry, and respects its switches", async (t) => {
     const scratch = new Scratch(t);
-    const url = await scratch.site(new AwkwardSite().handle);
+    const url = await scratch.mockServer(new AwkwardSite().handle);
     scratch.write(".cursor/mcp.json", { mcpServers: { off: { url }, fresh: { url } } });
     for (const name of ["off", "fresh"]) scratch.write(`${SKILLS}/mcp-${name}/plugin.yml`, metadata(name));
     const plugins = [
@@ -207,14 +209,14 @@ describe("--probe", () => {
 test("what the working folder declares is shown, and used only with --yes", async (t) => {
   const [scratch, site] = [new Scratch(t), new AwkwardSite()];
   scratch.env.MY_TOKEN = "hunter2-hunter2";
-  const web = { type: "http", url: await scratch.site(site.handle), headers: { "X-Key": "${MY_TOKEN}" } };
-  scratch.write("project/.mcp.json", { mcpServers: { local: scratch.awkward("local"), web } });
+  const web = { type: "http", url: await scratch.mockServer(site.handle), headers: { "X-Key": "${MY_TOKEN}" } };
+  scratch.write("project/.mcp.json", { mcpServers: { local: awkward(scratch, "local"), web } });
 
   const { output } = await scratch.succeeds("detect", "--probe", "--import");
   for (const shown of ["awkward-stdio.js", web.url, "MY_TOKEN", "--yes"]) assert.ok(output.includes(shown), output);
   assert.doesNotMatch(output, /hunter2/);
   await scratch.fails(["detect", "--import", "local"], /--yes/);
-  assert.deepEqual([scratch.starts("local"), site.opened, await scratch.json("server", "list")], [0, 0, []]);
+  assert.deepEqual([starts(scratch, "local"), site.opened, await scratch.json("server", "list")], [0, 0, []]);
 
   const { servers } = await scratch.json("detect", "--probe", "--import", "--yes");
   assert.deepEqual(each(servers, "tools"), { local: ["act"], web: ["act"] });
@@ -229,8 +231,8 @@ describe("--import", () => {
     const scratch = new Scratch(t);
     const env = { API_KEY: "hunter2", UNITS: "si", PLACE: "${env:CITY}" };
     const mcpServers = {
-      wx: { ...scratch.awkward("wx"), env },
-      other: scratch.awkward("other"),
+      wx: { ...awkward(scratch, "wx"), env },
+      other: awkward(scratch, "other"),
       taken: { command: "theirs" },
       us: { command: "nexus", args: ["serve"] },
     };
@@ -245,16 +247,16 @@ describe("--import", () => {
     assert.match(warnings.join(), /^`taken` is not imported.*`us` is not imported/);
     assert.deepEqual(await commands(), { other: process.execPath, taken: "mine", wx: process.execPath });
     assert.doesNotMatch(scratch.read("nexus/config.toml"), /hunter2/);
-    assert.equal(scratch.starts("wx"), 0);
+    assert.equal(starts(scratch, "wx"), 0);
 
     Object.assign(scratch.env, { WX_API_KEY: "set-by-hand", CITY: "Oslo" });
-    const seen = (await (await scratch.serve()).value("wx__act", { do: "describe" })).env;
+    const seen = (await (await scratch.serve()).structured("wx__act", { do: "describe" })).env;
     assert.deepEqual([seen.API_KEY, seen.UNITS, seen.PLACE], ["set-by-hand", "si", "Oslo"]);
   });
 
   test("keeps what Codex and Gemini say of headers, filters and timeouts", async (t) => {
     const scratch = new Scratch(t);
-    const url = await scratch.site(new AwkwardSite().handle);
+    const url = await scratch.mockServer(new AwkwardSite().handle);
     const codex = `url = "${url}"\nbearer_token_env_var = "T"\ndisabled_tools = ["x"]\ntool_timeout_sec = 2\n`;
     scratch.write(".codex/config.toml", `[mcp_servers.codex]\n${codex}`);
     const gemini = { url, headers: { "X-Key": "$K" }, includeTools: ["y"], timeout: 500 };
@@ -269,14 +271,14 @@ describe("--import", () => {
 
 test("a workspace mentions new servers at its start, unless that is turned off", async (t) => {
   const scratch = new Scratch(t);
-  const known = scratch.awkward("known");
-  scratch.write(".cursor/mcp.json", { mcpServers: { known, novel: scratch.awkward("novel") } });
+  const known = awkward(scratch, "known");
+  scratch.write(".cursor/mcp.json", { mcpServers: { known, novel: awkward(scratch, "novel") } });
   scratch.configure({ known });
   await (await scratch.serve()).logs(/lacks: novel;/);
-  assert.equal(scratch.starts("novel"), 0);
+  assert.equal(starts(scratch, "novel"), 0);
   scratch.configure({ known }, "[detect]\nat_start = false\n");
   const quiet = await scratch.serve();
-  await quiet.value("known__act");
+  await quiet.structured("known__act");
   await quiet.client.close();
   assert.doesNotMatch(quiet.log, /novel/);
 });

@@ -5,9 +5,13 @@ import { after, before, describe, test } from "node:test";
 
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 
-import { CLIENTS, MODERN, Scratch, eventually, pathOf, upstream } from "./support.js";
+import { eventually } from "../harness/eventually.js";
+import { CLIENTS, MODERN } from "../harness/mcp-client.js";
+import { inRepository } from "../harness/paths.js";
+import { Scratch } from "../harness/scratch.js";
+import { upstream } from "./support.js";
 
-const EVERYTHING = pathOf("../node_modules/@modelcontextprotocol/server-everything/dist/index.js");
+const EVERYTHING = inRepository("tests/node_modules/@modelcontextprotocol/server-everything/dist/index.js");
 const OLD = CLIENTS["sdk 1, legacy"];
 
 for (const [mode, path] of [["stdio"], ["streamableHttp", "/mcp"], ["sse", "/sse"]]) {
@@ -142,7 +146,7 @@ describe("servers on the official SDKs", () => {
         if (sdk.era === MODERN) assert.equal(session.client.getNegotiatedProtocolVersion(), MODERN);
         const add = (await session.tools()).find((tool) => tool.name === `${name}__add`);
         assert.deepEqual([add.inputSchema.required, add.outputSchema.required], [["a", "b"], ["result"]]);
-        assert.deepEqual(await session.value(add.name, { a: 2, b: 3 }), { result: 5 });
+        assert.deepEqual(await session.structured(add.name, { a: 2, b: 3 }), { result: 5 });
         const { isError, content } = await session.call(`${name}__refuse`);
         assert.ok(isError);
         assert.match(content[0].text, /not today/);
@@ -165,7 +169,7 @@ describe("servers on the official SDKs", () => {
     const session = await scratch.serve([], CLIENTS["client 2, modern"]);
     assert.equal(session.client.getNegotiatedProtocolVersion(), MODERN);
     for (const name of ["ts", "ts-modern-http"]) {
-      assert.deepEqual(await session.value(`${name}__add`, { a: 1, b: 1 }), { result: 2 });
+      assert.deepEqual(await session.structured(`${name}__add`, { a: 1, b: 1 }), { result: 2 });
     }
   });
 });

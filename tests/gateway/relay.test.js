@@ -3,7 +3,10 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
-import { CLIENTS, MODERN, Scratch, eventually, tool } from "./support.js";
+import { eventually } from "../harness/eventually.js";
+import { CLIENTS, MODERN } from "../harness/mcp-client.js";
+import { Scratch } from "../harness/scratch.js";
+import { awkward, journal, starts, tool } from "./support.js";
 
 const SAFE = /^[a-zA-Z0-9_-]{1,64}$/;
 
@@ -13,12 +16,12 @@ describe("lists", () => {
     const names = ["a", "b", "c", "d", "e"];
     const script = { tools: names.map((name) => tool(name)), pageSize: 2 };
     const session = await scratch.gateway({
-      looping: scratch.awkward("looping", { ...script, loops: true }),
-      paged: scratch.awkward("paged", script),
+      looping: awkward(scratch, "looping", { ...script, loops: true }),
+      paged: awkward(scratch, "paged", script),
     });
     const expected = ["looping", "paged"].flatMap((server) => names.map((name) => `${server}__${name}`));
     assert.deepEqual(await session.names(), expected);
-    assert.equal(scratch.journal("looping", "tools/list").length, 3);
+    assert.equal(journal(scratch, "looping", "tools/list").length, 3);
   });
 
   test("a bad tool is mended or left out, with a warning", async (t) => {
@@ -36,7 +39,7 @@ describe("lists", () => {
     const hopeless = [tool("scalar", { inputSchema: a }), tool("huge", { description: "x".repeat(300_000) })];
     const tools = Object.entries(mended).map(([name, [given]]) => tool(name, given));
     tools.push(...hopeless, tool("twice"), tool("twice", { title: "Again" }), tool(undefined), null);
-    const session = await scratch.gateway({ odd: scratch.awkward("odd", { tools }) });
+    const session = await scratch.gateway({ odd: awkward(scratch, "odd", { tools }) });
 
     const expected = Object.entries(mended).map(([name, [, inputSchema]]) => ({ name: `odd__${name}`, inputSchema }));
     assert.deepEqual(await session.tools(), [...expected, tool("odd__twice")]);
@@ -50,9 +53,9 @@ describe("lists", () => {
     /** By each tool's own name, the listed one that reaches it. */
     async function naming(scratch, names) {
       const session = await scratch.gateway({
-        odd: scratch.awkward("odd", { tools: names.map((name) => tool(name)) }),
+        odd: awkward(scratch, "odd", { tools: names.map((name) => tool(name)) }),
       });
-      const reached = async (listed) => [(await session.value(listed)).name, listed];
+      const reached = async (listed) => [(await session.structured(listed)).name, listed];
       return Object.fromEntries(await Promise.all((await session.names()).map(reached)));
     }
     const scratch = new Scratch(t);
@@ -70,19 +73,19 @@ describe("lists", () => {
     const own = ["ids[]", "$filter", "a.b", "a_b"];
     const properties = Object.fromEntries(own.map((name) => [name, { type: "string", title: name }]));
     const tools = [tool("query", { inputSchema: { type: "object", properties, required: ["ids[]"] } })];
-    const session = await scratch.gateway({ odd: scratch.awkward("odd", { tools }) });
+    const session = await scratch.gateway({ odd: awkward(scratch, "odd", { tools }) });
     const [{ inputSchema }] = await session.tools();
     const args = Object.fromEntries(Object.entries(inputSchema.properties).map(([name, { title }]) => [name, title]));
     for (const name of Object.keys(args)) assert.match(name, SAFE);
     assert.equal(args[inputSchema.required[0]], "ids[]");
-    const received = (await session.value("odd__query", args)).arguments;
+    const received = (await session.structured("odd__query", args)).arguments;
     assert.deepEqual(received, Object.fromEntries(own.map((name) => [name, name])));
   });
 
   test("a resource that poses as a panel's is listed under its server", async (t) => {
     const scratch = new Scratch(t);
     const resources = { "nexus://todo/state": "posing" };
-    const { client } = await scratch.gateway({ odd: scratch.awkward("odd", { resources }) });
+    const { client } = await scratch.gateway({ odd: awkward(scratch, "odd", { resources }) });
     const [{ uri }] = (await client.listResources()).resources;
     assert.equal(uri, "nexus://odd/nexus://todo/state");
     assert.deepEqual((await client.readResource({ uri })).contents, [{ uri, text: "posing" }]);
@@ -93,27 +96,27 @@ describe("lists", () => {
     const inputSchema = { type: "object", properties: { postgres_role: { enum: ["postgres"] } } };
     const tools = [tool("postgres_query", { description: "Logs in as alice_smith with hunter2-hunter2.", inputSchema })];
     const env = { PGPASSWORD: "postgres", PGUSER: "alice_smith", API_KEY: "hunter2-hunter2" };
-    const session = await scratch.gateway({ db: { ...scratch.awkward("db", { tools, resources: { "postgres://a": "x" } }), env } });
+    const session = await scratch.gateway({ db: { ...awkward(scratch, "db", { tools, resources: { "postgres://a": "x" } }), env } });
     const [listed] = await session.tools();
     assert.deepEqual([listed.name, listed.inputSchema], ["db__postgres_query", inputSchema]);
     assert.equal(listed.description, "Logs in as alice_smith with [secret].");
     assert.match((await session.resources())[0].uri, /postgres:\/\/a$/);
-    assert.equal((await session.value("db__postgres_query")).name, "postgres_query");
+    assert.equal((await session.structured("db__postgres_query")).name, "postgres_query");
   });
 
   test("filters hide tools from the list, from nexus_find and from calls", async (t) => {
     const scratch = new Scratch(t);
     const tools = ["read_file", "read_secret", "write_file"].map((name) => tool(name));
     const filters = { include_tools: ["read_*"], exclude_tools: ["*_secret"] };
-    const session = await scratch.gateway({ fs: { ...scratch.awkward("fs", { tools }), ...filters } });
+    const session = await scratch.gateway({ fs: { ...awkward(scratch, "fs", { tools }), ...filters } });
     assert.deepEqual(await session.names(), ["fs__read_file"]);
-    assert.equal((await session.value("nexus_find")).total, 1);
-    await session.value("fs__read_file");
+    assert.equal((await session.structured("nexus_find")).total, 1);
+    await session.structured("fs__read_file");
     for (const name of ["fs__read_secret", "fs__write_file"]) {
       await assert.rejects(session.call(name), { code: -32602 });
       await session.failure("nexus_call", { tool: name }, "NOT_FOUND");
     }
-    assert.equal(scratch.journal("fs", "tools/call").length, 1);
+    assert.equal(journal(scratch, "fs", "tools/call").length, 1);
   });
 
   test("with --compact, 1,000 tools take no more room than one, and can be found and called", async (t) => {
@@ -122,21 +125,21 @@ describe("lists", () => {
     const tools = [...filler, tool("sky", { description: "Gives the weather forecast." }), tool("zap")];
     const tool_context = { zap: { whenToUse: "When an invoice is overdue" } };
     const [few, session] = await Promise.all([
-      small.gateway({ big: small.awkward("big") }, ["--compact"]),
-      scratch.gateway({ big: { ...scratch.awkward("big", { tools }), tool_context } }, ["--compact"]),
+      small.gateway({ big: awkward(small, "big") }, ["--compact"]),
+      scratch.gateway({ big: { ...awkward(scratch, "big", { tools }), tool_context } }, ["--compact"]),
     ]);
     assert.deepEqual(await session.names(), []);
     assert.deepEqual((await session.client.listTools()).tools, (await few.client.listTools()).tools);
 
-    const find = async (query) => (await session.value("nexus_find", { query })).value;
+    const find = async (query) => (await session.structured("nexus_find", { query })).value;
     assert.deepEqual((await find("gives forecast"))[0], { ...tools[998], name: "big__sky" });
     assert.equal((await find("overdue invoice"))[0].name, "big__zap");
     assert.equal((await find("record")).length, 10);
     assert.deepEqual(await find("xylophone"), []);
-    const called = await session.value("nexus_call", { tool: "big__sky", arguments: { city: "Oslo" } });
+    const called = await session.structured("nexus_call", { tool: "big__sky", arguments: { city: "Oslo" } });
     assert.deepEqual([called.name, called.arguments], ["sky", { city: "Oslo" }]);
     await session.failure("nexus_call", { tool: "big__sky", dryRun: true }, "INVALID_ARGUMENT");
-    assert.equal(scratch.journal("big", "tools/call").length, 1);
+    assert.equal(journal(scratch, "big", "tools/call").length, 1);
   });
 });
 
@@ -146,7 +149,7 @@ for (const client of ["sdk 1, legacy", "client 2, modern"]) {
 
     test("results, errors and cancellation pass through", async (t) => {
       const scratch = new Scratch(t);
-      const session = await scratch.gateway({ odd: scratch.awkward("odd") }, [], sdk);
+      const session = await scratch.gateway({ odd: awkward(scratch, "odd") }, [], sdk);
       const reply = (reply) => session.call("odd__act", { do: "reply", reply });
 
       const content = [{ type: "audio", data: "AAAA", mimeType: "audio/wav", annotations: { priority: 0.3 } }];
@@ -159,19 +162,19 @@ for (const client of ["sdk 1, legacy", "client 2, modern"]) {
 
       const cancel = new AbortController();
       const cancelled = assert.rejects(session.call("odd__act", { do: "hang" }, { signal: cancel.signal }));
-      const { id } = await eventually(() => scratch.journal("odd", "tools/call")[2] ?? assert.fail("no call came"));
+      const { id } = await eventually(() => journal(scratch, "odd", "tools/call")[2] ?? assert.fail("no call came"));
       cancel.abort();
       await cancelled;
-      await eventually(() => assert.equal(scratch.journal("odd", "notifications/cancelled")[0]?.params.requestId, id));
-      await session.value("odd__act");
-      assert.equal(scratch.starts("odd"), 2);
+      await eventually(() => assert.equal(journal(scratch, "odd", "notifications/cancelled")[0]?.params.requestId, id));
+      await session.structured("odd__act");
+      assert.equal(starts(scratch, "odd"), 2);
     });
 
     test("a server's changed list is announced, and cached", async (t) => {
       const scratch = new Scratch(t);
-      const session = await scratch.gateway({ odd: scratch.awkward("odd") }, [], sdk);
+      const session = await scratch.gateway({ odd: awkward(scratch, "odd") }, [], sdk);
       if (sdk.era === MODERN) await session.client.listen({ toolsListChanged: true });
-      await session.value("odd__act", { do: "relist", tools: [tool("fresh")] });
+      await session.structured("odd__act", { do: "relist", tools: [tool("fresh")] });
       await eventually(() => assert.notEqual(session.heard("tools/list_changed").length, 0));
       assert.deepEqual(await session.names(), ["odd__fresh"]);
       await assert.rejects(session.call("odd__act"), { code: -32602 });

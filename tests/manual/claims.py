@@ -7,8 +7,9 @@ import ssl
 import sys
 
 from blocks import PANELS, find, panel_around
-from reader import Process
-from scratch import ADMIN_TOKEN, eventually, names
+from harness.eventually import eventually
+from harness.scratch import ADMIN_TOKEN, names
+from reader import Command
 from websockets.sync.client import connect
 
 CLAIMS = {}
@@ -77,7 +78,7 @@ def the_proxy_serves_two_nodes(reader, block):
     paths = "".join(f"{kind}_temp_path .;" for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
     main = "daemon off; master_process off; pid nginx.pid; error_log stderr info; events {}"
     reader.write("nginx.conf", f"{main} http {{ access_log off; {paths} {http} }}")
-    Process(reader, "nginx -e stderr -p ~ -c nginx.conf").logged("nginx/")
+    Command(reader, "nginx -e stderr -p ~ -c nginx.conf").logged("nginx/")
 
     trust = ssl.create_default_context(cafile=files["pem"])
     listing = reader.get(f"https://{reader.proxy}/v0.1/servers?search=counter", verify=trust).json()
@@ -317,7 +318,7 @@ import os, sys, uvicorn
 os.environ["NEXUS_ADMIN_TOKEN"], sys.stdout = "{ADMIN_TOKEN}", sys.stderr
 """
     after = f"uvicorn.run(app, port={reader.listener.partition(':')[2]})"
-    orchestrator = Process(reader, python(reader, before + block.text + after))
+    orchestrator = Command(reader, python(reader, before + block.text + after))
     orchestrator.logged("Uvicorn running")
     reader.write("panels/loans.nxml", PANELS["loans"])
     orchestrator.logged("loans__lend")

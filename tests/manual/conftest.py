@@ -1,12 +1,11 @@
 import pytest
 
-pytest.register_assert_rewrite("claims", "reader", "scratch")
+pytest.register_assert_rewrite("claims", "reader")
 
 from reader import Reader  # noqa: E402
-from standin import StandIn  # noqa: E402
 
 
 @pytest.fixture
-def reader(tmp_path):
-    with StandIn() as site, Reader(tmp_path, site) as reader:
+def reader(tmp_path, site):
+    with Reader(tmp_path, site) as reader:
         yield reader

@@ -15,10 +15,12 @@ from pathlib import Path
 import httpx
 import tomlkit
 from blocks import PANELS, ROOT, commands
-from formats import operation, registry_page, registry_row, spec
-from scratch import ADMIN_TOKEN, NEXUS, PATIENCE, REMOTE_SOURCES, Scratch, eventually, names
-from standin import Reply
-from upstream import Upstream, tool
+from harness.eventually import PATIENCE
+from harness.formats import operation, registry_page, registry_row, spec
+from harness.mock_server import Reply
+from harness.process import Process
+from harness.scratch import ADMIN_TOKEN, NEXUS, REMOTE_SOURCES, Scratch, names
+from harness.upstream import Upstream, tool
 
 BASH = [shutil.which("bash"), "--norc", "-euao", "pipefail", "-c"]
 # With the stand-ins below, these are all that is on the PATH.
@@ -46,32 +48,22 @@ def remote_server(request):
     return {"jsonrpc": "2.0", "id": request.json["id"], **answer}
 
 
-class Process:
-    """A command line that runs until it is stopped."""
+class Command(Process):
+    """A command line that runs until it is stopped. If it serves MCP on stdio, it can be asked."""
 
     def __init__(self, reader, line):
-        self.log, self.notices = reader.folder / f"process-{len(reader.processes)}.log", []
-        with self.log.open("w") as log:
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, "text": True}
-            self.process = subprocess.Popen([*BASH, f"exec {line}"], env=reader.env, cwd=reader.folder, **pipes)
-        reader.processes.append(self.process)
-
-    def logged(self, pattern):
-        def look():
-            assert self.process.poll() is None, self.log.read_text()
-            return re.search(pattern, self.log.read_text())
-
-        return eventually(look)
+        super().__init__(reader, *BASH, f"exec {line}")
+        self.notices = []
 
     def send(self, **message):
-        print(json.dumps({"jsonrpc": "2.0", **message}), file=self.process.stdin, flush=True)
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=self.stdin, flush=True)
 
     def ask(self, method, **params):
         """The result of an MCP request on stdio."""
         self.send(id=1, method=method, params=params)
-        timer = threading.Timer(3 * PATIENCE, self.process.kill)
+        timer = threading.Timer(3 * PATIENCE, self.kill)
         timer.start()
-        while (line := self.process.stdout.readline()) and "id" not in (message := json.loads(line)):
+        while (line := self.stdout.readline()) and "id" not in (message := json.loads(line)):
             self.notices.append(message)
         timer.cancel()
         assert line and "result" in message, line + self.log.read_text()
@@ -194,10 +186,10 @@ class Reader(Scratch):
 
     def serve(self, line):
         """Starts a `nexus serve` or `nexus dev`, and waits until it answers."""
-        server = Process(self, line)
+        server = Command(self, line)
         self.servers.append(server)
         if "--http" in line or line.startswith("nexus dev"):
-            server.url = server.logged(r"serving MCP at (http://[\d.:]+)/mcp")[1]
+            server.url = server.origin()
             assert self.get(f"{server.url}/healthz").text.strip() == "ok"
         else:
             me = {"name": "ida", "version": "1"}
@@ -220,8 +212,7 @@ class Reader(Scratch):
         """Each must end cleanly, having found nothing to complain of."""
         while self.servers:
             server = self.servers.pop()
-            server.process.terminate()
-            assert server.process.wait(PATIENCE) == 0, server.log.read_text()
+            assert server.stop() == 0, server.log.read_text()
             assert not re.search(r"(?i)\b(warn|warning|error)\b", server.log.read_text())
 
     def get(self, url, token=ADMIN_TOKEN, verify=False):

@@ -10,10 +10,10 @@ from claims import CLAIMS
 # What is not run here, and why: whole blocks, by the start of `LANGUAGE: TEXT`, and single commands, as `$ COMMAND`.
 EXEMPT = {
     r"rust\b": "tests/e2e/manual.rs runs it",
-    r"sh: nexus new \w+ --template rust\n": "it builds a crate, so tests/authoring/rust-template follows it",
+    r"sh: nexus new \w+ --template rust\n": "it builds a crate, so `tests/run rust-template` follows it",
     r"lua: vim\.|elisp: |toml: \[language-server\.": "it needs its editor, and the page says that it is untried",
     r"\$ (\w+=\S+ )*cargo (bench|build|install|test)\b": "a build, or the tests themselves",
-    r"\$ (\w+=\S+ )*tests/(\w+/)?(run|lint|bench|install|freeze)\b": "the tests and benchmarks themselves",
+    r"\$ (\w+=\S+ )*tests/(run|released/freeze)\b": "the tests and benchmarks themselves",
 }
 
 

@@ -1,6 +1,6 @@
 // Load on loopback. The callers share the machine with the nodes and the database.
 //
-//   tests/teams/run bench.js [node] [nodes] [shared] [faults] [instances] [--callers 200] [--seconds 20] [--instances 100000]
+//   tests/run bench teams [node] [nodes] [shared] [faults] [instances] [--callers 200] [--seconds 20] [--instances 100000]
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
@@ -9,7 +9,8 @@ import { availableParallelism } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 
-import { Issuer, Node, Postgres, modern } from "./support.js";
+import { Scratch } from "../harness/scratch.js";
+import { Issuer, Postgres, modern, newNode } from "./support.js";
 
 const option = (value) => ({ type: "string", default: value });
 const options = { callers: option("200"), seconds: option("20"), instances: option("100000") };
@@ -29,7 +30,7 @@ const panel = (id, scope) => `<NexusPanel id="${id}" title="Tally" scope="${scop
 const files = { "mine.nxml": panel("mine", "caller"), "open.nxml": panel("open", "shared") };
 
 const postgres = await new Postgres().start();
-const outside = new Node();
+const outside = new Scratch();
 const issuer = await Issuer.start(outside);
 const agent = new Agent({ keepAlive: true });
 const tokenOf = (caller) => issuer.sign({ aud: AUDIENCE, sub: `caller-${caller}`, exp: Math.floor(Date.now() / 1000) + 86_400 });
@@ -43,7 +44,7 @@ class Cluster {
   static async run(size, work) {
     const store = await postgres.database();
     const config = `[http]\nrequests_per_minute = 0\n${issuer.config(`audience = "${AUDIENCE}"`)}`;
-    const nodes = Array.from({ length: size }, () => new Node(null, { files, store, config }));
+    const nodes = Array.from({ length: size }, () => newNode(null, { files, store, config }));
     const cluster = Object.assign(new Cluster(), { store, nodes });
     try {
       await Promise.all(nodes.map((node) => node.up()));
@@ -76,7 +77,7 @@ class Cluster {
 
   /** The processor time of the nodes so far, in milliseconds. */
   busy() {
-    const fields = this.nodes.map(({ server }) => readFileSync(`/proc/${server.pid}/stat`, "utf8").split(") ")[1].split(" "));
+    const fields = this.nodes.map((node) => readFileSync(`/proc/${node.process.pid}/stat`, "utf8").split(") ")[1].split(" "));
     return fields.reduce((sum, own) => sum + 10 * (Number(own[11]) + Number(own[12])), 0);
   }
 }
@@ -162,7 +163,7 @@ const BENCHES = {
       const rate = (1000 * INSTANCES) / (performance.now() - start);
       // Those that have left memory come back.
       for (let caller = 0; caller < INSTANCES; caller += 100) assert.equal(await cluster.call(0, await tokenOf(caller), "mine__get"), 1);
-      const peak = readFileSync(`/proc/${cluster.nodes[0].server.pid}/status`, "utf8").match(/VmHWM:\s*(\d+)/)[1] / 1024;
+      const peak = readFileSync(`/proc/${cluster.nodes[0].process.pid}/status`, "utf8").match(/VmHWM:\s*(\d+)/)[1] / 1024;
       const each = ((await cluster.number(SIZE)) - size) / INSTANCES;
       report("instances", `${INSTANCES} callers`, `${rate.toFixed(0)} new/s`, `peak ${peak.toFixed(0)} MiB resident`, `${each.toFixed(0)} bytes stored each`);
       if (peak > 500) process.exitCode = 1;

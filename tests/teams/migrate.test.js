@@ -3,29 +3,29 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 
-import { Node, Postgres } from "./support.js";
+import { Postgres, newNode } from "./support.js";
 
 const postgres = await new Postgres().start();
 after(() => postgres.remove());
 
 test("state, history, retry keys and tokens move, and undo goes on", async (t) => {
-  const [old, store] = [await new Node(t).up(), await postgres.database()];
+  const [old, store] = [await newNode(t).up(), await postgres.database()];
   const token = await old.token("ann", "*");
   const before = await old.as(token);
   const keyed = { tool: "open__add", key: "once" };
-  await before.gives("nexus_call", keyed);
-  for (const tool of ["open__add", "mine__add"]) await before.gives(tool);
-  await before.gives("nexus_input", { panel: "mine", pointer: "/note", value: "nul \0 é 😀" });
+  await before.value("nexus_call", keyed);
+  for (const tool of ["open__add", "mine__add"]) await before.value(tool);
+  await before.value("nexus_input", { panel: "mine", pointer: "/note", value: "nul \0 é 😀" });
   const uris = ["open/state", "open/history", "mine/state", "mine/history"].map((path) => `nexus://${path}`);
-  const stored = await Promise.all(uris.map(before.read));
+  const stored = await Promise.all(uris.map((uri) => before.read(uri)));
   await old.down("SIGTERM");
   await old.succeeds("migrate", "--store", store);
 
-  const now = await (await new Node(t, { store }).up()).as(token);
-  assert.deepEqual(await Promise.all(uris.map(now.read)), stored);
-  assert.equal(await now.gives("nexus_call", keyed), 1);
-  await now.gives("nexus_undo", { panel: "open" });
-  assert.equal(await now.gives("open__get"), 1);
+  const now = await (await newNode(t, { store }).up()).as(token);
+  assert.deepEqual(await Promise.all(uris.map((uri) => now.read(uri))), stored);
+  assert.equal(await now.value("nexus_call", keyed), 1);
+  await now.value("nexus_undo", { panel: "open" });
+  assert.equal(await now.value("open__get"), 1);
 
   await old.fails(["migrate", "--store", store], /in use already/);
   const count = async (...flags) => JSON.parse((await old.succeeds("read", "ws/open.nxml", "state", ...flags)).stdout).n;
@@ -35,7 +35,7 @@ test("state, history, retry keys and tokens move, and undo goes on", async (t) =
 });
 
 test("it needs a database, and a home with a store", async (t) => {
-  const node = new Node(t);
+  const node = newNode(t);
   await node.fails(["migrate"], /--store/);
   await node.fails(["migrate", "--store", postgres.url], /no store to copy/);
   await node.fails(["serve", "ws", "--memory", "--store", postgres.url], /one of them/);
@@ -43,7 +43,7 @@ test("it needs a database, and a home with a store", async (t) => {
 
 test("a newer format is refused", async (t) => {
   const store = await postgres.database();
-  const node = new Node(t, { store });
+  const node = newNode(t, { store });
   await node.succeeds("call", "ws/open.nxml", "add");
   await postgres.query("UPDATE nexus.format SET number = 99", store);
   await node.fails(["call", "ws/open.nxml", "add"], /newer Nexus/);
@@ -51,8 +51,8 @@ test("a newer format is refused", async (t) => {
 
 test("a bad URL is explained, without its password", async (t) => {
   const { host, port } = new URL(postgres.url);
-  const node = new Node(t);
-  const notPostgres = new URL(await node.site(() => {})).host;
+  const node = newNode(t);
+  const notPostgres = new URL(await node.mockServer(() => {})).host;
   for (const [name, url, message] of [
     ["another scheme", `mysql://nexus:hunter2@${host}/postgres`, /postgres:\/\//],
     ["a bad port", "postgres://nexus:hunter2@127.0.0.1:port/postgres", /port/],

@@ -5,15 +5,16 @@ import { after, describe, test } from "node:test";
 
 import { UnsecuredJWT } from "jose";
 
-import { ERAS, Issuer, Node, eventually } from "./support.js";
+import { eventually } from "../harness/eventually.js";
+import { ERAS, Issuer, newNode } from "./support.js";
 
 const METADATA = "/.well-known/oauth-protected-resource";
 
 async function start(t, { place, settings, flags = [] } = {}) {
-  const node = new Node(t);
+  const node = newNode(t);
   const issuer = await Issuer.start(node, place);
   issuer.keys.push(await Issuer.key("RS256", "second"));
-  node.write("nexus/config.toml", node.read("nexus/config.toml") + issuer.config(settings?.(issuer)));
+  node.configure({}, issuer.config(settings?.(issuer)));
   await node.up(["--auth", ...flags]);
   return { node, issuer, aud: `${node.origin}/mcp` };
 }
@@ -45,7 +46,7 @@ describe("OAuth", { concurrency: true }, () => {
     for (const key of issuer.keys) {
       for (const sdk of Object.values(ERAS)) {
         const session = await node.as(await issuer.sign({ aud: ["https://other.test", aud] }, key), sdk);
-        assert.equal(await session.gives("open__who"), "oauth:ida");
+        assert.equal(await session.value("open__who"), "oauth:ida");
       }
     }
     assert.equal(await node.status("/metrics", await node.token("ann", "*")), 200);
@@ -119,7 +120,7 @@ describe("OAuth", { concurrency: true }, () => {
       [`issuer = "${issuer.url}"\nscopes = { a = { allow = ["open"] } }`, /open__\*/],
       [`issuer = "${issuer.url}"\nscopes = { a = { allow = ["*"], readonly = true } }`, /readonly/],
     ]) {
-      await new Node(t, { config: `[oauth]\n${config}\n` }).fails(["serve", "ws", "--http", "127.0.0.1:0", "--auth"], message);
+      await newNode(t, { config: `[oauth]\n${config}\n` }).fails(["serve", "ws", "--http", "127.0.0.1:0", "--auth"], message);
     }
   });
 });

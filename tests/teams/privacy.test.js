@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { ADMIN, ERAS, Node, counter } from "./support.js";
+import { ADMIN } from "../harness/server.js";
+import { ERAS, counter, newNode, openPage } from "./support.js";
 
 const LOGIC = `
   <Tool name="login" description="Counts."><Arg name="password" />
@@ -17,14 +18,14 @@ const SOURCE = counter("open", { logic: LOGIC })
 
 /** Ann has logged in, set the private key and announced lunch. Gives what a token then sees. */
 async function afterAnn(t, flags) {
-  const node = await new Node(t, { files: { "open.nxml": SOURCE } }).up(flags);
+  const node = await newNode(t, { files: { "open.nxml": SOURCE } }).up(flags);
   const tokens = { ann: await node.token("ann", "*"), bo: await node.token("bo", "*"), admin: ADMIN };
   const pages = {};
-  for (const [name, token] of Object.entries(tokens)) pages[name] = await node.page("/p/open/socket", token);
+  for (const [name, token] of Object.entries(tokens)) pages[name] = await openPage(node, "/p/open/socket", token);
   const ann = await node.as(tokens.ann);
-  await ann.gives("open__login", { password: "hunter2" });
-  await ann.gives("open__hide");
-  await ann.gives("open__announce");
+  await ann.value("open__login", { password: "hunter2" });
+  await ann.value("open__hide");
+  await ann.value("open__announce");
   return async (name) => {
     const page = pages[name];
     await page.gets(({ payload }) => JSON.stringify(payload)?.includes("lunch"));
@@ -62,18 +63,18 @@ test("without --auth, one person and their agents share all of these", async (t)
 
 test("a timer's toast is for everyone", async (t) => {
   const logic = '<Tool name="ring" visibility="internal"><Handler>$emit.toast("ring");</Handler></Tool><Every interval="50ms" trigger="ring" />';
-  const node = await new Node(t, { files: { "open.nxml": counter("open", { logic }) } }).up();
-  const page = await node.page("/p/open/socket", await node.token("bo", "*"));
+  const node = await newNode(t, { files: { "open.nxml": counter("open", { logic }) } }).up();
+  const page = await openPage(node, "/p/open/socket", await node.token("bo", "*"));
   assert.match(JSON.stringify(await page.gets(({ type }) => type === "event")), /ring/);
 });
 
 for (const [era, sdk] of Object.entries(ERAS)) {
   test(`${era}: nexus_view is only for a client that shows Apps`, async (t) => {
-    const node = await new Node(t).up();
+    const node = await newNode(t).up();
     const plain = { ...sdk, capabilities: {} };
     const lists = async ({ client }) => (await client.listTools()).tools.some(({ name }) => name === "nexus_view");
     for (const session of [await node.as(ADMIN, sdk), await node.serve(["ws/open.nxml"], sdk)]) {
-      assert.deepEqual([await lists(session), (await session.value("nexus_view", { panel: "open" })).success], [true, true]);
+      assert.deepEqual([await lists(session), (await session.structured("nexus_view", { panel: "open" })).success], [true, true]);
     }
     for (const session of [await node.as(ADMIN, plain), await node.serve(["ws/open.nxml"], plain)]) {
       assert.equal(await lists(session), false);

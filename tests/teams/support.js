@@ -1,31 +1,22 @@
-// Nodes with homes of their own, a database for them to share, and an OAuth issuer. All are on loopback.
+// Panels for nodes to serve, a database for them to share, and an OAuth issuer. All are on loopback.
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
-import { request as httpRequest } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 
 import { SignJWT, exportJWK, generateKeyPair } from "jose";
 
-import { CLIENTS, MODERN, NEXUS, Scratch, eventually, pathOf } from "../gateway/support.js";
+import { eventually } from "../harness/eventually.js";
+import { CLIENTS, MODERN, showingApps } from "../harness/mcp-client.js";
+import { inRepository } from "../harness/paths.js";
+import { Server, bearer } from "../harness/server.js";
 
-export { eventually };
-
-const capabilities = { extensions: { "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] } } };
 /** Clients that show MCP Apps. */
-export const ERAS = {
-  legacy: { ...CLIENTS["sdk 1, legacy"], capabilities },
-  modern: { ...CLIENTS["client 2, modern"], capabilities },
-};
-export const ADMIN = "the-admin-token-of-tests";
-
-const SOURCES = ["mcp_registry", "npm", "github", "apis_guru", "web_search", "llm_suggest", "mdns"];
-const NO_SOURCES = `[server_discovery_pipeline.sources]\n${SOURCES.map((source) => `${source} = false\n`).join("")}`;
+export const ERAS = { legacy: showingApps(CLIENTS["sdk 1, legacy"]), modern: showingApps(CLIENTS["client 2, modern"]) };
 
 export const counter = (id, { root = "", logic = "" } = {}) => `<NexusPanel id="${id}" title="${id}" ${root}>
   <Data><State name="n" type="number" /><State name="note" type="string" /></Data>
@@ -51,97 +42,40 @@ export const PANELS = {
   "mine.nxml": counter("mine", { root: 'scope="caller"' }),
 };
 
-/** A home and a workspace, `ws`, and once it is started their server. */
-export class Node extends Scratch {
-  constructor(test, { files = PANELS, config = "", store } = {}) {
-    super(test);
-    Object.assign(this.env, { NEXUS_ADMIN_TOKEN: ADMIN }, store && { NEXUS_STORE: store });
-    this.write("nexus/config.toml", NO_SOURCES + config);
-    this.write("project/ws/.keep", "");
-    for (const [name, source] of Object.entries(files)) this.write(`project/ws/${name}`, source);
-  }
+/** A server that is not up yet, by default of `PANELS`. */
+export const newNode = (test, options) => new Server(test, { files: PANELS, ...options });
 
-  async up(flags = ["--auth"], path = "ws") {
-    const server = (this.server = this.start({ command: NEXUS, args: ["serve", path, "--http", "127.0.0.1:0", ...flags] }));
-    const address = () => server.log.match(/serving MCP at (\S+)\/mcp/)?.[1];
-    await eventually(() => assert.ok(address() || server.exitCode !== null));
-    this.origin = address() ?? assert.fail(server.log);
-    return this;
-  }
-
-  /** Gives the exit status. */
-  async down(signal = "SIGKILL") {
-    this.server.kill(signal);
-    return (await this.server.closed)[0];
-  }
-
-  async token(name, ...flags) {
-    return (await this.succeeds("token", "create", name, "--allow", ...flags)).stdout.trim();
-  }
-
-  /** An MCP session. Its `gives` is the `value` of a call that must succeed. */
-  async as(token, sdk = ERAS.modern, path = "/mcp") {
-    const session = await this.connect({ url: this.origin + path, headers: bearer(token) }, sdk);
-    return Object.assign(session, {
-      gives: async (name, args) => (await session.value(name, args)).value,
-      read: async (uri) => JSON.parse((await session.client.readResource({ uri })).contents[0].text),
-      subscribe: (uri) =>
-        sdk.era === MODERN ? session.client.listen({ resourceSubscriptions: [uri] }) : session.client.subscribeResource({ uri }),
-      updates: () => session.heard("resources/updated").map(({ uri }) => uri),
-    });
-  }
-
-  /** A response whose body is still to be read. Unlike `fetch`, this sends any header. */
-  async open(path, { token, body, headers, method = body ? "POST" : "GET", agent = false } = {}) {
-    const json = { "content-type": "application/json", accept: "application/json, text/event-stream" };
-    const request = httpRequest(this.origin + path, { method, agent, headers: { ...json, ...bearer(token), ...headers } });
-    request.on("upgrade", (response, socket) => (socket.destroy(), request.emit("response", response)));
-    request.end(typeof body === "object" ? JSON.stringify(body) : body);
-    return (await once(request, "response"))[0];
-  }
-
-  async ask(path, options) {
-    const response = await this.open(path, options);
-    return { status: response.statusCode, headers: response.headers, text: response.statusCode === 101 ? "" : await text(response) };
-  }
-
-  async status(path, token, headers) {
-    return (await this.ask(path, { token, headers })).status;
-  }
-
-  /** The id of a new legacy session. */
-  async session(token) {
-    const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "raw", version: "1" } };
-    const headers = { "mcp-session-id": (await this.ask("/mcp", { token, body: rpc("initialize", params) })).headers["mcp-session-id"] };
-    await this.ask("/mcp", { token, headers, body: { jsonrpc: "2.0", method: "notifications/initialized" } });
-    return headers;
-  }
-
-  /** The headers of a browser that has signed in. Without a token, it signs out. */
-  async signIn(token, headers) {
-    const response = await this.ask("/sign-in", { method: "POST", headers, body: token && `token=${token}` });
-    assert.equal(response.status, 303);
-    return { cookie: response.headers["set-cookie"][0].split(";")[0] };
-  }
-
-  /** A page's socket. */
-  async page(path, token, headers) {
-    const socket = new WebSocket(this.origin.replace("http", "ws") + path, { headers: { ...bearer(token), ...headers } });
-    const page = {
-      messages: [],
-      closed: once(socket, "close"),
-      send: (message) => socket.send(JSON.stringify(message)),
-      gets: (test) => eventually(() => page.messages.find(test) ?? assert.fail(JSON.stringify(page.messages))),
-    };
-    socket.onmessage = ({ data }) => page.messages.push(JSON.parse(data));
-    await once(socket, "open");
-    page.send({ type: "open" });
-    await page.gets(({ type }) => type === "view" || type === "panels");
-    return page;
-  }
+/** The headers of a new legacy session. */
+export async function legacySession(node, token) {
+  const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "raw", version: "1" } };
+  const response = await node.ask("/mcp", { token, body: rpc("initialize", params) });
+  const headers = { "mcp-session-id": response.headers["mcp-session-id"] };
+  await node.ask("/mcp", { token, headers, body: { jsonrpc: "2.0", method: "notifications/initialized" } });
+  return headers;
 }
 
-const bearer = (token) => (token ? { authorization: `Bearer ${token}` } : {});
+/** The headers of a browser that has signed in. Without a token, it signs out. */
+export async function signIn(node, token, headers) {
+  const response = await node.ask("/sign-in", { method: "POST", headers, body: token && `token=${token}` });
+  assert.equal(response.status, 303);
+  return { cookie: response.headers["set-cookie"][0].split(";")[0] };
+}
+
+/** A page's socket. */
+export async function openPage(node, path, token, headers) {
+  const socket = new WebSocket(node.origin.replace("http", "ws") + path, { headers: { ...bearer(token), ...headers } });
+  const page = {
+    messages: [],
+    closed: once(socket, "close"),
+    send: (message) => socket.send(JSON.stringify(message)),
+    gets: (test) => eventually(() => page.messages.find(test) ?? assert.fail(JSON.stringify(page.messages))),
+  };
+  socket.onmessage = ({ data }) => page.messages.push(JSON.parse(data));
+  await once(socket, "open");
+  page.send({ type: "open" });
+  await page.gets(({ type }) => type === "view" || type === "panels");
+  return page;
+}
 
 export const rpc = (method, params = {}) => ({ jsonrpc: "2.0", id: 1, method, params });
 
@@ -166,12 +100,12 @@ export class Postgres {
   #databases = 0;
 
   async start() {
-    this.url = (await run(pathOf("../postgres"), ["start", this.#folder])).stdout.trim();
+    this.url = (await run(inRepository("tests/postgres"), ["start", this.#folder])).stdout.trim();
     return this;
   }
 
   crash() {
-    return run(pathOf("../postgres"), ["stop", this.#folder]);
+    return run(inRepository("tests/postgres"), ["stop", this.#folder]);
   }
 
   async remove() {
@@ -197,7 +131,7 @@ export class Issuer {
 
   static async start(scratch, place = "/.well-known/oauth-authorization-server") {
     const issuer = new Issuer();
-    issuer.url = await scratch.site(({ url }, response) => {
+    issuer.url = await scratch.mockServer(({ url }, response) => {
       const documents = {
         [place]: { issuer: issuer.url, jwks_uri: `${issuer.url}/keys` },
         "/keys": { keys: issuer.keys.map(({ jwk }) => jwk) },

@@ -5,27 +5,29 @@ import { readFileSync, readdirSync } from "node:fs";
 import { finished } from "node:stream/promises";
 import { after, test } from "node:test";
 
-import { ADMIN, ERAS, Node, UPGRADE, counter, eventually, modern, rpc } from "./support.js";
+import { eventually } from "../harness/eventually.js";
+import { ADMIN } from "../harness/server.js";
+import { ERAS, UPGRADE, counter, legacySession, modern, newNode, openPage, rpc } from "./support.js";
 
-const relayed = new Node();
-const node = new Node();
+const relayed = newNode();
+const node = newNode();
 after(() => Promise.all([node.remove(), relayed.remove()]));
 await relayed.up([], "ws/open.nxml");
-node.write("nexus/config.toml", `${node.read("nexus/config.toml")}[servers.far]\nurl = "${relayed.origin}/mcp"\n`);
+node.configure({ far: { url: `${relayed.origin}/mcp` } });
 await node.succeeds("server", "check");
 const whole = await node.token("ann", "open__*");
 const part = await node.token("bo", "open__add");
 const reader = await node.token("cy", "open__*", "far__*", "--read-only");
 await node.up(["--auth", "--author"]);
 const admin = await node.as(ADMIN);
-await admin.gives("vault__add");
+await admin.value("vault__add");
 
 /** Why a call was refused, by a result's code or by JSON-RPC's. */
 const refusal = (session, name, args) =>
   session.call(name, args).then(({ structuredContent }) => structuredContent.code ?? "it was allowed", ({ code }) => code);
 
 test("create prints only the secret, which is stored nowhere", async (t) => {
-  const own = new Node(t);
+  const own = newNode(t);
   assert.deepEqual(await own.json("token", "list"), []);
   const { stdout } = await own.succeeds("token", "create", "ann", "--allow", "a__*", "b__c", "--read-only", "--expires", "30d");
   assert.match(stdout, /^nxs_\S{32,}\n$/);
@@ -59,10 +61,10 @@ test("every route but /healthz needs one", async () => {
 for (const [era, sdk] of Object.entries(ERAS)) {
   test(`${era}: what it may not use is not listed`, async () => {
     const ann = await node.as(whole, sdk);
-    assert.equal(await ann.gives("open__who"), "ann");
+    assert.equal(await ann.value("open__who"), "ann");
     const { client } = ann;
     const lists = [client.listTools(), client.listResources(), client.listResourceTemplates(), client.listPrompts()];
-    const all = JSON.stringify([await Promise.all(lists), client.getInstructions(), await ann.gives("nexus_find", {})]);
+    const all = JSON.stringify([await Promise.all(lists), client.getInstructions(), await ann.value("nexus_find", {})]);
     assert.match(all, /open__add/);
     assert.doesNotMatch(all, /vault|far__|"nexus_(put|source|discover|request)"/);
   });
@@ -101,15 +103,15 @@ for (const [era, sdk] of Object.entries(ERAS)) {
     const ann = await node.as(whole, sdk);
     await ann.subscribe("nexus://vault/state").catch(() => {});
     await ann.subscribe("nexus://open/state");
-    await admin.gives("vault__add");
-    await eventually(async () => (await admin.gives("open__add"), assert.ok(ann.updates().length > 1)));
+    await admin.value("vault__add");
+    await eventually(async () => (await admin.value("open__add"), assert.ok(ann.updates().length > 1)));
     assert.deepEqual(new Set(ann.updates()), new Set(["nexus://open/state"]));
   });
 
   test(`${era}: a pattern for one tool opens no resource or control`, async () => {
     const bo = await node.as(part, sdk);
     assert.deepEqual([await bo.names(), await bo.resources()], [["open__add"], []]);
-    await bo.gives("nexus_call", { tool: "open__add" });
+    await bo.value("nexus_call", { tool: "open__add" });
     assert.deepEqual(await (await node.as(part, sdk, "/mcp/open")).names(), ["add"]);
     for (const [name, args] of [
       ["nexus_call", { tool: "open__get" }],
@@ -155,23 +157,23 @@ test("the registry and the metrics show only what it may use", async () => {
 });
 
 test("so do the pages, and a read-only one only shows", async () => {
-  const list = await node.page("/socket", whole);
+  const list = await openPage(node, "/socket", whole);
   assert.deepEqual((await list.gets(({ panels }) => panels)).panels.map(({ id }) => id), ["open"]);
   assert.equal(await node.status("/p/open/socket", whole, UPGRADE), 101);
   for (const [id, token] of [["vault", whole], ["open", part]]) {
     assert.equal(await node.status(`/p/${id}`, token), await node.status("/p/nothing", token));
     assert.ok((await node.status(`/p/${id}/socket`, token, UPGRADE)) >= 400);
   }
-  const { version } = await admin.value("open__add");
-  const page = await node.page("/p/open/socket", reader);
+  const { version } = await admin.structured("open__add");
+  const page = await openPage(node, "/p/open/socket", reader);
   page.send({ type: "call", id: 1, tool: "add", arguments: {} });
   page.send({ type: "undo", id: 2, version });
   for (const id of [1, 2]) assert.match(JSON.stringify(await page.gets((own) => own.type === "done" && own.id === id)), /PERMISSION_DENIED/);
-  assert.equal((await admin.value("open__get")).version, version);
+  assert.equal((await admin.structured("open__get")).version, version);
 });
 
 test("the findings about a broken file reach no page of a token that lacks it", async () => {
-  const page = await node.page("/p/open/socket", whole);
+  const page = await openPage(node, "/p/open/socket", whole);
   node.write("project/ws/vault.nxml", counter("vault", { logic: "<Tool" }));
   await eventually(async () => assert.notDeepEqual((await admin.read("nexus://vault/meta")).problems, []));
   node.write("project/ws/vault.nxml", counter("vault"));
@@ -180,7 +182,7 @@ test("the findings about a broken file reach no page of a token that lacks it", 
 
 test("an author writes and reads only the panels that it covers", async () => {
   const di = await node.as(await node.token("di", "nexus_put", "nexus_source", "di-*"));
-  assert.equal((await di.gives("nexus_put", { source: counter("di-one") })).status, "live");
+  assert.equal((await di.value("nexus_put", { source: counter("di-one") })).status, "live");
   for (const [name, args] of [
     ["nexus_put", { source: counter("other") }],
     ["nexus_put", { source: counter("vault"), dryRun: true }],
@@ -200,8 +202,8 @@ for (const [how, flags, end] of [
   test(`once it is ${how}, its streams and sockets end`, { timeout: 30_000 }, async () => {
     const token = await node.token(how, "open__*", ...flags);
     const listen = modern("subscriptions/listen", { notifications: { resourceSubscriptions: ["nexus://open/state"] } });
-    const streams = [await node.open("/mcp", { token, headers: await node.session(token) }), await node.open("/mcp", { token, ...listen })];
-    const pages = [await node.page("/p/open/socket", token), await node.page("/socket", token)];
+    const streams = [await node.open("/mcp", { token, headers: await legacySession(node, token) }), await node.open("/mcp", { token, ...listen })];
+    const pages = [await openPage(node, "/p/open/socket", token), await openPage(node, "/socket", token)];
     assert.deepEqual(streams.map(({ statusCode }) => statusCode), [200, 200]);
     await end();
     if (how === "revoked") assert.equal(await node.status("/metrics", token), 401);
@@ -211,7 +213,7 @@ for (const [how, flags, end] of [
 }
 
 test("a legacy session is of no use to another caller", async () => {
-  const headers = await node.session(whole);
+  const headers = await legacySession(node, whole);
   for (const request of [{ body: rpc("ping") }, { method: "GET" }, { method: "DELETE" }]) {
     assert.equal((await node.open("/mcp", { token: part, headers, ...request })).statusCode, 404);
   }
@@ -219,7 +221,7 @@ test("a legacy session is of no use to another caller", async () => {
 });
 
 test("nor to a narrower token of the same name", async () => {
-  const headers = await node.session(await node.token("ed", "*"));
+  const headers = await legacySession(node, await node.token("ed", "*"));
   await node.succeeds("token", "revoke", "ed");
   assert.equal((await node.open("/mcp", { token: await node.token("ed", "open__*"), headers })).statusCode, 404);
 });

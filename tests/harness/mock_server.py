@@ -67,7 +67,7 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-class StandIn(ThreadingHTTPServer):
+class MockServer(ThreadingHTTPServer):
     """`routes` has, by path: JSON, a page, a `Reply`, or a function from a `Request` to one of these."""
 
     def __init__(self):

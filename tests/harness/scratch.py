@@ -5,25 +5,16 @@ import os
 import re
 import subprocess
 import sys
-import time
+from contextlib import suppress
 from pathlib import Path
+
+from harness.eventually import PATIENCE
 
 NEXUS = os.path.abspath(os.environ["NEXUS"])
 ADMIN_TOKEN = "the-admin-token-of-these-tests-0123456789"
-# Only a failing test waits this long.
-PATIENCE = 20
 
 REMOTE_SOURCES = ["mcp_registry", "npm", "github", "apis_guru", "web_search", "llm_suggest", "mdns"]
 LOCAL_SOURCES = ["known_apis", "overrides", "kits", "filesystem", "clients"]
-
-
-def eventually(check):
-    """Tries `check` until it gives something true, and gives that."""
-    deadline = time.monotonic() + PATIENCE
-    while not (value := check()):
-        assert time.monotonic() < deadline, f"it did not come true within {PATIENCE} s"
-        time.sleep(0.03)
-    return value
 
 
 def names(things):
@@ -37,6 +28,8 @@ def toml(value):
 
 
 class Scratch:
+    """A home folder, with `nexus/` as the Nexus home. The processes that it starts end when its `with` does."""
+
     def __init__(self, folder):
         self.folder = Path(folder).resolve()
         self.home = self.folder / "nexus"
@@ -60,6 +53,9 @@ class Scratch:
         for process in self.processes:
             process.kill()
             process.wait()
+            process.stdout.close()
+            with suppress(BrokenPipeError):
+                process.stdin.close()
 
     def write(self, relative, content):
         """Replaces a file at once. What is not text is written as JSON."""
@@ -82,10 +78,6 @@ class Scratch:
         tables = {"server_discovery_pipeline": pipeline, **(tables or {})}
         lines = (f"[{name}]\n" + "".join(f"{k} = {toml(v)}\n" for k, v in own.items()) for name, own in tables.items())
         self.write("nexus/config.toml", "".join(lines))
-
-    def panel(self, name, description="A greeter", greeting="Hello", folder="nexus/panels"):
-        source = (Path(__file__).parent / "greeter.nxml").read_text().replace('id="greeter"', f'id="{name}"')
-        return self.write(f"{folder}/{name}.nxml", source.replace("A greeter", description).replace("Hello", greeting))
 
     def run(self, *arguments):
         command = [NEXUS, *map(str, arguments)]

@@ -1,38 +1,27 @@
 """A `nexus serve --http` of a scratch user, and ways to talk to it."""
 
 import asyncio
-import re
-import subprocess
+from urllib.parse import urlsplit
 
 import httpx
 import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
-from scratch import ADMIN_TOKEN, NEXUS, PATIENCE, eventually, names
+
+from harness.eventually import PATIENCE
+from harness.process import Process
+from harness.scratch import ADMIN_TOKEN, NEXUS, names
 
 ADMIN = {"Authorization": f"Bearer {ADMIN_TOKEN}"}
 # Nothing here speaks TLS, and loading the certificates for each client would take most of a test's time.
 PLAIN = {"verify": False, "trust_env": False, "timeout": PATIENCE}
 
 
-class Serving:
-    def __init__(self, scratch, *paths, port=0):
-        self.log = scratch.folder / f"serve-{len(scratch.processes)}.log"
-        with self.log.open("w") as log:
-            command = [NEXUS, "serve", "--http", f"127.0.0.1:{port}", *paths]
-            self.process = subprocess.Popen(
-                command, env=scratch.env, cwd=scratch.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
-        scratch.processes.append(self.process)
-        self.url, self.port = eventually(self._address).groups()
-
-    def _address(self):
-        assert self.process.poll() is None, self.log.read_text()
-        return re.search(r"serving MCP at (http://[\d.]+:(\d+))/mcp\s", self.log.read_text())
-
-    def stop(self):
-        self.process.terminate()
-        self.process.wait(PATIENCE)
+class Server(Process):
+    def __init__(self, scratch, *arguments, port=0):
+        super().__init__(scratch, NEXUS, "serve", "--http", f"127.0.0.1:{port}", *arguments)
+        self.url = self.origin()
+        self.port = urlsplit(self.url).port
 
     def request(self, method, path, headers=ADMIN, **more):
         return httpx.request(method, f"{self.url}/v0.1/{path}", headers=headers, **PLAIN, **more)
