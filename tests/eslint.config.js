@@ -4,7 +4,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["**/target/"] },
+  { ignores: ["**/target/", "host/web/dist/"] },
   js.configs.recommended,
   { files: ["tests/**"], languageOptions: { globals: globals.node } },
   // Some functions of the browser tests run in the page.

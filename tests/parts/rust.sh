@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # tests/run sources this file, and sets $root and $work.
-# The parts that build Rust and test it.
+# The parts that build the Rust and what it embeds, and test them.
 
 part_rust() {
   cargo_test "$@"
@@ -8,6 +8,11 @@ part_rust() {
 part_engine() {
   takes_no_arguments "$@"
   guest-sdk/js-engine/build --check
+}
+
+part_bundle() {
+  takes_no_arguments "$@"
+  host/web/bundle --check
 }
 
 # The part `rust` uses the guests that are committed. This one uses them as built from their source.
