@@ -10,7 +10,7 @@ use nexus_core::catalog::Permit;
 use crate::pages::served;
 
 const PAGE: &str = include_str!("../assets/approvals/approvals.html");
-const SCRIPT: &str = include_str!(concat!(env!("OUT_DIR"), "/approvals.js"));
+const SCRIPT: &str = include_str!("../dist/approvals.js");
 const STYLE: &str = include_str!("../assets/approvals/approvals.css");
 
 /// The route `/approvals`, and what it loads.

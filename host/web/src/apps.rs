@@ -15,7 +15,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::session::{Request, Session};
 
-const DOCUMENT: &str = include_str!(concat!(env!("OUT_DIR"), "/app.html"));
+const DOCUMENT: &str = include_str!("../dist/app.html");
 /// In place of a panel's id, it names the App that takes its panel from the tool's input. No panel can have this id.
 const ANY_PANEL: &str = "nexus";
 /// An App whose session has gone gets a new one at its next poll, and loses only its sorting and its filters.

@@ -22,8 +22,8 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 const PAGE: &str = include_str!("../assets/page/page.html");
 const ASSETS: [(&str, &str, &str); 3] = [
-    ("/assets/page.js", "text/javascript; charset=utf-8", include_str!(concat!(env!("OUT_DIR"), "/page.js"))),
-    ("/assets/page.css", "text/css; charset=utf-8", include_str!(concat!(env!("OUT_DIR"), "/page.css"))),
+    ("/assets/page.js", "text/javascript; charset=utf-8", include_str!("../dist/page.js")),
+    ("/assets/page.css", "text/css; charset=utf-8", include_str!("../dist/page.css")),
     ("/assets/icon.svg", "image/svg+xml", include_str!("../assets/page/icon.svg")),
 ];
 /// Each open page holds its rendered view.
