@@ -27,7 +27,7 @@ class Process(subprocess.Popen):
 
     def origin(self):
         """Waits until it serves MCP over HTTP, and gives `http://HOST:PORT`."""
-        return self.logged(r"serving MCP at (http://[\d.:]+)/mcp\s")[1]
+        return self.logged(r"serving MCP at (http://[\d.:]+)/mcp")[1]
 
     def stop(self):
         """Asks it to end, and gives its exit status."""
