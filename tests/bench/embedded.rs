@@ -7,7 +7,7 @@ const CALLS: u32 = 50_000;
 #[expect(clippy::print_stdout, reason = "the figure is its result")]
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let panel = nexus::Host::new().load(include_str!("bench.nxml")).await?;
+    let panel = nexus::Host::builder().page_tracking(true).build()?.load(include_str!("bench.nxml")).await?;
     panel.call("count", serde_json::Value::Null).await?;
     let start = Instant::now();
     for _ in 0..CALLS {

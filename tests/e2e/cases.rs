@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use nexus::{Caller, Limits};
-use nexus_core::catalog::{Answer, Catalog, Naming};
+use nexus_catalog::{Answer, Catalog};
+use nexus_core::tool_names::Naming;
+use nexus_core::{Caller, Limits};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
@@ -66,7 +67,7 @@ impl Case {
     async fn run(&self) -> Result<(), String> {
         let (_, findings) =
             nexus_core::source::check(self.source.as_bytes(), Path::new("p.nxml"), self.strict, &Limits::default());
-        let matches = |(found, expected): (&nexus::Diagnostic, &String)| {
+        let matches = |(found, expected): (&nexus_core::Diagnostic, &String)| {
             let words = format!("{expected} ")
                 .strip_prefix(&format!("{} {} ", found.code, found.position.line))
                 .map(|words| words.trim().to_owned());
@@ -85,7 +86,7 @@ impl Case {
 
         let host = builder().strict(self.strict).build().unwrap();
         let panel = host.load(&self.source).await.map_err(|error| error.to_string())?;
-        let program = nexus_core::reactor(&panel).program();
+        let program = panel.reactor().program();
         for (name, expected) in &self.tokens {
             let tokens = program.tokens(program.panel.tools.iter().find(|tool| tool.name == *name).unwrap().handler);
             ensure(expected.as_str() == Some(&tokens.to_string()), format!("{name} = {tokens}"))?;
@@ -122,7 +123,7 @@ impl Step {
         let answer =
             catalog.call(self.call.as_ref().unwrap(), &parse(&self.arguments), &Caller::new("tester").into()).await;
         let Answer { success, json: actual, .. } =
-            answer.map_err(|refusal| nexus::CallError::from(refusal).to_string())?;
+            answer.map_err(|refusal| nexus_core::CallError::from(refusal).to_string())?;
         let says =
             self.error.as_ref().is_none_or(|words| actual["error"].as_str().is_some_and(|error| error.contains(words)));
         ensure(success == expected.get("code").is_none() && says && has_members(&actual, &expected), actual)

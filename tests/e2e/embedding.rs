@@ -7,7 +7,11 @@ use nexus::discovery::{
 use nexus::{Caller, Host, LoadError, Panel};
 use serde_json::json;
 
-use crate::support::{Mock, Scratch, builder, counter, fetch, load, panel, tool};
+use crate::support::{Mock, Scratch, cache, counter, fetch, load, panel, tool};
+
+fn builder() -> nexus::HostBuilder {
+    Host::builder().cache(cache().join("nexus"))
+}
 
 #[test]
 fn handles_and_futures_can_cross_threads() {

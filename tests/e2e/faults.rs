@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use futures_util::future::{BoxFuture, join_all};
-use nexus_core::store::SqliteStore;
 use nexus_reactor::*;
+use nexus_store::SqliteStore;
 use serde_json::{Value as Json, json};
 
 use crate::support::{Scratch, assert_fails, cache, counter, panel, tool};
@@ -90,9 +90,9 @@ async fn whole_log(panel: &Panel) -> Vec<Json> {
 #[tokio::test]
 async fn whichever_store_operation_fails_each_call_is_whole_or_absent() {
     let (limits, caller) = (Limits::default(), Caller::new("tester"));
-    let sandbox = Runtime::sandbox(&limits, Some(cache().join("nexus")));
+    let sandbox = Runtime::sandbox(&limits, Some(cache().join("nexus")), true);
     let open = |store: Arc<dyn Store>| {
-        let runtime = Runtime::new(limits.clone(), sandbox.clone(), store, Default::default());
+        let runtime = Runtime::new(limits.clone(), sandbox.clone(), store, Default::default(), nexus_core::mcp::Mcp);
         Panel::new(
             Arc::new(runtime),
             Program::check(ledger_source().as_bytes(), "p", false, &limits, &|_| unreachable!()).program.unwrap(),

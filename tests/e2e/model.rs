@@ -2,7 +2,7 @@
 //!
 //! The model is a second panel, which gets the state as JSON text and so uses none of the machinery under test.
 
-use nexus::Host;
+use nexus_core::Host;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value as Json, json};
@@ -153,10 +153,7 @@ async fn compare(host: &Host, id: &str, initial: Json, handlers: &[String]) {
     let reopened = host.load(&source).await.unwrap();
     assert_eq!(reopened.state().await.unwrap().to_string(), before.to_string());
     for _ in 0..version {
-        nexus_core::reactor(&reopened)
-            .undo(None, &nexus::Caller::new("app"), nexus_core::UndoScope::Own)
-            .await
-            .unwrap();
+        reopened.reactor().undo(None, &nexus_core::Caller::new("app"), nexus_core::UndoScope::Own).await.unwrap();
     }
     assert_eq!(reopened.state().await.unwrap(), initial);
 }

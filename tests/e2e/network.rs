@@ -308,7 +308,7 @@ async fn no_grant_reaches_a_server_that_listens_on_every_address() {
     let (panel, get) = (host.load(source("")).await.unwrap(), json!({ "x": ["get", mock.url("/")] }));
     panel.call("send", get.clone()).await.unwrap();
     let port = mock.address.to_string().parse::<std::net::SocketAddr>().unwrap().port();
-    nexus_core::grants::guard_address(&host, ([0, 0, 0, 0], port).into());
+    host.protect_address(([0, 0, 0, 0], port).into());
     assert_eq!(panel.call("send", get).await.unwrap_err().code(), "PERMISSION_DENIED");
     assert_eq!(mock.requests().len(), 1);
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use nexus::{Extension, ExtensionContext, ExtensionError, Limits, Panel};
+use nexus_core::{Extension, ExtensionContext, ExtensionError, Limits, Panel};
 use serde_json::{Value as Json, json};
 
 use crate::support::{Scratch, builder, eventually, guest, load, panel, repository, tool};
@@ -334,7 +334,7 @@ async fn both_kinds_ask_and_reply_alike() {
         assert_eq!((&*question.key, &question.params["message"]), ("sure", &json!("Go on?")));
         assert_eq!(panel.state().await.unwrap()["n"], 0);
 
-        let mut options = nexus::CallOptions::default();
+        let mut options = nexus_core::CallOptions::default();
         options.answers.insert("sure".into(), json!({ "action": "decline" }));
         let outcome = panel.call_with(tool, json!({ "x": "ask" }), &options).await.unwrap();
         assert_eq!((outcome.version, outcome.value), (1, Some(json!({ "action": "decline" }))));

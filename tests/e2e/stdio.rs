@@ -202,10 +202,10 @@ fn a_request_that_parsing_would_change_or_blow_up_is_refused_unparsed() {
 
 #[tokio::test]
 async fn large_requests_wait_for_each_other_and_small_ones_never_do() {
-    let mut limits = nexus::Limits::default();
+    let mut limits = nexus_core::Limits::default();
     limits.total_memory_bytes = 64 << 20;
-    let host = nexus::Host::builder().limits(limits).build().unwrap();
-    let (budget, large) = (nexus_core::request_budget(&host), json!(vec![[0]; 20_000]).to_string());
+    let host = nexus_core::Host::builder().limits(limits).build().unwrap();
+    let (budget, large) = (host.request_budget(), json!(vec![[0]; 20_000]).to_string());
     let first = budget.before_parsing(large.as_bytes()).await.unwrap();
     let mut second = std::pin::pin!(budget.before_parsing(large.as_bytes()));
     assert!(futures_util::FutureExt::now_or_never(&mut second).is_none());

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use nexus::Limits;
-use nexus_core::records::{Record, Records};
-use nexus_core::store::{MemoryStore, PostgresStore, SqliteStore};
+use nexus_core::Limits;
 use nexus_reactor::{Batch, CallOptions, Caller, InstanceId, Panel, Runtime, Store, StoreError};
+use nexus_store::{MemoryStore, PostgresStore, Record, Records, SqliteStore};
 use serde_json::{Value as Json, json};
 use tokio::time::timeout;
 
@@ -61,8 +60,11 @@ impl Pair {
         let source =
             counter(&tool("keep", "$state.s = x")).replace("</Data>", "<State name='s' type='string'/></Data>");
         let program = nexus_core::source::check(source.as_bytes(), "p.nxml".as_ref(), false, &limits()).0.unwrap();
-        let sandbox = Runtime::sandbox(&limits(), Some(cache().join("nexus")));
-        Panel::new(Runtime::new(limits(), sandbox, self.stores[side].clone(), Default::default()).into(), program)
+        let sandbox = Runtime::sandbox(&limits(), Some(cache().join("nexus")), true);
+        Panel::new(
+            Runtime::new(limits(), sandbox, self.stores[side].clone(), Default::default(), nexus_core::mcp::Mcp).into(),
+            program,
+        )
     }
 }
 
@@ -214,6 +216,27 @@ async fn records_change_together_or_not_at_all(pair: Pair) {
     assert_eq!((ours.get::<Note>("a").await.unwrap(), ours.get("b").await.unwrap()), (None, Some(Note("new".into()))));
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Tag;
+
+impl Record for Tag {
+    const KIND: &str = "tag";
+}
+
+async fn records_conflict_only_over_the_kinds_that_they_use(pair: Pair) {
+    let [ours, theirs] = &pair.records;
+    let (mut writer, mut other, mut reader) =
+        (ours.begin().await.unwrap(), theirs.begin().await.unwrap(), theirs.begin().await.unwrap());
+    writer.append(Note("logged".into()), 10).await.unwrap();
+    other.append(Tag, 10).await.unwrap();
+    assert_eq!(reader.get::<Note>("a").await.unwrap(), None);
+    reader.put("a", &Tag).unwrap();
+    assert!(writer.commit().await.unwrap());
+    assert!(!reader.commit().await.unwrap());
+    assert!(other.commit().await.unwrap());
+    assert_eq!((ours.count::<Note>().await.unwrap(), ours.count::<Tag>().await.unwrap()), (1, 1));
+}
+
 macro_rules! on_every_store {
     ($($check:ident),*) => {$(
         mod $check {
@@ -245,7 +268,8 @@ on_every_store!(
     two_sides_never_lose_a_count,
     a_lease_has_one_holder,
     a_follower_hears_of_a_commit,
-    records_change_together_or_not_at_all
+    records_change_together_or_not_at_all,
+    records_conflict_only_over_the_kinds_that_they_use
 );
 
 #[tokio::test]

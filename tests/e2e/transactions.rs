@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::task::Poll;
 
 use futures_util::future::{join_all, poll_immediate};
-use nexus::{CallError, Caller, Panel};
+use nexus_core::{CallError, Caller, Panel};
 use serde_json::{Value as Json, json};
 
 use crate::support::{load, load_with, panel, tool};
@@ -128,7 +128,7 @@ async fn many_spinning_calls_do_not_starve_another_panel() {
 
 #[tokio::test]
 async fn each_limit_can_be_set() {
-    type Adjust = fn(&mut nexus::Limits);
+    type Adjust = fn(&mut nexus_core::Limits);
     let cases: [(&str, Adjust, &str); 10] = [
         ("const end = Date.now() + 200; while (Date.now() < end);", |limits| limits.call_ms = 20, "TIMEOUT"),
         ("await $time.sleep(30); await $time.sleep(30)", |limits| limits.wait_ms = 40, "TIMEOUT"),

@@ -1,7 +1,8 @@
 //! What the server does for an open view, without a browser: an App's session speaks the same messages as a page's.
 
-use nexus::{Caller, Host, Panel};
-use nexus_core::catalog::{Catalog, Naming};
+use nexus_catalog::Catalog;
+use nexus_core::tool_names::Naming;
+use nexus_core::{Caller, Host, Panel};
 use nexus_web::Apps;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;

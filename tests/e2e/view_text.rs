@@ -1,7 +1,8 @@
 //! The view as an agent reads it and types into it.
 
-use nexus::Caller;
-use nexus_core::catalog::{Catalog, Naming};
+use nexus_catalog::Catalog;
+use nexus_core::Caller;
+use nexus_core::tool_names::Naming;
 use serde_json::{Value as Json, json};
 
 use crate::support::{Scratch, assert_fails, builder, fetch, panel_with_view, tool};
@@ -160,7 +161,7 @@ fn the_pages_are_guarded_and_keep_text_as_text() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_app_can_nest_the_pages() {
-    let pages = nexus::web::Pages::new(&builder().build().unwrap());
+    let pages = nexus::web::Pages::new(&nexus::Host::new());
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap().to_string();
     tokio::spawn(axum::serve(listener, axum::Router::new().nest("/{team}/panels", pages.router())).into_future());

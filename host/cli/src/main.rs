@@ -3,7 +3,6 @@
 mod arguments;
 mod commands;
 mod home;
-mod live_config;
 mod terminal;
 
 use std::process::ExitCode;

@@ -1,8 +1,7 @@
 //! Who wrote a panel's source, where that was not the operator. Such a panel gets only the grants approved for it.
 
+use nexus_store::Record;
 use serde::{Deserialize, Serialize};
-
-use crate::records::Record;
 
 /// It is kept under the hash of the source, so it holds for every copy of it, and for no edit.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use nexus_files::typos;
 use nexus_reactor::Limits;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::grants::Grants;
-use crate::slips;
 
 const WHOLE: &str = "expected a whole number";
 /// The top-level tables that Nexus reads.
@@ -47,7 +47,7 @@ impl Config {
     /// Reads the config of a home. Without a file, everything has its default.
     pub fn read(home: &Path) -> Result<Self, ConfigError> {
         let path = Self::path(home);
-        let text = crate::files::read_text(&path).map_err(|error| ConfigError { path, reason: error.to_string() })?;
+        let text = nexus_files::read_text(&path).map_err(|error| ConfigError { path, reason: error.to_string() })?;
         Self::of_text(home, &text.unwrap_or_default())
     }
 
@@ -93,7 +93,7 @@ impl Config {
                 .allow_read
                 .iter()
                 .chain(&grants.allow_write)
-                .any(|path| slips::is_mangled_path(&path.to_string_lossy()))
+                .any(|path| typos::is_mangled_path(&path.to_string_lossy()))
             {
                 return Err(format!(
                     "a folder under [panels.{id}] holds a tab or a line break; put a path with backslashes in single quotes"
@@ -139,7 +139,7 @@ pub fn read_toml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         {
             message = format!("{found}a text{expected}");
         }
-        message += &slips::in_toml(text.lines().nth(before.matches('\n').count()).unwrap_or_default());
+        message += &typos::in_toml(text.lines().nth(before.matches('\n').count()).unwrap_or_default());
         format!(
             "line {}, column {}{key}: {}",
             before.matches('\n').count() + 1,

@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use nexus_nxml::integers;
-use nexus_reactor::{CallError, Caller, KeyVersions, Outcome, Value};
+use nexus_reactor::{CallError, Caller, KeyVersions, Outcome, Panel, Value};
 use serde::{Deserialize, Serialize};
-
-use crate::{Panel, reactor};
 
 const FORMAT: &str = "nexus-export";
 /// The second added `versions`. An export without any is still written in the first, which every release reads.
@@ -39,7 +37,7 @@ struct Header {
 
 /// Every key of a panel, private and hidden ones too.
 pub async fn export(panel: &Panel) -> Result<Export, CallError> {
-    let (version, state, versions) = reactor(panel).export().await?;
+    let (version, state, versions) = panel.export().await?;
     let format_version = if versions.is_empty() { 1 } else { FORMAT_VERSION };
     Ok(Export { format: FORMAT.into(), format_version, panel: panel.id().into(), version, state, versions })
 }
@@ -47,7 +45,7 @@ pub async fn export(panel: &Panel) -> Result<Export, CallError> {
 /// Replaces a panel's state with that of an export, as one commit. If any of it does not fit, nothing changes.
 pub async fn import(panel: &Panel, file: &str, bytes: &[u8], caller: &Caller) -> Result<Outcome, CallError> {
     let export = parse(bytes).map_err(|reason| CallError::InvalidArgument(format!("{file}: {reason}").into()))?;
-    let program = reactor(panel).program();
+    let program = panel.program();
     let is_known =
         |key: &str| program.panel.state.iter().any(|state| state.name == key || state.was.as_deref() == Some(key));
     // Importing under a new id is how a panel's id is changed. With foreign keys, it is the wrong file.
@@ -58,15 +56,15 @@ pub async fn import(panel: &Panel, file: &str, bytes: &[u8], caller: &Caller) ->
         );
         return Err(CallError::State(message.into()));
     }
-    reactor(panel).import(export.state, &export.versions, caller).await
+    panel.import(export.state, &export.versions, caller).await
 }
 
 fn parse(bytes: &[u8]) -> Result<Export<BTreeMap<Arc<str>, Value>>, String> {
-    let text = nexus_nxml::decode_text(bytes)?;
+    let text = nexus_nxml::decode_text(bytes).map_err(|error| error.to_string())?;
     let unreadable = |error: serde_json::Error| {
         format!(
             "it is not a whole export: {error}{}; `nexus export` writes one",
-            crate::slips::in_json(&text, error.line())
+            nexus_files::typos::in_json(&text, error.line())
         )
     };
     match serde_json::from_str(&text).map_err(unreadable)? {

@@ -3,11 +3,12 @@
 
 use std::path::{Path, PathBuf};
 
+use nexus_files::paths::real_path;
 use nexus_reactor::{CallError, Limits, Program, StoreError};
+use nexus_store::{OWNER, key_in_home};
+use nexus_store::{Record, Records};
 use serde::{Deserialize, Serialize};
 
-use crate::paths::real_path;
-use crate::records::{Record, Records};
 use crate::{LoadError, source};
 
 const MAX_HOMES: usize = 10_000;
@@ -28,7 +29,7 @@ pub struct File {
 }
 
 impl Record for Owner {
-    const KIND: &str = "owner";
+    const KIND: &str = OWNER;
 }
 
 /// How a host minds owners.
@@ -41,13 +42,9 @@ pub struct Ownership {
     pub home: Option<PathBuf>,
 }
 
-pub fn shared_key(id: &str, home: &Path) -> String {
-    format!("{id} {}", nexus_reactor::sha256([real_path(home).as_os_str().as_encoded_bytes()]))
-}
-
 impl Ownership {
     fn key(&self, id: &str) -> String {
-        self.home.as_ref().map_or_else(|| id.into(), |home| shared_key(id, home))
+        self.home.as_ref().map_or_else(|| id.into(), |home| key_in_home(id, home))
     }
 
     /// Those of all homes.

@@ -1,10 +1,9 @@
-//! A panel's resources: their URIs, their contents, and when they change.
+//! A panel's resources: their URIs and their contents.
 
-use nexus_reactor::{self as reactor, CallError, Caller, Changes, HistoryEntry, Value, not_found, shorten};
-use tokio::sync::watch;
+use nexus_reactor::{self as reactor, CallError, Caller, HistoryEntry, Value, not_found, shorten};
 
-use crate::catalog::Naming;
-use crate::{Host, text_view};
+use crate::text_view;
+use crate::tool_names::Naming;
 
 const LATEST_COMMITS: usize = 100;
 
@@ -22,7 +21,9 @@ pub struct ResourceInfo {
     pub mime_type: &'static str,
 }
 
+/// One of the resources that every panel has.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each is the last part of its URI")]
 pub enum Resource {
     State,
     Computed,
@@ -32,8 +33,9 @@ pub enum Resource {
 }
 
 impl Resource {
-    pub const ALL: [Self; 5] = [Self::State, Self::Computed, Self::Meta, Self::History, Self::View];
+    pub(crate) const ALL: [Self; 5] = [Self::State, Self::Computed, Self::Meta, Self::History, Self::View];
 
+    /// The last part of its URI.
     pub fn name(self) -> &'static str {
         match self {
             Self::State => "state",
@@ -44,11 +46,12 @@ impl Resource {
         }
     }
 
+    /// The type of its text.
     pub fn mime_type(self) -> &'static str {
         if self == Self::View { "text/markdown" } else { "application/json" }
     }
 
-    pub fn info(self, panel: &nexus_nxml::Meta) -> ResourceInfo {
+    pub(crate) fn info(self, panel: &nexus_nxml::Meta) -> ResourceInfo {
         let holds = match self {
             Self::State => "The state",
             Self::Computed => "The computed values",
@@ -103,11 +106,14 @@ async fn latest_commits(panel: &reactor::Panel, viewer: &Caller) -> Result<(u64,
 
 /// What a URI names.
 pub struct Address {
+    /// The panel's id.
     pub panel: String,
+    /// Which of its resources.
     pub resource: Resource,
 }
 
 impl Address {
+    /// Reads `nexus://ID/NAME`.
     pub fn parse(uri: &str) -> Result<Self, CallError> {
         let Some((panel, name)) = uri.strip_prefix("nexus://").and_then(|rest| rest.split_once('/')) else {
             return Err(CallError::NotFound(
@@ -119,90 +125,5 @@ impl Address {
             panel: panel.into(),
             resource: resource.ok_or_else(|| not_found("resource", name, Resource::ALL.map(Resource::name)))?,
         })
-    }
-}
-
-/// Tells when one resource may have changed.
-pub enum Updates {
-    /// A panel's.
-    Own(Box<PanelUpdates>),
-    /// Another server's.
-    Relayed(watch::Receiver<()>),
-}
-
-impl Updates {
-    /// Waits for the next update. Those that came meanwhile count as one.
-    pub async fn next(&mut self) {
-        match self {
-            Self::Own(updates) => updates.next().await,
-            Self::Relayed(updates) => {
-                if updates.changed().await.is_err() {
-                    std::future::pending().await
-                }
-            }
-        }
-    }
-}
-
-pub enum Watched {
-    Fixed(Resource),
-    /// The URI of a `<Resource>`.
-    Written(String),
-}
-
-/// It outlasts the panel's file being removed and put back.
-pub struct PanelUpdates {
-    host: Host,
-    id: String,
-    watched: Watched,
-    caller: Caller,
-    listing: watch::Receiver<()>,
-    followed: Option<(reactor::Panel, Changes)>,
-}
-
-impl PanelUpdates {
-    pub(crate) fn new(host: &Host, id: &str, watched: Watched, caller: &Caller) -> Self {
-        let mut updates = Self {
-            host: host.clone(),
-            id: id.into(),
-            watched,
-            caller: caller.clone(),
-            listing: host.0.listing.subscribe(),
-            followed: None,
-        };
-        updates.follow_current();
-        updates
-    }
-
-    /// Gives whether that is another panel than before.
-    fn follow_current(&mut self) -> bool {
-        let current =
-            self.host.panel(&self.id).map(|panel| crate::reactor(&panel.with_caller(self.caller.clone())).clone());
-        let is_other = current.as_ref() != self.followed.as_ref().map(|(panel, _)| panel);
-        if is_other {
-            self.followed = current.map(|panel| (panel.clone(), panel.changes()));
-        }
-        is_other
-    }
-
-    async fn next(&mut self) {
-        loop {
-            let change = async {
-                match &mut self.followed {
-                    Some((_, changes)) => changes.next().await,
-                    None => std::future::pending().await,
-                }
-            };
-            let is_updated = tokio::select! {
-                change = change => match &self.watched {
-                    Watched::Fixed(resource) => change.touches(resource.name()),
-                    Watched::Written(uri) => change.touches_own(uri),
-                },
-                _ = self.listing.changed() => self.follow_current(),
-            };
-            if is_updated {
-                return;
-            }
-        }
     }
 }

@@ -4,11 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use nexus_nxml::{Code, Diagnostic, Source, Span};
+use nexus_files::paths::{absolute, real_path};
+use nexus_nxml::{Code, Source, Span};
 use nexus_reactor::{Limits, Modules, Program};
 
-use crate::built::{self, Built};
-use crate::paths::{absolute, real_path};
+use crate::built_panel::{self, Built};
 use crate::{Findings, LoadError};
 
 const MAX_BYTECODE_BYTES: usize = 64 << 20;
@@ -50,7 +50,7 @@ fn check_with(
     limits: &Limits,
     modules: &Modules<'_>,
 ) -> (Option<Program>, Findings) {
-    let checked = match built::is_wasm(bytes).then(|| Built::open(bytes)) {
+    let checked = match built_panel::is_wasm(bytes).then(|| Built::open(bytes)) {
         None => Program::check(bytes, stem, strict, limits, modules),
         Some(Ok(built)) => Program::check(built.source, built.id, strict, limits, &|module| built.module(module)),
         Some(Err(reason)) => {
@@ -91,7 +91,7 @@ pub fn inaccessible(path: &Path, message: String) -> Findings {
 }
 
 fn about_file(path: &Path, code: Code, message: String, help: &str) -> Findings {
-    let diagnostic = Diagnostic::error(&Source::new(""), code, Span::default(), message, help);
+    let diagnostic = Source::new("").error(code, Span::default(), message, help);
     Findings { file: path.display().to_string(), text: String::new(), diagnostics: vec![diagnostic] }
 }
 
@@ -113,7 +113,7 @@ pub(crate) fn may_be_code(path: &Path) -> bool {
 pub fn is_built(path: &Path) -> bool {
     !has_extension(path, "nxml")
         && path.is_file()
-        && read_start(path, built::SIGNATURE_BYTES).is_ok_and(|start| built::has_signature(&start))
+        && read_start(path, built_panel::SIGNATURE_BYTES).is_ok_and(|start| built_panel::has_signature(&start))
 }
 
 fn is_hidden(path: &Path) -> bool {

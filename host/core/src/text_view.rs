@@ -7,7 +7,7 @@ use nexus_reactor::view::{Audience, Memo, Node, Viewpoint};
 use nexus_reactor::{self as reactor, CallError, Caller, Value, shorten};
 use serde_json::json;
 
-use crate::catalog::Naming;
+use crate::tool_names::Naming;
 
 /// With its escapes as JSON, it should still be within what `nexus_read` gives whole.
 const MAX_BYTES: usize = 24 << 10;

@@ -2,6 +2,9 @@
 
 use nexus_core::CallError;
 use nexus_core::config::ConfigError;
+use nexus_gateway::openapi::SpecError;
+use nexus_net::InvalidHost;
+use nexus_net::address::RefusedAddress;
 use nexus_reactor::StoreError;
 
 /// Why a step of the pipeline failed.
@@ -65,5 +68,26 @@ impl From<PipelineError> for CallError {
             PipelineError::Store(_) => Self::Store,
         };
         kind(error.to_string().into())
+    }
+}
+
+#[doc(hidden)]
+impl From<RefusedAddress> for PipelineError {
+    fn from(error: RefusedAddress) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
+
+#[doc(hidden)]
+impl From<InvalidHost> for PipelineError {
+    fn from(error: InvalidHost) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
+
+#[doc(hidden)]
+impl From<SpecError> for PipelineError {
+    fn from(error: SpecError) -> Self {
+        Self::Failed(error.to_string())
     }
 }

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::path::{Component, PathBuf};
 
 use nexus_core::config::{Config, ConfigError};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::approvals::RiskLevel;
-use crate::search::Source;
+use crate::source::Source;
 
+pub(crate) const RTFS: &str = "rtfs_layout_v1";
 pub(crate) const TABLE: &str = "server_discovery_pipeline";
 
 #[derive(Clone, Deserialize)]
@@ -119,7 +119,7 @@ impl Default for Introspection {
 
 impl Default for Staging {
     fn default() -> Self {
-        let (pending_subdir, layout) = ("capabilities/servers/pending".into(), crate::staging::RTFS.into());
+        let (pending_subdir, layout) = ("capabilities/servers/pending".into(), RTFS.into());
         Self { pending_subdir, server_id_strategy: IdStrategy::SanitizeFilename, layout }
     }
 }
@@ -189,7 +189,23 @@ impl Options {
         self.endpoint(Source::Npm)
     }
 
-    pub(crate) fn timeout(&self) -> std::time::Duration {
+    /// `timeout_ms`.
+    pub fn timeout(&self) -> std::time::Duration {
         std::time::Duration::from_millis(self.timeout_ms)
     }
+}
+
+/// How much harm something could do, in rising order. It is a hint for whoever decides, and no guarantee.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum RiskLevel {
+    /// Nothing in particular speaks against it.
+    Low,
+    /// Such as an API that can change data, or a host on the private network.
+    Medium,
+    /// Such as a command that runs outside the sandbox, or a secret that is handed over.
+    High,
+    /// Such as a secret sent without encryption, or a tool that tries to steer a model.
+    Critical,
 }

@@ -1,33 +1,101 @@
-//! The steps of the pipeline. An app can add its own, or replace ours by using their names.
+//! The stages that the config names, from ours and those that an app has added.
 
-use std::pin::Pin;
+use std::path::Path;
+use std::sync::Arc;
 
-use crate::approvals::{Approval, Verdict};
-use crate::{Introspection, PipelineError, Search, StagedFile, Target};
+use crate::PipelineError;
+use crate::context::{Context, Named};
+use crate::introspect::{self, Introspection, IntrospectionStage, Target};
+use crate::options::{Options, TABLE};
+use crate::search::{self, DiscoveryStage, Search};
+use crate::staging::{self, Staged, StagingStage};
 
-/// What a stage gives: `Box::pin(async move { ... })`.
-pub type Running<'a, T> = Pin<Box<dyn Future<Output = Result<T, PipelineError>> + Send + 'a>>;
-
-/// A step of a search, named in `query_pipeline_order`.
-pub trait DiscoveryStage: Send + Sync + 'static {
-    /// Adds, drops or reorders candidates. An error becomes a warning, and the search goes on.
-    fn run<'a>(&'a self, search: &'a mut Search) -> Running<'a, ()>;
+/// An app's own stages. One with the name of a built-in stage replaces it.
+#[derive(Default)]
+pub struct CustomStages {
+    /// For `query_pipeline_order`.
+    pub discovery: Named<dyn DiscoveryStage>,
+    /// For `introspection_order`.
+    pub introspection: Named<dyn IntrospectionStage>,
+    /// For `staging.layout`.
+    pub staging: Named<dyn StagingStage>,
 }
 
-/// A way to learn a target's tools, named in `introspection_order`.
-pub trait IntrospectionStage: Send + Sync + 'static {
-    /// Gives `None` for a kind of target that it does not handle. After that or an error, the next stage is tried.
-    fn run<'a>(&'a self, target: &'a Target) -> Running<'a, Option<Introspection>>;
+/// The config as it is now, and the stages that it names, in its order.
+pub struct Stages {
+    /// What they work with.
+    pub context: Arc<Context>,
+    discovery: Vec<(String, Arc<dyn DiscoveryStage>)>,
+    introspection: Vec<(String, Arc<dyn IntrospectionStage>)>,
+    staging: Arc<dyn StagingStage>,
 }
 
-/// A format for staged files, named in `staging.layout`.
-pub trait StagingStage: Send + Sync + 'static {
-    /// The files that describe a server. The pipeline writes them.
-    fn files(&self, server_id: &str, found: &Introspection) -> Result<Vec<StagedFile>, PipelineError>;
+impl Stages {
+    /// Reads a home's config. A stage that it names and that does not exist is an error.
+    pub fn configured(home: &Path, custom: &CustomStages) -> Result<Self, PipelineError> {
+        let context = Arc::new(Context::read(home)?);
+        let Options { query_pipeline_order, introspection_order, staging, .. } = &context.options;
+        let layout = std::slice::from_ref(&staging.layout);
+        Ok(Self {
+            discovery: choose(
+                &context,
+                "query_pipeline_order",
+                query_pipeline_order,
+                search::stages(&context),
+                &custom.discovery,
+            )?,
+            introspection: choose(
+                &context,
+                "introspection_order",
+                introspection_order,
+                introspect::stages(&context),
+                &custom.introspection,
+            )?,
+            staging: choose(&context, "staging.layout", layout, staging::stages(), &custom.staging)?.remove(0).1,
+            context,
+        })
+    }
+
+    /// The same for a step that `enabled = false` turns off.
+    pub fn enabled(home: &Path, custom: &CustomStages) -> Result<Self, PipelineError> {
+        let stages = Self::configured(home, custom)?;
+        if !stages.context.options.enabled {
+            let reason = format!("discovery is turned off; set enabled = true under [{TABLE}]");
+            return Err(stages.context.config.error(reason).into());
+        }
+        Ok(stages)
+    }
+
+    /// Goes from some words to candidates.
+    pub async fn search(&self, search: Search) -> Result<Search, PipelineError> {
+        search::run(&self.context, &self.discovery, search).await
+    }
+
+    /// Learns a target's tools. That may run or contact it.
+    pub async fn introspect(&self, target: &Target) -> Result<Introspection, PipelineError> {
+        introspect::run(&self.context, &self.introspection, target).await
+    }
+
+    /// Writes down what was found.
+    pub fn stage(&self, server_id: &str, found: &Introspection) -> Result<Staged, PipelineError> {
+        staging::write(&self.context, &*self.staging, server_id, found)
+    }
 }
 
-/// Hears of each request once it is queued, for an app that has an approval system of its own.
-pub trait ApprovalStage: Send + Sync + 'static {
-    /// Gives `None` to leave the request pending.
-    fn review<'a>(&'a self, request: &'a Approval) -> Running<'a, Option<Verdict>>;
+fn choose<S: ?Sized>(
+    context: &Context,
+    key: &str,
+    names: &[String],
+    mut known: Named<S>,
+    custom: &Named<S>,
+) -> Result<Vec<(String, Arc<S>)>, PipelineError> {
+    known.extend(custom.clone());
+    let unknown = |name: &str| {
+        let error = nexus_reactor::not_found("stage", name, known.keys().map(String::as_str));
+        context.config.error(format!("{key} under [{TABLE}]: {error}")).into()
+    };
+    names
+        .iter()
+        .map(|name| known.get(name).map(|stage| (name.clone(), stage.clone())).ok_or_else(|| unknown(name)))
+        .collect()
 }

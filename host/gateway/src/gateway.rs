@@ -6,14 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use nexus_core::relay::{Offer, Refusal, Relay, Request};
+use nexus_core::upstream::{Offer, Refusal, Relay, Request};
 use parking_lot::RwLock;
 use serde_json::{Map, Value as Json};
 use tokio::sync::watch;
 use tokio_util::task::TaskTracker;
 
 use crate::connection::Surroundings;
-use crate::ring::Ring;
+use crate::loop_detection::Ring;
 use crate::server::Server;
 use crate::{Report, Settings};
 
@@ -92,7 +92,7 @@ impl Gateway {
 
     /// Forgets what a server that has been removed offered.
     pub fn forget(&self, name: &str) {
-        drop(std::fs::remove_file(crate::offer::cache_path(&self.around.home, name)));
+        drop(std::fs::remove_file(crate::listing::cache_path(&self.around.home, name)));
     }
 
     /// Stops all servers, and gives them a moment to end by themselves.

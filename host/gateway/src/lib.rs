@@ -1,25 +1,25 @@
 //! Other MCP servers behind a host's endpoint.
 //!
 //! The [`Gateway`] keeps one `server` for each enabled entry of the config. A server is started when it is first
-//! needed, and speaks through one `connection`. What it offers is repaired and named (`offer`), and kept on disk.
+//! needed, and speaks through one `connection`: stdio, HTTP, or a web API by its `openapi` spec. What it offers is repaired and named (`listing`), and kept on disk.
 //!
 //! The client is our own, because a relay needs what rmcp's does not give: messages as they were sent, a list that
 //! outlives one bad entry, the older SSE transport, and the certainty that no call is ever sent twice.
 
+mod approval;
+pub mod config_edit;
 mod connection;
-pub mod edit;
 mod gateway;
-pub mod kits;
+mod listing;
+mod loop_detection;
 pub mod mask;
 pub mod npm;
-mod offer;
-mod ring;
+pub mod openapi;
 mod server;
 mod settings;
-mod vetting;
 
+pub use approval::{Adapter, Vetting, pin};
 pub use gateway::Gateway;
-pub use offer::MAX_TOOL_DEPTH;
+pub use listing::MAX_TOOL_DEPTH;
 pub use server::{Health, Report};
 pub use settings::{Servers, Settings, Transport};
-pub use vetting::{Adapter, Vetting, pin};

@@ -133,7 +133,7 @@ impl Settings {
             _ if self.command.iter().chain(&self.cwd).any(|path| path.contains(char::is_control)) => {
                 "`command` or `cwd` holds a tab or a line break; put a path with backslashes in single quotes".into()
             }
-            _ if self.args.iter().chain(self.env.values()).any(|text| nexus_core::slips::is_mangled_path(text)) => {
+            _ if self.args.iter().chain(self.env.values()).any(|text| nexus_files::typos::is_mangled_path(text)) => {
                 "a path in `args` or `env` holds a tab or a line break; double its backslashes, or in TOML use single quotes".into()
             }
             (Some(_), _) if has_web_keys => {
@@ -200,8 +200,8 @@ impl Settings {
             .chain(self.urls())
             .chain(self.headers.values());
         let name =
-            |piece| if let nexus_core::secrets::Piece::Variable { name, .. } = piece { Some(name) } else { None };
-        texts.flat_map(|text| nexus_core::secrets::pieces(text)).filter_map(name).collect()
+            |piece| if let nexus_net::variables::Piece::Variable { name, .. } = piece { Some(name) } else { None };
+        texts.flat_map(|text| nexus_net::variables::pieces(text)).filter_map(name).collect()
     }
 
     /// Only the settings whose change calls for a new connection.

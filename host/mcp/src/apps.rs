@@ -1,6 +1,6 @@
 //! What MCP Apps add to the lists of tools and resources.
 
-use nexus_core::catalog::Catalog;
+use nexus_catalog::Catalog;
 use nexus_web::Apps;
 use rmcp::model::{JsonObject, MetaObject, Resource, ResourceContents, Tool, ToolAnnotations};
 use serde_json::{Value as Json, json};

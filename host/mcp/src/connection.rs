@@ -1,11 +1,9 @@
 //! The MCP methods, for one stdio connection, one legacy session, or one modern HTTP request.
 #![expect(deprecated, reason = "logging is deprecated in the modern era, and clients of both still ask for it")]
 
-use std::future::poll_fn;
-use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 
-use nexus_core::catalog::Catalog;
+use nexus_catalog::Catalog;
 use parking_lot::Mutex;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, SubscriptionContext};
@@ -13,12 +11,14 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value as Json, json};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use crate::Endpoint;
 use crate::apps::shows_apps;
-use crate::dialogue::{Continuation, Step, Wanted};
-use crate::request::{Context, name_server, server};
+use crate::dialogue::{Continuation, Exchange, LegacyPeer, Wanted};
+use crate::notices::Notices;
+use crate::request::{Context, is_modern, name_server, server};
+use crate::results::{self, Step};
 use crate::stdio::Arrival;
 use crate::subscriptions::{self, Subscriptions};
-use crate::{Endpoint, results};
 
 /// Far fewer than stdio takes on before it stops reading, since the answers come by the same way.
 const MAX_ASKING: usize = 1000;
@@ -28,8 +28,7 @@ type Page = Option<PaginatedRequestParams>;
 pub struct Connection {
     pub(crate) endpoint: Arc<Endpoint>,
     pub(crate) session: Arc<Mutex<Session>>,
-    /// The requests that wait for a legacy client's answers.
-    pub(crate) asking: Semaphore,
+    open_questions: Arc<Semaphore>,
     subscriptions: Subscriptions,
     seat: OnceLock<OwnedSemaphorePermit>,
 }
@@ -37,9 +36,14 @@ pub struct Connection {
 /// What a legacy client says once, and a modern one with each request.
 #[derive(Default)]
 pub struct Session {
-    /// Its name and its capabilities.
-    pub client: Option<(String, Json)>,
+    pub client: Option<LegacyClient>,
     pub log_level: Option<LoggingLevel>,
+}
+
+pub struct LegacyClient {
+    pub name: String,
+    pub capabilities: Json,
+    pub peer: LegacyPeer,
 }
 
 impl Connection {
@@ -47,7 +51,7 @@ impl Connection {
         Self {
             endpoint,
             session: Arc::default(),
-            asking: Semaphore::new(MAX_ASKING),
+            open_questions: Semaphore::new(MAX_ASKING).into(),
             subscriptions: Subscriptions::default(),
             seat: OnceLock::new(),
         }
@@ -55,6 +59,25 @@ impl Connection {
 
     pub(crate) fn catalog(&self, context: &Context) -> Catalog {
         self.endpoint.catalog_for(&context.extensions)
+    }
+
+    fn legacy_peer(&self, context: &Context) -> LegacyPeer {
+        LegacyPeer { peer: context.peer.clone(), open_questions: self.open_questions.clone() }
+    }
+
+    async fn converse(&self, context: &Context, wanted: Wanted<'_>, given: Continuation) -> Result<Step, ErrorData> {
+        let (endpoint, catalog) = (&*self.endpoint, &self.catalog(context));
+        let mut client = endpoint.client_of(context, catalog);
+        let level = if is_modern(context) { context.meta.log_level() } else { self.session.lock().log_level };
+        let notices = Notices::for_client(&mut client, context.meta.get_progress_token(), level);
+        let legacy = (!is_modern(context)).then(|| self.legacy_peer(context));
+        let arrival = context.extensions.get::<Arc<Arrival>>().map(|arrival| &**arrival);
+        let read_turn = arrival.filter(|_| matches!(wanted, Wanted::Read(_)));
+        let exchange = Exchange { endpoint, catalog, wanted, client, notices, legacy, read_turn };
+        // Inside those of rmcp, this future would nest too deeply for the compiler.
+        let step = Box::pin(exchange.run(given, |notice| context.peer.send_notification(notice)));
+        let cancelled = || Err(ErrorData::internal_error("the request was cancelled", None));
+        context.ct.run_until_cancelled(step).await.unwrap_or_else(cancelled)
     }
 }
 
@@ -89,7 +112,11 @@ impl ServerHandler for Connection {
             ErrorData::internal_error("there are too many sessions; end one, or try again later", None)
         })?));
         context.peer.set_peer_info(request.clone());
-        self.session.lock().client = Some((request.client_info.name.clone(), json!(request.capabilities)));
+        self.session.lock().client = Some(LegacyClient {
+            name: request.client_info.name.clone(),
+            capabilities: json!(request.capabilities),
+            peer: self.legacy_peer(&context),
+        });
         Ok(self.negotiate_initialize(&request)?.with_instructions(self.catalog(&context).instructions()))
     }
 
@@ -108,25 +135,11 @@ impl ServerHandler for Connection {
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
         let (name, arguments) = (request.name, request.arguments.map_or(Json::Null, Json::Object));
-        let mut arrival = context.extensions.get::<Arc<Arrival>>();
-        if let Some(arrival) = arrival {
-            arrival.turn().await;
-        }
-        let given = Continuation { answers: request.input_responses, carrier: request.request_state };
-        let mut call =
-            pin!(self.converse(&context, Wanted::Call(&name, &arguments), given, context.extensions.get().cloned()));
-        // A call takes its place in its panel's line when it is first polled. Then the next one may.
-        let call = poll_fn(|task| {
-            let progress = call.as_mut().poll(task);
-            arrival.take().into_iter().for_each(|arrival| arrival.pass());
-            progress
-        });
-        Ok(match call.await? {
+        let given = Continuation { answers: request.input_responses, request_state: request.request_state };
+        Ok(match self.converse(&context, Wanted::Call(&name, &arguments), given).await? {
             Step::Ask(questions) => CallToolResponse::InputRequired(questions),
             Step::Done(answer) => {
-                let mut result = results::of_call(answer.map_err(|refusal| results::error(refusal, None))?);
-                name_server(&mut result.meta, &context);
-                result.into()
+                results::of_call(answer.map_err(|refusal| results::error(refusal, None))?, is_modern(&context)).into()
             }
         })
     }
@@ -165,8 +178,7 @@ impl ServerHandler for Connection {
                 .converse(
                     &context,
                     Wanted::Read(uri),
-                    Continuation { answers: request.input_responses, carrier: request.request_state },
-                    None,
+                    Continuation { answers: request.input_responses, request_state: request.request_state },
                 )
                 .await?
             {
@@ -192,8 +204,8 @@ impl ServerHandler for Connection {
         context: Context,
     ) -> Result<GetPromptResponse, ErrorData> {
         let (name, arguments) = (request.name, json!(request.arguments));
-        let given = Continuation { answers: request.input_responses, carrier: request.request_state };
-        let prompt = match self.converse(&context, Wanted::Prompt(&name, &arguments), given, None).await? {
+        let given = Continuation { answers: request.input_responses, request_state: request.request_state };
+        let prompt = match self.converse(&context, Wanted::Prompt(&name, &arguments), given).await? {
             Step::Ask(questions) => return Ok(GetPromptResponse::InputRequired(questions)),
             Step::Done(prompt) => prompt.and_then(|prompt| Ok(results::typed(prompt.json)?)),
         };

@@ -1,32 +1,36 @@
 //! The requests that may ask the client something, in both eras.
 //!
-//! The catalog knows only rounds. A modern client gets each as a result and repeats its request, with a carrier that is
+//! The catalog knows only rounds. A modern client gets each as a result and repeats its request, with a state that is
 //! sealed to it. A legacy client is asked while its request stays open.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{OptionFuture, try_join_all};
+use nexus_catalog::{Answer, Catalog, Client};
 use nexus_core::CallError;
-use nexus_core::catalog::{Answer, Catalog, Client};
-use nexus_core::records::Record;
-use nexus_core::relay::{Refusal, Round};
-use nexus_reactor::{QUESTION_KINDS, StoreError};
-use rmcp::ErrorData;
-use rmcp::model::{CustomRequest, InputRequiredResult, InputResponses, RequestStateCodec, SealOptions, ServerRequest};
+use nexus_core::mcp::QUESTION_KINDS;
+use nexus_core::upstream::{Refusal, Round};
+use nexus_reactor::StoreError;
+use nexus_store::Record;
+use rmcp::model::{
+    CustomRequest, InputRequiredResult, InputResponses, RequestStateCodec, SealOptions, ServerNotification,
+    ServerRequest,
+};
+use rmcp::{ErrorData, Peer, RoleServer};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
+use tokio::sync::Semaphore;
 
+use crate::Endpoint;
 use crate::apps::POLL_TOOL;
-use crate::connection::Connection;
 use crate::notices::Notices;
-use crate::request::{Context, is_modern};
+use crate::results::{self, Step};
 use crate::stdio::Arrival;
-use crate::{Endpoint, results};
 
 /// A question that changes each time it is asked would otherwise go on for ever.
 const MAX_ROUNDS: usize = 40;
-const PATIENCE: Duration = Duration::from_secs(3600);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(3600);
 
 #[derive(Serialize)]
 pub enum Wanted<'a> {
@@ -35,18 +39,13 @@ pub enum Wanted<'a> {
     Read(&'a str),
 }
 
-pub enum Step {
-    Done(Result<Answer, Refusal>),
-    Ask(InputRequiredResult),
-}
-
 /// What a repeated request brings.
 pub struct Continuation {
     pub answers: Option<InputResponses>,
-    pub carrier: Option<String>,
+    pub request_state: Option<String>,
 }
 
-/// The key that seals carriers. Every process that shares the store has the same.
+/// The key that seals request states. Every process that shares the store has the same.
 #[derive(Serialize, Deserialize)]
 struct Seal(String);
 
@@ -80,7 +79,7 @@ impl Wanted<'_> {
 
 impl Endpoint {
     async fn codec(&self) -> Result<RequestStateCodec, ErrorData> {
-        let records = nexus_core::records(&self.host);
+        let records = self.host.records();
         let key = async {
             loop {
                 let mut transaction = records.begin().await?;
@@ -89,7 +88,7 @@ impl Endpoint {
                 }
                 transaction.put(
                     "",
-                    &Seal(nexus_core::secrets::random_token().map_err(|error| StoreError::Failed(error.to_string()))?),
+                    &Seal(nexus_net::secrets::random_token().map_err(|error| StoreError::Failed(error.to_string()))?),
                 )?;
                 transaction.commit().await?;
             }
@@ -99,87 +98,110 @@ impl Endpoint {
     }
 }
 
-impl Connection {
-    /// `begun` is the first round, if the request has run once already.
-    pub(crate) async fn converse(
-        &self,
-        context: &Context,
-        wanted: Wanted<'_>,
+/// One request, through all its rounds. Dropping its future rolls a call back.
+pub struct Exchange<'a> {
+    pub endpoint: &'a Endpoint,
+    pub catalog: &'a Catalog,
+    pub wanted: Wanted<'a>,
+    pub client: Client,
+    pub notices: Notices,
+    /// `None` for a modern client.
+    pub legacy: Option<LegacyPeer>,
+    /// On stdio, a read waits for room for its answer.
+    pub read_turn: Option<&'a Arrival>,
+}
+
+/// The way to ask a legacy client.
+#[derive(Clone)]
+pub struct LegacyPeer {
+    pub peer: Peer<RoleServer>,
+    /// Bounds the requests that wait for its answers.
+    pub open_questions: Arc<Semaphore>,
+}
+
+impl Exchange<'_> {
+    /// `notify` sends a notification to the client.
+    pub async fn run<Sent: Future>(
+        mut self,
         given: Continuation,
-        mut begun: Option<Round>,
+        notify: impl Fn(ServerNotification) -> Sent,
     ) -> Result<Step, ErrorData> {
-        let (endpoint, catalog) = (&*self.endpoint, self.catalog(context));
-        let (mut client, mut rounds, mut memo) = (endpoint.client_of(context, &catalog), 0, None);
-        let level = if is_modern(context) { context.meta.log_level() } else { self.session.lock().log_level };
-        let mut notices = Notices::for_client(&mut client, context.meta.get_progress_token(), level);
-        if let Some(carrier) = given.carrier {
-            let opened = endpoint.codec().await?.open_json_with(&carrier, wanted.sealed_to(&client).as_bytes());
-            (rounds, memo) = opened.map_err(|_| {
-                ErrorData::invalid_params(
-                    "requestState was changed, has expired, or is of another request; start again without it",
-                    None,
-                )
-            })?;
+        let mut rounds = 0;
+        if let Some(sealed) = given.request_state {
+            rounds = Box::pin(self.resume(&sealed)).await?;
         }
-        client.answers = given.answers.into_iter().flatten().collect();
+        self.client.answers = given.answers.into_iter().flatten().collect();
         loop {
-            client.dialogue.iter_mut().for_each(|dialogue| dialogue.memo = memo.take());
-            let round = match begun.take() {
-                Some(round) => round,
-                None => {
-                    let work = std::pin::pin!(async {
-                        let arrival =
-                            context.extensions.get::<Arc<Arrival>>().filter(|_| matches!(wanted, Wanted::Read(_)));
-                        let _turn = OptionFuture::from(arrival.map(|arrival| arrival.turn_to_read())).await;
-                        wanted.get(endpoint, &catalog, &client).await
-                    });
-                    let work = notices.during(|notice| context.peer.send_notification(notice), work);
-                    // Dropping the work rolls a call back.
-                    match context.ct.run_until_cancelled(work).await {
-                        Some(Err(Refusal::Questions(round))) => *round,
-                        Some(done) => return Ok(Step::Done(done)),
-                        None => return Err(ErrorData::internal_error("the request was cancelled", None)),
-                    }
-                }
+            let done = {
+                let Self { endpoint, catalog, wanted, client, notices, read_turn, .. } = &mut self;
+                let work = std::pin::pin!(async {
+                    let _turn = OptionFuture::from(read_turn.map(Arrival::turn_to_read)).await;
+                    wanted.get(endpoint, catalog, client).await
+                });
+                notices.during(&notify, work).await
             };
+            let Err(Refusal::Questions(round)) = done else { return Ok(Step::Done(done)) };
             rounds += 1;
-            let missing = missing_capabilities(&round, &client);
-            if rounds > MAX_ROUNDS {
-                return Ok(wanted.failed(format!("there were {MAX_ROUNDS} rounds of questions; a question must be the same each time that the handler runs, and its answer must fit")));
-            } else if is_modern(context) && !missing.is_empty() {
-                return Err(ErrorData::missing_required_client_capability(
-                    results::typed(missing.into()).unwrap_or_default(),
-                ));
-            } else if let Some(capability) = missing.keys().next() {
-                return Ok(wanted.failed(format!(
-                    "it has a question, and this client has not declared `{capability}`; use a client that has"
-                )));
-            } else if is_modern(context) {
-                let subject = wanted.sealed_to(&client);
-                let sealed = endpoint.codec().await?.seal_json_with(
-                    &(rounds, round.memo),
-                    &SealOptions::new().associated_data(subject.as_bytes()).ttl(PATIENCE),
-                );
-                let requests = Some(round.requests)
-                    .filter(|requests| !requests.is_empty())
-                    .map(|requests| results::typed(requests.into()))
-                    .transpose();
-                return Ok(Step::Ask(InputRequiredResult::new(
-                    requests.map_err(|error| results::error(error, None))?,
-                    sealed.ok(),
-                )));
-            }
-            let Ok(_asking) = self.asking.try_acquire() else {
-                return Ok(
-                    wanted.failed("it has a question, and too many are open; answer or cancel those first".into())
-                );
-            };
-            let asked = endpoint.closing.run_until_cancelled(ask(context, round.requests)).await;
-            match asked.unwrap_or_else(|| Err("the connection is closing".into())) {
-                Ok(answers) => (client.answers, memo) = (answers, Some(round.memo)),
-                Err(reason) => return Ok(wanted.failed(format!("its question got no answer: {reason}"))),
+            // Few calls have questions, so the others are spared the size of this future.
+            if let Some(step) = Box::pin(self.put_questions(*round, rounds)).await? {
+                return Ok(step);
             }
         }
+    }
+
+    fn remember(&mut self, memo: Json) {
+        if let Some(dialogue) = &mut self.client.dialogue {
+            dialogue.memo = Some(memo);
+        }
+    }
+
+    /// Gives the number of rounds so far.
+    async fn resume(&mut self, sealed: &str) -> Result<usize, ErrorData> {
+        const REFUSAL: &str = "requestState was changed, has expired, or is of another request; start again without it";
+        let subject = self.wanted.sealed_to(&self.client);
+        let opened = self.endpoint.codec().await?.open_json_with(sealed, subject.as_bytes());
+        let (rounds, memo) = opened.map_err(|_| ErrorData::invalid_params(REFUSAL, None))?;
+        self.remember(memo);
+        Ok(rounds)
+    }
+
+    /// Gives `None` once a legacy client has answered, and the request is to be run again.
+    async fn put_questions(&mut self, round: Round, rounds: usize) -> Result<Option<Step>, ErrorData> {
+        let missing = missing_capabilities(&round, &self.client);
+        let reason = match (self.legacy.clone(), missing.keys().next()) {
+            _ if rounds > MAX_ROUNDS => format!(
+                "there were {MAX_ROUNDS} rounds of questions; a question must be the same each time that the handler runs, and its answer must fit"
+            ),
+            (None, None) => return Ok(Some(Step::Ask(self.input_required(round, rounds).await?))),
+            (None, Some(_)) => {
+                let required = results::typed(missing.into()).unwrap_or_default();
+                return Err(ErrorData::missing_required_client_capability(required));
+            }
+            (Some(_), Some(capability)) => {
+                format!("it has a question, and this client has not declared `{capability}`; use a client that has")
+            }
+            (Some(legacy), None) => {
+                let asked = self.endpoint.closing.run_until_cancelled(legacy.ask(round.requests)).await;
+                match asked.unwrap_or(Err(AskError::Closing)) {
+                    Ok(answers) => {
+                        self.client.answers = answers;
+                        self.remember(round.memo);
+                        return Ok(None);
+                    }
+                    Err(error) => error.to_string(),
+                }
+            }
+        };
+        Ok(Some(self.wanted.failed(reason)))
+    }
+
+    async fn input_required(&self, round: Round, rounds: usize) -> Result<InputRequiredResult, ErrorData> {
+        let subject = self.wanted.sealed_to(&self.client);
+        let options = SealOptions::new().associated_data(subject.as_bytes()).ttl(ANSWER_TIMEOUT);
+        let sealed = self.endpoint.codec().await?.seal_json_with(&(rounds, round.memo), &options);
+        let requests = Some(round.requests).filter(|requests| !requests.is_empty());
+        let requests = requests.map(|requests| results::typed(requests.into())).transpose();
+        Ok(InputRequiredResult::new(requests.map_err(|error| results::error(error, None))?, sealed.ok()))
     }
 }
 
@@ -191,25 +213,30 @@ fn missing_capabilities(round: &Round, client: &Client) -> Map<String, Json> {
     asked.map(|(.., capability)| (capability.to_string(), json!({}))).collect()
 }
 
-/// Asks a legacy client.
-async fn ask(context: &Context, requests: Map<String, Json>) -> Result<Map<String, Json>, String> {
-    let questions = requests.into_iter().map(|(key, mut request)| async move {
-        let method = QUESTION_KINDS
-            .iter()
-            .map(|(_, method, _)| *method)
-            .find(|method| request["method"] == *method)
-            .ok_or("it is of an unknown kind")?;
-        let request = ServerRequest::CustomRequest(CustomRequest::new(
-            method,
-            Some(request["params"].take()).filter(Json::is_object),
-        ));
-        context
-            .peer
-            .send_request(request)
-            .await
-            .map(|answer| (key, json!(answer)))
-            .map_err(|error| nexus_reactor::shorten(&error.to_string(), 500))
-    });
-    let answered = context.ct.run_until_cancelled(tokio::time::timeout(PATIENCE, try_join_all(questions))).await;
-    Ok(answered.and_then(Result::ok).ok_or("the client was silent, or cancelled")??.into_iter().collect())
+#[derive(Debug, thiserror::Error)]
+enum AskError {
+    #[error("it has a question, and too many are open; answer or cancel those first")]
+    TooMany,
+    #[error("its question got no answer: it is of an unknown kind")]
+    UnknownKind,
+    #[error("its question got no answer: the client was silent")]
+    Silence,
+    #[error("its question got no answer: the connection is closing")]
+    Closing,
+    #[error("its question got no answer: {}", nexus_reactor::shorten(&.0.to_string(), 500))]
+    Failed(#[from] rmcp::ServiceError),
+}
+
+impl LegacyPeer {
+    async fn ask(&self, requests: Map<String, Json>) -> Result<Map<String, Json>, AskError> {
+        let _open = self.open_questions.try_acquire().map_err(|_| AskError::TooMany)?;
+        let questions = requests.into_iter().map(|(key, mut request)| async move {
+            let mut methods = QUESTION_KINDS.iter().map(|(_, method, _)| *method);
+            let method = methods.find(|method| request["method"] == *method).ok_or(AskError::UnknownKind)?;
+            let request = CustomRequest::new(method, Some(request["params"].take()).filter(Json::is_object));
+            Ok::<_, AskError>((key, json!(self.peer.send_request(ServerRequest::CustomRequest(request)).await?)))
+        });
+        let answered = tokio::time::timeout(ANSWER_TIMEOUT, try_join_all(questions)).await;
+        Ok(answered.map_err(|_| AskError::Silence)??.into_iter().collect())
+    }
 }

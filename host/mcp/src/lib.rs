@@ -14,7 +14,8 @@ mod subscriptions;
 use std::sync::Arc;
 
 use axum::http::request::Parts;
-use nexus_core::catalog::{Catalog, Naming};
+use nexus_catalog::Catalog;
+use nexus_core::tool_names::Naming;
 use nexus_core::{Caller, Host};
 use nexus_web::Apps;
 use tokio::sync::Semaphore;
@@ -67,6 +68,21 @@ impl Endpoint {
         Self { identify: Arc::new(move |request| identify(request?).map(Caller::authenticated)), ..self }
     }
 
+    /// Gives every caller one name, which proves nothing.
+    pub fn fixed_caller(self, caller: Option<Caller>) -> Self {
+        Self { identify: Arc::new(move |_| caller.clone()), ..self }
+    }
+
+    /// Offers this catalog of its host.
+    pub fn catalog(self, catalog: Catalog) -> Self {
+        Self { catalog, ..self }
+    }
+
+    /// Ends once the endpoint is closed.
+    pub fn closed(&self) -> impl Future<Output = ()> + Send + 'static + use<> {
+        self.closing.clone().cancelled_owned()
+    }
+
     /// Also accepts requests for this host name, and from pages that it serves. By default only loopback names are
     /// accepted, which keeps other sites' pages from reaching a server on the user's machine.
     pub fn allow_host(mut self, name: impl Into<String>) -> Self {
@@ -79,19 +95,4 @@ impl Endpoint {
     pub fn close(&self) {
         self.closing.cancel();
     }
-}
-
-/// Gives every caller of the endpoint one name.
-pub fn with_fixed_caller(endpoint: Endpoint, caller: Caller) -> Endpoint {
-    Endpoint { identify: Arc::new(move |_| Some(caller.clone())), ..endpoint }
-}
-
-/// Makes the endpoint offer this catalog of its host.
-pub fn with_catalog(endpoint: Endpoint, catalog: Catalog) -> Endpoint {
-    Endpoint { catalog, ..endpoint }
-}
-
-/// Ends once the endpoint is closed.
-pub fn closed(endpoint: &Endpoint) -> impl Future<Output = ()> + Send + 'static + use<> {
-    endpoint.closing.clone().cancelled_owned()
 }

@@ -3,8 +3,8 @@
 
 use std::pin::Pin;
 
-use nexus_core::catalog::Client;
-use nexus_core::relay::Notice;
+use nexus_catalog::Client;
+use nexus_core::upstream::Notice;
 use rmcp::model::{LoggingLevel, LoggingMessageNotificationParam, Notification, ProgressToken, ServerNotification};
 use serde_json::json;
 use tokio::sync::mpsc;

@@ -1,10 +1,12 @@
 //! Who made a request, and what they may use.
 
+use std::sync::LazyLock;
+
 use axum::http::request::Parts;
+use nexus_catalog::{Catalog, Client, Permit};
 use nexus_core::Caller;
-use nexus_core::catalog::{Catalog, Client, Permit};
-use nexus_core::relay::Dialogue;
-use nexus_reactor::QUESTION_KINDS;
+use nexus_core::mcp::QUESTION_KINDS;
+use nexus_core::upstream::Dialogue;
 use rmcp::RoleServer;
 use rmcp::model::{Extensions, Implementation, MetaObject, ProtocolVersion};
 use rmcp::service::RequestContext;
@@ -16,7 +18,7 @@ use crate::http::Only;
 
 pub type Context = RequestContext<RoleServer>;
 
-pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 
 pub fn server() -> Implementation {
     Implementation::new("nexus", env!("CARGO_PKG_VERSION"))
@@ -90,7 +92,8 @@ pub fn name_server(meta: &mut Option<MetaObject>, context: &Context) {
 
 pub fn name_server_if(is_modern: bool, meta: &mut Option<MetaObject>) {
     if is_modern {
-        meta.get_or_insert_default().0.insert(SERVER_INFO.into(), json!(server()));
+        static SERVER: LazyLock<Json> = LazyLock::new(|| json!(server()));
+        meta.get_or_insert_default().0.insert(SERVER_INFO.into(), SERVER.clone());
     } else {
         meta.iter_mut().for_each(|meta| drop::<Option<Json>>(meta.0.shift_remove(SERVER_INFO)));
         meta.take_if(|meta| meta.0.is_empty());

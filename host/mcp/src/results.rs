@@ -1,12 +1,20 @@
 //! The catalog's plain JSON as rmcp's types.
 
+use nexus_catalog::Answer;
 use nexus_core::CallError;
-use nexus_core::catalog::Answer;
-use nexus_core::relay::Refusal;
+use nexus_core::upstream::Refusal;
 use rmcp::ErrorData;
-use rmcp::model::CallToolResult;
+use rmcp::model::{CallToolResult, InputRequiredResult, RequestId, ServerJsonRpcMessage, ServerResult};
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
+
+use crate::request::name_server_if;
+
+/// What comes of a request: its answer, or questions for a modern client.
+pub enum Step {
+    Done(Result<Answer, Refusal>),
+    Ask(InputRequiredResult),
+}
 
 /// An entry that is not valid would cost a client the whole list, so it is left out.
 pub fn list<T: DeserializeOwned>(entries: Vec<Json>) -> Vec<T> {
@@ -21,14 +29,33 @@ pub fn typed<T: DeserializeOwned>(result: Json) -> Result<T, CallError> {
         .map_err(|error| CallError::Upstream(format!("the server's result is not valid MCP: {error}").into()))
 }
 
-pub fn of_call(answer: Answer) -> CallToolResult {
-    match answer {
+pub fn of_call(answer: Answer, is_modern: bool) -> CallToolResult {
+    let mut result = match answer {
         Answer { is_relayed, ref json, .. } if is_relayed || json.get("content").is_some() => {
             typed(answer.into_result()).unwrap_or_else(|error| CallToolResult::structured_error(json!(error)))
         }
         Answer { success: true, json, .. } => CallToolResult::structured(json),
         Answer { json, .. } => CallToolResult::structured_error(json),
+    };
+    name_server_if(is_modern, &mut result.meta);
+    result
+}
+
+/// The response to a call that rmcp does not handle, in the form that it would give to that era.
+pub fn response(id: RequestId, step: Result<Step, ErrorData>, is_modern: bool) -> ServerJsonRpcMessage {
+    let mut result = match step {
+        Ok(Step::Done(Ok(answer))) => ServerResult::CallToolResult(of_call(answer, is_modern)),
+        Ok(Step::Ask(questions)) => ServerResult::InputRequiredResult(questions),
+        Ok(Step::Done(Err(refusal))) => return ServerJsonRpcMessage::error(error(refusal, None), Some(id)),
+        Err(error) => return ServerJsonRpcMessage::error(error, Some(id)),
+    };
+    if is_modern {
+        result.fill_missing_result_type();
+    } else {
+        result.strip_result_type_for_legacy_peer();
+        result.strip_non_object_output_for_legacy_peer();
     }
+    ServerJsonRpcMessage::response(result, id)
 }
 
 /// For a request about a tool or a prompt, or about the resource at `uri`.

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::OnceLock;
 
 use futures_util::future::join_all;
+use nexus_catalog::Catalog;
 use nexus_core::Caller;
-use nexus_core::catalog::Catalog;
 use parking_lot::Mutex;
 use rmcp::model::ResourceUpdatedNotificationParam;
 use rmcp::service::SubscriptionContext;

@@ -27,71 +27,23 @@
 //! | `discovery` | `discovery::Pipeline`: search, introspection and approval, with stages of your own |
 //! | `web` | `web::Pages`: the panels' live pages, to mount in an axum router |
 //!
-//! What these pages show keeps working in later releases. Items hidden from them, and the `nexus-*` crates behind this
-//! one, are not for apps and may change.
+//! What these pages show keeps working in later releases. The `nexus-*` crates behind this one are not for apps, and may change.
 
-pub use nexus_core::{
-    BuildError, CallError, CallOptions, Caller, Change, Changes, Code, Diagnostic, Event, Extension, ExtensionContext,
-    ExtensionError, Failure, Findings, Host, HostBuilder, Limits, LoadError, Location, LogLine, Outcome, Panel,
-    Position, Question, ResourceInfo, Severity, ToolInfo, ViewCommand,
-};
-
-/// The host's panels as an MCP server, inside your own axum app.
-///
-/// ```
-/// use nexus::{Caller, Host, mcp::Endpoint};
-///
-/// #[derive(Clone)]
-/// struct SignedIn(String); // put there by your authentication layer
-///
-/// let endpoint = Endpoint::new(&Host::new())
-///     .allow_host("tools.example.com")
-///     .caller(|request| Some(Caller::new(&request.extensions.get::<SignedIn>()?.0)));
-/// let app: axum::Router = axum::Router::new().merge(endpoint.router());
-/// ```
-#[cfg(feature = "mcp")]
-pub mod mcp {
-    pub use nexus_mcp::Endpoint;
-}
-
-/// The live pages of the host's panels, inside your own axum app.
-///
-/// ```
-/// let pages = nexus::web::Pages::new(&nexus::Host::new()).allow_host("tools.example.com");
-/// let app: axum::Router = axum::Router::new().nest("/panels", pages.router());
-/// ```
-#[cfg(feature = "web")]
-pub mod web {
-    pub use nexus_web::Pages;
-}
-
-/// The discovery pipeline of a home, with stages of your own.
-///
-/// ```
-/// use nexus::discovery::{Candidate, DiscoveryStage, Pipeline, Running, Search};
-///
-/// struct Intranet;
-///
-/// impl DiscoveryStage for Intranet {
-///     fn run<'a>(&'a self, search: &'a mut Search) -> Running<'a, ()> {
-///         search.candidates.push(Candidate::new("rooms", "Books meeting rooms", "https://rooms.example/mcp"));
-///         Box::pin(async { Ok(()) })
-///     }
-/// }
-///
-/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
-/// # let folder = tempfile::tempdir()?;
-/// # let home = folder.path();
-/// std::fs::write(home.join("config.toml"), "[server_discovery_pipeline]\nquery_pipeline_order = ['intranet', 'rank']")?;
-/// let pipeline = Pipeline::builder(home).discovery_stage("intranet", Intranet).build()?;
-/// assert_eq!(pipeline.discover(Search::new("book a room")).await?.candidates[0].source, "intranet");
-/// # Ok(()) }
-/// ```
+mod builder;
 #[cfg(feature = "discovery")]
-pub mod discovery {
-    pub use nexus_discovery::approvals::{Approval, Decided, Kind, RiskLevel, Status, Verdict};
-    pub use nexus_discovery::{
-        ApprovalStage, Candidate, DiscoveryStage, Introspection, IntrospectionStage, Pipeline, PipelineBuilder,
-        PipelineError, Running, Search, Staged, StagedFile, StagingStage, Target,
-    };
-}
+pub mod discovery;
+mod host;
+#[cfg(feature = "mcp")]
+pub mod mcp;
+mod panel;
+#[cfg(feature = "web")]
+pub mod web;
+
+pub use builder::HostBuilder;
+pub use host::Host;
+pub use nexus_core::{
+    BuildError, CallError, Caller, Change, Changes, Code, Diagnostic, Event, Extension, ExtensionContext,
+    ExtensionError, Failure, Findings, LimitError, Limits, LoadError, Location, LogLine, Outcome, Position, Question,
+    ResourceInfo, Severity, ToolInfo, ViewCommand,
+};
+pub use panel::{CallOptions, Panel};

@@ -5,7 +5,7 @@ use axum::http::header::WWW_AUTHENTICATE;
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Extension, Router};
-use nexus_core::catalog::Permit;
+use nexus_catalog::Permit;
 
 use crate::pages::served;
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use nexus_core::catalog::Catalog;
+use nexus_catalog::Catalog;
 use nexus_core::{CallError, Caller, Host};
 use nexus_reactor::Reservation;
 use nexus_reactor::view::Audience;
@@ -111,7 +111,7 @@ impl Apps {
             sessions.retain(|_, open| Some(open.polled) != oldest);
         }
         let token =
-            nexus_core::secrets::random_token().map_err(|error| CallError::Execution(error.to_string().into()))?;
+            nexus_net::secrets::random_token().map_err(|error| CallError::Execution(error.to_string().into()))?;
         let mut session = Session::new(&self.host, panel.clone(), caller.clone(), Audience::App);
         session.receive(Request::Open { locals }, Reservation::default());
         let session = Arc::new(tokio::sync::Mutex::new(session));

@@ -6,8 +6,8 @@ use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Response};
+use nexus_catalog::Catalog;
 use nexus_core::CallError;
-use nexus_core::catalog::Catalog;
 use nexus_reactor::Reservation;
 
 /// A client that stops sending must give its part of the budget back.

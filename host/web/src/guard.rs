@@ -12,7 +12,7 @@ use axum::http::uri::{Authority, Uri};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use futures_util::future::{BoxFuture, Shared};
-use nexus_core::catalog::Permit;
+use nexus_catalog::Permit;
 
 /// In a request's extensions, it ends when the request's token expires or is revoked.
 #[derive(Clone)]

@@ -14,4 +14,4 @@ mod socket;
 
 pub use apps::Apps;
 pub use diagnostics::Diagnostics;
-pub use pages::{Pages, escaped, with_diagnostics, with_fixed_caller, with_pending_approvals};
+pub use pages::{Pages, escaped};

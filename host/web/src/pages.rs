@@ -11,8 +11,8 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use nexus_core::catalog::Permit;
-use nexus_core::{Caller, Host, reactor};
+use nexus_catalog::Permit;
+use nexus_core::{Caller, Host};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -32,9 +32,6 @@ const MAX_OPEN: usize = 1024;
 type Identify = dyn Fn(&Parts) -> Option<Caller> + Send + Sync;
 
 /// The live pages of a host's panels, also of those that are loaded later.
-///
-/// Whoever can open a page can call the panel's tools, and see the private keys that its view shows. Put your own
-/// authentication in a layer around the router, and name the person with [`Pages::caller`].
 #[derive(Clone)]
 #[must_use]
 pub struct Pages {
@@ -65,6 +62,21 @@ impl Pages {
     /// caller is `browser`. A caller who is named here counts as [authenticated](Caller::authenticated).
     pub fn caller(self, identify: impl Fn(&Parts) -> Option<Caller> + Send + Sync + 'static) -> Self {
         Self { identify: Arc::new(move |request| identify(request).map(Caller::authenticated)), ..self }
+    }
+
+    /// Gives everyone at the pages one name, which proves nothing.
+    pub fn fixed_caller(self, caller: Option<Caller>) -> Self {
+        Self { identify: Arc::new(move |_| caller.clone()), ..self }
+    }
+
+    /// Lays the checker's findings over the pages.
+    pub fn diagnostics(self, diagnostics: Diagnostics) -> Self {
+        Self { diagnostics, ..self }
+    }
+
+    /// Has the list of panels say how many requests wait for approval.
+    pub fn pending_approvals(self, pending_approvals: watch::Receiver<usize>) -> Self {
+        Self { pending_approvals, ..self }
     }
 
     /// Also accepts requests for this host name. By default only loopback names are accepted.
@@ -99,21 +111,6 @@ pub(crate) struct PanelPath {
     pub id: String,
 }
 
-/// Lays the checker's findings over the pages.
-pub fn with_diagnostics(pages: Pages, diagnostics: Diagnostics) -> Pages {
-    Pages { diagnostics, ..pages }
-}
-
-/// Gives everyone at the pages one name, which proves nothing.
-pub fn with_fixed_caller(pages: Pages, caller: Caller) -> Pages {
-    Pages { identify: Arc::new(move |_| Some(caller.clone())), ..pages }
-}
-
-/// Has the list of panels say how many requests wait for approval.
-pub fn with_pending_approvals(pages: Pages, pending_approvals: watch::Receiver<usize>) -> Pages {
-    Pages { pending_approvals, ..pages }
-}
-
 async fn list_page(State(pages): State<Arc<Pages>>, original: OriginalUri, request: Parts) -> Response {
     let (permit, panels) = (permit(&request), pages.host.panels());
     if !panels.is_empty() && !panels.iter().any(|panel| permit.covers(panel.id())) {
@@ -131,7 +128,7 @@ async fn panel_page(
     let inner = &request.uri;
     match pages.host.panel(&id) {
         _ if !permit(&request).covers(&id) => uncovered(),
-        Some(panel) => page(&original, inner, &id, &reactor(&panel).program().panel.meta.title),
+        Some(panel) => page(&original, inner, &id, &panel.reactor().program().panel.meta.title),
         // The page says that the panel is not served, and shows it as soon as it is.
         None => (StatusCode::NOT_FOUND, page(&original, inner, &id, "No such panel")).into_response(),
     }

@@ -11,8 +11,8 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use futures_util::future::OptionFuture;
-use nexus_core::catalog::Permit;
-use nexus_core::{Caller, follow_panels, limits, reactor, request_budget};
+use nexus_catalog::Permit;
+use nexus_core::Caller;
 use nexus_reactor::view::Audience;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -76,7 +76,7 @@ fn accept(pages: Arc<Pages>, request: &Parts, upgrade: WebSocketUpgrade, panel: 
         return (StatusCode::SERVICE_UNAVAILABLE, "Too many pages are open; close some\n").into_response();
     };
     // A value that is over the limit should get its error, and not only a closed socket.
-    let most = limits(&pages.host).value_bytes.saturating_mul(4).max(1 << 20);
+    let most = pages.host.limits().value_bytes.saturating_mul(4).max(1 << 20);
     upgrade.max_message_size(most).max_frame_size(most).on_upgrade(async move |mut socket| {
         let code = tokio::select! {
             biased;
@@ -95,7 +95,7 @@ async fn converse(pages: &Pages, visitor: &Visitor, socket: &mut WebSocket, pane
     session.iter_mut().for_each(|session| session.set_read_only(visitor.is_read_only));
     let is_list = session.is_none();
     let shows_approvals = is_list && (!visitor.caller.is_authenticated() || visitor.permit == Permit::Everything);
-    let (mut listing, mut diagnostics) = (follow_panels(&pages.host), pages.diagnostics.0.subscribe());
+    let (mut listing, mut diagnostics) = (pages.host.follow_panels(), pages.diagnostics.0.subscribe());
     let mut approvals = pages.pending_approvals.clone();
     listing.mark_changed();
     diagnostics.mark_changed();
@@ -130,7 +130,7 @@ async fn receive(pages: &Pages, visitor: &Visitor, session: &mut Session, text: 
     if let Some(throttle) = &visitor.throttle {
         throttle.pass().await;
     }
-    match request_budget(&pages.host).before_parsing(text.as_bytes()).await {
+    match pages.host.request_budget().before_parsing(text.as_bytes()).await {
         Ok(reservation) => session.receive(serde_json::from_str(text).ok()?, reservation),
         Err(error) => return Some(vec![refusal(serde_json::from_str::<Numbered>(text).ok()?.id, &error)]),
     }
@@ -144,7 +144,7 @@ fn panels(pages: &Pages, permit: &Permit) -> Json {
             .panels()
             .iter()
             .filter(|panel| permit.covers(panel.id()))
-            .map(|panel| describe(&reactor(panel).program())),
+            .map(|panel| describe(&panel.reactor().program())),
     );
     json!({ "type": "panels", "panels": panels })
 }

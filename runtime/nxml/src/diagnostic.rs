@@ -79,18 +79,16 @@ pub struct Diagnostic {
     /// The way out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
-    /// The text at fault.
-    #[doc(hidden)]
+    /// The bytes at fault, in the text with plain line ends.
     #[serde(skip)]
     pub span: Span,
 }
 
-impl Diagnostic {
+impl Source {
     /// An error that a later stage found in a checked panel.
-    #[doc(hidden)]
-    pub fn error(source: &Source, code: Code, span: Span, message: String, help: &str) -> Self {
-        let position = source.position(span.start);
-        Self { severity: Severity::Error, code, message, position, help: Some(help.into()), span }
+    pub fn error(&self, code: Code, span: Span, message: String, help: &str) -> Diagnostic {
+        let position = self.position(span.start);
+        Diagnostic { severity: Severity::Error, code, message, position, help: Some(help.into()), span }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Bytes to text and back, for the ways in which editors save files.
+//! Bytes to text and back. The encoding is that of the byte order mark, else that of the XML prolog, else UTF-8.
 
 use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
@@ -8,39 +8,42 @@ pub struct Decoded<'a> {
     byte_order_mark: &'a [u8],
 }
 
-pub struct Undecodable {
-    pub message: String,
-    /// The text before the fault, which gives its line.
-    pub readable_start: String,
+/// Why a file is not text.
+#[derive(Debug, thiserror::Error)]
+#[error("line {}: {cause}; save it as UTF-8", .readable_start.matches('\n').count() + 1)]
+pub struct DecodeError {
+    pub(crate) cause: Cause,
+    /// The text before the fault, which gives its place.
+    pub(crate) readable_start: String,
 }
 
-pub fn decode(bytes: &[u8]) -> Result<Decoded<'_>, Undecodable> {
-    if let [0xFF, 0xFE, 0, 0, ..] | [0, 0, ..] | [_, 0, 0, 0, ..] = bytes {
-        let message = "cannot tell the file's encoding: it looks like UTF-32 or binary data".into();
-        return Err(Undecodable { message, readable_start: String::new() });
-    }
-    let (encoding, mark_length) = Encoding::for_bom(bytes).unwrap_or_else(|| (guess(bytes), 0));
+#[derive(Debug, thiserror::Error)]
+pub enum Cause {
+    #[error("the file's encoding is not known: it is UTF-16 without a byte order mark, UTF-32, or not text")]
+    ZeroBytes,
+    #[error("the file's encoding is not known: the bytes here are not {0}")]
+    Malformed(&'static str),
+    #[error("the prolog names the encoding {0}, but the text is valid UTF-8, so remove its `encoding`")]
+    StaleLabel(&'static str),
+}
+
+pub fn decode(bytes: &[u8]) -> Result<Decoded<'_>, DecodeError> {
+    let (encoding, mark_length) =
+        Encoding::for_bom(bytes).unwrap_or_else(|| (named_in_prolog(bytes).unwrap_or(UTF_8), 0));
     let (byte_order_mark, content) = bytes.split_at(mark_length);
     let mut decoder = encoding.new_decoder_without_bom_handling();
     let mut text =
         String::with_capacity(decoder.max_utf8_buffer_length_without_replacement(content.len()).unwrap_or(0));
-    match decoder.decode_to_string_without_replacement(content, &mut text, true).0 {
-        DecoderResult::InputEmpty => Ok(Decoded { text, encoding, byte_order_mark }),
-        _ => Err(Undecodable {
-            message: format!("cannot tell the file's encoding: the bytes here are not {}", encoding.name()),
-            readable_start: text,
-        }),
-    }
-}
-
-/// Valid UTF-8 wins over the prolog, because editors convert a file without updating it.
-fn guess(bytes: &[u8]) -> &'static Encoding {
-    match bytes {
-        [_, 0, ..] => UTF_16LE,
-        [0, _, ..] => UTF_16BE,
-        _ if str::from_utf8(bytes).is_ok() => UTF_8,
-        _ => named_in_prolog(bytes).unwrap_or(UTF_8),
-    }
+    let (cause, readable_start) = match decoder.decode_to_string_without_replacement(content, &mut text, true).0 {
+        _ if text.chars().take(2).any(|letter| letter == '\0') => (Cause::ZeroBytes, String::new()),
+        // Editors convert a file and leave its prolog as it was. Going by that would garble the text in silence.
+        _ if encoding != UTF_8 && !bytes.is_ascii() && str::from_utf8(bytes).is_ok() => {
+            (Cause::StaleLabel(encoding.name()), String::new())
+        }
+        DecoderResult::InputEmpty => return Ok(Decoded { text, encoding, byte_order_mark }),
+        _ => (Cause::Malformed(encoding.name()), text),
+    };
+    Err(DecodeError { cause, readable_start })
 }
 
 fn named_in_prolog(bytes: &[u8]) -> Option<&'static Encoding> {
@@ -66,9 +69,7 @@ impl Decoded<'_> {
     }
 }
 
-/// Decodes any text file as panels are decoded. The error names the line.
-pub fn decode_text(bytes: &[u8]) -> Result<String, String> {
-    decode(bytes).map(|decoded| decoded.text).map_err(|error| {
-        format!("line {}: {}; save it as UTF-8", error.readable_start.matches('\n').count() + 1, error.message)
-    })
+/// Decodes any text file as panels are decoded.
+pub fn decode_text(bytes: &[u8]) -> Result<String, DecodeError> {
+    decode(bytes).map(|decoded| decoded.text)
 }

@@ -26,7 +26,7 @@ mod vocabulary;
 pub use ast::*;
 pub use declare::declare_capabilities;
 pub use diagnostic::{Code, Diagnostic, Severity, did_you_mean};
-pub use encoding::decode_text;
+pub use encoding::{DecodeError, decode_text};
 pub use format::format;
 pub use js::{Routine, Script};
 pub use lower::{boolean_word, known_prop};
@@ -113,7 +113,7 @@ fn read(bytes: &[u8], options: &Options, findings: &mut Findings) -> (Source, bo
         Err(error) => {
             let source = Source::new(&error.readable_start);
             findings
-                .error(Code::ParseError, Span::at(source.text().len()), error.message)
+                .error(Code::ParseError, Span::at(source.text().len()), error.cause.to_string())
                 .help("save the file as UTF-8");
             (source, false)
         }

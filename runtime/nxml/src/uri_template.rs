@@ -7,8 +7,15 @@ use crate::names::is_identifier;
 pub struct UriTemplate {
     text: String,
     start: String,
-    /// Each variable, whether it may hold slashes, and the text after it.
-    holes: Vec<(String, bool, String)>,
+    variables: Vec<Variable>,
+}
+
+#[derive(Debug)]
+struct Variable {
+    name: String,
+    accepts: fn(&str) -> bool,
+    /// The text between it and the next.
+    after: String,
 }
 
 impl UriTemplate {
@@ -32,17 +39,30 @@ impl UriTemplate {
             }
             _ => {}
         }
-        let hole = |piece: &str| {
+        let variable = |piece: &str| {
             let (inside, after) = piece.split_once('}')?;
-            let name = inside.strip_prefix('+').unwrap_or(inside);
-            is_identifier(name).then(|| (name.to_owned(), name != inside, after.to_owned()))
+            let (name, accepts): (_, fn(&str) -> bool) = match inside.strip_prefix('+') {
+                Some(name) => (name, |value| !value.is_empty()),
+                None => (inside, |value| !value.is_empty() && !value.contains('/')),
+            };
+            is_identifier(name).then(|| Variable { name: name.into(), accepts, after: after.into() })
         };
-        let holes: Vec<_> =
-            pieces.map(hole).collect::<Option<_>>().ok_or("a variable must be written as {name} or {+name}")?;
-        if holes.iter().rev().skip(1).any(|(.., after)| after.is_empty()) {
+        let variables: Vec<_> =
+            pieces.map(variable).collect::<Option<_>>().ok_or("a variable must be written as {name} or {+name}")?;
+        if variables.iter().rev().skip(1).any(|variable| variable.after.is_empty()) {
             return Err("two variables need something between them");
         }
-        Ok(Self { text: text.into(), start: start.into(), holes })
+        Ok(Self { text: text.into(), start: start.into(), variables })
+    }
+
+    /// A template of another server, which may use any form of RFC 6570. Each of its variables stands for any text.
+    pub fn lenient(text: &str) -> Self {
+        let mut pieces = text.split('{');
+        let start = pieces.next().unwrap_or_default().into();
+        let variables = pieces.map(|piece| piece.split_once('}').unwrap_or_default());
+        let variables =
+            variables.map(|(name, after)| Variable { name: name.into(), accepts: |_| true, after: after.into() });
+        Self { text: text.into(), start, variables: variables.collect() }
     }
 
     /// As it was written.
@@ -52,20 +72,17 @@ impl UriTemplate {
 
     /// The names of its variables.
     pub fn variables(&self) -> impl Iterator<Item = &str> {
-        self.holes.iter().map(|(name, ..)| name.as_str())
+        self.variables.iter().map(|variable| variable.name.as_str())
     }
 
     /// The variables in a URI that fits, still percent-encoded.
     pub fn read<'u>(&self, uri: &'u str) -> Option<Vec<(&str, &'u str)>> {
         let (mut rest, mut found) = (uri.strip_prefix(&self.start)?, Vec::new());
-        for (name, is_wide, after) in &self.holes {
-            let is_last = found.len() + 1 == self.holes.len();
+        for Variable { name, accepts, after } in &self.variables {
+            let is_last = found.len() + 1 == self.variables.len();
             let value;
             (value, rest) = if is_last { (rest.strip_suffix(after)?, "") } else { rest.split_once(after)? };
-            found.push((
-                name.as_str(),
-                Some(value).filter(|value| !value.is_empty() && (*is_wide || !value.contains('/')))?,
-            ));
+            found.push((name.as_str(), Some(value).filter(|value| accepts(value))?));
         }
         rest.is_empty().then_some(found)
     }

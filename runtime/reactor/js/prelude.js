@@ -2,6 +2,7 @@
 // use of them into a request to the host. Nothing here is trusted: the host checks every request.
 
 "use strict";
+/* global Waits */
 
 /**
  * @typedef {object} Engine
@@ -14,13 +15,6 @@
  * @property {() => number} random
  */
 
-/**
- * @typedef {object} Wait
- * @property {(value: unknown) => void} resolve
- * @property {(error: Error) => void} reject
- * @property {{hasListener: boolean}} [sleep] Present if it is a sleep.
- */
-
 (function (/** @type {Engine} */ { ask, runJobs, throwUnhandled, isUnchanged, compile, evaluate, random }) {
   /** @type {Record<string, any>} The state keys that were read or set. All frames of a call share them. */
   const values = Object.create(null);
@@ -28,11 +22,7 @@
   const computed = Object.create(null);
   /** @type {object[]} Every list and object that was received as one, by the host's number for it. */
   const received = [];
-  /** @type {Wait[]} By the host's id. */
-  const waits = [];
-  let waiting = 0;
-  /** @type {Set<unknown> | undefined} The promises that have lost a race, and have not settled since. */
-  let losers;
+  const waits = new Waits();
   /** The tools that are running through `$tools`. */
   let callees = 0;
   /** The waits and tool calls so far. */
@@ -223,9 +213,7 @@
         sleep: (/** @type {unknown} */ ms) => {
           // Open views show the writes so far.
           save(0);
-          const id = ask("sleep", Math.min(Number(ms) || 0, 1e15));
-          const sleep = /** @type {Sleep} */ (this.wait(id, Sleep));
-          return (waits[id].sleep = sleep);
+          return this.wait(ask("sleep", Math.min(Number(ms) || 0, 1e15)), true);
         },
       };
     }
@@ -283,12 +271,17 @@
 
     get $ext() {
       /** @param {string} alias @param {string} method */
-      const caller = (alias, method) => async (/** @type {unknown[]} */ ...args) => {
-        // A write that will be denied should stop the call before it has an effect outside.
-        save(0);
-        const hasForm = isForm(args[1]) || isForm(/** @type {any} */ (args[0])?.body);
-        const sent = hasForm && ask("is-http", alias) ? withFormAsText(method, args) : args;
-        return this.wait(orThrow(ask("extension", this.id, alias, method, sent)));
+      const caller = (alias, method) => (/** @type {unknown[]} */ ...args) => {
+        // An async function would hide the wait's promise behind one of its own.
+        try {
+          // A write that will be denied should stop the call before it has an effect outside.
+          save(0);
+          const hasForm = isForm(args[1]) || isForm(/** @type {any} */ (args[0])?.body);
+          const sent = hasForm && ask("is-http", alias) ? withFormAsText(method, args) : args;
+          return this.wait(orThrow(ask("extension", this.id, alias, method, sent)));
+        } catch (error) {
+          return Promise.reject(error);
+        }
       };
       /** @type {Record<string, (alias: string) => unknown>} */
       const queries = {
@@ -307,7 +300,7 @@
         if (!bytecode) return runGuest(id, args);
         // Changes in place cannot be traced to a frame, except by looking before and after it runs. The last look is
         // taken only if nothing else can have run meanwhile.
-        const alone = waiting === 0 && callees === this.depth;
+        const alone = waits.pending.size === 0 && callees === this.depth;
         const before = ++started;
         const frame = new Frame(id, args, this.depth + 1);
         Promise.resolve().then(() => save(0, readOnly));
@@ -326,22 +319,10 @@
     }
 
     /** @param {number} id */
-    wait(id, Kind = /** @type {new (start: (resolve: any, reject: any) => void) => Promise<unknown>} */ (Promise)) {
-      waiting++;
+    wait(id, isSleep = false) {
       started++;
       this.waits++;
-      return new Kind((resolve, reject) => (waits[id] = { resolve, reject }));
-    }
-  }
-
-  /** Knows whether any code would go on after it. @extends {Promise<unknown>} */
-  class Sleep extends Promise {
-    hasListener = false;
-
-    /** @type {Promise<unknown>["then"]} */
-    then(onFulfilled, onRejected) {
-      this.hasListener = true;
-      return super.then(onFulfilled, onRejected);
+      return waits.start(id, isSleep);
     }
   }
 
@@ -358,34 +339,6 @@
     if (method === "request") return args.with(0, labelled({ ...args[0], body: String(args[0].body) }));
     if (!["post", "put", "patch"].includes(method)) return args;
     return [args[0], String(args[1]), labelled(args[2]), ...args.slice(3)];
-  }
-
-  /** @param {"race" | "any"} name Makes that function of `Promise` keep track of the losers. */
-  function trackLosers(name) {
-    const decide = /** @type {(this: unknown, promises: unknown[]) => Promise<unknown>} */ (Promise[name]);
-    /** @param {Iterable<unknown>} given */
-    Promise[name] = function (given) {
-      const promises = Array.from(given, (promise) => Promise.resolve(promise));
-      const unsettled = new Set(promises);
-      const decided = decide.call(this, promises);
-      for (const promise of promises) {
-        const settled = () => void (unsettled.delete(promise), losers?.delete(promise));
-        promise.then(settled, settled);
-      }
-      return decided.finally(() => unsettled.forEach((promise) => (losers ??= new Set()).add(promise)));
-    };
-  }
-
-  /**
-   * Whether something that the handler started and did not await is still under way, other than the losers of races.
-   * Which wait a loser stands on cannot be seen, but each stands on one at least. So only when there are no more
-   * waits than losers are all of them theirs. Many losers may share one timer, so a sleep excuses no other wait.
-   */
-  function hasUnfinishedWork() {
-    const pending = Object.values(waits);
-    const calls = pending.filter(({ sleep }) => !sleep).length;
-    const sleeps = pending.filter(({ sleep }) => sleep?.hasListener).length;
-    return (calls > 0 && sleeps > 0) || calls + sleeps > (losers?.size ?? 0);
   }
 
   /** A handler that awaits nothing is no async function, and throws at once. @param {ArrayBuffer} bytecode @param {Frame} frame */
@@ -428,13 +381,9 @@
         (error) => ((result = error), (isFulfilled = false)),
       );
     }
-    for (runJobs(); isFulfilled === undefined || (isFulfilled && waiting > 0 && hasUnfinishedWork()); runJobs()) {
-      if (!waiting || isFulfilled) throwUnhandled();
-      const { id, value, error } = ask("wait");
-      waiting--;
-      if (error === undefined) waits[id].resolve(value);
-      else waits[id].reject(new Error(error));
-      delete waits[id];
+    for (runJobs(); isFulfilled === undefined || (isFulfilled && waits.hasUnfinishedWork()); runJobs()) {
+      if (waits.pending.size === 0 || isFulfilled) throwUnhandled();
+      waits.settleNext(() => ask("wait"), isFulfilled === true);
     }
     if (!isFulfilled) throw result;
     throwUnhandled();
@@ -519,8 +468,6 @@
   };
   Object.assign(global, { console, crypto: { randomUUID } });
   Math.random = random;
-  trackLosers("race");
-  trackLosers("any");
   provide("clone", [[global, "structuredClone"]]);
   provide("text", [[global, "TextEncoder"], [global, "TextDecoder"]]);
   provide("url", [[global, "URL"], [global, "URLSearchParams"]]);

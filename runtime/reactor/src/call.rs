@@ -50,7 +50,6 @@ impl Caller {
     }
 
     /// The same, except that it may look into and undo everyone's calls.
-    #[doc(hidden)]
     #[must_use]
     pub fn admin(self) -> Self {
         Self { role: Role::Admin, ..self }
@@ -96,7 +95,6 @@ impl Caller {
 
 /// The rare options of a call.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct CallOptions {
     /// Report what would happen, but commit nothing and reach no extension.
     pub dry_run: bool,
@@ -106,7 +104,7 @@ pub struct CallOptions {
     pub key: Option<String>,
     /// By key, the answers to the questions in an earlier attempt's [`Failure`](crate::Failure).
     pub answers: serde_json::Map<String, Json>,
-    #[doc(hidden)]
+    /// What is known of the client behind the call.
     pub client: crate::ClientSide,
 }
 

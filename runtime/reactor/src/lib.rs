@@ -4,7 +4,6 @@
 //! its stored state, and runs each call as a transaction: it takes a ticket (`locks`), runs the handler on a draft
 //! (`run`), and commits the difference (`ledger`). Nothing here knows of MCP, HTTP, files or the terminal.
 
-mod block;
 mod budget;
 mod call;
 mod dialogue;
@@ -27,10 +26,9 @@ pub mod view;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub use block::{check_block, is_base64};
 pub use budget::{RequestBudget, Reservation};
 pub use call::{CallOptions, Caller, Event, LogLine, Outcome, ViewCommand};
-pub use dialogue::{ClientSide, QUESTION_KINDS, Question, Report};
+pub use dialogue::{ClientProtocol, ClientSide, Misuse, Question, Report};
 pub use error::{CallError, Failure, Location, not_found, shorten};
 pub use extension::{Extension, ExtensionCall, ExtensionError};
 pub use limits::{LimitError, Limits};
@@ -40,12 +38,12 @@ pub use panel::{
     Change, Changes, HistoryEntry, KeyVersions, LoggedLine, Panel, Replayed, StateEffects, UndoScope, run_test,
 };
 pub use patch::{Operation, Replay};
-pub use program::{Checked, Module, Modules, Program, Signature};
+pub use program::{Checked, Module, Modules, Program, Schema, Signature, Violation};
 pub use record::{Cause, Commit, Inputs, KeyVersion, Receipt, Snapshot};
 pub use run::compile_all;
 pub use runtime::Runtime;
 pub use store::{Batch, HistoryPage, InstanceId, Lease, Store, StoreError, Stored};
-pub use value::{List, Object, Structure, Value, nests_deeper};
+pub use value::{List, Object, Structure, Value, nests_deeper, rounded_integer};
 
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {

@@ -7,7 +7,10 @@ use std::sync::Arc;
 use nexus_sandbox::{Sandbox, Settings};
 
 use crate::run::Bytecode;
-use crate::{Extension, Limits, Meter, RequestBudget, Store};
+use crate::{ClientProtocol, Extension, Limits, Meter, RequestBudget, Store};
+
+/// The braces keep the names in these files from panels' code.
+const PRELUDE: &str = concat!("'use strict'; {", include_str!("../js/waits.js"), include_str!("../js/prelude.js"), "}");
 
 /// The sandbox, the store, the extensions and the limits.
 pub struct Runtime {
@@ -20,20 +23,22 @@ pub struct Runtime {
     /// The memory for requests.
     pub requests: RequestBudget,
     pub(crate) extensions: HashMap<String, Arc<dyn Extension>>,
+    pub(crate) protocol: Box<dyn ClientProtocol>,
     pub(crate) sandbox: Sandbox,
     pub(crate) libraries: Bytecode,
 }
 
 impl Runtime {
     /// A sandbox for panels. `cache` is a folder for compiled code. `limits` must have passed [`Limits::check`].
-    pub fn sandbox(limits: &Limits, cache: Option<PathBuf>) -> Sandbox {
+    pub fn sandbox(limits: &Limits, cache: Option<PathBuf>, tracks_pages: bool) -> Sandbox {
         Sandbox::new(Settings {
-            prelude: include_str!("../js/prelude.js"),
+            prelude: PRELUDE,
             cache,
             memory_bytes: limits.memory_bytes,
             total_memory_bytes: limits.total_memory_bytes,
             stack_bytes: limits.stack_bytes,
             value_depth: limits.value_depth,
+            tracks_pages,
         })
     }
 
@@ -43,8 +48,10 @@ impl Runtime {
         sandbox: Sandbox,
         store: Arc<dyn Store>,
         extensions: HashMap<String, Arc<dyn Extension>>,
+        protocol: impl ClientProtocol,
     ) -> Self {
         let requests = RequestBudget::new(&limits);
-        Self { limits, store, requests, meter: Meter::default(), extensions, sandbox, libraries: Bytecode::default() }
+        let (meter, libraries) = (Meter::default(), Bytecode::default());
+        Self { limits, store, requests, meter, extensions, protocol: Box::new(protocol), sandbox, libraries }
     }
 }

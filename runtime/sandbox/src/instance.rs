@@ -54,7 +54,7 @@ fn memory(caller: &Caller<'_, Context>) -> Result<Memory, Fault> {
 pub struct Instance {
     store: Store<Context>,
     memory: Memory,
-    can_move: bool,
+    may_track: bool,
     tracker: Option<Tracker>,
     restores: usize,
     stack_pointer: Global,
@@ -79,7 +79,8 @@ impl Instance {
         // The stack is placed here and not by the linker, so that its size can be a setting.
         memory.grow(&mut store, (settings.stack_bytes + STACK_MARGIN).div_ceil(WASM_PAGE) as u64)?;
         Ok(Self {
-            can_move: !code.has_ample_address_space,
+            // Without ample address space, the memory may move.
+            may_track: settings.tracks_pages && code.has_ample_address_space,
             tracker: None,
             restores: 0,
             stack_top: memory.data_size(&store),
@@ -126,7 +127,7 @@ impl Instance {
             self.tracker.as_ref().is_none_or(|own| own.is_written(page))
         });
         self.restores += 1;
-        if self.restores % TRACKED_FOR == TRACKED_FROM && !self.can_move {
+        if self.restores % TRACKED_FOR == TRACKED_FROM && self.may_track {
             self.tracker = self.tracker.take().or_else(|| Tracker::start(&mut self.store, self.memory));
             self.tracker.iter().for_each(Tracker::forget);
         }
@@ -155,6 +156,80 @@ impl Instance {
             };
             let Some(reply) = host.answer(&request).await else { return Ok(()) };
             mailbox.reply(reply);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, TestRng, TestRunner};
+
+    use super::*;
+    use crate::wire;
+
+    /// Each step writes to the heap or the stack. The last request ends the run in the middle of its work.
+    const PRELUDE: &str = "({ ask }) => {
+        const kept = [];
+        const dive = (depth) => depth ? dive(depth - 1) + 1 : 0;
+        return (...sizes) => {
+            sizes.forEach((size, step) => [
+                () => kept.push('x'.repeat(size) + step),
+                () => kept.push(new Uint8Array(size).fill(step + 1)),
+                () => Object.assign(Array.prototype, { ['a' + size]: dive(size % 100) }),
+            ][size % 3]());
+            ask('done', kept.length);
+        };
+    }";
+
+    struct Stopper {
+        was_asked: bool,
+    }
+
+    impl Host for Stopper {
+        async fn answer(&mut self, _: &[u8]) -> Option<Vec<u8>> {
+            self.was_asked = true;
+            None
+        }
+    }
+
+    fn memory_of(instance: &Instance) -> &[u8] {
+        instance.memory.data(&instance.store)
+    }
+
+    #[test]
+    fn a_restored_instance_equals_a_fresh_one_byte_for_byte() {
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let mut settings = Settings {
+            prelude: PRELUDE,
+            cache: None,
+            memory_bytes: 32 << 20,
+            total_memory_bytes: 1 << 30,
+            stack_bytes: 256 << 10,
+            value_depth: 64,
+            tracks_pages: false,
+        };
+        let code = Code::load(&settings).unwrap();
+        for tracks_pages in [false, true] {
+            settings.tracks_pages = tracks_pages;
+            let mut used = runtime.block_on(Instance::new(&code, &settings)).unwrap();
+            let image = runtime.block_on(used.boot(&settings)).unwrap();
+            let fresh = runtime.block_on(Instance::from_image(&code, &settings, &image)).unwrap();
+            let used = std::cell::RefCell::new(used);
+            let config = Config { cases: 4 * TRACKED_FROM as u32, failure_persistence: None, ..Config::default() };
+            let mut runner = TestRunner::new_with_rng(config.clone(), TestRng::deterministic_rng(config.rng_algorithm));
+            let check = |sizes: Vec<u16>| {
+                let (used, mut input, mut host) = (&mut *used.borrow_mut(), Vec::new(), Stopper { was_asked: false });
+                sizes.iter().for_each(|size| wire::put_number(&mut input, f64::from(*size)));
+                runtime.block_on(used.run(input, &Lane::default(), &mut host)).unwrap();
+                prop_assert!(host.was_asked && used.fits(&image) && memory_of(used) != memory_of(&fresh));
+                used.restore(&image).unwrap();
+                prop_assert!(memory_of(used) == memory_of(&fresh));
+                Ok(())
+            };
+            runner.run(&prop::collection::vec(0..12_000u16, 1..8), check).unwrap();
+            let can_track = cfg!(all(target_os = "linux", target_arch = "x86_64")) && code.has_ample_address_space;
+            assert!(!can_track || used.borrow().tracker.is_some() == tracks_pages);
         }
     }
 }

@@ -46,6 +46,8 @@ pub struct Settings {
     pub stack_bytes: usize,
     /// How deep a value may nest before the engine stops sending it.
     pub value_depth: usize,
+    /// Whether only the pages that a run wrote are restored. That makes pages read-only, and handles their `SIGSEGV`.
+    pub tracks_pages: bool,
 }
 
 /// The other end of a run.

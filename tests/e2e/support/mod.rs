@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 pub use client::{Client, request};
 pub use mock::Mock;
-use nexus::{Host, HostBuilder, Limits, Panel};
+use nexus_core::{Host, HostBuilder, Limits, Panel};
 pub use scratch::{Scratch, fetch};
 
 /// Only a test that has failed waits this long.

@@ -12,7 +12,7 @@ pub async fn try_execute(url: &str, statement: &str) -> Result<(), tokio_postgre
 
 pub async fn new_database() -> String {
     let url = std::env::var("NEXUS_TEST_POSTGRES").expect("NEXUS_TEST_POSTGRES is the URL that tests/postgres prints");
-    let name = format!("test_{}", &nexus_core::secrets::random_token().unwrap()[..16]);
+    let name = format!("test_{}", &nexus_net::secrets::random_token().unwrap()[..16]);
     execute(&url, &format!("CREATE DATABASE {name}")).await;
     format!("{}/{name}", url.rsplit_once('/').unwrap().0)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use nexus_core::{Host, Limits, Panel, reactor};
+use nexus_core::{Host, Limits, Panel};
 use nexus_sandbox::wire;
 use tokio::runtime::{Builder, Runtime};
 
@@ -38,7 +38,7 @@ static LOADED: LazyLock<(Runtime, Panel)> = LazyLock::new(|| {
 pub fn requests(input: &[u8]) {
     let (runtime, panel) = &*LOADED;
     let requests = Vec::from_iter(input.split(|byte| *byte == b'\n').map(request));
-    let (replies, written) = runtime.block_on(reactor(panel).answer_forged(0, &requests));
+    let (replies, written) = runtime.block_on(panel.reactor().answer_forged(0, &requests));
     // libFuzzer learns the secret from this comparison, and an error may repeat what was sent.
     let holds_secret = |bytes: &[u8]| bytes.windows(SECRET.len()).any(|part| part == SECRET.as_bytes());
     assert!(!holds_secret(&replies) || holds_secret(&requests.concat()));

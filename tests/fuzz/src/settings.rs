@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::Path;
 
+use nexus_clients::apps::Client;
+use nexus_clients::install::Installation;
+use nexus_clients::{Places, scan};
 use nexus_core::config::Config;
-use nexus_discovery::detect::clients::Client;
-use nexus_discovery::detect::install::Installation;
-use nexus_discovery::detect::{Places, scan};
-use nexus_discovery::openapi::{Api, convert, parse};
+use nexus_gateway::openapi::{Api, convert, parse};
 use nexus_gateway::{Servers, mask};
 
 /// Any config is refused, or its servers can be listed and their lists written.

@@ -1,82 +1,66 @@
 //! The tools with which an agent writes panels, under `serve --author`.
 
+mod arguments;
 mod put;
 mod source;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use nexus_core::catalog::{AddedTool, Answer, Client, Effect};
-use nexus_core::{CallError, Findings, Host, is_strict, limits};
-use nexus_discovery::Pipeline;
-use nexus_discovery::registry::Registrar;
+use nexus_catalog::{AddedTool, Answer, Client, Effect};
+use nexus_core::{CallError, Findings, Host};
 use nexus_reactor::Program;
+use nexus_registry::Registrar;
 use serde_json::{Value as Json, json};
+
+use arguments::{CheckArguments, NoArguments};
 
 /// The language, for a model to read.
 pub const GUIDE: &str = include_str!("guide.md");
 
 /// What the tools work on.
 pub struct Studio {
-    /// The host that serves the workspace.
-    pub host: Host,
-    /// Where approvals are queued.
-    pub pipeline: Pipeline,
-    /// Where panels are registered.
-    pub registrar: Arc<Registrar>,
-    /// The folder of the workspace that new panels go into.
-    pub folder: PathBuf,
-    /// Where the pages are, if they are served.
-    pub base_url: Option<String>,
+    host: Host,
+    registrar: Arc<Registrar>,
+    folder: PathBuf,
+    base_url: Option<String>,
     /// Held from the look at a panel until its new source is in force.
-    pub writing: tokio::sync::Mutex<()>,
+    writing: tokio::sync::Mutex<()>,
 }
 
 impl Studio {
+    /// New panels go into `folder`, which the host's workspace watches. `base_url` is where the pages are, if they are served.
+    pub fn new(host: &Host, registrar: Arc<Registrar>, folder: PathBuf, base_url: Option<String>) -> Self {
+        Self { host: host.clone(), registrar, folder, base_url, writing: Default::default() }
+    }
+
     /// `nexus_guide`, `nexus_check`, `nexus_source` and `nexus_put`.
     pub fn tools(self) -> Vec<AddedTool> {
-        let (checking, text) =
-            (Arc::new(self), |description: &str| json!({ "type": "string", "description": description }));
+        let checking = Arc::new(self);
         let (reading, putting) = (checking.clone(), checking.clone());
-        let edit = json!({ "type": "object", "properties": { "old": { "type": "string" }, "new": { "type": "string" } }, "required": ["old", "new"] });
         vec![
             AddedTool::new(
                 "nexus_guide",
                 "Explains how to write a panel: a lasting tool with state, a view and tests. Read it before nexus_put.",
                 Effect::Reads,
-                &[],
-                json!({}),
-                |_, _| async { Answer::of_value(GUIDE) },
+                |NoArguments {}, _| async { Answer::of_value(GUIDE) },
             ),
             AddedTool::new(
                 "nexus_check",
                 "Gives every error and warning in a panel's NXML. Nothing runs or is saved.",
                 Effect::Reads,
-                &["source"],
-                json!({ "source": text("The whole NXML") }),
                 move |arguments, _| checking.clone().check_tool(arguments),
             ),
             AddedTool::new(
                 "nexus_source",
                 "Gives a panel's NXML without the defaults of private keys, its hash, and the hashes of its earlier sources.",
                 Effect::Reads,
-                &["panel"],
-                json!({ "panel": text("The panel's id"), "hash": text("That of an earlier source, to get that one") }),
                 move |arguments, client| reading.clone().source(arguments, client),
             ),
             AddedTool::new(
                 "nexus_put",
                 "Checks and tests a new or edited panel, and then serves it, or queues it for a person's approval. Give `source`, or `panel` with `edits` or `restore`.",
                 Effect::Changes,
-                &[],
-                json!({
-                    "source": text("The whole NXML, with an id on its root"),
-                    "panel": text("The id of the panel to edit"),
-                    "edits": { "type": "array", "items": edit, "description": "Each `old` must stand exactly once in what nexus_source gives" },
-                    "restore": text("The hash of an earlier source to go back to"),
-                    "ifHash": text("Fail with CONFLICT unless the panel's source still has this hash"),
-                    "dryRun": { "type": "boolean", "description": "Save nothing; report the new capabilities, the effect on stored state, and the recorded calls that would now go differently" },
-                }),
                 move |arguments, client| putting.clone().put(arguments, client),
             ),
         ]
@@ -84,7 +68,7 @@ impl Studio {
 
     /// A large file takes a while, and must not hold up calls.
     async fn check(&self, text: &str, is_strict: bool) -> Result<(Option<Program>, Findings), CallError> {
-        let (text, limits) = (text.to_owned(), limits(&self.host).clone());
+        let (text, limits) = (text.to_owned(), self.host.limits().clone());
         let checking = tokio::task::spawn_blocking(move || {
             nexus_core::source::check_text(text.as_bytes(), "panel", is_strict, &limits)
         });
@@ -92,8 +76,8 @@ impl Studio {
     }
 
     /// It reports what `nexus_put` would, which first writes down the capabilities.
-    async fn check_tool(self: Arc<Self>, arguments: Json) -> Result<Json, CallError> {
-        let (program, findings) = self.pinned(arguments["source"].as_str().unwrap_or_default()).await?;
+    async fn check_tool(self: Arc<Self>, arguments: CheckArguments) -> Result<Json, CallError> {
+        let (program, findings) = self.pinned(&arguments.source).await?;
         Ok(json!({ "success": true, "value": { "valid": program.is_some(), "diagnostics": findings.diagnostics } }))
     }
 
@@ -103,7 +87,7 @@ impl Studio {
         let Some(program) = program else { return Ok((None, findings)) };
         let pinned = nexus_nxml::declare_capabilities(text.as_bytes(), &program.panel)
             .and_then(|bytes| String::from_utf8(bytes).ok());
-        match self.check(pinned.as_deref().unwrap_or(text), is_strict(&self.host)).await? {
+        match self.check(pinned.as_deref().unwrap_or(text), self.host.is_strict()).await? {
             (Some(program), _) => Ok((Some(program), findings)),
             refused => Ok(refused),
         }

@@ -4,16 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
+use nexus_approvals::approval::Status;
+use nexus_approvals::panel_sources::{self, Draft};
+use nexus_approvals::propose_panel;
+use nexus_catalog::{Answer, Catalog, Client, definition};
 use nexus_core::authorship::Authorship;
-use nexus_core::catalog::{Answer, Catalog, Client, Naming, SEPARATOR, definition};
-use nexus_core::{CallError, Panel, file_of, follow_panels, has_past, reactor, records, testing, tools_of};
-use nexus_discovery::approvals::{Status, propose_panel};
-use nexus_discovery::panels::{self, Draft};
+use nexus_core::tool_names::{Naming, SEPARATOR};
+use nexus_core::{CallError, Panel, tools_of};
 use nexus_nxml::{client_safe_name, with_private_defaults};
 use nexus_reactor::{Program, Replayed, StateEffects, source_hash};
 use serde_json::{Value as Json, json};
 use tokio::time::timeout;
 
+use super::arguments::PutArguments;
 use super::{Studio, require_cover};
 
 const TESTS_PATIENCE: Duration = Duration::from_secs(60);
@@ -46,7 +50,7 @@ struct Candidate {
 
 impl Studio {
     /// It runs as a task, so that a cancellation cannot leave a source recorded and not written.
-    pub(super) async fn put(self: Arc<Self>, arguments: Json, client: Client) -> Answer {
+    pub(super) async fn put(self: Arc<Self>, arguments: PutArguments, client: Client) -> Answer {
         match tokio::spawn(async move { self.try_put(&arguments, &client).await }).await {
             Ok(Ok(value)) => Answer::of_value(value),
             Ok(Err(Refused { error, diagnostics })) => {
@@ -58,16 +62,20 @@ impl Studio {
         }
     }
 
-    async fn try_put(&self, arguments: &Json, client: &Client) -> Result<Json, Refused> {
+    async fn try_put(&self, arguments: &PutArguments, client: &Client) -> Result<Json, Refused> {
         let _alone = self.writing.lock().await;
         let Candidate { program, draft, current, foreign, latest, warnings } =
             self.candidate(arguments, client).await?;
         self.test(&program).await?;
-        let old = current.as_ref().map(|panel| reactor(panel).program());
+        let old = current.as_ref().map(|panel| panel.reactor().program());
         let own = current.as_ref().filter(|_| foreign.is_none()).map(|panel| panel.with_caller(client.caller.clone()));
         let state = match &own {
-            Some(panel) => reactor(panel).state_effects(&program).await?,
-            None => StateEffects::between(old.as_deref(), &program),
+            Some(panel) => panel.reactor().state_effects(&program).await?,
+            None => {
+                let notices = current.as_ref().map(|panel| panel.reactor().notices_for(&program));
+                let notices = OptionFuture::from(notices).await.transpose()?.unwrap_or_default();
+                StateEffects { notices, ..StateEffects::between(old.as_deref(), &program) }
+            }
         };
         let reasons = Vec::from_iter(foreign.into_iter().chain(reaches_outside(old.as_deref(), &program)));
         let names = tools_of(&program)
@@ -80,9 +88,9 @@ impl Studio {
         if !state.notices.is_empty() {
             value["problems"] = json!(state.notices);
         }
-        if arguments["dryRun"] == true {
+        if arguments.dry_run == Some(true) {
             let replay = match &own {
-                Some(panel) => reactor(panel).replay(&program, &client.caller).await?,
+                Some(panel) => panel.reactor().replay(&program, &client.caller).await?,
                 None => Replayed::default(),
             };
             let (before, after) = (old.as_deref().map(tokens).unwrap_or_default(), tokens(&program));
@@ -97,10 +105,10 @@ impl Studio {
             self.base_url.iter().for_each(|base| value["url"] = format!("{base}/p/{}", draft.id).into());
         } else {
             let request = propose_panel(
-                &self.pipeline,
+                &self.registrar.pipeline,
                 draft,
                 tools_of(&program).into_iter().map(definition).collect(),
-                reasons.clone(),
+                [&reasons[..], &state.notices].concat(),
                 &client.caller,
             )
             .await?;
@@ -128,11 +136,11 @@ impl Studio {
             .ok_or_else(|| Refused { error: error().into(), diagnostics })
     }
 
-    async fn candidate(&self, arguments: &Json, client: &Client) -> Result<Candidate, Refused> {
+    async fn candidate(&self, arguments: &PutArguments, client: &Client) -> Result<Candidate, Refused> {
         let (mut program, warnings) = self.valid(&self.wanted_text(arguments, client).await?).await?;
         let (id, author) = (program.id().to_owned(), client.caller.name());
         let refuse = |kind: fn(nexus_core::Failure) -> CallError, message: String| Err(kind(message.into()).into());
-        if id == "panel" || arguments["panel"].as_str().is_some_and(|named| named != id) {
+        if id == "panel" || arguments.panel.as_deref().is_some_and(|named| named != id) {
             return refuse(
                 CallError::InvalidArgument,
                 "give <NexusPanel> an `id` other than `panel`, and keep it in an edit".into(),
@@ -140,9 +148,9 @@ impl Studio {
         }
         require_cover(client, &id)?;
         let current = self.host.panel(&id);
-        let old = current.as_ref().map(|panel| reactor(panel).program());
-        let file = file_of(&self.host, &id).unwrap_or_else(|| self.folder.join(format!("{id}.nxml")));
-        if arguments["ifHash"].as_str().is_some_and(|hash| old.as_ref().is_none_or(|old| old.hash != hash)) {
+        let old = current.as_ref().map(|panel| panel.reactor().program());
+        let file = self.host.file_of(&id).unwrap_or_else(|| self.folder.join(format!("{id}.nxml")));
+        if arguments.if_hash.as_deref().is_some_and(|hash| old.as_ref().is_none_or(|old| old.hash != hash)) {
             return refuse(
                 CallError::Conflict,
                 format!("the source of `{id}` no longer has this hash; read it again with nexus_source"),
@@ -157,14 +165,14 @@ impl Studio {
                 ),
             );
         }
-        let replaces = panels::text_at(&file)?;
+        let replaces = panel_sources::text_at(&file)?;
         let is_as_served = replaces.as_deref().map(source_hash) == old.as_ref().map(|old| old.hash.clone());
         let sources = self.lineage(&id).await?.sources;
         let is_latest_foreign =
             sources.last().is_some_and(|last| last.author.as_deref().is_some_and(|own| own != author));
         let foreign = match &old {
             _ if is_latest_foreign => Some(format!("It replaces `{id}`, which somebody else wrote")),
-            Some(old) => match records(&self.host).get::<Authorship>(&old.hash).await? {
+            Some(old) => match self.host.records().get::<Authorship>(&old.hash).await? {
                 Some(authorship) if authorship.author == author && is_as_served => {
                     let has_others = sources.iter().any(|own| own.author.as_deref() != Some(author));
                     (has_others && old.panel.state.iter().any(|key| key.private))
@@ -172,7 +180,7 @@ impl Studio {
                 }
                 _ => Some(format!("It replaces `{id}`, which somebody else wrote")),
             },
-            None => (replaces.is_some() || has_past(&self.host, &id).await?)
+            None => (replaces.is_some() || self.host.is_id_used(&id).await?)
                 .then(|| format!("The id `{id}` has a file, stored state or grants already")),
         };
         // Somebody else's private defaults go into the file, but not into anything that runs or reports before approval.
@@ -183,7 +191,8 @@ impl Studio {
         }
         let draft = Draft {
             hash: source_hash(&source),
-            hosts: panels::hosts(&program)?,
+            hosts: nexus_core::grants::wanted_hosts(&program)
+                .map_err(|error| CallError::InvalidArgument(error.to_string().into()))?,
             id,
             source,
             author: author.into(),
@@ -204,7 +213,7 @@ impl Studio {
         let mut failures = Vec::new();
         let running = async {
             for (index, test) in program.panel.tests.iter().enumerate() {
-                if let Err(error) = testing::run(&self.host, program, index).await {
+                if let Err(error) = self.host.run_test(program, index).await {
                     let (line, column) = error.failure().location.map_or((1, 1), |at| (at.line, at.column));
                     failures.push(json!({ "severity": "error", "code": "TEST_FAILED", "message": format!("{}: {}", test.name, error.failure().message), "line": line, "column": column }));
                 }
@@ -220,16 +229,16 @@ impl Studio {
     /// Such as a mount that failed. One that is still waiting for something is not waited for.
     async fn problems(&self, id: &str, client: &Client) -> Option<Json> {
         let panel = self.host.panel(id)?.with_caller(client.caller.clone());
-        let (_, meta) = timeout(Duration::from_secs(6), reactor(&panel).meta(&client.caller)).await.ok()?.ok()?;
+        let (_, meta) = timeout(Duration::from_secs(6), panel.reactor().meta(&client.caller)).await.ok()?.ok()?;
         Some(meta.to_json()["problems"].take()).filter(|problems| *problems != json!([]))
     }
 
     /// Records and writes the source, and waits until the workspace has it.
     async fn serve(&self, draft: &Draft, latest: Option<String>) -> Result<(), CallError> {
-        let is_served = || self.host.panel(&draft.id).is_some_and(|panel| reactor(&panel).program().hash == draft.hash);
-        let mut listing = follow_panels(&self.host);
+        let is_served = || self.host.panel(&draft.id).is_some_and(|panel| panel.reactor().program().hash == draft.hash);
+        let mut listing = self.host.follow_panels();
         while !is_served() {
-            let mut transaction = records(&self.host).begin().await?;
+            let mut transaction = self.host.records().begin().await?;
             if self.lineage(&draft.id).await?.sources.pop().map(|last| last.hash) != latest {
                 return Err(CallError::Conflict(
                     format!("`{}` has just been written elsewhere; read it, and send yours again", draft.id).into(),

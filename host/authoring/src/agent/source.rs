@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use nexus_core::catalog::Client;
-use nexus_core::{CallError, Panel, reactor, records};
-use nexus_discovery::panels::{Lineage, Text};
+use nexus_approvals::panel_sources::{Lineage, Text};
+use nexus_catalog::Client;
+use nexus_core::{CallError, Panel};
 use nexus_nxml::without_private_defaults;
 use nexus_reactor::{not_found, shorten};
 use serde_json::{Value as Json, json};
 
+use super::arguments::{Edit, PutArguments, SourceArguments};
 use super::{Studio, require_cover};
 
 const MAX_EDITS: usize = 200;
@@ -33,20 +34,20 @@ impl Studio {
     }
 
     pub(super) async fn lineage(&self, id: &str) -> Result<Lineage, CallError> {
-        Ok(records(&self.host).get(id).await?.unwrap_or_default())
+        Ok(self.host.records().get(id).await?.unwrap_or_default())
     }
 
     async fn earlier(&self, id: &str, hash: &str) -> Result<String, CallError> {
         let is_own = self.lineage(id).await?.sources.iter().any(|edition| edition.hash == hash);
-        let text = records(&self.host).get::<Text>(hash).await?.filter(|_| is_own);
+        let text = self.host.records().get::<Text>(hash).await?.filter(|_| is_own);
         text.map(|Text(text)| text).ok_or_else(|| {
             CallError::NotFound("the panel has no source with this hash; nexus_source lists those that are kept".into())
         })
     }
 
-    pub(super) async fn source(self: Arc<Self>, arguments: Json, client: Client) -> Result<Json, CallError> {
-        let program = reactor(&self.panel(arguments["panel"].as_str().unwrap_or_default(), &client)?).program();
-        let (text, hash) = match arguments["hash"].as_str().filter(|hash| *hash != program.hash) {
+    pub(super) async fn source(self: Arc<Self>, arguments: SourceArguments, client: Client) -> Result<Json, CallError> {
+        let program = self.panel(&arguments.panel, &client)?.reactor().program();
+        let (text, hash) = match arguments.hash.as_deref().filter(|hash| *hash != program.hash) {
             Some(hash) => (self.earlier(program.id(), hash).await?, hash),
             None => (program.text().into(), &*program.hash),
         };
@@ -59,23 +60,23 @@ impl Studio {
     }
 
     /// Edits apply to the text without private defaults, so that they cannot be used to guess one.
-    pub(super) async fn wanted_text(&self, arguments: &Json, client: &Client) -> Result<String, CallError> {
-        let given = |name: &str| arguments[name].as_str();
-        match (given("source"), given("panel"), arguments["edits"].as_array(), given("restore")) {
+    pub(super) async fn wanted_text(&self, arguments: &PutArguments, client: &Client) -> Result<String, CallError> {
+        let PutArguments { source, panel, edits, restore, .. } = arguments;
+        match (source, panel, edits, restore) {
             (Some(source), _, None, None) => Ok(source.into()),
             (None, Some(id), None, Some(hash)) => {
                 Ok(without_private_defaults(&self.earlier(self.panel(id, client)?.id(), hash).await?))
             }
             (None, Some(id), Some(edits), None) if edits.len() <= MAX_EDITS => {
                 let (text, most) = (
-                    without_private_defaults(reactor(&self.panel(id, client)?).program().text()),
-                    nexus_core::limits(&self.host).source_bytes,
+                    without_private_defaults(self.panel(id, client)?.reactor().program().text()),
+                    self.host.limits().source_bytes,
                 );
                 // The tokens in the text were pinned for the code as it was. One that is withheld on purpose stays so.
-                let sets_tokens = |edit: &Json| {
+                let sets_tokens = |edit: &Edit| {
                     ["state:", "events:", "ext:", "view:", "ask:", "capabilities"]
                         .iter()
-                        .any(|word| edit.to_string().contains(word))
+                        .any(|word| edit.old.contains(word) || edit.new.contains(word))
                 };
                 let rounds = if edits.iter().any(sets_tokens) || with_missing_token(&text).is_some() {
                     0
@@ -95,8 +96,7 @@ impl Studio {
     }
 }
 
-fn edited(text: &str, edit: &Json, number: usize) -> Result<String, CallError> {
-    let [old, new] = ["old", "new"].map(|key| edit[key].as_str().unwrap_or_default());
+fn edited(text: &str, Edit { old, new }: &Edit, number: usize) -> Result<String, CallError> {
     match text.matches(old).take(2).count() {
         1 => Ok(text.replacen(old, new, 1)),
         0 => Err(invalid(format!(

@@ -259,6 +259,6 @@ pub enum Resource {
     History,
 }
 
-fn host_pattern(text: &str) -> Result<String, String> {
-    text.parse::<nexus_core::grants::HostPattern>().map(|_| text.into())
+fn host_pattern(text: &str) -> Result<String, nexus_net::InvalidHost> {
+    text.parse::<nexus_net::HostPattern>().map(|_| text.into())
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use nexus_front::tokens;
+use nexus_server::auth::access_tokens;
 use url::Url;
 
 #[derive(Subcommand)]
@@ -11,10 +11,10 @@ pub enum TokenCommand {
     /// Make a token and print it. Only its hash is kept
     Create {
         /// The caller's name, in history and for panels with scope="caller"
-        #[arg(value_parser = tokens::name)]
+        #[arg(value_parser = access_tokens::name)]
         name: String,
         /// The tools that it may use, such as 'tasks__*' or '*' (repeatable)
-        #[arg(long, value_name = "PATTERN", required = true, num_args = 1.., value_parser = tokens::pattern)]
+        #[arg(long, value_name = "PATTERN", required = true, num_args = 1.., value_parser = nexus_catalog::Allowance::pattern)]
         allow: Vec<String>,
         /// Only for the tools that change nothing
         #[arg(long)]

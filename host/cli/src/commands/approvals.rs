@@ -1,12 +1,12 @@
 //! `nexus approvals`.
 
-use nexus_discovery::Pipeline;
-use nexus_discovery::approvals::{Approval, Kind, Status, Verdict, word};
-use nexus_discovery::audit::Step;
+use nexus_approvals::Pipeline;
+use nexus_approvals::approval::{Approval, Kind, Status, Verdict, word};
+use nexus_approvals::audit::Step;
 use serde_json::Value as Json;
 
 use crate::arguments::{ApprovalsCommand, Format};
-use crate::home::{self, OPERATOR};
+use crate::home::{OPERATOR, home};
 use crate::terminal::{Failed, plain, print_json, print_table, print_text};
 
 const SHOWN: [(&str, &str); 16] = [
@@ -29,7 +29,7 @@ const SHOWN: [(&str, &str); 16] = [
 ];
 
 pub async fn run(command: ApprovalsCommand) -> Result<(), Failed> {
-    let pipeline = home::pipeline().await?;
+    let pipeline = home().pipeline()?;
     match command {
         ApprovalsCommand::List(Format { json: true }) => print_json(&pipeline.approvals().await?),
         ApprovalsCommand::List(_) => {
@@ -59,7 +59,7 @@ pub async fn run(command: ApprovalsCommand) -> Result<(), Failed> {
             decide(&pipeline, &id, Verdict::Reject(reason), format).await
         }
         ApprovalsCommand::Log(format) => {
-            let steps = home::records().await?.all::<Step>().await?;
+            let steps = home().records()?.all::<Step>().await?;
             if format.json {
                 return print_json(&steps);
             }

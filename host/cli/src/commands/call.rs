@@ -1,6 +1,7 @@
 //! `nexus call`.
 
-use nexus_core::catalog::{Answer, Catalog, Client, Naming};
+use nexus_catalog::{Answer, Catalog, Client};
+use nexus_core::tool_names::Naming;
 use nexus_nxml::integers::rounded_integer;
 use serde_json::{Map, Value as Json};
 

@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use nexus_core::config::Config;
-use nexus_core::{Findings, Severity, grants, reactor, source};
+use nexus_core::{Findings, Severity, grants, source};
 use serde_json::{Value as Json, json};
 
 use super::{Needs, open};
 use crate::arguments::{Check, Hosting, Target};
-use crate::terminal::Failed;
-use crate::{home, terminal};
+use crate::home::home;
+use crate::terminal::{self, Failed};
 
 pub async fn run(check: &Check) -> Result<(), Failed> {
-    let (config, found) = (home::config()?, source::find(&check.paths));
+    let (config, found) = (home().config()?, source::find(&check.paths));
     if found.files.is_empty() && found.errors.is_empty() {
         return Err("there is no panel to check in these folders".into());
     }
@@ -61,7 +61,7 @@ async fn replay(files: &[PathBuf], check: &Check) -> Result<Json, Failed> {
         let target =
             Target { file: file.clone(), hosting: Hosting { caller: check.caller.clone(), ..Hosting::default() } };
         let opened = open(&target, Needs::StateThatFits).await?;
-        let replayed = reactor(&opened.panel).replay(&reactor(&opened.panel).program(), &opened.caller).await?;
+        let replayed = opened.panel.reactor().replay(&opened.panel.reactor().program(), &opened.caller).await?;
         if !check.json {
             let heading = format!(
                 "{}: {} run again, {} different\n",
@@ -106,7 +106,7 @@ fn check_file(path: &Path, check: &Check, Config { limits, panels, .. }: &Config
         && let Some(program) = source::check(&bytes, path, false, limits).0
         && let Some(fixed) = nexus_nxml::declare_capabilities(&bytes, &program.panel)
     {
-        nexus_core::files::replace(path, &fixed).map_err(|error| error.to_string())?;
+        nexus_files::replace(path, &fixed).map_err(|error| error.to_string())?;
         tracing::info!("wrote the inferred capabilities into {}", path.display());
         bytes = fixed;
     }

@@ -3,19 +3,18 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use nexus_clients::{Found, Places, Scan};
 use nexus_core::config::Config;
-use nexus_discovery::detect::{self, Found, Places, Scan};
-use nexus_gateway::edit::edit;
+use nexus_gateway::config_edit::edit;
 use nexus_gateway::{Servers, Settings};
 use serde_json::json;
 
 use crate::arguments::Detect;
-use crate::home;
 use crate::terminal::{Failed, confirm, plain, print_json, print_table, print_text};
 
 pub async fn run(Detect { probe, import, yes, format }: Detect) -> Result<(), Failed> {
-    let (home, places) = (home::folder()?, Places::here());
-    let mut scan = detect::scan(&places);
+    let (home, places) = (crate::home::home().folder()?.to_owned(), Places::here());
+    let mut scan = nexus_clients::scan(&places);
     let named = import.as_deref().unwrap_or_default();
     if let Some(unknown) = named.iter().find(|name| scan.servers.iter().all(|server| server.name != **name)) {
         return Err(nexus_reactor::not_found(
@@ -39,7 +38,7 @@ pub async fn run(Detect { probe, import, yes, format }: Detect) -> Result<(), Fa
     }));
     let is_agreed = |server: &Found| !declined.contains(&server.name);
 
-    let registered = if probe { detect::probe(&mut scan, &places, &home, is_agreed).await } else { 0 };
+    let registered = if probe { nexus_clients::probe(&mut scan, &places, &home, is_agreed).await } else { 0 };
     if import.is_some() {
         let chosen = Vec::from_iter(scan.servers.iter().filter(|server| is_imported(server) && is_agreed(server)));
         let warnings = add_to_config(&home, &chosen)?;
@@ -72,7 +71,7 @@ fn agrees(server: &Found, yes: bool) -> bool {
 
 /// Gives warnings.
 fn add_to_config(home: &Path, servers: &[&Found]) -> Result<Vec<String>, Failed> {
-    let panels = super::server::panel_ids(home, &home::config()?);
+    let panels = super::server::panel_ids(home, &crate::home::home().config()?);
     let (added, warnings) = edit(home, |draft| {
         let (mut added, mut warnings) = (Vec::new(), Vec::new());
         for server in servers {
@@ -131,7 +130,7 @@ pub fn mention_new(config: &Config) {
     let known = Servers::of(config).unwrap_or_default().servers;
     tokio::task::spawn_blocking(move || {
         let places = Places::here();
-        let found = if places.allow_detection() { detect::scan(&places).servers } else { Vec::new() };
+        let found = if places.allow_detection() { nexus_clients::scan(&places).servers } else { Vec::new() };
         let new = found.iter().filter(|server| !known.contains_key(&server.id()) && !is_nexus(&server.settings));
         let new = Vec::from_iter(new.map(|server| plain(&server.name)));
         if !new.is_empty() {

@@ -1,17 +1,17 @@
 //! `nexus discover` and `nexus introspect`.
 
-use nexus_discovery::approvals::Verdict;
+use nexus_approvals::approval::Verdict;
 use nexus_discovery::{Candidate, Search, Staged, Target};
 
 use super::approvals;
 use crate::arguments::{Discover, Introspect};
-use crate::home::{self, OPERATOR};
+use crate::home::{OPERATOR, home};
 use crate::terminal::{Failed, confirm, plain, print_json, print_table, print_text};
 
 pub async fn search(Discover { query, url_hint, format }: Discover) -> Result<(), Failed> {
     let mut search = Search::new(query.join(" "));
     search.url_hint = url_hint;
-    let search = home::pipeline().await?.discover(search).await?;
+    let search = home().pipeline()?.discover(search).await?;
     if format.json {
         return print_json(&search);
     }
@@ -27,7 +27,7 @@ pub async fn search(Discover { query, url_hint, format }: Discover) -> Result<()
 }
 
 pub async fn introspect(Introspect { target, name, auth_env, format }: Introspect) -> Result<(), Failed> {
-    let (pipeline, mut target) = (home::pipeline().await?, Target::new(target));
+    let (pipeline, mut target) = (home().pipeline()?, Target::new(target));
     (target.name, target.auth_env) = (name, auth_env);
     let mut staged = pipeline.introspect(target, OPERATOR).await?;
     if let Some(id) = staged.approval_id.clone().filter(|_| staged.source.is_none()) {

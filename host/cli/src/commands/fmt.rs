@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use nexus_core::authorship::Authorship;
-use nexus_core::{Limits, files, source};
+use nexus_core::{Limits, source};
 
 use crate::arguments::Fmt;
-use crate::home;
+use crate::home::home;
 use crate::terminal::{Failed, print_text};
 
 pub async fn run(Fmt { paths, check }: Fmt) -> Result<(), Failed> {
-    let (limits, found) = (home::config()?.limits, source::find(&paths));
+    let (limits, found) = (home().config()?.limits, source::find(&paths));
     let mut failures = found.errors.len();
     found.errors.iter().for_each(|(_, error)| tracing::error!("{error}"));
     for path in found.files.iter().filter(|path| !source::is_built(path)) {
@@ -22,7 +22,7 @@ pub async fn run(Fmt { paths, check }: Fmt) -> Result<(), Failed> {
 /// A new layout gives a source a new hash, which must not make an agent's panel the operator's.
 async fn keep_authorship(path: &Path, texts: [&[u8]; 2], limits: &Limits) -> Result<(), Failed> {
     let [Some(old), Some(new)] = texts.map(|bytes| source::check(bytes, path, false, limits).0) else { return Ok(()) };
-    let records = home::records_if_any().await?;
+    let records = home().records_if_any()?;
     loop {
         let mut transaction = records.begin().await?;
         if let Some(authorship) = transaction.get::<Authorship>(&old.hash).await? {
@@ -49,7 +49,7 @@ async fn format_file(path: &Path, check: bool, limits: &Limits) -> Result<(), Fa
         (false, true) => print_text(&format!("{file} is not formatted; run `nexus fmt`\n")).and(Err(Failed::Reported)),
         (false, false) => {
             keep_authorship(path, [&bytes, &formatted], limits).await?;
-            Ok(files::replace(path, &formatted).map(|()| tracing::info!("formatted {file}"))?)
+            Ok(nexus_files::replace(path, &formatted).map(|()| tracing::info!("formatted {file}"))?)
         }
     }
 }

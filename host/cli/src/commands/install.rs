@@ -2,14 +2,14 @@
 
 use std::path::{Path, absolute};
 
+use nexus_clients::Places;
+use nexus_clients::apps::Client;
+use nexus_clients::install::Installation;
 use nexus_core::source;
-use nexus_discovery::detect::Places;
-use nexus_discovery::detect::clients::Client;
-use nexus_discovery::detect::install::Installation;
 
 use crate::arguments::{Arguments, Command, Install};
-use crate::terminal::{Failed, print_text};
-use crate::{home, terminal};
+use crate::home::home;
+use crate::terminal::{self, Failed, print_text};
 
 pub fn run(Install { client, path, print, project, force, options }: Install) -> Result<(), Failed> {
     let (client, places) = (
@@ -74,7 +74,7 @@ pub fn run(Install { client, path, print, project, force, options }: Install) ->
 }
 
 fn id_of(path: &Path) -> Result<String, Failed> {
-    let limits = home::config()?.limits;
+    let limits = home().config()?.limits;
     let (program, findings) = source::check(&source::read(path, &limits)?, path, false, &limits);
     program.map(|program| program.id().into()).ok_or_else(|| {
         terminal::log_findings(&findings);

@@ -1,15 +1,15 @@
 //! `nexus kit`.
 
-use nexus_gateway::kits::{self, Kit};
+use nexus_clients::kits::{self, Kit};
 use nexus_gateway::{Servers, mask};
 use serde_json::{Value as Json, json};
 
 use crate::arguments::KitCommand;
-use crate::home;
 use crate::terminal::{Failed, print_json, print_table};
 
 pub fn run(command: KitCommand) -> Result<(), Failed> {
-    let (home, Servers { servers, .. }) = (home::folder()?, Servers::of(&home::config()?)?);
+    let (home, Servers { servers, .. }) =
+        (crate::home::home().folder()?.to_owned(), Servers::of(&crate::home::home().config()?)?);
     let read = |name: &str| {
         Kit::read(&home, name).inspect(|kit| kit.warnings.iter().for_each(|warning| tracing::warn!("{warning}")))
     };

@@ -6,7 +6,6 @@ mod call;
 mod check;
 mod config;
 mod detect;
-mod dev;
 mod discover;
 mod fmt;
 mod install;
@@ -21,22 +20,22 @@ mod token;
 
 use nexus_core::workspace::{Admission, Notice, Workspace};
 use nexus_core::{Caller, Host, Panel};
+use nexus_server::Services;
 
 use crate::arguments::{Arguments, Command, Detect, Target};
-use crate::home::Home;
-use crate::terminal;
-use crate::terminal::Failed;
+use crate::home::{home, host_options};
+use crate::terminal::{self, Failed};
 
 pub async fn run(command: Command) -> Result<(), Failed> {
     survive_file_size_limit();
     match command {
-        Command::Serve(serve) => serve::run(serve, None).await,
-        Command::Dev(dev) => dev::run(dev).await,
+        Command::Serve(serve) => serve::serve(serve).await,
+        Command::Dev(dev) => serve::dev(dev).await,
         Command::Check(check) => check::run(&check).await,
         Command::New(new) => new::run(new),
         Command::Test(test) => test::run(test).await,
         Command::Fmt(fmt) => fmt::run(fmt).await,
-        Command::Lsp { strict, .. } => Ok(nexus_authoring::lsp::serve(&crate::home::config()?.limits, strict)?),
+        Command::Lsp { strict, .. } => Ok(nexus_authoring::lsp::serve(&home().config()?.limits, strict)?),
         Command::Install(install) => install::run(install),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -96,14 +95,11 @@ async fn open(Target { file, hosting }: &Target, needs: Needs) -> Result<Opened,
     if file.is_dir() {
         return Err(Failed::Usage(format!("{} is a folder; name one panel's file", file.display())));
     }
-    let Home { host, gateway, .. } = Home::open(hosting).await?;
+    let Services { host, gateway, .. } = home().open(&host_options(hosting)?).await?;
     let admission = Admission { adopt: hosting.adopt, despite_state: needs != Needs::StateThatFits };
     match Workspace::new(&host, vec![file.clone()], admission).scan().await.pop() {
         Some(Notice::Loaded { panel, .. }) => {
-            if hosting.caller.is_none()
-                && needs != Needs::EveryState
-                && nexus_core::reactor(&panel).program().panel.is_per_caller
-            {
+            if hosting.caller.is_none() && needs != Needs::EveryState && panel.reactor().program().panel.is_per_caller {
                 tracing::warn!(
                     "each caller has its own state here, and this is that of `cli`; choose another with --as NAME"
                 );
@@ -120,7 +116,7 @@ async fn open(Target { file, hosting }: &Target, needs: Needs) -> Result<Opened,
 }
 
 /// Prints a result object, which also says whether the work failed.
-fn print_answer(answer: nexus_core::catalog::Answer) -> Result<(), Failed> {
+fn print_answer(answer: nexus_catalog::Answer) -> Result<(), Failed> {
     terminal::print_json(&answer.json)?;
     if answer.success {
         return Ok(());

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use clap::ValueEnum;
-use nexus_core::{UndoScope, erase, export, reactor};
+use nexus_core::{UndoScope, export};
 
 use super::{Needs, Opened, open, print_answer};
 use crate::arguments::{Resource, Target};
@@ -22,16 +22,16 @@ pub async fn read(target: &Target, resource: Resource) -> Result<(), Failed> {
 
 pub async fn undo(target: &Target, version: Option<u64>) -> Result<(), Failed> {
     let Opened { panel, caller, .. } = open(target, Needs::StateThatFits).await?;
-    print_answer(reactor(&panel).undo(version, &caller, UndoScope::Anyone).await.into())
+    print_answer(panel.reactor().undo(version, &caller, UndoScope::Anyone).await.into())
 }
 
 pub async fn restore(target: &Target, version: u64) -> Result<(), Failed> {
     let Opened { panel, caller, .. } = open(target, Needs::AnyState).await?;
-    print_answer(reactor(&panel).restore(version, &caller).await.into())
+    print_answer(panel.reactor().restore(version, &caller).await.into())
 }
 
 pub async fn export(target: &Target) -> Result<(), Failed> {
-    print_json(&export::export(&open(target, Needs::AnyState).await?.panel).await?)
+    print_json(&export::export(open(target, Needs::AnyState).await?.panel.reactor()).await?)
 }
 
 pub async fn import(target: &Target, path: &Path) -> Result<(), Failed> {
@@ -42,19 +42,19 @@ pub async fn import(target: &Target, path: &Path) -> Result<(), Failed> {
     };
     read.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
     let Opened { panel, caller, .. } = open(target, Needs::AnyState).await?;
-    print_answer(export::import(&panel, &path.display().to_string(), &bytes, &caller).await.into())
+    print_answer(export::import(panel.reactor(), &path.display().to_string(), &bytes, &caller).await.into())
 }
 
 pub async fn reset(target: &Target) -> Result<(), Failed> {
     let Opened { panel, caller, .. } = open(target, Needs::AnyState).await?;
-    print_answer(reactor(&panel).reset(&caller).await.into())
+    print_answer(panel.reactor().reset(&caller).await.into())
 }
 
 pub async fn erase(target: &Target) -> Result<(), Failed> {
     let Opened { host, panel, caller, .. } = open(target, Needs::EveryState).await?;
     let erased = match &target.hosting.caller {
-        None => erase::panel(&host, &panel, &caller).await,
-        Some(_) if reactor(&panel).program().panel.is_per_caller => erase::state(&host, &panel, &caller).await,
+        None => host.erase_panel(&panel, &caller).await,
+        Some(_) if panel.reactor().program().panel.is_per_caller => host.erase_state(&panel, &caller).await,
         Some(name) => {
             let reason = format!(
                 "all callers share this panel's state, so no part of it is {name}'s own; leave out --as to erase all of it"

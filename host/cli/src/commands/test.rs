@@ -3,22 +3,22 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use nexus_core::{CallError, limits, source, testing};
+use nexus_core::{CallError, source};
 use nexus_reactor::Program;
 use serde_json::json;
 
 use crate::arguments::Test;
-use crate::terminal::{Failed, plain, print_json, print_text};
-use crate::{home, terminal};
+use crate::home::home;
+use crate::terminal::{self, Failed, plain, print_json, print_text};
 
 pub async fn run(Test { paths, filter, format }: Test) -> Result<(), Failed> {
-    let (host, found) = (home::builder().limits(home::config()?.limits).build()?, source::find(&paths));
+    let (host, found) = (home().host_builder().limits(home().config()?.limits).build()?, source::find(&paths));
     let (mut results, mut failed, mut broken) = (Vec::new(), 0, found.errors.len());
     found.errors.iter().for_each(|(_, error)| tracing::error!("{error}"));
     for path in &found.files {
-        let read = source::read(path, limits(&host)).map_err(|error| source::inaccessible(path, error.to_string()));
+        let read = source::read(path, host.limits()).map_err(|error| source::inaccessible(path, error.to_string()));
         let (program, findings) =
-            read.map_or_else(|findings| (None, findings), |bytes| source::check(&bytes, path, false, limits(&host)));
+            read.map_or_else(|findings| (None, findings), |bytes| source::check(&bytes, path, false, host.limits()));
         terminal::log_findings(&findings);
         let Some(program) = program.map(Arc::new) else {
             broken += 1;
@@ -28,7 +28,7 @@ pub async fn run(Test { paths, filter, format }: Test) -> Result<(), Failed> {
             tracing::warn!("{} has no <Tests>", path.display());
         }
         for (index, test) in program.panel.tests.iter().enumerate().filter(|(_, test)| test.name.contains(&filter)) {
-            let error = testing::run(&host, &program, index).await.err();
+            let error = host.run_test(&program, index).await.err();
             failed += usize::from(error.is_some());
             if !format.json {
                 let verdict = error.as_ref().map_or(String::new(), |error| explained(path, &program, error));

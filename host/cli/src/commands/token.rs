@@ -1,24 +1,24 @@
 //! `nexus token`.
 
-use nexus_core::catalog::Allowance;
-use nexus_discovery::audit::time;
-use nexus_front::tokens::{self, Token};
+use nexus_approvals::audit::time;
+use nexus_catalog::Allowance;
+use nexus_server::auth::access_tokens::{self, Token};
 use serde_json::json;
 
 use crate::arguments::TokenCommand;
-use crate::home;
+use crate::home::home;
 use crate::terminal::{self, Failed};
 
 pub async fn run(command: TokenCommand) -> Result<(), Failed> {
     match command {
         TokenCommand::Create { name, allow, read_only, expires } => {
             let secret =
-                tokens::create(&home::records().await?, &name, Allowance { allow, read_only }, expires).await?;
+                access_tokens::create(&home().records()?, &name, Allowance { allow, read_only }, expires).await?;
             terminal::print_text(&format!("{secret}\n"))
         }
-        TokenCommand::List { json } => list(&tokens::list(&home::records_if_any().await?).await?, json),
+        TokenCommand::List { json } => list(&access_tokens::list(&home().records_if_any()?).await?, json),
         TokenCommand::Revoke { name } => {
-            tokens::revoke(&home::records_if_any().await?, &name).await?;
+            access_tokens::revoke(&home().records_if_any()?, &name).await?;
             tracing::info!("revoked `{name}`");
             Ok(())
         }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value as Json};
 
 use super::failed;
 use crate::grants::Access;
-use crate::relay::{Relay, Request};
+use crate::upstream::{Relay, Request};
 
 pub struct Mcp {
     pub access: Arc<Access>,

@@ -1,7 +1,7 @@
 //! What handlers find under `$ext`: the built-in extensions, and an embedding app's own.
 
 mod custom;
-mod files;
+mod fs;
 #[cfg(feature = "http")]
 mod http;
 mod mcp;
@@ -12,7 +12,7 @@ use std::sync::Arc;
 use nexus_reactor::{self as reactor, ExtensionError};
 
 use crate::grants::Access;
-use crate::relay::Relay;
+use crate::upstream::Relay;
 pub(crate) use custom::Custom;
 pub use custom::{Extension, ExtensionContext};
 
@@ -23,7 +23,7 @@ pub type Extensions = HashMap<String, Arc<dyn reactor::Extension>>;
 
 pub fn built_in(access: &Arc<Access>, relay: Option<&Arc<dyn Relay>>) -> Extensions {
     let mut all = Extensions::new();
-    all.insert("nexus.fs".into(), Arc::new(files::Files(access.clone())));
+    all.insert("nexus.fs".into(), Arc::new(fs::Files(access.clone())));
     #[cfg(feature = "http")]
     all.insert("nexus.http".into(), Arc::new(http::Http::new(access.clone())));
     if let Some(relay) = relay {

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use nexus_reactor::Program;
 
 pub use crate::host::Admission;
-use crate::{Code, Findings, Host, LoadError, Panel, reactor, source};
+use crate::{Code, Findings, Host, LoadError, Panel, source};
 
 /// The panels at and under some paths.
 pub struct Workspace {
@@ -36,7 +36,7 @@ impl File {
         let parts = self
             .panel
             .as_ref()
-            .map_or_else(|| vec![path.into()], |panel| source::parts(&reactor(panel).program(), path));
+            .map_or_else(|| vec![path.into()], |panel| source::parts(&panel.reactor().program(), path));
         // The modules of a built panel are inside it.
         Some([stamp(path)?].into_iter().chain(parts[1..].iter().filter_map(|module| stamp(module))).collect())
     }
@@ -127,7 +127,7 @@ impl Workspace {
                     return None;
                 }
                 if let Some(panel) = &file.panel {
-                    reactor(panel).report_edit(Some(format!(
+                    panel.reactor().report_edit(Some(format!(
                         "the edited file was refused, so the version before it still serves: {refusal}"
                     )));
                 }
@@ -142,8 +142,8 @@ impl Workspace {
         let (program, warnings) = source::check(&source::read(path, limits)?, path, host.0.strict, limits);
         let Some(program) = program else { return Err(LoadError::Invalid(warnings)) };
         let panel = match file.panel.clone().filter(|panel| panel.id() == program.id()) {
-            Some(panel) if reactor(&panel).program().hash == program.hash => {
-                reactor(&panel).report_edit(None);
+            Some(panel) if panel.reactor().program().hash == program.hash => {
+                panel.reactor().report_edit(None);
                 return Ok(file.refusal.is_some().then_some(Notice::Loaded { panel, warnings }));
             }
             Some(panel) => self.edit(panel, program, path).await?,
@@ -165,7 +165,7 @@ impl Workspace {
 
 /// Commits a due mount or migration in a task of its own, so that no handshake waits for it.
 pub fn prepare_in_background(panel: &Panel) {
-    let panel = reactor(panel).clone();
+    let panel = panel.reactor().clone();
     if panel.program().panel.is_per_caller {
         return;
     }

@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use nexus_core::secrets::BASIC_VARIABLES;
+use nexus_net::address::AddressPolicy;
+use nexus_net::variables::BASIC_VARIABLES;
 use serde_json::json;
 use tokio::io::AsyncReadExt;
 use url::Url;
 
 use super::docs_page::{self, DocsPage};
 use super::{Found, Introspection};
-use crate::PipelineError;
-use crate::fetch::{self, Reach};
-use crate::model::Model;
-use crate::pipeline::Context;
+use crate::context::Context;
+use crate::llm::Model;
+use crate::{PipelineError, fetch};
 
 const PROGRAMS: [&str; 5] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome.exe"];
 const ELSEWHERE: [&str; 2] = [
@@ -40,8 +40,8 @@ const TASK: &str = "You read the documentation of a web API. Give {\"endpoints\"
     with only the endpoints that the text describes.";
 
 pub async fn introspect(context: &Context, url: &Url) -> Result<Introspection, PipelineError> {
-    let (options, reach, mut warnings) = (&context.options, Reach::of(url).await, Vec::new());
-    let (url, mut html) = fetch::within(options.timeout(), fetch::document(url, reach, None)).await?;
+    let (options, policy, mut warnings) = (&context.options, AddressPolicy::of(url).await, Vec::new());
+    let (url, mut html) = fetch::within(options.timeout(), fetch::document(url, policy, None)).await?;
     match options.introspection.chromium.clone().or_else(installed) {
         Some(chromium) => {
             match fetch::within(options.timeout(), render(&chromium, &url, options.introspection.chromium_no_sandbox))
@@ -60,7 +60,7 @@ pub async fn introspect(context: &Context, url: &Url) -> Result<Introspection, P
     };
     let mut page = fetch::within(options.timeout(), reading).await?;
     for link in page.spec_links.iter().take(MAX_LINKS_TRIED) {
-        match fetch::within(options.timeout(), super::spec(link, reach, None)).await {
+        match fetch::within(options.timeout(), super::spec(link, policy, None)).await {
             Ok(found) => return Ok(from_page(found, warnings)),
             Err(error) => warnings.push(format!("{} is no spec: {error}", link.path())),
         }

@@ -1,10 +1,10 @@
 //! Reads a page of documentation: the specs that it links to, and the endpoints in its text.
 
+use nexus_gateway::openapi;
+use nexus_net::urls;
 use scraper::{Html, Node};
 use serde_json::{Value as Json, json};
 use url::Url;
-
-use crate::{fetch, openapi};
 
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 const BLOCKS: [&str; 15] =
@@ -35,7 +35,7 @@ fn bare(word: &str) -> &str {
 impl Endpoint {
     pub fn new(method: &str, address: &str, summary: &str) -> Option<Self> {
         let (address, query) = address.split_once('?').unwrap_or((address, ""));
-        let start = if fetch::web_url(address).is_some() { address.match_indices('/').nth(2)?.0 } else { 0 };
+        let start = if urls::web_url(address).is_some() { address.match_indices('/').nth(2)?.0 } else { 0 };
         let (origin, path) = address.split_at(start);
         let segment = |part: &str| match part
             .strip_prefix(':')
@@ -93,7 +93,7 @@ impl DocsPage {
         let links = links
             .into_iter()
             .filter(|link| link.len() < 2000 && link.contains(['.', '/']))
-            .filter_map(|link| fetch::web_url(url.join(link).ok()?.as_str()));
+            .filter_map(|link| urls::web_url(url.join(link).ok()?.as_str()));
         let is_likely = |link: &Url| {
             openapi::is_named_as_spec(link)
                 || (is_telling(link) && !link.path().contains('.') && link.path() != url.path())
@@ -107,7 +107,7 @@ impl DocsPage {
     /// The address after the words "base URL".
     fn base_url(&self) -> Option<&str> {
         let after = &self.text[self.text.to_ascii_lowercase().find("base url")?..];
-        after.split_whitespace().take(12).map(bare).find(|word| fetch::web_url(word).is_some())
+        after.split_whitespace().take(12).map(bare).find(|word| urls::web_url(word).is_some())
     }
 
     pub fn as_openapi(&self) -> Json {

@@ -7,16 +7,17 @@ mod target;
 use std::path::Path;
 use std::sync::Arc;
 
-use nexus_core::relay::Item;
-use nexus_core::{files, source};
+use nexus_core::source;
+use nexus_core::upstream::Item;
+use nexus_gateway::openapi::{self, Api};
 use nexus_gateway::{Gateway, Health, Settings};
+use nexus_net::address::AddressPolicy;
+use nexus_net::urls;
 use serde_json::Value as Json;
 
-use crate::fetch::{self, Reach};
-use crate::openapi::{self, Api};
-use crate::pipeline::{Context, Named, Setup};
-use crate::{IntrospectionStage, PipelineError, Running};
-pub use target::{Place, Target};
+use crate::context::{Context, Named};
+use crate::{PipelineError, Running, fetch};
+pub use target::{Listed, Place, Resolve, Target};
 
 /// What a target turned out to be. A stage of your own makes one with [`Introspection::of_openapi`].
 pub struct Introspection {
@@ -24,10 +25,43 @@ pub struct Introspection {
     pub(crate) warnings: Vec<String>,
 }
 
+/// What was found.
 pub enum Found {
-    Mcp { launch: Box<Settings>, tools: Vec<Item> },
+    /// An MCP server.
+    Mcp {
+        /// How it was reached.
+        launch: Box<Settings>,
+        /// What it lists.
+        tools: Vec<Item>,
+    },
+    /// A web API.
     Api(Api),
-    Panel { id: String, title: String, source: String, hash: String, hosts: Vec<String>, tools: Vec<Json> },
+    /// A panel's file.
+    Panel {
+        /// Its id.
+        id: String,
+        /// Its name for people.
+        title: String,
+        /// Its text.
+        source: String,
+        /// The hash of that.
+        hash: String,
+        /// The hosts that it wants to reach.
+        hosts: Vec<String>,
+        /// The definitions of its tools.
+        tools: Vec<Json>,
+    },
+}
+
+/// An introspection is opaque to an app's stages, and this opens it for the pipeline.
+pub fn found_in(introspection: &mut Introspection) -> &mut Found {
+    &mut introspection.found
+}
+
+impl From<Introspection> for Found {
+    fn from(introspection: Introspection) -> Self {
+        introspection.found
+    }
 }
 
 impl Introspection {
@@ -35,7 +69,7 @@ impl Introspection {
     ///
     /// An operation that cannot be converted is left out. If none is left, the error is [`PipelineError::Failed`].
     pub fn of_openapi(document: &Json, url: Option<&str>) -> Result<Self, PipelineError> {
-        let (api, warnings) = openapi::convert(document, url.and_then(fetch::web_url).as_ref())?;
+        let (api, warnings) = openapi::convert(document, url.and_then(urls::web_url).as_ref())?;
         Ok(Self { found: Found::Api(api), warnings })
     }
 
@@ -68,14 +102,14 @@ enum Way {
 
 struct OwnStage(Way, Arc<Context>);
 
-pub fn stages(context: &Arc<Context>) -> Named<dyn IntrospectionStage> {
+pub(crate) fn stages(context: &Arc<Context>) -> Named<dyn IntrospectionStage> {
     let ways = [("mcp", Way::Mcp), ("openapi", Way::OpenApi), ("browser", Way::Browser)];
     ways.map(|(name, way)| (name.into(), Arc::new(OwnStage(way, context.clone())) as _)).into()
 }
 
 impl IntrospectionStage for OwnStage {
     fn run<'a>(&'a self, target: &'a Target) -> Running<'a, Option<Introspection>> {
-        let (Self(way, context), url) = (self, target.url().and_then(fetch::web_url));
+        let (Self(way, context), url) = (self, target.url().and_then(urls::web_url));
         let (switches, patience) = (&context.options.introspection, context.options.timeout());
         Box::pin(async move {
             match (way, target.launch(), url, target.file()) {
@@ -84,7 +118,7 @@ impl IntrospectionStage for OwnStage {
                     mcp(context, launch).await.map(Some)
                 }
                 (Way::OpenApi, _, Some(url), _) if switches.openapi => fetch::within(patience, async {
-                    spec(&url, Reach::of(&url).await, target.auth_env.as_deref()).await
+                    spec(&url, AddressPolicy::of(&url).await, target.auth_env.as_deref()).await
                 })
                 .await
                 .map(Some),
@@ -101,21 +135,21 @@ impl IntrospectionStage for OwnStage {
 }
 
 fn read(path: &Path) -> Result<String, PipelineError> {
-    let text = files::read_text(path)
+    let text = nexus_files::read_text(path)
         .map_err(|error| PipelineError::Failed(format!("cannot read {}: {error}", path.display())))?;
     text.ok_or_else(|| PipelineError::NotFound(format!("there is no file {}", path.display())))
 }
 
-async fn spec(url: &url::Url, reach: Reach, auth_env: Option<&str>) -> Result<Introspection, PipelineError> {
+async fn spec(url: &url::Url, policy: AddressPolicy, auth_env: Option<&str>) -> Result<Introspection, PipelineError> {
     let key = auth_env.and_then(|variable| std::env::var(variable).ok());
-    let (url, text) = fetch::document(url, reach, key.as_deref()).await?;
+    let (url, text) = fetch::document(url, policy, key.as_deref()).await?;
     let convert = move || Introspection::of_openapi(&openapi::parse(&text)?, Some(url.as_str()));
     tokio::task::spawn_blocking(convert).await.map_err(PipelineError::failed)?
 }
 
 async fn mcp(context: &Context, launch: &Settings) -> Result<Introspection, PipelineError> {
-    if let Some(url) = launch.url.as_deref().and_then(fetch::web_url) {
-        Reach::Private.admit(&url).await?;
+    if let Some(url) = launch.url.as_deref().and_then(urls::web_url) {
+        AddressPolicy::Private.admit(&url).await?;
     }
     let gateway = Gateway::new(&context.home);
     // A package may have to be downloaded first.
@@ -142,8 +176,8 @@ fn panel(context: &Context, path: &Path) -> Result<Introspection, PipelineError>
             "this panel has Rust handlers; `nexus build` it into the home's panels folder instead".into(),
         ));
     }
-    let (meta, hosts) = (&program.panel.meta, crate::panels::hosts(&program)?);
-    let tools = nexus_core::tools_of(&program).into_iter().map(nexus_core::catalog::definition).collect();
+    let (meta, hosts) = (&program.panel.meta, nexus_core::grants::wanted_hosts(&program)?);
+    let tools = nexus_core::tools_of(&program).into_iter().map(nexus_catalog::definition).collect();
     let found = Found::Panel {
         id: meta.id.clone(),
         title: meta.title.clone(),
@@ -155,15 +189,25 @@ fn panel(context: &Context, path: &Path) -> Result<Introspection, PipelineError>
     Ok(Introspection { found, warnings: Vec::new() })
 }
 
+/// A way to learn a target's tools, named in `introspection_order`.
+pub trait IntrospectionStage: Send + Sync + 'static {
+    /// Gives `None` for a kind of target that it does not handle. After that or an error, the next stage is tried.
+    fn run<'a>(&'a self, target: &'a Target) -> Running<'a, Option<Introspection>>;
+}
+
 /// Tries the stages in their order. If none succeeds, the error says what each met.
-pub async fn run(setup: &Setup, target: &Target) -> Result<Introspection, PipelineError> {
+pub async fn run(
+    context: &Context,
+    stages: &[(String, Arc<dyn IntrospectionStage>)],
+    target: &Target,
+) -> Result<Introspection, PipelineError> {
     if let Some(path) =
         target.file().filter(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("nxml")))
     {
-        return panel(&setup.context, path);
+        return panel(context, path);
     }
     let mut reasons = Vec::new();
-    for (name, stage) in &setup.introspection {
+    for (name, stage) in stages {
         match stage.run(target).await {
             Ok(Some(found)) => return Ok(found),
             Ok(None) => {}

@@ -4,10 +4,11 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use nexus_gateway::Settings;
+use nexus_net::urls;
 use serde::{Deserialize, Serialize};
 
+use crate::PipelineError;
 use crate::search::{self, Lead};
-use crate::{PipelineError, fetch};
 
 const MAX_BYTES: usize = 4096;
 
@@ -23,25 +24,29 @@ pub struct Target {
     pub name: Option<String>,
     /// The environment variable that holds its key.
     pub auth_env: Option<String>,
-    pub(crate) place: Option<Place>,
-    /// What a search said of it, if it is a candidate.
-    pub(crate) listed: Option<Listed>,
-    /// Whether the operator wrote out its place, and so named its variables.
+    place: Option<Place>,
+    listed: Option<Listed>,
     is_own: bool,
 }
 
+/// Where a target is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Place {
     /// A command or a URL.
     Launch(Box<Settings>),
+    /// The file of a spec or a panel.
     File(PathBuf),
+    /// `OWNER/NAME` on GitHub.
     Repository(String),
 }
 
+/// What a search said of a target.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Listed {
+    /// Where it was found.
     pub source: String,
+    /// What it claims to do.
     pub description: String,
 }
 
@@ -60,21 +65,56 @@ impl Target {
     pub fn file(&self) -> Option<&Path> {
         if let Some(Place::File(path)) = &self.place { Some(path) } else { None }
     }
+}
 
-    pub(crate) fn origin(&self) -> String {
+/// The part of a [`Target`] that is for the pipeline, and not for an app's stages.
+pub trait Resolve: Sized {
+    /// Tells apart the targets that were given differently.
+    fn origin(&self) -> String;
+    /// Whether the operator wrote out its place, and so named its variables.
+    fn is_operators(&self) -> bool;
+    /// Where it is, once it is resolved.
+    fn place(&self) -> Option<&Place>;
+    /// The same, in order to change it.
+    fn place_mut(&mut self) -> Option<&mut Place>;
+    /// What a search said of it, if it is a candidate.
+    fn listed(&self) -> Option<&Listed>;
+    /// The command or the URL that it stands for, if any.
+    fn launch(&self) -> Option<&Settings>;
+    /// Works out its place. Only the operator's own words are held against the working folder.
+    fn resolved(self, home: &Path, is_operators: bool) -> Result<Self, PipelineError>;
+    /// Gives it a place. The key goes where the listing wants one, or else where most servers take it.
+    fn at(self, place: Place) -> Self;
+    /// A name for its server, unless its own description has a better one.
+    fn likely_name(&self) -> String;
+}
+
+impl Resolve for Target {
+    fn place(&self) -> Option<&Place> {
+        self.place.as_ref()
+    }
+
+    fn place_mut(&mut self) -> Option<&mut Place> {
+        self.place.as_mut()
+    }
+
+    fn listed(&self) -> Option<&Listed> {
+        self.listed.as_ref()
+    }
+
+    fn origin(&self) -> String {
         nexus_reactor::sha256([self.text.as_bytes()])
     }
 
-    pub(crate) fn is_operators(&self) -> bool {
+    fn is_operators(&self) -> bool {
         self.is_own
     }
 
-    pub(crate) fn launch(&self) -> Option<&Settings> {
+    fn launch(&self) -> Option<&Settings> {
         if let Some(Place::Launch(launch)) = &self.place { Some(launch) } else { None }
     }
 
-    /// Only the operator's own words are held against the working folder.
-    pub(crate) fn resolved(mut self, home: &Path, is_operators: bool) -> Result<Self, PipelineError> {
+    fn resolved(mut self, home: &Path, is_operators: bool) -> Result<Self, PipelineError> {
         self.text = self.text.trim().into();
         let is_variable =
             |name: &String| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
@@ -90,7 +130,7 @@ impl Target {
         }
         let is_own_file = is_operators && Path::new(&self.text).is_file();
         let place =
-            match search::recall(home, &self.text).filter(|_| !is_own_file && fetch::web_url(&self.text).is_none()) {
+            match search::recall(home, &self.text).filter(|_| !is_own_file && urls::web_url(&self.text).is_none()) {
                 None => place_of(&self.text, is_operators)?,
                 Some(candidate) => {
                     self.listed = Some(Listed { source: candidate.source, description: candidate.description });
@@ -111,8 +151,7 @@ impl Target {
         Ok(self.at(place))
     }
 
-    /// The key goes where the listing wants one, or else where most servers take it.
-    pub(crate) fn at(self, mut place: Place) -> Self {
+    fn at(self, mut place: Place) -> Self {
         if let (Place::Launch(launch), Some(variable)) = (&mut place, &self.auth_env) {
             let key = format!("${{{variable}}}");
             let wanted = Vec::from_iter(launch.variables().into_iter().map(|name| format!("${{{name}}}")));
@@ -135,10 +174,9 @@ impl Target {
         Self { place: Some(place), ..self }
     }
 
-    /// A name for its server, unless its own description has a better one.
-    pub(crate) fn likely_name(&self) -> String {
+    fn likely_name(&self) -> String {
         let stem = |path: &str| Path::new(path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        match (&self.place, self.url().and_then(fetch::web_url)) {
+        match (&self.place, self.url().and_then(urls::web_url)) {
             _ if self.listed.is_some() => {
                 self.text.rsplit('/').find(|part| !["mcp", "server"].contains(part)).unwrap_or_default().to_lowercase()
             }
@@ -163,7 +201,7 @@ fn starts_as_spec(file: std::fs::File) -> bool {
 }
 
 fn place_of(text: &str, may_look: bool) -> Result<Place, PipelineError> {
-    if fetch::web_url(text).is_some() && !text.contains(char::is_whitespace) {
+    if urls::web_url(text).is_some() && !text.contains(char::is_whitespace) {
         return Ok(Place::Launch(Settings { url: Some(text.into()), ..Settings::default() }.into()));
     }
     let is_document = [".nxml", ".json", ".yaml", ".yml"].iter().any(|end| text.to_ascii_lowercase().ends_with(end));
@@ -176,7 +214,7 @@ fn place_of(text: &str, may_look: bool) -> Result<Place, PipelineError> {
     if is_document && may_look && !text.split_whitespace().skip(1).any(is_argument) {
         return Err(PipelineError::Invalid(format!("there is no file `{text}`; check its name")));
     }
-    let line = if cfg!(windows) { nexus_core::slips::with_escaped_backslashes(text) } else { text.to_owned() };
+    let line = if cfg!(windows) { nexus_files::typos::with_escaped_backslashes(text) } else { text.to_owned() };
     let words = shlex::split(&line).filter(|words| words.first().is_some_and(|program| !program.is_empty()));
     let words = words.ok_or_else(|| {
         PipelineError::Invalid("the target cannot be read as a command line; close its quotes".into())

@@ -1,22 +1,23 @@
 //! From some words to candidates. Searching never contacts a candidate, and runs none.
 
-mod listing;
-mod memory;
+mod http_cache;
 mod ranking;
+mod recent;
+mod server_json;
 mod sources;
-mod web;
 
 use std::sync::Arc;
 
 use nexus_gateway::Settings;
+use nexus_net::urls;
 use nexus_reactor::shorten;
 use serde::Serialize;
 
-use crate::pipeline::{Context, Named};
-use crate::{DiscoveryStage, Pipeline, PipelineError, Running, fetch};
-pub use listing::OWN_META;
-pub use memory::recall;
-pub use sources::{Source, launch_of_repository};
+use crate::context::{Context, Named};
+use crate::{PipelineError, Running};
+pub use recent::recall;
+pub use server_json::{OFFICIAL_META, OWN_META};
+pub use sources::launch_of_repository;
 
 const MAX_QUERY_CHARS: usize = 500;
 
@@ -68,6 +69,7 @@ pub struct Candidate {
 #[derive(Clone, Debug, Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Lead {
+    /// A command or a URL.
     Launch(Box<Settings>),
     /// `OWNER/NAME` on GitHub.
     Repository(String),
@@ -107,7 +109,7 @@ impl Candidate {
 
     /// A spec or a page of documentation. What a stranger calls its URL must not turn out to be a command.
     fn on_the_web(name: &str, description: &str, url: &str) -> Option<Self> {
-        let parsed = fetch::web_url(url)?;
+        let parsed = urls::web_url(url)?;
         let url = if url.trim().contains(char::is_whitespace) { parsed.as_str() } else { url };
         let path = parsed.path().to_ascii_lowercase();
         let category = match path.trim_end_matches('/') {
@@ -130,7 +132,7 @@ enum Step {
 
 struct OwnStage(Step, Arc<Context>);
 
-pub fn stages(context: &Arc<Context>) -> Named<dyn DiscoveryStage> {
+pub(crate) fn stages(context: &Arc<Context>) -> Named<dyn DiscoveryStage> {
     let steps = [
         ("registry_search", Step::RegistrySearch),
         ("llm_suggest", Step::Suggest),
@@ -157,37 +159,38 @@ impl DiscoveryStage for OwnStage {
     }
 }
 
-impl Pipeline {
-    /// Runs the stages of a search. The candidates are remembered, so that [`Pipeline::introspect`] takes their names.
-    ///
-    /// A stage that fails adds a warning. A query without a word, or of over 500 characters, is [`PipelineError::Invalid`].
-    pub async fn discover(&self, mut search: Search) -> Result<Search, PipelineError> {
-        let setup = self.enabled_setup()?;
-        if !search.query.contains(char::is_alphanumeric) || search.query.chars().count() > MAX_QUERY_CHARS {
-            return Err(PipelineError::Invalid(format!(
-                "the query must be some words, of at most {MAX_QUERY_CHARS} characters"
-            )));
-        }
-        if let Some(hint) = &search.url_hint {
-            let candidate = fetch::host_of(hint)
-                .and_then(|host| Candidate::on_the_web(&host, "The address that was given as a hint", hint));
-            let candidate = candidate
-                .ok_or_else(|| PipelineError::Invalid("the URL hint must start with http:// or https://".into()))?;
-            search.candidates.push(Candidate { source: ranking::HINT.into(), score: 1.0, ..candidate });
-        }
-        for (name, stage) in &setup.discovery {
-            if let Err(error) = stage.run(&mut search).await {
-                search.warnings.push(format!("{name}: {error}"));
-            }
-            search
-                .candidates
-                .iter_mut()
-                .filter(|new| new.source.is_empty())
-                .for_each(|new| new.source.clone_from(name));
-        }
-        if let Err(error) = memory::remember(&self.home, &search.candidates) {
-            search.warnings.push(format!("the candidates cannot be introspected by name: {error}"));
-        }
-        Ok(search)
+/// A step of a search, named in `query_pipeline_order`.
+pub trait DiscoveryStage: Send + Sync + 'static {
+    /// Adds, drops or reorders candidates. An error becomes a warning, and the search goes on.
+    fn run<'a>(&'a self, search: &'a mut Search) -> Running<'a, ()>;
+}
+
+/// Runs the stages of a search, and remembers the candidates.
+pub async fn run(
+    context: &Context,
+    stages: &[(String, Arc<dyn DiscoveryStage>)],
+    mut search: Search,
+) -> Result<Search, PipelineError> {
+    if !search.query.contains(char::is_alphanumeric) || search.query.chars().count() > MAX_QUERY_CHARS {
+        return Err(PipelineError::Invalid(format!(
+            "the query must be some words, of at most {MAX_QUERY_CHARS} characters"
+        )));
     }
+    if let Some(hint) = &search.url_hint {
+        let candidate = urls::host_of(hint)
+            .and_then(|host| Candidate::on_the_web(&host, "The address that was given as a hint", hint));
+        let candidate = candidate
+            .ok_or_else(|| PipelineError::Invalid("the URL hint must start with http:// or https://".into()))?;
+        search.candidates.push(Candidate { source: ranking::HINT.into(), score: 1.0, ..candidate });
+    }
+    for (name, stage) in stages {
+        if let Err(error) = stage.run(&mut search).await {
+            search.warnings.push(format!("{name}: {error}"));
+        }
+        search.candidates.iter_mut().filter(|new| new.source.is_empty()).for_each(|new| new.source.clone_from(name));
+    }
+    if let Err(error) = recent::remember(&context.home, &search.candidates) {
+        search.warnings.push(format!("the candidates cannot be introspected by name: {error}"));
+    }
+    Ok(search)
 }

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use nexus_core::catalog::ranking::{self, Document};
+use nexus_catalog::ranking::{self, Document};
 use serde_json::json;
 
 use super::{Candidate, Search};
 use crate::PipelineError;
-use crate::model::Model;
+use crate::llm::Model;
 use crate::options::Options;
 
 /// The source of the candidate that the user named. It stays first.

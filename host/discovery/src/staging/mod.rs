@@ -8,10 +8,9 @@ use std::{fs, io};
 
 use serde::Serialize;
 
-use crate::pipeline::{Context, Named, Setup};
-use crate::{Introspection, PipelineError, StagingStage};
-
-pub const RTFS: &str = "rtfs_layout_v1";
+use crate::context::{Context, Named};
+use crate::options::RTFS;
+use crate::{Introspection, PipelineError};
 
 /// One file that describes a server. Its path is relative to the server's folder, and one that leads out fails the staging.
 #[derive(Clone, Debug)]
@@ -67,7 +66,13 @@ impl StagedFile {
     }
 }
 
-pub fn stages() -> Named<dyn StagingStage> {
+/// A format for staged files, named in `staging.layout`.
+pub trait StagingStage: Send + Sync + 'static {
+    /// The files that describe a server. The pipeline writes them.
+    fn files(&self, server_id: &str, found: &Introspection) -> Result<Vec<StagedFile>, PipelineError>;
+}
+
+pub(crate) fn stages() -> Named<dyn StagingStage> {
     [(RTFS.into(), Arc::new(rtfs::Rtfs) as _)].into()
 }
 
@@ -76,8 +81,13 @@ fn pending(context: &Context) -> PathBuf {
 }
 
 /// Replaces the server's folder as a whole.
-pub fn write(setup: &Setup, id: &str, found: &Introspection) -> Result<Staged, PipelineError> {
-    let (base, files) = (pending(&setup.context), setup.staging.files(id, found)?);
+pub fn write(
+    context: &Context,
+    stage: &dyn StagingStage,
+    id: &str,
+    found: &Introspection,
+) -> Result<Staged, PipelineError> {
+    let (base, files) = (pending(context), stage.files(id, found)?);
     if let Some(stray) =
         files.iter().find(|file| !file.path.components().all(|part| matches!(part, Component::Normal(_))))
     {
@@ -87,7 +97,7 @@ pub fn write(setup: &Setup, id: &str, found: &Introspection) -> Result<Staged, P
         )));
     }
     let write = || {
-        let _lock = nexus_core::files::lock(&setup.context.home, "staging")?;
+        let _lock = nexus_files::lock(&context.home, "staging")?;
         fs::create_dir_all(&base)?;
         let draft = tempfile::tempdir_in(&base)?;
         for StagedFile { path, text, .. } in &files {

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
+use nexus_gateway::openapi::{Api, Operation};
 use nexus_reactor::shorten;
 use serde_json::{Value as Json, json};
 
 use crate::introspect::Found;
-use crate::openapi::{Api, Operation};
 use crate::{Introspection, StagedFile, StagingStage};
 
 const MAX_STEM_BYTES: usize = 120;

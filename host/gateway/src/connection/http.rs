@@ -4,23 +4,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
-use nexus_core::http::{body, cause, client_for};
-use nexus_core::secrets::Secrets;
+use nexus_net::http::{body, cause, client_for};
+use nexus_net::redirect::{self, Follow};
+use nexus_net::secrets::Secrets;
 use parking_lot::Mutex;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Response, StatusCode};
 use serde_json::Value as Json;
 use tokio::time::sleep;
 use url::Url;
 
-use super::events::Events;
 use super::inbox::Inbox;
+use super::sse::Events;
 use super::{Fault, MAX_MESSAGE_BYTES, MODERN, Pace};
 use crate::Settings;
 
 const SESSION: &str = "mcp-session-id";
 const VERSION: &str = "mcp-protocol-version";
-const MAX_REDIRECTS: usize = 3;
 
 pub struct Http {
     client: reqwest::Client,
@@ -58,22 +58,21 @@ impl Http {
 
     /// A redirect is followed only within the site, so the headers go nowhere else.
     async fn exchange(&self, method: Method, more: HeaderMap, body: Vec<u8>) -> Result<Response, Fault> {
-        for _ in 0..=MAX_REDIRECTS {
-            let (url, headers) = (self.url.lock().clone(), self.headers.lock().clone());
-            let request = self.client.request(method.clone(), url.clone()).headers(headers).headers(more.clone());
-            let response = request.body(body.clone()).send().await.map_err(|error| match error.is_connect() {
-                true => Fault::NotSent(format!("it cannot be reached: {}", cause(&error))),
-                false => Fault::Lost(format!("the connection failed: {}", cause(&error))),
-            })?;
-            let target = response.headers().get(LOCATION).and_then(|location| url.join(location.to_str().ok()?).ok());
-            match target
-                .filter(|target| matches!(response.status().as_u16(), 307 | 308) && target.origin() == url.origin())
-            {
-                Some(target) => *self.url.lock() = target,
-                None => return Ok(response),
-            }
+        let url = self.url.lock().clone();
+        let mut request = reqwest::Request::new(method, url.clone());
+        *request.headers_mut() = self.headers.lock().clone();
+        request.headers_mut().extend(more);
+        *request.body_mut() = Some(body.into());
+        let sent = redirect::follow(request, Follow::SameRequest, |hop| self.client.execute(hop)).await;
+        let sent = sent.map_err(|error| match error.is_connect() {
+            true => Fault::NotSent(format!("it cannot be reached: {}", cause(&error))),
+            false => Fault::Lost(format!("the connection failed: {}", cause(&error))),
+        })?;
+        let response = sent.map_err(|error| Fault::NotSent(error.to_string()))?;
+        if *response.url() != url {
+            *self.url.lock() = response.url().clone();
         }
-        Err(Fault::NotSent("it redirects without end".into()))
+        Ok(response)
     }
 
     /// Sends a message, and puts what comes back into the inbox. `mirrored` are arguments that go into headers too.

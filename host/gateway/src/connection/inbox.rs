@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use nexus_core::relay::Notice;
+use nexus_core::upstream::Notice;
 use nexus_nxml::integers;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
@@ -118,7 +118,7 @@ impl Inbox {
             Ok(Json::Array(batch)) => batch.into_iter().fold(false, |any, message| self.sort(message, stream) | any),
             Ok(message) => self.sort(message, stream),
             Err(error) => {
-                let id = nexus_core::lines::Line::Whole(bytes.into()).id();
+                let id = nexus_net::lines::Line::Whole(bytes.into()).id();
                 id.is_some_and(|id| self.settle(id, Err(Fault::Lost(format!("its answer cannot be read: {error}")))))
             }
         }

@@ -1,27 +1,27 @@
 //! One connection to a server, in either era of the protocol.
 
-mod events;
+mod handshake;
 mod http;
 mod inbox;
-mod opening;
 pub mod process;
 mod question;
+mod sse;
 mod stdio;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use nexus_core::relay::Notice;
-use nexus_core::secrets::Secrets;
+use nexus_core::upstream::Notice;
+use nexus_net::secrets::Secrets;
 use reqwest::StatusCode;
 use serde_json::{Map, Value as Json, json};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::Adapter;
+pub use handshake::Surroundings;
 pub use inbox::{Followed, Inbox};
-pub use opening::Surroundings;
 pub use question::{Asker, Question};
 
 const MODERN: &str = "2026-07-28";

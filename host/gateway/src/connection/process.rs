@@ -4,11 +4,12 @@ use std::io;
 use std::path::Path;
 use std::process::Stdio;
 
-use nexus_core::secrets::{BASIC_VARIABLES, Secrets};
+use nexus_net::secrets::Secrets;
+use nexus_net::variables::BASIC_VARIABLES;
 use tokio::process::{Child, Command};
 
 use crate::Settings;
-use crate::ring::{self, Ring};
+use crate::loop_detection::{self, Ring};
 
 /// It leads the process group, and waits for the end of a pipe that only we hold. On Linux it also finds the
 /// descendants that have left the group, by a mark in their environment.
@@ -40,7 +41,7 @@ impl Process {
         let folder =
             nexus_core::config::resolve(home, fill("folder", settings.cwd.as_deref().unwrap_or_default())?.as_ref());
         let program = fill("path", settings.command.as_deref().unwrap_or_default())?;
-        drop(nexus_core::files::make_private_folder(home));
+        drop(nexus_files::make_private_folder(home));
         if !folder.is_dir() {
             return Err(io::Error::other(format!("its working folder {} does not exist", folder.display())));
         }
@@ -50,7 +51,7 @@ impl Process {
         } else {
             executable(&program)
         });
-        command.current_dir(folder).env_clear().env(ring::VARIABLE, &ring.lineage);
+        command.current_dir(folder).env_clear().env(loop_detection::VARIABLE, &ring.lineage);
         command.envs(BASIC_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         for (at, argument) in settings.args.iter().enumerate() {
             // The option before it, as in `--user ${WHO}`, says what it is.
@@ -67,7 +68,7 @@ impl Process {
 
     #[cfg(unix)]
     fn spawn(mut command: Command) -> io::Result<Self> {
-        let mark = nexus_core::secrets::random_token()?;
+        let mark = nexus_net::secrets::random_token()?;
         let mut watchdog = Command::new("/bin/sh");
         watchdog
             .args(["-c", WATCHDOG, "nexus-watchdog", &mark])

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use nexus_reactor::QUESTION_KINDS;
+use nexus_core::mcp::QUESTION_KINDS;
 use serde_json::{Value as Json, json};
 use tokio::sync::mpsc;
 

@@ -6,7 +6,7 @@ mod supervisor;
 
 use std::sync::Arc;
 
-use nexus_core::relay::{Item, Offer};
+use nexus_core::upstream::{Item, Offer};
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::{Notify, Semaphore, watch};
@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Settings;
 use crate::connection::{Connection, Followed, Surroundings};
-use crate::offer::{self, Known};
+use crate::listing::{self, Known};
 
 const MAX_UNDER_WAY: usize = 1024;
 const MAX_FOLLOWED: usize = 1000;
@@ -110,7 +110,7 @@ impl Server {
         listing: Option<watch::Sender<()>>,
         known: Option<Known>,
     ) -> Arc<Self> {
-        let offer = Arc::new(known.as_ref().map(|known| offer::filtered(&known.offer, settings)).unwrap_or_default());
+        let offer = Arc::new(known.as_ref().map(|known| listing::filtered(&known.offer, settings)).unwrap_or_default());
         let state = State {
             settings: settings.clone().into(),
             known: known.map(Arc::new),
@@ -160,7 +160,7 @@ impl Server {
         };
         let (offer, warnings) = state.known.as_ref().map(|known| (state.offer.clone(), known.warnings.clone())).unzip();
         let tools = state.known.iter().flat_map(|known| &known.offer.tools);
-        let held = tools.filter(|tool| offer::is_held(tool, &state.settings)).cloned().collect();
+        let held = tools.filter(|tool| listing::is_held(tool, &state.settings)).cloned().collect();
         Report { health, error: trouble.or(state.error.clone()), offer, held, warnings: warnings.unwrap_or_default() }
     }
 
@@ -179,7 +179,7 @@ impl Server {
             state.offer = state
                 .known
                 .as_ref()
-                .map(|known| offer::filtered(&known.offer, &state.settings))
+                .map(|known| listing::filtered(&known.offer, &state.settings))
                 .unwrap_or_default()
                 .into();
         });

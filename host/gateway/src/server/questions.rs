@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use nexus_core::CallError;
-use nexus_core::relay::{Refusal, Request, Round};
+use nexus_core::upstream::{Refusal, Request, Round};
 use serde_json::{Map, Value as Json, json};
 use tokio::sync::mpsc;
 
@@ -55,7 +55,7 @@ impl Server {
             Some(question) = open.questions.recv() => question,
         };
         let ticket =
-            nexus_core::secrets::random_token().map_err(|error| CallError::Upstream(error.to_string().into()))?;
+            nexus_net::secrets::random_token().map_err(|error| CallError::Upstream(error.to_string().into()))?;
         let round =
             Round { requests: Map::from_iter([(KEY.into(), question.read())]), memo: json!({ "parked": ticket }) };
         self.parked.lock().insert(ticket.clone(), (open, question));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use nexus_core::CallError;
-use nexus_core::relay::{Item, Refusal, Request};
+use nexus_core::upstream::{Item, Refusal, Request};
 use nexus_reactor::not_found;
 use serde_json::{Map, Value as Json};
 use tokio::time::Instant;

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::{Link, Server};
 use crate::connection::{Connection, Fault};
-use crate::offer::Known;
+use crate::listing::Known;
 
 /// The pause after the second failure in a row. It doubles with each further one.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);

@@ -1,8 +1,9 @@
 //! Answers `tools/call` straight from the line that was read.
 //!
-//! rmcp would parse it several times over and pass it between three tasks, which costs more than the call. It still
-//! gets each call that is malformed or has a question.
+//! rmcp would lose the order of calls. It would also parse each several times over and pass it between three tasks, which
+//! costs more than the call. It gets only those that break the protocol, in order to refuse them.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::marker::PhantomData;
@@ -10,28 +11,25 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Waker};
 
-use nexus_core::catalog::{Answer, Catalog, Client, Permit};
-use nexus_core::relay::{Dialogue, Refusal};
+use nexus_catalog::{Catalog, Client, Permit};
+use nexus_core::upstream::Dialogue;
 use nexus_reactor::Reservation;
 use parking_lot::Mutex;
-use rmcp::model::{
-    ClientJsonRpcMessage, GetExtensions, ProgressToken, ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerResult,
-};
+use rmcp::model::{InputResponses, ProgressToken, ProtocolVersion, RequestId, ServerJsonRpcMessage};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value as Json, json};
-use tokio::sync::mpsc;
+use serde_json::{Map, Value as Json};
 use tokio::task::AbortHandle;
 use tokio::task::coop::unconstrained;
 
 use super::arrival::{Arrival, Arrivals};
 use super::output::Output;
 use crate::apps::shows_apps;
-use crate::connection::{Connection, Session};
-use crate::dialogue::Wanted;
+use crate::connection::{Connection, LegacyClient, Session};
+use crate::dialogue::{Continuation, Exchange, LegacyPeer, Wanted};
 use crate::notices::Notices;
-use crate::request::{SERVER_INFO, is_protocol_key, name_server_if, question_kinds, server};
+use crate::request::{is_protocol_key, question_kinds};
 use crate::{Endpoint, results};
 
 pub struct Calls {
@@ -40,18 +38,16 @@ pub struct Calls {
     session: Arc<Mutex<Session>>,
     output: Output,
     arrivals: Arc<Arrivals>,
-    to_rmcp: mpsc::WeakUnboundedSender<ClientJsonRpcMessage>,
     waiting: Mutex<HashMap<RequestId, AbortHandle>>,
-    /// What a result has only in the modern era.
-    modern_members: String,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct Request<'a> {
-    jsonrpc: &'a str,
+    #[serde(borrow)]
+    jsonrpc: Cow<'a, str>,
     id: RequestId,
-    method: &'a str,
+    #[serde(borrow)]
+    method: Cow<'a, str>,
     params: Object<Params>,
 }
 
@@ -78,12 +74,14 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 struct Params {
     name: String,
     arguments: Option<Map<String, Json>>,
-    #[serde(default, rename = "_meta")]
-    meta: Map<String, Json>,
+    #[serde(rename = "_meta")]
+    meta: Option<Map<String, Json>>,
+    input_responses: Option<InputResponses>,
+    request_state: Option<String>,
 }
 
 struct Call {
@@ -92,37 +90,28 @@ struct Call {
     arguments: Json,
     client: Client,
     notices: Notices,
-    is_modern: bool,
+    legacy: Option<LegacyPeer>,
+    given: Continuation,
 }
 
 impl Calls {
-    pub fn new(
-        connection: &Connection,
-        output: Output,
-        arrivals: Arc<Arrivals>,
-        to_rmcp: &mpsc::UnboundedSender<ClientJsonRpcMessage>,
-    ) -> Arc<Self> {
+    pub fn new(connection: &Connection, output: Output, arrivals: Arc<Arrivals>) -> Arc<Self> {
         Arc::new(Self {
             endpoint: connection.endpoint.clone(),
             catalog: connection.endpoint.catalog.within(Permit::Everything),
             session: connection.session.clone(),
             output,
             arrivals,
-            to_rmcp: to_rmcp.downgrade(),
             waiting: Mutex::default(),
-            modern_members: format!(r#","resultType":"complete","_meta":{}"#, json!({ SERVER_INFO: server() })),
         })
     }
 
     /// Gives the line back if it is for rmcp.
     pub fn take(self: &Arc<Self>, line: Vec<u8>, reservation: &Reservation) -> Option<Vec<u8>> {
-        // A call that rmcp has must not be overtaken.
-        let Some(call) = (!self.arrivals.has_waiting_call()).then(|| self.read(&line)).flatten() else {
-            return Some(line);
-        };
-        let (id, arrival) = (call.id.clone(), self.arrivals.admit(reservation.clone(), false));
-        let mut answering = Box::pin(self.clone().answer(call, line, arrival));
-        // At its first poll a call takes its place in its panel's line, and most are done by the end of it.
+        let Some(call) = self.read(&line) else { return Some(line) };
+        let (id, arrival) = (call.id.clone(), self.arrivals.admit(reservation.clone()));
+        let mut answering = Box::pin(self.clone().answer(call, arrival));
+        // At its first poll a call takes its place in its panel's queue, and most are done by the end of it.
         if pin!(unconstrained(&mut answering)).poll(&mut Context::from_waker(Waker::noop())).is_pending() {
             let (calls, own, mut waiting) = (self.clone(), id.clone(), self.waiting.lock());
             let task = tokio::spawn(async move {
@@ -150,99 +139,72 @@ impl Calls {
     }
 
     fn read(&self, line: &[u8]) -> Option<Call> {
-        let Ok(Object(Request { jsonrpc: "2.0", id, method: "tools/call", params: Object(params) })) =
-            serde_json::from_slice(line)
-        else {
+        let Object(Request { jsonrpc, id, method, params: Object(params) }) = serde_json::from_slice(line).ok()?;
+        if jsonrpc != "2.0" || method != "tools/call" {
             return None;
-        };
-        let Params { name: tool, arguments, mut meta } = params;
-        let (mut version, mut capabilities, mut name, mut level, mut token) = (None, None, None, None, None);
-        for (key, value) in &meta {
-            match key.strip_prefix("io.modelcontextprotocol/").unwrap_or_default() {
-                "protocolVersion" => version = Some(value),
-                "clientCapabilities" => capabilities = value.is_object().then_some(value),
-                "clientInfo" => name = Some(value["name"].as_str().filter(|_| value["version"].is_string())?),
-                "logLevel" => level = Some(Deserialize::deserialize(value).ok()?),
-                _ if key == "progressToken" => token = Some(ProgressToken::deserialize(value).ok()?),
-                _ => {}
-            }
         }
+        let Params { name: tool, arguments, meta, input_responses: answers, request_state } = params;
+        let mut meta = meta.unwrap_or_default();
+        let given = ProtocolMeta::of(&meta);
         let session = self.session.lock();
-        let (name, capabilities, level) = match version {
-            Some(version) if version == ProtocolVersion::V_2026_07_28.as_str() => (name, capabilities?, level),
-            Some(_) => return None,
-            None => session
-                .client
-                .as_ref()
-                .map(|(name, capabilities)| (Some(name.as_str()), capabilities, session.log_level))?,
+        let (name, capabilities, level, legacy) = match given.version {
+            Some(version) if version == ProtocolVersion::V_2026_07_28.as_str() => {
+                (given.client_name, given.capabilities?, given.log_level, None)
+            }
+            Some(version) if ProtocolVersion::KNOWN_VERSIONS.iter().all(|known| known.as_str() != version) => {
+                return None;
+            }
+            _ => {
+                let LegacyClient { name, capabilities, peer } = session.client.as_ref()?;
+                (Some(name.as_str()), capabilities, session.log_level, Some(peer.clone()))
+            }
         };
         let (kinds, shows_apps) = (question_kinds(capabilities), shows_apps(capabilities));
-        let (caller, is_modern) = (self.endpoint.caller_named(None, name), version.is_some());
+        let (caller, token) = (self.endpoint.caller_named(None, name), given.progress_token);
         meta.retain(|key, _| !is_protocol_key(key));
         let mut client = Client { meta, dialogue: Some(Dialogue { kinds, memo: None }), shows_apps, ..caller.into() };
         let notices = Notices::for_client(&mut client, token, level);
-        Some(Call { id, tool, arguments: arguments.map_or(Json::Null, Json::Object), client, notices, is_modern })
+        let (arguments, given) = (arguments.map_or(Json::Null, Json::Object), Continuation { answers, request_state });
+        Some(Call { id, tool, arguments, client, notices, legacy, given })
     }
 
-    async fn answer(self: Arc<Self>, call: Call, line: Vec<u8>, arrival: Arc<Arrival>) {
-        let Call { id, tool, arguments, client, mut notices, is_modern } = call;
+    async fn answer(self: Arc<Self>, call: Call, _arrival: Arc<Arrival>) {
+        let Call { id, tool, arguments, client, notices, legacy, given } = call;
         let notify = |notification| {
             self.output.push(&ServerJsonRpcMessage::notification(notification));
             self.output.room()
         };
+        let (endpoint, catalog, is_modern) = (&*self.endpoint, &self.catalog, legacy.is_none());
         let wanted = Wanted::Call(&tool, &arguments);
-        match notices.during(notify, pin!(wanted.get(&self.endpoint, &self.catalog, &client))).await {
-            Ok(answer) => self.respond(id, answer, is_modern),
-            Err(Refusal::Questions(round)) => {
-                let (Ok(ClientJsonRpcMessage::Request(mut request)), Some(rmcp)) =
-                    (serde_json::from_slice(&line), self.to_rmcp.upgrade())
-                else {
-                    return self
-                        .output
-                        .push(&ServerJsonRpcMessage::error(results::error(Refusal::Questions(round), None), Some(id)));
-                };
-                request.request.extensions_mut().insert(*round);
-                request.request.extensions_mut().insert(arrival);
-                drop(rmcp.send(ClientJsonRpcMessage::Request(request)));
+        let exchange = Exchange { endpoint, catalog, wanted, client, notices, legacy, read_turn: None };
+        self.output.push(&results::response(id, exchange.run(given, notify).await, is_modern));
+    }
+}
+
+/// What the protocol itself says in a request's `_meta`.
+#[derive(Default)]
+#[expect(deprecated, reason = "logging is deprecated in the modern era, and clients of both still ask for it")]
+struct ProtocolMeta<'a> {
+    version: Option<&'a str>,
+    capabilities: Option<&'a Json>,
+    client_name: Option<&'a str>,
+    log_level: Option<rmcp::model::LoggingLevel>,
+    progress_token: Option<ProgressToken>,
+}
+
+impl<'a> ProtocolMeta<'a> {
+    fn of(meta: &'a Map<String, Json>) -> Self {
+        let mut found = Self::default();
+        for (key, value) in meta {
+            match key.strip_prefix("io.modelcontextprotocol/").unwrap_or_default() {
+                "protocolVersion" => found.version = Some(value.as_str().unwrap_or_default()),
+                "clientCapabilities" => found.capabilities = value.is_object().then_some(value),
+                "clientInfo" => found.client_name = value["name"].as_str(),
+                "logLevel" => found.log_level = Deserialize::deserialize(value).ok(),
+                _ if key == "progressToken" => found.progress_token = ProgressToken::deserialize(value).ok(),
+                _ => {}
             }
-            Err(refusal) => self.output.push(&ServerJsonRpcMessage::error(results::error(refusal, None), Some(id))),
         }
-    }
-
-    /// The result object stands in the answer twice, and is serialised once.
-    fn write_plain(
-        &self,
-        line: &mut Vec<u8>,
-        id: &RequestId,
-        answer: &Answer,
-        is_modern: bool,
-    ) -> serde_json::Result<()> {
-        let text = serde_json::to_string(&answer.json)?;
-        line.extend(br#"{"jsonrpc":"2.0","id":"#);
-        serde_json::to_writer(&mut *line, id)?;
-        line.extend(br#","result":{"content":[{"type":"text","text":"#);
-        serde_json::to_writer(&mut *line, &text)?;
-        let (is_error, era) =
-            (if answer.success { "false" } else { "true" }, if is_modern { &self.modern_members } else { "" });
-        for part in [r#"}],"structuredContent":"#, &text, r#","isError":"#, is_error, era, "}}"] {
-            line.extend(part.as_bytes());
-        }
-        Ok(())
-    }
-
-    fn respond(&self, id: RequestId, answer: Answer, is_modern: bool) {
-        if !answer.is_relayed && answer.json.get("content").is_none() {
-            return self.output.push_with(|line| self.write_plain(line, &id, &answer, is_modern));
-        }
-        let mut result = results::of_call(answer);
-        name_server_if(is_modern, &mut result.meta);
-        let mut result = ServerResult::CallToolResult(result);
-        if is_modern {
-            result.fill_missing_result_type();
-        } else {
-            result.strip_result_type_for_legacy_peer();
-            result.strip_non_object_output_for_legacy_peer();
-        }
-        self.output.push(&ServerJsonRpcMessage::response(result, id));
+        found
     }
 }

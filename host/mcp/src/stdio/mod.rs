@@ -12,17 +12,17 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use nexus_core::lines::{Line, Lines};
+use nexus_net::lines::{Line, Lines};
 use nexus_reactor::Reservation;
 use nexus_web::body::BodyError;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorData, GetExtensions, ServerJsonRpcMessage,
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorData, GetExtensions, RequestId, ServerJsonRpcMessage,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
 use tokio::io::AsyncRead;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
 use crate::connection::Connection;
 use crate::{Endpoint, refusal};
@@ -43,10 +43,18 @@ pub async fn serve_stdio(endpoint: &Endpoint) -> io::Result<()> {
     // What waits in the channel counts among the arrivals.
     let (connection, arrivals, (to_rmcp, messages)) =
         (Connection::new(Arc::new(endpoint.clone())), Arrivals::new(output.clone()), mpsc::unbounded_channel());
-    let calls = Calls::new(&connection, output.clone(), arrivals.clone(), &to_rmcp);
-    let reader = Reader { endpoint: endpoint.clone(), output: output.clone(), arrivals, calls, to_rmcp };
+    let calls = Calls::new(&connection, output.clone(), arrivals.clone());
+    let handshake = Handshake::default();
+    let reader = Reader {
+        endpoint: endpoint.clone(),
+        output: output.clone(),
+        arrivals,
+        calls,
+        to_rmcp,
+        handshake: handshake.clone(),
+    };
     let reading = tokio::spawn(reader.read(Lines::new(input, endpoint.catalog.max_request_bytes())));
-    let served = match connection.serve(Stdio { messages, output }).await {
+    let served = match connection.serve(Stdio { messages, output, handshake }).await {
         Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(io::Error::other(error)),
@@ -57,12 +65,16 @@ pub async fn serve_stdio(endpoint: &Endpoint) -> io::Result<()> {
     served
 }
 
+/// The id of an `initialize` request, until it is answered.
+type Handshake = watch::Sender<Option<RequestId>>;
+
 struct Reader {
     endpoint: Endpoint,
     output: Output,
     arrivals: Arc<Arrivals>,
     calls: Arc<Calls>,
     to_rmcp: mpsc::UnboundedSender<ClientJsonRpcMessage>,
+    handshake: Handshake,
 }
 
 impl Reader {
@@ -76,6 +88,10 @@ impl Reader {
                     too_long => Some(too_long),
                 };
                 let is_forwarded = for_rmcp.map(|line| self.forward(&line, reservation)).is_some();
+                if is_forwarded {
+                    // A script sends its calls without waiting for the handshake, and they need what it says.
+                    drop(self.handshake.subscribe().wait_for(Option::is_none).await);
+                }
                 // Calls that never wait would keep their own answers from being written.
                 if is_forwarded || (lines.has_more() && yielded.elapsed() > TURN) {
                     tokio::task::yield_now().await;
@@ -108,14 +124,16 @@ impl Reader {
         let Some(mut message) = self.parse(line) else { return };
         match &mut message {
             ClientJsonRpcMessage::Request(request) => {
-                let is_call = matches!(request.request, ClientRequest::CallToolRequest(_));
-                request.request.extensions_mut().insert(self.arrivals.admit(reservation, is_call));
+                if matches!(request.request, ClientRequest::InitializeRequest(_)) {
+                    self.handshake.send_replace(Some(request.id.clone()));
+                }
+                request.request.extensions_mut().insert(self.arrivals.admit(reservation));
             }
             ClientJsonRpcMessage::Notification(notice) => {
                 if let ClientNotification::CancelledNotification(cancelled) = &notice.notification {
                     cancelled.params.request_id.iter().for_each(|id| self.calls.cancel(id));
                 }
-                notice.notification.extensions_mut().insert(self.arrivals.admit(reservation, false));
+                notice.notification.extensions_mut().insert(self.arrivals.admit(reservation));
             }
             // Before its first request, rmcp would end the connection over an answer that nobody waits for.
             _ if !self.calls.has_legacy_client() => return,
@@ -148,6 +166,7 @@ impl Reader {
 struct Stdio {
     messages: mpsc::UnboundedReceiver<ClientJsonRpcMessage>,
     output: Output,
+    handshake: Handshake,
 }
 
 impl Transport<RoleServer> for Stdio {
@@ -155,6 +174,12 @@ impl Transport<RoleServer> for Stdio {
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
         self.output.push(&message);
+        let answered = match &message {
+            ServerJsonRpcMessage::Response(response) => Some(&response.id),
+            ServerJsonRpcMessage::Error(error) => error.id.as_ref(),
+            _ => None,
+        };
+        self.handshake.send_if_modified(|open| open.take_if(|id| answered == Some(id)).is_some());
         // Only notices wait for a slow reader. Answers are bounded by reading no more requests.
         let output = matches!(message, ServerJsonRpcMessage::Notification(_)).then(|| self.output.clone());
         async move {

@@ -57,12 +57,8 @@ impl Output {
     }
 
     pub fn push(&self, message: &impl serde::Serialize) {
-        self.push_with(|line| serde_json::to_writer(line, message));
-    }
-
-    pub fn push_with(&self, write: impl FnOnce(&mut Vec<u8>) -> serde_json::Result<()>) {
         let bytes = &mut self.0.backlog.lock().bytes;
-        if let Err(error) = write(bytes) {
+        if let Err(error) = serde_json::to_writer(&mut *bytes, message) {
             tracing::error!("cannot write a message: {error}");
         }
         bytes.push(b'\n');

@@ -9,7 +9,7 @@ use std::future::pending;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use nexus_core::{Caller, Change, Changes, Host, follow_panels, limits, reactor};
+use nexus_core::{Caller, Change, Changes, Host};
 use nexus_reactor::view::{Audience, Memo, Rendering, Sort, Viewpoint};
 use nexus_reactor::{Panel, Program, Reservation};
 use serde::Deserialize;
@@ -92,7 +92,7 @@ impl Session {
             id,
             viewpoint: Viewpoint::new(audience, caller),
             memo: Memo::default(),
-            listing: follow_panels(host),
+            listing: host.follow_panels(),
             followed: None,
             operations: Operations::default(),
             brought: None,
@@ -147,7 +147,7 @@ impl Session {
     /// Takes up the panel that has the id now.
     fn follow(&mut self) {
         let current =
-            self.host.panel(&self.id).map(|panel| reactor(&panel.with_caller(self.viewpoint.viewer.clone())).clone());
+            self.host.panel(&self.id).map(|panel| panel.with_caller(self.viewpoint.viewer.clone()).reactor().clone());
         if current.as_ref() != self.followed.as_ref().map(|followed| &followed.panel) {
             self.followed =
                 current.map(|panel| Followed { changes: panel.changes(), activity: panel.activity(), panel });
@@ -193,7 +193,7 @@ impl Session {
             signals.push(json!({ "type": "event", "name": event.name, "payload": event.payload }));
         }
         for command in
-            change.commands.iter().filter(|command| !self.viewpoint.obey(&program, command, limits(&self.host)))
+            change.commands.iter().filter(|command| !self.viewpoint.obey(&program, command, self.host.limits()))
         {
             signals.push(json!({ "type": "command", "id": command.component, "command": command.command, "arguments": command.arguments }));
         }

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use nexus_core::catalog::Answer;
+use nexus_catalog::Answer;
 use nexus_core::{CallError, CallOptions, Failure, Outcome, UndoScope};
 use nexus_reactor::view::{Address, ControlEvent, LocalChange, Operated, Viewpoint, read_only};
 use nexus_reactor::{Panel, Reservation};

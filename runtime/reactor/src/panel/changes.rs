@@ -73,8 +73,8 @@ impl Change {
         !Arc::ptr_eq(&self.before.program, &self.after.program)
     }
 
-    #[doc(hidden)]
-    pub fn touches_own(&self, uri: &str) -> bool {
+    /// Whether the panel's `<Resource>` at this URI may read differently now.
+    pub fn touches_uri(&self, uri: &str) -> bool {
         let (program, changed) = (&self.after.program, &self.changed);
         let mut handlers = program
             .panel

@@ -59,8 +59,9 @@ pub fn other_version(key: &Key, stored: u32) -> String {
 }
 
 pub fn changed_elsewhere(reason: &str) -> CallError {
-    let message =
-        format!("{reason}, since another version of the panel changed it; try again once this one is reloaded");
+    let message = format!(
+        "{reason}, since another version of the panel wrote it; try again once this one is reloaded, or convert it with `migrate` on its <State>"
+    );
     CallError::State(message.into())
 }
 
@@ -90,9 +91,11 @@ pub fn notices(program: &Program, snapshot: &Snapshot) -> Vec<String> {
         let ((from, value), declared) = (stored(program, index, snapshot)?, &key.version);
         let stored = snapshot.key_version(from.unwrap_or(&key.name));
         let is_new = declared.migrate.is_some() && declared.migrate != stored.migrate && declared.number == stored.number;
-        (is_new && key.check(value).is_ok()).then(|| {
+        // A `migrate` that ran with a renaming left no trace in the first format.
+        let may_have_run = stored.migrate.is_none() && snapshot.renamed.values().any(|heir| *heir == key.name);
+        (is_new && !may_have_run && key.check(value).is_ok()).then(|| {
             format!(
-                "the `migrate` of `{}` will not run, since the stored value fits and has its version; if that value is still to be converted, give the key version=\"{}\", and otherwise remove `migrate`",
+                "the `migrate` of `{}` will not run, since the stored value fits and has its version; if that value has been converted already, remove `migrate`, and only if it has not, give the key version=\"{}\"",
                 key.name,
                 declared.number + 1
             )

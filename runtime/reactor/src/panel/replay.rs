@@ -81,6 +81,12 @@ impl Panel {
         Ok(effects)
     }
 
+    /// The problems that the panel would list on `new`. None of its code runs.
+    pub async fn notices_for(&self, new: &Program) -> Result<Vec<String>, CallError> {
+        self.0.ledger.refresh().await?;
+        Ok(super::migration::notices(new, &self.0.ledger.durable()))
+    }
+
     /// Runs the latest calls again on `new`, each from the state, clock, seed and extension results that it had.
     /// Of a call that `viewer` may not look into, it says only that it differs.
     pub async fn replay(&self, new: &Program, viewer: &Caller) -> Result<Replayed, CallError> {

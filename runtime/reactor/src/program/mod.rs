@@ -21,7 +21,7 @@ use crate::{CallError, Limits, Operation, Snapshot, Value, not_found};
 pub use guests::{Module, Modules};
 pub(crate) use key::Key;
 pub(crate) use reads::Reads;
-pub(crate) use schema::{Schema, Violation};
+pub use schema::{Schema, Violation};
 pub use signature::Signature;
 
 static SERIALS: AtomicU64 = AtomicU64::new(1);
@@ -86,8 +86,7 @@ impl Program {
             max_depth: limits.source_depth,
         };
         let nxml::Report { source, panel, mut diagnostics } = nxml::check(bytes, &options);
-        let mut report =
-            |code, span, message, help: &str| diagnostics.push(Diagnostic::error(&source, code, span, message, help));
+        let mut report = |code, span, message, help: &str| diagnostics.push(source.error(code, span, message, help));
         let keys: Vec<Key> = panel.state.iter().map(|state| Key::new(state, limits, &mut report)).collect();
         let locals: Vec<Key> = panel.locals.iter().map(|local| Key::new(local, limits, &mut report)).collect();
         let signatures = panel

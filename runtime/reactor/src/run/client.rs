@@ -7,7 +7,7 @@ use nexus_nxml::TokenKind;
 use super::codec::{Message, Request};
 use super::{Reply, Run, Stage, nothing, required};
 use crate::dialogue::{Question, Report};
-use crate::{CallError, Failure, Value, check_block, shorten};
+use crate::{CallError, Failure, Value, shorten};
 
 const MAX_QUESTIONS: usize = 32;
 const MAX_BLOCKS: usize = 1000;
@@ -21,12 +21,16 @@ impl Run<'_> {
             return Err(limits.too_large("the reply"));
         }
         let block = block.to_json();
-        check_block(&block).map_err(|wanted| CallError::Serialization(format!("$reply: {wanted}").into()))?;
+        self.context
+            .runtime
+            .protocol
+            .check_content(&block)
+            .map_err(|wanted| CallError::Serialization(format!("$reply: {wanted}").into()))?;
         self.finished.content.push(block);
         Ok(nothing())
     }
 
-    /// MCP wants each report to be further on than the last.
+    /// Clients want each report to be further on than the last.
     pub(super) fn progress(&mut self, request: &mut Request<'_>) -> Reply {
         let given = self.message_value(request, "the progress")?.unwrap_or_default().to_json();
         if let Some(done) = given[0].as_f64().filter(|done| self.progress.is_none_or(|last| *done > last)) {
@@ -67,6 +71,7 @@ impl Run<'_> {
             ));
         }
         let question = match Question::new(
+            &*self.context.runtime.protocol,
             kind,
             key,
             self.message_value(request, "the question")?.unwrap_or_default().to_json(),
@@ -84,9 +89,13 @@ impl Run<'_> {
             .context
             .options
             .filter(|options| options.client.asked.get(key).is_none_or(|asked| *asked == question.fingerprint));
-        match options
-            .and_then(|options| question.accept(options.answers.get(key)?, Instant::now() + self.running_time()))
-        {
+        match options.and_then(|options| {
+            self.context.runtime.protocol.accept(
+                &question,
+                options.answers.get(key)?,
+                Instant::now() + self.running_time(),
+            )
+        }) {
             Some(answer) => return self.start(async { Ok(Some(answer)) }),
             None if matches!(self.context.stage, Some(Stage::Replay(_))) => {}
             None => self.unanswered.push(question),

@@ -15,7 +15,7 @@ const MAX_LEAD_MS: u64 = 999;
 pub struct Clock {
     /// How far it is ahead of the real one, in milliseconds. It keeps its lead, so that durations come out right.
     lead: u64,
-    /// Set when a tool is called through `$tools`, which may take the time for an id as well.
+    /// Set at a wait, and around a call through `$tools`: the code that runs next may take the time for an id as well.
     pub wants_new_time: bool,
 }
 

@@ -14,11 +14,12 @@ impl Run<'_> {
         let (index, sent) = required(request.index().and_then(|position| self.sent_computed.get(position)))?;
         let name = &self.context.program.panel.computed[*index].name;
         if let Ok(Some(now)) = self.state_value(request, name, true) {
-            let mut reordered = HashSet::new();
+            let mut affected = HashSet::new();
             // The order of a list in a row is part of that row. That of a list which was computed is nobody's.
-            if is_intact(sent, &now, &mut reordered) && {
-                reordered.retain(|address| !matches!(sent, Value::List(list) if list.address() == *address));
-                reordered.is_empty() || !self.reads.values().any(|key| holds_any(key, &reordered))
+            if is_intact(sent, &now, &mut affected) && {
+                affected.retain(|address| !matches!(sent, Value::List(list) if list.address() == *address));
+                let mut values = self.reads.keys().map(|key| self.draft.get(self.context.program, *key));
+                affected.is_empty() || !values.any(|value| holds_any(value, &affected))
             } {
                 return Ok(nothing());
             }
@@ -30,46 +31,55 @@ impl Run<'_> {
     }
 }
 
-/// Whether nothing changed but parts that were stored, and the order of lists, whose addresses are collected.
-fn is_intact(sent: &Value, now: &Value, reordered: &mut HashSet<usize>) -> bool {
+/// Whether nothing changed but parts that were stored, and the order of lists. The addresses of their originals are
+/// collected, since the state must not hold those any more.
+fn is_intact(sent: &Value, now: &Value, affected: &mut HashSet<usize>) -> bool {
     match (sent, now) {
-        (_, Value::Text(text)) if **text == *STORED => true,
+        (_, Value::Text(text)) if **text == *STORED => {
+            affected.extend(address(sent));
+            true
+        }
         (Value::Object(sent), Value::Object(now)) if sent.address() != now.address() => {
             sent.iter().len() == now.iter().len()
-                && sent.iter().zip(now.iter()).all(|(sent, now)| sent.0 == now.0 && is_intact(sent.1, now.1, reordered))
+                && sent.iter().zip(now.iter()).all(|(sent, now)| sent.0 == now.0 && is_intact(sent.1, now.1, affected))
         }
         (Value::List(sent), Value::List(now)) if sent.address() != now.address() => {
-            sent.len() == now.len() && has_same_items(sent, now, reordered)
+            sent.len() == now.len() && has_same_items(sent, now, affected)
         }
         _ => sent.is_identical(now),
     }
 }
 
-fn has_same_items(sent: &List, now: &List, reordered: &mut HashSet<usize>) -> bool {
-    let identity = |item: &Value| match item {
-        Value::List(list) => list.address() as u64,
-        Value::Object(object) => object.address() as u64,
-        _ => item.digest(),
-    };
+fn has_same_items(sent: &List, now: &List, affected: &mut HashSet<usize>) -> bool {
+    let identity = |item: &Value| address(item).map_or_else(|| item.digest(), |address| address as u64);
     let mut unclaimed: HashMap<u64, Vec<usize>> = HashMap::new();
     let items = Vec::from_iter(sent.iter());
     items.iter().enumerate().rev().for_each(|(at, item)| unclaimed.entry(identity(item)).or_default().push(at));
     let mut changed = Vec::new();
     for (at, item) in now.iter().enumerate() {
         match unclaimed.get_mut(&identity(item)).and_then(Vec::pop) {
-            Some(before) => reordered.extend((before != at).then(|| sent.address())),
+            Some(before) => affected.extend((before != at).then(|| sent.address())),
             None => changed.push(item),
         }
     }
     let mut rest = Vec::from_iter(unclaimed.into_values().flatten());
     rest.sort_unstable();
-    rest.into_iter().zip(changed).all(|(before, item)| is_intact(items[before], item, reordered))
+    rest.into_iter().zip(changed).all(|(before, item)| is_intact(items[before], item, affected))
 }
 
-fn holds_any(value: &Value, lists: &HashSet<usize>) -> bool {
+fn address(value: &Value) -> Option<usize> {
     match value {
-        Value::List(list) => lists.contains(&list.address()) || list.iter().any(|item| holds_any(item, lists)),
-        Value::Object(object) => object.iter().any(|(_, member)| holds_any(member, lists)),
-        _ => false,
+        Value::List(list) => Some(list.address()),
+        Value::Object(object) => Some(object.address()),
+        _ => None,
     }
+}
+
+fn holds_any(value: &Value, addresses: &HashSet<usize>) -> bool {
+    address(value).is_some_and(|address| addresses.contains(&address))
+        || match value {
+            Value::List(list) => list.iter().any(|item| holds_any(item, addresses)),
+            Value::Object(object) => object.iter().any(|(_, member)| holds_any(member, addresses)),
+            _ => false,
+        }
 }

@@ -259,7 +259,10 @@ impl<'a> Run<'a> {
             "test" => Box::pin(self.serve_test(request)).await,
             "enter" => Box::pin(self.enter(request)).await,
             "run-guest" => self.run_callee(request).await,
-            "copy" => self.copy(request),
+            "copy" => {
+                self.clock.wants_new_time = true;
+                self.copy(request)
+            }
             "sleep" => self.sleep(request),
             "extension" => self.extension(request),
             "extensions" => Ok(self.extensions()),

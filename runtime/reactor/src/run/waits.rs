@@ -155,6 +155,7 @@ impl Run<'_> {
     /// `{id}`, with the wait's `value` or `error`.
     async fn next_ended(&mut self) -> Result<Value, CallError> {
         self.demand_answers()?;
+        self.clock.wants_new_time = true;
         if let Some(Stage::Replay(tape)) = self.context.stage {
             let unknown =
                 || CallError::Execution("it waits for something of which the recorded call has no result".into());

@@ -6,8 +6,9 @@ use std::path::Path;
 use nexus_core::config::Config;
 use nexus_core::source;
 use nexus_discovery::options::Options;
-use nexus_gateway::edit::edit;
-use nexus_gateway::{Settings, mask, npm};
+use nexus_gateway::config_edit::edit;
+use nexus_gateway::{Settings, npm};
+use nexus_net::secrets::redact;
 
 use crate::arguments::AddServer;
 use crate::terminal::Failed;
@@ -66,7 +67,7 @@ pub async fn run(home: &Path, config: &Config, server: AddServer) -> Result<(), 
         .env
         .iter()
         .chain(&settings.headers)
-        .filter(|(key, value)| mask::is_secret(key, value) && !value.contains("${"))
+        .filter(|(key, value)| redact::is_secret(key, value) && !value.contains("${"))
     {
         tracing::warn!(
             "the value of {key} now stands in the config; to keep it out, name a variable as '${{NAME}}', in single quotes"

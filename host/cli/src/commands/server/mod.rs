@@ -5,13 +5,13 @@ mod add;
 use std::collections::BTreeMap;
 
 use futures_util::StreamExt;
-use nexus_discovery::approved::{self, Action};
-use nexus_gateway::edit::edit;
+use nexus_approvals::approved_servers::{self, Action};
+use nexus_gateway::config_edit::edit;
 use nexus_gateway::{Gateway, Health, Report, Settings, mask};
 use serde_json::{Value as Json, json};
 
 use crate::arguments::{Format, ServerCommand};
-use crate::home;
+use crate::home::OPERATOR;
 use crate::terminal::{Failed, print_json, print_table};
 pub use add::panel_ids;
 
@@ -19,9 +19,9 @@ const CHECKS_AT_ONCE: usize = 8;
 const NONE_YET: &str = "there is no server yet; add one with `nexus server add`, or `nexus detect --import`";
 
 pub async fn run(command: ServerCommand) -> Result<(), Failed> {
-    let (home, config) = (home::folder()?, home::config()?);
-    let records = home::records_if_any().await?;
-    let (gateway, servers) = (Gateway::new(&home), home::servers(&config, &records).await?);
+    let (home, config) = (crate::home::home().folder()?.to_owned(), crate::home::home().config()?);
+    let records = crate::home::home().records_if_any()?;
+    let (gateway, servers) = (Gateway::new(&home), nexus_server::Home::servers(&config, &records).await?);
     let is_approved = |name: &str| servers.get(name).is_some_and(|settings| settings.vetting.is_some());
     let named = |name: &str| {
         servers.get(name).ok_or_else(|| nexus_reactor::not_found("server", name, servers.keys().map(String::as_str)))
@@ -58,7 +58,7 @@ pub async fn run(command: ServerCommand) -> Result<(), Failed> {
         ServerCommand::Info { name, format } => info(&describe(&name, named(&name)?, gateway.report(&name)), format)?,
         ServerCommand::Remove { name } => {
             match is_approved(&name) {
-                true => approved::change(&records, &name, Action::Remove, home::OPERATOR).await?,
+                true => approved_servers::change(&records, &name, Action::Remove, OPERATOR).await?,
                 false => edit(&home, |draft| draft.remove(&name))?,
             }
             gateway.forget(&name);
@@ -68,11 +68,11 @@ pub async fn run(command: ServerCommand) -> Result<(), Failed> {
             let is_on = matches!(command, ServerCommand::Enable { .. });
             match is_approved(name) {
                 true => {
-                    approved::change(
+                    approved_servers::change(
                         &records,
                         name,
                         if is_on { Action::Enable } else { Action::Disable },
-                        home::OPERATOR,
+                        OPERATOR,
                     )
                     .await?
                 }

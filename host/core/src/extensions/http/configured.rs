@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use nexus_net::HostPattern;
+use nexus_net::secrets::Secrets;
 use nexus_reactor::ExtensionError;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use crate::extensions::failed;
-use crate::grants::{Grants, HostPattern};
-use crate::secrets::Secrets;
+use crate::grants::Grants;
 
 type Table = BTreeMap<HostPattern, BTreeMap<String, String>>;
 

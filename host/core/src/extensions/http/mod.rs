@@ -12,19 +12,21 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use nexus_net::HostPattern;
+use nexus_net::address::{self, is_private};
+use nexus_net::redirect::{self, Follow};
 use nexus_reactor::{Extension, ExtensionCall, ExtensionError};
 use parking_lot::Mutex;
 use reqwest::Client;
 use serde_json::Value as Json;
 use tokio::sync::Semaphore;
-use url::{Host, Url};
+use url::Url;
 
 use super::failed;
-use crate::grants::{Access, Asker, HostPattern, is_private};
+use crate::grants::{Access, Asker};
 use configured::Configured;
 use request::Request;
 
-const MAX_REDIRECTS: usize = 10;
 /// For each panel. More wait their turn, which bounds the sockets and the bodies that a panel holds.
 const MAX_AT_ONCE: usize = 32;
 
@@ -44,8 +46,9 @@ impl Extension for Http {
     fn call(&self, call: ExtensionCall) -> BoxFuture<'static, Result<Json, ExtensionError>> {
         let http = self.clone();
         Box::pin(async move {
-            let mut configured = Configured::new(http.0.access.grants((&call).into()))?;
+            let configured = Configured::new(http.0.access.grants((&call).into()))?;
             let request = Request::new(&call, configured.base_url.as_ref())?;
+            let configured = Mutex::new(configured);
             let turns = http
                 .0
                 .turns
@@ -56,8 +59,8 @@ impl Extension for Http {
             let _turn = turns.acquire().await;
             let timeout = request.timeout;
             let late = failed(format!("the request to {} timed out after {} ms", request.site(), timeout.as_millis()));
-            let fetched = tokio::time::timeout(timeout, http.fetch(&call, request, &mut configured)).await;
-            let secrets = configured.secrets;
+            let fetched = tokio::time::timeout(timeout, http.fetch(&call, &request, &configured)).await;
+            let secrets = configured.into_inner().secrets;
             match fetched.unwrap_or(Err(late)) {
                 Ok(response) => Ok(secrets.hide_in(response)),
                 Err(ExtensionError::Denied(message)) => Err(ExtensionError::Denied(secrets.hide(message))),
@@ -75,25 +78,20 @@ impl Http {
     async fn fetch(
         &self,
         call: &ExtensionCall,
-        mut request: Request,
-        configured: &mut Configured,
+        request: &Request,
+        configured: &Mutex<Configured>,
     ) -> Result<Json, ExtensionError> {
-        let panel = Asker::from(call);
-        for _ in 0..=MAX_REDIRECTS {
+        let send = |mut hop: reqwest::Request| async move {
             self.0.access.check_source(call)?;
-            let (target, addresses) = self.judge(panel, &request.url).await?;
-            let (mut url, mut headers) = (request.url.clone(), request.headers.clone());
-            configured.apply(&target, &mut url, &mut headers)?;
-            let mut hop = client(&url, &addresses)?.request(request.method.clone(), url).headers(headers);
-            if let Some(body) = &request.body {
-                hop = hop.body(body.clone());
-            }
-            let response = hop.send().await.map_err(|error| request.failure(error))?;
-            if !request.follow(&response)? {
-                return response::read(response, &request).await;
-            }
-        }
-        Err(failed(format!("the request to {} was redirected over {MAX_REDIRECTS} times", request.site())))
+            let (target, addresses) = self.judge(call.into(), hop.url()).await?;
+            let mut url = hop.url().clone();
+            configured.lock().apply(&target, &mut url, hop.headers_mut())?;
+            *hop.url_mut() = url;
+            let client = client(hop.url(), &addresses)?;
+            client.execute(hop).await.map_err(|error| request.failure(nexus_net::http::cause(&error)))
+        };
+        let response = redirect::follow(request.first_hop(), Follow::Anywhere, send).await?;
+        response::read(response.map_err(|error| request.failure(error))?, request).await
     }
 
     /// The host and port of a URL, if they are granted, and the addresses at which they may be reached.
@@ -110,14 +108,8 @@ impl Http {
             let shown = nexus_reactor::shorten(&target.to_string(), 300);
             return Err(access.denial(panel, &format!("reach {shown}"), "net", &shown));
         }
-        let found: Vec<SocketAddr> = match host {
-            Host::Domain(name) => tokio::net::lookup_host((name, port))
-                .await
-                .map_err(|error| failed(format!("cannot find {name}: {error}")))?
-                .collect(),
-            Host::Ipv4(address) => vec![(address, port).into()],
-            Host::Ipv6(address) => vec![(address, port).into()],
-        };
+        let found = address::resolve(url).await.map_err(|error| failed(format!("cannot find {host}: {error}")))?;
+        let found = Vec::from_iter(found.into_iter().map(|address| SocketAddr::new(address, port)));
         if found.iter().any(|address| access.is_own_address(*address)) {
             return Err(ExtensionError::Denied(format!(
                 "`{panel}` may not reach {target}, which is this server itself; no --allow-net grants that"
@@ -140,7 +132,7 @@ impl Http {
 }
 
 fn client(url: &Url, addresses: &[SocketAddr]) -> Result<Client, ExtensionError> {
-    let client = crate::http::client(url.scheme() == "https").map_err(|error| failed(error.to_string()))?;
+    let client = nexus_net::http::client(url.scheme() == "https").map_err(|error| failed(error.to_string()))?;
     let client = client.resolve_to_addrs(url.host_str().unwrap_or_default(), addresses).no_proxy();
     client.build().map_err(|error| failed(format!("cannot set up the request: {error}")))
 }

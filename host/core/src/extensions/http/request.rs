@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use nexus_reactor::{ExtensionCall, ExtensionError, shorten};
+use reqwest::Method;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Method, Response};
 use serde_json::Value as Json;
 use url::Url;
 
@@ -74,38 +74,20 @@ impl Request {
         })
     }
 
-    /// Turns this into the request that a redirect asks for. Gives `false` if the response is not one.
-    pub fn follow(&mut self, response: &Response) -> Result<bool, ExtensionError> {
-        let status = response.status().as_u16();
-        let Some(location) =
-            response.headers().get(header::LOCATION).filter(|_| matches!(status, 301..=303 | 307 | 308))
-        else {
-            return Ok(false);
-        };
-        let next = self.url.join(&String::from_utf8_lossy(location.as_bytes()));
-        let next = next.map_err(|error| failed(format!("{} redirects to an invalid URL: {error}", self.site())))?;
-        if (status == 303 && self.method != Method::HEAD) || (status < 303 && self.method == Method::POST) {
-            (self.method, self.body) = (Method::GET, None);
-            self.headers.remove(header::CONTENT_TYPE);
-        }
-        if next.origin() != self.url.origin() {
-            for credential in [header::AUTHORIZATION, header::COOKIE, header::PROXY_AUTHORIZATION] {
-                self.headers.remove(credential);
-            }
-        }
-        self.url = next;
-        Ok(true)
-    }
-
     /// For messages. The rest of a URL may hold a key.
     pub fn site(&self) -> String {
         shorten(&self.url.origin().ascii_serialization(), 300)
     }
 
-    pub fn failure(&self, error: reqwest::Error) -> ExtensionError {
-        let error = error.without_url();
-        let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
-        failed(format!("the request to {} failed: {}", self.site(), cause.unwrap_or(&error)))
+    pub fn failure(&self, cause: impl std::fmt::Display) -> ExtensionError {
+        failed(format!("the request to {} failed: {cause}", self.site()))
+    }
+
+    pub fn first_hop(&self) -> reqwest::Request {
+        let mut hop = reqwest::Request::new(self.method.clone(), self.url.clone());
+        *hop.headers_mut() = self.headers.clone();
+        *hop.body_mut() = self.body.clone().map(Into::into);
+        hop
     }
 }
 

@@ -2,13 +2,14 @@
 
 use base64::prelude::*;
 use nexus_gateway::{Settings, npm};
+use nexus_net::urls;
 
 use super::services::{items, words};
 use super::{Hunt, MAX_PAGES, Source};
-use crate::pipeline::Context;
-use crate::search::web::Web;
-use crate::search::{Candidate, Lead, listing};
-use crate::{PipelineError, fetch};
+use crate::PipelineError;
+use crate::context::Context;
+use crate::search::http_cache::Web;
+use crate::search::{Candidate, Lead, server_json};
 
 fn headers() -> Vec<(&'static str, String)> {
     let token = std::env::var("GITHUB_TOKEN").ok().filter(|token| !token.trim().is_empty());
@@ -48,12 +49,12 @@ pub async fn search(hunt: &mut Hunt<'_>, base: &str) -> Result<(), PipelineError
 pub async fn launch_of_repository(context: &Context, repository: &str) -> Result<Settings, PipelineError> {
     let (web, base) =
         (Web { headers: headers(), ..Web::new(context) }, context.options.endpoint(Source::Github).unwrap_or_default());
-    let base = format!("{base}/repos/{}", Vec::from_iter(repository.split('/').map(fetch::encoded)).join("/"));
+    let base = format!("{base}/repos/{}", Vec::from_iter(repository.split('/').map(urls::encoded)).join("/"));
     let listing = file(&web, &format!("{base}/contents/server.json"))
         .await
         .ok()
         .and_then(|text| serde_json::from_str(&text).ok());
-    if let Some(launch) = listing.as_ref().and_then(listing::launch) {
+    if let Some(launch) = listing.as_ref().and_then(server_json::launch) {
         return Ok(launch);
     }
     let unknown = |reason: &str| {
@@ -83,11 +84,13 @@ pub async fn launch_of_repository(context: &Context, repository: &str) -> Result
             npm::pinned(package, context.options.npm_registry()).await.map_err(|error| unknown(&error.to_string()))?;
         return pinned
             .rsplit_once('@')
-            .and_then(|(name, version)| listing::npm_launch(name, version))
+            .and_then(|(name, version)| server_json::npm_launch(name, version))
             .ok_or_else(|| unknown("npm names no version"));
     }
     let is_pinned = |package: &&&str| {
-        package.split_once("==").is_some_and(|(name, version)| npm::is_package_name(name) && listing::is_exact(version))
+        package
+            .split_once("==")
+            .is_some_and(|(name, version)| npm::is_package_name(name) && server_json::is_exact(version))
     };
     let package = after("uvx")
         .find(is_pinned)
@@ -98,5 +101,5 @@ pub async fn launch_of_repository(context: &Context, repository: &str) -> Result
 async fn file(web: &Web<'_>, url: &str) -> Result<String, PipelineError> {
     let reply = web.get(url, &[], "content").await?;
     let bytes = BASE64_STANDARD.decode(reply["content"].as_str().unwrap_or_default().replace(char::is_whitespace, ""));
-    Ok(String::from_utf8_lossy(&bytes.map_err(PipelineError::failed)?).into())
+    nexus_nxml::decode_text(&bytes.map_err(PipelineError::failed)?).map_err(PipelineError::failed)
 }

@@ -2,22 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use nexus_core::{Limits, files, source};
+use nexus_clients::kits::{self, Kit};
+use nexus_core::{Limits, source};
 use nexus_gateway::Settings;
-use nexus_gateway::kits::{self, Kit};
+use nexus_net::variables::literal;
 use serde_json::Value as Json;
 use wildmatch::WildMatch;
 
 use super::Hunt;
 use super::services::{items, words};
-use crate::search::{Candidate, listing};
-use crate::variables::literal;
-use crate::{PipelineError, detect};
+use crate::PipelineError;
+use crate::search::{Candidate, server_json};
 
 const MAX_ENTRIES: usize = 1000;
 
 fn read_json(path: &Path) -> Result<Option<Json>, String> {
-    let text = files::read_text(path).map_err(|error| format!("{}: {error}", path.display()))?;
+    let text = nexus_files::read_text(path).map_err(|error| format!("{}: {error}", path.display()))?;
     let parse = |text: String| {
         jsonc_parser::parse_to_serde_value(&text, &Default::default())
             .map_err(|error| format!("{}: {error}", path.display()))
@@ -40,7 +40,7 @@ pub fn overrides(hunt: &mut Hunt<'_>) -> Result<(), PipelineError> {
                 .chain([hunt.query])
                 .any(|text| WildMatch::new_case_insensitive(pattern).matches(text))
         };
-        match listing::candidate(&entry["server"]) {
+        match server_json::candidate(&entry["server"]) {
             Some(own) if items(&entry["matches"]).filter_map(Json::as_str).any(matches) => {
                 hunt.found.push(Candidate { score: 1.0, ..own })
             }
@@ -73,7 +73,8 @@ pub fn kits(hunt: &mut Hunt<'_>) {
 }
 
 pub async fn clients(hunt: &mut Hunt<'_>) {
-    let scan = tokio::task::spawn_blocking(|| detect::scan(&detect::Places::here())).await.unwrap_or_default();
+    let scan =
+        tokio::task::spawn_blocking(|| nexus_clients::scan(&nexus_clients::Places::here())).await.unwrap_or_default();
     hunt.keep_matching(scan.servers.iter().map(|server| {
         let found =
             Candidate::launched(&server.name, &format!("Set up in {}", server.source), server.imported().0.launch());
@@ -114,13 +115,13 @@ pub async fn filesystem(hunt: &mut Hunt<'_>) {
 /// A panel, a `server.json` under any name, or a folder with one of those or a `package.json`.
 fn described(path: &Path, limits: &Limits) -> Result<Option<Candidate>, String> {
     if path.is_dir() {
-        if let Some(listed) = read_json(&path.join("server.json"))?.as_ref().and_then(listing::candidate) {
+        if let Some(listed) = read_json(&path.join("server.json"))?.as_ref().and_then(server_json::candidate) {
             return Ok(Some(listed));
         }
         return Ok(read_json(&path.join("package.json"))?.and_then(|package| installed(path, &package)));
     }
     Ok(match path.extension().and_then(|extension| extension.to_str()).filter(|_| path.is_file()) {
-        Some("json") => read_json(path)?.as_ref().and_then(listing::candidate),
+        Some("json") => read_json(path)?.as_ref().and_then(server_json::candidate),
         Some("nxml") => source::read(path, limits)
             .ok()
             .and_then(|bytes| source::check(&bytes, path, false, limits).0)

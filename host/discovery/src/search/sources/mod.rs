@@ -6,13 +6,13 @@ mod mdns;
 mod services;
 
 use futures_util::future::join_all;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::web::Web;
+use super::http_cache::Web;
 use super::{Candidate, Search, ranking};
-use crate::model::Model;
-use crate::pipeline::Context;
+use crate::context::Context;
+use crate::llm::Model;
+use crate::source::Source;
 use crate::{PipelineError, fetch};
 pub use github::launch_of_repository;
 
@@ -21,24 +21,6 @@ const MAX_PAGES: usize = 5;
 const SUGGESTION_SCORE: f64 = 0.7;
 const TASK: &str = "You suggest public web APIs and MCP servers that meet a need. Give \
     {\"suggestions\":[{\"name\":\"\",\"description\":\"\",\"docs_url\":\"\",\"endpoint\":\"\"}]}, with at most 8 that you know to exist.";
-
-/// A key under `sources` and `endpoints`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Source {
-    Overrides,
-    McpRegistry,
-    Kits,
-    Clients,
-    Filesystem,
-    Mdns,
-    KnownApis,
-    Npm,
-    Github,
-    ApisGuru,
-    WebSearch,
-    LlmSuggest,
-}
 
 /// One source's part of a search. What it has found stays if it then fails.
 struct Hunt<'a> {
@@ -66,34 +48,6 @@ impl Source {
         Self::ApisGuru,
         Self::WebSearch,
     ];
-
-    fn name(self) -> String {
-        crate::approvals::word(self)
-    }
-
-    pub fn default_endpoint(self) -> Option<&'static str> {
-        match self {
-            Self::McpRegistry => Some("https://registry.modelcontextprotocol.io"),
-            Self::Github => Some("https://api.github.com"),
-            Self::ApisGuru => Some("https://api.apis.guru"),
-            _ => None,
-        }
-    }
-
-    pub fn check_endpoint(self, address: &str) -> Result<(), String> {
-        let wanted = match self {
-            Self::Overrides | Self::Kits | Self::Clients | Self::Filesystem | Self::KnownApis => {
-                Some("left out, as that source has no address")
-            }
-            Self::Mdns => address
-                .trim()
-                .parse::<std::net::IpAddr>()
-                .is_err()
-                .then_some("the IP address of one of this machine's interfaces"),
-            _ => fetch::web_url(address).is_none().then_some("a URL that starts with http:// or https://"),
-        };
-        wanted.map_or(Ok(()), |wanted| Err(format!("endpoints.{} must be {wanted}", self.name())))
-    }
 
     async fn search(self, hunt: &mut Hunt<'_>) -> Result<(), PipelineError> {
         match (self, hunt.endpoint) {

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::{Hunt, MAX_PAGES};
 use crate::PipelineError;
-use crate::search::{Candidate, listing};
+use crate::search::{Candidate, server_json};
 
 const MAX_REGISTRY_TERMS: usize = 4;
 const NPM_PAGE: usize = 50;
@@ -32,11 +32,11 @@ pub async fn mcp_registry(hunt: &mut Hunt<'_>, base: &str) -> Result<(), Pipelin
                 .get(&format!("{base}/v0.1/servers"), &query[..if cursor.is_empty() { 3 } else { 4 }], "servers")
                 .await?;
             for row in items(&page["servers"]) {
-                let official = &row["_meta"][crate::registry::OFFICIAL_META];
+                let official = &row["_meta"][crate::search::OFFICIAL_META];
                 if official["status"] != "deleted" && official["isLatest"] != false {
                     let is_official = official["status"] != "deprecated";
                     hunt.found.extend(
-                        listing::candidate(row.get("server").unwrap_or(row))
+                        server_json::candidate(row.get("server").unwrap_or(row))
                             .map(|own| Candidate { is_official, ..own }),
                     );
                 }
@@ -79,7 +79,8 @@ pub async fn npm(hunt: &mut Hunt<'_>) -> Result<(), PipelineError> {
 
 fn package(package: &Json) -> Option<Candidate> {
     let (name, description) = (package["name"].as_str()?, package["description"].as_str().unwrap_or_default());
-    let (keywords, launch) = (words(&package["keywords"]), listing::npm_launch(name, package["version"].as_str()?)?);
+    let (keywords, launch) =
+        (words(&package["keywords"]), server_json::npm_launch(name, package["version"].as_str()?)?);
     let said = format!("{name} {description} {keywords}").to_lowercase();
     let is_server = ["mcp", "modelcontextprotocol", "model context protocol"].iter().any(|word| said.contains(word));
     let is_official = name.starts_with("@modelcontextprotocol/");

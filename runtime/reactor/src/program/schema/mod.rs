@@ -18,6 +18,7 @@ const TOLL: &str = "x-nexus-toll";
 /// byte of the value.
 const STEPS_TO_EXPLAIN: usize = 4 << 20;
 
+/// A compiled JSON Schema.
 pub struct Schema {
     validator: Validator<Metered>,
     /// An error may hold a copy of any part of it.
@@ -26,6 +27,7 @@ pub struct Schema {
 
 /// Why a value does not meet a schema. It never quotes the value, which may be private or huge.
 pub struct Violation {
+    /// Where in the value.
     pub pointer: String,
     /// In the words of JSON Schema, for an author or an agent.
     pub reason: String,
@@ -34,12 +36,13 @@ pub struct Violation {
 }
 
 impl Violation {
-    pub fn of_whole(reason: &str, rule: &str) -> Self {
+    pub(crate) fn of_whole(reason: &str, rule: &str) -> Self {
         Self { pointer: String::new(), reason: reason.into(), rule: rule.into() }
     }
 }
 
 impl Schema {
+    /// The error says what is wrong with the schema.
     pub fn new(schema: &Json) -> Result<Self, String> {
         let mut schema = schema.clone();
         charge_for_references(&mut schema);

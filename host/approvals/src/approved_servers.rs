@@ -1,0 +1,152 @@
+//! The servers that a person has approved, and the secrets that each may be given.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use nexus_discovery::PipelineError;
+use nexus_gateway::openapi::{Api, ApiClient};
+use nexus_gateway::{Settings, Vetting};
+use nexus_net::variables::BASIC_VARIABLES;
+use nexus_reactor::StoreError;
+use nexus_store::{Record, Records, Transaction};
+use serde::{Deserialize, Serialize};
+
+use crate::audit;
+
+/// A server, exactly as it was approved.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Approved {
+    pub(crate) id: String,
+    pub(crate) approval_id: String,
+    /// A hash of the target that it was introspected from.
+    pub(crate) origin: String,
+    /// How to reach it.
+    pub settings: Settings,
+    /// The hash of each tool that was approved, by its name.
+    pub pins: BTreeMap<String, String>,
+    pub(crate) api: Option<Api>,
+}
+
+impl Record for Approved {
+    const KIND: &str = "server";
+}
+
+/// A variable that one command, one URL or one API's hosts may be given.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Loan {
+    pub variable: String,
+    pub recipient: String,
+}
+
+impl Record for Loan {
+    const KIND: &str = "loan";
+}
+
+impl Loan {
+    pub fn all_of(launch: &Settings) -> Vec<Self> {
+        let secrets = launch.variables().into_iter().filter(|name| !BASIC_VARIABLES.contains(name));
+        secrets
+            .map(|name| Self { variable: name.into(), recipient: serde_json::json!(launch.launch()).to_string() })
+            .collect()
+    }
+
+    pub fn key(&self) -> String {
+        nexus_reactor::sha256([self.variable.as_bytes(), self.recipient.as_bytes()])
+    }
+
+    pub async fn is_approved(&self, records: &Records) -> Result<bool, StoreError> {
+        Ok(records.get::<Self>(&self.key()).await?.is_some())
+    }
+}
+
+impl Approved {
+    pub(crate) fn loans(&self) -> Vec<Loan> {
+        let Some(api) = &self.api else { return Loan::all_of(&self.settings) };
+        let recipient = Vec::from_iter(api.hosts()).join(", ");
+        api.variables().into_iter().map(|name| Loan { variable: name.into(), recipient: recipient.clone() }).collect()
+    }
+
+    pub(crate) async fn save(&self, transaction: &mut Transaction) -> Result<(), StoreError> {
+        transaction.put(&self.id, self)?;
+        transaction.count::<Self>().await.map(drop)
+    }
+
+    /// An MCP server cannot start without its secrets. An API may have operations that need none.
+    async fn into_settings(self, records: &Records) -> Result<Settings, StoreError> {
+        let (loans, mut lent) = (self.loans(), BTreeSet::new());
+        for loan in &loans {
+            lent.extend(loan.is_approved(records).await?.then(|| loan.variable.clone()));
+        }
+        if let Some(lacking) = loans.into_iter().find(|loan| self.api.is_none() && !lent.contains(&loan.variable)) {
+            return Ok(Settings {
+                vetting: Some(Vetting::Lacks(lacking.variable)),
+                enabled: Some(false),
+                ..self.settings
+            });
+        }
+        let vetting = self.api.map_or(Vetting::Pins(self.pins), |api| {
+            Vetting::Adapter(Arc::new(ApiClient::new(api, &self.approval_id, lent)))
+        });
+        Ok(Settings { vetting: Some(vetting), ..self.settings })
+    }
+}
+
+/// Grows whenever [`settings`] may give something else.
+pub async fn generation(records: &Records) -> Result<u64, StoreError> {
+    records.count::<Approved>().await
+}
+
+/// The approved servers as the gateway takes them, enabled or not.
+pub async fn settings(records: &Records) -> Result<BTreeMap<String, Settings>, StoreError> {
+    let mut all = BTreeMap::new();
+    for server in records.all::<Approved>().await? {
+        all.insert(server.id.clone(), server.into_settings(records).await?);
+    }
+    Ok(all)
+}
+
+/// What the operator does to an approved server.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Action {
+    /// Relays it again.
+    Enable,
+    /// Stops relaying it.
+    Disable,
+    /// Takes back its approval, and that of its secrets.
+    Remove,
+}
+
+/// Does it, and notes that in the audit log.
+pub async fn change(records: &Records, id: &str, action: Action, by: &str) -> Result<(), PipelineError> {
+    loop {
+        let mut transaction = records.begin().await?;
+        let mut server: Approved = transaction
+            .get(id)
+            .await?
+            .ok_or_else(|| PipelineError::NotFound(format!("no server `{id}` is approved")))?;
+        server.settings.enabled = Some(action == Action::Enable);
+        server.save(&mut transaction).await?;
+        if action == Action::Remove {
+            let others = records.all::<Approved>().await?;
+            let needed = BTreeSet::from_iter(
+                others.iter().filter(|other| other.id != id).flat_map(Approved::loans).map(|loan| loan.key()),
+            );
+            server
+                .loans()
+                .iter()
+                .map(Loan::key)
+                .filter(|key| !needed.contains(key))
+                .for_each(|key| transaction.remove::<Loan>(&key));
+            transaction.remove::<Approved>(id);
+        }
+        let done = match action {
+            Action::Enable => "enabled",
+            Action::Disable => "disabled",
+            Action::Remove => "withdrawn",
+        };
+        audit::note(&mut transaction, done, id, by, &server.approval_id).await?;
+        if transaction.commit().await? {
+            return Ok(());
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Panels that somebody other than the operator wrote, on their way into a workspace.
+
+use std::path::{Path, PathBuf};
+
+use nexus_core::authorship::Authorship;
+use nexus_discovery::PipelineError;
+use nexus_store::{Record, Transaction};
+use serde::{Deserialize, Serialize};
+
+use crate::audit;
+
+/// The earlier sources of a panel that can be restored.
+const KEPT_SOURCES: usize = 20;
+const SPREADING_MS: u64 = 10_000;
+
+/// A source that is not in the workspace yet.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Draft {
+    /// The panel's id.
+    pub id: String,
+    /// Its NXML.
+    pub source: String,
+    /// The hash of that.
+    pub hash: String,
+    /// Who sent it.
+    pub author: String,
+    /// The hosts that it asks for.
+    pub hosts: Vec<String>,
+    /// Where it goes.
+    pub file: PathBuf,
+    /// The text that it replaces there.
+    pub replaces: Option<String>,
+}
+
+/// The sources that a panel has had since one was first sent, oldest first.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Lineage {
+    /// The panel's id.
+    pub id: String,
+    /// The last is the one that was accepted last.
+    pub sources: Vec<Edition>,
+    /// Whether the operator has since removed its file, on one of several nodes.
+    pub is_removed: bool,
+}
+
+/// One of those.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Edition {
+    /// Its hash, under which its [`Text`] is kept.
+    pub hash: String,
+    /// Who sent it. There is none for the operator's.
+    pub author: Option<String>,
+    /// When it was accepted, or replaced if it was the operator's.
+    pub time: String,
+}
+
+/// The NXML of an edition.
+#[derive(Serialize, Deserialize)]
+pub struct Text(pub String);
+
+impl Record for Lineage {
+    const KIND: &str = "lineage";
+}
+
+impl Record for Text {
+    const KIND: &str = "source";
+}
+
+impl Lineage {
+    /// Whether its latest source is so new that other nodes may not have the file yet.
+    pub fn is_spreading(&self) -> bool {
+        !self.is_removed
+            && self.sources.last().is_some_and(|last| last.time > audit::time(nexus_reactor::now_ms() - SPREADING_MS))
+    }
+}
+
+/// The text of a panel's file, if there is one.
+pub fn text_at(file: &Path) -> Result<Option<String>, PipelineError> {
+    nexus_files::read_text(file)
+        .map_err(|error| PipelineError::Store(format!("cannot read {}: {error}", file.display())))
+}
+
+impl Draft {
+    pub(crate) fn has_folder(&self) -> bool {
+        self.file.parent().is_some_and(Path::exists)
+    }
+
+    /// Records who wrote it. That must be committed before [`Draft::write`], or the file would count as the operator's.
+    pub async fn accept(&self, transaction: &mut Transaction) -> Result<(), PipelineError> {
+        if self.has_folder() && text_at(&self.file)? != self.replaces {
+            return Err(PipelineError::Conflict(format!(
+                "{} has changed since this source was sent; send it again",
+                self.file.display()
+            )));
+        }
+        transaction.put(&self.hash, &Authorship { author: self.author.clone(), hosts: self.hosts.clone() })?;
+        let mut lineage =
+            transaction.get(&self.id).await?.unwrap_or(Lineage { id: self.id.clone(), ..Lineage::default() });
+        let replaced = self.replaces.iter().map(|text| (nexus_reactor::source_hash(text), text));
+        for (hash, text) in replaced.chain([(self.hash.clone(), &self.source)]) {
+            if lineage.sources.last().is_none_or(|last| last.hash != hash) {
+                let author = transaction.get::<Authorship>(&hash).await?.map(|own| own.author);
+                transaction.put(&hash, &Text(text.clone()))?;
+                lineage.sources.retain(|earlier| earlier.hash != hash);
+                lineage.sources.push(Edition { hash, author, time: audit::now() });
+            }
+        }
+        let excess = lineage.sources.len().saturating_sub(KEPT_SOURCES);
+        lineage.sources.drain(..excess).for_each(|oldest| transaction.remove::<Text>(&oldest.hash));
+        transaction.put(&self.id, &Lineage { is_removed: false, ..lineage })?;
+        transaction.count::<Lineage>().await?;
+        Ok(audit::note(transaction, "written", &self.id, &self.author, &self.hash).await?)
+    }
+
+    /// Makes the file what it was before [`Draft::write`].
+    pub fn take_back(&self) -> Result<(), PipelineError> {
+        Ok(self.replaces.as_ref().map_or_else(
+            || std::fs::remove_file(&self.file),
+            |text| nexus_files::replace(&self.file, text.as_bytes()),
+        )?)
+    }
+
+    /// Puts it into the workspace, which then loads it.
+    pub fn write(&self) -> Result<(), PipelineError> {
+        Ok(nexus_files::replace(&self.file, self.source.as_bytes())?)
+    }
+}

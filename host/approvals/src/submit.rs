@@ -1,0 +1,267 @@
+//! From a target to a request: introspecting, staging and queueing.
+
+use nexus_core::Caller;
+use nexus_core::upstream::Item;
+use nexus_discovery::context::Context;
+use nexus_discovery::introspect::{self, Found, Place, Resolve};
+use nexus_discovery::stages::Stages;
+use nexus_discovery::{PipelineError, Staged, Target, search};
+use nexus_gateway::{Servers, Settings, pin};
+use nexus_store::Record;
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use crate::approval::{Approval, Parties, Status};
+use crate::approved_servers::{Approved, Loan};
+use crate::panel_sources::{self, Draft};
+use crate::proposal::Proposal;
+use crate::{Pipeline, audit};
+
+/// The part of an entry of the registry that says whether a panel has its name. The registry depends on this crate.
+#[derive(serde::Serialize, Deserialize)]
+struct RegistryEntry {
+    facts: Json,
+    file: Option<std::path::PathBuf>,
+    is_removed: bool,
+}
+
+impl Record for RegistryEntry {
+    const KIND: &str = "entry";
+}
+
+impl RegistryEntry {
+    fn is_served_panel(&self) -> bool {
+        self.facts["is_panel"] == true && !self.is_removed && self.file.as_ref().is_none_or(|file| file.exists())
+    }
+}
+
+impl Pipeline {
+    /// Learns a target's tools, stages them, and queues them for approval. `by` is the operator's name in the audit log.
+    ///
+    /// A command line is run, so it must be the operator's own. A candidate's command is not: it is queued instead.
+    pub async fn introspect(&self, target: Target, by: &str) -> Result<Staged, PipelineError> {
+        let stages = self.stages()?;
+        let target = target.resolved(&self.home, true)?;
+        let is_agreed = target.is_operators();
+        self.proceed(&stages, target, is_agreed, &Parties::named(by)).await
+    }
+
+    /// Asks a person to allow a target to be introspected. It runs, fetches and reads nothing.
+    ///
+    /// Asking again for what is pending gives the same request. If `by` starts with `agent:`, so does asking for what was
+    /// rejected, and with 200 such requests pending the error is [`PipelineError::Conflict`]. Others have no limit.
+    pub async fn request(&self, target: Target, by: &str) -> Result<Approval, PipelineError> {
+        self.request_for(target, &Parties::named(by)).await
+    }
+
+    pub(crate) async fn request_for(&self, target: Target, by: &Parties) -> Result<Approval, PipelineError> {
+        let stages = self.stages()?;
+        Ok(self.ask_first(&stages.context, target.resolved(&self.home, false)?, by).await?.0)
+    }
+
+    async fn ask_first(
+        &self,
+        context: &Context,
+        target: Target,
+        by: &Parties,
+    ) -> Result<(Approval, Vec<String>), PipelineError> {
+        require_approvals(context)?;
+        let id = self.server_id(context, &target, None).await?;
+        self.propose(Proposal::Introspection(target), &id, by).await
+    }
+
+    /// `is_agreed` says whether a person has seen the target's place as it is now.
+    pub(crate) async fn proceed(
+        &self,
+        stages: &Stages,
+        mut target: Target,
+        mut is_agreed: bool,
+        parties: &Parties,
+    ) -> Result<Staged, PipelineError> {
+        let by = &parties.actor;
+        if let Some(Place::Repository(name)) = target.place() {
+            let launch = nexus_discovery::fetch::within(
+                stages.context.options.timeout() * 4,
+                search::launch_of_repository(&stages.context, name),
+            )
+            .await?;
+            (target, is_agreed) = (target.at(Place::Launch(launch.into())), false);
+        }
+        if !is_agreed && target.launch().is_some_and(|launch| launch.command.is_some()) {
+            let (request, secret_approval_ids) = self.ask_first(&stages.context, target, parties).await?;
+            let mut staged = Staged::default();
+            (staged.approval_id, staged.server_id) = (Some(request.id), request.server_id);
+            staged.secret_approval_ids = secret_approval_ids;
+            return Ok(staged);
+        }
+        // A name that cannot be had is no reason to run anything.
+        self.server_id(&stages.context, &target, None).await?;
+        let mut found = stages.introspect(&self.without_unapproved_secrets(&target, by).await?).await?;
+        let id = match introspect::found_in(&mut found) {
+            Found::Panel { id, .. } => id.clone(),
+            Found::Mcp { launch, .. } => {
+                target.launch().into_iter().for_each(|whole| **launch = whole.clone());
+                self.server_id(&stages.context, &target, None).await?
+            }
+            Found::Api(api) => {
+                let id = self.server_id(&stages.context, &target, Some(&api.title)).await?;
+                api.name_variables(&id, target.auth_env.as_deref());
+                id
+            }
+        };
+        let mut staged = stages.stage(&id, &found)?;
+        let shown = target.launch().map_or_else(|| target.text.clone(), Settings::target);
+        audit::note_alone(&self.records, "introspected", &id, by, &shown).await?;
+        audit::note_alone(&self.records, "staged", &id, by, &format!("{} tools", staged.capability_files.len()))
+            .await?;
+        if stages.context.options.approvals.enabled {
+            let (request, secrets) = self.propose(self.proposal(&id, found.into(), &target, by)?, &id, parties).await?;
+            if let Some(folder) = staged.output_dir.as_ref().filter(|folder| folder.exists()) {
+                let link = json!({ "approval_id": request.id, "created_at": request.requested_at });
+                nexus_files::replace(&folder.join("approval_link.json"), format!("{link:#}\n").as_bytes())?;
+            }
+            (staged.approval_id, staged.secret_approval_ids) = (Some(request.id), secrets);
+        }
+        Ok(staged)
+    }
+
+    /// The variables that the operator named are lent for this one look. Those that a listing or an agent named are not.
+    async fn without_unapproved_secrets(&self, target: &Target, by: &str) -> Result<Target, PipelineError> {
+        let mut limited = target.clone();
+        let Some(Place::Launch(launch)) = limited.place_mut().filter(|_| !target.is_operators()) else {
+            return Ok(limited);
+        };
+        for loan in Loan::all_of(launch) {
+            if Some(&loan.variable) != target.auth_env.as_ref() && !loan.is_approved(&self.records).await? {
+                let names_it = |value: &String| {
+                    Settings { args: vec![value.clone()], ..Settings::default() }.variables().contains(&*loan.variable)
+                };
+                launch.env.retain(|_, value| !names_it(value));
+                launch.headers.retain(|_, value| !names_it(value));
+                if launch.variables().contains(&*loan.variable) {
+                    return Err(PipelineError::Conflict(format!(
+                        "it cannot start without {0}; approve that secret first, or add --auth-env {0}",
+                        loan.variable
+                    )));
+                }
+                audit::note_alone(&self.records, "withheld", &target.text, by, &loan.variable).await?;
+            }
+        }
+        Ok(limited)
+    }
+
+    fn proposal(&self, id: &str, found: Found, target: &Target, by: &str) -> Result<Proposal, PipelineError> {
+        let description = target.listed().map(|listed| listed.description.clone()).filter(|text| !text.is_empty());
+        let server = |settings, pins, api| Approved {
+            id: id.into(),
+            approval_id: String::new(),
+            origin: target.origin(),
+            settings,
+            pins,
+            api,
+        };
+        Ok(match found {
+            Found::Mcp { launch, tools } => {
+                let pins = tools.iter().map(|tool| (tool.name.clone(), pin(tool))).collect();
+                Proposal::Server { server: server(Settings { description, ..*launch }, pins, None), tools }
+            }
+            Found::Api(api) => {
+                let description =
+                    [&api.description, &api.title].into_iter().find(|text| !text.is_empty()).cloned().or(description);
+                let settings =
+                    Settings { description, url: Some(api.operations[0].base_url.clone()), ..Settings::default() };
+                Proposal::Server { server: server(settings, Default::default(), Some(api)), tools: Vec::new() }
+            }
+            Found::Panel { id, source, hash, hosts, tools, .. } => {
+                nexus_files::make_private_folder(&self.home.join("panels"))?;
+                let file = self.home.join(format!("panels/{id}.nxml"));
+                let draft = Draft {
+                    replaces: panel_sources::text_at(&file)?,
+                    id,
+                    source,
+                    hash,
+                    author: by.into(),
+                    hosts,
+                    file,
+                };
+                Proposal::Panel { draft, tools, reasons: Vec::new() }
+            }
+        })
+    }
+
+    /// A name that was asked for must be free, or that of an approved server. Any other is made free.
+    async fn server_id(
+        &self,
+        context: &Context,
+        target: &Target,
+        title: Option<&str>,
+    ) -> Result<String, PipelineError> {
+        let title = title
+            .filter(|title| title.contains(|letter: char| letter.is_ascii_alphabetic()) && target.listed().is_none())
+            .map(str::to_lowercase);
+        let wanted = target.name.clone().or(title).unwrap_or_else(|| target.likely_name());
+        let mut id = nexus_nxml::id_from_stem(&wanted);
+        for number in 2.. {
+            match self.holder_of(context, &id).await? {
+                None if target.name.is_some() || !self.is_anothers(&id, target).await? => break,
+                Some(holder) if target.name.is_some() => {
+                    return Err(PipelineError::Conflict(format!(
+                        "`{id}` is the name of {holder}; choose another name"
+                    )));
+                }
+                _ => id = nexus_nxml::id_from_stem(&format!("{wanted}-{number}")),
+            }
+        }
+        Ok(id)
+    }
+
+    /// Whether a server of this name, approved or waiting, came from another target.
+    async fn is_anothers(&self, id: &str, target: &Target) -> Result<bool, PipelineError> {
+        let mut servers = Vec::from_iter(self.records.get::<Approved>(id).await?);
+        for request in self.approvals().await?.iter().filter(|own| own.server_id == id && own.status == Status::Pending)
+        {
+            if let Some(Proposal::Server { server, .. }) = self.records.get(&request.id).await? {
+                servers.push(server);
+            }
+        }
+        Ok(servers.iter().any(|server| server.origin != target.origin()))
+    }
+
+    pub(crate) async fn holder_of(&self, context: &Context, id: &str) -> Result<Option<&'static str>, PipelineError> {
+        let is_panel = self.records.get::<RegistryEntry>(id).await?.is_some_and(|entry| entry.is_served_panel())
+            || self.home.join(format!("panels/{id}.nxml")).exists();
+        Ok(is_panel
+            .then_some("a panel")
+            .or(Servers::of(&context.config)?.servers.contains_key(id).then_some("a server in the config")))
+    }
+
+    /// Queues the tools of an approved server that are not as they were pinned.
+    pub async fn hold(&self, server_id: &str, launch: Settings, tools: Vec<Item>) -> Result<(), PipelineError> {
+        self.propose(Proposal::Tools { launch, tools }, server_id, &Parties::named("nexus")).await.map(drop)
+    }
+}
+
+/// Queues a panel's source, with the definitions of its tools and the reasons why it needs a person.
+pub async fn propose_panel(
+    pipeline: &Pipeline,
+    draft: Draft,
+    tools: Vec<Json>,
+    reasons: Vec<String>,
+    author: &Caller,
+) -> Result<Approval, PipelineError> {
+    require_approvals(&pipeline.context()?)?;
+    let (id, by) = (draft.id.clone(), Parties::agent(author));
+    Ok(pipeline.propose(Proposal::Panel { draft, tools, reasons }, &id, &by).await?.0)
+}
+
+fn require_approvals(context: &Context) -> Result<(), PipelineError> {
+    let refusal = || {
+        context
+            .config
+            .error(
+                "this needs a person's approval; set enabled = true under [server_discovery_pipeline.approvals]".into(),
+            )
+            .into()
+    };
+    context.options.approvals.enabled.then_some(()).ok_or_else(refusal)
+}

@@ -1,0 +1,279 @@
+//! The tools that every server has, for clients that ignore resources and list changes.
+
+use std::sync::LazyLock;
+
+use nexus_core::ToolInfo;
+use nexus_core::resource::{Address, Resource};
+use nexus_core::tool_names::Naming;
+use nexus_core::upstream::Refusal;
+use nexus_reactor::{CallError, CallOptions, Caller, Signature, UndoScope, Value};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value as Json, json};
+
+use crate::arguments::{parse, signature};
+use crate::read_query::{Query, ReadArguments};
+use crate::tools::{Owner, call_panel};
+use crate::{Answer, Catalog, Client};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Read,
+    Call,
+    Undo,
+    Input,
+    Show,
+    Find,
+}
+
+pub struct FixedTool {
+    kind: Kind,
+    name: &'static str,
+    description: &'static str,
+    /// Both the listed schema and the check of arguments.
+    signature: Signature,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct CallArguments {
+    /// The tool's listed name
+    tool: String,
+    /// Its arguments
+    arguments: Option<Map<String, Json>>,
+    /// Report what would happen, and change nothing
+    dry_run: Option<bool>,
+    /// Fail with CONFLICT if what the tool uses has changed since this version
+    if_version: Option<u64>,
+    /// A unique key: a repeat within a day gets the first result and does not run again
+    key: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct UndoArguments {
+    /// The panel's id
+    panel: String,
+    /// The version that the change made
+    version: Option<u64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct InputArguments {
+    /// The panel's id
+    panel: String,
+    /// The control's pointer, as nexus://PANEL/view gives it
+    pointer: String,
+    /// The text, number or option; true or false for a switch
+    value: Json,
+    /// Fail with CONFLICT if that key has changed since this version
+    if_version: Option<u64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ShowArguments {
+    /// The panel's id
+    panel: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct FindArguments {
+    /// Some words, such as: weather forecast
+    query: Option<String>,
+    /// How many to give; 10 by default
+    limit: Option<usize>,
+}
+
+static TOOLS: LazyLock<[FixedTool; 6]> = LazyLock::new(|| {
+    let tool = |kind, name, signature, description| FixedTool { kind, name, description, signature };
+    [
+        tool(
+            Kind::Read,
+            "nexus_read",
+            signature::<ReadArguments>(),
+            "Reads a panel's state, computed values, view, meta or history, whole or in part. A result over 32 KiB comes as an outline of pointers to read next.",
+        ),
+        tool(
+            Kind::Call,
+            "nexus_call",
+            signature::<CallArguments>(),
+            "Calls any other tool by name, listed or not. With a panel's tool, use it to preview a call, to make a retry safe, or to call only if nothing has changed.",
+        ),
+        tool(
+            Kind::Undo,
+            "nexus_undo",
+            signature::<UndoArguments>(),
+            "Takes back one of your own changes to a panel, by default the latest that is not undone yet.",
+        ),
+        tool(
+            Kind::Input,
+            "nexus_input",
+            signature::<InputArguments>(),
+            "Types into an input, sets a switch or chooses an option in a panel's view. It does not call the control's tool.",
+        ),
+        tool(
+            Kind::Show,
+            "nexus_show",
+            signature::<ShowArguments>(),
+            "Shows a panel's live view to the user, where the client can, and gives it as text.",
+        ),
+        tool(
+            Kind::Find,
+            "nexus_find",
+            signature::<FindArguments>(),
+            "Searches all tools, listed or not, by what they do. Gives their names and schemas, for nexus_call.",
+        ),
+    ]
+});
+
+fn offered(catalog: &Catalog) -> impl Iterator<Item = &'static FixedTool> {
+    // A server that is served by itself may have tools of these names.
+    let (has_any, has_find) =
+        (catalog.only_server().is_none(), catalog.naming == Naming::Prefixed || catalog.is_compact);
+    TOOLS.iter().filter(move |tool| has_any && (tool.kind != Kind::Find || has_find))
+}
+
+pub fn tools(catalog: &Catalog) -> impl Iterator<Item = ToolInfo> {
+    // Some clients refuse an argument without a type, and a string can stand for any value of a control.
+    let typed = |mut schema: Map<String, Json>| {
+        schema["properties"].get_mut("value").into_iter().for_each(|value| value["type"] = "string".into());
+        schema
+    };
+    offered(catalog).map(move |tool| ToolInfo {
+        name: tool.name.into(),
+        description: tool.description.into(),
+        input_schema: typed(tool.signature.schema()),
+        read_only: matches!(tool.kind, Kind::Read | Kind::Show | Kind::Find),
+        open_world: tool.kind == Kind::Call,
+        output_schema: None,
+        context: Vec::new(),
+    })
+}
+
+pub fn named(catalog: &Catalog, name: &str) -> Option<&'static FixedTool> {
+    name.starts_with("nexus_").then(|| offered(catalog).find(|tool| tool.name == name))?
+}
+
+/// Other unknown arguments are dropped, but dropping a misspelt `dryRun` would make the call real.
+fn misspelt_guard(tool: &str, arguments: &Json) -> Option<CallError> {
+    const GUARDS: [&str; 2] = ["dryRun", "ifVersion"];
+    arguments.as_object()?.keys().filter(|name| !GUARDS.contains(&name.as_str())).find_map(|name| {
+        let hint = nexus_nxml::did_you_mean(name, GUARDS)?;
+        Some(CallError::InvalidArgument(format!("{tool} has no option `{name}`; {hint}").into()))
+    })
+}
+
+impl FixedTool {
+    /// The only refusals are questions, and those of another server.
+    pub async fn call(&self, catalog: &Catalog, arguments: &Json, client: &Client) -> Result<Answer, Refusal> {
+        // The inner call's arguments are for its own tool to judge. Another server's may take larger integers.
+        let is_inner = |name: &str, value: &Json| self.kind == Kind::Call && name == "arguments" && value.is_object();
+        let own = arguments.as_object().map(|all| {
+            Json::from_iter(
+                all.iter().filter(|(name, value)| !is_inner(name, value)).map(|(name, value)| (name, value.clone())),
+            )
+        });
+        let bind = || self.signature.bind(own.as_ref().unwrap_or(arguments), catalog.host.limits());
+        let misspelt = misspelt_guard(self.name, arguments).filter(|_| matches!(self.kind, Kind::Call | Kind::Input));
+        let (bound, warnings) = match misspelt.map_or_else(bind, Err) {
+            Ok(bound) => bound,
+            Err(error) => return Ok(Answer::of_error(error)),
+        };
+        let mut answer = match self.run(catalog, &bound, arguments, client).await {
+            Err(Refusal::Own(error)) => Answer::of_error(error),
+            other => other?,
+        };
+        if !warnings.is_empty() && !answer.is_relayed {
+            let own = answer.json["warnings"].as_array().into_iter().flatten().cloned();
+            answer.json["warnings"] = warnings.into_iter().map(Json::from).chain(own).collect();
+        }
+        Ok(answer)
+    }
+
+    async fn run(&self, catalog: &Catalog, bound: &Value, given: &Json, client: &Client) -> Result<Answer, Refusal> {
+        let caller = &client.caller;
+        let changeable = |id: &str| catalog.changeable_panel(id).map(|panel| panel.with_caller(caller.clone()));
+        let result = match self.kind {
+            Kind::Call => {
+                let inner = given.get("arguments").filter(|inner| inner.is_object());
+                return call(catalog, parse(bound)?, inner, client).await;
+            }
+            Kind::Read => read(catalog, &parse(bound)?, client).await?,
+            Kind::Undo => {
+                let UndoArguments { panel, version } = parse(bound)?;
+                json!(changeable(&panel)?.reactor().undo(version, caller, UndoScope::Own).await?)
+            }
+            Kind::Input => {
+                let InputArguments { panel, pointer, value, if_version } = parse(bound)?;
+                json!(changeable(&panel)?.reactor().input(&pointer, &value, if_version, caller).await?)
+            }
+            Kind::Show => show(catalog, parse(bound)?, caller).await?,
+            Kind::Find => {
+                let FindArguments { query, limit } = parse(bound)?;
+                catalog.find(&query.unwrap_or_default(), limit.unwrap_or(10).min(100))
+            }
+        };
+        Ok(Ok(result).into())
+    }
+}
+
+async fn read(catalog: &Catalog, arguments: &ReadArguments, client: &Client) -> Result<Json, Refusal> {
+    let (uri, query) = (&*arguments.uri, Query::new(arguments)?);
+    if catalog.route(uri).is_none() && catalog.written(uri).is_none() {
+        let address = Address::parse(uri)?;
+        let panel = catalog.whole_panel(&address.panel)?.with_caller(client.caller.clone());
+        return Ok(query.run(panel.reactor(), &client.caller, address.resource, catalog.naming).await?);
+    }
+    let read = catalog.read(uri, client).await.map_err(|refusal| match refusal {
+        Refusal::Upstream(_) => CallError::from(refusal).into(),
+        other => other,
+    })?;
+    Ok(query.within(&content(&read))?)
+}
+
+async fn show(catalog: &Catalog, ShowArguments { panel }: ShowArguments, caller: &Caller) -> Result<Json, CallError> {
+    let panel = match panel {
+        Some(id) => catalog.whole_panel(&id)?,
+        None => catalog.only_panel().ok_or_else(|| {
+            let ids = Vec::from_iter(catalog.whole_panels().iter().take(20).map(|panel| panel.id().to_owned()));
+            CallError::InvalidArgument(format!("name the `panel` to show, such as one of: {}", ids.join(", ")).into())
+        })?,
+    };
+    let (version, view) =
+        Resource::View.read(panel.with_caller(caller.clone()).reactor(), caller, catalog.naming).await?;
+    Ok(json!({ "success": true, "value": view, "version": version }))
+}
+
+/// `inner` holds the other tool's arguments as they were sent, if that was as an object.
+async fn call(
+    catalog: &Catalog,
+    call: CallArguments,
+    inner: Option<&Json>,
+    client: &Client,
+) -> Result<Answer, Refusal> {
+    let CallArguments { tool, arguments, dry_run, if_version, key } = call;
+    let (coerced, dry_run) = (Json::from(arguments), dry_run == Some(true));
+    let arguments = inner.unwrap_or(&coerced);
+    match catalog.owner(&tool)? {
+        Owner::Panel(panel, tool) => {
+            let usual = client.options_of_call();
+            let options = CallOptions { dry_run, if_version, key: key.or(usual.key), ..usual };
+            call_panel(&panel, &tool, arguments, client, options).await
+        }
+        Owner::Server { server, .. } if dry_run || if_version.is_some() || key.is_some() => {
+            let message = format!(
+                "`{server}` is another server, whose calls are not transactions; leave out dryRun, ifVersion and key"
+            );
+            Err(CallError::InvalidArgument(message.into()).into())
+        }
+        Owner::Server { server, listed } => catalog.relay_call(&server, &listed, arguments, client).await,
+    }
+}
+
+/// What the result of `resources/read` holds: its JSON or its text, if it has just one.
+fn content(result: &Json) -> Value {
+    match (result["contents"][0]["text"].as_str(), result["contents"].get(1)) {
+        (Some(text), None) => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        _ => Value::from(&result["contents"]),
+    }
+}

@@ -1,0 +1,238 @@
+//! All that a host offers an agent, by name: its panels' tools, other servers', the fixed `nexus_` ones, and resources.
+
+mod arguments;
+mod builtin_tools;
+mod client;
+mod optional_tool;
+mod panel_resources;
+mod permissions;
+mod prompts;
+pub mod ranking;
+mod read_query;
+mod resources;
+mod subscription;
+mod tools;
+
+use std::sync::Arc;
+
+use nexus_core::tool_names::Naming;
+use nexus_core::upstream::{Offer, Relay};
+use nexus_core::{Host, Panel};
+use nexus_reactor::{CallError, not_found, shorten};
+use serde_json::{Map, Value as Json, json};
+use tokio::sync::watch;
+
+pub use client::Client;
+pub use optional_tool::{AddedTool, Effect};
+pub use permissions::{Allowance, InvalidPattern, Permit};
+pub use subscription::Updates;
+pub use tools::definition;
+
+/// A host's tools and resources under the names that clients see.
+#[derive(Clone)]
+pub struct Catalog {
+    host: Host,
+    naming: Naming,
+    /// Whether other servers are relayed.
+    is_workspace: bool,
+    is_compact: bool,
+    permit: Permit,
+    only: Option<Arc<str>>,
+    added: Arc<[AddedTool]>,
+}
+
+/// What a tool gave.
+pub struct Answer {
+    /// Whether the call succeeded.
+    pub success: bool,
+    /// Our result object, or another server's whole result.
+    pub json: Json,
+    /// Whether it is the latter.
+    pub is_relayed: bool,
+}
+
+impl Answer {
+    /// A success with a value.
+    pub fn of_value(value: impl serde::Serialize) -> Self {
+        Ok(json!({ "success": true, "value": value })).into()
+    }
+
+    /// A failure.
+    pub fn of_error(error: CallError) -> Self {
+        Self { success: false, json: json!(error), is_relayed: false }
+    }
+
+    /// The result of `tools/call`.
+    pub fn into_result(mut self) -> Json {
+        if self.is_relayed {
+            return self.json;
+        }
+        let blocks = self.json.as_object_mut().and_then(|members| members.shift_remove("content"));
+        let text = Json::from_iter([("type", Json::from("text")), ("text", self.json.to_string().into())]);
+        let content = [text]
+            .into_iter()
+            .chain(if let Some(Json::Array(blocks)) = blocks { blocks } else { Vec::new() })
+            .collect();
+        Json::from_iter([("content", content), ("structuredContent", self.json), ("isError", (!self.success).into())])
+    }
+
+    /// The whole result of another method.
+    pub fn whole(json: Json) -> Self {
+        Self { success: true, json, is_relayed: true }
+    }
+}
+
+impl<T: serde::Serialize> From<Result<T, CallError>> for Answer {
+    fn from(result: Result<T, CallError>) -> Self {
+        let success = result.is_ok();
+        Self { success, json: result.map_or_else(|error| json!(error), |outcome| json!(outcome)), is_relayed: false }
+    }
+}
+
+impl Catalog {
+    /// It follows the host, as panels and servers come and go.
+    pub fn new(host: &Host, naming: Naming) -> Self {
+        Self {
+            host: host.clone(),
+            naming,
+            is_workspace: naming == Naming::Prefixed,
+            is_compact: false,
+            permit: Permit::Everything,
+            only: None,
+            added: Arc::default(),
+        }
+    }
+
+    /// Lists only the fixed tools. The others can still be found and called.
+    #[must_use]
+    pub fn compact(self) -> Self {
+        Self { is_compact: true, ..self }
+    }
+
+    /// Offers further `nexus_` tools.
+    #[must_use]
+    pub fn with_tools(self, tools: Vec<AddedTool>) -> Self {
+        Self { added: tools.into(), ..self }
+    }
+
+    /// What the client may use.
+    pub fn permit(&self) -> &Permit {
+        &self.permit
+    }
+
+    /// The part that a client may use.
+    #[must_use]
+    pub fn within(&self, permit: Permit) -> Self {
+        Self { permit, ..self.clone() }
+    }
+
+    /// One panel or server by itself, with its tools under their own names.
+    #[must_use]
+    pub fn only(&self, id: &str) -> Self {
+        Self { only: Some(id.into()), naming: Naming::Own, is_compact: false, ..self.clone() }
+    }
+
+    /// Whether the client may use anything of a panel or a server.
+    pub fn has(&self, id: &str) -> bool {
+        let is_served = self.panel(id).is_some() || self.relay_to(id).is_some();
+        is_served && (self.permit.covers(id) || !self.only(id).own_tools().is_empty())
+    }
+
+    /// The panel that is served by itself, if this is not a workspace.
+    pub fn only_panel(&self) -> Option<Panel> {
+        let mut panels = (self.naming == Naming::Own).then(|| self.whole_panels())?;
+        panels.pop().filter(|_| panels.is_empty())
+    }
+
+    fn includes(&self, id: &str) -> bool {
+        self.only.as_deref().is_none_or(|only| only == id)
+    }
+
+    fn panel(&self, id: &str) -> Option<Panel> {
+        self.host.panel(id).filter(|_| self.includes(id))
+    }
+
+    fn panels(&self) -> Vec<Panel> {
+        self.only.as_deref().map_or_else(|| self.host.panels(), |id| Vec::from_iter(self.host.panel(id)))
+    }
+
+    /// The panels whose resources and controls the client may use.
+    pub fn whole_panels(&self) -> Vec<Panel> {
+        self.panels().into_iter().filter(|panel| self.permit.covers(panel.id())).collect()
+    }
+
+    /// One of those. The error does not tell whether another exists.
+    pub fn whole_panel(&self, id: &str) -> Result<Panel, CallError> {
+        let panel = self.panel(id).filter(|_| self.permit.covers(id));
+        panel.ok_or_else(|| not_found("panel", id, self.whole_panels().iter().map(Panel::id)))
+    }
+
+    /// Whether the client may open the view of a panel with this id, be there one now or not.
+    pub fn may_show(&self, id: &str) -> bool {
+        self.includes(id) && self.permit.covers(id)
+    }
+
+    /// A whole panel, in order to change it.
+    pub fn changeable_panel(&self, id: &str) -> Result<Panel, CallError> {
+        let panel = self.whole_panel(id)?;
+        let refusal = || CallError::PermissionDenied("this token is read-only; ask for another".into());
+        self.permit.may_change(id).then_some(panel).ok_or_else(refusal)
+    }
+
+    fn relay(&self) -> Option<&Arc<dyn Relay>> {
+        self.host.upstreams().filter(|_| self.is_workspace && self.permit != Permit::Panels)
+    }
+
+    /// The relay, if it has this server. Of a panel and a server with one name, the panel counts.
+    fn relay_to(&self, server: &str) -> Option<&Arc<dyn Relay>> {
+        self.relay().filter(|relay| self.includes(server) && relay.has(server) && self.host.panel(server).is_none())
+    }
+
+    fn offers(&self) -> impl Iterator<Item = (String, Arc<Offer>)> {
+        let offers = self.relay().into_iter().flat_map(|relay| relay.offers());
+        offers.filter(|(name, _)| self.includes(name) && self.host.panel(name).is_none())
+    }
+
+    /// Those whose resources and prompts the client may use.
+    fn whole_offers(&self) -> impl Iterator<Item = (String, Arc<Offer>)> {
+        self.offers().filter(|(name, _)| self.permit.covers(name))
+    }
+
+    /// What goes into the `_meta` of the list of tools.
+    pub fn marks(&self) -> Map<String, Json> {
+        self.host.upstreams().filter(|_| self.is_workspace).map(|relay| relay.marks()).unwrap_or_default()
+    }
+
+    /// Pulses when the lists of tools, resources and prompts may have changed.
+    pub fn follow_lists(&self) -> watch::Receiver<()> {
+        self.host.follow_panels()
+    }
+
+    /// The longest request worth reading. It leaves room for escapes, and to tell a caller that it is over the limit.
+    pub fn max_request_bytes(&self) -> usize {
+        self.host.limits().value_bytes.saturating_mul(8).max(1 << 20)
+    }
+
+    /// The memory that requests share.
+    pub fn request_budget(&self) -> &nexus_reactor::RequestBudget {
+        self.host.request_budget()
+    }
+
+    /// What an agent should know before its first call.
+    pub fn instructions(&self) -> String {
+        let introduce = |panel: &Panel| {
+            let program = panel.reactor().program();
+            let meta = &program.panel.meta;
+            let description =
+                meta.description.as_deref().map_or(String::new(), |text| format!(": {}", shorten(text, 300)));
+            format!("\n- nexus://{}/state ({}){description}", meta.id, shorten(&meta.title, 100))
+        };
+        let some: String = self.whole_panels().iter().take(20).map(introduce).collect();
+        let finding =
+            if self.is_compact { "Look for tools with nexus_find, and call them with nexus_call. " } else { "" };
+        format!(
+            "{finding}Each panel keeps state between calls, and each call is a transaction. Look at state with nexus_read; \
+            nexus://PANEL/view is what a person sees, and nexus_show shows it to them.{some}"
+        )
+    }
+}

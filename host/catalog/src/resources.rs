@@ -1,0 +1,126 @@
+//! Resources: listing them, and finding who has a URI.
+//!
+//! A resource that an author or another server has named keeps its URI, since results refer to it. If a panel or a server earlier in
+//! the alphabet has the URI too, it is listed as `nexus://OWNER/URI`, a form that always works.
+
+use std::collections::HashSet;
+
+use nexus_core::resource::Address;
+use nexus_core::upstream::{Offer, Refusal};
+use nexus_core::{Caller, Panel, ResourceInfo};
+use nexus_nxml::UriTemplate;
+use serde_json::{Value as Json, json};
+
+use crate::panel_resources::Written;
+use crate::subscription::{PanelUpdates, Watched};
+use crate::{Catalog, Client, Updates};
+
+pub(crate) const SCHEME: &str = "nexus://";
+
+impl Catalog {
+    /// Whether a URI stands for a panel's resource or App, or names a server.
+    fn is_reserved(&self, uri: &str) -> bool {
+        let is_app =
+            |rest: &str| rest.strip_suffix("/view").is_some_and(|id| id == "nexus" || self.host.panel(id).is_some());
+        uri.starts_with(SCHEME) || uri.strip_prefix("ui://").is_some_and(is_app)
+    }
+
+    /// The resources or the templates that authors and other servers have named.
+    fn named(&self, list: fn(&Offer) -> &[Json], field: &str) -> Vec<Json> {
+        let relayed = self.whole_offers().flat_map(|(server, offer)| {
+            Vec::from_iter(list(&offer).iter().map(|entry| (server.clone(), entry.clone())))
+        });
+        let mut taken = HashSet::new();
+        let distinct = |(owner, mut entry): (String, Json)| {
+            let uri = entry[field].as_str().unwrap_or_default().to_owned();
+            if self.is_reserved(&uri) || !taken.insert(uri.clone()) {
+                entry[field] = format!("{SCHEME}{owner}/{uri}").into();
+            }
+            entry
+        };
+        self.written_definitions(field).into_iter().chain(relayed).map(distinct).collect()
+    }
+
+    /// The definitions of the panels' resources, and then of other servers'.
+    pub fn resources(&self) -> Vec<Json> {
+        let own = |ResourceInfo { uri, name, description, mime_type, .. }| json!({ "uri": uri, "name": name, "description": description, "mimeType": mime_type });
+        self.whole_panels()
+            .iter()
+            .flat_map(Panel::resources)
+            .map(own)
+            .chain(self.named(|offer| &offer.resources, "uri"))
+            .collect()
+    }
+
+    /// The definitions of the resource templates.
+    pub fn templates(&self) -> Vec<Json> {
+        self.named(|offer| &offer.templates, "uriTemplate")
+    }
+
+    /// The server that has a URI, and its own form of it.
+    pub(crate) fn route(&self, uri: &str) -> Option<(String, String)> {
+        if let Some(rest) = uri.strip_prefix(SCHEME) {
+            let (server, own) = rest.split_once('/')?;
+            return self.relay_to(server).filter(|_| self.permit.covers(server)).map(|_| (server.into(), own.into()));
+        }
+        // A result may link to a resource that is not listed. That is taken for the server's whose URIs are most like it.
+        let claim = |offer: &Offer| {
+            let listed =
+                offer.resources.iter().filter_map(|own| own["uri"].as_str()).map(|own| (own == uri, false, own));
+            let templates = offer.templates.iter().filter_map(|own| own["uriTemplate"].as_str());
+            let shared = |own: &str| own.bytes().zip(uri.bytes()).take_while(|(ours, theirs)| ours == theirs).count();
+            let all = listed.chain(templates.map(|own| (false, UriTemplate::lenient(own).read(uri).is_some(), own)));
+            let claims = all.map(|(is_same, fits, own)| (is_same, fits, shared(own)));
+            claims
+                .filter(|(is_same, fits, shared)| {
+                    *is_same || *fits || uri.find(':').is_some_and(|colon| *shared > colon)
+                })
+                .max()
+        };
+        let claims =
+            self.whole_offers().filter_map(|(server, offer)| Some((std::cmp::Reverse(claim(&offer)?), server)));
+        let (_, server) = claims.min()?;
+        Some((server, uri.into()))
+    }
+
+    /// The result of `resources/read`.
+    pub async fn read(&self, uri: &str, client: &Client) -> Result<Json, Refusal> {
+        if let Some(written) = self.written(uri) {
+            return Box::pin(written.read(uri, client)).await;
+        }
+        if let Some((server, own)) = self.route(uri) {
+            let mut result = self.relay_request(&server, "resources/read", json!({ "uri": own }), client).await?;
+            let contents = result.get_mut("contents").and_then(Json::as_array_mut).into_iter().flatten();
+            contents.filter(|content| content["uri"] == own).for_each(|content| content["uri"] = uri.into());
+            return Ok(result);
+        }
+        let Address { panel, resource } = Address::parse(uri)?;
+        let (_, content) = resource
+            .read(self.whole_panel(&panel)?.with_caller(client.caller.clone()).reactor(), &client.caller, self.naming)
+            .await?;
+        Ok(json!({ "contents": [{ "uri": uri, "mimeType": resource.mime_type(), "text": content.to_text() }] }))
+    }
+
+    /// Follows a resource from now on.
+    pub fn follow(&self, uri: &str, caller: &Caller) -> Result<Updates, nexus_core::CallError> {
+        if let Some(Written { panel, own_uri, .. }) = self.written(uri) {
+            return Ok(Updates::Own(Box::new(PanelUpdates::new(
+                &self.host,
+                panel.id(),
+                Watched::Written(own_uri),
+                caller,
+            ))));
+        }
+        if let Some(updates) = self.route(uri).and_then(|(server, own)| self.relay()?.follow(&server, &own)) {
+            return Ok(Updates::Relayed(updates));
+        }
+        let address = Address::parse(uri)?;
+        self.whole_panel(&address.panel)?;
+        Ok(Updates::Own(Box::new(PanelUpdates::new(
+            &self.host,
+            &address.panel,
+            Watched::Fixed(address.resource),
+            caller,
+        ))))
+    }
+}

@@ -1,0 +1,87 @@
+//! A panel as one WebAssembly file: a module that has nothing but custom sections. `docs/rust.md` lists them.
+//!
+//! The NXML inside is the authority. Loading checks it like any other, and compiles what runs from it afresh, so a
+//! built panel cannot do what its source does not say, and it does not depend on the engine that built it.
+
+use std::collections::BTreeMap;
+
+use nexus_reactor::{CallError, compile_all};
+use wasm_encoder::{CustomSection, Module};
+use wasmparser::{Parser, Payload};
+
+use crate::{Host, Panel};
+
+const FORMAT: &str = "1";
+const HEADER: &str = "nexus.panel";
+const ID: &str = "nexus.id";
+const SOURCE: &str = "nexus.nxml";
+const MODULE: &str = "nexus.module/";
+const BYTECODE: &str = "nexus.bytecode/";
+/// The module's own header, and that of a first section named [`HEADER`].
+pub(crate) const SIGNATURE_BYTES: usize = 8 + 3 + HEADER.len();
+
+/// The file for a panel. The same source always gives the same bytes.
+pub async fn build(host: &Host, panel: &Panel) -> Result<Vec<u8>, CallError> {
+    let (program, mut file) = (panel.reactor().program(), Module::new());
+    let mut add = |name: &str, data: &[u8]| _ = file.section(&CustomSection { name: name.into(), data: data.into() });
+    add(HEADER, FORMAT.as_bytes());
+    add(ID, program.id().as_bytes());
+    add(SOURCE, program.text().as_bytes());
+    for (path, module) in &program.modules {
+        add(&format!("{MODULE}{path}"), &module.bytes);
+    }
+    for (name, bytecode) in compile_all(&host.0.runtime, &program).await? {
+        add(&format!("{BYTECODE}{name}"), &bytecode);
+    }
+    Ok(file.finish())
+}
+
+pub(crate) fn is_wasm(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"\0asm")
+}
+
+/// Tells a built panel from a guest module by its first bytes.
+pub(crate) fn has_signature(start: &[u8]) -> bool {
+    is_wasm(start) && start.get(..SIGNATURE_BYTES).is_some_and(|start| start.ends_with(HEADER.as_bytes()))
+}
+
+/// The parts of a built panel.
+pub(crate) struct Built<'a> {
+    /// For a source that names none.
+    pub id: &'a str,
+    pub source: &'a [u8],
+    sections: BTreeMap<&'a str, &'a [u8]>,
+}
+
+impl<'a> Built<'a> {
+    pub fn open(bytes: &'a [u8]) -> Result<Self, String> {
+        if !has_signature(bytes) {
+            return Err(
+                "this WebAssembly file is not a built panel; a guest module is named by a panel's <Handler wasm>"
+                    .into(),
+            );
+        }
+        let mut sections = BTreeMap::new();
+        for payload in Parser::new(0).parse_all(bytes) {
+            match payload.map_err(|error| format!("this built panel is damaged, or too large: {}", error.message()))? {
+                Payload::Version { .. } | Payload::End(_) => {}
+                // With two of a name, a reviewer could read one while the other runs.
+                Payload::CustomSection(section) if sections.insert(section.name(), section.data()).is_none() => {}
+                _ => return Err("this built panel has a section that is repeated or does not belong".into()),
+            }
+        }
+        let text = |name: &str| sections.get(name).and_then(|data| str::from_utf8(data).ok());
+        match (text(HEADER), text(ID), sections.get(SOURCE)) {
+            (Some(FORMAT), Some(id), Some(source)) => Ok(Self { id, source, sections }),
+            (Some(FORMAT) | None, ..) => Err("this built panel is damaged: a section is missing".into()),
+            _ => Err("this panel was built in a newer format; upgrade Nexus".into()),
+        }
+    }
+
+    pub fn module(&self, path: &str) -> Result<Vec<u8>, String> {
+        self.sections
+            .get(&*format!("{MODULE}{path}"))
+            .map(|module| module.to_vec())
+            .ok_or_else(|| "it is not in the built panel".into())
+    }
+}

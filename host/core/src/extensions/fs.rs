@@ -1,0 +1,179 @@
+//! `nexus.fs`: text files inside granted folders.
+//!
+//! A path is judged with its links resolved. It is then opened from a handle on the granted folder, through
+//! cap-std, so that a link made in the meantime cannot lead out of it either.
+
+use std::io::{self, Read, Write};
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, OpenOptions};
+use futures_util::future::BoxFuture;
+use nexus_files::paths::{real_entry, real_path};
+use nexus_reactor::{Extension, ExtensionCall, ExtensionError, shorten};
+use serde_json::{Value as Json, json};
+use tokio::sync::Semaphore;
+
+use super::{MAX_BODY_BYTES, failed};
+use crate::grants::{Access, Asker};
+
+const MAX_PATH_BYTES: usize = 4096;
+const MAX_ENTRIES: usize = 100_000;
+/// Each operation takes a thread, of a pool that the store needs too.
+static THREADS: Semaphore = Semaphore::const_new(16);
+
+pub struct Files(pub Arc<Access>);
+
+impl Extension for Files {
+    fn methods(&self) -> Vec<String> {
+        ["readFile", "readDir", "stat", "writeFile", "remove"].map(String::from).into()
+    }
+
+    fn call(&self, call: ExtensionCall) -> BoxFuture<'static, Result<Json, ExtensionError>> {
+        let access = self.0.clone();
+        Box::pin(async move {
+            let _thread = THREADS.acquire().await;
+            tokio::task::spawn_blocking(move || operate(&access, &call))
+                .await
+                .unwrap_or_else(|error| Err(failed(error.to_string())))
+        })
+    }
+}
+
+fn operate(access: &Access, call: &ExtensionCall) -> Result<Json, ExtensionError> {
+    access.check_source(call)?;
+    let method = call.method.as_str();
+    let text = |position: usize, what: &str| {
+        call.arguments
+            .get(position)
+            .and_then(Json::as_str)
+            .ok_or_else(|| failed(format!("{method} needs {what}, as a string")))
+    };
+    let given = text(0, "a path")?;
+    let (folder, path) = locate(access, call, given)?;
+    let done = match method {
+        "readFile" => read_file(&folder, &path).map(Json::from),
+        "readDir" => read_folder(&folder, &path).map(Json::from),
+        "stat" => stat(&folder, &path),
+        "writeFile" => write_file(&folder, &path, text(1, "the content")?).map(|()| Json::Null),
+        _ => remove(&folder, &path).map(|()| Json::Null),
+    };
+    done.map_err(|error| match error.kind() {
+        // cap-std's own refusal has no code from the system.
+        io::ErrorKind::PermissionDenied if error.raw_os_error().is_none() => {
+            access.denial(call.into(), &format!("follow the link {given} out of its folder"), "read", "FOLDER")
+        }
+        _ => failed(format!("{method} failed on {given}: {error}")),
+    })
+}
+
+/// The granted folder that holds a path, and the way from there.
+fn locate(access: &Access, call: &ExtensionCall, given: &str) -> Result<(Dir, PathBuf), ExtensionError> {
+    if given.len() > MAX_PATH_BYTES || given.contains('\0') {
+        return Err(failed(format!("{} cannot be a path", shorten(given, 100))));
+    }
+    let (panel, is_write) = (Asker::from(call), matches!(&*call.method, "writeFile" | "remove"));
+    let named = normalised(&access.folder(panel.panel).unwrap_or_default().join(given));
+    if !named.is_absolute() {
+        return Err(failed("this panel was not loaded from a file, so its paths must be absolute"));
+    }
+    // Removing a link removes the link.
+    let entry = real_entry(&named);
+    let real = if call.method == "remove" { entry.clone() } else { real_path(&named) };
+    let grants = access.grants(panel);
+    let granted = grants.iter().flat_map(|grants| if is_write { &grants.allow_write } else { &grants.allow_read });
+    let Some(root) = granted.map(|folder| real_path(folder)).find(|root| real.starts_with(root)) else {
+        // Only a folder that exists can be granted. Where a link leads is not the panel's to learn.
+        let verb = if is_write { "write" } else { "read" };
+        let parent = if call.method == "readDir" { &named } else { named.parent().unwrap_or(&named) };
+        let folder = if real == named { parent.ancestors().find(|folder| !is_write || folder.is_dir()) } else { None };
+        let what =
+            format!("{verb} {}{}", named.display(), if real == named { "" } else { ", which leads through a link" });
+        return Err(access.denial(
+            panel,
+            &what,
+            verb,
+            &folder.map_or("FOLDER".into(), |folder| folder.display().to_string()),
+        ));
+    };
+    if access.is_guarded(&real, is_write) || access.is_guarded(&entry, is_write) {
+        let reason = "no --allow-read or --allow-write reaches the home, the cache or the files of served panels, and no .nxml or .wasm file can be changed";
+        return Err(ExtensionError::Denied(format!("`{panel}` may not use {}: {reason}", named.display())));
+    }
+    let folder = Dir::open_ambient_dir(&root, ambient_authority())
+        .map_err(|error| failed(format!("cannot open the granted folder: {error}")))?;
+    Ok((folder, Path::new(".").components().chain(real.components().skip(root.components().count())).collect()))
+}
+
+/// `..` is taken by the letter, so that it tells nothing of what exists outside the grants.
+fn normalised(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut normal, part| {
+        match part {
+            Component::ParentDir => _ = normal.pop(),
+            Component::CurDir => {}
+            other => normal.push(other),
+        }
+        normal
+    })
+}
+
+fn read_file(folder: &Dir, path: &Path) -> io::Result<String> {
+    // Opening a pipe or a device could block for ever.
+    if !folder.metadata(path)?.is_file() {
+        return Err(io::Error::other("it is not a file"));
+    }
+    let mut bytes = Vec::new();
+    if folder.open(path)?.take(MAX_BODY_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_BODY_BYTES {
+        return Err(io::Error::other("it is over 16 MiB"));
+    }
+    nexus_nxml::decode_text(&bytes).map_err(io::Error::other)
+}
+
+fn read_folder(folder: &Dir, path: &Path) -> io::Result<Vec<String>> {
+    let names =
+        folder.read_dir(path)?.take(MAX_ENTRIES + 1).map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    names.sort();
+    if names.len() > MAX_ENTRIES {
+        Err(io::Error::other(format!("it has over {MAX_ENTRIES} entries")))
+    } else {
+        Ok(names)
+    }
+}
+
+fn stat(folder: &Dir, path: &Path) -> io::Result<Json> {
+    let metadata = folder.metadata(path)?;
+    let modified = metadata
+        .modified()?
+        .into_std()
+        .duration_since(std::time::UNIX_EPOCH)
+        .map_or(0, |since| since.as_millis() as u64);
+    Ok(
+        json!({ "size": metadata.len(), "isFile": metadata.is_file(), "isDirectory": metadata.is_dir(), "modified": modified }),
+    )
+}
+
+/// A reader sees the old content or the new, and never a part.
+fn write_file(root: &Dir, path: &Path, content: &str) -> io::Result<()> {
+    static WRITES: AtomicU64 = AtomicU64::new(0);
+    let (parent, name) = path.parent().zip(path.file_name()).ok_or_else(|| io::Error::other("it is not a file"))?;
+    root.create_dir_all(parent)?;
+    let folder = root.open_dir(parent)?;
+    let draft =
+        format!(".nexus-{}-{}-{}", std::process::id(), nexus_reactor::now_ms(), WRITES.fetch_add(1, Ordering::Relaxed));
+    let mut file = folder.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
+    let mut write = || {
+        folder.metadata(name).into_iter().try_for_each(|old| file.set_permissions(old.permissions()))?;
+        file.write_all(content.as_bytes())?;
+        file.sync_all()?;
+        folder.rename(&draft, &folder, name)
+    };
+    write().inspect_err(|_| drop(folder.remove_file(&draft)))
+}
+
+/// A folder must be empty.
+fn remove(folder: &Dir, path: &Path) -> io::Result<()> {
+    if folder.symlink_metadata(path)?.is_dir() { folder.remove_dir(path) } else { folder.remove_file(path) }
+}

@@ -1,0 +1,181 @@
+//! A loaded panel, for one caller.
+
+use nexus_nxml::{TokenKind, client_safe_name};
+use nexus_reactor::{self as reactor, CallError, CallOptions, Caller, Changes, Outcome};
+use serde_json::{Map, Value as Json};
+
+use crate::resource::{Address, Resource};
+use crate::tool_names::Naming;
+use crate::{Host, LoadError, ResourceInfo};
+
+/// A handle on a loaded panel, for one caller. Clones share the panel.
+///
+/// Dropping the future of any method is safe: a call is either rolled back, or committed in full.
+#[derive(Clone)]
+pub struct Panel {
+    host: Host,
+    /// The one that was loaded, and the instance of it that this handle works on.
+    root: reactor::Panel,
+    inner: reactor::Panel,
+    has_own_key: bool,
+    caller: Caller,
+}
+
+/// A tool, as MCP lists it.
+#[derive(Clone, Debug)]
+pub struct ToolInfo {
+    /// The name to call it by.
+    pub name: String,
+    /// What it does.
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub input_schema: Map<String, Json>,
+    /// The JSON Schema of what it returns, if it declares one.
+    pub output_schema: Option<Json>,
+    /// Whether all that it may do is read state.
+    pub read_only: bool,
+    /// Whether it may call an extension.
+    pub open_world: bool,
+    /// The attributes `coreResponsibility`, `outputContext` and `whenToUse`, where it has them.
+    pub context: Vec<(&'static str, String)>,
+}
+
+/// The tools that callers would see of a program.
+pub fn tools_of(program: &reactor::Program) -> Vec<ToolInfo> {
+    let describe = |(index, tool): (usize, &nexus_nxml::Tool)| {
+        let tokens = program.tokens(tool.handler);
+        ToolInfo {
+            name: client_safe_name(&tool.name),
+            description: tool
+                .description
+                .clone()
+                .unwrap_or_else(|| format!("Runs {} in {}.", tool.name, program.panel.meta.title)),
+            input_schema: program.signatures[index].schema(),
+            output_schema: tool.output_schema.as_ref().map(|schema| schema.value.clone()),
+            read_only: tokens.iter().all(|token| token.kind == TokenKind::Read),
+            open_world: tokens.has(TokenKind::Extension),
+            context: tool.context.clone(),
+        }
+    };
+    program.public_tools().map(describe).collect()
+}
+
+impl Panel {
+    pub(crate) fn new(host: &Host, inner: &reactor::Panel) -> Self {
+        Self {
+            host: host.clone(),
+            root: inner.clone(),
+            inner: inner.clone(),
+            has_own_key: false,
+            caller: Caller::new("app"),
+        }
+    }
+
+    /// The panel's id.
+    pub fn id(&self) -> &str {
+        self.inner.id()
+    }
+
+    /// The running panel behind this handle, with all of its operations.
+    pub fn reactor(&self) -> &reactor::Panel {
+        &self.inner
+    }
+
+    /// The same panel for another caller. The first handle's caller is named `app`.
+    ///
+    /// With `scope="caller"`, it works on the state under that caller's name, unless [`Panel::instance`] chose one.
+    #[must_use]
+    pub fn with_caller(&self, caller: Caller) -> Self {
+        let is_own = !self.has_own_key && self.root.program().panel.is_per_caller;
+        Self {
+            inner: if is_own { self.root.instance(caller.name()) } else { self.inner.clone() },
+            caller,
+            ..self.clone()
+        }
+    }
+
+    /// The same panel with a separate state, such as one tenant's. It is stored under this key, and leaves memory when
+    /// no handle has used it for a while. The empty key is the state that the first handle has.
+    #[must_use]
+    pub fn instance(&self, key: &str) -> Self {
+        Self {
+            inner: if key.is_empty() { self.root.clone() } else { self.root.instance(key) },
+            has_own_key: true,
+            ..self.clone()
+        }
+    }
+
+    /// Runs a tool as one transaction. `arguments` is an object, or `null` for none.
+    ///
+    /// On success the change is stored. On an error the state is untouched, and no follower has heard of the call.
+    /// Calls that conflict run in the order in which they were first polled.
+    pub async fn call(&self, tool: &str, arguments: Json) -> Result<Outcome, CallError> {
+        self.call_with(tool, arguments, &CallOptions::default()).await
+    }
+
+    /// [`Panel::call`] as a dry run, with a version guard, or with a retry key.
+    pub async fn call_with(&self, tool: &str, arguments: Json, options: &CallOptions) -> Result<Outcome, CallError> {
+        self.inner.call(tool, &arguments, &self.caller, options).await
+    }
+
+    /// The state as one object, without private keys.
+    pub async fn state(&self) -> Result<Json, CallError> {
+        Ok(self.inner.state().await?.1.to_json())
+    }
+
+    /// Follows the panel from now on, whichever process changes it.
+    pub fn changes(&self) -> Changes {
+        self.inner.changes()
+    }
+
+    /// The tools that callers can see.
+    pub fn tools(&self) -> Vec<ToolInfo> {
+        let program = self.inner.program();
+        let offered = program.public_tools().map(|(_, tool)| self.root.offers(&program, tool));
+        tools_of(&program)
+            .into_iter()
+            .zip(offered)
+            .filter_map(|(tool, is_offered)| is_offered.then_some(tool))
+            .collect()
+    }
+
+    /// The resources that [`Panel::read`] gives.
+    pub fn resources(&self) -> Vec<ResourceInfo> {
+        let program = self.inner.program();
+        Resource::ALL.into_iter().map(|resource| resource.info(&program.panel.meta)).collect()
+    }
+
+    /// Reads one of the panel's resources, such as `nexus://ID/computed`. The view is a string of Markdown.
+    pub async fn read(&self, uri: &str) -> Result<Json, CallError> {
+        let address = Address::parse(uri)?;
+        if address.panel != self.id() {
+            return Err(reactor::not_found("panel", &address.panel, [self.id()]));
+        }
+        Ok(address.resource.read(&self.inner, &self.caller, Naming::Own).await?.1.to_json())
+    }
+
+    /// Gives the panel new NXML, and keeps its state. Calls under way finish on the old code. On an error the old
+    /// code stays.
+    pub async fn reload(&self, nxml: impl AsRef<[u8]>) -> Result<(), LoadError> {
+        self.replace(self.host.check_text(nxml.as_ref(), self.id())?).await
+    }
+
+    pub(crate) async fn replace(&self, program: reactor::Program) -> Result<(), LoadError> {
+        if program.id() != self.id() {
+            return Err(LoadError::IdChanged { old: self.id().into(), new: program.id().into() });
+        }
+        let is_edited = program.hash != self.inner.program().hash;
+        self.root.replace(program).await?;
+        if is_edited {
+            super::tool_switches::follow(&self.host, &self.root);
+            self.host.0.listing.send_replace(());
+        }
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Panel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Panel").field("id", &self.id()).field("caller", &self.caller.name()).finish()
+    }
+}

@@ -1,0 +1,29 @@
+//! The shapes that MCP gives to what handlers send and ask.
+
+mod content;
+mod questions;
+
+use std::time::Instant;
+
+use nexus_reactor::{ClientProtocol, Misuse, Question};
+use serde_json::Value as Json;
+
+pub use content::{check_block, is_base64};
+pub use questions::QUESTION_KINDS;
+
+/// Supplies them to the reactor.
+pub struct Mcp;
+
+impl ClientProtocol for Mcp {
+    fn check_content(&self, content: &Json) -> Result<(), Misuse> {
+        Ok(check_block(content)?)
+    }
+
+    fn request(&self, kind: &str, request: Json) -> Result<(&'static str, Json), Misuse> {
+        questions::request(kind, request)
+    }
+
+    fn accept(&self, question: &Question, answer: &Json, deadline: Instant) -> Option<Json> {
+        questions::accept(question, answer, deadline)
+    }
+}

@@ -1,0 +1,68 @@
+//! What sets a server that a person has approved apart from one that the operator wrote into the config.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use nexus_core::upstream::Item;
+use serde_json::{Value as Json, json};
+
+/// The terms on which a server was approved.
+#[derive(Clone)]
+pub enum Vetting {
+    /// Only the tools whose definitions have these [`pin`]s are relayed. The key is a tool's own name.
+    Pins(BTreeMap<String, String>),
+    /// It is no MCP server, and is reached through this.
+    Adapter(Arc<dyn Adapter>),
+    /// It must not be started, since this secret of its is not approved.
+    Lacks(String),
+}
+
+/// Gives tools to something that has none of its own, such as a web API.
+pub trait Adapter: Send + Sync {
+    /// Differs whenever its tools or their behaviour do.
+    fn fingerprint(&self) -> &str;
+
+    /// Why its last request got no answer, if it did not.
+    fn trouble(&self) -> Option<String>;
+
+    /// The tools' definitions.
+    fn tools(&self) -> Vec<Json>;
+
+    /// The result of `tools/call`.
+    fn call<'a>(&'a self, tool: &'a str, arguments: &'a Json) -> BoxFuture<'a, Json>;
+}
+
+/// A hash of all that a server says of a tool, in whatever order it says it.
+pub fn pin(tool: &Item) -> String {
+    let mut whole = json!([tool.name, tool.definition, tool.renamed]);
+    whole.sort_all_objects();
+    nexus_reactor::sha256([whole.to_string().as_bytes()])
+}
+
+impl Vetting {
+    pub(crate) fn allows(&self, tool: &Item) -> bool {
+        match self {
+            Self::Pins(pins) => pins.get(&tool.name) == Some(&pin(tool)),
+            Self::Adapter(_) | Self::Lacks(_) => true,
+        }
+    }
+}
+
+impl PartialEq for Vetting {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Pins(ours), Self::Pins(theirs)) => ours == theirs,
+            (Self::Adapter(ours), Self::Adapter(theirs)) => ours.fingerprint() == theirs.fingerprint(),
+            (Self::Lacks(ours), Self::Lacks(theirs)) => ours == theirs,
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Debug for Vetting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Vetting")
+    }
+}

@@ -1,0 +1,162 @@
+//! Makes an approved API's requests, and gives their responses as the results of tools.
+
+use std::collections::{BTreeSet, HashMap};
+
+use base64::prelude::*;
+use futures_util::future::BoxFuture;
+use nexus_catalog::Answer;
+use nexus_core::CallError;
+use nexus_net::address::AddressPolicy;
+use nexus_net::http;
+use nexus_net::redirect::{self, Follow};
+use nexus_net::secrets::Secrets;
+use nexus_net::urls::encoded;
+use parking_lot::Mutex;
+use reqwest::header::{ACCEPT, HeaderName, HeaderValue};
+use reqwest::{Client, Method, Request, Response};
+use serde_json::{Value as Json, json};
+use url::Url;
+
+use super::request::Parts;
+use super::security::Scheme;
+use super::{Api, Operation, Place};
+use crate::Adapter;
+
+const MAX_RESPONSE_BYTES: usize = 4 << 20;
+
+/// The client of one approved API.
+pub struct ApiClient {
+    api: Api,
+    /// The variables that a person has let it have.
+    approved: BTreeSet<String>,
+    fingerprint: String,
+    clients: Mutex<HashMap<String, Client>>,
+    trouble: Mutex<Option<String>>,
+}
+
+impl Adapter for ApiClient {
+    fn fingerprint(&self) -> &str {
+        &self.fingerprint
+    }
+
+    fn trouble(&self) -> Option<String> {
+        self.trouble.lock().clone()
+    }
+
+    fn tools(&self) -> Vec<Json> {
+        self.api.tools()
+    }
+
+    fn call<'a>(&'a self, tool: &'a str, arguments: &'a Json) -> BoxFuture<'a, Json> {
+        Box::pin(async move {
+            self.request(tool, arguments).await.unwrap_or_else(|error| Answer::of_error(error).into_result())
+        })
+    }
+}
+
+impl ApiClient {
+    /// `approved` are the variables that it may be given.
+    pub fn new(api: Api, approval: &str, approved: BTreeSet<String>) -> Self {
+        Self {
+            fingerprint: format!("{approval} {approved:?}"),
+            api,
+            approved,
+            clients: Mutex::default(),
+            trouble: Mutex::default(),
+        }
+    }
+
+    async fn request(&self, tool: &str, arguments: &Json) -> Result<Json, CallError> {
+        let invalid = |reason: String| CallError::InvalidArgument(reason.into());
+        let operation = self
+            .api
+            .operations
+            .iter()
+            .find(|own| own.name == tool)
+            .ok_or_else(|| nexus_reactor::not_found("tool", tool, []))?;
+        let (mut parts, mut secrets) = (operation.parts(arguments).map_err(invalid)?, Secrets::default());
+        self.sign(operation, &mut parts, &mut secrets)?;
+        let url = parts.url(&operation.base_url).map_err(invalid)?;
+        let client = self.client(&operation.base_url, &url)?;
+        let mut request = Request::new(Method::try_from(&*operation.method).unwrap_or_default(), url);
+        request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/json, */*;q=0.8"));
+        parts.headers.extend((!parts.cookies.is_empty()).then(|| ("cookie".into(), parts.cookies.join("; "))));
+        for (name, value) in &parts.headers {
+            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            let (name, value) = header
+                .ok_or_else(|| invalid(format!("the header `{name}` cannot hold line breaks or control characters")))?;
+            request.headers_mut().append(name, value);
+        }
+        *request.body_mut() = parts.body.map(Into::into);
+        // Only the approved host gets the request, and its key.
+        let sent = redirect::follow(request, Follow::SameOrigin, |hop| client.execute(hop)).await.map_err(|error| {
+            let outcome = if error.is_connect() {
+                "The request was not sent"
+            } else {
+                "The request may have run, and was not sent again"
+            };
+            CallError::Upstream(secrets.hide(format!("the API failed: {}. {outcome}", http::cause(&error))).into())
+        });
+        *self.trouble.lock() = sent.as_ref().err().map(ToString::to_string);
+        result(sent?.map_err(|error| CallError::Upstream(format!("the API failed: {error}").into()))?, &secrets).await
+    }
+
+    fn client(&self, base: &str, url: &Url) -> Result<Client, CallError> {
+        let mut clients = self.clients.lock();
+        let client = clients.get(base).cloned().map_or_else(|| http::client_within(url, AddressPolicy::Private), Ok);
+        let client = client.map_err(|error| CallError::Upstream(error.to_string().into()))?;
+        Ok(clients.entry(base.into()).or_insert(client).clone())
+    }
+
+    fn sign(&self, operation: &Operation, parts: &mut Parts, secrets: &mut Secrets) -> Result<(), CallError> {
+        let Some(security) = &operation.security else { return Ok(()) };
+        for credential in &security.credentials {
+            let variable = &credential.variable;
+            let key = match self.approved.contains(variable) {
+                true => secrets
+                    .fill(&format!("${{{variable}}}"))
+                    .map(|key| secrets.keep(&key))
+                    .map_err(|unset| format!("this API {unset}")),
+                false => Err(format!(
+                    "this API needs the secret {variable}, which is not approved; a person can do that with `nexus approvals`"
+                )),
+            };
+            let value = match (key, credential.scheme) {
+                (Err(_), _) if security.is_optional => continue,
+                (Err(reason), _) => return Err(CallError::PermissionDenied(reason.into())),
+                (Ok(key), Scheme::Plain) => key,
+                (Ok(key), Scheme::Bearer) => format!("Bearer {key}"),
+                (Ok(key), Scheme::Basic) => format!("Basic {}", secrets.keep(&BASE64_STANDARD.encode(key))),
+            };
+            match credential.place {
+                Place::Header => parts.headers.push((credential.name.clone(), value)),
+                Place::Cookie => parts.cookies.push(format!("{}={value}", credential.name)),
+                _ => parts.query.push(format!("{}={}", encoded(&credential.name), secrets.keep(&encoded(&value)))),
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn result(response: Response, secrets: &Secrets) -> Result<Json, CallError> {
+    let (status, content_type) = (response.status(), http::content_type(&response));
+    let media_type = content_type.as_ref().map_or("application/octet-stream", |declared| declared.essence_str());
+    let bytes = http::body(response, MAX_RESPONSE_BYTES)
+        .await
+        .map_err(|error| CallError::Upstream(format!("the API answered {status}, but {error}; ask for less").into()))?;
+    let has_charset = content_type.as_ref().is_some_and(|declared| declared.get_param("charset").is_some());
+    let is_text = has_charset || media_type.starts_with("text/") || std::str::from_utf8(&bytes).is_ok();
+    let text = match secrets.hide(http::text(&bytes, content_type.as_ref())) {
+        _ if !is_text => format!("HTTP {status}: {} bytes of {media_type}", bytes.len()),
+        text if status.is_success() && !text.is_empty() => text,
+        text => format!("HTTP {status}{}{text}", if text.is_empty() { "" } else { ": " }),
+    };
+    let attachment = (!is_text).then(|| match (media_type.split('/').next(), BASE64_STANDARD.encode(&bytes)) {
+        (Some(kind @ ("image" | "audio")), data) => json!({ "type": kind, "data": data, "mimeType": media_type }),
+        (_, blob) => {
+            json!({ "type": "resource", "resource": { "uri": "response:body", "mimeType": media_type, "blob": blob } })
+        }
+    });
+    let content = Vec::from_iter([json!({ "type": "text", "text": text })].into_iter().chain(attachment));
+    Ok(json!({ "content": content, "isError": !status.is_success() }))
+}

@@ -1,0 +1,110 @@
+//! The credentials that an operation takes, and the variables that hold them.
+
+use std::collections::BTreeSet;
+
+use nexus_net::variables::variable_name;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::{Api, Place, schema};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Security {
+    /// They are all sent.
+    pub credentials: Vec<Credential>,
+    pub is_optional: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Credential {
+    pub place: Place,
+    pub name: String,
+    pub scheme: Scheme,
+    /// Until the API has its id, the spec's name for it.
+    pub variable: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scheme {
+    Plain,
+    Bearer,
+    /// The variable holds `USER:PASSWORD`.
+    Basic,
+}
+
+fn authorization(scheme: Scheme, variable: &str) -> Credential {
+    Credential { place: Place::Header, name: "Authorization".into(), scheme, variable: variable.into() }
+}
+
+fn credential(document: &Json, name: &str) -> Option<Credential> {
+    let defined = document["components"]["securitySchemes"].get(name).or(document["securityDefinitions"].get(name))?;
+    let defined = schema::resolved(document, defined).ok()?;
+    let [r#type, scheme] =
+        ["type", "scheme"].map(|key| defined[key].as_str().unwrap_or_default().trim().to_ascii_lowercase());
+    match (r#type.as_str(), scheme.as_str()) {
+        ("apikey", _) => {
+            let place = Place::of(&defined["in"])
+                .filter(|place| matches!(place, Place::Header | Place::Query | Place::Cookie))?;
+            Some(Credential {
+                place,
+                name: defined["name"].as_str()?.into(),
+                scheme: Scheme::Plain,
+                variable: name.into(),
+            })
+        }
+        ("basic", _) | ("http", "basic") => Some(authorization(Scheme::Basic, name)),
+        ("oauth2" | "openidconnect", _) | ("http", "bearer") => Some(authorization(Scheme::Bearer, name)),
+        _ => None,
+    }
+}
+
+/// Of the alternatives, the first that we can meet.
+pub fn of(document: &Json, operation: &Json) -> Option<Security> {
+    let alternatives = Vec::from_iter(
+        operation
+            .get("security")
+            .unwrap_or(&document["security"])
+            .as_array()?
+            .iter()
+            .take(20)
+            .filter_map(Json::as_object),
+    );
+    let met = alternatives
+        .iter()
+        .filter(|all| (1..=8).contains(&all.len()))
+        .find_map(|all| all.keys().map(|name| credential(document, name)).collect());
+    Some(Security { credentials: met.unwrap_or_default(), is_optional: alternatives.iter().any(|all| all.is_empty()) })
+}
+
+impl Api {
+    /// Names the variables. The first scheme gets `auth_env`; where the spec has none, that is sent as a bearer token.
+    pub fn name_variables(&mut self, id: &str, auth_env: Option<&str>) {
+        let credentials =
+            self.operations.iter().flat_map(|operation| &operation.security).flat_map(|security| &security.credentials);
+        let main = credentials.map(|own| own.variable.clone()).next();
+        for operation in &mut self.operations {
+            if main.is_none() && auth_env.is_some() {
+                operation.security =
+                    Some(Security { credentials: vec![authorization(Scheme::Bearer, "")], is_optional: false });
+            }
+            for own in operation.security.iter_mut().flat_map(|security| &mut security.credentials) {
+                own.variable = match (main.as_ref().is_none_or(|main| *main == own.variable), auth_env) {
+                    (true, Some(variable)) => variable.into(),
+                    (true, None) => variable_name(&format!("{id}_API_KEY")),
+                    _ => variable_name(&format!("{id}_{}_KEY", own.variable)),
+                };
+            }
+        }
+    }
+
+    /// The variables that hold its credentials.
+    pub fn variables(&self) -> BTreeSet<&str> {
+        self.operations
+            .iter()
+            .flat_map(|operation| &operation.security)
+            .flat_map(|security| &security.credentials)
+            .map(|own| own.variable.as_str())
+            .collect()
+    }
+}

@@ -1,0 +1,147 @@
+//! The hosts that a grant names.
+
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use url::Host;
+
+use crate::address::is_private;
+
+/// `HOST[:PORT]`. The host may start with `*.`, for all names under it. Without a port, any port matches.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+#[serde(try_from = "String")]
+pub struct HostPattern {
+    host: Host,
+    is_wildcard: bool,
+    port: Option<u16>,
+}
+
+/// A text that is no [`HostPattern`].
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "`{0}` is not HOST[:PORT]; write it without a scheme or a path, as in api.example.com, *.example.com or 127.0.0.1:8080"
+)]
+pub struct InvalidHost(String);
+
+impl FromStr for HostPattern {
+    type Err = InvalidHost;
+
+    fn from_str(text: &str) -> Result<Self, InvalidHost> {
+        let invalid = || InvalidHost(text.into());
+        let text = text.trim();
+        let (name, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
+            Some((name, port)) => (name, Some(port.parse().map_err(|_| invalid())?)),
+            None => (text, None),
+        };
+        let under = name.strip_prefix("*.");
+        let host = Host::parse(under.unwrap_or(name).trim_end_matches('.')).map_err(|_| invalid())?;
+        match &host {
+            Host::Domain(name) if name.contains(['*', ',']) => Err(invalid()),
+            Host::Ipv4(_) | Host::Ipv6(_) if under.is_some() => Err(invalid()),
+            _ => Ok(Self { host: plain(host), is_wildcard: under.is_some(), port }),
+        }
+    }
+}
+
+impl TryFrom<String> for HostPattern {
+    type Error = InvalidHost;
+
+    fn try_from(text: String) -> Result<Self, InvalidHost> {
+        text.parse()
+    }
+}
+
+/// An IPv4 address is itself, however it is spelt.
+fn plain(host: Host) -> Host {
+    match host {
+        Host::Ipv6(address) => address.to_ipv4_mapped().map_or(host, Host::Ipv4),
+        Host::Domain(name) => Host::Domain(name.trim_end_matches('.').into()),
+        Host::Ipv4(_) => host,
+    }
+}
+
+impl HostPattern {
+    /// The pattern for exactly this host and port.
+    pub fn exactly(host: Host, port: u16) -> Self {
+        Self { host: plain(host), is_wildcard: false, port: Some(port) }
+    }
+
+    /// The pattern for exactly this address and port.
+    pub fn of_address(address: std::net::SocketAddr) -> Self {
+        let host = match address.ip() {
+            IpAddr::V4(address) => Host::Ipv4(address),
+            IpAddr::V6(address) => Host::Ipv6(address),
+        };
+        Self::exactly(host, address.port())
+    }
+
+    /// Whether this allows all that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        let is_under = |name: &str, parent: &str| name.strip_suffix(parent).is_some_and(|start| start.ends_with('.'));
+        let has_host = match (&self.host, &other.host) {
+            (Host::Domain(parent), Host::Domain(name)) if self.is_wildcard => {
+                is_under(name, parent) || (other.is_wildcard && name == parent)
+            }
+            (ours, theirs) => ours == theirs && !other.is_wildcard,
+        };
+        has_host && (self.port.is_none() || self.port == other.port)
+    }
+
+    /// Whether whoever wrote this can be taken to mean plain HTTP too: it names a port other than 443, or a machine
+    /// nearby.
+    pub fn admits_cleartext(&self) -> bool {
+        let is_near = match &self.host {
+            Host::Domain(name) => name == "localhost",
+            Host::Ipv4(address) => is_private((*address).into()),
+            Host::Ipv6(address) => is_private((*address).into()),
+        };
+        is_near || self.port.is_some_and(|port| port != 443)
+    }
+}
+
+impl std::fmt::Display for HostPattern {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}", if self.is_wildcard { "*." } else { "" }, self.host)?;
+        self.port.iter().try_for_each(|port| write!(f, ":{port}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_covers_only_what_it_names() {
+        let cases = [
+            ("Example.COM", "example.com.:8443", true),
+            ("example.com", "api.example.com:443", false),
+            ("example.com:443", "example.com:80", false),
+            ("*.example.com", "a.b.example.com:443", true),
+            ("*.example.com", "example.com:443", false),
+            ("*.example.com", "badexample.com:443", false),
+            ("bücher.example", "xn--bcher-kva.example:443", true),
+            ("127.0.0.1", "0x7f.1:80", true),
+            ("127.0.0.1:80", "[::ffff:127.0.0.1]:80", true),
+            ("[::1]", "[0::1]:80", true),
+            ("[::1]", "127.0.0.1:80", false),
+        ];
+        for (pattern, target, expected) in cases {
+            let [pattern, target] = [pattern, target].map(|text| text.parse::<HostPattern>().unwrap());
+            assert_eq!(pattern.covers(&target), expected, "{pattern} {target}");
+        }
+        for invalid in [
+            "",
+            "*",
+            "*.",
+            "a.*.com",
+            "a,b",
+            "https://example.com",
+            "example.com/x",
+            "example.com:http",
+            "*.10.0.0.1",
+            "user@example.com",
+        ] {
+            assert!(invalid.parse::<HostPattern>().is_err(), "{invalid}");
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Follows redirects as the Fetch standard does, with each hop sent by the caller, who may first judge or sign it.
+
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE, LOCATION, PROXY_AUTHORIZATION};
+use reqwest::{Method, Request, Response};
+
+const MAX_REDIRECTS: usize = 10;
+
+/// Which redirects are followed. The response of any other is the result.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Follow {
+    /// All. Credentials are dropped when the origin changes.
+    Anywhere,
+    /// Those within the origin, so that the headers go nowhere else.
+    SameOrigin,
+    /// Those within the origin that also keep the method and the body.
+    SameRequest,
+}
+
+/// Why redirects led to no response.
+#[derive(Debug, thiserror::Error)]
+pub enum RedirectError {
+    /// There were too many.
+    #[error("it redirects over {MAX_REDIRECTS} times")]
+    TooMany,
+    /// One named no URL.
+    #[error("it redirects to an invalid URL: {0}")]
+    InvalidUrl(#[from] url::ParseError),
+}
+
+/// The outer error is that of `send`. The request's body must not be a stream.
+pub async fn follow<E, F: Future<Output = Result<Response, E>>>(
+    mut request: Request,
+    policy: Follow,
+    mut send: impl FnMut(Request) -> F,
+) -> Result<Result<Response, RedirectError>, E> {
+    for _ in 0..=MAX_REDIRECTS {
+        let Some(mut next) = request.try_clone() else { return send(request).await.map(Ok) };
+        let response = send(request).await?;
+        match redirect(&mut next, &response, policy) {
+            Ok(true) => request = next,
+            Ok(false) => return Ok(Ok(response)),
+            Err(error) => return Ok(Err(error)),
+        }
+    }
+    Ok(Err(RedirectError::TooMany))
+}
+
+/// Turns a request into the one that its response asks for. Gives `false` if there is none to be followed.
+fn redirect(request: &mut Request, response: &Response, policy: Follow) -> Result<bool, RedirectError> {
+    let status = response.status().as_u16();
+    let is_followed = matches!(status, 307 | 308) || (matches!(status, 301..=303) && policy != Follow::SameRequest);
+    let Some(location) = response.headers().get(LOCATION).filter(|_| is_followed) else { return Ok(false) };
+    let target = request.url().join(&String::from_utf8_lossy(location.as_bytes()))?;
+    if target.origin() != request.url().origin() {
+        if policy != Follow::Anywhere {
+            return Ok(false);
+        }
+        for credential in [AUTHORIZATION, COOKIE, PROXY_AUTHORIZATION] {
+            request.headers_mut().remove(credential);
+        }
+    }
+    if (status == 303 && request.method() != Method::HEAD) || (status < 303 && request.method() == Method::POST) {
+        *request.method_mut() = Method::GET;
+        *request.body_mut() = None;
+        request.headers_mut().remove(CONTENT_TYPE);
+    }
+    *request.url_mut() = target;
+    Ok(true)
+}

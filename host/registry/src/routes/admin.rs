@@ -1,0 +1,58 @@
+//! What needs the admin token: approvals and webhooks.
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::Path;
+use axum::http::StatusCode;
+use axum::routing::{delete, get, post};
+use nexus_approvals::approval::Verdict;
+use serde_json::{Value as Json, json};
+
+use super::error::RouteError;
+use super::{Routes, Visit, parse};
+use crate::webhooks::{self, Webhook};
+
+type Reply = Result<axum::Json<Json>, RouteError>;
+
+pub fn router() -> Router<Routes> {
+    Router::new()
+        .route("/approvals", get(approvals))
+        .route("/approvals/{id}", get(approval))
+        .route("/approvals/{id}/approve", post(async |visit, Path(id)| decide(visit, id, Verdict::Approve).await))
+        .route("/approvals/{id}/reject", post(reject))
+        .route("/webhooks/orchestrators", get(list_webhooks).post(add_webhook))
+        .route("/webhooks/orchestrators/{id}", delete(remove_webhook))
+}
+
+async fn approvals(visit: Visit) -> Reply {
+    Ok(json!({ "approvals": visit.registrar.pipeline.approvals().await?, "viewer": { "name": visit.caller.name() } })
+        .into())
+}
+
+async fn approval(visit: Visit, Path(id): Path<String>) -> Reply {
+    Ok(visit.registrar.pipeline.approval_details(&id).await?.into())
+}
+
+async fn reject(visit: Visit, Path(id): Path<String>, body: Bytes) -> Reply {
+    let given: Json = if body.is_empty() { Json::Null } else { parse(&body)? };
+    decide(visit, id, Verdict::Reject(given["reason"].as_str().unwrap_or_default().into())).await
+}
+
+/// It goes on if the page is closed, so that no verdict is carried out by half.
+async fn decide(visit: Visit, id: String, verdict: Verdict) -> Reply {
+    let deciding = tokio::spawn(async move { visit.registrar.pipeline.decide(&id, verdict, "admin").await });
+    Ok(json!(deciding.await.map_err(|error| RouteError::Failed(error.to_string()))??).into())
+}
+
+async fn list_webhooks(visit: Visit) -> Reply {
+    Ok(json!({ "webhooks": Vec::from_iter(visit.registrar.records.all().await?.iter().map(Webhook::describe)) }).into())
+}
+
+async fn add_webhook(visit: Visit, body: Bytes) -> Result<(StatusCode, axum::Json<Json>), RouteError> {
+    Ok((StatusCode::CREATED, webhooks::add(&visit.registrar.records, parse(&body)?).await?.into()))
+}
+
+async fn remove_webhook(visit: Visit, Path(id): Path<String>) -> Result<StatusCode, RouteError> {
+    webhooks::remove(&visit.registrar.records, &id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,193 @@
+//! What a token or a session is good for, and for how long.
+
+use std::future::pending;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use nexus_catalog::Permit;
+use nexus_core::Caller;
+use nexus_reactor::{StoreError, now_ms, sha256};
+use nexus_store::Records;
+use nexus_web::guard::Lapse;
+use tokio::sync::watch;
+
+use super::access_tokens::{self, Token};
+use super::oauth::Issuer;
+use super::rate_limit::Rates;
+use super::sessions::{Credential, Session};
+
+/// How soon a stream that is open already learns of a revocation. A new request learns of it at once.
+const POLL: Duration = Duration::from_millis(250);
+/// Only an admin token that the operator chose can be shorter than this, and so be guessed.
+const UNGUESSABLE_BYTES: usize = 32;
+const GUESSES_PER_MINUTE: u32 = 240;
+const GUESSES_AT_ONCE: u32 = 20;
+
+pub struct Credentials {
+    pub records: Records,
+    /// The hash of the admin token.
+    admin: Option<String>,
+    pub issuer: Option<Issuer>,
+    /// They are counted for all clients together, since a client can have any number of addresses.
+    guesses: Rates,
+    revocations: watch::Receiver<u64>,
+}
+
+/// What a credential is good for.
+pub struct Pass {
+    pub caller: Caller,
+    pub permit: Permit,
+    pub expires: Option<u64>,
+    /// The keys of the records that it ends with.
+    pub token: Option<String>,
+    pub session: Option<String>,
+}
+
+pub enum Refusal {
+    Missing,
+    Invalid(String),
+    /// It is valid, and allows nothing.
+    WithoutScope,
+    /// Too many were wrong, and the next is looked at after this long.
+    Guessing(Duration),
+    /// It cannot be checked now.
+    Unavailable(String),
+}
+
+impl Refusal {
+    pub fn unknown() -> Self {
+        Self::Invalid("is not known here, or was revoked".into())
+    }
+}
+
+impl From<StoreError> for Refusal {
+    fn from(error: StoreError) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}
+
+impl Pass {
+    pub fn new(name: &str, permit: Permit, expires: Option<u64>) -> Self {
+        Self { caller: Caller::new(name), permit, expires, token: None, session: None }
+    }
+
+    fn of_admin() -> Self {
+        Self::new("admin", Permit::Everything, None)
+    }
+
+    pub fn is_admin(&self) -> bool {
+        self.permit == Permit::Everything
+    }
+}
+
+impl Credentials {
+    pub fn new(records: Records, admin_token: Option<&str>, issuer: Option<Issuer>) -> Self {
+        let (sender, revocations) = watch::channel(0);
+        tokio::spawn(follow_revocations(records.clone(), sender));
+        let guesses = Rates::new(GUESSES_PER_MINUTE, GUESSES_AT_ONCE);
+        Self { records, admin: admin_token.map(access_tokens::digest), issuer, guesses, revocations }
+    }
+
+    pub async fn check_token(&self, secret: &str) -> Result<Pass, Refusal> {
+        let digest = access_tokens::digest(secret);
+        let is_admin = self.admin.as_ref() == Some(&digest);
+        if secret.len() < UNGUESSABLE_BYTES {
+            // A right guess must wait like the wrong ones, or it would stand out among them.
+            self.guesses.charge("short", !is_admin).map(Refusal::Guessing).map_or(Ok(()), Err)?;
+            return is_admin.then(Pass::of_admin).ok_or_else(Refusal::unknown);
+        } else if is_admin {
+            return Ok(Pass::of_admin());
+        } else if let Some(issuer) = self.issuer.as_ref().filter(|_| !secret.starts_with(access_tokens::PREFIX)) {
+            return issuer.check(secret).await;
+        }
+        let wrong = || self.guesses.exceeded("long").map_or_else(Refusal::unknown, Refusal::Guessing);
+        self.stored_token(digest).await?.ok_or_else(wrong)
+    }
+
+    async fn stored_token(&self, key: String) -> Result<Option<Pass>, Refusal> {
+        let Some(Token { name, allowance, expires, .. }) = self.records.get(&key).await? else { return Ok(None) };
+        if expires.is_some_and(|time| time <= now_ms()) {
+            return Err(Refusal::Invalid("has expired".into()));
+        }
+        Ok(Some(Pass { token: Some(key), ..Pass::new(&name, Permit::Limited([allowance].into()), expires) }))
+    }
+
+    fn admin_proof(&self, secret: &str) -> Option<String> {
+        Some(sha256([self.admin.as_ref()?.as_bytes(), secret.as_bytes()]))
+    }
+
+    /// Gives the secret of a new session, which is good for what the pass is.
+    pub async fn begin_session(&self, pass: &Pass) -> Result<String, Refusal> {
+        let secret = nexus_net::secrets::random_token().map_err(|error| Refusal::Unavailable(error.to_string()))?;
+        let credential = match (&pass.token, &pass.permit, &self.issuer) {
+            (Some(key), ..) => Credential::Token(key.clone()),
+            (None, Permit::Limited(allowances), Some(issuer)) => {
+                Credential::Oauth { settings: issuer.fingerprint(), allowances: allowances.to_vec() }
+            }
+            _ => Credential::Admin(self.admin_proof(&secret).filter(|_| pass.is_admin()).ok_or(Refusal::Missing)?),
+        };
+        Session::new(&secret, pass.caller.name(), credential, pass.expires).begin(&self.records).await?;
+        Ok(secret)
+    }
+
+    /// Pages go on asking with a session that has ended, so that does not count as a guess.
+    pub async fn check_session(&self, secret: &str) -> Result<Pass, Refusal> {
+        let Session { key, caller, credential, expires, .. } =
+            Session::find(&self.records, secret).await?.ok_or(Refusal::Missing)?;
+        let pass = match credential {
+            Credential::Token(key) => self.stored_token(key).await?,
+            Credential::Admin(proof) => (self.admin_proof(secret) == Some(proof)).then(Pass::of_admin),
+            Credential::Oauth { settings, allowances } => (self.issuer.as_ref().map(Issuer::fingerprint)
+                == Some(settings))
+            .then(|| Pass::new(&caller, Permit::Limited(allowances.into()), None)),
+        };
+        Ok(Pass { expires: Some(expires), session: Some(key), ..pass.ok_or_else(Refusal::unknown)? })
+    }
+
+    /// Ends when the pass is no longer good.
+    pub fn lapse(&self, pass: &Pass) -> Lapse {
+        let (records, mut revocations) = (self.records.clone(), self.revocations.clone());
+        let (expires, token, session) = (pass.expires, pass.token.clone(), pass.session.clone());
+        let revoked = async move {
+            if token.is_none() && session.is_none() {
+                return pending().await;
+            }
+            // Most streams are one answer, and have ended by then.
+            tokio::time::sleep(POLL).await;
+            loop {
+                match stands(&records, token.as_deref(), session.as_deref()).await {
+                    Ok(true) if revocations.changed().await.is_ok() => {}
+                    Ok(_) => return,
+                    Err(_) => tokio::time::sleep(POLL).await,
+                }
+            }
+        };
+        let lapse = async move {
+            let left = expires.map_or(Duration::MAX, |time| Duration::from_millis(time.saturating_sub(now_ms())));
+            drop(tokio::time::timeout(left, revoked).await);
+        };
+        Lapse(lapse.boxed().shared())
+    }
+}
+
+async fn stands(records: &Records, token: Option<&str>, session: Option<&str>) -> Result<bool, StoreError> {
+    if let Some(key) = token
+        && records.get::<Token>(key).await?.is_none()
+    {
+        return Ok(false);
+    }
+    let Some(key) = session else { return Ok(true) };
+    Ok(records.get::<Session>(key).await?.is_some())
+}
+
+async fn follow_revocations(records: Records, revocations: watch::Sender<u64>) {
+    while !revocations.is_closed() {
+        // Every stream with a token has a receiver, beside the server's own.
+        if revocations.receiver_count() > 1
+            && let (Ok(tokens), Ok(sessions)) = (records.count::<Token>().await, records.count::<Session>().await)
+        {
+            revocations.send_if_modified(|seen| std::mem::replace(seen, tokens + sessions) != tokens + sessions);
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}

@@ -1,0 +1,91 @@
+//! The settings of the HTTP server: its flags, and `[http]` and `[oauth]` in the config.
+
+use std::collections::BTreeMap;
+
+use nexus_catalog::Allowance;
+use nexus_core::config::{Config, ConfigError};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+/// Who can reach an HTTP server.
+#[derive(Clone, Default)]
+pub struct Exposure {
+    /// Whether every route but `/healthz` needs a token.
+    pub requires_token: bool,
+    /// Where a proxy offers the server.
+    pub public_url: Option<Url>,
+}
+
+/// The tables of the config that the HTTP server reads, when it starts.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub(crate) http: Http,
+    pub(crate) oauth: Option<OAuth>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Http {
+    /// For each caller with a token, the messages of its pages included. 0 means no limit.
+    pub requests_per_minute: u32,
+    /// How many of them may come at once.
+    pub burst: u32,
+    pub connections: u32,
+    pub shutdown_ms: u64,
+}
+
+impl Default for Http {
+    fn default() -> Self {
+        Self { requests_per_minute: 60_000, burst: 2000, connections: 4096, shutdown_ms: 60_000 }
+    }
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct OAuth {
+    pub issuer: String,
+    /// Otherwise the issuer's metadata says where its keys are.
+    pub jwks_url: Option<String>,
+    /// Otherwise it is the URL of this server's `/mcp`.
+    pub audience: Option<String>,
+    pub scopes: BTreeMap<String, Allowance>,
+}
+
+impl Settings {
+    /// Reads and checks them.
+    pub fn of(config: &Config) -> Result<Self, ConfigError> {
+        let settings: Self = config.tables()?;
+        settings.check().map_err(|reason| config.error(reason))?;
+        Ok(settings)
+    }
+
+    /// How long the requests under way may take, once the server is told to stop.
+    pub fn shutdown(&self) -> std::time::Duration {
+        std::time::Duration::from_millis(self.http.shutdown_ms)
+    }
+
+    fn check(&self) -> Result<(), String> {
+        if self.http.connections == 0 || self.http.burst == 0 {
+            return Err("`connections` and `burst` under [http] must be at least 1".into());
+        }
+        let Some(OAuth { issuer, jwks_url, scopes, .. }) = &self.oauth else { return Ok(()) };
+        for (key, url) in [("issuer", Some(issuer)), ("jwks_url", jwks_url.as_ref())] {
+            url.map(|url| trustworthy(url)).transpose().map_err(|reason| format!("`{key}` under [oauth] {reason}"))?;
+        }
+        for (scope, allowance) in scopes {
+            if scope.is_empty() || !scope.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte)) {
+                return Err(format!("`{scope}` under [oauth.scopes] is no scope; a scope has no spaces or quotes"));
+            }
+            let refusal = allowance.allow.iter().find_map(|pattern| Allowance::pattern(pattern).err());
+            refusal.map_or(Ok(()), |reason| Err(format!("the scope `{scope}` under [oauth.scopes]: {reason}")))?;
+        }
+        Ok(())
+    }
+}
+
+/// Keys that came over plain HTTP from another machine could be anyone's.
+pub fn trustworthy(url: &str) -> Result<Url, &'static str> {
+    let is_safe = |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && nexus_net::urls::is_local(url));
+    Url::parse(url).ok().filter(is_safe).ok_or("must be a whole URL that starts with https://")
+}

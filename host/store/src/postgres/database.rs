@@ -1,0 +1,240 @@
+//! Connections to the database, and trying again while it is away.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use deadpool_postgres::{Manager, Object, Pool, PoolError};
+use nexus_reactor::StoreError;
+use tokio::sync::OnceCell;
+use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::ToSql;
+use tokio_postgres::{Config, Row};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+/// Each takes the schema from the format before it to the next.
+const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+pub const FORMAT: i32 = MIGRATIONS.len() as i32;
+const CONNECTIONS: usize = 8;
+const PAUSE: Duration = Duration::from_millis(100);
+/// How long a statement may take before its connection counts as lost.
+pub const SILENCE: Duration = Duration::from_secs(30);
+
+pub type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
+
+pub struct Database {
+    pub config: Config,
+    pub tls: MakeRustlsConnect,
+    /// For messages. It has no password in it.
+    pub name: String,
+    pool: Pool,
+    pub patience: Duration,
+    migrated: OnceCell<()>,
+    is_away: AtomicBool,
+}
+
+/// Why one attempt failed.
+pub enum Fault {
+    /// The database is away. What was sent may have run.
+    Lost(String),
+    Refused(String),
+    /// A newer Nexus has migrated the schema.
+    Outdated(String),
+}
+
+impl From<tokio_postgres::Error> for Fault {
+    fn from(error: tokio_postgres::Error) -> Self {
+        let Some(refusal) = error.as_db_error() else {
+            let cause = std::error::Error::source(&error).map_or(String::new(), |cause| format!(": {cause}"));
+            return Self::Lost(format!("{error}{cause}"));
+        };
+        if *refusal.code() == SqlState::RAISE_EXCEPTION {
+            return Self::Outdated(refusal.message().into());
+        }
+        // The classes for connections, rollbacks and shutdowns; too many connections; and a standby not yet promoted.
+        let is_passing =
+            ["08", "40", "57P", "53300", "25006"].iter().any(|start| refusal.code().code().starts_with(start));
+        (if is_passing { Self::Lost } else { Self::Refused })(refusal.message().into())
+    }
+}
+
+/// An answer, and whether an earlier attempt may have run too.
+pub struct Answer {
+    pub rows: Vec<Row>,
+    pub is_repeated: bool,
+}
+
+impl Database {
+    /// Nothing is contacted yet.
+    pub fn new(url: &str, patience: Duration) -> Result<Self, StoreError> {
+        let config = configure(url).map_err(|reason| {
+            StoreError::Failed(format!("the store's URL {reason}; write it as postgres://USER@HOST:PORT/DATABASE"))
+        })?;
+        let place = match config.get_hosts().first() {
+            Some(Host::Tcp(host)) => format!("{host}:{}", config.get_ports().first().unwrap_or(&5432)),
+            _ => "this machine".into(),
+        };
+        let name =
+            format!("the database `{}` at {place}", config.get_dbname().or(config.get_user()).unwrap_or_default());
+        let failed = |error: &dyn std::error::Error| StoreError::Failed(format!("{name} cannot be used: {error}"));
+        let tls = nexus_net::http::tls(config.get_ssl_mode() != SslMode::Disable).map_err(|error| failed(&error))?;
+        let tls = MakeRustlsConnect::new(tls);
+        let pool = Pool::builder(Manager::new(config.clone(), tls.clone())).max_size(CONNECTIONS).build();
+        let pool = pool.map_err(|error| failed(&error))?;
+        Ok(Self { config, tls, name, pool, patience, migrated: OnceCell::new(), is_away: false.into() })
+    }
+
+    pub fn failure(&self, fault: &Fault) -> StoreError {
+        StoreError::Failed(match fault {
+            Fault::Lost(reason) => {
+                format!("{} cannot be reached: {reason}; check that it runs, and its URL", self.name)
+            }
+            Fault::Outdated(reason) => format!("{} refused: {reason}", self.name),
+            Fault::Refused(reason) => format!("{} refused: {reason}; check its log, and the user's rights", self.name),
+        })
+    }
+
+    pub fn damaged(&self, reason: impl std::fmt::Display) -> StoreError {
+        StoreError::Unreadable(format!(
+            "{} is corrupt ({reason}), and was left as it is; restore it from a backup",
+            self.name
+        ))
+    }
+
+    /// Brings the schema up to date, once. A database that has never answered is not waited for: its URL may be wrong.
+    pub async fn ready(&self) -> Result<(), StoreError> {
+        let migrate =
+            async || match tokio::time::timeout(SILENCE, self.migrate()).await.unwrap_or_else(|_| Err(silent())) {
+                Ok(format) if format > MIGRATIONS.len() => Err(StoreError::Unreadable(format!(
+                    "{} has format {format}, which a newer Nexus wrote; upgrade Nexus, or use another database",
+                    self.name
+                ))),
+                migrated => migrated.map(drop).map_err(|fault| self.failure(&fault)),
+            };
+        self.migrated.get_or_try_init(migrate).await.copied()
+    }
+
+    /// Gives the format that it found.
+    async fn migrate(&self) -> Result<usize, Fault> {
+        let mut connection = self.connection().await?;
+        let transaction = connection.transaction().await?;
+        // Nodes that start together take turns. The numbers spell "NXUS" and 0.
+        // One that freezes here must not keep the others from starting.
+        let take_turn =
+            "SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock(1314411859, 0)";
+        transaction.batch_execute(take_turn).await?;
+        let query = "SELECT (SELECT count(*) FROM pg_namespace WHERE nspname = 'nexus'), \
+            (SELECT count(*) FROM pg_tables WHERE (schemaname, tablename) = ('nexus', 'format'))";
+        let found = transaction.query_one(query, &[]).await?;
+        if found.try_get::<_, i64>(0)? == 0 {
+            transaction.batch_execute("CREATE SCHEMA nexus").await?;
+        }
+        if found.try_get::<_, i64>(1)? == 0 {
+            transaction.batch_execute("CREATE TABLE nexus.format AS SELECT 0 AS number").await?;
+        }
+        let format =
+            transaction.query_one("SELECT number FROM nexus.format", &[]).await?.try_get::<_, i32>(0)? as usize;
+        for migration in MIGRATIONS.iter().skip(format) {
+            transaction.batch_execute(migration).await?;
+            transaction.batch_execute("UPDATE nexus.format SET number = number + 1").await?;
+        }
+        transaction.commit().await?;
+        Ok(format)
+    }
+
+    pub async fn connection(&self) -> Result<Object, Fault> {
+        self.pool.get().await.map_err(|error| match error {
+            PoolError::Backend(error) => error.into(),
+            other => Fault::Lost(other.to_string()),
+        })
+    }
+
+    /// Runs a statement that changes nothing.
+    pub async fn read(&self, query: &str, parameters: Parameters<'_>) -> Result<Vec<Row>, StoreError> {
+        self.write(query, parameters).await.map(|answer| answer.rows).map_err(|error| match error {
+            StoreError::Unknown(reason) => StoreError::Failed(reason),
+            other => other,
+        })
+    }
+
+    /// Runs a statement that is safe to repeat, until the database answers or patience ends.
+    pub async fn write(&self, query: &str, parameters: Parameters<'_>) -> Result<Answer, StoreError> {
+        self.ready().await?;
+        let (deadline, mut attempts_sent) = (Instant::now() + self.patience, 0);
+        loop {
+            let is_repeated = attempts_sent > 0;
+            let fault = match self.attempt(query, parameters, &mut attempts_sent).await {
+                Ok(rows) => {
+                    if self.is_away.swap(false, Ordering::Relaxed) {
+                        tracing::info!("{} is back", self.name);
+                    }
+                    return Ok(Answer { rows, is_repeated });
+                }
+                Err(fault) => fault,
+            };
+            let is_lost = matches!(fault, Fault::Lost(_));
+            if !is_lost || Instant::now() >= deadline {
+                let (failure, may_have_run) = (self.failure(&fault), is_repeated || (is_lost && attempts_sent > 0));
+                return Err(if may_have_run { StoreError::Unknown(failure.to_string()) } else { failure });
+            }
+            if !self.is_away.swap(true, Ordering::Relaxed) {
+                tracing::warn!("{}", self.failure(&fault));
+            }
+            tokio::time::sleep(PAUSE).await;
+        }
+    }
+
+    async fn attempt(&self, query: &str, parameters: Parameters<'_>, sent: &mut usize) -> Result<Vec<Row>, Fault> {
+        let connection = tokio::time::timeout(SILENCE, self.connection()).await.map_err(|_| silent())??;
+        let run = async {
+            let statement = connection.prepare_cached(query).await?;
+            *sent += 1;
+            Ok(connection.query(&statement, parameters).await?)
+        };
+        let answer = tokio::time::timeout(SILENCE, run).await.unwrap_or_else(|_| Err(silent()));
+        if let Err(Fault::Lost(_)) = answer {
+            drop(Object::take(connection));
+        }
+        answer
+    }
+}
+
+pub fn silent() -> Fault {
+    Fault::Lost(format!("it was silent for {} s", SILENCE.as_secs()))
+}
+
+/// TLS always verifies the server, so the modes that say so are the same as `require`.
+fn configure(url: &str) -> Result<Config, String> {
+    if !["postgres://", "postgresql://"].iter().any(|scheme| url.trim().starts_with(scheme)) {
+        return Err("does not start with postgres://".into());
+    } else if url.matches('@').count() > 1 {
+        return Err("has a second @, which in a password must be %40".into());
+    } else if url.contains("sslrootcert=") {
+        return Err("has sslrootcert; name that file in SSL_CERT_FILE instead".into());
+    }
+    let url =
+        url.trim().replace("sslmode=verify-full", "sslmode=require").replace("sslmode=verify-ca", "sslmode=require");
+    let mut config: Config = url.parse().map_err(|error: tokio_postgres::Error| {
+        format!("cannot be read ({})", std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string))
+    })?;
+    if config.get_hosts().is_empty() {
+        config.host("localhost");
+    }
+    let is_remote = |host: &Host| matches!(host, Host::Tcp(name) if name != "localhost" && !name.parse().is_ok_and(|own: std::net::IpAddr| own.is_loopback()));
+    if !url.contains("sslmode=") {
+        config.ssl_mode(if config.get_hosts().iter().any(is_remote) { SslMode::Require } else { SslMode::Disable });
+    }
+    if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
+        config.password(password);
+    }
+    // Whatever the server's defaults, an answered call is on its disk, and a node that vanishes loses its leases.
+    let options = format!(
+        "-c synchronous_commit=on -c default_transaction_isolation=read\\ committed -c tcp_keepalives_idle=10 \
+         -c tcp_keepalives_interval=3 -c tcp_keepalives_count=3 {}",
+        config.get_options().unwrap_or_default()
+    );
+    config.options(options).application_name("nexus");
+    config.keepalives_idle(Duration::from_secs(5)).keepalives_interval(Duration::from_secs(2)).keepalives_retries(3);
+    config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(Duration::from_secs(5)));
+    Ok(config)
+}
