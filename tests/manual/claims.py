@@ -1,6 +1,7 @@
 """What the pages say of their examples, held against the real thing. A claim names its block by some words in it."""
 
 import json
+import os
 import re
 import shlex
 import ssl
@@ -77,6 +78,8 @@ def the_proxy_serves_two_nodes(reader, block):
     http = reader.localize(block.text.replace("listen 443", f"listen {reader.proxy}"))
     paths = "".join(f"{kind}_temp_path .;" for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
     main = "daemon off; master_process off; pid nginx.pid; error_log stderr info; events {}"
+    # Started by root, nginx would look for the group `nobody`, which Debian lacks.
+    main += " user root root;" if os.geteuid() == 0 else ""
     reader.write("nginx.conf", f"{main} http {{ access_log off; {paths} {http} }}")
     Command(reader, "nginx -e stderr -p ~ -c nginx.conf").logged("nginx/")
 
