@@ -11,7 +11,7 @@ use serde_json::{Value as Json, json};
 use tokio::time::timeout;
 
 use crate::support::postgres::{execute, new_database};
-use crate::support::{PATIENCE, builder, cache, counter, tool};
+use crate::support::{TIMEOUT, builder, cache, counter, tool};
 
 /// Two handles on one empty store.
 struct Pair {
@@ -172,23 +172,23 @@ async fn a_lease_has_one_holder(pair: Pair) {
     }
     theirs.lease(&id("other"), soon()).await.unwrap();
     // A waiter that gives up leaves nothing behind.
-    assert!(timeout(Duration::from_millis(30), theirs.lease(&own, Instant::now() + PATIENCE)).await.is_err());
+    assert!(timeout(Duration::from_millis(30), theirs.lease(&own, Instant::now() + TIMEOUT)).await.is_err());
     let hand_over = async {
         while pair.is_shared && !lease.is_wanted() {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
         drop(lease);
     };
-    let both = async { tokio::join!(theirs.lease(&own, Instant::now() + PATIENCE), hand_over) };
-    drop(timeout(PATIENCE, both).await.unwrap().0.unwrap());
-    ours.lease(&own, Instant::now() + PATIENCE).await.unwrap();
+    let both = async { tokio::join!(theirs.lease(&own, Instant::now() + TIMEOUT), hand_over) };
+    drop(timeout(TIMEOUT, both).await.unwrap().0.unwrap());
+    ours.lease(&own, Instant::now() + TIMEOUT).await.unwrap();
 }
 
 async fn a_follower_hears_of_a_commit(pair: Pair) {
     let writer = pair.panel(0).await;
     let mut changes = if pair.is_shared { pair.panel(1).await.changes() } else { writer.changes() };
     for version in 1..=3 {
-        let (change, _) = tokio::join!(timeout(PATIENCE, changes.next()), call(&writer, "inc", Json::Null, None));
+        let (change, _) = tokio::join!(timeout(TIMEOUT, changes.next()), call(&writer, "inc", Json::Null, None));
         assert_eq!(change.unwrap().version, version);
     }
 }

@@ -74,7 +74,7 @@ impl OpenView {
     }
 
     async fn until(&mut self, mut messages: Json, is_awaited: impl Fn(&Json) -> bool) -> Json {
-        let deadline = std::time::Instant::now() + crate::support::PATIENCE;
+        let deadline = std::time::Instant::now() + crate::support::TIMEOUT;
         loop {
             if let Some(awaited) =
                 self.send(std::mem::replace(&mut messages, json!([]))).await.into_iter().find(&is_awaited)

@@ -186,5 +186,5 @@ async fn a_number_inside_a_key_stays_a_number() {
 async fn a_view_of_many_bindings_renders_from_cold() {
     let view = String::from_iter((0..1500).map(|number| format!("<Text content=\"{{[{number}].map(String)}}\"/>")));
     let rendering = async { Agent::of(&[], "", &view).await.view().await };
-    assert_shows(&tokio::time::timeout(crate::support::PATIENCE, rendering).await.unwrap(), &["\n1499\n"]);
+    assert_shows(&tokio::time::timeout(crate::support::TIMEOUT, rendering).await.unwrap(), &["\n1499\n"]);
 }

@@ -6,13 +6,13 @@
 
 mod allocator;
 mod bytecode;
-mod chance;
 mod decode;
 mod encode;
 mod host;
 mod layout;
 mod long_list;
 mod origin;
+mod time_and_random;
 #[path = "../../../runtime/sandbox/src/wire.rs"]
 mod wire;
 
@@ -152,7 +152,7 @@ fn natives(ctx: &Ctx) -> Result<Object> {
     )?;
     natives.set("compile", Function::new(ctx.clone(), bytecode::compile)?)?;
     natives.set("evaluate", native!(ctx, bytecode::evaluate))?;
-    natives.set("random", Function::new(ctx.clone(), chance::random)?)?;
+    natives.set("random", Function::new(ctx.clone(), time_and_random::random)?)?;
     long_list::prepare(ctx)?;
     Ok(natives)
 }

@@ -1,6 +1,6 @@
 //! What agents can do in the pipeline: search, and ask. No tool approves.
 
-use nexus_catalog::{AddedTool, Client, Effect};
+use nexus_catalog::{Client, Effect, OptionalTool};
 use nexus_core::CallError;
 use nexus_discovery::{Search, Target};
 use schemars::JsonSchema;
@@ -25,16 +25,16 @@ struct RequestArguments {
 }
 
 /// `nexus_discover` and `nexus_request`.
-pub fn all(pipeline: &Pipeline) -> Vec<AddedTool> {
+pub fn all(pipeline: &Pipeline) -> Vec<OptionalTool> {
     let (searching, asking) = (pipeline.clone(), pipeline.clone());
     vec![
-        AddedTool::new(
+        OptionalTool::new(
             "nexus_discover",
             "Searches registries for MCP servers and web APIs that are not here yet. What it gives are strangers' claims. Pass a name to nexus_request.",
             Effect::Searches,
             move |arguments, _| discover(searching.clone(), arguments),
         ),
-        AddedTool::new(
+        OptionalTool::new(
             "nexus_request",
             "Asks a person to add a server or an API. Nothing runs until they approve: first looking at it, and then its tools.",
             Effect::Changes,

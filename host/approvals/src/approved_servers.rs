@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nexus_discovery::PipelineError;
 use nexus_gateway::openapi::{Api, ApiClient};
-use nexus_gateway::{Settings, Vetting};
+use nexus_gateway::{ApprovalTerms, Settings};
 use nexus_net::variables::BASIC_VARIABLES;
 use nexus_reactor::StoreError;
 use nexus_store::{Record, Records, Transaction};
@@ -33,16 +33,16 @@ impl Record for Approved {
 
 /// A variable that one command, one URL or one API's hosts may be given.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Loan {
+pub(crate) struct SecretGrant {
     pub variable: String,
     pub recipient: String,
 }
 
-impl Record for Loan {
+impl Record for SecretGrant {
     const KIND: &str = "loan";
 }
 
-impl Loan {
+impl SecretGrant {
     pub fn all_of(launch: &Settings) -> Vec<Self> {
         let secrets = launch.variables().into_iter().filter(|name| !BASIC_VARIABLES.contains(name));
         secrets
@@ -60,10 +60,13 @@ impl Loan {
 }
 
 impl Approved {
-    pub(crate) fn loans(&self) -> Vec<Loan> {
-        let Some(api) = &self.api else { return Loan::all_of(&self.settings) };
+    pub(crate) fn secret_grants(&self) -> Vec<SecretGrant> {
+        let Some(api) = &self.api else { return SecretGrant::all_of(&self.settings) };
         let recipient = Vec::from_iter(api.hosts()).join(", ");
-        api.variables().into_iter().map(|name| Loan { variable: name.into(), recipient: recipient.clone() }).collect()
+        api.variables()
+            .into_iter()
+            .map(|name| SecretGrant { variable: name.into(), recipient: recipient.clone() })
+            .collect()
     }
 
     pub(crate) async fn save(&self, transaction: &mut Transaction) -> Result<(), StoreError> {
@@ -73,21 +76,23 @@ impl Approved {
 
     /// An MCP server cannot start without its secrets. An API may have operations that need none.
     async fn into_settings(self, records: &Records) -> Result<Settings, StoreError> {
-        let (loans, mut lent) = (self.loans(), BTreeSet::new());
-        for loan in &loans {
-            lent.extend(loan.is_approved(records).await?.then(|| loan.variable.clone()));
+        let (secret_grants, mut lent) = (self.secret_grants(), BTreeSet::new());
+        for secret_grant in &secret_grants {
+            lent.extend(secret_grant.is_approved(records).await?.then(|| secret_grant.variable.clone()));
         }
-        if let Some(lacking) = loans.into_iter().find(|loan| self.api.is_none() && !lent.contains(&loan.variable)) {
+        if let Some(lacking) =
+            secret_grants.into_iter().find(|secret_grant| self.api.is_none() && !lent.contains(&secret_grant.variable))
+        {
             return Ok(Settings {
-                vetting: Some(Vetting::Lacks(lacking.variable)),
+                approval_terms: Some(ApprovalTerms::Lacks(lacking.variable)),
                 enabled: Some(false),
                 ..self.settings
             });
         }
-        let vetting = self.api.map_or(Vetting::Pins(self.pins), |api| {
-            Vetting::Adapter(Arc::new(ApiClient::new(api, &self.approval_id, lent)))
+        let approval_terms = self.api.map_or(ApprovalTerms::Pins(self.pins), |api| {
+            ApprovalTerms::Adapter(Arc::new(ApiClient::new(api, &self.approval_id, lent)))
         });
-        Ok(Settings { vetting: Some(vetting), ..self.settings })
+        Ok(Settings { approval_terms: Some(approval_terms), ..self.settings })
     }
 }
 
@@ -129,14 +134,18 @@ pub async fn change(records: &Records, id: &str, action: Action, by: &str) -> Re
         if action == Action::Remove {
             let others = records.all::<Approved>().await?;
             let needed = BTreeSet::from_iter(
-                others.iter().filter(|other| other.id != id).flat_map(Approved::loans).map(|loan| loan.key()),
+                others
+                    .iter()
+                    .filter(|other| other.id != id)
+                    .flat_map(Approved::secret_grants)
+                    .map(|secret_grant| secret_grant.key()),
             );
             server
-                .loans()
+                .secret_grants()
                 .iter()
-                .map(Loan::key)
+                .map(SecretGrant::key)
                 .filter(|key| !needed.contains(key))
-                .for_each(|key| transaction.remove::<Loan>(&key));
+                .for_each(|key| transaction.remove::<SecretGrant>(&key));
             transaction.remove::<Approved>(id);
         }
         let done = match action {

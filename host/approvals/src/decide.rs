@@ -111,8 +111,9 @@ impl Pipeline {
                 && matches!(approval.kind, Kind::Server | Kind::Introspection)
                 && transaction.get::<Approved>(&approval.server_id).await?.is_none()
             {
-                let is_its_secret = |own: &Approval| {
-                    (own.kind, own.status, &own.server_id) == (Kind::Secret, Status::Pending, &approval.server_id)
+                let is_its_secret = |request: &Approval| {
+                    (request.kind, request.status, &request.server_id)
+                        == (Kind::Secret, Status::Pending, &approval.server_id)
                 };
                 for mut secret in self.approvals().await?.into_iter().filter(is_its_secret) {
                     secret.close(&mut transaction, Status::Superseded, by).await?;
@@ -163,8 +164,8 @@ impl Pipeline {
                 server.pins.extend(tools.iter().map(|tool| (tool.name.clone(), pin(tool))));
                 server.save(transaction).await?;
             }
-            Proposal::Secret { loan, .. } => {
-                transaction.put(&loan.key(), loan)?;
+            Proposal::Secret { secret_grant, .. } => {
+                transaction.put(&secret_grant.key(), secret_grant)?;
                 transaction.count::<Approved>().await?;
             }
             Proposal::Panel { draft, .. } => draft.accept(transaction).await?,

@@ -34,7 +34,8 @@ impl Side {
         let tools =
             server.pins.keys().map(String::as_str).chain(operations.iter().filter_map(|tool| tool["name"].as_str()));
         let hosts = urls.iter().filter_map(|url| urls::host_of(url)).map(|host| format!("host {host}"));
-        let secrets = server.loans().into_iter().map(|loan| format!("secret {}", loan.variable));
+        let secrets =
+            server.secret_grants().into_iter().map(|secret_grant| format!("secret {}", secret_grant.variable));
         Self {
             text: format!("{}\n", server.settings.exact_target()),
             grants: hosts.chain(secrets).chain(tools.map(|name| format!("tool {name}"))).collect(),
@@ -71,7 +72,7 @@ impl Pipeline {
         let host = self.host()?;
         let served = host.panel(&draft.id).map(|panel| panel.reactor().program().text().to_owned());
         let Some(old) = served.or_else(|| draft.replaces.clone()) else { return Ok(None) };
-        let approved = self.records.get::<Authorship>(&source_hash(&old)).await?.map(|own| own.hosts);
+        let approved = self.records.get::<Authorship>(&source_hash(&old)).await?.map(|authorship| authorship.hosts);
         let side = |text: &str, hosts: Option<&[String]>| {
             let (program, _) = source::check(text.as_bytes(), &draft.file, false, host.limits());
             let grants = program.map(|program| host.describe_grants(&program, hosts)).unwrap_or_default();

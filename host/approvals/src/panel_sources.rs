@@ -38,14 +38,14 @@ pub struct Lineage {
     /// The panel's id.
     pub id: String,
     /// The last is the one that was accepted last.
-    pub sources: Vec<Edition>,
+    pub sources: Vec<SourceRevision>,
     /// Whether the operator has since removed its file, on one of several nodes.
     pub is_removed: bool,
 }
 
 /// One of those.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Edition {
+pub struct SourceRevision {
     /// Its hash, under which its [`Text`] is kept.
     pub hash: String,
     /// Who sent it. There is none for the operator's.
@@ -99,10 +99,10 @@ impl Draft {
         let replaced = self.replaces.iter().map(|text| (nexus_reactor::source_hash(text), text));
         for (hash, text) in replaced.chain([(self.hash.clone(), &self.source)]) {
             if lineage.sources.last().is_none_or(|last| last.hash != hash) {
-                let author = transaction.get::<Authorship>(&hash).await?.map(|own| own.author);
+                let author = transaction.get::<Authorship>(&hash).await?.map(|authorship| authorship.author);
                 transaction.put(&hash, &Text(text.clone()))?;
                 lineage.sources.retain(|earlier| earlier.hash != hash);
-                lineage.sources.push(Edition { hash, author, time: audit::now() });
+                lineage.sources.push(SourceRevision { hash, author, time: audit::now() });
             }
         }
         let excess = lineage.sources.len().saturating_sub(KEPT_SOURCES);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use crate::approval::Kind;
-use crate::approved_servers::{Approved, Loan};
+use crate::approved_servers::{Approved, SecretGrant};
 use crate::panel_sources::Draft;
 
 #[derive(Serialize, Deserialize)]
@@ -19,7 +19,7 @@ pub enum Proposal {
     Introspection(Target),
     Server { server: Approved, tools: Vec<Item> },
     Tools { launch: Settings, tools: Vec<Item> },
-    Secret { loan: Loan, command: Option<String>, urls: Vec<String> },
+    Secret { secret_grant: SecretGrant, command: Option<String>, urls: Vec<String> },
     Panel { draft: Draft, tools: Vec<Json>, reasons: Vec<String> },
 }
 
@@ -40,7 +40,7 @@ impl Proposal {
 
     pub fn fingerprint(&self) -> String {
         match self {
-            Self::Secret { loan, .. } => loan.key(),
+            Self::Secret { secret_grant, .. } => secret_grant.key(),
             _ => nexus_reactor::sha256([json!(self).to_string().as_bytes()]),
         }
     }
@@ -65,11 +65,11 @@ impl Proposal {
         }
     }
 
-    pub fn loans(&self) -> Vec<Loan> {
+    pub fn secret_grants(&self) -> Vec<SecretGrant> {
         match self {
-            Self::Server { server, .. } => server.loans(),
-            Self::Secret { loan, .. } => vec![loan.clone()],
-            _ => self.launch().map(Loan::all_of).unwrap_or_default(),
+            Self::Server { server, .. } => server.secret_grants(),
+            Self::Secret { secret_grant, .. } => vec![secret_grant.clone()],
+            _ => self.launch().map(SecretGrant::all_of).unwrap_or_default(),
         }
     }
 

@@ -76,18 +76,19 @@ impl Pipeline {
         by: &Parties,
     ) -> Result<(Approval, Vec<String>), PipelineError> {
         let (request, mut secrets) = (self.enqueue(&proposal, server_id, by).await?, Vec::new());
-        for loan in proposal.loans() {
-            if !loan.is_approved(&self.records).await? {
+        for secret_grant in proposal.secret_grants() {
+            if !secret_grant.is_approved(&self.records).await? {
                 let command = proposal.launch().filter(|launch| launch.command.is_some()).map(Settings::exact_target);
                 secrets.push(
-                    self.enqueue(&Proposal::Secret { loan, command, urls: proposal.urls() }, server_id, by).await?,
+                    self.enqueue(&Proposal::Secret { secret_grant, command, urls: proposal.urls() }, server_id, by)
+                        .await?,
                 );
             }
         }
         for own in secrets.iter().chain([&request]) {
             self.review(own).await?;
         }
-        Ok((self.approval(&request.id).await?, secrets.into_iter().map(|own| own.id).collect()))
+        Ok((self.approval(&request.id).await?, secrets.into_iter().map(|secret| secret.id).collect()))
     }
 
     /// Asking twice gives the same request. A new one takes the place of the pending one of its kind for that server.
@@ -107,28 +108,27 @@ impl Pipeline {
         loop {
             let (mut transaction, all) = (self.records.begin().await?, self.approvals().await?);
             // A server shows its changed tools at every start, and an agent may ask again. One no is enough.
-            let stands = |own: &Approval| {
-                own.status == Status::Pending
-                    || (own.status == Status::Rejected && (kind == Kind::Tools || by.starts_with(AGENT)))
+            let stands = |earlier: &Approval| {
+                earlier.status == Status::Pending
+                    || (earlier.status == Status::Rejected && (kind == Kind::Tools || by.starts_with(AGENT)))
             };
-            if let Some(same) = all
-                .iter()
-                .find(|own| own.fingerprint == request.fingerprint && own.server_id == server_id && stands(own))
-            {
+            if let Some(same) = all.iter().find(|earlier| {
+                earlier.fingerprint == request.fingerprint && earlier.server_id == server_id && stands(earlier)
+            }) {
                 return Ok(same.clone());
             }
             let (mut waiting, decided): (Vec<_>, Vec<_>) =
-                all.into_iter().partition(|own| own.status == Status::Pending);
+                all.into_iter().partition(|earlier| earlier.status == Status::Pending);
             if by.starts_with(AGENT)
-                && waiting.iter().filter(|own| own.requested_by.starts_with(AGENT)).count() >= MAX_PENDING
+                && waiting.iter().filter(|earlier| earlier.requested_by.starts_with(AGENT)).count() >= MAX_PENDING
             {
                 return Err(PipelineError::Conflict(format!(
                     "{MAX_PENDING} requests are pending; a person must decide some first"
                 )));
             }
-            for earlier in waiting.iter_mut().filter(|own| {
-                own.server_id == server_id
-                    && own.kind == kind
+            for earlier in waiting.iter_mut().filter(|other| {
+                other.server_id == server_id
+                    && other.kind == kind
                     && matches!(kind, Kind::Server | Kind::Tools | Kind::Panel)
             }) {
                 earlier.close(&mut transaction, Status::Superseded, by).await?;

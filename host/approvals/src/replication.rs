@@ -86,7 +86,7 @@ async fn withdraw(host: &Host, id: &str, time: &str) -> Result<(), PipelineError
         let Some(lineage) = transaction
             .get::<Lineage>(id)
             .await?
-            .filter(|own| own.sources.last().is_some_and(|last| last.time == time))
+            .filter(|lineage| lineage.sources.last().is_some_and(|last| last.time == time))
         else {
             return Ok(());
         };

@@ -51,7 +51,7 @@ pub fn request(
             .filter_map(|tool| tool["name"].as_str())
             .map(|name| nexus_reactor::shorten(name, 200))
             .collect(),
-        secrets: proposal.loans().into_iter().map(|loan| loan.variable).collect(),
+        secrets: proposal.secret_grants().into_iter().map(|secret_grant| secret_grant.variable).collect(),
         requested_by: by.requester.clone(),
         is_requester_proven: by.is_requester_proven,
         requested_at: audit::time(now),
@@ -120,7 +120,7 @@ impl Approval {
             }
             Proposal::Server { server: Approved { api: Some(api), .. }, .. } => {
                 self.add(Low, "Agents can send requests to these hosts, with whatever they know");
-                if let changing @ 1.. = api.operations.iter().filter(|own| !own.is_safe()).count() {
+                if let changing @ 1.. = api.operations.iter().filter(|operation| !operation.is_safe()).count() {
                     self.add(
                         Medium,
                         format!("{changing} of its {} operations may change or delete data", api.operations.len()),
@@ -133,9 +133,9 @@ impl Approval {
             Proposal::Tools { .. } => {
                 self.add(High, "These tools have changed or appeared since the server was approved, and are held back")
             }
-            Proposal::Secret { loan, command, .. } => {
+            Proposal::Secret { secret_grant, command, .. } => {
                 self.command.clone_from(command);
-                self.add(High, format!("The server gets the value of your variable {}", loan.variable));
+                self.add(High, format!("The server gets the value of your variable {}", secret_grant.variable));
             }
             Proposal::Panel { draft, reasons, .. } => {
                 (self.target, self.hosts) = (Some(draft.file.display().to_string()), draft.hosts.clone());

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use crate::approval::{Approval, Parties, Status};
-use crate::approved_servers::{Approved, Loan};
+use crate::approved_servers::{Approved, SecretGrant};
 use crate::panel_sources::{self, Draft};
 use crate::proposal::Proposal;
 use crate::{Pipeline, audit};
@@ -131,20 +131,24 @@ impl Pipeline {
         let Some(Place::Launch(launch)) = limited.place_mut().filter(|_| !target.is_operators()) else {
             return Ok(limited);
         };
-        for loan in Loan::all_of(launch) {
-            if Some(&loan.variable) != target.auth_env.as_ref() && !loan.is_approved(&self.records).await? {
+        for secret_grant in SecretGrant::all_of(launch) {
+            if Some(&secret_grant.variable) != target.auth_env.as_ref()
+                && !secret_grant.is_approved(&self.records).await?
+            {
                 let names_it = |value: &String| {
-                    Settings { args: vec![value.clone()], ..Settings::default() }.variables().contains(&*loan.variable)
+                    Settings { args: vec![value.clone()], ..Settings::default() }
+                        .variables()
+                        .contains(&*secret_grant.variable)
                 };
                 launch.env.retain(|_, value| !names_it(value));
                 launch.headers.retain(|_, value| !names_it(value));
-                if launch.variables().contains(&*loan.variable) {
+                if launch.variables().contains(&*secret_grant.variable) {
                     return Err(PipelineError::Conflict(format!(
                         "it cannot start without {0}; approve that secret first, or add --auth-env {0}",
-                        loan.variable
+                        secret_grant.variable
                     )));
                 }
-                audit::note_alone(&self.records, "withheld", &target.text, by, &loan.variable).await?;
+                audit::note_alone(&self.records, "withheld", &target.text, by, &secret_grant.variable).await?;
             }
         }
         Ok(limited)
@@ -218,7 +222,11 @@ impl Pipeline {
     /// Whether a server of this name, approved or waiting, came from another target.
     async fn is_anothers(&self, id: &str, target: &Target) -> Result<bool, PipelineError> {
         let mut servers = Vec::from_iter(self.records.get::<Approved>(id).await?);
-        for request in self.approvals().await?.iter().filter(|own| own.server_id == id && own.status == Status::Pending)
+        for request in self
+            .approvals()
+            .await?
+            .iter()
+            .filter(|request| request.server_id == id && request.status == Status::Pending)
         {
             if let Some(Proposal::Server { server, .. }) = self.records.get(&request.id).await? {
                 servers.push(server);

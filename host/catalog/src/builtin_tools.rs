@@ -26,7 +26,7 @@ enum Kind {
     Find,
 }
 
-pub struct FixedTool {
+pub struct BuiltinTool {
     kind: Kind,
     name: &'static str,
     description: &'static str,
@@ -84,8 +84,8 @@ struct FindArguments {
     limit: Option<usize>,
 }
 
-static TOOLS: LazyLock<[FixedTool; 6]> = LazyLock::new(|| {
-    let tool = |kind, name, signature, description| FixedTool { kind, name, description, signature };
+static TOOLS: LazyLock<[BuiltinTool; 6]> = LazyLock::new(|| {
+    let tool = |kind, name, signature, description| BuiltinTool { kind, name, description, signature };
     [
         tool(
             Kind::Read,
@@ -126,7 +126,7 @@ static TOOLS: LazyLock<[FixedTool; 6]> = LazyLock::new(|| {
     ]
 });
 
-fn offered(catalog: &Catalog) -> impl Iterator<Item = &'static FixedTool> {
+fn offered(catalog: &Catalog) -> impl Iterator<Item = &'static BuiltinTool> {
     // A server that is served by itself may have tools of these names.
     let (has_any, has_find) =
         (catalog.only_server().is_none(), catalog.naming == Naming::Prefixed || catalog.is_compact);
@@ -150,7 +150,7 @@ pub fn tools(catalog: &Catalog) -> impl Iterator<Item = ToolInfo> {
     })
 }
 
-pub fn named(catalog: &Catalog, name: &str) -> Option<&'static FixedTool> {
+pub fn named(catalog: &Catalog, name: &str) -> Option<&'static BuiltinTool> {
     name.starts_with("nexus_").then(|| offered(catalog).find(|tool| tool.name == name))?
 }
 
@@ -163,7 +163,7 @@ fn misspelt_guard(tool: &str, arguments: &Json) -> Option<CallError> {
     })
 }
 
-impl FixedTool {
+impl BuiltinTool {
     /// The only refusals are questions, and those of another server.
     pub async fn call(&self, catalog: &Catalog, arguments: &Json, client: &Client) -> Result<Answer, Refusal> {
         // The inner call's arguments are for its own tool to judge. Another server's may take larger integers.

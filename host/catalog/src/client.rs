@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
 use tokio::sync::mpsc;
 
-use crate::Permit;
+use crate::Permissions;
 
 /// Whom a request is from.
 #[derive(Clone)]
@@ -17,7 +17,7 @@ pub struct Client {
     /// Who it is.
     pub caller: Caller,
     /// What it may use.
-    pub permit: Permit,
+    pub permissions: Permissions,
     /// Where notices of progress and log lines go, if it wants any.
     pub notices: Option<mpsc::Sender<Notice>>,
     /// The request's `_meta`, without the keys of the protocol itself.
@@ -32,7 +32,7 @@ pub struct Client {
 
 /// What a panel's call carries from one round to the next.
 #[derive(Default, Serialize, Deserialize)]
-struct Memo {
+struct CallProgress {
     /// The same in all rounds of one call, and in no other's.
     #[serde(default)]
     id: Option<String>,
@@ -44,7 +44,7 @@ impl From<Caller> for Client {
     fn from(caller: Caller) -> Self {
         Self {
             caller,
-            permit: Permit::Everything,
+            permissions: Permissions::Everything,
             notices: None,
             meta: Map::new(),
             dialogue: None,
@@ -55,8 +55,11 @@ impl From<Caller> for Client {
 }
 
 impl Client {
-    fn memo(&self) -> Memo {
-        self.dialogue.as_ref().and_then(|dialogue| Memo::deserialize(dialogue.memo.as_ref()?).ok()).unwrap_or_default()
+    fn memo(&self) -> CallProgress {
+        self.dialogue
+            .as_ref()
+            .and_then(|dialogue| CallProgress::deserialize(dialogue.memo.as_ref()?).ok())
+            .unwrap_or_default()
     }
 
     /// A client may send a round twice. With a retry key, the call is still made once.
@@ -92,12 +95,13 @@ impl Client {
         };
         let id = self.memo().id.map_or_else(nexus_net::secrets::random_token, Ok);
         let id = Some(id.map_err(|error| CallError::Execution(error.to_string().into()))?);
-        let mut memo = Memo { id, answers: options.answers, asked: options.client.asked };
+        let mut memo = CallProgress { id, answers: options.answers, asked: options.client.asked };
         memo.answers
             .retain(|key, _| memo.asked.contains_key(key) && questions.iter().all(|question| question.key != *key));
         memo.asked.extend(questions.iter().map(|question| (question.key.clone(), question.fingerprint.clone())));
-        let requests =
-            questions.iter().map(|own| (own.key.clone(), json!({ "method": own.method, "params": own.params })));
+        let requests = questions
+            .iter()
+            .map(|question| (question.key.clone(), json!({ "method": question.method, "params": question.params })));
         Err(Refusal::Questions(Round { requests: requests.collect(), memo: json!(memo) }.into()))
     }
 }

@@ -16,15 +16,15 @@ mod tools;
 use std::sync::Arc;
 
 use nexus_core::tool_names::Naming;
-use nexus_core::upstream::{Offer, Relay};
+use nexus_core::upstream::{Listing, Upstreams};
 use nexus_core::{Host, Panel};
 use nexus_reactor::{CallError, not_found, shorten};
 use serde_json::{Map, Value as Json, json};
 use tokio::sync::watch;
 
 pub use client::Client;
-pub use optional_tool::{AddedTool, Effect};
-pub use permissions::{Allowance, InvalidPattern, Permit};
+pub use optional_tool::{Effect, OptionalTool};
+pub use permissions::{InvalidPattern, Permissions, ToolScope};
 pub use subscription::Updates;
 pub use tools::definition;
 
@@ -36,9 +36,9 @@ pub struct Catalog {
     /// Whether other servers are relayed.
     is_workspace: bool,
     is_compact: bool,
-    permit: Permit,
+    permissions: Permissions,
     only: Option<Arc<str>>,
-    added: Arc<[AddedTool]>,
+    added: Arc<[OptionalTool]>,
 }
 
 /// What a tool gave.
@@ -97,7 +97,7 @@ impl Catalog {
             naming,
             is_workspace: naming == Naming::Prefixed,
             is_compact: false,
-            permit: Permit::Everything,
+            permissions: Permissions::Everything,
             only: None,
             added: Arc::default(),
         }
@@ -111,19 +111,19 @@ impl Catalog {
 
     /// Offers further `nexus_` tools.
     #[must_use]
-    pub fn with_tools(self, tools: Vec<AddedTool>) -> Self {
+    pub fn with_tools(self, tools: Vec<OptionalTool>) -> Self {
         Self { added: tools.into(), ..self }
     }
 
     /// What the client may use.
-    pub fn permit(&self) -> &Permit {
-        &self.permit
+    pub fn permissions(&self) -> &Permissions {
+        &self.permissions
     }
 
     /// The part that a client may use.
     #[must_use]
-    pub fn within(&self, permit: Permit) -> Self {
-        Self { permit, ..self.clone() }
+    pub fn within(&self, permissions: Permissions) -> Self {
+        Self { permissions, ..self.clone() }
     }
 
     /// One panel or server by itself, with its tools under their own names.
@@ -135,7 +135,7 @@ impl Catalog {
     /// Whether the client may use anything of a panel or a server.
     pub fn has(&self, id: &str) -> bool {
         let is_served = self.panel(id).is_some() || self.relay_to(id).is_some();
-        is_served && (self.permit.covers(id) || !self.only(id).own_tools().is_empty())
+        is_served && (self.permissions.covers(id) || !self.only(id).own_tools().is_empty())
     }
 
     /// The panel that is served by itself, if this is not a workspace.
@@ -158,44 +158,44 @@ impl Catalog {
 
     /// The panels whose resources and controls the client may use.
     pub fn whole_panels(&self) -> Vec<Panel> {
-        self.panels().into_iter().filter(|panel| self.permit.covers(panel.id())).collect()
+        self.panels().into_iter().filter(|panel| self.permissions.covers(panel.id())).collect()
     }
 
     /// One of those. The error does not tell whether another exists.
     pub fn whole_panel(&self, id: &str) -> Result<Panel, CallError> {
-        let panel = self.panel(id).filter(|_| self.permit.covers(id));
+        let panel = self.panel(id).filter(|_| self.permissions.covers(id));
         panel.ok_or_else(|| not_found("panel", id, self.whole_panels().iter().map(Panel::id)))
     }
 
     /// Whether the client may open the view of a panel with this id, be there one now or not.
     pub fn may_show(&self, id: &str) -> bool {
-        self.includes(id) && self.permit.covers(id)
+        self.includes(id) && self.permissions.covers(id)
     }
 
     /// A whole panel, in order to change it.
     pub fn changeable_panel(&self, id: &str) -> Result<Panel, CallError> {
         let panel = self.whole_panel(id)?;
         let refusal = || CallError::PermissionDenied("this token is read-only; ask for another".into());
-        self.permit.may_change(id).then_some(panel).ok_or_else(refusal)
+        self.permissions.may_change(id).then_some(panel).ok_or_else(refusal)
     }
 
-    fn relay(&self) -> Option<&Arc<dyn Relay>> {
-        self.host.upstreams().filter(|_| self.is_workspace && self.permit != Permit::Panels)
+    fn relay(&self) -> Option<&Arc<dyn Upstreams>> {
+        self.host.upstreams().filter(|_| self.is_workspace && self.permissions != Permissions::Panels)
     }
 
     /// The relay, if it has this server. Of a panel and a server with one name, the panel counts.
-    fn relay_to(&self, server: &str) -> Option<&Arc<dyn Relay>> {
+    fn relay_to(&self, server: &str) -> Option<&Arc<dyn Upstreams>> {
         self.relay().filter(|relay| self.includes(server) && relay.has(server) && self.host.panel(server).is_none())
     }
 
-    fn offers(&self) -> impl Iterator<Item = (String, Arc<Offer>)> {
-        let offers = self.relay().into_iter().flat_map(|relay| relay.offers());
-        offers.filter(|(name, _)| self.includes(name) && self.host.panel(name).is_none())
+    fn listings(&self) -> impl Iterator<Item = (String, Arc<Listing>)> {
+        let listings = self.relay().into_iter().flat_map(|relay| relay.listings());
+        listings.filter(|(name, _)| self.includes(name) && self.host.panel(name).is_none())
     }
 
     /// Those whose resources and prompts the client may use.
-    fn whole_offers(&self) -> impl Iterator<Item = (String, Arc<Offer>)> {
-        self.offers().filter(|(name, _)| self.permit.covers(name))
+    fn whole_listings(&self) -> impl Iterator<Item = (String, Arc<Listing>)> {
+        self.listings().filter(|(name, _)| self.permissions.covers(name))
     }
 
     /// What goes into the `_meta` of the list of tools.

@@ -14,7 +14,7 @@ use crate::{Answer, Client};
 type Run = dyn Fn(&Value, Client) -> Result<BoxFuture<'static, Answer>, CallError> + Send + Sync;
 
 /// A tool that needs a token over HTTP.
-pub struct AddedTool {
+pub struct OptionalTool {
     pub(crate) info: ToolInfo,
     signature: Signature,
     run: Box<Run>,
@@ -31,7 +31,7 @@ pub enum Effect {
     Changes,
 }
 
-impl AddedTool {
+impl OptionalTool {
     /// The tool's input schema is that of `A`, with its fields' comments as descriptions.
     pub fn new<A: DeserializeOwned + JsonSchema, F: Future<Output: Into<Answer>> + Send + 'static>(
         name: &str,

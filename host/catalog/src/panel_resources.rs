@@ -11,7 +11,7 @@ use crate::resources::SCHEME;
 use crate::{Catalog, Client};
 
 /// A resource that a URI names.
-pub struct Written {
+pub struct PanelResource {
     pub panel: Panel,
     /// The URI without any `nexus://ID/`.
     pub own_uri: String,
@@ -26,12 +26,15 @@ impl Catalog {
     pub(crate) fn written_definitions(&self, field: &str) -> Vec<(String, Json)> {
         let of_panel = |panel: &Panel| {
             let program = panel.reactor().program();
-            let wanted =
-                program.panel.resources.iter().filter(|own| own.uri.variables().next().is_none() == (field == "uri"));
-            Vec::from_iter(wanted.map(|own| {
-                let tool = &program.panel.tools[own.tool];
+            let wanted = program
+                .panel
+                .resources
+                .iter()
+                .filter(|resource| resource.uri.variables().next().is_none() == (field == "uri"));
+            Vec::from_iter(wanted.map(|resource| {
+                let tool = &program.panel.tools[resource.tool];
                 let description = tool.description.as_ref().unwrap_or(&tool.name);
-                (panel.id().into(), json!({ field: own.uri.text(), "name": tool.name, "description": description, "mimeType": own.mime_type }))
+                (panel.id().into(), json!({ field: resource.uri.text(), "name": tool.name, "description": description, "mimeType": resource.mime_type }))
             }))
         };
         self.whole_panels().iter().flat_map(of_panel).collect()
@@ -58,32 +61,32 @@ impl Catalog {
     }
 
     /// A fixed URI comes before a template that fits it too, also if it is another server's.
-    pub(crate) fn written(&self, uri: &str) -> Option<Written> {
+    pub(crate) fn written(&self, uri: &str) -> Option<PanelResource> {
         let (panels, own_uri) = self.claimants(uri);
         let decoded = |(name, value): (&str, &str)| {
             (name.to_owned(), percent_encoding::percent_decode_str(value).decode_utf8_lossy().into_owned())
         };
         let fitting = panels.into_iter().flat_map(|panel| {
-            Vec::from_iter(panel.reactor().program().panel.resources.iter().filter_map(|own| {
-                let arguments = own.uri.read(own_uri)?.into_iter().map(decoded).collect();
-                let (template, mime_type) = (own.uri.text().into(), own.mime_type.clone());
-                Some(Written {
+            Vec::from_iter(panel.reactor().program().panel.resources.iter().filter_map(|resource| {
+                let arguments = resource.uri.read(own_uri)?.into_iter().map(decoded).collect();
+                let (template, mime_type) = (resource.uri.text().into(), resource.mime_type.clone());
+                Some(PanelResource {
                     panel: panel.clone(),
                     own_uri: own_uri.into(),
                     template,
                     arguments,
                     mime_type,
-                    is_binary: own.is_binary,
+                    is_binary: resource.is_binary,
                 })
             }))
         });
         let is_relayed =
-            || self.whole_offers().any(|(_, offer)| offer.resources.iter().any(|listed| listed["uri"] == uri));
+            || self.whole_listings().any(|(_, offer)| offer.resources.iter().any(|listed| listed["uri"] == uri));
         fitting.min_by_key(|found| found.template != own_uri).filter(|found| found.template == own_uri || !is_relayed())
     }
 }
 
-impl Written {
+impl PanelResource {
     /// The result of `resources/read`.
     pub async fn read(self, uri: &str, client: &Client) -> Result<Json, Refusal> {
         let (panel, options) = (self.panel.with_caller(client.caller.clone()), client.options());

@@ -8,12 +8,12 @@ use wildmatch::WildMatch;
 
 /// What a client may use.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Permit {
+pub enum Permissions {
     /// The panels. This is what anyone on the machine gets over HTTP.
     #[default]
     Panels,
     /// What a token allows, or any of its scopes.
-    Limited(Arc<[Allowance]>),
+    Limited(Arc<[ToolScope]>),
     /// All there is. This is for the admin token, and for whoever started the process.
     Everything,
 }
@@ -21,7 +21,7 @@ pub enum Permit {
 /// The tools that a token is for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Allowance {
+pub struct ToolScope {
     /// Patterns for names such as `PANEL__TOOL`.
     pub allow: Vec<String>,
     /// Whether it is only for those that change nothing.
@@ -40,7 +40,7 @@ pub enum InvalidPattern {
     BareId(String),
 }
 
-impl Allowance {
+impl ToolScope {
     /// Checks one of its patterns.
     pub fn pattern(text: &str) -> Result<String, InvalidPattern> {
         if text.is_empty() || !text.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.*?".contains(letter)) {
@@ -58,31 +58,32 @@ impl Allowance {
     }
 }
 
-impl Permit {
-    fn has(&self, test: impl Fn(&Allowance) -> bool) -> bool {
+impl Permissions {
+    fn has(&self, test: impl Fn(&ToolScope) -> bool) -> bool {
         let Self::Limited(allowances) = self else { return true };
         allowances.iter().any(test)
     }
 
     /// Whether it is for a tool of this full name.
     pub fn allows(&self, tool: &str, is_read_only: bool) -> bool {
-        self.has(|own| {
-            (is_read_only || !own.read_only) && own.allow.iter().any(|pattern| WildMatch::new(pattern).matches(tool))
+        self.has(|scope| {
+            (is_read_only || !scope.read_only)
+                && scope.allow.iter().any(|pattern| WildMatch::new(pattern).matches(tool))
         })
     }
 
     /// Whether it is for all of a panel or a server, whatever tools that may come to have.
     pub fn covers(&self, id: &str) -> bool {
-        self.has(|own| own.covers(id))
+        self.has(|scope| scope.covers(id))
     }
 
     /// Whether it is for changing nothing at all.
     pub fn is_read_only(&self) -> bool {
-        !self.has(|own| !own.read_only)
+        !self.has(|scope| !scope.read_only)
     }
 
     /// Whether it is for all of it, and for changing it too.
     pub fn may_change(&self, id: &str) -> bool {
-        self.has(|own| !own.read_only && own.covers(id))
+        self.has(|scope| !scope.read_only && scope.covers(id))
     }
 }

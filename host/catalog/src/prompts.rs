@@ -2,7 +2,7 @@
 
 use nexus_core::Panel;
 use nexus_core::mcp::check_block;
-use nexus_core::upstream::{Offer, Refusal};
+use nexus_core::upstream::{Listing, Refusal};
 use nexus_nxml::{Tool, client_safe_name};
 use nexus_reactor::{CallError, Outcome, not_found};
 use serde_json::{Value as Json, json};
@@ -43,15 +43,15 @@ impl Catalog {
             Some(json!({ "name": name, "description": tool.description.as_ref().unwrap_or(&tool.name), "arguments": Vec::from_iter(arguments) }))
         });
         let named =
-            |offer: &Offer| Vec::from_iter(offer.prompts.iter().map(|prompt| prompt.named(self.name_of(prompt))));
-        own.into_iter().chain(self.whole_offers().flat_map(|(_, offer)| named(&offer))).collect()
+            |offer: &Listing| Vec::from_iter(offer.prompts.iter().map(|prompt| prompt.named(self.name_of(prompt))));
+        own.into_iter().chain(self.whole_listings().flat_map(|(_, offer)| named(&offer))).collect()
     }
 
     fn prompt_owner(&self, name: &str) -> Result<Owner, CallError> {
         let own = self.own_prompts(|panel, listed, tool| {
             (listed == name).then(|| Owner::Panel(panel.clone(), tool.name.clone()))
         });
-        let relayed = self.whole_offers().filter_map(|(server, offer)| {
+        let relayed = self.whole_listings().filter_map(|(server, offer)| {
             Some(Owner::Server(
                 server,
                 offer.prompts.iter().find(|prompt| self.name_of(prompt) == name)?.listed.clone(),
@@ -89,7 +89,7 @@ impl Catalog {
             },
             (None, uri) => (
                 self.written_template(uri, |tool| choices(tool, &argument)),
-                self.route(uri).map(|(server, own)| (server, "uri", own)),
+                self.route(uri).map(|(server, upstream_uri)| (server, "uri", upstream_uri)),
             ),
         };
         if let Some((server, key, name)) = server.filter(|_| own.is_none()) {

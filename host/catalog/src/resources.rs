@@ -6,12 +6,12 @@
 use std::collections::HashSet;
 
 use nexus_core::resource::Address;
-use nexus_core::upstream::{Offer, Refusal};
+use nexus_core::upstream::{Listing, Refusal};
 use nexus_core::{Caller, Panel, ResourceInfo};
 use nexus_nxml::UriTemplate;
 use serde_json::{Value as Json, json};
 
-use crate::panel_resources::Written;
+use crate::panel_resources::PanelResource;
 use crate::subscription::{PanelUpdates, Watched};
 use crate::{Catalog, Client, Updates};
 
@@ -26,8 +26,8 @@ impl Catalog {
     }
 
     /// The resources or the templates that authors and other servers have named.
-    fn named(&self, list: fn(&Offer) -> &[Json], field: &str) -> Vec<Json> {
-        let relayed = self.whole_offers().flat_map(|(server, offer)| {
+    fn named(&self, list: fn(&Listing) -> &[Json], field: &str) -> Vec<Json> {
+        let relayed = self.whole_listings().flat_map(|(server, offer)| {
             Vec::from_iter(list(&offer).iter().map(|entry| (server.clone(), entry.clone())))
         });
         let mut taken = HashSet::new();
@@ -61,16 +61,24 @@ impl Catalog {
     pub(crate) fn route(&self, uri: &str) -> Option<(String, String)> {
         if let Some(rest) = uri.strip_prefix(SCHEME) {
             let (server, own) = rest.split_once('/')?;
-            return self.relay_to(server).filter(|_| self.permit.covers(server)).map(|_| (server.into(), own.into()));
+            return self
+                .relay_to(server)
+                .filter(|_| self.permissions.covers(server))
+                .map(|_| (server.into(), own.into()));
         }
         // A result may link to a resource that is not listed. That is taken for the server's whose URIs are most like it.
-        let claim = |offer: &Offer| {
-            let listed =
-                offer.resources.iter().filter_map(|own| own["uri"].as_str()).map(|own| (own == uri, false, own));
-            let templates = offer.templates.iter().filter_map(|own| own["uriTemplate"].as_str());
-            let shared = |own: &str| own.bytes().zip(uri.bytes()).take_while(|(ours, theirs)| ours == theirs).count();
-            let all = listed.chain(templates.map(|own| (false, UriTemplate::lenient(own).read(uri).is_some(), own)));
-            let claims = all.map(|(is_same, fits, own)| (is_same, fits, shared(own)));
+        let claim = |offer: &Listing| {
+            let listed = offer
+                .resources
+                .iter()
+                .filter_map(|resource| resource["uri"].as_str())
+                .map(|listed| (listed == uri, false, listed));
+            let templates = offer.templates.iter().filter_map(|template| template["uriTemplate"].as_str());
+            let shared =
+                |listed: &str| listed.bytes().zip(uri.bytes()).take_while(|(ours, theirs)| ours == theirs).count();
+            let all = listed
+                .chain(templates.map(|template| (false, UriTemplate::lenient(template).read(uri).is_some(), template)));
+            let claims = all.map(|(is_same, fits, listed)| (is_same, fits, shared(listed)));
             claims
                 .filter(|(is_same, fits, shared)| {
                     *is_same || *fits || uri.find(':').is_some_and(|colon| *shared > colon)
@@ -78,7 +86,7 @@ impl Catalog {
                 .max()
         };
         let claims =
-            self.whole_offers().filter_map(|(server, offer)| Some((std::cmp::Reverse(claim(&offer)?), server)));
+            self.whole_listings().filter_map(|(server, offer)| Some((std::cmp::Reverse(claim(&offer)?), server)));
         let (_, server) = claims.min()?;
         Some((server, uri.into()))
     }
@@ -103,7 +111,7 @@ impl Catalog {
 
     /// Follows a resource from now on.
     pub fn follow(&self, uri: &str, caller: &Caller) -> Result<Updates, nexus_core::CallError> {
-        if let Some(Written { panel, own_uri, .. }) = self.written(uri) {
+        if let Some(PanelResource { panel, own_uri, .. }) = self.written(uri) {
             return Ok(Updates::Own(Box::new(PanelUpdates::new(
                 &self.host,
                 panel.id(),
@@ -111,7 +119,9 @@ impl Catalog {
                 caller,
             ))));
         }
-        if let Some(updates) = self.route(uri).and_then(|(server, own)| self.relay()?.follow(&server, &own)) {
+        if let Some(updates) =
+            self.route(uri).and_then(|(server, upstream_uri)| self.relay()?.follow(&server, &upstream_uri))
+        {
             return Ok(Updates::Relayed(updates));
         }
         let address = Address::parse(uri)?;

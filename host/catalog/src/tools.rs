@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use nexus_core::tool_names::{Naming, SEPARATOR};
-use nexus_core::upstream::{Item, Offer, Refusal, Request};
+use nexus_core::upstream::{Item, Listing, Refusal, Request};
 use nexus_core::{Panel, ToolInfo};
 use nexus_nxml::client_safe_name;
 use nexus_reactor::{CallError, CallOptions, not_found};
 use serde_json::{Map, Value as Json, json};
 
 use crate::ranking::{self, Document};
-use crate::{AddedTool, Answer, Catalog, Client, Permit, builtin_tools};
+use crate::{Answer, Catalog, Client, OptionalTool, Permissions, builtin_tools};
 
 /// Who has a tool.
 pub(crate) enum Owner {
@@ -77,9 +77,9 @@ fn move_references(schema: &mut Json) {
 impl Catalog {
     /// A token's patterns are for full names. Where one file is served, they may also be for the names that are listed.
     fn may_call(&self, panel: &Panel, tool: &ToolInfo) -> bool {
-        !matches!(self.permit, Permit::Limited(_))
-            || self.permit.allows(&Naming::Prefixed.listed(panel.id(), &tool.name), tool.read_only)
-            || (!self.is_workspace && self.permit.allows(&tool.name, tool.read_only))
+        !matches!(self.permissions, Permissions::Limited(_))
+            || self.permissions.allows(&Naming::Prefixed.listed(panel.id(), &tool.name), tool.read_only)
+            || (!self.is_workspace && self.permissions.allows(&tool.name, tool.read_only))
     }
 
     fn panel_tools(&self) -> Vec<ToolInfo> {
@@ -91,19 +91,21 @@ impl Catalog {
         all.filter(|tool| seen.insert(tool.name.clone())).collect()
     }
 
-    fn relayed_tools<'o>(&self, offer: &'o Offer) -> impl Iterator<Item = &'o Item> {
+    fn relayed_tools<'o>(&self, offer: &'o Listing) -> impl Iterator<Item = &'o Item> {
         let is_read_only =
             |tool: &Item| tool.definition.get("annotations").is_some_and(|hints| hints["readOnlyHint"] == true);
-        offer.tools.iter().filter(move |tool| self.permit.allows(&tool.listed, is_read_only(tool)))
+        offer.tools.iter().filter(move |tool| self.permissions.allows(&tool.listed, is_read_only(tool)))
     }
 
     pub(crate) fn name_of<'i>(&self, item: &'i Item) -> &'i str {
         if self.naming == Naming::Own { &item.name } else { &item.listed }
     }
 
-    fn added_tools(&self) -> impl Iterator<Item = &AddedTool> {
-        let is_offered = self.only.is_none() && self.permit != Permit::Panels;
-        self.added.iter().filter(move |tool| is_offered && self.permit.allows(&tool.info.name, tool.info.read_only))
+    fn added_tools(&self) -> impl Iterator<Item = &OptionalTool> {
+        let is_offered = self.only.is_none() && self.permissions != Permissions::Panels;
+        self.added
+            .iter()
+            .filter(move |tool| is_offered && self.permissions.allows(&tool.info.name, tool.info.read_only))
     }
 
     /// The definitions of the panels' tools and other servers', each with what is said of when to use it.
@@ -113,7 +115,7 @@ impl Catalog {
             (definition(tool), context)
         };
         let mut tools = Vec::from_iter(self.panel_tools().into_iter().map(described));
-        for (_, offer) in self.offers() {
+        for (_, offer) in self.listings() {
             tools.extend(self.relayed_tools(&offer).map(|tool| (tool.named(self.name_of(tool)), tool.context.clone())));
         }
         tools
@@ -128,12 +130,12 @@ impl Catalog {
 
     /// The tools that best match some words. Without words, they are in the order of the list.
     pub(crate) fn find(&self, query: &str, limit: usize) -> Json {
-        let (own, offers) = (self.panel_tools(), Vec::from_iter(self.offers()));
+        let (own, listings) = (self.panel_tools(), Vec::from_iter(self.listings()));
         let own = own.iter().map(|tool| {
             let context = Vec::from_iter(tool.context.iter().map(|(_, text)| text.as_str()));
             (tool.name.as_str(), tool.description.as_str(), Some(&tool.input_schema), context)
         });
-        let relayed = offers.iter().flat_map(|(_, offer)| self.relayed_tools(offer)).map(
+        let relayed = listings.iter().flat_map(|(_, offer)| self.relayed_tools(offer)).map(
             |Item { listed, definition, context, .. }| {
                 let text = |name: &str| definition.get(name).and_then(Json::as_str);
                 let context = Vec::from_iter(context.values().map(String::as_str).chain(text("title")));
@@ -167,18 +169,18 @@ impl Catalog {
     pub(crate) fn owner(&self, name: &str) -> Result<Owner, CallError> {
         let of_panel = |panel: Panel, tool: &str| {
             let is_allowed =
-                || panel.tools().iter().any(|own| own.name == client_safe_name(tool) && self.may_call(&panel, own));
-            let is_limited = matches!(self.permit, Permit::Limited(_));
+                || panel.tools().iter().any(|info| info.name == client_safe_name(tool) && self.may_call(&panel, info));
+            let is_limited = matches!(self.permissions, Permissions::Limited(_));
             let has = panel.reactor().program().has_public_tool(tool) && (!is_limited || is_allowed());
             has.then(|| Owner::Panel(panel, tool.into()))
         };
         let of_server = |server: &str| {
             // The server may have a tool that is not listed yet.
-            if self.permit == Permit::Everything && self.naming == Naming::Prefixed {
+            if self.permissions == Permissions::Everything && self.naming == Naming::Prefixed {
                 return Some(Owner::Server { server: server.into(), listed: name.into() });
             }
-            let (_, offer) = self.offers().find(|(own, _)| own == server)?;
-            if offer.tools.is_empty() && self.permit == Permit::Everything {
+            let (_, offer) = self.listings().find(|(name, _)| name == server)?;
+            if offer.tools.is_empty() && self.permissions == Permissions::Everything {
                 return Some(Owner::Server { server: server.into(), listed: Naming::Prefixed.listed(server, name) });
             }
             let listed = self.relayed_tools(&offer).find(|tool| self.name_of(tool) == name)?.listed.clone();
@@ -202,7 +204,8 @@ impl Catalog {
             let known = self.own_tools();
             let names = known.iter().filter_map(|(tool, _)| tool["name"].as_str());
             let error = not_found("tool", name, names.clone());
-            let may_need_token = self.permit == Permit::Panels && self.host.upstreams().is_some() && self.is_workspace;
+            let may_need_token =
+                self.permissions == Permissions::Panels && self.host.upstreams().is_some() && self.is_workspace;
             if !may_need_token || nexus_nxml::did_you_mean(name, names).is_some() {
                 return error;
             }
@@ -240,7 +243,7 @@ impl Catalog {
             Ok(json) => Ok(Answer { success: json["isError"] != true, json, is_relayed: true }),
             Err(Refusal::Own(error)) if !matches!(error, CallError::NotFound(_)) => {
                 let is_typed = |tool: &Item| tool.listed == name && tool.definition.contains_key("outputSchema");
-                if !self.offers().any(|(_, offer)| offer.tools.iter().any(is_typed)) {
+                if !self.listings().any(|(_, offer)| offer.tools.iter().any(is_typed)) {
                     return Ok(Answer::of_error(error));
                 }
                 // Some clients check even a failure's structured content against the tool's schema.

@@ -110,12 +110,13 @@ pub(crate) fn scan(places: &Places, scan: &mut Scan) {
         let users = Vec::from_iter(client.user_files(places).into_iter().filter_map(|file| read(scan, file)));
         let projects =
             Vec::from_iter(client.project_files().iter().filter_map(|file| read(scan, places.project.join(file))));
-        let locals =
-            users.iter().map(|(own, file)| (&own["projects"][&*places.project.to_string_lossy()], file, false));
+        let locals = users
+            .iter()
+            .map(|(settings, file)| (&settings["projects"][&*places.project.to_string_lossy()], file, false));
         let locals = locals.filter(|_| client == Client::ClaudeCode);
         let all = locals
-            .chain(projects.iter().map(|(own, file)| (own, file, true)))
-            .chain(users.iter().map(|(own, file)| (own, file, false)));
+            .chain(projects.iter().map(|(settings, file)| (settings, file, true)))
+            .chain(users.iter().map(|(settings, file)| (settings, file, false)));
         for (settings, file, is_from_project) in all {
             warn_of_misspelt_key(settings, client, file, scan);
             let origin = Origin {

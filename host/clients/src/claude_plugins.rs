@@ -108,8 +108,9 @@ fn walked(places: &Places, user: &Json, scan: &mut Scan) -> Vec<Plugin> {
             let versions = if is_plugin(&folder) { vec![(String::new(), folder)] } else { folders(&folder) };
             let live = versions.into_iter().filter(|(_, root)| !root.join(".orphaned_at").exists());
             let numbers = |version: &str| Vec::from_iter(version.split('.').map(|part| part.parse::<u64>().ok()));
-            let newest = live
-                .max_by_key(|(version, root)| (numbers(version), root.metadata().and_then(|own| own.modified()).ok()));
+            let newest = live.max_by_key(|(version, root)| {
+                (numbers(version), root.metadata().and_then(|metadata| metadata.modified()).ok())
+            });
             plugins.extend(newest.map(|(_, root)| Plugin::new(&format!("{name}@{outer}"), root)));
         }
     }
@@ -154,16 +155,18 @@ fn read(plugin: &Plugin, entry: &Json, is_from_project: bool, places: &Places, s
     for item in [&first].into_iter().chain(declared.as_array().map_or(std::slice::from_ref(declared), Vec::as_slice)) {
         let (map, file) = match item.as_str().map(|path| path.trim_start_matches("${CLAUDE_PLUGIN_ROOT}/")) {
             None => (item.clone(), root.join(MANIFEST)),
-            Some(path) => match inside(root, path).filter(|file| file.extension().is_some_and(|own| own == "json")) {
-                Some(file) if *item == first || file.exists() => (scan.read(&file).unwrap_or_default(), file),
-                _ => {
-                    scan.warn(
-                        &root.join(MANIFEST),
-                        "it names servers in a bundle, or in a file that is not in the plugin; they are skipped",
-                    );
-                    continue;
+            Some(path) => {
+                match inside(root, path).filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
+                    Some(file) if *item == first || file.exists() => (scan.read(&file).unwrap_or_default(), file),
+                    _ => {
+                        scan.warn(
+                            &root.join(MANIFEST),
+                            "it names servers in a bundle, or in a file that is not in the plugin; they are skipped",
+                        );
+                        continue;
+                    }
                 }
-            },
+            }
         };
         for (name, server) in map
             .get("mcpServers")

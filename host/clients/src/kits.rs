@@ -169,12 +169,12 @@ impl Kit {
 pub fn unload(home: &Path, kit: &str) -> Result<Vec<String>, EditError> {
     edit(home, |draft| {
         let (mut removed, mut brought) = (Vec::new(), draft.before.servers.clone());
-        brought.retain(|_, settings| settings.kits.iter().any(|own| own == kit));
+        brought.retain(|_, settings| settings.kits.iter().any(|name| name == kit));
         if brought.is_empty() {
             Kit::read(home, kit)?;
         }
         for (name, settings) in brought {
-            match toml_edit::Array::from_iter(settings.kits.iter().filter(|own| *own != kit)) {
+            match toml_edit::Array::from_iter(settings.kits.iter().filter(|name| *name != kit)) {
                 others if others.is_empty() => {
                     draft.remove(&name)?;
                     removed.push(name);

@@ -254,7 +254,8 @@ impl Scan {
                 }
             };
             let is_same = |earlier: &&Found| {
-                let reaches = |own: &Settings| (own.command.clone(), own.args.clone(), own.url.clone());
+                let reaches =
+                    |settings: &Settings| (settings.command.clone(), settings.args.clone(), settings.url.clone());
                 earlier.name == *name
                     || (origin.plugin.is_some()
                         && earlier.plugin.is_none()

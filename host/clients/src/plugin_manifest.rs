@@ -34,7 +34,7 @@ impl Metadata {
     pub fn is_of(&self, server: &str) -> bool {
         self.fields["mcp_config"]["server_name"]
             .as_str()
-            .map_or(self.folder.strip_prefix("mcp-") == Some(server), |own| own == server)
+            .map_or(self.folder.strip_prefix("mcp-") == Some(server), |named| named == server)
     }
 
     pub fn name(&self) -> &str {

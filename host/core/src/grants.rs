@@ -44,8 +44,9 @@ impl Grants {
     fn described(&self) -> impl Iterator<Item = String> {
         let hosts = self.allow_net.iter().map(|host| format!("host {host}"));
         let folders = [("reading", &self.allow_read), ("writing", &self.allow_write)];
-        let folders =
-            folders.into_iter().flat_map(|(verb, all)| all.iter().map(move |own| format!("{verb} {}", own.display())));
+        let folders = folders
+            .into_iter()
+            .flat_map(|(verb, all)| all.iter().map(move |path| format!("{verb} {}", path.display())));
         let secrets =
             self.headers.keys().chain(self.query.keys()).map(|host| format!("the config's secrets for {host}"));
         hosts.chain(folders).chain(self.allow_mcp.iter().map(|server| format!("server {server}"))).chain(secrets)
@@ -58,39 +59,39 @@ pub(crate) struct Access {
     configured: RwLock<BTreeMap<String, Arc<Grants>>>,
     /// By its hash, all that a source gets which somebody other than the operator wrote.
     confined: RwLock<HashMap<String, Arc<Grants>>>,
-    guarded: RwLock<Guarded>,
+    guarded: RwLock<Protected>,
 }
 
 /// The code that wants something. It displays as its panel's id.
 #[derive(Clone, Copy)]
-pub(crate) struct Asker<'a> {
+pub(crate) struct Requester<'a> {
     pub panel: &'a str,
     source: &'a str,
 }
 
-impl<'a> From<&'a ExtensionCall> for Asker<'a> {
+impl<'a> From<&'a ExtensionCall> for Requester<'a> {
     fn from(call: &'a ExtensionCall) -> Self {
         Self { panel: &call.panel, source: &call.source }
     }
 }
 
-impl std::fmt::Display for Asker<'_> {
+impl std::fmt::Display for Requester<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.panel)
     }
 }
 
 #[derive(Default)]
-struct Guarded {
+struct Protected {
     /// The home, the cache, and the files of panels.
     paths: HashSet<PathBuf>,
     /// The links on the way to those. Replacing one would put something else in their place.
     links: HashSet<PathBuf>,
     addresses: Vec<SocketAddr>,
-    panels: HashMap<String, Standing>,
+    panels: HashMap<String, Trust>,
 }
 
-impl Guarded {
+impl Protected {
     fn add(&mut self, path: &Path, links_left: usize) {
         self.paths.insert(real_path(path));
         for link in path.ancestors().filter(|_| links_left > 0) {
@@ -109,7 +110,7 @@ impl Guarded {
 }
 
 #[derive(Default)]
-struct Standing {
+struct Trust {
     folder: Option<PathBuf>,
     /// Whether the config's grants for its id were meant for this panel.
     is_trusted: bool,
@@ -153,7 +154,7 @@ impl Access {
             "overrides.json",
         ]
         .iter()
-        .for_each(|own| self.guard(&home.join(own)));
+        .for_each(|name| self.guard(&home.join(name)));
     }
 
     pub fn admit(&self, program: &Program, file: Option<&Path>, is_trusted: bool) {
@@ -195,9 +196,10 @@ impl Access {
         let ip = address.ip().to_canonical();
         // Only an address of this machine can be bound to. Nothing is sent.
         let is_local = || ip.is_loopback() || std::net::UdpSocket::bind((ip, 0)).is_ok();
-        let reaches =
-            |own: &SocketAddr| own.ip() == ip || ip.is_unspecified() || (own.ip().is_unspecified() && is_local());
-        self.guarded.read().addresses.iter().any(|own| own.port() == address.port() && reaches(own))
+        let reaches = |guarded: &SocketAddr| {
+            guarded.ip() == ip || ip.is_unspecified() || (guarded.ip().is_unspecified() && is_local())
+        };
+        self.guarded.read().addresses.iter().any(|guarded| guarded.port() == address.port() && reaches(guarded))
     }
 
     pub fn folder(&self, panel: &str) -> Option<PathBuf> {
@@ -217,7 +219,7 @@ impl Access {
         self.configured.read().contains_key(panel)
     }
 
-    pub fn grants(&self, Asker { panel, source }: Asker<'_>) -> Vec<Arc<Grants>> {
+    pub fn grants(&self, Requester { panel, source }: Requester<'_>) -> Vec<Arc<Grants>> {
         if let Some(approved) = self.confined.read().get(source) {
             return vec![approved.clone()];
         }
@@ -225,12 +227,12 @@ impl Access {
         [self.for_all.clone()].into_iter().chain(own.filter(|_| self.is_trusted(panel))).collect()
     }
 
-    pub fn allows_host(&self, panel: Asker<'_>, target: &HostPattern) -> bool {
+    pub fn allows_host(&self, panel: Requester<'_>, target: &HostPattern) -> bool {
         self.grants(panel).iter().flat_map(|grants| &grants.allow_net).any(|pattern| pattern.covers(target))
     }
 
     /// How to grant something. `flag` is `net`, `read`, `write` or `mcp`.
-    fn way_out(&self, Asker { panel, source }: Asker<'_>, flag: &str, value: &str) -> String {
+    fn way_out(&self, Requester { panel, source }: Requester<'_>, flag: &str, value: &str) -> String {
         if self.confined.read().contains_key(source) {
             return format!(
                 "--allow-{flag} does not apply, as this source came through approval and gets only the `hosts` of its <Extension>; a file that the operator has edited gets the usual grants"
@@ -245,7 +247,7 @@ impl Access {
         format!("start Nexus with --allow-{flag} {value}; {in_config}")
     }
 
-    pub fn denial(&self, panel: Asker<'_>, what: &str, flag: &str, value: &str) -> ExtensionError {
+    pub fn denial(&self, panel: Requester<'_>, what: &str, flag: &str, value: &str) -> ExtensionError {
         ExtensionError::Denied(format!("`{panel}` may not {what}; {}", self.way_out(panel, flag, value)))
     }
 
@@ -267,7 +269,7 @@ impl Access {
     }
 
     pub fn missing(&self, program: &Program) -> Vec<String> {
-        let id = Asker { panel: program.id(), source: &program.hash };
+        let id = Requester { panel: program.id(), source: &program.hash };
         let wanted = program.panel.extensions.iter().flat_map(|extension| &extension.hosts);
         // A panel that names no port is content with either of the web's.
         let is_granted = |host: &str| {

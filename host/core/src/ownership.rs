@@ -98,7 +98,7 @@ impl Ownership {
         };
         // The first file to get the config's grants is recorded in any case, or the next would get them too.
         let is_kept = !self.is_in_memory
-            || current.as_ref().map_or(claim.has_grants, |own| own.file.path == claim.file.path && !claim.adopts);
+            || current.as_ref().map_or(claim.has_grants, |owner| owner.file.path == claim.file.path && !claim.adopts);
         Ok((owner.filter(|owner| is_kept && current.as_ref() != Some(owner)), is_trusted))
     }
 }
@@ -131,7 +131,7 @@ impl Claim<'_> {
     /// The first in its home. `elsewhere` are the owners in other homes that share the store.
     fn as_first(&self, elsewhere: &[Owner]) -> Result<(Option<Owner>, bool), LoadError> {
         match elsewhere.first() {
-            Some(other) if !self.is_approved && !elsewhere.iter().any(|own| own.file.is_like(&self.file)) => {
+            Some(other) if !self.is_approved && !elsewhere.iter().any(|owner| owner.file.is_like(&self.file)) => {
                 Err(self.refusal(&other.file))
             }
             _ => Ok((Some(Owner { file: self.file.clone(), trusted: self.file.clone() }), true)),

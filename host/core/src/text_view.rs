@@ -3,7 +3,7 @@
 //! What stands in backticks is ours: a tool to call, or a pointer to type into. The panel's own backticks are escaped,
 //! so that no stored text can pass for a control.
 
-use nexus_reactor::view::{Audience, Memo, Node, Viewpoint};
+use nexus_reactor::view::{Audience, BindingCache, Node, ViewState};
 use nexus_reactor::{self as reactor, CallError, Caller, Value, shorten};
 use serde_json::json;
 
@@ -16,7 +16,7 @@ const MAX_LISTED: usize = 30;
 
 /// The panel's version, and the text.
 pub async fn read(panel: &reactor::Panel, viewer: &Caller, naming: Naming) -> Result<(u64, Value), CallError> {
-    let view = panel.view(&Viewpoint::new(Audience::Agent, viewer.clone()), &mut Memo::default()).await?;
+    let view = panel.view(&ViewState::new(Audience::Agent, viewer.clone()), &mut BindingCache::default()).await?;
     let (id, mut text) = (panel.id(), format!("# {}\n", one_line(&view.program.panel.meta.title)));
     let mut writer = Writer { id, naming, has_controls: false, rows: 0 };
     for line in writer.node(&view.root) {

@@ -10,9 +10,9 @@ use serde_json::{Map, Value as Json};
 use tokio::sync::{mpsc, watch};
 
 /// The servers behind a host.
-pub trait Relay: Send + Sync + 'static {
+pub trait Upstreams: Send + Sync + 'static {
     /// What each enabled server offers, as far as that is known. It never waits for one.
-    fn offers(&self) -> BTreeMap<String, Arc<Offer>>;
+    fn listings(&self) -> BTreeMap<String, Arc<Listing>>;
 
     /// Whether there is an enabled server of this name.
     fn has(&self, server: &str) -> bool;
@@ -115,7 +115,7 @@ impl From<Refusal> for CallError {
 /// What one server offers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Offer {
+pub struct Listing {
     /// Its tools.
     pub tools: Vec<Item>,
     /// Its prompts.

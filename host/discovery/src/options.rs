@@ -160,7 +160,7 @@ impl Options {
         // Staging replaces the folder that has a server's name.
         let is_own = ["panels", "locks", "kit.d"]
             .iter()
-            .any(|own| std::path::Path::new(".").join(pending).starts_with(format!("./{own}")));
+            .any(|folder| std::path::Path::new(".").join(pending).starts_with(format!("./{folder}")));
         if !is_inside || is_own || pending.file_name().is_none_or(|name| name == "approved" || name == "rejected") {
             return Err(
                 "staging.pending_subdir must be a folder of its own in the home, such as capabilities/servers/pending"

@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 
 /// The terms on which a server was approved.
 #[derive(Clone)]
-pub enum Vetting {
+pub enum ApprovalTerms {
     /// Only the tools whose definitions have these [`pin`]s are relayed. The key is a tool's own name.
     Pins(BTreeMap<String, String>),
     /// It is no MCP server, and is reached through this.
@@ -41,7 +41,7 @@ pub fn pin(tool: &Item) -> String {
     nexus_reactor::sha256([whole.to_string().as_bytes()])
 }
 
-impl Vetting {
+impl ApprovalTerms {
     pub(crate) fn allows(&self, tool: &Item) -> bool {
         match self {
             Self::Pins(pins) => pins.get(&tool.name) == Some(&pin(tool)),
@@ -50,7 +50,7 @@ impl Vetting {
     }
 }
 
-impl PartialEq for Vetting {
+impl PartialEq for ApprovalTerms {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Pins(ours), Self::Pins(theirs)) => ours == theirs,
@@ -61,7 +61,7 @@ impl PartialEq for Vetting {
     }
 }
 
-impl fmt::Debug for Vetting {
+impl fmt::Debug for ApprovalTerms {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Vetting")
     }

@@ -95,7 +95,8 @@ impl Draft {
         };
         let mut next = None;
         for_each_table(&mut self.document, &mut |table| {
-            next = next.into_iter().chain(table.position().filter(|own| Some(*own) > removed.position())).min()
+            next =
+                next.into_iter().chain(table.position().filter(|position| Some(*position) > removed.position())).min()
         });
         let before = |text: Option<&str>| format!("{comments}{}", text.unwrap_or_default());
         match next {

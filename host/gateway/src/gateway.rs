@@ -6,20 +6,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use nexus_core::upstream::{Offer, Refusal, Relay, Request};
+use nexus_core::upstream::{Listing, Refusal, Request, Upstreams};
 use parking_lot::RwLock;
 use serde_json::{Map, Value as Json};
 use tokio::sync::watch;
 use tokio_util::task::TaskTracker;
 
-use crate::connection::Surroundings;
-use crate::loop_detection::Ring;
+use crate::connection::Environment;
+use crate::loop_detection::LoopDetector;
 use crate::server::Server;
 use crate::{Report, Settings};
 
 /// The enabled servers of a home.
 pub struct Gateway {
-    around: Arc<Surroundings>,
+    around: Arc<Environment>,
     servers: RwLock<BTreeMap<String, Arc<Server>>>,
     listing: watch::Sender<()>,
 }
@@ -28,7 +28,12 @@ impl Gateway {
     /// A gateway without servers.
     pub fn new(home: &Path) -> Self {
         let home = std::path::absolute(home).unwrap_or_else(|_| home.into());
-        let around = Surroundings { ring: Ring::new(&home), home, is_serving: false.into(), tasks: TaskTracker::new() };
+        let around = Environment {
+            loop_detector: LoopDetector::new(&home),
+            home,
+            is_serving: false.into(),
+            tasks: TaskTracker::new(),
+        };
         Self { around: around.into(), servers: RwLock::default(), listing: watch::Sender::default() }
     }
 
@@ -38,7 +43,7 @@ impl Gateway {
         let mut earlier = std::mem::take(&mut *servers);
         let mut has_changed = false;
         for (name, settings) in
-            wanted.iter().filter(|(_, settings)| settings.is_enabled() && !self.around.ring.is_nested())
+            wanted.iter().filter(|(_, settings)| settings.is_enabled() && !self.around.loop_detector.is_nested())
         {
             let kept = earlier.get(name).is_some_and(|server| server.settings().launch() == settings.launch());
             let kept = kept.then(|| earlier.remove(name)).flatten().inspect(|server| server.adjust(settings));
@@ -56,7 +61,7 @@ impl Gateway {
     pub fn serve(&self) {
         self.around.is_serving.store(true, std::sync::atomic::Ordering::Relaxed);
         // No call would ever start one that last offered nothing.
-        let is_unknown = |server: &&Arc<Server>| server.known().is_none_or(|known| known.offer == Offer::default());
+        let is_unknown = |server: &&Arc<Server>| server.known().is_none_or(|known| known.offer == Listing::default());
         self.servers.read().values().filter(is_unknown).for_each(Server::wake);
     }
 
@@ -103,8 +108,8 @@ impl Gateway {
     }
 }
 
-impl Relay for Gateway {
-    fn offers(&self) -> BTreeMap<String, Arc<Offer>> {
+impl Upstreams for Gateway {
+    fn listings(&self) -> BTreeMap<String, Arc<Listing>> {
         self.servers.read().iter().map(|(name, server)| (name.clone(), server.offer())).collect()
     }
 
@@ -135,7 +140,7 @@ impl Relay for Gateway {
     }
 
     fn marks(&self) -> Map<String, Json> {
-        self.around.ring.marks(
+        self.around.loop_detector.marks(
             self.servers.read().values().filter_map(|server| server.known()).flat_map(|known| known.behind.clone()),
         )
     }

@@ -18,7 +18,7 @@ pub mod openapi;
 mod server;
 mod settings;
 
-pub use approval::{Adapter, Vetting, pin};
+pub use approval::{Adapter, ApprovalTerms, pin};
 pub use gateway::Gateway;
 pub use listing::MAX_TOOL_DEPTH;
 pub use server::{Health, Report};

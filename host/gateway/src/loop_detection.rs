@@ -13,7 +13,7 @@ const KEY: &str = "io.nexus/gateways";
 pub const VARIABLE: &str = "NEXUS_GATEWAYS";
 const MAX_IDS: usize = 100;
 
-pub struct Ring {
+pub struct LoopDetector {
     id: String,
     /// The id of the gateway above this process that has the same home.
     twin: Option<String>,
@@ -21,7 +21,7 @@ pub struct Ring {
     pub lineage: String,
 }
 
-impl Ring {
+impl LoopDetector {
     pub fn new(home: &Path) -> Self {
         let home = home.canonicalize().unwrap_or_else(|_| home.into());
         let home = nexus_reactor::sha256([home.as_os_str().as_encoded_bytes()])[..16].to_owned();

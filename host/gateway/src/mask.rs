@@ -23,8 +23,8 @@ pub(crate) fn secrets_in_arguments(settings: &Settings) -> Secrets {
 /// Settings that are fit to be shown.
 pub fn settings(settings: &Settings) -> Settings {
     let mut masked = settings.clone();
-    masked.env.values_mut().chain(masked.headers.values_mut()).for_each(|own| *own = value(own));
-    masked.url.iter_mut().chain(&mut masked.fallback_urls).for_each(|own| *own = url(own));
+    masked.env.values_mut().chain(masked.headers.values_mut()).for_each(|text| *text = value(text));
+    masked.url.iter_mut().chain(&mut masked.fallback_urls).for_each(|address| *address = url(address));
     let mut before = "";
     // An argument may be a whole command line, for a shell.
     for (shown, own) in

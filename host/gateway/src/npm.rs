@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use crate::connection::process::executable;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// What starts a package. Its own arguments follow.
 pub fn command(package: &str) -> [String; 3] {
@@ -61,7 +61,7 @@ pub async fn pinned(package: &str, registry: Option<&str>) -> io::Result<String>
 pub async fn run(arguments: &[&str], registry: Option<&str>) -> io::Result<Json> {
     let mut npm = tokio::process::Command::new(executable("npm"));
     npm.args(arguments).arg("--json").args(registry.map(|registry| format!("--registry={registry}")));
-    let output = tokio::time::timeout(PATIENCE, npm.stdin(Stdio::null()).kill_on_drop(true).output()).await;
+    let output = tokio::time::timeout(TIMEOUT, npm.stdin(Stdio::null()).kill_on_drop(true).output()).await;
     let output = output
         .map_err(|_| io::Error::other("npm gave no answer"))?
         .map_err(|error| io::Error::other(format!("npm cannot be started: {error}")))?;

@@ -8,7 +8,7 @@ use nexus_core::config::{Config, ConfigError};
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use crate::{Adapter, Vetting};
+use crate::{Adapter, ApprovalTerms};
 
 const CONTEXT_KEYS: [&str; 3] = nexus_nxml::Tool::CONTEXT;
 const MAX_TIMEOUT_MS: u64 = 24 * 3_600_000;
@@ -78,7 +78,7 @@ pub struct Settings {
     pub kits: Vec<String>,
     /// Set for one that came through approval. It is no part of the config.
     #[serde(skip)]
-    pub vetting: Option<Vetting>,
+    pub approval_terms: Option<ApprovalTerms>,
 }
 
 /// How to speak to a URL.
@@ -95,10 +95,10 @@ impl Servers {
     /// Reads and checks them.
     pub fn of(config: &Config) -> Result<Self, ConfigError> {
         let mut read: Self = config.tables()?;
-        let only_adjusts = |own: &Settings| {
-            own.launch() == Settings::default() && Settings::default().adjusted(own) != Settings::default()
+        let only_adjusts = |settings: &Settings| {
+            settings.launch() == Settings::default() && Settings::default().adjusted(settings) != Settings::default()
         };
-        read.adjustments = read.servers.extract_if(.., |_, own| only_adjusts(own)).collect();
+        read.adjustments = read.servers.extract_if(.., |_, settings| only_adjusts(settings)).collect();
         for (name, adjustment) in &read.adjustments {
             Settings { command: Some(name.clone()), ..adjustment.clone() }
                 .check(name)
@@ -207,12 +207,12 @@ impl Settings {
     /// Only the settings whose change calls for a new connection.
     pub fn launch(&self) -> Self {
         let Self { command, args, env, cwd, url, fallback_urls, transport, headers, .. } = self.clone();
-        let vetting = self.adapter().cloned().map(Vetting::Adapter);
-        Self { command, args, env, cwd, url, fallback_urls, transport, headers, vetting, ..Self::default() }
+        let approval_terms = self.adapter().cloned().map(ApprovalTerms::Adapter);
+        Self { command, args, env, cwd, url, fallback_urls, transport, headers, approval_terms, ..Self::default() }
     }
 
     pub(crate) fn adapter(&self) -> Option<&Arc<dyn Adapter>> {
-        if let Some(Vetting::Adapter(adapter)) = &self.vetting { Some(adapter) } else { None }
+        if let Some(ApprovalTerms::Adapter(adapter)) = &self.approval_terms { Some(adapter) } else { None }
     }
 
     pub(crate) fn timeout(&self) -> Duration {

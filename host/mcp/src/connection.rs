@@ -13,11 +13,11 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::Endpoint;
 use crate::apps::shows_apps;
-use crate::dialogue::{Continuation, Exchange, LegacyPeer, Wanted};
-use crate::notices::Notices;
+use crate::notifications::Notices;
+use crate::questions::{Continuation, Exchange, LegacyPeer, Operation};
 use crate::request::{Context, is_modern, name_server, server};
 use crate::results::{self, Step};
-use crate::stdio::Arrival;
+use crate::stdio::OpenRequest;
 use crate::subscriptions::{self, Subscriptions};
 
 /// Far fewer than stdio takes on before it stops reading, since the answers come by the same way.
@@ -65,14 +65,14 @@ impl Connection {
         LegacyPeer { peer: context.peer.clone(), open_questions: self.open_questions.clone() }
     }
 
-    async fn converse(&self, context: &Context, wanted: Wanted<'_>, given: Continuation) -> Result<Step, ErrorData> {
+    async fn converse(&self, context: &Context, wanted: Operation<'_>, given: Continuation) -> Result<Step, ErrorData> {
         let (endpoint, catalog) = (&*self.endpoint, &self.catalog(context));
         let mut client = endpoint.client_of(context, catalog);
         let level = if is_modern(context) { context.meta.log_level() } else { self.session.lock().log_level };
         let notices = Notices::for_client(&mut client, context.meta.get_progress_token(), level);
         let legacy = (!is_modern(context)).then(|| self.legacy_peer(context));
-        let arrival = context.extensions.get::<Arc<Arrival>>().map(|arrival| &**arrival);
-        let read_turn = arrival.filter(|_| matches!(wanted, Wanted::Read(_)));
+        let open_request = context.extensions.get::<Arc<OpenRequest>>().map(|open_request| &**open_request);
+        let read_turn = open_request.filter(|_| matches!(wanted, Operation::Read(_)));
         let exchange = Exchange { endpoint, catalog, wanted, client, notices, legacy, read_turn };
         // Inside those of rmcp, this future would nest too deeply for the compiler.
         let step = Box::pin(exchange.run(given, |notice| context.peer.send_notification(notice)));
@@ -136,7 +136,7 @@ impl ServerHandler for Connection {
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
         let (name, arguments) = (request.name, request.arguments.map_or(Json::Null, Json::Object));
         let given = Continuation { answers: request.input_responses, request_state: request.request_state };
-        Ok(match self.converse(&context, Wanted::Call(&name, &arguments), given).await? {
+        Ok(match self.converse(&context, Operation::Call(&name, &arguments), given).await? {
             Step::Ask(questions) => CallToolResponse::InputRequired(questions),
             Step::Done(answer) => {
                 results::of_call(answer.map_err(|refusal| results::error(refusal, None))?, is_modern(&context)).into()
@@ -177,7 +177,7 @@ impl ServerHandler for Connection {
             None => match self
                 .converse(
                     &context,
-                    Wanted::Read(uri),
+                    Operation::Read(uri),
                     Continuation { answers: request.input_responses, request_state: request.request_state },
                 )
                 .await?
@@ -205,7 +205,7 @@ impl ServerHandler for Connection {
     ) -> Result<GetPromptResponse, ErrorData> {
         let (name, arguments) = (request.name, json!(request.arguments));
         let given = Continuation { answers: request.input_responses, request_state: request.request_state };
-        let prompt = match self.converse(&context, Wanted::Prompt(&name, &arguments), given).await? {
+        let prompt = match self.converse(&context, Operation::Prompt(&name, &arguments), given).await? {
             Step::Ask(questions) => return Ok(GetPromptResponse::InputRequired(questions)),
             Step::Done(prompt) => prompt.and_then(|prompt| Ok(results::typed(prompt.json)?)),
         };

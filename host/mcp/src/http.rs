@@ -9,7 +9,7 @@ use axum::http::{Method, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
-use nexus_catalog::{Catalog, Permit};
+use nexus_catalog::{Catalog, Permissions};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio_util::sync::CancellationToken;
@@ -19,7 +19,7 @@ use crate::{Endpoint, refusal};
 
 /// The panel or server that a request's path names.
 #[derive(Clone)]
-pub struct Only(pub String);
+pub struct Scope(pub String);
 
 impl Endpoint {
     /// A router to merge into or nest in your own. It has `/mcp`, and `/mcp/ID` for one panel by itself.
@@ -47,11 +47,11 @@ impl Endpoint {
 
 async fn narrow(State(catalog): State<Catalog>, mut request: Request, next: Next) -> Response {
     let id = request.uri().path().rsplit('/').next().unwrap_or_default().to_owned();
-    if !catalog.within(request.extensions().get::<Permit>().cloned().unwrap_or_default()).has(&id) {
+    if !catalog.within(request.extensions().get::<Permissions>().cloned().unwrap_or_default()).has(&id) {
         return (StatusCode::NOT_FOUND, "No such panel or server is served here, or it needs a token\n")
             .into_response();
     }
-    request.extensions_mut().insert(Only(id));
+    request.extensions_mut().insert(Scope(id));
     next.run(request).await
 }
 

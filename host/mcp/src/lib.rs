@@ -2,9 +2,9 @@
 
 mod apps;
 mod connection;
-mod dialogue;
 mod http;
-mod notices;
+mod notifications;
+mod questions;
 mod refusal;
 mod request;
 mod results;

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use axum::http::request::Parts;
-use nexus_catalog::{Catalog, Client, Permit};
+use nexus_catalog::{Catalog, Client, Permissions};
 use nexus_core::Caller;
 use nexus_core::mcp::QUESTION_KINDS;
 use nexus_core::upstream::Dialogue;
@@ -14,7 +14,7 @@ use serde_json::{Value as Json, json};
 
 use crate::Endpoint;
 use crate::apps::shows_apps;
-use crate::http::Only;
+use crate::http::Scope;
 
 pub type Context = RequestContext<RoleServer>;
 
@@ -27,11 +27,11 @@ pub fn server() -> Implementation {
 impl Endpoint {
     /// Whoever can start the process can use all of it. Over HTTP, a layer says what a request may use.
     pub(crate) fn catalog_for(&self, extensions: &Extensions) -> Catalog {
-        let permit = |request: &Parts| request.extensions.get::<Permit>().cloned().unwrap_or_default();
+        let permissions = |request: &Parts| request.extensions.get::<Permissions>().cloned().unwrap_or_default();
         let request = extensions.get::<Parts>();
-        let catalog = self.catalog.within(request.map_or(Permit::Everything, permit));
+        let catalog = self.catalog.within(request.map_or(Permissions::Everything, permissions));
         match request.and_then(|request| request.extensions.get()) {
-            Some(Only(id)) => catalog.only(id),
+            Some(Scope(id)) => catalog.only(id),
             None => catalog,
         }
     }
@@ -58,7 +58,7 @@ impl Endpoint {
         let (dialogue, shows_apps) =
             (Some(Dialogue { kinds: question_kinds(&capabilities), memo: None }), shows_apps(&capabilities));
         Client {
-            permit: catalog.permit().clone(),
+            permissions: catalog.permissions().clone(),
             meta: meta.collect(),
             dialogue,
             shows_apps,
@@ -74,7 +74,7 @@ pub fn is_protocol_key(key: &str) -> bool {
 
 /// The kinds of question that a client with these capabilities can answer.
 pub fn question_kinds(capabilities: &Json) -> Vec<&'static str> {
-    let has_only_urls = |own: &Json| own.get("url").is_some() && own.get("form").is_none();
+    let has_only_urls = |capability: &Json| capability.get("url").is_some() && capability.get("form").is_none();
     let declared = QUESTION_KINDS
         .into_iter()
         .filter(|(.., name)| capabilities[name].is_object() && !has_only_urls(&capabilities[name]));

@@ -18,7 +18,7 @@ const MAX_TOOLS_IN_EVENT: usize = 100;
 
 /// What is said of a panel or a server.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Facts {
+pub(crate) struct Description {
     pub title: String,
     pub description: String,
     /// Its own, if it states one.
@@ -33,7 +33,7 @@ pub(crate) struct Facts {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub id: String,
-    pub facts: Facts,
+    pub facts: Description,
     /// A panel's.
     pub file: Option<PathBuf>,
     /// Only a process with this home can tell whether it is gone.

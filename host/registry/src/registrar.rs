@@ -10,13 +10,13 @@ use nexus_approvals::approved_servers::Approved;
 use nexus_approvals::panel_sources::Lineage;
 use nexus_core::{Host, Panel};
 use nexus_discovery::PipelineError;
-use nexus_gateway::{Gateway, Servers, Settings, Vetting};
+use nexus_gateway::{ApprovalTerms, Gateway, Servers, Settings};
 use nexus_reactor::shorten;
 use nexus_store::{Records, Transaction};
 use serde_json::json;
 use tokio::sync::{Mutex, watch};
 
-use crate::entry::{Entry, Facts};
+use crate::entry::{Description, Entry};
 
 /// Changes that come together are written together, and a process that has just started answers first.
 const SETTLE: Duration = Duration::from_millis(100);
@@ -39,7 +39,7 @@ pub struct Registrar {
 
 /// Something that this process serves.
 struct Served {
-    facts: Facts,
+    facts: Description,
     file: Option<PathBuf>,
     tools: Vec<String>,
     /// False for a server whose tools are not known yet.
@@ -114,7 +114,7 @@ impl Registrar {
                     }
                     continue;
                 }
-                Some(earlier) if !earlier.is_removed && before.get(id).is_some_and(|own| own.facts == *facts) => {
+                Some(earlier) if !earlier.is_removed && before.get(id).is_some_and(|served| served.facts == *facts) => {
                     continue;
                 }
                 Some(earlier) if !earlier.is_removed => "updated",
@@ -178,7 +178,7 @@ impl Registrar {
         let is_plain = |version: &String| {
             version.len() <= 100 && version.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte))
         };
-        let facts = Facts {
+        let facts = Description {
             title: shorten(&meta.title, 100),
             description: shorten(meta.description.as_ref().unwrap_or(&meta.title), 1000),
             version: meta.version.clone().filter(|version| !version.is_empty() && is_plain(version)),
@@ -192,7 +192,7 @@ impl Registrar {
 
     async fn queue_held(&self) -> Result<(), PipelineError> {
         let Some(gateway) = &self.gateway else { return Ok(()) };
-        for (id, settings) in gateway.settings().into_iter().filter(|(_, settings)| settings.vetting.is_some()) {
+        for (id, settings) in gateway.settings().into_iter().filter(|(_, settings)| settings.approval_terms.is_some()) {
             let mut held = gateway.report(&id).map(|report| report.held).unwrap_or_default();
             // The gateway may not have heard yet of an approval.
             let Some(approved) = self
@@ -200,7 +200,7 @@ impl Registrar {
                 .records
                 .get::<Approved>(&id)
                 .await?
-                .filter(|own| own.settings.launch() == settings.launch())
+                .filter(|approved| approved.settings.launch() == settings.launch())
             else {
                 continue;
             };
@@ -226,21 +226,21 @@ fn of_server(gateway: &Gateway, id: &str, settings: &Settings) -> Served {
     let offer = known.clone().unwrap_or_default();
     let context = |name: &String| settings.tool_context.get(name).cloned().unwrap_or_default();
     // What was approved is known before the server has started.
-    let pins: BTreeMap<String, _> = match &settings.vetting {
-        Some(Vetting::Adapter(adapter)) if known.is_none() => {
+    let pins: BTreeMap<String, _> = match &settings.approval_terms {
+        Some(ApprovalTerms::Adapter(adapter)) if known.is_none() => {
             adapter.tools().iter().filter_map(|tool| Some((tool["name"].as_str()?.into(), String::new()))).collect()
         }
-        Some(Vetting::Adapter(_)) => offer.tools.iter().map(|tool| (tool.name.clone(), String::new())).collect(),
-        Some(Vetting::Pins(pins)) if known.is_none() => pins.clone(),
+        Some(ApprovalTerms::Adapter(_)) => offer.tools.iter().map(|tool| (tool.name.clone(), String::new())).collect(),
+        Some(ApprovalTerms::Pins(pins)) if known.is_none() => pins.clone(),
         _ => offer.tools.iter().map(|tool| (tool.name.clone(), nexus_gateway::pin(tool))).collect(),
     };
-    let adapter = if let Some(Vetting::Adapter(adapter)) = &settings.vetting {
+    let adapter = if let Some(ApprovalTerms::Adapter(adapter)) = &settings.approval_terms {
         adapter.fingerprint().split(' ').next()
     } else {
         None
     };
     let described = json!([adapter, Vec::from_iter(pins.iter().map(|(name, pin)| (name, pin, context(name))))]);
-    let facts = Facts {
+    let facts = Description {
         title: id.into(),
         description: settings
             .description

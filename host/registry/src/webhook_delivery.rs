@@ -16,7 +16,7 @@ use crate::entry::Event;
 use crate::webhooks::Webhook;
 
 const POLL: Duration = Duration::from_millis(200);
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 /// A process that dies in a delivery holds its webhook up for this long.
 const CLAIM_MS: u64 = 20_000;
 /// The pauses after each failure in a row. After the last, the webhook is disabled.
@@ -73,7 +73,8 @@ async fn next<F: Future>(futures: &mut FuturesUnordered<F>) -> F::Output {
 async fn update(records: &Records, id: &str, change: impl Fn(&mut Webhook) -> bool) -> Result<bool, StoreError> {
     loop {
         let mut transaction = records.begin().await?;
-        let Some(webhook) = transaction.get(id).await?.and_then(|mut own| change(&mut own).then_some(own)) else {
+        let Some(webhook) = transaction.get(id).await?.and_then(|mut webhook| change(&mut webhook).then_some(webhook))
+        else {
             return Ok(false);
         };
         transaction.put(id, &webhook)?;
@@ -89,34 +90,35 @@ async fn advance(records: &Records, webhook: &Webhook) -> Result<(), StoreError>
     let Some((number, event)) = events.iter().find(|(_, event)| webhook.wants(event)).or(events.last()) else {
         return Ok(());
     };
-    let claim = |own: &mut Webhook| {
-        let is_unchanged =
-            (own.cursor, own.failures, own.claimed_until) == (webhook.cursor, webhook.failures, webhook.claimed_until);
-        own.claimed_until = now_ms() + CLAIM_MS;
+    let claim = |stored: &mut Webhook| {
+        let is_unchanged = (stored.cursor, stored.failures, stored.claimed_until)
+            == (webhook.cursor, webhook.failures, webhook.claimed_until);
+        stored.claimed_until = now_ms() + CLAIM_MS;
         is_unchanged
     };
     if !update(records, &webhook.id, claim).await? {
         return Ok(());
     }
     let outcome = if webhook.wants(event) {
-        fetch::within(PATIENCE, send(webhook, *number, event)).await
+        fetch::within(TIMEOUT, send(webhook, *number, event)).await
     } else {
         Ok(Outcome::Done)
     };
     let outcome = outcome.unwrap_or_else(|error| Outcome::Failed { reason: error.to_string(), retry_after_s: 0 });
-    let record = |own: &mut Webhook| {
-        own.claimed_until = 0;
+    let record = |stored: &mut Webhook| {
+        stored.claimed_until = 0;
         match &outcome {
             Outcome::Done => {
-                (own.cursor, own.failures, own.due, own.last_error) = (own.cursor.max(*number), 0, 0, None)
+                (stored.cursor, stored.failures, stored.due, stored.last_error) =
+                    (stored.cursor.max(*number), 0, 0, None)
             }
-            Outcome::Gone => (own.is_disabled, own.last_error) = (true, Some("it answered 410 Gone".into())),
+            Outcome::Gone => (stored.is_disabled, stored.last_error) = (true, Some("it answered 410 Gone".into())),
             Outcome::Failed { reason, retry_after_s } => {
-                let pause_ms = PAUSES_S.get(own.failures).map(|pause| pause.max(retry_after_s).min(&86_400) * 1000);
+                let pause_ms = PAUSES_S.get(stored.failures).map(|pause| pause.max(retry_after_s).min(&86_400) * 1000);
                 // Up to a tenth more, so that retries spread out.
-                own.due = pause_ms.map_or(0, |pause| now_ms() + pause + pause / 1000 * (now_ms() % 100));
-                (own.failures, own.is_disabled, own.last_error) =
-                    (own.failures + 1, pause_ms.is_none(), Some(reason.clone()));
+                stored.due = pause_ms.map_or(0, |pause| now_ms() + pause + pause / 1000 * (now_ms() % 100));
+                (stored.failures, stored.is_disabled, stored.last_error) =
+                    (stored.failures + 1, pause_ms.is_none(), Some(reason.clone()));
             }
         }
         true
@@ -135,7 +137,7 @@ async fn send(webhook: &Webhook, number: u64, event: &Event) -> Result<Outcome, 
         .header("webhook-timestamp", timestamp);
     let response = fetch::send(request.body(body)).await?;
     let retry_after_s =
-        response.headers().get("retry-after").and_then(|own| own.to_str().ok()?.trim().parse().ok()).unwrap_or(0);
+        response.headers().get("retry-after").and_then(|header| header.to_str().ok()?.trim().parse().ok()).unwrap_or(0);
     Ok(match response.status() {
         status if status.is_success() => Outcome::Done,
         reqwest::StatusCode::GONE => Outcome::Gone,

@@ -68,7 +68,11 @@ impl Webhook {
         (passes(server_ids, server) || passes(server_ids, server.trim_start_matches(crate::entry::NAMESPACE)))
             && passes(types, &event.r#type)
             && (capabilities.is_empty()
-                || offered.into_iter().flatten().filter_map(Json::as_str).any(|own| passes(capabilities, own)))
+                || offered
+                    .into_iter()
+                    .flatten()
+                    .filter_map(Json::as_str)
+                    .any(|capability| passes(capabilities, capability)))
     }
 
     /// As Standard Webhooks asks.
@@ -106,16 +110,22 @@ pub async fn add(records: &Records, subscription: Subscription) -> Result<Json, 
     let url = urls::web_url(&subscription.webhook_url)
         .ok_or_else(|| PipelineError::Invalid("webhookUrl must start with http:// or https://".into()))?;
     AddressPolicy::Private.admit(&url).await?;
-    if let Some(unknown) =
-        subscription.filters.types.iter().find(|pattern| !TYPES.iter().any(|own| WildMatch::new(pattern).matches(own)))
+    if let Some(unknown) = subscription
+        .filters
+        .types
+        .iter()
+        .find(|pattern| !TYPES.iter().any(|kind| WildMatch::new(pattern).matches(kind)))
     {
         return Err(PipelineError::Invalid(format!(
             "filters.types: {}",
             nexus_reactor::not_found("type", unknown, TYPES)
         )));
     }
-    if let Some(unknown) =
-        subscription.filters.capabilities.iter().find(|own| *own != "*" && !CAPABILITIES.contains(&own.as_str()))
+    if let Some(unknown) = subscription
+        .filters
+        .capabilities
+        .iter()
+        .find(|wanted| *wanted != "*" && !CAPABILITIES.contains(&wanted.as_str()))
     {
         return Err(PipelineError::Invalid(format!(
             "filters.capabilities: {}",
@@ -127,8 +137,8 @@ pub async fn add(records: &Records, subscription: Subscription) -> Result<Json, 
     loop {
         let (mut transaction, mut cursor) = (records.begin().await?, records.count::<Event>().await?);
         transaction.watch::<Event>();
-        let is_same = |own: &Webhook| {
-            (&own.subscription.orchestrator_id, &own.subscription.webhook_url)
+        let is_same = |webhook: &Webhook| {
+            (&webhook.subscription.orchestrator_id, &webhook.subscription.webhook_url)
                 == (&subscription.orchestrator_id, &subscription.webhook_url)
         };
         let (same, others): (Vec<_>, Vec<_>) = records.all::<Webhook>().await?.into_iter().partition(is_same);
@@ -164,7 +174,7 @@ pub async fn add(records: &Records, subscription: Subscription) -> Result<Json, 
 pub async fn remove(records: &Records, id: &str) -> Result<(), PipelineError> {
     loop {
         let (mut transaction, mut found) = (records.begin().await?, records.all::<Webhook>().await?);
-        found.retain(|own| own.id == id || own.subscription.orchestrator_id == id);
+        found.retain(|webhook| webhook.id == id || webhook.subscription.orchestrator_id == id);
         if found.is_empty() {
             return Err(PipelineError::NotFound("no webhook or orchestrator has this id".into()));
         }

@@ -15,7 +15,7 @@ use tokio_util::task::TaskTracker;
 use crate::settings::Http;
 
 /// How long a connection may be idle, or take over a request's headers. Proxies commonly keep theirs for 60 s.
-const PATIENCE: Duration = Duration::from_secs(75);
+const TIMEOUT: Duration = Duration::from_secs(75);
 const PAUSE: Duration = Duration::from_millis(50);
 const FULL: &[u8] =
     b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
@@ -67,7 +67,7 @@ impl Connections {
 async fn converse(stream: TcpStream, router: Router, closing: CancellationToken) {
     drop(stream.set_nodelay(true));
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
+    builder.timer(TokioTimer::new()).header_read_timeout(TIMEOUT);
     let mut connection =
         pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)).with_upgrades());
     if closing.run_until_cancelled(connection.as_mut()).await.is_none() {

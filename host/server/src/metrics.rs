@@ -7,10 +7,10 @@ use axum::Extension;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use nexus_catalog::Permit;
+use nexus_catalog::Permissions;
 use nexus_core::{Host, Panel};
 use nexus_gateway::{Gateway, Health};
-use nexus_reactor::Tally;
+use nexus_reactor::CallCounts;
 
 use crate::connections::Connections;
 
@@ -42,12 +42,12 @@ impl Page {
     }
 }
 
-pub async fn page(State(gauges): State<Gauges>, permit: Option<Extension<Permit>>) -> impl IntoResponse {
-    let (permit, mut page) = (permit.map(|permit| permit.0).unwrap_or_default(), Page::default());
-    add_calls(&mut page, &gauges.host, &permit);
-    add_panels(&mut page, &gauges.host, &permit);
-    if let Some(gateway) = gauges.gateway.filter(|_| permit != Permit::Panels) {
-        add_servers(&mut page, &gateway, &permit);
+pub async fn page(State(gauges): State<Gauges>, permissions: Option<Extension<Permissions>>) -> impl IntoResponse {
+    let (permissions, mut page) = (permissions.map(|permissions| permissions.0).unwrap_or_default(), Page::default());
+    add_calls(&mut page, &gauges.host, &permissions);
+    add_panels(&mut page, &gauges.host, &permissions);
+    if let Some(gateway) = gauges.gateway.filter(|_| permissions != Permissions::Panels) {
+        add_servers(&mut page, &gateway, &permissions);
     }
     page.family("nexus_connections", "gauge", "Open HTTP connections, without the sockets of pages.");
     page.sample("", &[], gauges.connections.count());
@@ -58,9 +58,9 @@ pub async fn page(State(gauges): State<Gauges>, permit: Option<Extension<Permit>
     ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page.text)
 }
 
-fn add_calls(page: &mut Page, host: &Host, permit: &Permit) {
+fn add_calls(page: &mut Page, host: &Host, permissions: &Permissions) {
     let counts = host.metrics().read();
-    let covered = counts.iter().filter(|(panel, _)| permit.covers(panel));
+    let covered = counts.iter().filter(|(panel, _)| permissions.covers(panel));
     let tools = Vec::from_iter(covered.flat_map(|(panel, tools)| {
         tools.iter().map(|(tool, tally)| ([("panel", panel.as_str()), ("tool", tool.as_str())], tally))
     }));
@@ -78,7 +78,7 @@ fn add_calls(page: &mut Page, host: &Host, permit: &Permit) {
     page.family("nexus_call_duration_seconds", "histogram", "From a call's arrival to its answer, waits included.");
     for ([panel, tool], tally) in tools {
         let (mut below, count) = (0, tally.outcomes.values().sum::<u64>());
-        for (bound, within) in Tally::BOUNDS.iter().zip(tally.buckets) {
+        for (bound, within) in CallCounts::BOUNDS.iter().zip(tally.buckets) {
             below += within;
             page.sample("_bucket", &[panel, tool, ("le", &bound.to_string())], below);
         }
@@ -88,12 +88,12 @@ fn add_calls(page: &mut Page, host: &Host, permit: &Permit) {
     }
 }
 
-fn add_panels(page: &mut Page, host: &Host, permit: &Permit) {
+fn add_panels(page: &mut Page, host: &Host, permissions: &Permissions) {
     let mut panels = host.panels();
-    panels.retain(|panel| permit.covers(panel.id()));
+    panels.retain(|panel| permissions.covers(panel.id()));
     page.family("nexus_queue_depth", "gauge", "Calls that are waiting or running.");
     for panel in panels.iter().map(Panel::reactor) {
-        let of_instances: usize = panel.open_instances().iter().map(|own| own.queue_depth()).sum();
+        let of_instances: usize = panel.open_instances().iter().map(|instance| instance.queue_depth()).sum();
         page.sample("", &[("panel", panel.id())], panel.queue_depth() + of_instances);
     }
     page.family("nexus_instances", "gauge", "Callers' own states that are in memory.");
@@ -102,9 +102,9 @@ fn add_panels(page: &mut Page, host: &Host, permit: &Permit) {
     }
 }
 
-fn add_servers(page: &mut Page, gateway: &Gateway, permit: &Permit) {
+fn add_servers(page: &mut Page, gateway: &Gateway, permissions: &Permissions) {
     page.family("nexus_upstream_health", "gauge", "1 for the state that another server is in.");
-    for server in gateway.settings().keys().filter(|name| permit.covers(name)) {
+    for server in gateway.settings().keys().filter(|name| permissions.covers(name)) {
         let Some(report) = gateway.report(server) else { continue };
         for (state, health) in [
             ("idle", Health::Idle),

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use futures_util::future::OptionFuture;
 use nexus_approvals::{Pipeline, agent_tools, replication};
-use nexus_authoring::agent::Studio;
+use nexus_authoring::agent::AuthoringTools;
 use nexus_catalog::Catalog;
 use nexus_core::tool_names::Naming;
-use nexus_core::workspace::{Admission, Notice, Workspace};
+use nexus_core::workspace::{LoadOptions, Notice, Workspace};
 use nexus_core::{Caller, Host};
 use nexus_discovery::options::Options;
 use nexus_mcp::Endpoint;
@@ -95,7 +95,7 @@ impl Server {
         let paths = if options.paths.is_empty() { vec![home.panels_folder()?] } else { options.paths.clone() };
         let folder = paths.iter().find(|path| path.is_dir()).map(std::path::absolute).transpose()?;
         let mut workspace =
-            Workspace::new(&services.host, paths, Admission { adopt: options.adopt, despite_state: false });
+            Workspace::new(&services.host, paths, LoadOptions { adopt: options.adopt, despite_state: false });
         let mut notices = workspace.scan().await;
         if let Some(folder) = folder.as_ref().filter(|_| services.host.is_shared()) {
             replication::place(&services.host, folder).await;
@@ -177,7 +177,7 @@ impl Server {
         }
         if let Some(folder) = self.folder.clone().filter(|_| self.options.author) {
             let base_url = self.http.as_ref().map(HttpServer::base_url);
-            tools.extend(Studio::new(host, registrar.clone(), folder, base_url).tools());
+            tools.extend(AuthoringTools::new(host, registrar.clone(), folder, base_url).tools());
         }
         catalog.with_tools(tools)
     }

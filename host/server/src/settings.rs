@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nexus_catalog::Allowance;
+use nexus_catalog::ToolScope;
 use nexus_core::config::{Config, ConfigError};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -49,7 +49,7 @@ pub struct OAuth {
     pub jwks_url: Option<String>,
     /// Otherwise it is the URL of this server's `/mcp`.
     pub audience: Option<String>,
-    pub scopes: BTreeMap<String, Allowance>,
+    pub scopes: BTreeMap<String, ToolScope>,
 }
 
 impl Settings {
@@ -77,7 +77,7 @@ impl Settings {
             if scope.is_empty() || !scope.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte)) {
                 return Err(format!("`{scope}` under [oauth.scopes] is no scope; a scope has no spaces or quotes"));
             }
-            let refusal = allowance.allow.iter().find_map(|pattern| Allowance::pattern(pattern).err());
+            let refusal = allowance.allow.iter().find_map(|pattern| ToolScope::pattern(pattern).err());
             refusal.map_or(Ok(()), |reason| Err(format!("the scope `{scope}` under [oauth.scopes]: {reason}")))?;
         }
         Ok(())

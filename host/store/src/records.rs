@@ -80,7 +80,7 @@ impl Records {
         if key.contains('\0') {
             return Ok(None);
         }
-        let found = self.0.range(R::KIND, key, 1).await?.pop().filter(|(own, _)| own == key);
+        let found = self.0.range(R::KIND, key, 1).await?.pop().filter(|(stored_key, _)| stored_key == key);
         found.map(|(_, text)| parse(key, &text)).transpose()
     }
 

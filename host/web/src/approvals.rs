@@ -5,7 +5,7 @@ use axum::http::header::WWW_AUTHENTICATE;
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Extension, Router};
-use nexus_catalog::Permit;
+use nexus_catalog::Permissions;
 
 use crate::pages::served;
 
@@ -15,8 +15,8 @@ const STYLE: &str = include_str!("../assets/approvals/approvals.css");
 
 /// The route `/approvals`, and what it loads.
 pub fn router() -> Router {
-    let page = async |permit: Option<Extension<Permit>>| match permit {
-        Some(Extension(Permit::Everything)) => served("text/html; charset=utf-8", PAGE),
+    let page = async |permissions: Option<Extension<Permissions>>| match permissions {
+        Some(Extension(Permissions::Everything)) => served("text/html; charset=utf-8", PAGE),
         _ => (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], served("text/html; charset=utf-8", PAGE))
             .into_response(),
     };

@@ -22,7 +22,7 @@ const ANY_PANEL: &str = "nexus";
 const MAX_SESSIONS: usize = 64;
 const SESSION_LIFE: Duration = Duration::from_secs(600);
 /// How long a request waits for what it started, so that a quick call needs no second one.
-const PATIENCE: Duration = Duration::from_millis(250);
+const TIMEOUT: Duration = Duration::from_millis(250);
 
 /// The open Apps of a host. Clones share them.
 #[derive(Clone)]
@@ -78,10 +78,9 @@ impl Apps {
         if !catalog.may_show(&panel) {
             catalog.whole_panel(&panel)?;
         }
-        let is_read_only = !catalog.permit().may_change(&panel);
+        let is_read_only = !catalog.permissions().may_change(&panel);
         let (token, session) = self.session(panel, session, locals, caller)?;
-        let (mut session, deadline, has_asked) =
-            (session.lock().await, Instant::now() + PATIENCE, !messages.is_empty());
+        let (mut session, deadline, has_asked) = (session.lock().await, Instant::now() + TIMEOUT, !messages.is_empty());
         session.set_read_only(is_read_only);
         messages.into_iter().for_each(|message| session.receive(message, Reservation::default()));
         if has_asked {

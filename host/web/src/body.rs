@@ -11,7 +11,7 @@ use nexus_core::CallError;
 use nexus_reactor::Reservation;
 
 /// A client that stops sending must give its part of the budget back.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Why a body was not read.
 #[derive(Debug, thiserror::Error)]
@@ -32,7 +32,7 @@ pub async fn read(catalog: &Catalog, body: Body) -> Result<(Bytes, Reservation),
     let most = catalog.max_request_bytes();
     let length = body.size_hint().upper().map_or(most, |length| length.min(most as u64) as usize);
     let reservation = catalog.request_budget().before_reading(length).await?;
-    let read = tokio::time::timeout(PATIENCE, axum::body::to_bytes(body, most)).await;
+    let read = tokio::time::timeout(TIMEOUT, axum::body::to_bytes(body, most)).await;
     Ok((read.map_err(|_| BodyError::TooSlow)?.map_err(|_| BodyError::TooLong(most))?, reservation))
 }
 

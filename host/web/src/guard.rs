@@ -12,11 +12,11 @@ use axum::http::uri::{Authority, Uri};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use futures_util::future::{BoxFuture, Shared};
-use nexus_catalog::Permit;
+use nexus_catalog::Permissions;
 
 /// In a request's extensions, it ends when the request's token expires or is revoked.
 #[derive(Clone)]
-pub struct Lapse(pub Shared<BoxFuture<'static, ()>>);
+pub struct Expiry(pub Shared<BoxFuture<'static, ()>>);
 
 /// In the extensions of a request for a socket, it counts one message towards its caller's rate, or else gives how long
 /// that message must wait.
@@ -63,7 +63,7 @@ impl Sites {
         let is_public = |origin: &String| {
             origin
                 .parse()
-                .is_ok_and(|origin: Uri| origin.host().is_some_and(|own| own.eq_ignore_ascii_case(host.host())))
+                .is_ok_and(|origin: Uri| origin.host().is_some_and(|name| name.eq_ignore_ascii_case(host.host())))
         };
         is_loopback(host)
             || self.lists(host)
@@ -77,7 +77,7 @@ impl Sites {
                 || (is_loopback(site) && is_loopback(host) && site.port_u16() == host.port_u16())
                 || (address(site).is_some() && site == host)
         };
-        self.public_origin.iter().any(|own| own.as_bytes().eq_ignore_ascii_case(origin))
+        self.public_origin.iter().any(|public| public.as_bytes().eq_ignore_ascii_case(origin))
             || Uri::try_from(origin).is_ok_and(|origin| origin.authority().is_some_and(is_ours))
     }
 }
@@ -93,7 +93,7 @@ pub fn own_site<S: Clone + Send + Sync + 'static>(router: Router<S>, names: &[St
 /// Refuses, on the router's own routes, what does not have the admin token.
 pub fn admin_only<S: Clone + Send + Sync + 'static>(router: Router<S>) -> Router<S> {
     router.route_layer(middleware::from_fn(async |request: Request, next: Next| {
-        if request.extensions().get() == Some(&Permit::Everything) {
+        if request.extensions().get() == Some(&Permissions::Everything) {
             return next.run(request).await;
         }
         let refusal =

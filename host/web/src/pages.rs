@@ -11,7 +11,7 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use nexus_catalog::Permit;
+use nexus_catalog::Permissions;
 use nexus_core::{Caller, Host};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
@@ -112,8 +112,8 @@ pub(crate) struct PanelPath {
 }
 
 async fn list_page(State(pages): State<Arc<Pages>>, original: OriginalUri, request: Parts) -> Response {
-    let (permit, panels) = (permit(&request), pages.host.panels());
-    if !panels.is_empty() && !panels.iter().any(|panel| permit.covers(panel.id())) {
+    let (permissions, panels) = (permissions(&request), pages.host.panels());
+    if !panels.is_empty() && !panels.iter().any(|panel| permissions.covers(panel.id())) {
         return uncovered();
     }
     page(&original, &request.uri, "", "Panels")
@@ -127,14 +127,14 @@ async fn panel_page(
 ) -> Response {
     let inner = &request.uri;
     match pages.host.panel(&id) {
-        _ if !permit(&request).covers(&id) => uncovered(),
+        _ if !permissions(&request).covers(&id) => uncovered(),
         Some(panel) => page(&original, inner, &id, &panel.reactor().program().panel.meta.title),
         // The page says that the panel is not served, and shows it as soon as it is.
         None => (StatusCode::NOT_FOUND, page(&original, inner, &id, "No such panel")).into_response(),
     }
 }
 
-pub(crate) fn permit(request: &Parts) -> Permit {
+pub(crate) fn permissions(request: &Parts) -> Permissions {
     request.extensions.get().cloned().unwrap_or_default()
 }
 

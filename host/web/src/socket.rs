@@ -11,19 +11,19 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use futures_util::future::OptionFuture;
-use nexus_catalog::Permit;
+use nexus_catalog::Permissions;
 use nexus_core::Caller;
 use nexus_reactor::view::Audience;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
 
-use crate::guard::{Lapse, Throttle};
-use crate::pages::{Pages, PanelPath, permit, uncovered};
+use crate::guard::{Expiry, Throttle};
+use crate::pages::{Pages, PanelPath, permissions, uncovered};
 use crate::session::{Session, describe, refusal};
 
 /// How long a page may take to accept a message.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const HEARTBEAT: Duration = Duration::from_secs(3);
 const GOING_AWAY: u16 = 1001;
 const SIGN_IN_ENDED: u16 = 4401;
@@ -31,7 +31,7 @@ const SIGN_IN_ENDED: u16 = 4401;
 /// Who is at a page.
 struct Visitor {
     caller: Caller,
-    permit: Permit,
+    permissions: Permissions,
     /// Whether the server's own sign-in names them, which they can end.
     is_signed_in: bool,
     is_read_only: bool,
@@ -41,13 +41,13 @@ struct Visitor {
 impl Visitor {
     /// Without a panel, the page is the list of them.
     fn of(pages: &Pages, request: &Parts, panel: Option<&str>) -> Self {
-        let (permit, named) = (permit(request), request.extensions.get::<Caller>().cloned());
+        let (permissions, named) = (permissions(request), request.extensions.get::<Caller>().cloned());
         Self {
             is_signed_in: named.as_ref().is_some_and(Caller::is_authenticated),
             caller: named.or_else(|| (pages.identify)(request)).unwrap_or_else(|| Caller::new("browser")),
-            is_read_only: panel.map_or(permit.is_read_only(), |id| !permit.may_change(id)),
+            is_read_only: panel.map_or(permissions.is_read_only(), |id| !permissions.may_change(id)),
             throttle: request.extensions.get().cloned(),
-            permit,
+            permissions,
         }
     }
 
@@ -66,12 +66,12 @@ pub async fn of_panel(
     request: Parts,
     upgrade: WebSocketUpgrade,
 ) -> Response {
-    if permit(&request).covers(&id) { accept(pages, &request, upgrade, Some(id)) } else { uncovered() }
+    if permissions(&request).covers(&id) { accept(pages, &request, upgrade, Some(id)) } else { uncovered() }
 }
 
 fn accept(pages: Arc<Pages>, request: &Parts, upgrade: WebSocketUpgrade, panel: Option<String>) -> Response {
     let visitor = Visitor::of(&pages, request, panel.as_deref());
-    let lapse = request.extensions.get::<Lapse>().map(|lapse| lapse.0.clone());
+    let expiry = request.extensions.get::<Expiry>().map(|expiry| expiry.0.clone());
     let Ok(seat) = pages.seats.clone().try_acquire_owned() else {
         return (StatusCode::SERVICE_UNAVAILABLE, "Too many pages are open; close some\n").into_response();
     };
@@ -80,7 +80,7 @@ fn accept(pages: Arc<Pages>, request: &Parts, upgrade: WebSocketUpgrade, panel: 
     upgrade.max_message_size(most).max_frame_size(most).on_upgrade(async move |mut socket| {
         let code = tokio::select! {
             biased;
-            Some(()) = OptionFuture::from(lapse) => SIGN_IN_ENDED,
+            Some(()) = OptionFuture::from(expiry) => SIGN_IN_ENDED,
             _ = pages.closing.run_until_cancelled(converse(&pages, &visitor, &mut socket, panel)) => GOING_AWAY,
         };
         let close = Message::Close(Some(CloseFrame { code, reason: Default::default() }));
@@ -94,7 +94,8 @@ async fn converse(pages: &Pages, visitor: &Visitor, socket: &mut WebSocket, pane
     let mut session = panel.map(|id| Session::new(&pages.host, id, visitor.caller.clone(), Audience::Page));
     session.iter_mut().for_each(|session| session.set_read_only(visitor.is_read_only));
     let is_list = session.is_none();
-    let shows_approvals = is_list && (!visitor.caller.is_authenticated() || visitor.permit == Permit::Everything);
+    let shows_approvals =
+        is_list && (!visitor.caller.is_authenticated() || visitor.permissions == Permissions::Everything);
     let (mut listing, mut diagnostics) = (pages.host.follow_panels(), pages.diagnostics.0.subscribe());
     let mut approvals = pages.pending_approvals.clone();
     listing.mark_changed();
@@ -105,7 +106,7 @@ async fn converse(pages: &Pages, visitor: &Visitor, socket: &mut WebSocket, pane
     let mut messages = vec![visitor.message()];
     loop {
         for message in messages {
-            timeout(PATIENCE, socket.send(Message::text(message.to_string()))).await.ok()?.ok()?;
+            timeout(TIMEOUT, socket.send(Message::text(message.to_string()))).await.ok()?.ok()?;
         }
         messages = tokio::select! {
             received = socket.recv() => match (received?.ok()?, &mut session) {
@@ -113,7 +114,7 @@ async fn converse(pages: &Pages, visitor: &Visitor, socket: &mut WebSocket, pane
                 _ => Vec::new(),
             },
             Some(()) = async { session.as_mut()?.wait().await; Some(()) } => session.as_mut()?.flush().await,
-            _ = listing.changed(), if is_list => vec![panels(pages, &visitor.permit)],
+            _ = listing.changed(), if is_list => vec![panels(pages, &visitor.permissions)],
             Ok(()) = approvals.changed(), if shows_approvals => vec![json!({ "type": "approvals", "pending": *approvals.borrow() })],
             _ = diagnostics.changed() => vec![pages.diagnostics.message()],
             _ = heartbeats.tick() => vec![json!({ "type": "heartbeat" })],
@@ -137,13 +138,13 @@ async fn receive(pages: &Pages, visitor: &Visitor, session: &mut Session, text: 
     Some(Vec::new())
 }
 
-fn panels(pages: &Pages, permit: &Permit) -> Json {
+fn panels(pages: &Pages, permissions: &Permissions) -> Json {
     let panels = Vec::from_iter(
         pages
             .host
             .panels()
             .iter()
-            .filter(|panel| permit.covers(panel.id()))
+            .filter(|panel| permissions.covers(panel.id()))
             .map(|panel| describe(&panel.reactor().program())),
     );
     json!({ "type": "panels", "panels": panels })

@@ -123,15 +123,19 @@ impl<'a> Printer<'a> {
 
     /// Gives whether it takes several lines.
     fn start_tag(&mut self, element: &Element, end: &str, depth: usize) -> bool {
-        let written = |own: &Attribute| {
-            if self.written(own.written).is_empty() {
-                own.name.clone()
+        let written = |attribute: &Attribute| {
+            if self.written(attribute.written).is_empty() {
+                attribute.name.clone()
             } else {
-                format!("{}={}", own.name, self.written(own.written))
+                format!("{}={}", attribute.name, self.written(attribute.written))
             }
         };
         let attributes = Vec::from_iter(element.attributes.iter().map(written));
-        let line = format!("<{}{}{end}", element.name, String::from_iter(attributes.iter().flat_map(|own| [" ", own])));
+        let line = format!(
+            "<{}{}{end}",
+            element.name,
+            String::from_iter(attributes.iter().flat_map(|attribute| [" ", attribute]))
+        );
         if self.has_room_for(&line) || attributes.len() < 2 {
             self.out.push_str(&line);
             return false;

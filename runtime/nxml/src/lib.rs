@@ -6,7 +6,8 @@
 
 pub mod assist;
 mod ast;
-mod declare;
+mod capability;
+mod declare_capabilities;
 mod diagnostic;
 mod encoding;
 mod format;
@@ -18,13 +19,14 @@ mod names;
 mod private_defaults;
 mod snippet;
 mod source;
-mod token;
 mod uri_template;
 mod view;
 mod vocabulary;
 
 pub use ast::*;
-pub use declare::declare_capabilities;
+pub use capability::{Capabilities, Capability, CapabilityKind};
+pub use declare_capabilities::declare_capabilities;
+use diagnostic::Findings;
 pub use diagnostic::{Code, Diagnostic, Severity, did_you_mean};
 pub use encoding::{DecodeError, decode_text};
 pub use format::format;
@@ -34,11 +36,8 @@ pub use names::{client_safe_name, composed, distinct_safe_name, id_from_stem, is
 pub use private_defaults::{with_private_defaults, without_private_defaults};
 pub use snippet::Snippet;
 pub use source::{Position, Source, Span};
-pub use token::{Token, TokenKind, Tokens};
 pub use uri_template::UriTemplate;
 pub use view::{Binding, Child, Component, Place, Prop, PropValue, Root, TextPart};
-
-use diagnostic::Findings;
 
 /// How to check a file.
 #[derive(Clone, Debug)]

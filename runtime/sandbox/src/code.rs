@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use wasmtime::{Config, Engine, InstancePre, Memory, MemoryType, Module, Store};
 
 use crate::instance::{self, Context};
-use crate::time::Ticker;
+use crate::time_limit::Ticker;
 use crate::{Fault, Settings, cache};
 
 const ENGINE: &[u8] = include_bytes!("../engine/engine.wasm");

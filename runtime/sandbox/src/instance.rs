@@ -7,8 +7,8 @@ use wasmtime::{Caller, Engine, Global, Linker, Memory, Store, TypedFunc, Val};
 use crate::code::Code;
 use crate::coroutine::{Mailbox, Step};
 use crate::image::Image;
-use crate::limiter::Limiter;
-use crate::tracker::Tracker;
+use crate::memory_limit::Limiter;
+use crate::page_tracker::Tracker;
 use crate::{Fault, Host, Lane, Settings};
 
 const WASM_PAGE: usize = 64 << 10;
@@ -124,7 +124,7 @@ impl Instance {
             self.memory.grow(&mut self.store, (lacking / WASM_PAGE) as u64)?;
         }
         image.restore(self.memory.data_mut(&mut self.store), |page| {
-            self.tracker.as_ref().is_none_or(|own| own.is_written(page))
+            self.tracker.as_ref().is_none_or(|tracker| tracker.is_written(page))
         });
         self.restores += 1;
         if self.restores % TRACKED_FOR == TRACKED_FROM && self.may_track {

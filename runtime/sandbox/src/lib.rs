@@ -12,10 +12,10 @@ mod component;
 mod coroutine;
 mod image;
 mod instance;
-mod limiter;
+mod memory_limit;
+mod page_tracker;
 mod pool;
-mod time;
-mod tracker;
+mod time_limit;
 pub mod wire;
 
 use std::path::PathBuf;
@@ -29,7 +29,7 @@ pub use component::{Failure, Guest, GuestCall, GuestError, GuestHost, GuestReply
 use image::Image;
 use instance::Instance;
 use pool::Pool;
-pub use time::Lane;
+pub use time_limit::Lane;
 
 /// What a sandbox runs, and within which limits.
 #[derive(Clone, Debug)]
@@ -145,7 +145,7 @@ impl Sandbox {
         };
         let outcome = {
             let _ticking = code.ticker.keep_ticking();
-            time::limit(time, pin!(instance.run(input, lane, host))).await
+            time_limit::limit(time, pin!(instance.run(input, lane, host))).await
         };
         if self.0.pool.put_back(instance, image) {
             tokio::spawn(self.0.clone().tidy());

@@ -8,10 +8,10 @@ use crate::instance::Instance;
 const MAX_IDLE: usize = 8;
 
 #[derive(Default)]
-pub struct Pool(Mutex<Shelves>);
+pub struct Pool(Mutex<Idle>);
 
 #[derive(Default)]
-struct Shelves {
+struct Idle {
     restored: Vec<Instance>,
     used: Vec<Instance>,
     /// Memory cannot shrink, so one that grew is let go. That takes time, which its caller need not wait for.

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 
 use serde_json::{Value as Json, json};
 
-use super::PATIENCE;
+use super::TIMEOUT;
 
 pub struct Client {
     child: Child,
@@ -56,7 +56,7 @@ impl Client {
 
     /// Gives `false` at the end of output.
     fn receive(&mut self) -> bool {
-        match self.messages.recv_timeout(PATIENCE) {
+        match self.messages.recv_timeout(TIMEOUT) {
             Ok(message) if message.get("method").is_some() => self.notices.push(message),
             Ok(message) => drop(self.replies.insert(message["id"].as_u64().unwrap(), message)),
             Err(mpsc::RecvTimeoutError::Disconnected) => return false,

@@ -8,7 +8,7 @@ use std::process::{Command, Output, Stdio};
 
 use serde_json::Value as Json;
 
-use super::{Client, PATIENCE, cache, eventually};
+use super::{Client, TIMEOUT, cache, eventually};
 
 pub struct Scratch(tempfile::TempDir);
 
@@ -111,7 +111,7 @@ pub fn fetch(address: &str, path: &str, headers: &[&str], mcp: Option<(&str, Jso
     });
     let more = String::from_iter(headers.iter().flat_map(|header| [header, "\r\n"]));
     let mut stream = TcpStream::connect(address).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(TIMEOUT)).unwrap();
     stream.write_all(format!("{head}{more}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).unwrap();
     let mut reply = String::new();
     stream.read_to_string(&mut reply).unwrap();

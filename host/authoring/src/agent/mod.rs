@@ -7,7 +7,7 @@ mod source;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use nexus_catalog::{AddedTool, Answer, Client, Effect};
+use nexus_catalog::{Answer, Client, Effect, OptionalTool};
 use nexus_core::{CallError, Findings, Host};
 use nexus_reactor::Program;
 use nexus_registry::Registrar;
@@ -19,7 +19,7 @@ use arguments::{CheckArguments, NoArguments};
 pub const GUIDE: &str = include_str!("guide.md");
 
 /// What the tools work on.
-pub struct Studio {
+pub struct AuthoringTools {
     host: Host,
     registrar: Arc<Registrar>,
     folder: PathBuf,
@@ -28,36 +28,36 @@ pub struct Studio {
     writing: tokio::sync::Mutex<()>,
 }
 
-impl Studio {
+impl AuthoringTools {
     /// New panels go into `folder`, which the host's workspace watches. `base_url` is where the pages are, if they are served.
     pub fn new(host: &Host, registrar: Arc<Registrar>, folder: PathBuf, base_url: Option<String>) -> Self {
         Self { host: host.clone(), registrar, folder, base_url, writing: Default::default() }
     }
 
     /// `nexus_guide`, `nexus_check`, `nexus_source` and `nexus_put`.
-    pub fn tools(self) -> Vec<AddedTool> {
+    pub fn tools(self) -> Vec<OptionalTool> {
         let checking = Arc::new(self);
         let (reading, putting) = (checking.clone(), checking.clone());
         vec![
-            AddedTool::new(
+            OptionalTool::new(
                 "nexus_guide",
                 "Explains how to write a panel: a lasting tool with state, a view and tests. Read it before nexus_put.",
                 Effect::Reads,
                 |NoArguments {}, _| async { Answer::of_value(GUIDE) },
             ),
-            AddedTool::new(
+            OptionalTool::new(
                 "nexus_check",
                 "Gives every error and warning in a panel's NXML. Nothing runs or is saved.",
                 Effect::Reads,
                 move |arguments, _| checking.clone().check_tool(arguments),
             ),
-            AddedTool::new(
+            OptionalTool::new(
                 "nexus_source",
                 "Gives a panel's NXML without the defaults of private keys, its hash, and the hashes of its earlier sources.",
                 Effect::Reads,
                 move |arguments, client| reading.clone().source(arguments, client),
             ),
-            AddedTool::new(
+            OptionalTool::new(
                 "nexus_put",
                 "Checks and tests a new or edited panel, and then serves it, or queues it for a person's approval. Give `source`, or `panel` with `edits` or `restore`.",
                 Effect::Changes,
@@ -101,5 +101,5 @@ fn require_cover(client: &Client, id: &str) -> Result<(), CallError> {
                 .into(),
         )
     };
-    client.permit.covers(id).then_some(()).ok_or_else(refusal)
+    client.permissions.covers(id).then_some(()).ok_or_else(refusal)
 }

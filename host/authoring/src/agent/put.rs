@@ -18,10 +18,10 @@ use serde_json::{Value as Json, json};
 use tokio::time::timeout;
 
 use super::arguments::PutArguments;
-use super::{Studio, require_cover};
+use super::{AuthoringTools, require_cover};
 
-const TESTS_PATIENCE: Duration = Duration::from_secs(60);
-const LOAD_PATIENCE: Duration = Duration::from_secs(40);
+const TESTS_TIMEOUT: Duration = Duration::from_secs(60);
+const LOAD_TIMEOUT: Duration = Duration::from_secs(40);
 const MAX_PANELS: usize = 1000;
 
 /// Why nothing was saved.
@@ -48,7 +48,7 @@ struct Candidate {
     warnings: Json,
 }
 
-impl Studio {
+impl AuthoringTools {
     /// It runs as a task, so that a cancellation cannot leave a source recorded and not written.
     pub(super) async fn put(self: Arc<Self>, arguments: PutArguments, client: Client) -> Answer {
         match tokio::spawn(async move { self.try_put(&arguments, &client).await }).await {
@@ -169,12 +169,12 @@ impl Studio {
         let is_as_served = replaces.as_deref().map(source_hash) == old.as_ref().map(|old| old.hash.clone());
         let sources = self.lineage(&id).await?.sources;
         let is_latest_foreign =
-            sources.last().is_some_and(|last| last.author.as_deref().is_some_and(|own| own != author));
+            sources.last().is_some_and(|last| last.author.as_deref().is_some_and(|writer| writer != author));
         let foreign = match &old {
             _ if is_latest_foreign => Some(format!("It replaces `{id}`, which somebody else wrote")),
             Some(old) => match self.host.records().get::<Authorship>(&old.hash).await? {
                 Some(authorship) if authorship.author == author && is_as_served => {
-                    let has_others = sources.iter().any(|own| own.author.as_deref() != Some(author));
+                    let has_others = sources.iter().any(|revision| revision.author.as_deref() != Some(author));
                     (has_others && old.panel.state.iter().any(|key| key.private))
                         .then(|| format!("`{id}` has private keys, and somebody else has written a source of it"))
                 }
@@ -219,7 +219,7 @@ impl Studio {
                 }
             }
         };
-        timeout(TESTS_PATIENCE, running)
+        timeout(TESTS_TIMEOUT, running)
             .await
             .map_err(|_| CallError::Timeout("the tests took over a minute; make them shorter".into()))?;
         let error = CallError::Rejected("a test failed, and nothing was saved; see `diagnostics`".into());
@@ -250,7 +250,7 @@ impl Studio {
                 break;
             }
         }
-        if timeout(LOAD_PATIENCE, listing.wait_for(|()| is_served())).await.is_err() {
+        if timeout(LOAD_TIMEOUT, listing.wait_for(|()| is_served())).await.is_err() {
             draft.take_back()?;
             return Err(CallError::Conflict(
                 "the workspace did not take the file, which is as it was again; the server's log says why".into(),
@@ -273,20 +273,20 @@ fn reaches_outside(old: Option<&Program>, new: &Program) -> Option<String> {
         .then(|| format!("It uses, or replaces a source that uses, {}", Vec::from_iter(names).join(" and ")))
 }
 
-type TokensByTool = BTreeMap<String, BTreeSet<String>>;
+type CapabilitiesByTool = BTreeMap<String, BTreeSet<String>>;
 
-fn tokens(program: &Program) -> TokensByTool {
+fn tokens(program: &Program) -> CapabilitiesByTool {
     let lifecycle = [("(mount)", program.panel.mount), ("(unmount)", program.panel.unmount)]
         .into_iter()
         .filter_map(|(name, handler)| Some((name, handler?)));
-    let mut all = TokensByTool::new();
+    let mut all = CapabilitiesByTool::new();
     for (name, handler) in program.panel.tools.iter().map(|tool| (tool.name.as_str(), tool.handler)).chain(lifecycle) {
         all.entry(name.into()).or_default().extend(program.tokens(handler).iter().map(ToString::to_string));
     }
     all
 }
 
-fn only_in(ours: &TokensByTool, theirs: &TokensByTool) -> TokensByTool {
+fn only_in(ours: &CapabilitiesByTool, theirs: &CapabilitiesByTool) -> CapabilitiesByTool {
     let lacking = |(tool, tokens): (&String, &BTreeSet<String>)| {
         (tool.clone(), tokens - theirs.get(tool).unwrap_or(&BTreeSet::new()))
     };

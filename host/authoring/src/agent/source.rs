@@ -10,7 +10,7 @@ use nexus_reactor::{not_found, shorten};
 use serde_json::{Value as Json, json};
 
 use super::arguments::{Edit, PutArguments, SourceArguments};
-use super::{Studio, require_cover};
+use super::{AuthoringTools, require_cover};
 
 const MAX_EDITS: usize = 200;
 const MAX_NEW_TOKENS: usize = 20;
@@ -23,12 +23,15 @@ fn invalid(message: impl Into<String>) -> CallError {
     CallError::InvalidArgument(message.into().into())
 }
 
-impl Studio {
+impl AuthoringTools {
     fn panel(&self, id: &str, client: &Client) -> Result<Panel, CallError> {
         require_cover(client, id)?;
         self.host.panel(id).ok_or_else(|| {
-            let error =
-                not_found("panel", id, self.host.panels().iter().map(Panel::id).filter(|id| client.permit.covers(id)));
+            let error = not_found(
+                "panel",
+                id,
+                self.host.panels().iter().map(Panel::id).filter(|id| client.permissions.covers(id)),
+            );
             CallError::NotFound(format!("{error} (one that is pending is served once a person approves it)").into())
         })
     }

@@ -44,15 +44,15 @@ impl Open {
 
     pub fn completion(&self, params: &Json) -> Json {
         let (typed, found) = self.document.complete(self.offset(&params["position"]));
-        let items = found.into_iter().map(|own| {
-            let kind = match own.kind {
+        let items = found.into_iter().map(|completion| {
+            let kind = match completion.kind {
                 CompletionKind::Function => 3,
                 CompletionKind::Key => 6,
                 CompletionKind::Element => 7,
                 CompletionKind::Attribute => 10,
                 CompletionKind::Value => 12,
             };
-            json!({ "label": own.label, "kind": kind, "detail": own.detail, "textEdit": { "range": self.range(typed), "newText": own.label } })
+            json!({ "label": completion.label, "kind": kind, "detail": completion.detail, "textEdit": { "range": self.range(typed), "newText": completion.label } })
         });
         items.collect()
     }

@@ -14,7 +14,7 @@ pub enum TokenCommand {
         #[arg(value_parser = access_tokens::name)]
         name: String,
         /// The tools that it may use, such as 'tasks__*' or '*' (repeatable)
-        #[arg(long, value_name = "PATTERN", required = true, num_args = 1.., value_parser = nexus_catalog::Allowance::pattern)]
+        #[arg(long, value_name = "PATTERN", required = true, num_args = 1.., value_parser = nexus_catalog::ToolScope::pattern)]
         allow: Vec<String>,
         /// Only for the tools that change nothing
         #[arg(long)]

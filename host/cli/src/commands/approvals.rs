@@ -33,15 +33,20 @@ pub async fn run(command: ApprovalsCommand) -> Result<(), Failed> {
     match command {
         ApprovalsCommand::List(Format { json: true }) => print_json(&pipeline.approvals().await?),
         ApprovalsCommand::List(_) => {
-            let row = |own: Approval| {
-                let subject =
-                    own.secrets.first().filter(|_| own.kind == Kind::Secret).cloned().or(own.command).or(own.target);
+            let row = |approval: Approval| {
+                let subject = approval
+                    .secrets
+                    .first()
+                    .filter(|_| approval.kind == Kind::Secret)
+                    .cloned()
+                    .or(approval.command)
+                    .or(approval.target);
                 vec![
-                    own.id,
-                    word(own.status),
-                    word(own.kind),
-                    own.server_id,
-                    word(own.risk),
+                    approval.id,
+                    word(approval.status),
+                    word(approval.kind),
+                    approval.server_id,
+                    word(approval.risk),
                     subject.unwrap_or_default(),
                 ]
             };

@@ -74,9 +74,9 @@ async fn replay(files: &[PathBuf], check: &Check) -> Result<Json, Failed> {
             ))?;
         }
         calls += replayed.calls;
-        different.extend(replayed.different.into_iter().map(|mut own| {
-            own["file"] = file.display().to_string().into();
-            own
+        different.extend(replayed.different.into_iter().map(|mut difference| {
+            difference["file"] = file.display().to_string().into();
+            difference
         }));
     }
     Ok(json!({ "calls": calls, "different": different }))

@@ -18,7 +18,7 @@ mod state;
 mod test;
 mod token;
 
-use nexus_core::workspace::{Admission, Notice, Workspace};
+use nexus_core::workspace::{LoadOptions, Notice, Workspace};
 use nexus_core::{Caller, Host, Panel};
 use nexus_server::Services;
 
@@ -96,8 +96,8 @@ async fn open(Target { file, hosting }: &Target, needs: Needs) -> Result<Opened,
         return Err(Failed::Usage(format!("{} is a folder; name one panel's file", file.display())));
     }
     let Services { host, gateway, .. } = home().open(&host_options(hosting)?).await?;
-    let admission = Admission { adopt: hosting.adopt, despite_state: needs != Needs::StateThatFits };
-    match Workspace::new(&host, vec![file.clone()], admission).scan().await.pop() {
+    let load_options = LoadOptions { adopt: hosting.adopt, despite_state: needs != Needs::StateThatFits };
+    match Workspace::new(&host, vec![file.clone()], load_options).scan().await.pop() {
         Some(Notice::Loaded { panel, .. }) => {
             if hosting.caller.is_none() && needs != Needs::EveryState && panel.reactor().program().panel.is_per_caller {
                 tracing::warn!(

@@ -1,8 +1,8 @@
 //! `nexus token`.
 
 use nexus_approvals::audit::time;
-use nexus_catalog::Allowance;
-use nexus_server::auth::access_tokens::{self, Token};
+use nexus_catalog::ToolScope;
+use nexus_server::auth::access_tokens::{self, AccessToken};
 use serde_json::json;
 
 use crate::arguments::TokenCommand;
@@ -13,7 +13,7 @@ pub async fn run(command: TokenCommand) -> Result<(), Failed> {
     match command {
         TokenCommand::Create { name, allow, read_only, expires } => {
             let secret =
-                access_tokens::create(&home().records()?, &name, Allowance { allow, read_only }, expires).await?;
+                access_tokens::create(&home().records()?, &name, ToolScope { allow, read_only }, expires).await?;
             terminal::print_text(&format!("{secret}\n"))
         }
         TokenCommand::List { json } => list(&access_tokens::list(&home().records_if_any()?).await?, json),
@@ -25,13 +25,13 @@ pub async fn run(command: TokenCommand) -> Result<(), Failed> {
     }
 }
 
-fn list(tokens: &[Token], as_json: bool) -> Result<(), Failed> {
+fn list(tokens: &[AccessToken], as_json: bool) -> Result<(), Failed> {
     if as_json {
-        return terminal::print_json(&Vec::from_iter(tokens.iter().map(|Token { name, allowance, created, expires, .. }| {
+        return terminal::print_json(&Vec::from_iter(tokens.iter().map(|AccessToken { name, allowance, created, expires, .. }| {
             json!({ "name": name, "allow": allowance.allow, "read_only": allowance.read_only, "created": time(*created), "expires": expires.map(time) })
         })));
     }
-    let row = |token: &Token| {
+    let row = |token: &AccessToken| {
         let expiry = token.expires.map(|when| {
             format!("{} {}", if when > nexus_reactor::now_ms() { "expires" } else { "expired" }, time(when))
         });

@@ -17,7 +17,7 @@ use serde_json::{Value as Json, json};
 use tokio::sync::Semaphore;
 
 use super::{MAX_BODY_BYTES, failed};
-use crate::grants::{Access, Asker};
+use crate::grants::{Access, Requester};
 
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_ENTRIES: usize = 100_000;
@@ -74,7 +74,7 @@ fn locate(access: &Access, call: &ExtensionCall, given: &str) -> Result<(Dir, Pa
     if given.len() > MAX_PATH_BYTES || given.contains('\0') {
         return Err(failed(format!("{} cannot be a path", shorten(given, 100))));
     }
-    let (panel, is_write) = (Asker::from(call), matches!(&*call.method, "writeFile" | "remove"));
+    let (panel, is_write) = (Requester::from(call), matches!(&*call.method, "writeFile" | "remove"));
     let named = normalised(&access.folder(panel.panel).unwrap_or_default().join(given));
     if !named.is_absolute() {
         return Err(failed("this panel was not loaded from a file, so its paths must be absolute"));

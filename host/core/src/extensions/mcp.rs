@@ -8,11 +8,11 @@ use serde_json::{Map, Value as Json};
 
 use super::failed;
 use crate::grants::Access;
-use crate::upstream::{Relay, Request};
+use crate::upstream::{Request, Upstreams};
 
 pub struct Mcp {
     pub access: Arc<Access>,
-    pub relay: Arc<dyn Relay>,
+    pub relay: Arc<dyn Upstreams>,
 }
 
 impl Extension for Mcp {

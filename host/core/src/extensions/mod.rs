@@ -12,7 +12,7 @@ use std::sync::Arc;
 use nexus_reactor::{self as reactor, ExtensionError};
 
 use crate::grants::Access;
-use crate::upstream::Relay;
+use crate::upstream::Upstreams;
 pub(crate) use custom::Custom;
 pub use custom::{Extension, ExtensionContext};
 
@@ -21,7 +21,7 @@ const MAX_BODY_BYTES: usize = 16 << 20;
 
 pub type Extensions = HashMap<String, Arc<dyn reactor::Extension>>;
 
-pub fn built_in(access: &Arc<Access>, relay: Option<&Arc<dyn Relay>>) -> Extensions {
+pub fn built_in(access: &Arc<Access>, relay: Option<&Arc<dyn Upstreams>>) -> Extensions {
     let mut all = Extensions::new();
     all.insert("nexus.fs".into(), Arc::new(fs::Files(access.clone())));
     #[cfg(feature = "http")]

@@ -15,7 +15,7 @@ use crate::config::Config;
 use crate::extensions::{self, Custom};
 use crate::grants::{Access, Grants};
 use crate::ownership::Ownership;
-use crate::upstream::Relay;
+use crate::upstream::Upstreams;
 use crate::{BuildError, Extension, Host};
 
 /// The rare options of a [`Host`].
@@ -34,12 +34,12 @@ pub struct HostBuilder {
     for_all: Grants,
     configured: BTreeMap<String, Grants>,
     extensions: BTreeMap<String, Extension>,
-    relay: Option<Arc<dyn Relay>>,
+    relay: Option<Arc<dyn Upstreams>>,
 }
 
 /// Where a host keeps things. What is missing is kept in memory.
 #[derive(Default)]
-struct Backing {
+struct Storage {
     store: Option<Arc<dyn Store>>,
     records: Option<Records>,
     ownership: Ownership,
@@ -52,7 +52,7 @@ impl HostBuilder {
     }
 
     /// Puts other servers behind the host, and lets every panel call those in `granted`.
-    pub fn upstreams(mut self, relay: Arc<dyn Relay>, granted: &[String]) -> Self {
+    pub fn upstreams(mut self, relay: Arc<dyn Upstreams>, granted: &[String]) -> Self {
         self.for_all.allow_mcp = granted.into();
         Self { relay: Some(relay), ..self }
     }
@@ -146,11 +146,11 @@ impl HostBuilder {
     /// A host with nothing that could fail to be set up.
     pub(crate) fn plain(self) -> Host {
         let sandbox = Runtime::sandbox(&self.limits, None, false);
-        self.assemble(sandbox, Backing::default())
+        self.assemble(sandbox, Storage::default())
     }
 
     /// A host that keeps state in memory still opens its home's store: that must not be a way to another panel's grants.
-    fn open_store(&self) -> Result<Backing, StoreError> {
+    fn open_store(&self) -> Result<Storage, StoreError> {
         #[cfg(feature = "postgres")]
         if let Some(url) = &self.postgres {
             let store = nexus_store::PostgresStore::open(url, &self.limits)?;
@@ -164,19 +164,19 @@ impl HostBuilder {
         }
         match self.is_durable {
             true => Err(StoreError::Failed("keeping state needs the feature `sqlite`".into())),
-            false => Ok(Backing::default()),
+            false => Ok(Storage::default()),
         }
     }
 
     #[cfg(any(feature = "postgres", feature = "sqlite"))]
-    fn backed_by(&self, store: impl Store + nexus_store::RecordStore, home: Option<PathBuf>) -> Backing {
+    fn backed_by(&self, store: impl Store + nexus_store::RecordStore, home: Option<PathBuf>) -> Storage {
         let store = Arc::new(store);
         let records = Some(Records(store.clone()));
         let ownership = Ownership { owners: records.clone(), is_in_memory: !self.is_durable, home };
-        Backing { records, store: self.is_durable.then_some(store), ownership }
+        Storage { records, store: self.is_durable.then_some(store), ownership }
     }
 
-    fn assemble(self, sandbox: Sandbox, Backing { store, records, ownership }: Backing) -> Host {
+    fn assemble(self, sandbox: Sandbox, Storage { store, records, ownership }: Storage) -> Host {
         let access = Arc::new(Access::new(self.for_all, self.configured));
         self.home.iter().for_each(|home| access.guard_home(home));
         self.cache.iter().for_each(|cache| access.guard(cache));

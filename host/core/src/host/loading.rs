@@ -12,7 +12,7 @@ use crate::{Findings, Host, LoadError, Panel, source};
 
 /// How a file is loaded.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Admission {
+pub struct LoadOptions {
     /// Take the stored state over, even from another file that still exists.
     pub adopt: bool,
     /// Load it even if the stored state does not fit, so that the state can be exported or replaced.
@@ -24,7 +24,7 @@ impl Host {
     ///
     /// Loading the same text again gives the same panel. To edit one, use [`Panel::reload`].
     pub async fn load(&self, nxml: impl AsRef<[u8]>) -> Result<Panel, LoadError> {
-        self.admit(self.check_text(nxml.as_ref(), "panel")?, None, Admission::default()).await
+        self.admit(self.check_text(nxml.as_ref(), "panel")?, None, LoadOptions::default()).await
     }
 
     /// Loads a panel from a file. A store on disk remembers the file, and refuses its state to a different panel.
@@ -32,7 +32,7 @@ impl Host {
         let path = path.as_ref();
         let limits = &self.0.runtime.limits;
         let program = valid(source::check(&source::read(path, limits)?, path, self.0.strict, limits))?;
-        self.admit(program, Some(path), Admission::default()).await
+        self.admit(program, Some(path), LoadOptions::default()).await
     }
 
     /// Whether a panel that took this id would find stored state or grants.
@@ -69,7 +69,7 @@ impl Host {
         &self,
         program: Program,
         file: Option<&Path>,
-        admission: Admission,
+        load_options: LoadOptions,
     ) -> Result<Panel, LoadError> {
         let (id, hash) = (program.id().to_owned(), program.hash.clone());
         let existing = |loaded: &Loaded| match loaded.panel.program().hash == hash && loaded.file.as_deref() == file {
@@ -80,8 +80,8 @@ impl Host {
             return existing(loaded);
         }
         let panel = reactor::Panel::new(self.0.runtime.clone(), program);
-        let verify = async { if admission.despite_state { Ok(()) } else { panel.verify().await } };
-        self.as_owner(&panel.program(), file, admission.adopt, verify).await?;
+        let verify = async { if load_options.despite_state { Ok(()) } else { panel.verify().await } };
+        self.as_owner(&panel.program(), file, load_options.adopt, verify).await?;
         let admitted =
             existing(self.0.panels.write().entry(id.clone()).or_insert(Loaded { panel, file: file.map(Into::into) }));
         admitted.iter().for_each(|panel| super::tool_switches::follow(self, panel.reactor()));

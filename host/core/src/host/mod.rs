@@ -21,7 +21,7 @@ use tokio::sync::watch;
 use crate::grants::{Access, Grants};
 use crate::ownership::Ownership;
 pub use builder::HostBuilder;
-pub use loading::Admission;
+pub use loading::LoadOptions;
 pub use panel::{Panel, ToolInfo, tools_of};
 
 /// Loads panels, and holds the sandbox and the store that they share. Clones are the same host.
@@ -39,7 +39,7 @@ pub(crate) struct Shared {
     pub listing: watch::Sender<()>,
     pub access: Arc<Access>,
     pub ownership: Ownership,
-    pub relay: Option<Arc<dyn crate::upstream::Relay>>,
+    pub relay: Option<Arc<dyn crate::upstream::Upstreams>>,
 }
 
 pub(crate) struct Loaded {
@@ -111,7 +111,7 @@ impl Host {
     }
 
     /// The other MCP servers behind it.
-    pub fn upstreams(&self) -> Option<&Arc<dyn crate::upstream::Relay>> {
+    pub fn upstreams(&self) -> Option<&Arc<dyn crate::upstream::Upstreams>> {
         self.0.relay.as_ref()
     }
 

@@ -1,6 +1,6 @@
 //! A loaded panel, for one caller.
 
-use nexus_nxml::{TokenKind, client_safe_name};
+use nexus_nxml::{CapabilityKind, client_safe_name};
 use nexus_reactor::{self as reactor, CallError, CallOptions, Caller, Changes, Outcome};
 use serde_json::{Map, Value as Json};
 
@@ -52,8 +52,8 @@ pub fn tools_of(program: &reactor::Program) -> Vec<ToolInfo> {
                 .unwrap_or_else(|| format!("Runs {} in {}.", tool.name, program.panel.meta.title)),
             input_schema: program.signatures[index].schema(),
             output_schema: tool.output_schema.as_ref().map(|schema| schema.value.clone()),
-            read_only: tokens.iter().all(|token| token.kind == TokenKind::Read),
-            open_world: tokens.has(TokenKind::Extension),
+            read_only: tokens.iter().all(|token| token.kind == CapabilityKind::Read),
+            open_world: tokens.has(CapabilityKind::Extension),
             context: tool.context.clone(),
         }
     };

@@ -42,19 +42,21 @@ fn has_valid_options(object: &Json) -> bool {
     let may_have = |object: &Json, key: &str, is_valid: &dyn Fn(&Json) -> bool| object.get(key).is_none_or(is_valid);
     let all =
         |list: &Json, is_valid: &dyn Fn(&Json) -> bool| list.as_array().is_some_and(|items| items.iter().all(is_valid));
-    let is_annotation = |own: &Json| {
-        own.is_object()
-            && may_have(own, "audience", &|roles| all(roles, &|role| role == "user" || role == "assistant"))
-            && may_have(own, "priority", &|priority| priority.as_f64().is_some_and(|own| (0.0..=1.0).contains(&own)))
-            && may_have(own, "lastModified", &|time| {
+    let is_annotation = |annotations: &Json| {
+        annotations.is_object()
+            && may_have(annotations, "audience", &|roles| all(roles, &|role| role == "user" || role == "assistant"))
+            && may_have(annotations, "priority", &|priority| {
+                priority.as_f64().is_some_and(|number| (0.0..=1.0).contains(&number))
+            })
+            && may_have(annotations, "lastModified", &|time| {
                 time.as_str().is_some_and(|time| time.parse::<jiff::Timestamp>().is_ok())
             })
     };
-    let is_icon = |own: &Json| {
-        own["src"].is_string()
-            && may_have(own, "mimeType", &Json::is_string)
-            && may_have(own, "sizes", &|sizes| all(sizes, &Json::is_string))
-            && may_have(own, "theme", &|theme| theme == "light" || theme == "dark")
+    let is_icon = |icon: &Json| {
+        icon["src"].is_string()
+            && may_have(icon, "mimeType", &Json::is_string)
+            && may_have(icon, "sizes", &|sizes| all(sizes, &Json::is_string))
+            && may_have(icon, "theme", &|theme| theme == "light" || theme == "dark")
     };
     may_have(object, "size", &|size| size.as_u64().is_some_and(|size| u32::try_from(size).is_ok()))
         && may_have(object, "annotations", &is_annotation)

@@ -36,7 +36,7 @@ fn is_conversation(messages: &Json) -> bool {
 /// `request` is a text, or the method's parameters.
 pub fn request(kind: &str, request: Json) -> Result<(&'static str, Json), Misuse> {
     let (_, method, _) =
-        QUESTION_KINDS.into_iter().find(|(own, ..)| *own == kind).ok_or("ask with elicit, sample or roots")?;
+        QUESTION_KINDS.into_iter().find(|(name, ..)| *name == kind).ok_or("ask with elicit, sample or roots")?;
     let params = match (kind, request) {
         ("roots", _) => json!({}),
         ("elicit", request) => {

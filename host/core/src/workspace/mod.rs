@@ -8,14 +8,14 @@ use std::time::SystemTime;
 
 use nexus_reactor::Program;
 
-pub use crate::host::Admission;
+pub use crate::host::LoadOptions;
 use crate::{Code, Findings, Host, LoadError, Panel, source};
 
 /// The panels at and under some paths.
 pub struct Workspace {
     host: Host,
     paths: Vec<PathBuf>,
-    admission: Admission,
+    load_options: LoadOptions,
     files: BTreeMap<PathBuf, File>,
     folders: Vec<PathBuf>,
 }
@@ -67,8 +67,8 @@ pub enum Notice {
 
 impl Workspace {
     /// Nothing is loaded before the first [`Workspace::scan`].
-    pub fn new(host: &Host, paths: Vec<PathBuf>, admission: Admission) -> Self {
-        Self { host: host.clone(), paths, admission, files: BTreeMap::new(), folders: Vec::new() }
+    pub fn new(host: &Host, paths: Vec<PathBuf>, load_options: LoadOptions) -> Self {
+        Self { host: host.clone(), paths, load_options, files: BTreeMap::new(), folders: Vec::new() }
     }
 
     /// Loads what is new or changed, and unloads what is gone.
@@ -101,7 +101,7 @@ impl Workspace {
         }
         self.folders = found.folders;
         // The operator adopted the files that were there, and not whatever may come.
-        self.admission.adopt = false;
+        self.load_options.adopt = false;
         notices
     }
 
@@ -148,7 +148,7 @@ impl Workspace {
             }
             Some(panel) => self.edit(panel, program, path).await?,
             None => {
-                let panel = host.admit(program, Some(path), self.admission).await?;
+                let panel = host.admit(program, Some(path), self.load_options).await?;
                 file.panel.replace(panel.clone()).into_iter().for_each(|renamed| host.unload(renamed.id()));
                 panel
             }
@@ -157,7 +157,7 @@ impl Workspace {
     }
 
     async fn edit(&self, panel: Panel, program: Program, path: &Path) -> Result<Panel, LoadError> {
-        self.host.as_owner(&program, Some(path), self.admission.adopt, async { Ok(()) }).await?;
+        self.host.as_owner(&program, Some(path), self.load_options.adopt, async { Ok(()) }).await?;
         panel.replace(program).await?;
         Ok(panel)
     }

@@ -67,11 +67,11 @@ pub async fn introspect(context: &Context, url: &Url) -> Result<Introspection, P
     }
     if let Some(model) = Model::of(options).filter(|_| page.endpoints.is_empty()) {
         let answer = model.ask(TASK, &json!({ "text": nexus_reactor::shorten(&page.text, 24_000) })).await?;
-        page.endpoints.extend(answer["endpoints"].as_array().into_iter().flatten().filter_map(|own| {
+        page.endpoints.extend(answer["endpoints"].as_array().into_iter().flatten().filter_map(|endpoint| {
             docs_page::Endpoint::new(
-                own["method"].as_str()?,
-                own["url"].as_str()?,
-                own["summary"].as_str().unwrap_or_default(),
+                endpoint["method"].as_str()?,
+                endpoint["url"].as_str()?,
+                endpoint["summary"].as_str().unwrap_or_default(),
             )
         }));
     }

@@ -111,7 +111,8 @@ impl DocsPage {
     }
 
     pub fn as_openapi(&self) -> Json {
-        let base = self.base_url().or(self.endpoints.iter().find_map(|own| own.origin.as_deref())).unwrap_or("/");
+        let base =
+            self.base_url().or(self.endpoints.iter().find_map(|endpoint| endpoint.origin.as_deref())).unwrap_or("/");
         let mut document =
             json!({ "openapi": "3.1.0", "info": { "title": self.title }, "servers": [{ "url": base }], "paths": {} });
         for Endpoint { method, origin, path, query, summary } in &self.endpoints {

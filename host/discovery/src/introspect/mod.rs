@@ -94,38 +94,38 @@ impl Introspection {
 }
 
 #[derive(Clone, Copy)]
-enum Way {
+enum Method {
     Mcp,
     OpenApi,
     Browser,
 }
 
-struct OwnStage(Way, Arc<Context>);
+struct BuiltinStage(Method, Arc<Context>);
 
 pub(crate) fn stages(context: &Arc<Context>) -> Named<dyn IntrospectionStage> {
-    let ways = [("mcp", Way::Mcp), ("openapi", Way::OpenApi), ("browser", Way::Browser)];
-    ways.map(|(name, way)| (name.into(), Arc::new(OwnStage(way, context.clone())) as _)).into()
+    let ways = [("mcp", Method::Mcp), ("openapi", Method::OpenApi), ("browser", Method::Browser)];
+    ways.map(|(name, way)| (name.into(), Arc::new(BuiltinStage(way, context.clone())) as _)).into()
 }
 
-impl IntrospectionStage for OwnStage {
+impl IntrospectionStage for BuiltinStage {
     fn run<'a>(&'a self, target: &'a Target) -> Running<'a, Option<Introspection>> {
         let (Self(way, context), url) = (self, target.url().and_then(urls::web_url));
         let (switches, patience) = (&context.options.introspection, context.options.timeout());
         Box::pin(async move {
             match (way, target.launch(), url, target.file()) {
-                (Way::Mcp, _, Some(url), _) if !switches.mcp_http || openapi::is_named_as_spec(&url) => Ok(None),
-                (Way::Mcp, Some(launch), ..) if launch.url.is_some() || switches.mcp_stdio => {
+                (Method::Mcp, _, Some(url), _) if !switches.mcp_http || openapi::is_named_as_spec(&url) => Ok(None),
+                (Method::Mcp, Some(launch), ..) if launch.url.is_some() || switches.mcp_stdio => {
                     mcp(context, launch).await.map(Some)
                 }
-                (Way::OpenApi, _, Some(url), _) if switches.openapi => fetch::within(patience, async {
+                (Method::OpenApi, _, Some(url), _) if switches.openapi => fetch::within(patience, async {
                     spec(&url, AddressPolicy::of(&url).await, target.auth_env.as_deref()).await
                 })
                 .await
                 .map(Some),
-                (Way::OpenApi, .., Some(path)) if switches.openapi => {
+                (Method::OpenApi, .., Some(path)) if switches.openapi => {
                     Introspection::of_openapi(&openapi::parse(&read(path)?)?, None).map(Some)
                 }
-                (Way::Browser, _, Some(url), _) if switches.browser && !openapi::is_named_as_spec(&url) => {
+                (Method::Browser, _, Some(url), _) if switches.browser && !openapi::is_named_as_spec(&url) => {
                     browser::introspect(context, &url).await.map(Some)
                 }
                 _ => Ok(None),

@@ -8,7 +8,7 @@ use nexus_net::urls;
 use serde::{Deserialize, Serialize};
 
 use crate::PipelineError;
-use crate::search::{self, Lead};
+use crate::search::{self, Locator};
 
 const MAX_BYTES: usize = 4096;
 
@@ -135,9 +135,9 @@ impl Resolve for Target {
                 Some(candidate) => {
                     self.listed = Some(Listed { source: candidate.source, description: candidate.description });
                     match candidate.lead {
-                        Some(Lead::Launch(launch)) => Place::Launch(launch),
-                        Some(Lead::Repository(name)) => Place::Repository(name),
-                        Some(Lead::Unusable(reason)) => {
+                        Some(Locator::Launch(launch)) => Place::Launch(launch),
+                        Some(Locator::Repository(name)) => Place::Repository(name),
+                        Some(Locator::Unusable(reason)) => {
                             return Err(PipelineError::Invalid(format!(
                                 "`{}` cannot be introspected: {reason}",
                                 self.text
@@ -197,7 +197,9 @@ fn starts_as_spec(file: std::fs::File) -> bool {
     // What is left of a byte order mark, and of UTF-16, is the ASCII.
     start.retain(|byte| (1..0x80).contains(byte));
     is_read
-        && ["{", "openapi:", "swagger:", "---"].iter().any(|own| start.trim_ascii_start().starts_with(own.as_bytes()))
+        && ["{", "openapi:", "swagger:", "---"]
+            .iter()
+            .any(|opening| start.trim_ascii_start().starts_with(opening.as_bytes()))
 }
 
 fn place_of(text: &str, may_look: bool) -> Result<Place, PipelineError> {

@@ -55,7 +55,7 @@ pub struct Candidate {
     /// From 0 to 1.
     pub score: f64,
     #[serde(skip)]
-    pub(crate) lead: Option<Lead>,
+    pub(crate) lead: Option<Locator>,
     /// Words to match that are not shown.
     #[serde(skip)]
     keywords: String,
@@ -68,7 +68,7 @@ pub struct Candidate {
 /// How to reach a candidate, where its endpoint does not say all.
 #[derive(Clone, Debug, Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Lead {
+pub enum Locator {
     /// A command or a URL.
     Launch(Box<Settings>),
     /// `OWNER/NAME` on GitHub.
@@ -104,7 +104,7 @@ impl Candidate {
 
     fn launched(name: &str, description: &str, launch: Settings) -> Self {
         let candidate = Self::new(name, description, &launch.target());
-        Self { lead: Some(Lead::Launch(launch.into())), ..candidate }
+        Self { lead: Some(Locator::Launch(launch.into())), ..candidate }
     }
 
     /// A spec or a page of documentation. What a stranger calls its URL must not turn out to be a command.
@@ -130,7 +130,7 @@ enum Step {
     Limit,
 }
 
-struct OwnStage(Step, Arc<Context>);
+struct BuiltinStage(Step, Arc<Context>);
 
 pub(crate) fn stages(context: &Arc<Context>) -> Named<dyn DiscoveryStage> {
     let steps = [
@@ -140,10 +140,10 @@ pub(crate) fn stages(context: &Arc<Context>) -> Named<dyn DiscoveryStage> {
         ("dedupe", Step::Dedupe),
         ("limit", Step::Limit),
     ];
-    steps.map(|(name, step)| (name.into(), Arc::new(OwnStage(step, context.clone())) as _)).into()
+    steps.map(|(name, step)| (name.into(), Arc::new(BuiltinStage(step, context.clone())) as _)).into()
 }
 
-impl DiscoveryStage for OwnStage {
+impl DiscoveryStage for BuiltinStage {
     fn run<'a>(&'a self, search: &'a mut Search) -> Running<'a, ()> {
         let Self(step, context) = self;
         Box::pin(async move {

@@ -26,8 +26,9 @@ pub fn terms(query: &str) -> Vec<String> {
 
 /// How well each candidate's words match, where the best has 1 and one without a match 0.
 pub fn relevance(query: &str, candidates: &[Candidate]) -> Vec<f64> {
-    let documents =
-        candidates.iter().map(|own| Document { name: &own.name, text: vec![&own.description, &own.keywords] });
+    let documents = candidates
+        .iter()
+        .map(|candidate| Document { name: &candidate.name, text: vec![&candidate.description, &candidate.keywords] });
     let (ranked, mut scores) = (ranking::rank(&terms(query).join(" "), documents), vec![0.0; candidates.len()]);
     ranked.iter().for_each(|(index, score)| scores[*index] = score / ranked[0].1);
     scores
@@ -53,10 +54,9 @@ pub async fn rank(options: &Options, search: &mut Search) -> Result<(), Pipeline
     let Search { query, candidates, .. } = search;
     score_by_words(query, candidates);
     let Some(model) = Model::of(options).filter(|_| !candidates.is_empty()) else { return Ok(()) };
-    let shown = candidates
-        .iter()
-        .enumerate()
-        .map(|(index, own)| json!({ "index": index, "name": own.name, "description": own.description }));
+    let shown = candidates.iter().enumerate().map(
+        |(index, candidate)| json!({ "index": index, "name": candidate.name, "description": candidate.description }),
+    );
     let answer = model.ask(TASK, &json!({ "query": query, "candidates": Vec::from_iter(shown) })).await?;
     let scores = answer["scores"].as_array().into_iter().flatten();
     let scores =
@@ -68,7 +68,7 @@ pub async fn rank(options: &Options, search: &mut Search) -> Result<(), Pipeline
     for (index, score) in scores {
         candidates[index].score = if candidates[index].source == HINT { 1.0 } else { score };
     }
-    candidates.retain(|own| own.score >= options.threshold);
+    candidates.retain(|candidate| candidate.score >= options.threshold);
     sort(candidates);
     Ok(())
 }
@@ -76,8 +76,8 @@ pub async fn rank(options: &Options, search: &mut Search) -> Result<(), Pipeline
 /// Of those with one name or one endpoint, the first stays.
 pub fn dedupe(candidates: &mut Vec<Candidate>) {
     let (mut names, mut endpoints) = (HashSet::new(), HashSet::new());
-    candidates.retain(|own| {
-        let (name, endpoint) = (own.name.to_lowercase(), own.endpoint.trim_end_matches('/').to_owned());
+    candidates.retain(|candidate| {
+        let (name, endpoint) = (candidate.name.to_lowercase(), candidate.endpoint.trim_end_matches('/').to_owned());
         let is_new = !names.contains(&name) && (endpoint.is_empty() || !endpoints.contains(&endpoint));
         if is_new {
             names.insert(name);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Candidate, Lead};
+use super::{Candidate, Locator};
 
 const MAX_REMEMBERED: usize = 500;
 
@@ -15,7 +15,7 @@ pub struct Remembered {
     pub description: String,
     pub endpoint: String,
     pub source: String,
-    pub lead: Option<Lead>,
+    pub lead: Option<Locator>,
 }
 
 fn path(home: &Path) -> PathBuf {

@@ -4,7 +4,7 @@ use nexus_gateway::{Settings, Transport, npm};
 use nexus_net::variables::{literal, variable_name};
 use serde_json::Value as Json;
 
-use super::{Candidate, Lead};
+use super::{Candidate, Locator};
 
 /// A count of tools, which only our own registry gives.
 /// The key under which a registry says whether an entry is current.
@@ -21,7 +21,7 @@ pub fn candidate(server: &Json) -> Option<Candidate> {
         None => {
             let site = server["repository"]["url"].as_str().or(server["websiteUrl"].as_str()).unwrap_or_default();
             let reason = "its listing has no remote address, and no package with an exact version that speaks stdio";
-            Candidate { lead: Some(Lead::Unusable(reason.into())), ..Candidate::new(name, description, site) }
+            Candidate { lead: Some(Locator::Unusable(reason.into())), ..Candidate::new(name, description, site) }
         }
     };
     let keywords = nexus_reactor::shorten(server["title"].as_str().unwrap_or_default(), 200);
@@ -31,8 +31,10 @@ pub fn candidate(server: &Json) -> Option<Candidate> {
 /// A remote server comes first, as it runs nothing here.
 pub fn launch(server: &Json) -> Option<Settings> {
     let id = nexus_nxml::id_from_stem(server["name"].as_str().unwrap_or_default().rsplit('/').next()?);
-    let remotes = list(server, "remotes").filter_map(|own| remote(own, &id));
-    remotes.chain(list(server, "packages").filter_map(|own| package(own, &id))).find(|launch| launch.check(&id).is_ok())
+    let remotes = list(server, "remotes").filter_map(|entry| remote(entry, &id));
+    remotes
+        .chain(list(server, "packages").filter_map(|entry| package(entry, &id)))
+        .find(|launch| launch.check(&id).is_ok())
 }
 
 /// Drafts of the format had their keys in snake_case.
@@ -80,9 +82,9 @@ fn remote(remote: &Json, id: &str) -> Option<Settings> {
         &remote["variables"],
         id,
     );
-    let header = |own: &Json| {
-        let name = own["name"].as_str()?;
-        Some((name.into(), input(own, &format!("{id}_{name}"), id)?))
+    let header = |declared: &Json| {
+        let name = declared["name"].as_str()?;
+        Some((name.into(), input(declared, &format!("{id}_{name}"), id)?))
     };
     let (headers, transport) =
         (list(remote, "headers").filter_map(header).collect(), (remote["type"] == "sse").then_some(Transport::Sse));
@@ -112,16 +114,16 @@ fn package(package: &Json, id: &str) -> Option<Settings> {
     let version = package["version"].as_str().filter(|version| is_exact(version));
     let is_plain = name.starts_with(|first: char| first.is_ascii_alphanumeric())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/:@".contains(&byte));
-    let variable = |own: &Json| {
-        let name = own["name"].as_str()?;
-        Some((name.to_owned(), input(own, name, id)?))
+    let variable = |declared: &Json| {
+        let name = declared["name"].as_str()?;
+        Some((name.to_owned(), input(declared, name, id)?))
     };
     let env: std::collections::BTreeMap<_, _> = list(package, "environmentVariables").filter_map(variable).collect();
     let words = |words: &[&str]| Vec::from_iter(words.iter().map(|word| word.to_string()));
     let (before, after) = match member(package, "registryType").as_str().or(member(package, "registryName").as_str())? {
         _ if package["transport"]["type"].as_str().is_some_and(|transport| transport != "stdio") => return None,
         "npm" if npm::is_package_name(name) => {
-            (words(&["npx", "-y"]), vec![format!("{name}@{}", version.filter(|own| npm::is_exact(own))?)])
+            (words(&["npx", "-y"]), vec![format!("{name}@{}", version.filter(|version| npm::is_exact(version))?)])
         }
         "pypi" if npm::is_package_name(name) => (words(&["uvx"]), vec![format!("{name}=={}", version?)]),
         "nuget" if npm::is_package_name(name) => {

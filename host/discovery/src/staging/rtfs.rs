@@ -102,7 +102,7 @@ fn type_of(schema: &Json) -> String {
     if let Some(choices) = schema["enum"]
         .as_array()
         .filter(|all| !all.is_empty())
-        .and_then(|all| all.iter().map(|own| own.as_str().map(quoted)).collect::<Option<Vec<_>>>())
+        .and_then(|all| all.iter().map(|choice| choice.as_str().map(quoted)).collect::<Option<Vec<_>>>())
     {
         return format!("[:enum {}]", choices.join(" "));
     }
@@ -119,8 +119,8 @@ fn type_of(schema: &Json) -> String {
         "object" => {
             let is_required =
                 |name: &str| schema["required"].as_array().is_some_and(|required| required.contains(&json!(name)));
-            let entry = |(name, own): (&String, &Json)| {
-                format!(" [{} {}{}]", keyword(name), type_of(own), if is_required(name) { "" } else { "?" })
+            let entry = |(name, property): (&String, &Json)| {
+                format!(" [{} {}{}]", keyword(name), type_of(property), if is_required(name) { "" } else { "?" })
             };
             format!(
                 "[:map{}]",
@@ -157,13 +157,13 @@ fn http_capability(id: &str, api: &Api, operation: &Operation) -> String {
         "DELETE" => " :state_delete",
         _ => " :state_write",
     };
-    let auth = security.iter().flat_map(|own| &own.credentials).next().map_or(String::new(), |own| {
-        let scheme = if json!(own.scheme) == "plain" { json!("apiKey") } else { json!(own.scheme) };
+    let auth = security.iter().flat_map(|security| &security.credentials).next().map_or(String::new(), |credential| {
+        let scheme = if json!(credential.scheme) == "plain" { json!("apiKey") } else { json!(credential.scheme) };
         format!(
             "\n    :auth {{:type {scheme} :location {} :param_name {} :env_var {}}}",
-            json!(own.place),
-            quoted(&own.name),
-            quoted(&own.variable)
+            json!(credential.place),
+            quoted(&credential.name),
+            quoted(&credential.variable)
         )
     });
     let [capability, name, version, description, provider, base_url, method, path, spec_url] = [

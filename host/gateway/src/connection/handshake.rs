@@ -11,15 +11,15 @@ use tokio_util::task::TaskTracker;
 use super::http::Http;
 use super::process::Process;
 use super::{Connection, Fault, Followed, Inbox, MODERN, Wire, client_info, stdio};
-use crate::loop_detection::Ring;
+use crate::loop_detection::LoopDetector;
 use crate::{Settings, Transport};
 
 const LEGACY: &str = "2025-11-25";
 
 /// What all of a gateway's connections share.
-pub struct Surroundings {
+pub struct Environment {
     pub home: PathBuf,
-    pub ring: Ring,
+    pub loop_detector: LoopDetector,
     /// Whether servers are kept listed, and their troubles logged.
     pub is_serving: std::sync::atomic::AtomicBool,
     /// What must be let finish before the process ends.
@@ -31,10 +31,10 @@ impl Connection {
     pub async fn open(
         settings: &Settings,
         url: Option<&str>,
-        around: &Surroundings,
+        around: &Environment,
         followed: &Followed,
     ) -> Result<Self, Fault> {
-        if let Some(crate::Vetting::Lacks(secret)) = &settings.vetting {
+        if let Some(crate::ApprovalTerms::Lacks(secret)) = &settings.approval_terms {
             return Err(Fault::NotSent(format!(
                 "its secret {secret} is not approved; see `nexus approvals list`, or introspect it again"
             )));
@@ -59,11 +59,11 @@ impl Connection {
 
     async fn start(
         settings: &Settings,
-        around: &Surroundings,
+        around: &Environment,
         followed: &Followed,
         secrets: &mut Secrets,
     ) -> Result<Self, Fault> {
-        let process = Process::start(settings, &around.home, &around.ring, secrets)
+        let process = Process::start(settings, &around.home, &around.loop_detector, secrets)
             .map_err(|error| Fault::NotSent(error.to_string()))?;
         let (inbox, replies) = inbox(followed);
         let mut connection =
@@ -79,7 +79,7 @@ impl Connection {
     async fn connect(
         url: &str,
         settings: &Settings,
-        around: &Surroundings,
+        around: &Environment,
         followed: &Followed,
         secrets: &mut Secrets,
     ) -> Result<Self, Fault> {
@@ -114,7 +114,7 @@ impl Connection {
         connection.initialize().await.map(|()| connection)
     }
 
-    fn over(wire: Wire, inbox: Arc<Inbox>, mut replies: mpsc::Receiver<Json>, around: &Surroundings) -> Self {
+    fn over(wire: Wire, inbox: Arc<Inbox>, mut replies: mpsc::Receiver<Json>, around: &Environment) -> Self {
         let (own_wire, own_inbox) = (wire.clone(), inbox.clone());
         around.tasks.spawn(async move {
             let posting = async {
@@ -153,7 +153,7 @@ impl Connection {
         // All callers share the connection, and any of them may be one that can be asked.
         let params = [
             ("protocolVersion", LEGACY.into()),
-            ("capabilities", super::question::capabilities(&nexus_nxml::Token::QUESTIONS)),
+            ("capabilities", super::question::capabilities(&nexus_nxml::Capability::QUESTIONS)),
             ("clientInfo", client_info()),
         ];
         let mut result = self

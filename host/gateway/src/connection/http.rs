@@ -16,7 +16,7 @@ use url::Url;
 
 use super::inbox::Inbox;
 use super::sse::Events;
-use super::{Fault, MAX_MESSAGE_BYTES, MODERN, Pace};
+use super::{Fault, MAX_MESSAGE_BYTES, MODERN, Throttle};
 use crate::Settings;
 
 const SESSION: &str = "mcp-session-id";
@@ -112,7 +112,7 @@ impl Http {
 
     /// A server may cut the stream of a request, and expect us to come back for the rest.
     async fn await_answer(&self, mut events: Events, id: u64, inbox: &Arc<Inbox>) -> Result<(), Fault> {
-        let mut pace = Pace::default();
+        let mut pace = Throttle::default();
         while inbox.heard(id).is_some() {
             match events.next().await? {
                 Some(event) => pace.after(inbox.receive_on(Some(id), &event.data), event.data.len()).await,
@@ -163,7 +163,7 @@ impl Http {
             if event.name == "endpoint" {
                 break String::from_utf8_lossy(&event.data).trim().to_owned();
             }
-            Pace::default().after(false, usize::MAX).await;
+            Throttle::default().after(false, usize::MAX).await;
         };
         let own = self.url.lock().clone();
         let url = own.join(&endpoint).ok().filter(|url| url.origin() == own.origin());
@@ -193,7 +193,7 @@ impl Http {
 }
 
 async fn drain(events: &mut Events, inbox: &Arc<Inbox>) -> Result<(), Fault> {
-    let mut pace = Pace::default();
+    let mut pace = Throttle::default();
     while let Some(event) = events.next().await? {
         pace.after(inbox.receive(&event.data), event.data.len()).await;
     }

@@ -153,18 +153,24 @@ impl Inbox {
     /// Off a request's own stream, nothing says which request a question is about. It is put only if one caller made them all.
     pub(super) fn put(self: &Arc<Self>, id: Json, request: Json, about: About) {
         let pending = self.pending.lock();
-        let open = pending.iter().filter(|(own, _)| !matches!(about, About::Request(request) if request != **own));
-        let open = Vec::from_iter(open.filter_map(|(own, pending)| Some((*own, pending.asker.clone()?))));
+        let open = pending.iter().filter(|(id, _)| !matches!(about, About::Request(request) if request != **id));
+        let open = Vec::from_iter(open.filter_map(|(id, pending)| Some((*id, pending.asker.clone()?))));
         drop(pending);
         let listening = open.iter().filter(|(_, asker)| !asker.questions.is_closed() && asker.questions.capacity() > 0);
-        let chosen = listening.max_by_key(|(own, _)| *own).filter(|(_, asker)| {
+        let chosen = listening.max_by_key(|(open_id, _)| *open_id).filter(|(_, asker)| {
             asker.takes(&request["method"])
                 && open.iter().all(|(_, other)| other.caller == asker.caller)
                 && !matches!(&about, About::Caller(caller) if *caller != asker.caller)
         });
         let if_unread = chosen.filter(|_| !matches!(about, About::Request(_))).map(|(_, asker)| asker.caller.clone());
-        let question =
-            Question { request, id, during: chosen.map(|(own, _)| *own), inbox: self.clone(), result: None, if_unread };
+        let question = Question {
+            request,
+            id,
+            during: chosen.map(|(open_id, _)| *open_id),
+            inbox: self.clone(),
+            result: None,
+            if_unread,
+        };
         if let Some((_, asker)) = chosen {
             drop(asker.questions.try_send(question));
         }
@@ -205,7 +211,7 @@ fn number(id: &Json) -> Option<u64> {
 fn parse(bytes: &[u8]) -> serde_json::Result<Json> {
     let (message, is_rounded): (Json, _) = (serde_json::from_slice(bytes)?, integers::is_rounded_by_parsing);
     if message.pointer("/result/structuredContent").is_some()
-        && integers::large_integers(bytes).any(|own| is_rounded(own.digits))
+        && integers::large_integers(bytes).any(|integer| is_rounded(integer.digits))
     {
         return serde_json::from_str(&integers::quoted(&String::from_utf8_lossy(bytes), is_rounded));
     }

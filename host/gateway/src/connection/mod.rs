@@ -20,7 +20,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::Adapter;
-pub use handshake::Surroundings;
+pub use handshake::Environment;
 pub use inbox::{Followed, Inbox};
 pub use question::{Asker, Question};
 
@@ -59,9 +59,9 @@ impl Fault {
 
 /// Slows the reading of what nobody asked for, so that a noisy server holds up only itself.
 #[derive(Default)]
-struct Pace(usize);
+struct Throttle(usize);
 
-impl Pace {
+impl Throttle {
     async fn after(&mut self, is_answer: bool, bytes: usize) {
         self.0 = if is_answer { 0 } else { self.0.saturating_add(bytes.max(1 << 10)) };
         if self.0 > 64 << 10 {
@@ -119,7 +119,7 @@ pub struct Connection {
     sent: AtomicU64,
 }
 
-pub type Mirrored = Vec<(String, String)>;
+pub type MirroredHeaders = Vec<(String, String)>;
 
 /// What goes with a request besides its parameters.
 #[derive(Default)]
@@ -127,7 +127,7 @@ pub struct Options {
     pub timeout: Option<Duration>,
     pub notices: Option<mpsc::Sender<Notice>>,
     /// The names and values of the `Mcp-Param-` headers.
-    pub mirrored: Mirrored,
+    pub mirrored: MirroredHeaders,
     pub asker: Option<Asker>,
 }
 
@@ -157,7 +157,7 @@ fn client_info() -> Json {
 
 impl Connection {
     pub fn has(&self, capability: &str) -> bool {
-        self.capabilities.get(capability).is_some_and(|own| !own.is_null())
+        self.capabilities.get(capability).is_some_and(|declared| !declared.is_null())
     }
 
     pub fn is_stale(&self) -> bool {
@@ -238,7 +238,7 @@ impl Connection {
                 .as_object()
                 .into_iter()
                 .flatten()
-                .any(|(_, own)| own["listChanged"] == true || own["subscribe"] == true);
+                .any(|(_, capability)| capability["listChanged"] == true || capability["subscribe"] == true);
             while announces
                 && !matches!(self.request("subscriptions/listen", params.clone(), None).await, Err(Fault::Refused(_)))
             {

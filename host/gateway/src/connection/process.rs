@@ -9,7 +9,7 @@ use nexus_net::variables::BASIC_VARIABLES;
 use tokio::process::{Child, Command};
 
 use crate::Settings;
-use crate::loop_detection::{self, Ring};
+use crate::loop_detection::{self, LoopDetector};
 
 /// It leads the process group, and waits for the end of a pipe that only we hold. On Linux it also finds the
 /// descendants that have left the group, by a mark in their environment.
@@ -34,7 +34,12 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn start(settings: &Settings, home: &Path, ring: &Ring, secrets: &mut Secrets) -> io::Result<Self> {
+    pub fn start(
+        settings: &Settings,
+        home: &Path,
+        loop_detector: &LoopDetector,
+        secrets: &mut Secrets,
+    ) -> io::Result<Self> {
         let mut fill = |name: &str, text: &str| {
             secrets.fill_for(name, text).map_err(|unset| io::Error::other(format!("it {unset}")))
         };
@@ -51,7 +56,7 @@ impl Process {
         } else {
             executable(&program)
         });
-        command.current_dir(folder).env_clear().env(loop_detection::VARIABLE, &ring.lineage);
+        command.current_dir(folder).env_clear().env(loop_detection::VARIABLE, &loop_detector.lineage);
         command.envs(BASIC_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         for (at, argument) in settings.args.iter().enumerate() {
             // The option before it, as in `--user ${WHO}`, says what it is.

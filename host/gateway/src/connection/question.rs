@@ -39,7 +39,7 @@ pub fn capabilities(kinds: &[&str]) -> Json {
 
 impl Asker {
     pub(super) fn takes(&self, method: &Json) -> bool {
-        QUESTION_KINDS.iter().any(|(kind, own, _)| method == own && self.kinds.contains(kind))
+        QUESTION_KINDS.iter().any(|(kind, known, _)| method == known && self.kinds.contains(kind))
     }
 }
 

@@ -11,7 +11,7 @@ use tokio_util::task::TaskTracker;
 
 use super::inbox::Inbox;
 use super::process::Process;
-use super::{Fault, MAX_MESSAGE_BYTES, Pace};
+use super::{Fault, MAX_MESSAGE_BYTES, Throttle};
 
 /// How much of what a server last wrote to standard error is kept, to say why it ended.
 const TAIL_BYTES: usize = 600;
@@ -74,7 +74,7 @@ async fn write(mut input: impl AsyncWrite + Unpin, mut unsent: mpsc::Receiver<Ve
 }
 
 async fn read(output: impl AsyncRead + Unpin, inbox: &Arc<Inbox>) {
-    let (mut lines, mut pace) = (Lines::new(output, MAX_MESSAGE_BYTES), Pace::default());
+    let (mut lines, mut pace) = (Lines::new(output, MAX_MESSAGE_BYTES), Throttle::default());
     while let Some(line) = lines.next().await {
         let is_answer = match &line {
             Line::Whole(bytes) => inbox.receive(bytes),

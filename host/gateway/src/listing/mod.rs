@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use nexus_core::tool_names::SEPARATOR;
-use nexus_core::upstream::{Item, Offer};
+use nexus_core::upstream::{Item, Listing};
 use nexus_nxml::{client_safe_name, distinct_safe_name};
 use nexus_reactor::shorten;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::Settings;
 use crate::connection::{Connection, Fault};
-use crate::loop_detection::Ring;
+use crate::loop_detection::LoopDetector;
 pub use repair::MAX_TOOL_DEPTH;
 
 const MAX_ENTRIES: usize = 10_000;
@@ -23,10 +23,10 @@ const MAX_WARNINGS: usize = 20;
 
 /// All that was last learnt of a server.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Known {
+pub struct CachedListing {
     /// A hash of the settings that it was reached with.
     launch: String,
-    pub offer: Offer,
+    pub offer: Listing,
     /// What was mended or left out.
     pub warnings: Vec<String>,
     /// The ids of the gateways behind it.
@@ -43,7 +43,7 @@ pub fn cache_path(home: &Path, server: &str) -> PathBuf {
     home.join("servers").join(format!("{server}.json"))
 }
 
-impl Known {
+impl CachedListing {
     /// A cache that cannot be read, or is of other settings, is as good as none.
     pub fn cached(home: &Path, server: &str, settings: &Settings) -> Option<Self> {
         let known: Self = serde_json::from_slice(&std::fs::read(cache_path(home, server)).ok()?).ok()?;
@@ -63,12 +63,12 @@ impl Known {
         connection: &Connection,
         server: &str,
         settings: &Settings,
-        earlier: &Offer,
-        ring: &Ring,
+        earlier: &Listing,
+        loop_detector: &LoopDetector,
     ) -> Result<Self, Fault> {
         let mut known = Self { launch: fingerprint(settings), ..Self::default() };
         let (tools, first) = known.list(connection, "tools", "tools/list", "tools").await?;
-        known.behind = ring.behind(&first).ok_or(Fault::Ring)?;
+        known.behind = loop_detector.behind(&first).ok_or(Fault::Ring)?;
         known.offer.tools = known.items(server, "tool", tools, &earlier.tools);
         let prompts = known.optional_list(connection, "prompts", "prompts/list", "prompts").await?;
         known.offer.prompts = known.items(server, "prompt", prompts, &earlier.prompts);
@@ -213,11 +213,11 @@ fn name_all(server: &str, items: &mut [Item], earlier: &[Item]) {
 
 /// Whether a tool is not the one that was approved.
 pub fn is_held(tool: &Item, settings: &Settings) -> bool {
-    settings.vetting.as_ref().is_some_and(|vetting| !vetting.allows(tool))
+    settings.approval_terms.as_ref().is_some_and(|approval_terms| !approval_terms.allows(tool))
 }
 
 /// The part of an offer that the settings let through, with what they say of each tool.
-pub fn filtered(offer: &Offer, settings: &Settings) -> Offer {
+pub fn filtered(offer: &Listing, settings: &Settings) -> Listing {
     let mut offer = offer.clone();
     offer.tools.retain(|tool| settings.relays(&tool.name) && !is_held(tool, settings));
     offer

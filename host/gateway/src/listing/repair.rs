@@ -146,9 +146,10 @@ fn rename_arguments(schema: &mut Map<String, Json>) -> BTreeMap<String, String> 
         renamed.extend((listed != *name).then(|| (listed.clone(), name.clone())));
         properties.insert(listed, property.clone());
     }
-    let listed: BTreeMap<&str, &str> = renamed.iter().map(|(listed, own)| (own.as_str(), listed.as_str())).collect();
+    let listed: BTreeMap<&str, &str> =
+        renamed.iter().map(|(listed, original)| (original.as_str(), listed.as_str())).collect();
     for name in schema.get_mut("required").and_then(Json::as_array_mut).into_iter().flatten() {
-        if let Some(listed) = name.as_str().and_then(|own| listed.get(own)) {
+        if let Some(listed) = name.as_str().and_then(|original| listed.get(original)) {
             *name = (*listed).into();
         }
     }

@@ -72,7 +72,7 @@ impl ApiClient {
             .api
             .operations
             .iter()
-            .find(|own| own.name == tool)
+            .find(|operation| operation.name == tool)
             .ok_or_else(|| nexus_reactor::not_found("tool", tool, []))?;
         let (mut parts, mut secrets) = (operation.parts(arguments).map_err(invalid)?, Secrets::default());
         self.sign(operation, &mut parts, &mut secrets)?;

@@ -60,7 +60,9 @@ pub fn convert(document: &Json, url: Option<&Url>) -> Result<(Api, Vec<String>),
             continue;
         };
         let usual = members(item).filter(|(method, _)| METHODS.contains(&method.to_ascii_lowercase().as_str()));
-        for (method, own) in usual.chain(members(&item["additionalOperations"])).filter(|(_, own)| own.is_object()) {
+        for (method, own) in
+            usual.chain(members(&item["additionalOperations"])).filter(|(_, operation)| operation.is_object())
+        {
             if operations.len() + warnings.len() >= MAX_OPERATIONS || bytes > MAX_API_BYTES {
                 warnings.insert(
                     0,
@@ -151,13 +153,15 @@ impl<'d> Source<'d> {
         let is_credential = |name: &str, place| {
             security
                 .iter()
-                .flat_map(|own| &own.credentials)
-                .any(|own| own.place == place && own.name.eq_ignore_ascii_case(name))
+                .flat_map(|security| &security.credentials)
+                .any(|credential| credential.place == place && credential.name.eq_ignore_ascii_case(name))
         };
         // Some specs leave a parameter of the path undeclared.
         let in_path = path.split('{').skip(1).filter_map(|rest| rest.split_once('}')).map(|(name, _)| name);
         let undeclared = in_path.filter(|name| {
-            !declared.iter().any(|own| Place::of(&own["in"]) == Some(Place::Path) && text(&own["name"]) == *name)
+            !declared
+                .iter()
+                .any(|parameter| Place::of(&parameter["in"]) == Some(Place::Path) && text(&parameter["name"]) == *name)
         });
         let undeclared = Vec::from_iter(undeclared.map(|name| json!({ "name": name, "in": "path", "type": "string" })));
         for own in declared.iter().copied().chain(&undeclared) {
@@ -269,14 +273,17 @@ impl<'d> Source<'d> {
         let consumed = Vec::from_iter(
             items(self.own.get("consumes").unwrap_or(&self.document["consumes"])).filter_map(Json::as_str),
         );
-        if let Some(own) = declared.iter().find(|own| is_in(own, "body")) {
-            let media_type =
-                consumed.iter().copied().min_by_key(|own| preference(own)).filter(|own| !own.contains("form"));
+        if let Some(own) = declared.iter().find(|parameter| is_in(parameter, "body")) {
+            let media_type = consumed
+                .iter()
+                .copied()
+                .min_by_key(|media_type| preference(media_type))
+                .filter(|media_type| !media_type.contains("form"));
             return encoded(media_type.unwrap_or("application/json"), schema::input(self.document, &own["schema"]))
                 .map(|(body, schema)| Some((body, schema, *own)));
         }
         let (mut form, mut is_multipart) = (Fields::default(), consumed == ["multipart/form-data"]);
-        for own in declared.iter().filter(|own| is_in(own, "formData")) {
+        for own in declared.iter().filter(|parameter| is_in(parameter, "formData")) {
             form.add(&text(&own["name"]), schema::input(self.document, own), own, is_required(own));
             is_multipart |= own["type"] == "file";
         }
@@ -285,7 +292,9 @@ impl<'d> Source<'d> {
             return encoded(media_type, form.into_schema()).map(|(body, schema)| Some((body, schema, &Json::Null)));
         }
         let request = schema::resolved(self.document, &self.own["requestBody"])?;
-        let Some((media_type, media)) = members(&request["content"]).min_by_key(|(own, _)| preference(own)) else {
+        let Some((media_type, media)) =
+            members(&request["content"]).min_by_key(|(media_type, _)| preference(media_type))
+        else {
             return Ok(None);
         };
         encoded(media_type, schema::input(self.document, &media["schema"]))
@@ -299,7 +308,7 @@ impl<'d> Source<'d> {
             );
             let scheme = ["https", "http"]
                 .into_iter()
-                .find(|own| schemes.iter().any(|listed| listed.trim().eq_ignore_ascii_case(own)))
+                .find(|scheme| schemes.iter().any(|listed| listed.trim().eq_ignore_ascii_case(scheme)))
                 .or(self.url.map(Url::scheme))
                 .unwrap_or("https");
             let host = self.document["host"]
@@ -347,14 +356,18 @@ fn preference(media_type: &str) -> usize {
 }
 
 fn encoded(media_type: &str, schema: Json) -> Result<(Body, Json), String> {
-    let is_file = |own: &Json| own["contentEncoding"] == "base64" || own["items"]["contentEncoding"] == "base64";
+    let is_file =
+        |property: &Json| property["contentEncoding"] == "base64" || property["items"]["contentEncoding"] == "base64";
     let (media_type, is_bytes) = (shorten(media_type, 200), is_file(&schema) || schema == json!({}));
     let (encoding, schema) = match media_type.to_ascii_lowercase().as_str() {
         own if own.contains("json") || (own == "*/*" && !is_bytes) => (Encoding::Json, schema),
         own if own.contains("urlencoded") => (Encoding::Form, schema),
         own if own.starts_with("multipart/form-data") => (
             Encoding::Multipart(
-                members(&schema["properties"]).filter(|(_, own)| is_file(own)).map(|(name, _)| name.clone()).collect(),
+                members(&schema["properties"])
+                    .filter(|(_, property)| is_file(property))
+                    .map(|(name, _)| name.clone())
+                    .collect(),
             ),
             schema,
         ),

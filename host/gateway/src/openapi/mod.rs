@@ -126,17 +126,16 @@ enum Encoding {
 impl Api {
     /// The definitions of its tools.
     pub fn tools(&self) -> Vec<Json> {
-        let tool = |own: &Operation| {
-            let annotations =
-                json!({ "readOnlyHint": own.is_safe(), "destructiveHint": !own.is_safe(), "openWorldHint": true });
-            json!({ "name": own.name, "description": own.description, "inputSchema": own.input_schema, "annotations": annotations })
+        let tool = |operation: &Operation| {
+            let annotations = json!({ "readOnlyHint": operation.is_safe(), "destructiveHint": !operation.is_safe(), "openWorldHint": true });
+            json!({ "name": operation.name, "description": operation.description, "inputSchema": operation.input_schema, "annotations": annotations })
         };
         self.operations.iter().map(tool).collect()
     }
 
     /// Where its requests go.
     pub fn base_urls(&self) -> BTreeSet<&str> {
-        self.operations.iter().map(|own| own.base_url.as_str()).collect()
+        self.operations.iter().map(|operation| operation.base_url.as_str()).collect()
     }
 
     /// The hosts of those URLs.

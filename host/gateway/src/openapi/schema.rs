@@ -137,7 +137,7 @@ impl<'d> Inliner<'d> {
     }
 
     fn is_read_only(&self, property: &Json) -> bool {
-        property["readOnly"] == true || resolved(self.document, property).is_ok_and(|own| own["readOnly"] == true)
+        property["readOnly"] == true || resolved(self.document, property).is_ok_and(|target| target["readOnly"] == true)
     }
 
     fn properties(&mut self, properties: &'d Map<String, Json>, nesting: usize) -> Option<Json> {

@@ -82,7 +82,7 @@ impl Api {
     pub fn name_variables(&mut self, id: &str, auth_env: Option<&str>) {
         let credentials =
             self.operations.iter().flat_map(|operation| &operation.security).flat_map(|security| &security.credentials);
-        let main = credentials.map(|own| own.variable.clone()).next();
+        let main = credentials.map(|credential| credential.variable.clone()).next();
         for operation in &mut self.operations {
             if main.is_none() && auth_env.is_some() {
                 operation.security =
@@ -104,7 +104,7 @@ impl Api {
             .iter()
             .flat_map(|operation| &operation.security)
             .flat_map(|security| &security.credentials)
-            .map(|own| own.variable.as_str())
+            .map(|credential| credential.variable.as_str())
             .collect()
     }
 }

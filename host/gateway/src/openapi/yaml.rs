@@ -44,7 +44,7 @@ pub fn read(text: &str) -> Result<Json, String> {
     let has_number = document["info"]["version"].is_number()
         || document["servers"][0]["variables"]
             .as_object()
-            .is_some_and(|all| all.values().any(|own| own["default"].is_number()));
+            .is_some_and(|all| all.values().any(|variable| variable["default"].is_number()));
     if has_number && let Ok(spellings) = serde_saphyr::from_str_with_options::<Spellings>(text, options()) {
         spellings.restore(&mut document);
     }

@@ -6,7 +6,7 @@ mod supervisor;
 
 use std::sync::Arc;
 
-use nexus_core::upstream::{Item, Offer};
+use nexus_core::upstream::{Item, Listing};
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::{Notify, Semaphore, watch};
@@ -14,8 +14,8 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::Settings;
-use crate::connection::{Connection, Followed, Surroundings};
-use crate::listing::{self, Known};
+use crate::connection::{Connection, Environment, Followed};
+use crate::listing::{self, CachedListing};
 
 const MAX_UNDER_WAY: usize = 1024;
 const MAX_FOLLOWED: usize = 1000;
@@ -42,7 +42,7 @@ pub struct Report {
     /// What last went wrong, unless it is healthy.
     pub error: Option<String>,
     /// What it offers and the settings let through, if it has ever said.
-    pub offer: Option<Arc<Offer>>,
+    pub offer: Option<Arc<Listing>>,
     /// The tools that differ from those that were approved.
     pub held: Vec<Item>,
     /// What was mended or left out.
@@ -51,7 +51,7 @@ pub struct Report {
 
 pub struct Server {
     name: String,
-    around: Arc<Surroundings>,
+    around: Arc<Environment>,
     /// Pulses when its offer changes. A transient server has none.
     listing: Option<watch::Sender<()>>,
     state: watch::Sender<State>,
@@ -71,8 +71,8 @@ pub struct Server {
 
 struct State {
     settings: Arc<Settings>,
-    known: Option<Arc<Known>>,
-    offer: Arc<Offer>,
+    known: Option<Arc<CachedListing>>,
+    offer: Arc<Listing>,
     link: Link,
     /// The attempts to connect so far.
     attempts: u64,
@@ -94,21 +94,21 @@ enum Link {
 }
 
 impl Server {
-    pub fn new(name: &str, settings: &Settings, around: &Arc<Surroundings>, listing: &watch::Sender<()>) -> Arc<Self> {
-        Self::with(name, settings, around, Some(listing.clone()), Known::cached(&around.home, name, settings))
+    pub fn new(name: &str, settings: &Settings, around: &Arc<Environment>, listing: &watch::Sender<()>) -> Arc<Self> {
+        Self::with(name, settings, around, Some(listing.clone()), CachedListing::cached(&around.home, name, settings))
     }
 
     /// One that is only looked at. It is not listed, cached or logged.
-    pub fn transient(name: &str, settings: &Settings, around: &Arc<Surroundings>) -> Arc<Self> {
+    pub fn transient(name: &str, settings: &Settings, around: &Arc<Environment>) -> Arc<Self> {
         Self::with(name, settings, around, None, None)
     }
 
     fn with(
         name: &str,
         settings: &Settings,
-        around: &Arc<Surroundings>,
+        around: &Arc<Environment>,
         listing: Option<watch::Sender<()>>,
-        known: Option<Known>,
+        known: Option<CachedListing>,
     ) -> Arc<Self> {
         let offer = Arc::new(known.as_ref().map(|known| listing::filtered(&known.offer, settings)).unwrap_or_default());
         let state = State {
@@ -140,11 +140,11 @@ impl Server {
         self.state.borrow().settings.clone()
     }
 
-    pub fn offer(&self) -> Arc<Offer> {
+    pub fn offer(&self) -> Arc<Listing> {
         self.state.borrow().offer.clone()
     }
 
-    pub fn known(&self) -> Option<Arc<Known>> {
+    pub fn known(&self) -> Option<Arc<CachedListing>> {
         self.state.borrow().known.clone()
     }
 

@@ -17,7 +17,7 @@ use super::Server;
 use crate::connection::{Asker, Question};
 
 /// How long a person has to answer.
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
 const KEY: &str = "question";
 
 pub type Parked = HashMap<String, (Open, Question)>;
@@ -60,7 +60,7 @@ impl Server {
             Round { requests: Map::from_iter([(KEY.into(), question.read())]), memo: json!({ "parked": ticket }) };
         self.parked.lock().insert(ticket.clone(), (open, question));
         tokio::spawn(async move {
-            self.stopping.run_until_cancelled(tokio::time::sleep(PATIENCE)).await;
+            self.stopping.run_until_cancelled(tokio::time::sleep(TIMEOUT)).await;
             let abandoned = self.parked.lock().remove(&ticket);
             drop(abandoned);
         });

@@ -9,9 +9,9 @@ use nexus_reactor::not_found;
 use serde_json::{Map, Value as Json};
 use tokio::time::Instant;
 
-use super::supervisor::Occasion;
+use super::supervisor::RefreshReason;
 use super::{Link, MAX_UNDER_WAY, Server, questions};
-use crate::connection::{Asker, Connection, Fault, Mirrored, Options};
+use crate::connection::{Asker, Connection, Fault, MirroredHeaders, Options};
 
 impl Server {
     fn failure(&self, what: String) -> Refusal {
@@ -32,7 +32,8 @@ impl Server {
                 // The supervisor is about to notice.
                 Link::Up { .. } => {}
                 Link::Down { retry_at }
-                    if retry_at.is_none_or(|at| at > Instant::now()) || awaited.is_some_and(|own| attempts > own) =>
+                    if retry_at.is_none_or(|at| at > Instant::now())
+                        || awaited.is_some_and(|earlier| attempts > earlier) =>
                 {
                     let pause = retry_at
                         .map(|at| format!("; try again in {} s", at.duration_since(Instant::now()).as_secs() + 1));
@@ -103,10 +104,10 @@ impl Server {
     /// After a notice of change, the lists are fetched first if the tool may be new, or must be the one approved.
     async fn catch_up(&self, connection: &Connection, request: &Request) -> Result<(), Refusal> {
         let settings = self.settings();
-        if !connection.is_stale() || (settings.vetting.is_none() && self.translate(request).is_ok()) {
+        if !connection.is_stale() || (settings.approval_terms.is_none() && self.translate(request).is_ok()) {
             return Ok(());
         }
-        let refreshed = tokio::time::timeout(settings.timeout(), self.refresh(connection, Occasion::Change)).await;
+        let refreshed = tokio::time::timeout(settings.timeout(), self.refresh(connection, RefreshReason::Change)).await;
         let refreshed = refreshed.unwrap_or(Err(Fault::Timeout(settings.timeout())));
         refreshed.map_err(|fault| self.failure(format!("has changed its lists, and {fault}. The request was not sent")))
     }
@@ -138,7 +139,7 @@ impl Server {
     }
 
     /// The parameters in the server's own names, and the arguments that it wants in headers too.
-    fn translate(&self, request: &Request) -> Result<(Map<String, Json>, Mirrored), CallError> {
+    fn translate(&self, request: &Request) -> Result<(Map<String, Json>, MirroredHeaders), CallError> {
         let (offer, mut params) = (self.offer(), request.params.clone());
         let (kind, items, name) = match request.method {
             "tools/call" => ("tool", &offer.tools, params.get_mut("name")),

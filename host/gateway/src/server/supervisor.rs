@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::{Link, Server};
 use crate::connection::{Connection, Fault};
-use crate::listing::Known;
+use crate::listing::CachedListing;
 
 /// The pause after the second failure in a row. It doubles with each further one.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -21,7 +21,7 @@ const REFRESH_PAUSE: Duration = Duration::from_millis(100);
 
 /// Why the lists are fetched.
 #[derive(PartialEq)]
-pub enum Occasion {
+pub enum RefreshReason {
     Start,
     Change,
 }
@@ -82,7 +82,7 @@ impl Server {
         for url in Vec::from_iter(urls) {
             let opening = async {
                 let connection = Connection::open(&settings, url, &self.around, &self.followed).await?;
-                self.refresh(&connection, Occasion::Start).await.map(|()| connection)
+                self.refresh(&connection, RefreshReason::Start).await.map(|()| connection)
             };
             let late = format!(
                 "it did not start within {} ms; if it needs longer, raise its `start_timeout_ms`",
@@ -96,14 +96,20 @@ impl Server {
         Err(first_fault.unwrap_or_else(|| Fault::NotSent("it has neither a command nor a URL".into())))
     }
 
-    pub(super) async fn refresh(&self, connection: &Connection, occasion: Occasion) -> Result<(), Fault> {
+    pub(super) async fn refresh(&self, connection: &Connection, occasion: RefreshReason) -> Result<(), Fault> {
         let (_alone, earlier) = (self.refreshing.lock().await, self.known().unwrap_or_default());
         let changes = connection.inbox.changes.load(Ordering::Acquire);
-        if occasion == Occasion::Change && !connection.is_stale() {
+        if occasion == RefreshReason::Change && !connection.is_stale() {
             return Ok(());
         }
-        let known = match Known::fetch(connection, &self.name, &self.settings(), &earlier.offer, &self.around.ring)
-            .await
+        let known = match CachedListing::fetch(
+            connection,
+            &self.name,
+            &self.settings(),
+            &earlier.offer,
+            &self.around.loop_detector,
+        )
+        .await
         {
             Ok(known) => known,
             Err(Fault::Ring) => return Err(Fault::Ring),
@@ -130,7 +136,7 @@ impl Server {
             loop {
                 connection.inbox.went_stale.notified().await;
                 let start = Instant::now();
-                match timeout(self.settings().timeout(), self.refresh(connection, Occasion::Change)).await {
+                match timeout(self.settings().timeout(), self.refresh(connection, RefreshReason::Change)).await {
                     Ok(Err(Fault::Ring)) => return Fault::Ring,
                     Ok(Ok(())) => {}
                     // The lists stay as they were, and the next request shows whether it is still there.

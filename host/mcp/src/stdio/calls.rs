@@ -11,7 +11,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Waker};
 
-use nexus_catalog::{Catalog, Client, Permit};
+use nexus_catalog::{Catalog, Client, Permissions};
 use nexus_core::upstream::Dialogue;
 use nexus_reactor::Reservation;
 use parking_lot::Mutex;
@@ -23,12 +23,12 @@ use serde_json::{Map, Value as Json};
 use tokio::task::AbortHandle;
 use tokio::task::coop::unconstrained;
 
-use super::arrival::{Arrival, Arrivals};
+use super::open_request::{OpenRequest, OpenRequests};
 use super::output::Output;
 use crate::apps::shows_apps;
 use crate::connection::{Connection, LegacyClient, Session};
-use crate::dialogue::{Continuation, Exchange, LegacyPeer, Wanted};
-use crate::notices::Notices;
+use crate::notifications::Notices;
+use crate::questions::{Continuation, Exchange, LegacyPeer, Operation};
 use crate::request::{is_protocol_key, question_kinds};
 use crate::{Endpoint, results};
 
@@ -37,7 +37,7 @@ pub struct Calls {
     catalog: Catalog,
     session: Arc<Mutex<Session>>,
     output: Output,
-    arrivals: Arc<Arrivals>,
+    open_requests: Arc<OpenRequests>,
     waiting: Mutex<HashMap<RequestId, AbortHandle>>,
 }
 
@@ -95,13 +95,13 @@ struct Call {
 }
 
 impl Calls {
-    pub fn new(connection: &Connection, output: Output, arrivals: Arc<Arrivals>) -> Arc<Self> {
+    pub fn new(connection: &Connection, output: Output, open_requests: Arc<OpenRequests>) -> Arc<Self> {
         Arc::new(Self {
             endpoint: connection.endpoint.clone(),
-            catalog: connection.endpoint.catalog.within(Permit::Everything),
+            catalog: connection.endpoint.catalog.within(Permissions::Everything),
             session: connection.session.clone(),
             output,
-            arrivals,
+            open_requests,
             waiting: Mutex::default(),
         })
     }
@@ -109,8 +109,8 @@ impl Calls {
     /// Gives the line back if it is for rmcp.
     pub fn take(self: &Arc<Self>, line: Vec<u8>, reservation: &Reservation) -> Option<Vec<u8>> {
         let Some(call) = self.read(&line) else { return Some(line) };
-        let (id, arrival) = (call.id.clone(), self.arrivals.admit(reservation.clone()));
-        let mut answering = Box::pin(self.clone().answer(call, arrival));
+        let (id, open_request) = (call.id.clone(), self.open_requests.admit(reservation.clone()));
+        let mut answering = Box::pin(self.clone().answer(call, open_request));
         // At its first poll a call takes its place in its panel's queue, and most are done by the end of it.
         if pin!(unconstrained(&mut answering)).poll(&mut Context::from_waker(Waker::noop())).is_pending() {
             let (calls, own, mut waiting) = (self.clone(), id.clone(), self.waiting.lock());
@@ -168,14 +168,14 @@ impl Calls {
         Some(Call { id, tool, arguments, client, notices, legacy, given })
     }
 
-    async fn answer(self: Arc<Self>, call: Call, _arrival: Arc<Arrival>) {
+    async fn answer(self: Arc<Self>, call: Call, _arrival: Arc<OpenRequest>) {
         let Call { id, tool, arguments, client, notices, legacy, given } = call;
         let notify = |notification| {
             self.output.push(&ServerJsonRpcMessage::notification(notification));
             self.output.room()
         };
         let (endpoint, catalog, is_modern) = (&*self.endpoint, &self.catalog, legacy.is_none());
-        let wanted = Wanted::Call(&tool, &arguments);
+        let wanted = Operation::Call(&tool, &arguments);
         let exchange = Exchange { endpoint, catalog, wanted, client, notices, legacy, read_turn: None };
         self.output.push(&results::response(id, exchange.run(given, notify).await, is_modern));
     }

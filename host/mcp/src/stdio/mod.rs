@@ -3,8 +3,8 @@
 //! rmcp's own transport falls short in three ways that matter here. It runs each request as a task, which loses
 //! their order; it gives calls five seconds once input has ended; and it leaves some bad requests unanswered.
 
-mod arrival;
 mod calls;
+mod open_request;
 mod output;
 mod streams;
 
@@ -26,9 +26,9 @@ use tokio::sync::{mpsc, watch};
 
 use crate::connection::Connection;
 use crate::{Endpoint, refusal};
-pub use arrival::Arrival;
-use arrival::Arrivals;
 use calls::Calls;
+pub use open_request::OpenRequest;
+use open_request::OpenRequests;
 use output::Output;
 
 /// How long the reader keeps the thread while input is waiting.
@@ -41,14 +41,14 @@ pub async fn serve_stdio(endpoint: &Endpoint) -> io::Result<()> {
     // The end of input is no reason to give up on a client that reads slowly.
     let (served_by, endpoint) = (endpoint, &Endpoint { closing: endpoint.closing.child_token(), ..endpoint.clone() });
     // What waits in the channel counts among the arrivals.
-    let (connection, arrivals, (to_rmcp, messages)) =
-        (Connection::new(Arc::new(endpoint.clone())), Arrivals::new(output.clone()), mpsc::unbounded_channel());
-    let calls = Calls::new(&connection, output.clone(), arrivals.clone());
+    let (connection, open_requests, (to_rmcp, messages)) =
+        (Connection::new(Arc::new(endpoint.clone())), OpenRequests::new(output.clone()), mpsc::unbounded_channel());
+    let calls = Calls::new(&connection, output.clone(), open_requests.clone());
     let handshake = Handshake::default();
     let reader = Reader {
         endpoint: endpoint.clone(),
         output: output.clone(),
-        arrivals,
+        open_requests,
         calls,
         to_rmcp,
         handshake: handshake.clone(),
@@ -71,7 +71,7 @@ type Handshake = watch::Sender<Option<RequestId>>;
 struct Reader {
     endpoint: Endpoint,
     output: Output,
-    arrivals: Arc<Arrivals>,
+    open_requests: Arc<OpenRequests>,
     calls: Arc<Calls>,
     to_rmcp: mpsc::UnboundedSender<ClientJsonRpcMessage>,
     handshake: Handshake,
@@ -101,13 +101,13 @@ impl Reader {
         };
         self.endpoint.closing.run_until_cancelled(read_all).await;
         self.endpoint.close();
-        self.arrivals.all_answered().await;
+        self.open_requests.all_answered().await;
     }
 
     /// The next line, once there is room for what comes of it. `None` at the end of input.
     async fn next_line(&self, lines: &mut Lines<impl AsyncRead + Unpin>) -> Option<Line> {
         self.output.room().await;
-        self.arrivals.room().await;
+        self.open_requests.room().await;
         lines.next().await
     }
 
@@ -115,7 +115,8 @@ impl Reader {
     async fn reserve(&self, line: &Line) -> Option<Reservation> {
         let Line::Whole(bytes) = line else { return Some(Reservation::default()) };
         let refuse = |error| {
-            refusal::response(bytes, error, !self.calls.has_legacy_client()).inspect(|own| self.output.push(own))
+            refusal::response(bytes, error, !self.calls.has_legacy_client())
+                .inspect(|response| self.output.push(response))
         };
         self.endpoint.catalog.request_budget().before_parsing(bytes).await.map_err(refuse).ok()
     }
@@ -127,13 +128,13 @@ impl Reader {
                 if matches!(request.request, ClientRequest::InitializeRequest(_)) {
                     self.handshake.send_replace(Some(request.id.clone()));
                 }
-                request.request.extensions_mut().insert(self.arrivals.admit(reservation));
+                request.request.extensions_mut().insert(self.open_requests.admit(reservation));
             }
             ClientJsonRpcMessage::Notification(notice) => {
                 if let ClientNotification::CancelledNotification(cancelled) = &notice.notification {
                     cancelled.params.request_id.iter().for_each(|id| self.calls.cancel(id));
                 }
-                notice.notification.extensions_mut().insert(self.arrivals.admit(reservation));
+                notice.notification.extensions_mut().insert(self.open_requests.admit(reservation));
             }
             // Before its first request, rmcp would end the connection over an answer that nobody waits for.
             _ if !self.calls.has_legacy_client() => return,

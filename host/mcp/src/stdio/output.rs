@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 /// There is no room while this much is waiting for the client to read it.
 const MAX_BACKLOG_BYTES: usize = 32 << 20;
 /// Once the server is stopping, a client that takes nothing for this long gets no more.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Default)]
 pub struct Output(Arc<Shared>);
@@ -88,7 +88,7 @@ async fn unless_stalled<T>(work: impl Future<Output = T>, stopping: &Cancellatio
     tokio::select! {
         biased;
         done = work => Some(done),
-        () = async { stopping.cancelled().await; tokio::time::sleep(PATIENCE).await } => None,
+        () = async { stopping.cancelled().await; tokio::time::sleep(TIMEOUT).await } => None,
     }
 }
 

@@ -69,12 +69,16 @@ impl Secrets {
         if let Ok(url) = url::Url::parse(value)
             && url.has_host()
         {
-            let password = url.password().map(|own| percent_decode_str(own).decode_utf8_lossy());
-            let keys = url.query_pairs().filter(|(name, own)| is_credential_parameter(name) || looks_like_key(own));
+            let password = url.password().map(|password| percent_decode_str(password).decode_utf8_lossy());
+            let keys = url.query_pairs().filter(|(name, given)| is_credential_parameter(name) || looks_like_key(given));
             let segments = url.path().split('/').filter(|segment| looks_secret(segment)).map(Into::into);
-            password.into_iter().chain(keys.map(|(_, own)| own)).chain(segments).for_each(|own| drop(self.keep(&own)));
+            password
+                .into_iter()
+                .chain(keys.map(|(_, given)| given))
+                .chain(segments)
+                .for_each(|secret| drop(self.keep(&secret)));
         } else if setting.eq_ignore_ascii_case("cookie") {
-            value.split(';').filter_map(|pair| pair.split_once('=')).for_each(|(_, own)| drop(self.keep(own)));
+            value.split(';').filter_map(|pair| pair.split_once('=')).for_each(|(_, secret)| drop(self.keep(secret)));
         } else if (is_credential && !heuristics::is_ordinary_value(value))
             || (looks_like_key(value) && !is_ordinary_name(setting))
         {
@@ -106,8 +110,9 @@ impl Secrets {
 
     /// A value without them. A secret that is a plain word stays where it is a name or a URI.
     pub fn hide_in(&self, value: Json) -> Json {
-        let in_name =
-            |name: String| self.0.iter().filter(|own| !is_word(own)).fold(name, |name, own| masked(name, own));
+        let in_name = |name: String| {
+            self.0.iter().filter(|secret| !is_word(secret)).fold(name, |name, secret| masked(name, secret))
+        };
         let member = |(key, member): (String, Json)| match member {
             Json::String(name) if matches!(&*key, "name" | "uri" | "type" | "mimeType") => (key, in_name(name).into()),
             other => (in_name(key), self.hide_in(other)),
@@ -191,7 +196,8 @@ mod tests {
             ("AUTH_METHOD", "basic"),
             ("BOARD", "1f8fad5b-d9cb-469f-a165-70867728950e"),
         ];
-        let shown = settings.map(|(name, value)| secrets.fill_for(name, value).unwrap()).map(|own| secrets.hide(own));
+        let shown =
+            settings.map(|(name, value)| secrets.fill_for(name, value).unwrap()).map(|filled| secrets.hide(filled));
         assert_eq!(shown[..2], ["Bearer [secret]", "a=[secret]; b=[secret]"]);
         assert_eq!(secrets.hide("ann four-4 five-5 sk-live-six-6 shop".into()), "ann [secret] [secret] [secret] shop");
         assert_eq!(shown[4..], settings.map(|(_, value)| value)[4..]);

@@ -30,8 +30,9 @@ pub fn url(url: &str) -> String {
         _ if at > 0 && looks_secret(part) => value(part),
         _ => part.into(),
     };
-    let pair =
-        |pair: &str| pair.split_once('=').map_or_else(|| value(pair), |(name, own)| format!("{name}={}", value(own)));
+    let pair = |pair: &str| {
+        pair.split_once('=').map_or_else(|| value(pair), |(name, given)| format!("{name}={}", value(given)))
+    };
     let query = query.map(|query| format!("?{}", Vec::from_iter(query.split('&').map(pair)).join("&")));
     format!("{scheme}{}{}", Vec::from_iter(rest.split('/').enumerate().map(part)).join("/"), query.unwrap_or_default())
 }
@@ -44,7 +45,7 @@ pub fn argument(before: &str, word: &str) -> String {
     // Names may be chained, as in `--env=KEY=value`, and a stranger chooses how many.
     let mut rest = word;
     let masked = loop {
-        match rest.split_once(['=', ':']).filter(|(name, own)| !own.starts_with("//") && !name.contains('/')) {
+        match rest.split_once(['=', ':']).filter(|(name, after)| !after.starts_with("//") && !name.contains('/')) {
             Some((name, own)) => {
                 rest = own;
                 if is_secret_name(name) {

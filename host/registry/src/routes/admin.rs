@@ -9,7 +9,7 @@ use nexus_approvals::approval::Verdict;
 use serde_json::{Value as Json, json};
 
 use super::error::RouteError;
-use super::{Routes, Visit, parse};
+use super::{RequestContext, Routes, parse};
 use crate::webhooks::{self, Webhook};
 
 type Reply = Result<axum::Json<Json>, RouteError>;
@@ -18,41 +18,42 @@ pub fn router() -> Router<Routes> {
     Router::new()
         .route("/approvals", get(approvals))
         .route("/approvals/{id}", get(approval))
-        .route("/approvals/{id}/approve", post(async |visit, Path(id)| decide(visit, id, Verdict::Approve).await))
+        .route("/approvals/{id}/approve", post(async |context, Path(id)| decide(context, id, Verdict::Approve).await))
         .route("/approvals/{id}/reject", post(reject))
         .route("/webhooks/orchestrators", get(list_webhooks).post(add_webhook))
         .route("/webhooks/orchestrators/{id}", delete(remove_webhook))
 }
 
-async fn approvals(visit: Visit) -> Reply {
-    Ok(json!({ "approvals": visit.registrar.pipeline.approvals().await?, "viewer": { "name": visit.caller.name() } })
+async fn approvals(context: RequestContext) -> Reply {
+    Ok(json!({ "approvals": context.registrar.pipeline.approvals().await?, "viewer": { "name": context.caller.name() } })
         .into())
 }
 
-async fn approval(visit: Visit, Path(id): Path<String>) -> Reply {
-    Ok(visit.registrar.pipeline.approval_details(&id).await?.into())
+async fn approval(context: RequestContext, Path(id): Path<String>) -> Reply {
+    Ok(context.registrar.pipeline.approval_details(&id).await?.into())
 }
 
-async fn reject(visit: Visit, Path(id): Path<String>, body: Bytes) -> Reply {
+async fn reject(context: RequestContext, Path(id): Path<String>, body: Bytes) -> Reply {
     let given: Json = if body.is_empty() { Json::Null } else { parse(&body)? };
-    decide(visit, id, Verdict::Reject(given["reason"].as_str().unwrap_or_default().into())).await
+    decide(context, id, Verdict::Reject(given["reason"].as_str().unwrap_or_default().into())).await
 }
 
 /// It goes on if the page is closed, so that no verdict is carried out by half.
-async fn decide(visit: Visit, id: String, verdict: Verdict) -> Reply {
-    let deciding = tokio::spawn(async move { visit.registrar.pipeline.decide(&id, verdict, "admin").await });
+async fn decide(context: RequestContext, id: String, verdict: Verdict) -> Reply {
+    let deciding = tokio::spawn(async move { context.registrar.pipeline.decide(&id, verdict, "admin").await });
     Ok(json!(deciding.await.map_err(|error| RouteError::Failed(error.to_string()))??).into())
 }
 
-async fn list_webhooks(visit: Visit) -> Reply {
-    Ok(json!({ "webhooks": Vec::from_iter(visit.registrar.records.all().await?.iter().map(Webhook::describe)) }).into())
+async fn list_webhooks(context: RequestContext) -> Reply {
+    Ok(json!({ "webhooks": Vec::from_iter(context.registrar.records.all().await?.iter().map(Webhook::describe)) })
+        .into())
 }
 
-async fn add_webhook(visit: Visit, body: Bytes) -> Result<(StatusCode, axum::Json<Json>), RouteError> {
-    Ok((StatusCode::CREATED, webhooks::add(&visit.registrar.records, parse(&body)?).await?.into()))
+async fn add_webhook(context: RequestContext, body: Bytes) -> Result<(StatusCode, axum::Json<Json>), RouteError> {
+    Ok((StatusCode::CREATED, webhooks::add(&context.registrar.records, parse(&body)?).await?.into()))
 }
 
-async fn remove_webhook(visit: Visit, Path(id): Path<String>) -> Result<StatusCode, RouteError> {
-    webhooks::remove(&visit.registrar.records, &id).await?;
+async fn remove_webhook(context: RequestContext, Path(id): Path<String>) -> Result<StatusCode, RouteError> {
+    webhooks::remove(&context.registrar.records, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

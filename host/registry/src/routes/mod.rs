@@ -12,7 +12,7 @@ use axum::extract::FromRequestParts;
 use axum::http::header::HOST;
 use axum::http::request::Parts;
 use axum::routing::{get, post};
-use nexus_catalog::{Catalog, Permit};
+use nexus_catalog::{Catalog, Permissions};
 use nexus_core::Caller;
 
 use crate::Registrar;
@@ -33,16 +33,16 @@ pub struct Routes {
 }
 
 /// One request's part of that.
-struct Visit {
+struct RequestContext {
     registrar: Arc<Registrar>,
     catalog: Catalog,
-    permit: Permit,
+    permissions: Permissions,
     base_url: String,
     caller: Caller,
 }
 
 impl Routes {
-    /// A layer around it must give each request its [`Permit`], and check its `Host`.
+    /// A layer around it must give each request its [`Permissions`], and check its `Host`.
     pub fn router(self) -> Router {
         let open = Router::new()
             .route("/servers", get(servers::list))
@@ -57,36 +57,40 @@ impl Routes {
     }
 }
 
-impl FromRequestParts<Routes> for Visit {
+impl FromRequestParts<Routes> for RequestContext {
     type Rejection = RouteError;
 
     async fn from_request_parts(request: &mut Parts, routes: &Routes) -> Result<Self, RouteError> {
         routes.registrar.catch_up().await?;
-        let permit = request.extensions.get::<Permit>().cloned().unwrap_or_default();
+        let permissions = request.extensions.get::<Permissions>().cloned().unwrap_or_default();
         let own = || {
             format!("http://{}", request.headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost"))
         };
         Ok(Self {
             registrar: routes.registrar.clone(),
-            catalog: routes.catalog.within(permit.clone()),
-            permit,
+            catalog: routes.catalog.within(permissions.clone()),
+            permissions,
             base_url: routes.public_url.clone().unwrap_or_else(own),
             caller: request.extensions.get::<Caller>().unwrap_or(&routes.caller).clone().unordered(),
         })
     }
 }
 
-impl Visit {
+impl RequestContext {
     /// Whether the client may know of something that is not served here now.
     fn may_hear_of(&self, id: &str, is_panel: bool) -> bool {
-        (is_panel || self.permit != Permit::Panels) && (self.permit.covers(id) || self.catalog.has(id))
+        (is_panel || self.permissions != Permissions::Panels) && (self.permissions.covers(id) || self.catalog.has(id))
     }
 
     /// The entries of what the client can use here, and of what was removed, by name.
     async fn entries(&self) -> Result<Vec<Entry>, RouteError> {
         let mut entries = self.registrar.records.all::<Entry>().await?;
-        entries.retain(|own| {
-            if own.is_removed { self.may_hear_of(&own.id, own.facts.is_panel) } else { self.catalog.has(&own.id) }
+        entries.retain(|entry| {
+            if entry.is_removed {
+                self.may_hear_of(&entry.id, entry.facts.is_panel)
+            } else {
+                self.catalog.has(&entry.id)
+            }
         });
         Ok(entries)
     }

@@ -17,43 +17,47 @@ use serde_json::{Value as Json, json};
 use tokio::time::timeout;
 
 use super::error::RouteError;
-use super::servers::Asked;
-use super::{Visit, parse};
+use super::servers::QueryParameters;
+use super::{RequestContext, parse};
 use crate::entry::{Entry, Event, NAMESPACE};
 
 /// How long the listing waits to learn how something fares.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
-pub async fn listing(visit: &Visit, entries: Vec<Entry>) -> Json {
+pub async fn listing(context: &RequestContext, entries: Vec<Entry>) -> Json {
     let last_updated =
         entries.iter().map(|entry| entry.updated_at.clone()).max().unwrap_or_else(|| nexus_approvals::audit::time(0));
     let servers =
-        join_all(entries.into_iter().filter(|entry| !entry.is_removed).map(|entry| describe(visit, entry))).await;
+        join_all(entries.into_iter().filter(|entry| !entry.is_removed).map(|entry| describe(context, entry))).await;
     json!({ "totalServers": servers.len(), "lastUpdated": last_updated, "servers": servers })
 }
 
-async fn describe(visit: &Visit, Entry { id, facts, versions, .. }: Entry) -> Json {
-    let health = timeout(PATIENCE, health(visit, &id)).await.ok().flatten().unwrap_or(Health::Degraded);
-    let tools = Vec::from_iter(visit.catalog.only(&id).own_tools().into_iter().map(|(mut tool, context)| {
+async fn describe(context: &RequestContext, Entry { id, facts, versions, .. }: Entry) -> Json {
+    let health = timeout(TIMEOUT, health(context, &id)).await.ok().flatten().unwrap_or(Health::Degraded);
+    let tools = Vec::from_iter(context.catalog.only(&id).own_tools().into_iter().map(|(mut tool, context)| {
         tool["toolContext"] = json!(context);
         tool
     }));
-    let settings =
-        visit.registrar.gateway.as_ref().filter(|_| !facts.is_panel).and_then(|gateway| gateway.settings().remove(&id));
+    let settings = context
+        .registrar
+        .gateway
+        .as_ref()
+        .filter(|_| !facts.is_panel)
+        .and_then(|gateway| gateway.settings().remove(&id));
     let header_names = Vec::from_iter(settings.iter().flat_map(|settings| settings.headers.keys()));
     json!({
         "serverId": format!("{NAMESPACE}{id}"), "name": facts.title, "description": facts.description,
-        "version": versions.last().map(|last| &last.version), "endpoint": visit.endpoint(&id), "capabilities": facts.capabilities, "tools": tools,
+        "version": versions.last().map(|last| &last.version), "endpoint": context.endpoint(&id), "capabilities": facts.capabilities, "tools": tools,
         "metadata": { "healthCheck": health, "httpHeaders": header_names },
     })
 }
 
 /// A server that has not been needed yet is started to find out.
-async fn health(visit: &Visit, id: &str) -> Option<Health> {
-    let Some(panel) = visit.registrar.host.panel(id) else {
-        return Some(visit.registrar.gateway.as_ref()?.check(id).await?.health);
+async fn health(context: &RequestContext, id: &str) -> Option<Health> {
+    let Some(panel) = context.registrar.host.panel(id) else {
+        return Some(context.registrar.gateway.as_ref()?.check(id).await?.health);
     };
-    Some(match panel.with_caller(visit.caller.clone()).reactor().meta(&visit.caller).await {
+    Some(match panel.with_caller(context.caller.clone()).reactor().meta(&context.caller).await {
         Ok((_, meta)) if meta.to_json()["problems"] == json!([]) => Health::Healthy,
         Ok(_) => Health::Degraded,
         Err(_) => Health::Unhealthy,
@@ -69,25 +73,25 @@ struct Invocation {
     arguments: Option<serde_json::Map<String, Json>>,
 }
 
-pub async fn invoke(visit: Visit, body: Body) -> Result<Response, BodyError> {
-    let (body, _unparsed) = nexus_web::body::read(&visit.catalog, body).await?;
-    Ok(match visit.catalog.request_budget().before_parsing(&body).await {
-        Ok(_parsed) => call(visit, &body).await.into_response(),
+pub async fn invoke(context: RequestContext, body: Body) -> Result<Response, BodyError> {
+    let (body, _unparsed) = nexus_web::body::read(&context.catalog, body).await?;
+    Ok(match context.catalog.request_budget().before_parsing(&body).await {
+        Ok(_parsed) => call(context, &body).await.into_response(),
         Err(busy @ CallError::Busy(_)) => return Err(busy.into()),
         Err(error) => RouteError::Invalid(error.to_string()).into_response(),
     })
 }
 
-async fn call(visit: Visit, body: &[u8]) -> Result<axum::Json<Json>, RouteError> {
+async fn call(context: RequestContext, body: &[u8]) -> Result<axum::Json<Json>, RouteError> {
     let Invocation { server_id, tool, arguments } = parse(body)?;
     let id = server_id.strip_prefix(NAMESPACE).unwrap_or(&server_id);
-    if !visit.catalog.has(id) {
+    if !context.catalog.has(id) {
         return Err(RouteError::NotFound("no server with this serverId is served here, or it needs a token".into()));
     }
-    let answer = match visit
+    let answer = match context
         .catalog
         .only(id)
-        .call(&tool, &json!(arguments), &Client { permit: visit.permit, ..visit.caller.into() })
+        .call(&tool, &json!(arguments), &Client { permissions: context.permissions, ..context.caller.into() })
         .await
     {
         Err(Refusal::Own(CallError::NotFound(failure))) => return Err(RouteError::NotFound(failure.message)),
@@ -99,19 +103,19 @@ async fn call(visit: Visit, body: &[u8]) -> Result<axum::Json<Json>, RouteError>
 }
 
 pub async fn events(
-    visit: Visit,
-    Query(asked): Query<HashMap<String, String>>,
+    context: RequestContext,
+    Query(parameters): Query<HashMap<String, String>>,
 ) -> Result<axum::Json<Json>, RouteError> {
-    let asked = Asked(asked);
-    let after = asked.parsed("after", "the id of an event")?.unwrap_or(0);
-    let events = visit.registrar.records.after::<Event>(after, asked.limit(100, 1000)?).await?;
+    let parameters = QueryParameters(parameters);
+    let after = parameters.parsed("after", "the id of an event")?.unwrap_or(0);
+    let events = context.registrar.records.after::<Event>(after, parameters.limit(100, 1000)?).await?;
     let next_after = events.last().map_or(after, |(number, _)| *number);
     let shown = events.into_iter().filter_map(|(number, Event { r#type, timestamp, mut data })| {
         let id = data["serverId"].as_str()?.strip_prefix(NAMESPACE)?.to_owned();
-        if !visit.permit.covers(&id) {
+        if !context.permissions.covers(&id) {
             data["tools"] = json!([]);
         }
-        visit
+        context
             .may_hear_of(&id, data["kind"] == "panel")
             .then(|| json!({ "id": number, "type": r#type, "timestamp": timestamp, "data": data }))
     });

@@ -10,15 +10,15 @@ use nexus_discovery::search::{OFFICIAL_META, OWN_META};
 use serde_json::{Value as Json, json};
 
 use super::error::RouteError;
-use super::{Visit, orchestrators};
+use super::{RequestContext, orchestrators};
 use crate::entry::{Entry, NAMESPACE};
 
 const SCHEMA: &str = "https://static.modelcontextprotocol.io/schemas/2025-12-11/server.schema.json";
 const MAX_DESCRIPTION_CHARS: usize = 100;
 
-pub struct Asked(pub HashMap<String, String>);
+pub struct QueryParameters(pub HashMap<String, String>);
 
-impl Asked {
+impl QueryParameters {
     pub fn text(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str).filter(|text| !text.is_empty())
     }
@@ -44,17 +44,17 @@ impl Asked {
 }
 
 pub async fn list(
-    visit: Visit,
-    Query(asked): Query<HashMap<String, String>>,
+    context: RequestContext,
+    Query(parameters): Query<HashMap<String, String>>,
     headers: HeaderMap,
 ) -> Result<Response, RouteError> {
-    let (asked, mut entries) = (Asked(asked), visit.entries().await?);
-    let search = asked.text("search").unwrap_or_default().to_lowercase();
+    let (parameters, mut entries) = (QueryParameters(parameters), context.entries().await?);
+    let search = parameters.text("search").unwrap_or_default().to_lowercase();
     entries.retain(|entry| format!("{NAMESPACE}{}", entry.id).to_lowercase().contains(&search));
-    let listing = if asked.flag("for_orchestrator")? == Some(true) {
-        orchestrators::listing(&visit, entries).await
+    let listing = if parameters.flag("for_orchestrator")? == Some(true) {
+        orchestrators::listing(&context, entries).await
     } else {
-        page(&visit, &asked, &entries)?
+        page(&context, &parameters, &entries)?
     };
     let body = listing.to_string();
     let tag = format!("\"{}\"", &nexus_reactor::sha256([body.as_bytes()])[..32]);
@@ -64,11 +64,11 @@ pub async fn list(
     Ok(if is_known { (StatusCode::NOT_MODIFIED, headers).into_response() } else { (headers, body).into_response() })
 }
 
-fn page(visit: &Visit, asked: &Asked, entries: &[Entry]) -> Result<Json, RouteError> {
-    let since = asked
+fn page(context: &RequestContext, parameters: &QueryParameters, entries: &[Entry]) -> Result<Json, RouteError> {
+    let since = parameters
         .parsed::<jiff::Timestamp>("updated_since", "a time in RFC 3339, such as 2026-01-05T10:00:00Z")?
         .map(|time| format!("{time:.3}"));
-    let has_deleted = match (asked.flag("include_deleted")?, &since) {
+    let has_deleted = match (parameters.flag("include_deleted")?, &since) {
         (Some(false), Some(_)) => {
             return Err(RouteError::Invalid(
                 "`updated_since` includes what was deleted; leave out include_deleted=false".into(),
@@ -76,7 +76,7 @@ fn page(visit: &Visit, asked: &Asked, entries: &[Entry]) -> Result<Json, RouteEr
         }
         (wanted, since) => wanted.unwrap_or(since.is_some()),
     };
-    let after = asked
+    let after = parameters
         .text("cursor")
         .map(|cursor| cursor.split_once(':').and_then(|(id, change)| Some((id, change.parse::<u64>().ok()?))));
     let after = after
@@ -87,25 +87,25 @@ fn page(visit: &Visit, asked: &Asked, entries: &[Entry]) -> Result<Json, RouteEr
         .filter(|entry| has_deleted || !entry.is_removed)
         .flat_map(|entry| (0..entry.versions.len()).map(move |index| Row { entry, index }));
     let rows = rows.filter(|row| {
-        row.is(asked.text("version"))
+        row.is(parameters.text("version"))
             && since.as_deref().is_none_or(|since| row.updated_at() >= since)
             && Some(row.position()) > after
     });
-    let limit = asked.limit(30, 100)?;
+    let limit = parameters.limit(30, 100)?;
     let rows = Vec::from_iter(rows.take(limit + 1));
-    let mut page = listing(visit, &rows[..rows.len().min(limit)]);
+    let mut page = listing(context, &rows[..rows.len().min(limit)]);
     if let Some((id, change)) = rows.get(limit).map(|_| rows[limit - 1].position()) {
         page["metadata"]["nextCursor"] = format!("{id}:{change}").into();
     }
     Ok(page)
 }
 
-fn listing(visit: &Visit, rows: &[Row<'_>]) -> Json {
-    json!({ "servers": Vec::from_iter(rows.iter().map(|row| row.json(visit))), "metadata": { "count": rows.len() } })
+fn listing(context: &RequestContext, rows: &[Row<'_>]) -> Json {
+    json!({ "servers": Vec::from_iter(rows.iter().map(|row| row.json(context))), "metadata": { "count": rows.len() } })
 }
 
-async fn named(visit: &Visit, name: &str) -> Result<Entry, RouteError> {
-    let entry = visit
+async fn named(context: &RequestContext, name: &str) -> Result<Entry, RouteError> {
+    let entry = context
         .entries()
         .await?
         .into_iter()
@@ -113,20 +113,20 @@ async fn named(visit: &Visit, name: &str) -> Result<Entry, RouteError> {
     entry.ok_or_else(|| RouteError::NotFound("there is no such server; a name looks like local.nexus%2FID".into()))
 }
 
-pub async fn versions(visit: Visit, Path(name): Path<String>) -> Result<axum::Json<Json>, RouteError> {
-    let entry = &named(&visit, &name).await?;
-    Ok(listing(&visit, &Vec::from_iter((0..entry.versions.len()).rev().map(|index| Row { entry, index }))).into())
+pub async fn versions(context: RequestContext, Path(name): Path<String>) -> Result<axum::Json<Json>, RouteError> {
+    let entry = &named(&context, &name).await?;
+    Ok(listing(&context, &Vec::from_iter((0..entry.versions.len()).rev().map(|index| Row { entry, index }))).into())
 }
 
 pub async fn version(
-    visit: Visit,
+    context: RequestContext,
     Path((name, version)): Path<(String, String)>,
 ) -> Result<axum::Json<Json>, RouteError> {
-    let entry = &named(&visit, &name).await?;
+    let entry = &named(&context, &name).await?;
     let row = (0..entry.versions.len()).map(|index| Row { entry, index }).find(|row| row.is(Some(&version)));
     Ok(row
         .ok_or_else(|| RouteError::NotFound("the server has no such version; try latest".into()))?
-        .json(&visit)
+        .json(&context)
         .into())
 }
 
@@ -160,10 +160,10 @@ impl<'a> Row<'a> {
         }
     }
 
-    fn json(&self, visit: &Visit) -> Json {
+    fn json(&self, context: &RequestContext) -> Json {
         let (Entry { id, facts, is_removed, .. }, version) = (self.entry, &self.entry.versions[self.index]);
-        let mut remote = json!({ "type": "streamable-http", "url": visit.endpoint(id) });
-        if !facts.is_panel || matches!(visit.permit, nexus_catalog::Permit::Limited(_)) {
+        let mut remote = json!({ "type": "streamable-http", "url": context.endpoint(id) });
+        if !facts.is_panel || matches!(context.permissions, nexus_catalog::Permissions::Limited(_)) {
             let variables =
                 json!({ "token": { "description": "A token of this Nexus", "isRequired": true, "isSecret": true } });
             remote["headers"] = json!([{ "name": "Authorization", "value": "Bearer {token}", "isRequired": true, "variables": variables }]);
@@ -175,7 +175,7 @@ impl<'a> Row<'a> {
                 .chars()
                 .take(MAX_DESCRIPTION_CHARS),
         );
-        let tool_count = if visit.permit.covers(id) { Some(facts.tool_count) } else { None };
+        let tool_count = if context.permissions.covers(id) { Some(facts.tool_count) } else { None };
         json!({
             "server": {
                 "$schema": SCHEMA, "name": format!("{NAMESPACE}{id}"), "title": facts.title, "description": description,

@@ -1,6 +1,6 @@
 //! The tokens that an operator makes. Only their hashes are stored.
 
-use nexus_catalog::Allowance;
+use nexus_catalog::ToolScope;
 use nexus_reactor::StoreError;
 use nexus_store::{Record, Records};
 use serde::{Deserialize, Serialize};
@@ -12,11 +12,11 @@ const RESERVED: [&str; 5] = ["admin", "browser", "cli", "nexus", "timer"];
 
 /// What is known of a token. Times are in milliseconds since 1970.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Token {
+pub struct AccessToken {
     /// The caller's name.
     pub name: String,
     /// What it may use.
-    pub allowance: Allowance,
+    pub allowance: ToolScope,
     /// When it was made.
     pub created: u64,
     /// When it stops working.
@@ -25,7 +25,7 @@ pub struct Token {
     digest: String,
 }
 
-impl Record for Token {
+impl Record for AccessToken {
     const KIND: &str = "token";
 }
 
@@ -68,8 +68,8 @@ pub(crate) fn digest(secret: &str) -> String {
 }
 
 /// All tokens, expired ones too, by name.
-pub async fn list(records: &Records) -> Result<Vec<Token>, StoreError> {
-    let mut tokens = records.all::<Token>().await?;
+pub async fn list(records: &Records) -> Result<Vec<AccessToken>, StoreError> {
+    let mut tokens = records.all::<AccessToken>().await?;
     tokens.sort_by(|one, other| one.name.cmp(&other.name));
     Ok(tokens)
 }
@@ -78,12 +78,17 @@ pub async fn list(records: &Records) -> Result<Vec<Token>, StoreError> {
 pub async fn create(
     records: &Records,
     name: &str,
-    allowance: Allowance,
+    allowance: ToolScope,
     expires: Option<u64>,
 ) -> Result<String, TokenError> {
     let secret = format!("{PREFIX}{}", nexus_net::secrets::random_token()?);
-    let token =
-        Token { name: name.into(), allowance, created: nexus_reactor::now_ms(), expires, digest: digest(&secret) };
+    let token = AccessToken {
+        name: name.into(),
+        allowance,
+        created: nexus_reactor::now_ms(),
+        expires,
+        digest: digest(&secret),
+    };
     loop {
         let mut transaction = records.begin().await?;
         if list(records).await?.iter().any(|other| other.name == name) {
@@ -101,8 +106,8 @@ pub async fn revoke(records: &Records, name: &str) -> Result<(), TokenError> {
     loop {
         let mut transaction = records.begin().await?;
         let token = list(records).await?.into_iter().find(|token| token.name == name);
-        transaction.remove::<Token>(&token.ok_or_else(|| TokenError::Unknown(name.into()))?.digest);
-        transaction.count::<Token>().await?;
+        transaction.remove::<AccessToken>(&token.ok_or_else(|| TokenError::Unknown(name.into()))?.digest);
+        transaction.count::<AccessToken>().await?;
         if transaction.commit().await? {
             return Ok(());
         }

@@ -4,16 +4,16 @@ use std::future::pending;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use nexus_catalog::Permit;
+use nexus_catalog::Permissions;
 use nexus_core::Caller;
 use nexus_reactor::{StoreError, now_ms, sha256};
 use nexus_store::Records;
-use nexus_web::guard::Lapse;
+use nexus_web::guard::Expiry;
 use tokio::sync::watch;
 
-use super::access_tokens::{self, Token};
+use super::access_tokens::{self, AccessToken};
 use super::oauth::Issuer;
-use super::rate_limit::Rates;
+use super::rate_limit::RateLimiter;
 use super::sessions::{Credential, Session};
 
 /// How soon a stream that is open already learns of a revocation. A new request learns of it at once.
@@ -29,21 +29,21 @@ pub struct Credentials {
     admin: Option<String>,
     pub issuer: Option<Issuer>,
     /// They are counted for all clients together, since a client can have any number of addresses.
-    guesses: Rates,
+    guesses: RateLimiter,
     revocations: watch::Receiver<u64>,
 }
 
 /// What a credential is good for.
-pub struct Pass {
+pub struct Identity {
     pub caller: Caller,
-    pub permit: Permit,
+    pub permissions: Permissions,
     pub expires: Option<u64>,
     /// The keys of the records that it ends with.
     pub token: Option<String>,
     pub session: Option<String>,
 }
 
-pub enum Refusal {
+pub enum AuthError {
     Missing,
     Invalid(String),
     /// It is valid, and allows nothing.
@@ -54,29 +54,29 @@ pub enum Refusal {
     Unavailable(String),
 }
 
-impl Refusal {
+impl AuthError {
     pub fn unknown() -> Self {
         Self::Invalid("is not known here, or was revoked".into())
     }
 }
 
-impl From<StoreError> for Refusal {
+impl From<StoreError> for AuthError {
     fn from(error: StoreError) -> Self {
         Self::Unavailable(error.to_string())
     }
 }
 
-impl Pass {
-    pub fn new(name: &str, permit: Permit, expires: Option<u64>) -> Self {
-        Self { caller: Caller::new(name), permit, expires, token: None, session: None }
+impl Identity {
+    pub fn new(name: &str, permissions: Permissions, expires: Option<u64>) -> Self {
+        Self { caller: Caller::new(name), permissions, expires, token: None, session: None }
     }
 
     fn of_admin() -> Self {
-        Self::new("admin", Permit::Everything, None)
+        Self::new("admin", Permissions::Everything, None)
     }
 
     pub fn is_admin(&self) -> bool {
-        self.permit == Permit::Everything
+        self.permissions == Permissions::Everything
     }
 }
 
@@ -84,32 +84,35 @@ impl Credentials {
     pub fn new(records: Records, admin_token: Option<&str>, issuer: Option<Issuer>) -> Self {
         let (sender, revocations) = watch::channel(0);
         tokio::spawn(follow_revocations(records.clone(), sender));
-        let guesses = Rates::new(GUESSES_PER_MINUTE, GUESSES_AT_ONCE);
+        let guesses = RateLimiter::new(GUESSES_PER_MINUTE, GUESSES_AT_ONCE);
         Self { records, admin: admin_token.map(access_tokens::digest), issuer, guesses, revocations }
     }
 
-    pub async fn check_token(&self, secret: &str) -> Result<Pass, Refusal> {
+    pub async fn check_token(&self, secret: &str) -> Result<Identity, AuthError> {
         let digest = access_tokens::digest(secret);
         let is_admin = self.admin.as_ref() == Some(&digest);
         if secret.len() < UNGUESSABLE_BYTES {
             // A right guess must wait like the wrong ones, or it would stand out among them.
-            self.guesses.charge("short", !is_admin).map(Refusal::Guessing).map_or(Ok(()), Err)?;
-            return is_admin.then(Pass::of_admin).ok_or_else(Refusal::unknown);
+            self.guesses.charge("short", !is_admin).map(AuthError::Guessing).map_or(Ok(()), Err)?;
+            return is_admin.then(Identity::of_admin).ok_or_else(AuthError::unknown);
         } else if is_admin {
-            return Ok(Pass::of_admin());
+            return Ok(Identity::of_admin());
         } else if let Some(issuer) = self.issuer.as_ref().filter(|_| !secret.starts_with(access_tokens::PREFIX)) {
             return issuer.check(secret).await;
         }
-        let wrong = || self.guesses.exceeded("long").map_or_else(Refusal::unknown, Refusal::Guessing);
+        let wrong = || self.guesses.exceeded("long").map_or_else(AuthError::unknown, AuthError::Guessing);
         self.stored_token(digest).await?.ok_or_else(wrong)
     }
 
-    async fn stored_token(&self, key: String) -> Result<Option<Pass>, Refusal> {
-        let Some(Token { name, allowance, expires, .. }) = self.records.get(&key).await? else { return Ok(None) };
+    async fn stored_token(&self, key: String) -> Result<Option<Identity>, AuthError> {
+        let Some(AccessToken { name, allowance, expires, .. }) = self.records.get(&key).await? else { return Ok(None) };
         if expires.is_some_and(|time| time <= now_ms()) {
-            return Err(Refusal::Invalid("has expired".into()));
+            return Err(AuthError::Invalid("has expired".into()));
         }
-        Ok(Some(Pass { token: Some(key), ..Pass::new(&name, Permit::Limited([allowance].into()), expires) }))
+        Ok(Some(Identity {
+            token: Some(key),
+            ..Identity::new(&name, Permissions::Limited([allowance].into()), expires)
+        }))
     }
 
     fn admin_proof(&self, secret: &str) -> Option<String> {
@@ -117,35 +120,35 @@ impl Credentials {
     }
 
     /// Gives the secret of a new session, which is good for what the pass is.
-    pub async fn begin_session(&self, pass: &Pass) -> Result<String, Refusal> {
-        let secret = nexus_net::secrets::random_token().map_err(|error| Refusal::Unavailable(error.to_string()))?;
-        let credential = match (&pass.token, &pass.permit, &self.issuer) {
+    pub async fn begin_session(&self, pass: &Identity) -> Result<String, AuthError> {
+        let secret = nexus_net::secrets::random_token().map_err(|error| AuthError::Unavailable(error.to_string()))?;
+        let credential = match (&pass.token, &pass.permissions, &self.issuer) {
             (Some(key), ..) => Credential::Token(key.clone()),
-            (None, Permit::Limited(allowances), Some(issuer)) => {
+            (None, Permissions::Limited(allowances), Some(issuer)) => {
                 Credential::Oauth { settings: issuer.fingerprint(), allowances: allowances.to_vec() }
             }
-            _ => Credential::Admin(self.admin_proof(&secret).filter(|_| pass.is_admin()).ok_or(Refusal::Missing)?),
+            _ => Credential::Admin(self.admin_proof(&secret).filter(|_| pass.is_admin()).ok_or(AuthError::Missing)?),
         };
         Session::new(&secret, pass.caller.name(), credential, pass.expires).begin(&self.records).await?;
         Ok(secret)
     }
 
     /// Pages go on asking with a session that has ended, so that does not count as a guess.
-    pub async fn check_session(&self, secret: &str) -> Result<Pass, Refusal> {
+    pub async fn check_session(&self, secret: &str) -> Result<Identity, AuthError> {
         let Session { key, caller, credential, expires, .. } =
-            Session::find(&self.records, secret).await?.ok_or(Refusal::Missing)?;
+            Session::find(&self.records, secret).await?.ok_or(AuthError::Missing)?;
         let pass = match credential {
             Credential::Token(key) => self.stored_token(key).await?,
-            Credential::Admin(proof) => (self.admin_proof(secret) == Some(proof)).then(Pass::of_admin),
+            Credential::Admin(proof) => (self.admin_proof(secret) == Some(proof)).then(Identity::of_admin),
             Credential::Oauth { settings, allowances } => (self.issuer.as_ref().map(Issuer::fingerprint)
                 == Some(settings))
-            .then(|| Pass::new(&caller, Permit::Limited(allowances.into()), None)),
+            .then(|| Identity::new(&caller, Permissions::Limited(allowances.into()), None)),
         };
-        Ok(Pass { expires: Some(expires), session: Some(key), ..pass.ok_or_else(Refusal::unknown)? })
+        Ok(Identity { expires: Some(expires), session: Some(key), ..pass.ok_or_else(AuthError::unknown)? })
     }
 
     /// Ends when the pass is no longer good.
-    pub fn lapse(&self, pass: &Pass) -> Lapse {
+    pub fn expiry(&self, pass: &Identity) -> Expiry {
         let (records, mut revocations) = (self.records.clone(), self.revocations.clone());
         let (expires, token, session) = (pass.expires, pass.token.clone(), pass.session.clone());
         let revoked = async move {
@@ -162,17 +165,17 @@ impl Credentials {
                 }
             }
         };
-        let lapse = async move {
+        let expiry = async move {
             let left = expires.map_or(Duration::MAX, |time| Duration::from_millis(time.saturating_sub(now_ms())));
             drop(tokio::time::timeout(left, revoked).await);
         };
-        Lapse(lapse.boxed().shared())
+        Expiry(expiry.boxed().shared())
     }
 }
 
 async fn stands(records: &Records, token: Option<&str>, session: Option<&str>) -> Result<bool, StoreError> {
     if let Some(key) = token
-        && records.get::<Token>(key).await?.is_none()
+        && records.get::<AccessToken>(key).await?.is_none()
     {
         return Ok(false);
     }
@@ -184,7 +187,7 @@ async fn follow_revocations(records: Records, revocations: watch::Sender<u64>) {
     while !revocations.is_closed() {
         // Every stream with a token has a receiver, beside the server's own.
         if revocations.receiver_count() > 1
-            && let (Ok(tokens), Ok(sessions)) = (records.count::<Token>().await, records.count::<Session>().await)
+            && let (Ok(tokens), Ok(sessions)) = (records.count::<AccessToken>().await, records.count::<Session>().await)
         {
             revocations.send_if_modified(|seen| std::mem::replace(seen, tokens + sessions) != tokens + sessions);
         }

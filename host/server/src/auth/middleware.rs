@@ -1,4 +1,4 @@
-//! Finds out whom a request is from, and gives it its [`Permit`](nexus_catalog::Permit) and [`Caller`].
+//! Finds out whom a request is from, and gives it its [`Permissions`](nexus_catalog::Permit) and [`Caller`].
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -14,10 +14,10 @@ use futures_util::StreamExt;
 use nexus_core::{Caller, Host};
 use nexus_web::guard::{Throttle, forbidden};
 
-use super::credentials::{Credentials, Pass, Refusal};
+use super::credentials::{AuthError, Credentials, Identity};
 use super::mcp_sessions::McpSessions;
 use super::oauth::Issuer;
-use super::rate_limit::Rates;
+use super::rate_limit::RateLimiter;
 use super::sign_in::{self, SignIn};
 use crate::settings::{Exposure, Settings};
 
@@ -25,7 +25,7 @@ pub struct Authenticator {
     credentials: Credentials,
     sign_in: SignIn,
     requires_token: bool,
-    rates: Arc<Rates>,
+    rates: Arc<RateLimiter>,
     mcp_sessions: McpSessions,
 }
 
@@ -50,17 +50,17 @@ impl Authenticator {
             credentials: Credentials::new(host.records().clone(), admin_token.as_deref(), issuer),
             sign_in: SignIn { public_url, is_for_admin_only: !requires_token },
             requires_token,
-            rates: Arc::new(Rates::new(settings.http.requests_per_minute, settings.http.burst)),
+            rates: Arc::new(RateLimiter::new(settings.http.requests_per_minute, settings.http.burst)),
             mcp_sessions: McpSessions::new()?,
         })
     }
 
     /// `None` if the request has no credential, and needs none.
-    async fn check(&self, path: &str, headers: &HeaderMap) -> Result<Option<Pass>, Refusal> {
+    async fn check(&self, path: &str, headers: &HeaderMap) -> Result<Option<Identity>, AuthError> {
         let checked = match (bearer(headers), self.sign_in.session(path, headers)) {
             (Some(secret), _) => Ok(self.credentials.check_token(&secret).await?),
             (None, Some(secret)) => self.credentials.check_session(secret).await,
-            (None, None) => Err(Refusal::Missing),
+            (None, None) => Err(AuthError::Missing),
         };
         if !self.requires_token {
             return Ok(checked.ok());
@@ -68,27 +68,27 @@ impl Authenticator {
         // Only where everyone needs a token are callers kept apart.
         checked.map(|pass| {
             let caller = if pass.is_admin() { pass.caller.admin() } else { pass.caller.authenticated() };
-            Some(Pass { caller, ..pass })
+            Some(Identity { caller, ..pass })
         })
     }
 
-    fn refuse(&self, refusal: Refusal, is_page: bool) -> Response {
+    fn refuse(&self, refusal: AuthError, is_page: bool) -> Response {
         let issuer = self.credentials.issuer.as_ref();
         let (status, error, reason) = match refusal {
-            Refusal::Missing => {
+            AuthError::Missing => {
                 (StatusCode::UNAUTHORIZED, None, "this needs a token, as `Authorization: Bearer TOKEN`".into())
             }
-            Refusal::Invalid(why) => (StatusCode::UNAUTHORIZED, Some("invalid_token"), format!("the token {why}")),
-            Refusal::WithoutScope => {
+            AuthError::Invalid(why) => (StatusCode::UNAUTHORIZED, Some("invalid_token"), format!("the token {why}")),
+            AuthError::WithoutScope => {
                 (StatusCode::FORBIDDEN, Some("insufficient_scope"), "the token has no scope of this server".into())
             }
-            Refusal::Guessing(wait) if is_page => {
+            AuthError::Guessing(wait) if is_page => {
                 return too_many(wait, sign_in::page("There were too many wrong tokens. Try again in a moment."));
             }
-            Refusal::Guessing(wait) => {
+            AuthError::Guessing(wait) => {
                 return too_many(wait, "Too Many Requests: there were too many wrong tokens; check yours, and wait\n");
             }
-            Refusal::Unavailable(why) => {
+            AuthError::Unavailable(why) => {
                 tracing::warn!("a token cannot be checked: {why}");
                 return (
                     StatusCode::SERVICE_UNAVAILABLE,
@@ -171,7 +171,7 @@ async fn decide(auth: &Authenticator, request: Request, next: Next) -> Response 
     }
 }
 
-async fn pass_on(auth: &Authenticator, pass: &Pass, mut request: Request, next: Next) -> Response {
+async fn pass_on(auth: &Authenticator, pass: &Identity, mut request: Request, next: Next) -> Response {
     if let Some(wait) = auth.rates.exceeded(pass.caller.name()).filter(|_| !pass.is_admin()) {
         let seconds = wait.as_secs() + 1;
         return too_many(
@@ -179,18 +179,18 @@ async fn pass_on(auth: &Authenticator, pass: &Pass, mut request: Request, next: 
             format!("Too Many Requests: wait {seconds} s, or have `requests_per_minute` under [http] raised\n"),
         );
     }
-    let lapse = auth.credentials.lapse(pass);
-    request.extensions_mut().insert(pass.permit.clone());
+    let expiry = auth.credentials.expiry(pass);
+    request.extensions_mut().insert(pass.permissions.clone());
     request.extensions_mut().insert(pass.caller.clone());
-    request.extensions_mut().insert(lapse.clone());
+    request.extensions_mut().insert(expiry.clone());
     if !pass.is_admin() && request.headers().contains_key(UPGRADE) {
         let (rates, caller) = (auth.rates.clone(), pass.caller.clone());
         request.extensions_mut().insert(Throttle(Arc::new(move || rates.exceeded(caller.name()))));
     }
-    let holder = format!("{:?}", (pass.caller.name(), &pass.permit, &pass.token));
+    let holder = format!("{:?}", (pass.caller.name(), &pass.permissions, &pass.token));
     let response = auth.mcp_sessions.bind(&holder, request, next).await;
     if response.headers().get(CONTENT_TYPE).is_none_or(|r#type| !r#type.as_bytes().starts_with(b"text/event-stream")) {
         return response;
     }
-    response.map(|body| Body::from_stream(body.into_data_stream().take_until(lapse.0)))
+    response.map(|body| Body::from_stream(body.into_data_stream().take_until(expiry.0)))
 }

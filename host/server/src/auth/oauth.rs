@@ -6,21 +6,21 @@ use std::time::{Duration, Instant};
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
-use nexus_catalog::{Allowance, Permit};
+use nexus_catalog::{Permissions, ToolScope};
 use nexus_core::Caller;
 use nexus_net::http;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::credentials::{Pass, Refusal};
+use super::credentials::{AuthError, Identity};
 use crate::settings::{OAuth, trustworthy};
 
 const METADATA: &str = "/.well-known/oauth-protected-resource";
 const KEY_LIFE: Duration = Duration::from_secs(600);
 /// An unknown key may be a new one. Asking at each would let anyone make this server flood the issuer.
 const REFETCH: Duration = Duration::from_secs(5);
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_BYTES: usize = 1 << 20;
 const CLOCK_SKEW_SECONDS: u64 = 5;
 
@@ -80,8 +80,8 @@ impl Issuer {
         format!("resource_metadata=\"{}{METADATA}/mcp\", scope=\"{}\"", self.origin, self.scopes().join(" "))
     }
 
-    pub async fn check(&self, token: &str) -> Result<Pass, Refusal> {
-        let invalid = |why: &str| Refusal::Invalid(why.into());
+    pub async fn check(&self, token: &str) -> Result<Identity, AuthError> {
+        let invalid = |why: &str| AuthError::Invalid(why.into());
         let header = jsonwebtoken::decode_header(token).map_err(|_| invalid("is not known here, and is no JWT"))?;
         let mut validation = Validation::new(header.alg);
         validation.set_issuer(&[&self.settings.issuer]);
@@ -94,7 +94,7 @@ impl Issuer {
         let mut refusal = keys
             .trouble
             .clone()
-            .map_or(invalid("is signed with a key that the issuer does not list"), Refusal::Unavailable);
+            .map_or(invalid("is signed with a key that the issuer does not list"), AuthError::Unavailable);
         for (_, key) in keys.known.iter().filter(|(id, _)| header.kid.is_none() || *id == header.kid) {
             refusal = match jsonwebtoken::decode::<Claims>(token, key, &validation).map_err(|error| error.into_kind()) {
                 Ok(decoded) => return self.pass(decoded.claims),
@@ -111,20 +111,20 @@ impl Issuer {
         Err(refusal)
     }
 
-    fn pass(&self, Claims { sub, exp, scope, scp }: Claims) -> Result<Pass, Refusal> {
+    fn pass(&self, Claims { sub, exp, scope, scp }: Claims) -> Result<Identity, AuthError> {
         let texts = [&scope, &scp]
             .into_iter()
             .flat_map(|claim| claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice));
         let held = Vec::from_iter(texts.filter_map(Json::as_str).flat_map(str::split_whitespace));
         let granted = self.settings.scopes.iter().filter(|(scope, _)| held.contains(&scope.as_str()));
-        let allowances: Arc<[Allowance]> = granted.map(|(_, allowance)| allowance.clone()).collect();
+        let allowances: Arc<[ToolScope]> = granted.map(|(_, allowance)| allowance.clone()).collect();
         if allowances.is_empty() {
-            return Err(Refusal::WithoutScope);
+            return Err(AuthError::WithoutScope);
         }
         let expires = Some(((exp + CLOCK_SKEW_SECONDS as f64) * 1000.0) as u64);
-        Ok(Pass {
+        Ok(Identity {
             caller: Caller::new(format!("oauth:{sub}")),
-            permit: Permit::Limited(allowances),
+            permissions: Permissions::Limited(allowances),
             expires,
             token: None,
             session: None,
@@ -134,7 +134,7 @@ impl Issuer {
     async fn keys_with(&self, id: Option<&str>) -> Arc<Keys> {
         let fresh = || {
             self.keys.lock().clone().filter(|keys| {
-                let has_it = keys.known.iter().any(|(own, _)| id.is_none() || own.as_deref() == id);
+                let has_it = keys.known.iter().any(|(key_id, _)| id.is_none() || key_id.as_deref() == id);
                 keys.asked.elapsed() < if has_it { KEY_LIFE } else { REFETCH }
             })
         };
@@ -142,7 +142,7 @@ impl Issuer {
             return keys;
         }
         // Only the request that renews a key waits for that.
-        let old = self.keys.lock().clone().filter(|keys| keys.known.iter().any(|(own, _)| own.as_deref() == id));
+        let old = self.keys.lock().clone().filter(|keys| keys.known.iter().any(|(key_id, _)| key_id.as_deref() == id));
         let _alone = match (self.fetching.try_lock(), old) {
             (Ok(alone), _) => alone,
             (Err(_), Some(keys)) => return keys,
@@ -203,7 +203,7 @@ impl Issuer {
 async fn fetch(url: &str) -> Result<Json, String> {
     let read = async {
         let url = trustworthy(url)?;
-        let client = http::client_for(&url).map_err(|error| error.to_string())?.timeout(PATIENCE).build();
+        let client = http::client_for(&url).map_err(|error| error.to_string())?.timeout(TIMEOUT).build();
         let response =
             client.map_err(|error| http::cause(&error))?.get(url).send().await.map_err(|error| http::cause(&error))?;
         if !response.status().is_success() {

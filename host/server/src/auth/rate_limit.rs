@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 /// Each request adds `cost` to its caller's debt, which passing time pays off.
-pub struct Rates {
+pub struct RateLimiter {
     cost: Duration,
     credit: Duration,
     paid_off_at: Mutex<HashMap<String, Instant>>,
 }
 
-impl Rates {
+impl RateLimiter {
     /// With `per_minute` at 0 there is no limit.
     pub fn new(per_minute: u32, burst: u32) -> Self {
         let cost = Duration::from_secs(60).checked_div(per_minute).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! The sessions of people who have signed in. They are kept in the store, so that every node knows them and any can end them.
 
-use nexus_catalog::Allowance;
+use nexus_catalog::ToolScope;
 use nexus_reactor::{StoreError, now_ms};
 use nexus_store::{Record, Records};
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ pub enum Credential {
     /// A hash of the admin token with the session's secret.
     Admin(String),
     /// What the issuer's token allowed, under the `[oauth]` that has this hash.
-    Oauth { settings: String, allowances: Vec<Allowance> },
+    Oauth { settings: String, allowances: Vec<ToolScope> },
 }
 
 /// It is kept under the hash of its secret, which only the browser has.

@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
 use url::{Url, form_urlencoded};
 
-use super::credentials::{Credentials, Refusal};
+use super::credentials::{AuthError, Credentials};
 use super::sessions::Session;
 
 pub const PATH: &str = "/sign-in";
@@ -19,7 +19,7 @@ const FROM_OWN_PAGE: &str = "x-nexus-page";
 const PAGE: &str = include_str!("sign_in.html");
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 const MAX_FORM_BYTES: usize = 8 << 10;
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn is_page(path: &str) -> bool {
     matches!(path, "/" | "/approvals" | PATH) || path.strip_prefix("/p/").is_some_and(|id| !id.contains('/'))
@@ -72,13 +72,13 @@ impl SignIn {
     }
 
     /// The form posts to the page that was asked for. One without a token signs out. Either ends the session before.
-    pub async fn submit(&self, credentials: &Credentials, request: Request) -> Result<Response, Refusal> {
+    pub async fn submit(&self, credentials: &Credentials, request: Request) -> Result<Response, AuthError> {
         let (head, body) = request.into_parts();
-        let form = tokio::time::timeout(PATIENCE, axum::body::to_bytes(body, MAX_FORM_BYTES)).await;
-        let form = form.ok().and_then(Result::ok).ok_or(Refusal::Missing)?;
+        let form = tokio::time::timeout(TIMEOUT, axum::body::to_bytes(body, MAX_FORM_BYTES)).await;
+        let form = form.ok().and_then(Result::ok).ok_or(AuthError::Missing)?;
         let value = match form_urlencoded::parse(&form).find(|(name, _)| name == "token") {
             Some((_, token)) => match credentials.check_token(token.trim()).await? {
-                pass if self.is_for_admin_only && !pass.is_admin() => return Err(Refusal::unknown()),
+                pass if self.is_for_admin_only && !pass.is_admin() => return Err(AuthError::unknown()),
                 pass => credentials.begin_session(&pass).await?,
             },
             None => "; Max-Age=0".to_owned(),

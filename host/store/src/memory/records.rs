@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 use crate::records::{RecordStore, Revisions, Writes};
 
 #[derive(Default)]
-pub struct MemoryRecords(Mutex<Kept>);
+pub struct MemoryRecords(Mutex<Tables>);
 
 #[derive(Default)]
-struct Kept {
+struct Tables {
     revisions: Revisions,
     kinds: BTreeMap<&'static str, BTreeMap<String, String>>,
 }

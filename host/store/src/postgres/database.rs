@@ -59,7 +59,7 @@ impl From<tokio_postgres::Error> for Fault {
 }
 
 /// An answer, and whether an earlier attempt may have run too.
-pub struct Answer {
+pub struct QueryResult {
     pub rows: Vec<Row>,
     pub is_repeated: bool,
 }
@@ -158,7 +158,7 @@ impl Database {
     }
 
     /// Runs a statement that is safe to repeat, until the database answers or patience ends.
-    pub async fn write(&self, query: &str, parameters: Parameters<'_>) -> Result<Answer, StoreError> {
+    pub async fn write(&self, query: &str, parameters: Parameters<'_>) -> Result<QueryResult, StoreError> {
         self.ready().await?;
         let (deadline, mut attempts_sent) = (Instant::now() + self.patience, 0);
         loop {
@@ -168,7 +168,7 @@ impl Database {
                     if self.is_away.swap(false, Ordering::Relaxed) {
                         tracing::info!("{} is back", self.name);
                     }
-                    return Ok(Answer { rows, is_repeated });
+                    return Ok(QueryResult { rows, is_repeated });
                 }
                 Err(fault) => fault,
             };
@@ -220,7 +220,7 @@ fn configure(url: &str) -> Result<Config, String> {
     if config.get_hosts().is_empty() {
         config.host("localhost");
     }
-    let is_remote = |host: &Host| matches!(host, Host::Tcp(name) if name != "localhost" && !name.parse().is_ok_and(|own: std::net::IpAddr| own.is_loopback()));
+    let is_remote = |host: &Host| matches!(host, Host::Tcp(name) if name != "localhost" && !name.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback()));
     if !url.contains("sslmode=") {
         config.ssl_mode(if config.get_hosts().iter().any(is_remote) { SslMode::Require } else { SslMode::Disable });
     }

@@ -104,7 +104,7 @@ impl Lease for Claim {
     }
 
     fn announce(&self, tool: &str) {
-        self.topic.heard.lock().ours.iter_mut().for_each(|(_, own)| tool.clone_into(own));
+        self.topic.heard.lock().ours.iter_mut().for_each(|(_, announced)| tool.clone_into(announced));
     }
 }
 

@@ -30,7 +30,7 @@ pub const WANTED: char = 'w';
 pub const FREED: char = 'f';
 const RUNNING: char = 'r';
 
-pub struct Line {
+pub struct LockConnection {
     pub database: Arc<Database>,
     session: Mutex<Option<Arc<Session>>>,
     connecting: tokio::sync::Mutex<()>,
@@ -50,7 +50,7 @@ pub struct Session {
 
 /// What this node knows of one instance, while anything here waits for it or holds it.
 pub struct Topic {
-    pub line: Arc<Line>,
+    pub line: Arc<LockConnection>,
     pub number: i64,
     /// The database would grant a session the lock that it already has, so this node's own users take turns here.
     pub turn: Arc<tokio::sync::Mutex<()>>,
@@ -67,7 +67,7 @@ pub struct Heard {
     pub wanted: Option<Instant>,
 }
 
-impl Line {
+impl LockConnection {
     pub fn new(database: Arc<Database>) -> Arc<Self> {
         Arc::new(Self {
             database,

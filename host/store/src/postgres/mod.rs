@@ -16,7 +16,7 @@ use nexus_reactor::{Batch, HistoryPage, InstanceId, Lease, Limits, Receipt, Snap
 
 use crate::Retention;
 use database::Database;
-use lock_connection::{Line, Topic};
+use lock_connection::{LockConnection, Topic};
 
 /// How often a follower looks for a commit whose node died before it could say so.
 const POLL: Duration = Duration::from_secs(3);
@@ -24,7 +24,7 @@ const POLL: Duration = Duration::from_secs(3);
 /// Keeps state in a database that any number of nodes share.
 pub struct PostgresStore {
     database: Arc<Database>,
-    line: Arc<Line>,
+    line: Arc<LockConnection>,
     retention: Retention,
 }
 
@@ -32,7 +32,7 @@ impl PostgresStore {
     /// Connects, and makes or migrates the schema, when it is first used.
     pub fn open(url: &str, limits: &Limits) -> Result<Self, StoreError> {
         let database = Arc::new(Database::new(url, Duration::from_millis(limits.lease_ms))?);
-        Ok(Self { line: Line::new(database.clone()), database, retention: Retention::new(limits) })
+        Ok(Self { line: LockConnection::new(database.clone()), database, retention: Retention::new(limits) })
     }
 
     /// The number is even, as the next one is its gate's. Instances that share a number only take turns.

@@ -30,7 +30,7 @@ struct Job {
 impl Writer {
     pub fn start(connection: Connection, database: PathBuf, patience: Duration) -> std::io::Result<Self> {
         let (sender, jobs) = mpsc::channel();
-        let mut desk = Desk { identity: identity(&database), connection, database };
+        let mut desk = WriteQueue { identity: identity(&database), connection, database };
         let serve = move || {
             while let Ok(first) = jobs.recv() {
                 desk.serve(std::iter::once(first).chain(jobs.try_iter()).collect());
@@ -59,13 +59,13 @@ impl Drop for Writer {
     }
 }
 
-struct Desk {
+struct WriteQueue {
     connection: Connection,
     database: PathBuf,
     identity: Option<u64>,
 }
 
-impl Desk {
+impl WriteQueue {
     fn serve(&mut self, jobs: Vec<Job>) {
         let results = match self.transact(&jobs) {
             Ok(results) => results.into_iter().map(Ok).collect(),

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use nexus_core::CallError;
-use nexus_reactor::view::Viewpoint;
+use nexus_reactor::view::ViewState;
 use nexus_reactor::{HistoryEntry, Panel, Value, shorten};
 use serde_json::{Value as Json, json};
 
@@ -14,8 +14,8 @@ const MAX_COMMITS: usize = 500;
 const MAX_OPERATIONS: usize = 20;
 const MAX_OPERATION_BYTES: usize = MAX_VALUE_BYTES / MAX_OPERATIONS;
 
-pub async fn inspect(panel: &Panel, viewpoint: &Viewpoint) -> Result<Json, CallError> {
-    let (program, (version, state), viewer) = (panel.program(), panel.state().await?, &viewpoint.viewer);
+pub async fn inspect(panel: &Panel, view_state: &ViewState) -> Result<Json, CallError> {
+    let (program, (version, state), viewer) = (panel.program(), panel.state().await?, &view_state.viewer);
     let keys = program.panel.state.iter().map(|key| {
         let described = json!({ "name": key.name, "type": key.r#type.name(), "description": key.description, "private": key.private });
         with_value(described, state.child(&key.name))
@@ -31,10 +31,10 @@ pub async fn inspect(panel: &Panel, viewpoint: &Viewpoint) -> Result<Json, CallE
             "capabilities": Vec::from_iter(program.tokens(tool.handler).iter().map(ToString::to_string)),
             "declared": program.panel.handlers[tool.handler].declared,
             "schema": program.signatures[index].schema(),
-            "canCall": viewpoint.check_may_run(&program, tool.handler).is_ok(),
+            "canCall": view_state.check_may_run(&program, tool.handler).is_ok(),
         })
     });
-    let history = history(panel, viewpoint).await?;
+    let history = history(panel, view_state).await?;
     Ok(json!({
         "type": "inspection", "version": version, "state": Vec::from_iter(keys), "computed": Vec::from_iter(computed),
         "tools": Vec::from_iter(tools), "logs": panel.logs(viewer), "history": history,
@@ -42,7 +42,7 @@ pub async fn inspect(panel: &Panel, viewpoint: &Viewpoint) -> Result<Json, CallE
 }
 
 /// The latest steps of undo, newest first.
-async fn history(panel: &Panel, viewpoint: &Viewpoint) -> Result<Vec<Json>, CallError> {
+async fn history(panel: &Panel, view_state: &ViewState) -> Result<Vec<Json>, CallError> {
     let (mut steps, mut listed, mut undone, mut undos) = (Vec::new(), HashSet::new(), HashSet::new(), HashMap::new());
     let mut commits = 0;
     let collect = |entry: HistoryEntry| {
@@ -51,13 +51,13 @@ async fn history(panel: &Panel, viewpoint: &Viewpoint) -> Result<Vec<Json>, Call
         undos.extend(entry.undoes.map(|target| (entry.version, target)));
         // Typing that went on after an undo is a step of its own.
         if listed.insert(entry.step) || is_undone {
-            let may_undo = entry.may_undo && !is_undone && !viewpoint.is_read_only;
+            let may_undo = entry.may_undo && !is_undone && !view_state.is_read_only;
             steps.push((entry.version, summary(&entry.shown, is_undone), may_undo));
         }
         commits += 1;
         steps.len() < MAX_STEPS && commits < MAX_COMMITS
     };
-    panel.history(&viewpoint.viewer, 0, collect).await?;
+    panel.history(&view_state.viewer, 0, collect).await?;
     let with_action = |(version, mut summary, may_undo): (u64, Json, bool)| {
         let undos_behind = std::iter::successors(undos.get(&version), |target| undos.get(target)).count();
         if may_undo {

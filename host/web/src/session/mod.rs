@@ -1,7 +1,7 @@
 //! One open view of a panel, in a page or an App: what it has been sent, and what it asks for.
 
 mod inspector;
-mod markup;
+mod markdown;
 mod operations;
 mod patch;
 
@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use nexus_core::{Caller, Change, Changes, Host};
-use nexus_reactor::view::{Audience, Memo, Rendering, Sort, Viewpoint};
+use nexus_reactor::view::{Audience, BindingCache, Rendering, Sort, ViewState};
 use nexus_reactor::{Panel, Program, Reservation};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -52,8 +52,8 @@ pub enum Request {
 pub struct Session {
     host: Host,
     id: String,
-    viewpoint: Viewpoint,
-    memo: Memo,
+    view_state: ViewState,
+    memo: BindingCache,
     listing: watch::Receiver<()>,
     followed: Option<Followed>,
     operations: Operations,
@@ -90,8 +90,8 @@ impl Session {
         Self {
             host: host.clone(),
             id,
-            viewpoint: Viewpoint::new(audience, caller),
-            memo: Memo::default(),
+            view_state: ViewState::new(audience, caller),
+            memo: BindingCache::default(),
             listing: host.follow_panels(),
             followed: None,
             operations: Operations::default(),
@@ -106,7 +106,7 @@ impl Session {
     }
 
     pub fn set_read_only(&mut self, is_read_only: bool) {
-        self.viewpoint.is_read_only = is_read_only;
+        self.view_state.is_read_only = is_read_only;
     }
 
     /// Waits for the operations under way. Dropping the future loses nothing.
@@ -124,15 +124,15 @@ impl Session {
             (Request::Open { locals }, _) => {
                 (self.brought, self.shown, self.status) = (Some(locals), Shown::Nothing, Json::Null)
             }
-            (Request::More { component }, Some(panel)) => self.viewpoint.show_more(&panel.program(), component),
+            (Request::More { component }, Some(panel)) => self.view_state.show_more(&panel.program(), component),
             (Request::Sort { component, column, descending }, Some(panel)) => {
-                self.viewpoint.sort(&panel.program(), component, column.map(|column| Sort { column, descending }));
+                self.view_state.sort(&panel.program(), component, column.map(|column| Sort { column, descending }));
             }
             (Request::Inspect { open }, _) => {
-                self.inspection = (open && self.viewpoint.is_page()).then_some(Json::Null)
+                self.inspection = (open && self.view_state.is_page()).then_some(Json::Null)
             }
             (Request::Operation(operation), _) => {
-                let refusal = self.operations.start(operation, reservation, panel, &self.viewpoint);
+                let refusal = self.operations.start(operation, reservation, panel, &self.view_state);
                 if refusal.is_none() {
                     return;
                 }
@@ -147,7 +147,7 @@ impl Session {
     /// Takes up the panel that has the id now.
     fn follow(&mut self) {
         let current =
-            self.host.panel(&self.id).map(|panel| panel.with_caller(self.viewpoint.viewer.clone()).reactor().clone());
+            self.host.panel(&self.id).map(|panel| panel.with_caller(self.view_state.viewer.clone()).reactor().clone());
         if current.as_ref() != self.followed.as_ref().map(|followed| &followed.panel) {
             self.followed =
                 current.map(|panel| Followed { changes: panel.changes(), activity: panel.activity(), panel });
@@ -155,7 +155,7 @@ impl Session {
         if let Some(Followed { panel, .. }) = &self.followed
             && let Some(locals) = self.brought.take()
         {
-            self.viewpoint.restore_locals(&panel.program(), &locals, panel.limits());
+            self.view_state.restore_locals(&panel.program(), &locals, panel.limits());
         }
     }
 
@@ -188,12 +188,12 @@ impl Session {
 
     fn take_signals(&mut self, change: Option<Change>) {
         let (Some(change), Some(Followed { panel, .. })) = (change, &self.followed) else { return };
-        let (change, program, mut signals) = (change.for_viewer(&self.viewpoint.viewer), panel.program(), Vec::new());
+        let (change, program, mut signals) = (change.for_viewer(&self.view_state.viewer), panel.program(), Vec::new());
         for event in &change.events[change.events.len().saturating_sub(MAX_SIGNALS)..] {
             signals.push(json!({ "type": "event", "name": event.name, "payload": event.payload }));
         }
         for command in
-            change.commands.iter().filter(|command| !self.viewpoint.obey(&program, command, self.host.limits()))
+            change.commands.iter().filter(|command| !self.view_state.obey(&program, command, self.host.limits()))
         {
             signals.push(json!({ "type": "command", "id": command.component, "command": command.command, "arguments": command.arguments }));
         }
@@ -201,9 +201,9 @@ impl Session {
     }
 
     fn take_result(&mut self, Finished { locals, done, .. }: Finished) {
-        if self.viewpoint.change_locals(locals) {
+        if self.view_state.change_locals(locals) {
             self.outbox.retain(|message| message["type"] != "locals");
-            self.outbox.push(json!({ "type": "locals", "locals": self.viewpoint.locals() }));
+            self.outbox.push(json!({ "type": "locals", "locals": self.view_state.locals() }));
         }
         self.outbox.push(done);
     }
@@ -237,11 +237,13 @@ impl Session {
 
     async fn render(&mut self, panel: &Panel, messages: &mut Vec<Json>) {
         if matches!(&self.shown, Shown::View(shown) if shown.program.hash != panel.program().hash) {
-            self.viewpoint.forget_components();
+            self.view_state.forget_components();
         }
-        let rendering = panel.view(&self.viewpoint, &mut self.memo).await;
+        let rendering = panel.view(&self.view_state, &mut self.memo).await;
         let inspection = match &self.inspection {
-            Some(last) => inspector::inspect(panel, &self.viewpoint).await.ok().filter(|inspection| inspection != last),
+            Some(last) => {
+                inspector::inspect(panel, &self.view_state).await.ok().filter(|inspection| inspection != last)
+            }
             None => None,
         };
         let status = match rendering {

@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use nexus_catalog::Answer;
 use nexus_core::{CallError, CallOptions, Failure, Outcome, UndoScope};
-use nexus_reactor::view::{Address, ControlEvent, LocalChange, Operated, Viewpoint, read_only};
+use nexus_reactor::view::{Address, ControlEvent, LocalChange, Operated, ViewState, read_only};
 use nexus_reactor::{Panel, Reservation};
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
@@ -82,7 +82,7 @@ impl Operations {
         operation: Operation,
         reservation: Reservation,
         panel: Option<Panel>,
-        viewpoint: &Viewpoint,
+        view_state: &ViewState,
     ) -> Option<Json> {
         let id = operation.id;
         let Some(panel) = panel else {
@@ -95,7 +95,8 @@ impl Operations {
             (Action::Input { run: Some(run), .. }, Some(typing)) if typing.run == *run => Some(typing.first_version),
             _ => None,
         };
-        let mut work = Box::pin(perform(operation, continues, panel, viewpoint.clone()).inspect(|_| drop(reservation)));
+        let mut work =
+            Box::pin(perform(operation, continues, panel, view_state.clone()).inspect(|_| drop(reservation)));
         // It takes its place in the panel's line when it is first polled, and tasks start in any order.
         self.under_way.push(match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(finished) => std::future::ready(finished).boxed(),
@@ -121,21 +122,21 @@ impl From<Json> for Finished {
     }
 }
 
-async fn perform(operation: Operation, continues: Option<u64>, panel: Panel, viewpoint: Viewpoint) -> Finished {
+async fn perform(operation: Operation, continues: Option<u64>, panel: Panel, view_state: ViewState) -> Finished {
     let (Operation { id, action, answers, asked }, mut options) = (operation, CallOptions::default());
     (options.answers, options.client.asked, options.client.kinds) = (answers, asked, vec!["elicit"]);
     let (operated, run) = match action {
-        Action::Input { at, value, run } => (panel.enter_value(&viewpoint, &at, &value, continues).await, run),
+        Action::Input { at, value, run } => (panel.enter_value(&view_state, &at, &value, continues).await, run),
         Action::Event { at, event, arguments } => {
-            (panel.operate(&viewpoint, &at, &event, arguments, &options).await, None)
+            (panel.operate(&view_state, &at, &event, arguments, &options).await, None)
         }
         Action::Call { tool, arguments } => {
-            let call = panel.call(&tool, &arguments, &viewpoint.viewer, &options);
-            return in_inspector(id, &viewpoint, only_looks(&panel, &tool), call).await.into();
+            let call = panel.call(&tool, &arguments, &view_state.viewer, &options);
+            return in_inspector(id, &view_state, only_looks(&panel, &tool), call).await.into();
         }
         Action::Undo { version } => {
-            let undo = panel.undo(Some(version), &viewpoint.viewer, UndoScope::Shared);
-            return in_inspector(id, &viewpoint, false, undo).await.into();
+            let undo = panel.undo(Some(version), &view_state.viewer, UndoScope::Shared);
+            return in_inspector(id, &view_state, false, undo).await.into();
         }
     };
     match operated {
@@ -157,13 +158,13 @@ fn only_looks(panel: &Panel, name: &str) -> bool {
 /// The inspector gets the whole result.
 async fn in_inspector(
     id: u64,
-    viewpoint: &Viewpoint,
+    view_state: &ViewState,
     only_looks: bool,
     work: impl Future<Output = Result<Outcome, CallError>>,
 ) -> Json {
-    let result = if !viewpoint.is_page() {
+    let result = if !view_state.is_page() {
         Err(CallError::PermissionDenied("only a panel's own page has an inspector".into()))
-    } else if viewpoint.is_read_only && !only_looks {
+    } else if view_state.is_read_only && !only_looks {
         Err(read_only())
     } else {
         work.await

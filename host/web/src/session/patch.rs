@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use nexus_reactor::view::Node;
 use serde_json::{Map, Value as Json, json};
 
-use super::markup;
+use super::markdown;
 
 pub fn whole(node: &Node) -> Json {
     let mut members = Map::from_iter([("type".into(), (*node.kind).into())]);
@@ -30,7 +30,7 @@ fn props(node: &Node) -> Json {
     let mut props = node.props.to_json();
     if let Some(props) = props.as_object_mut().filter(|_| is_markdown(node)) {
         props.remove("content");
-        props.insert("markup".into(), markup::parse(&source(node)).into());
+        props.insert("markup".into(), markdown::parse(&source(node)).into());
     }
     props
 }

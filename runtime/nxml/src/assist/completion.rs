@@ -4,7 +4,7 @@ use super::{Document, attribute_at, name_of};
 use crate::js::{API, MEMBERS, TEST_API};
 use crate::lower::components;
 use crate::markup::Element;
-use crate::{Span, Token, TokenKind, Type, vocabulary};
+use crate::{Capability, CapabilityKind, Span, Type, vocabulary};
 
 /// One thing that may be written.
 pub struct Completion {
@@ -32,11 +32,11 @@ fn words<W: Into<String>>(kind: CompletionKind, words: impl IntoIterator<Item = 
 }
 
 fn names<'e>(kind: CompletionKind, elements: impl Iterator<Item = &'e Element>) -> Vec<Completion> {
-    let completion = |own| {
+    let completion = |element| {
         Some(Completion {
-            label: name_of(own)?.into(),
+            label: name_of(element)?.into(),
             kind,
-            detail: own.text("description").or(own.text("type")).map(String::from),
+            detail: element.text("description").or(element.text("type")).map(String::from),
         })
     };
     elements.filter_map(completion).collect()
@@ -57,7 +57,7 @@ impl Document {
         let is_in_view = around.get(1).is_some_and(|section| section.name == "View");
         let attribute = attribute_at(element, offset);
         let is_in_code = element.is_raw() && offset >= element.inside.start && offset > element.name_span.end;
-        let found = match attribute.map(|own| own.name.as_str()) {
+        let found = match attribute.map(|attribute| attribute.name.as_str()) {
             _ if is_in_code || self.text()[start..].starts_with('$') => words(
                 CompletionKind::Key,
                 API.into_iter().filter(|name| element.name == "Test" || !TEST_API.contains(name)),
@@ -68,21 +68,21 @@ impl Document {
             }
             Some(name) => self.values(element, name),
             None if before.ends_with('<') => {
-                let parent = around.iter().rfind(|own| own.name_span.start != start);
+                let parent = around.iter().rfind(|element| element.name_span.start != start);
                 let known = parent.map_or(vec!["NexusPanel"], |parent| {
                     vocabulary::entry_of(&parent.name).into_iter().flat_map(vocabulary::Entry::children).collect()
                 });
                 let mut found = words(
                     CompletionKind::Element,
-                    if is_in_view && parent.is_some_and(|own| own.name != "NexusPanel") {
+                    if is_in_view && parent.is_some_and(|parent| parent.name != "NexusPanel") {
                         components::names().collect()
                     } else {
                         known
                     },
                 );
-                found
-                    .iter_mut()
-                    .for_each(|own| own.detail = vocabulary::entry_of(&own.label).map(|entry| entry.purpose.into()));
+                found.iter_mut().for_each(|completion| {
+                    completion.detail = vocabulary::entry_of(&completion.label).map(|entry| entry.purpose.into())
+                });
                 found
             }
             None if before.ends_with("</") => words(CompletionKind::Element, [&element.name]),
@@ -107,7 +107,10 @@ impl Document {
             "$ext" => names(CompletionKind::Key, self.declared(&["Extension"])),
             "$scope" => words(
                 CompletionKind::Key,
-                around.iter().filter(|own| own.name == "Iterate").map(|own| own.text("as").unwrap_or("item")),
+                around
+                    .iter()
+                    .filter(|element| element.name == "Iterate")
+                    .map(|element| element.text("as").unwrap_or("item")),
             ),
             _ => words(
                 CompletionKind::Function,
@@ -140,17 +143,17 @@ impl Document {
 
     fn tokens(&self) -> Vec<String> {
         let named = |kind, kinds: &[&str]| {
-            Vec::from_iter(self.declared(kinds).filter_map(name_of).map(|name| Token::new(kind, name)))
+            Vec::from_iter(self.declared(kinds).filter_map(name_of).map(|name| Capability::new(kind, name)))
         };
         let of_panel = [
-            named(TokenKind::Read, &["State", "Computed"]),
-            named(TokenKind::Write, &["State"]),
-            named(TokenKind::Extension, &["Extension"]),
+            named(CapabilityKind::Read, &["State", "Computed"]),
+            named(CapabilityKind::Write, &["State"]),
+            named(CapabilityKind::Extension, &["Extension"]),
         ];
-        let fixed = Token::QUESTIONS
-            .map(|name| Token::new(TokenKind::Ask, name))
+        let fixed = Capability::QUESTIONS
+            .map(|name| Capability::new(CapabilityKind::Ask, name))
             .into_iter()
-            .chain(TokenKind::ALL.map(|kind| Token::new(kind, Token::ANY)));
+            .chain(CapabilityKind::ALL.map(|kind| Capability::new(kind, Capability::ANY)));
         of_panel.into_iter().flatten().chain(fixed).map(|token| token.to_string()).collect()
     }
 }

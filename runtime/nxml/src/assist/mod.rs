@@ -56,7 +56,8 @@ impl Document {
     fn declaration(&self, offset: usize) -> Option<&Element> {
         let (word, around) = (self.word_at(offset), self.around(offset));
         let (before, name) = (&self.text()[..word.start], &self.text()[word.start..word.end]);
-        let attribute = around.last().and_then(|element| attribute_at(element, offset)).map_or("", |own| &own.name);
+        let attribute =
+            around.last().and_then(|element| attribute_at(element, offset)).map_or("", |attribute| &attribute.name);
         let follows = |starts: &[&str]| starts.iter().any(|start| before.ends_with(start));
         let kinds: &[&str] = match attribute {
             _ if follows(&["$state.", "$state?.", "state:read:", "state:write:"]) => &["State", "Computed"],
@@ -94,7 +95,7 @@ impl Document {
                 .map(|at| self.word_at(at))
         };
         match self.declaration(offset) {
-            Some(element) => element.attribute("name").map(|own| own.value.span()),
+            Some(element) => element.attribute("name").map(|attribute| attribute.value.span()),
             None => self.declared(&["Script"]).filter(|_| !name.is_empty()).find_map(in_script),
         }
     }
@@ -134,7 +135,7 @@ impl Document {
 }
 
 fn attribute_at(element: &Element, offset: usize) -> Option<&Attribute> {
-    element.attributes.iter().find(|own| own.written.start < offset && offset < own.written.end)
+    element.attributes.iter().find(|attribute| attribute.written.start < offset && offset < attribute.written.end)
 }
 
 /// The name by which code knows it.

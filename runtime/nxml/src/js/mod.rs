@@ -2,23 +2,22 @@
 
 mod depth;
 mod flow;
+mod free_names;
 pub mod literal;
 mod long_literals;
-mod mentions;
 mod parse;
 mod script;
-
-pub use depth::with_stack_for;
-pub use flow::{Needs, Shape};
-pub use long_literals::long_literals;
-pub use mentions::Mentions;
-pub use parse::{Form, is_object_body};
-pub use script::Script;
 
 use oxc_allocator::Allocator;
 
 use crate::diagnostic::{Code, Findings};
-use crate::{Snippet, Tokens};
+use crate::{Capabilities, Snippet};
+pub use depth::with_stack_for;
+pub use flow::{Needs, Shape};
+pub use free_names::Mentions;
+pub use long_literals::long_literals;
+pub use parse::{Form, is_object_body};
+pub use script::Script;
 
 /// The names that the runtime gives to code.
 pub const API: [&str; 17] = [
@@ -65,7 +64,7 @@ pub struct Routine {
     /// The code as written.
     pub code: Snippet,
     /// What it may do.
-    pub tokens: Tokens,
+    pub tokens: Capabilities,
     form: Form,
     /// The names from [`API`] that it uses, itself or through the script.
     api: Vec<&'static str>,

@@ -8,7 +8,7 @@ use oxc_ast_visit::{Visit, walk};
 use oxc_semantic::{ScopeFlags, Scoping, SymbolId};
 use oxc_span::GetSpan;
 
-use super::mentions::{Mentions, declaration};
+use super::free_names::{Mentions, declaration};
 use super::parse::{Form, parse};
 use super::{API, Analyser};
 use crate::Snippet;

@@ -17,8 +17,10 @@ impl Lowering<'_> {
     /// The same for an element that takes only some of its attributes here.
     pub(super) fn expect_only(&mut self, element: &Element, takes: impl Fn(&str) -> bool) {
         let Some(entry) = vocabulary::entry_of(&element.name) else { return };
-        for attribute in
-            element.attributes.iter().filter(|own| !takes(&own.name) || entry.attributes().all(|name| name != own.name))
+        for attribute in element
+            .attributes
+            .iter()
+            .filter(|attribute| !takes(&attribute.name) || entry.attributes().all(|name| name != attribute.name))
         {
             self.unknown_attribute(element, attribute, &Vec::from_iter(entry.attributes().filter(|name| takes(name))));
         }

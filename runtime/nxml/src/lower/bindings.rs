@@ -5,7 +5,7 @@ use super::references::Context;
 use crate::diagnostic::Code;
 use crate::js::{self, Analysis, Form};
 use crate::markup::{Attribute, Segment, braces};
-use crate::{Binding, Place, PropValue, Root, Snippet, Spanned, TextPart, Token, TokenKind};
+use crate::{Binding, Capability, CapabilityKind, Place, PropValue, Root, Snippet, Spanned, TextPart};
 
 impl Lowering<'_> {
     pub(super) fn text(&mut self, segments: &[Segment]) -> Vec<TextPart> {
@@ -30,12 +30,16 @@ impl Lowering<'_> {
     }
 
     fn add_binding(&mut self, analysis: Analysis) -> usize {
-        let (uses_index, reads_any) =
-            (uses_index(&analysis), analysis.needs.tokens.contains(&Token::new(TokenKind::Read, Token::ANY)));
-        let may_write = analysis.needs.tokens.iter().any(|token| token.kind == TokenKind::Write);
+        let (uses_index, reads_any) = (
+            uses_index(&analysis),
+            analysis.needs.tokens.contains(&Capability::new(CapabilityKind::Read, Capability::ANY)),
+        );
+        let may_write = analysis.needs.tokens.iter().any(|token| token.kind == CapabilityKind::Write);
         let mut routine = self.read_only(analysis);
         if reads_any && self.budget.spend_tokens(self.panel.locals.len()) {
-            routine.tokens.extend(self.panel.locals.iter().map(|local| Token::new(TokenKind::Read, &local.name)));
+            routine
+                .tokens
+                .extend(self.panel.locals.iter().map(|local| Capability::new(CapabilityKind::Read, &local.name)));
         }
         self.panel.bindings.push(Binding { routine, uses_index, may_write });
         self.panel.bindings.len() - 1

@@ -6,11 +6,15 @@ use super::{Lowering, values};
 use crate::diagnostic::Code;
 use crate::js::{Analysis, Needs};
 use crate::markup::Element;
-use crate::{Routine, Snippet, Span, Token, TokenKind, Tokens, Visibility};
+use crate::{Capabilities, Capability, CapabilityKind, Routine, Snippet, Span, Visibility};
 
 impl Lowering<'_> {
     /// The tokens in the `<Capabilities>` of `parent`, added to those declared around it.
-    pub(super) fn capabilities(&mut self, parent: &Element, around: &Option<Vec<Token>>) -> Option<Vec<Token>> {
+    pub(super) fn capabilities(
+        &mut self,
+        parent: &Element,
+        around: &Option<Vec<Capability>>,
+    ) -> Option<Vec<Capability>> {
         let mut declared = self.inherited(around);
         for list in parent.children_named("Capabilities") {
             self.expect(list);
@@ -23,7 +27,7 @@ impl Lowering<'_> {
                 };
                 let (kind, span) = (kind.value.text().trim(), kind.value.span());
                 for name in values::comma_list(scope.value.text()) {
-                    let names_extension = kind.starts_with("ext:") && name == Token::ANY;
+                    let names_extension = kind.starts_with("ext:") && name == Capability::ANY;
                     tokens.extend(
                         self.token(&if names_extension { kind.into() } else { format!("{kind}:{name}") }, span),
                     );
@@ -34,12 +38,12 @@ impl Lowering<'_> {
     }
 
     /// A copy of the tokens that are declared around an element.
-    pub(super) fn inherited(&self, around: &Option<Vec<Token>>) -> Option<Vec<Token>> {
+    pub(super) fn inherited(&self, around: &Option<Vec<Capability>>) -> Option<Vec<Capability>> {
         around.as_ref().map(|tokens| if self.budget.spend_tokens(tokens.len()) { tokens.clone() } else { Vec::new() })
     }
 
     /// The tokens in a `capabilities` attribute, which also takes some coarser words.
-    pub(super) fn token_list(&mut self, list: &Snippet) -> Vec<Token> {
+    pub(super) fn token_list(&mut self, list: &Snippet) -> Vec<Capability> {
         let mut tokens = Vec::new();
         for word in values::comma_list(list.text()) {
             let start = word.as_ptr().addr() - list.text().as_ptr().addr();
@@ -51,7 +55,7 @@ impl Lowering<'_> {
                 "network:unrestricted" => (Some("http"), true),
                 "exec" | "system" => (None, true),
                 "state:read" | "state:write" => {
-                    tokens.extend(Token::parse(&format!("{word}:*")));
+                    tokens.extend(Capability::parse(&format!("{word}:*")));
                     continue;
                 }
                 _ => {
@@ -67,21 +71,23 @@ impl Lowering<'_> {
             tokens.extend(extension.map(|name| {
                 let declared = self.panel.extensions.iter().find(|extension| extension.name == format!("nexus.{name}"));
                 let alias = declared.map_or(name, |extension| &extension.alias);
-                Token::new(
-                    TokenKind::Extension,
-                    &[alias, if word == "fs:read" { Token::READ_ONLY } else { "" }].concat(),
+                Capability::new(
+                    CapabilityKind::Extension,
+                    &[alias, if word == "fs:read" { Capability::READ_ONLY } else { "" }].concat(),
                 )
             }));
         }
         tokens
     }
 
-    fn token(&mut self, text: &str, span: Span) -> Option<Token> {
-        let Some(token) = Token::parse(text) else {
+    fn token(&mut self, text: &str, span: Span) -> Option<Capability> {
+        let Some(token) = Capability::parse(text) else {
             let name = text.rsplit(':').next().unwrap_or(text);
             let near = match text.starts_with("ask:") {
-                true => Vec::from(Token::QUESTIONS.map(|kind| Token::new(TokenKind::Ask, kind).to_string())),
-                false => Vec::from(TokenKind::ALL.map(|kind| Token::new(kind, name).to_string())),
+                true => {
+                    Vec::from(Capability::QUESTIONS.map(|kind| Capability::new(CapabilityKind::Ask, kind).to_string()))
+                }
+                false => Vec::from(CapabilityKind::ALL.map(|kind| Capability::new(kind, name).to_string())),
             };
             self.findings
                 .error(Code::InvalidCapability, span, format!("`{text}` is not a capability token"))
@@ -90,37 +96,44 @@ impl Lowering<'_> {
             return None;
         };
         match token.kind {
-            _ if token.name == Token::ANY => {}
-            TokenKind::Read | TokenKind::Write => self.check_key(&token.name, span, crate::Severity::Warning),
-            TokenKind::Extension => self.check_alias(token.name.trim_end_matches(Token::READ_ONLY), span),
-            TokenKind::Emit | TokenKind::View | TokenKind::Ask => {}
+            _ if token.name == Capability::ANY => {}
+            CapabilityKind::Read | CapabilityKind::Write => self.check_key(&token.name, span, crate::Severity::Warning),
+            CapabilityKind::Extension => self.check_alias(token.name.trim_end_matches(Capability::READ_ONLY), span),
+            CapabilityKind::Emit | CapabilityKind::View | CapabilityKind::Ask => {}
         }
         Some(token)
     }
 
     /// Narrows what code might use to what the panel has. An inferred `*` covers no private key and no undeclared
     /// extension, so there it is spelt out; `check --fix` then writes exactly what was inferred.
-    fn infer<'t>(&self, needs: impl IntoIterator<Item = &'t Token>) -> Tokens {
-        let (panel, mut tokens) = (&self.panel, Tokens::default());
+    fn infer<'t>(&self, needs: impl IntoIterator<Item = &'t Capability>) -> Capabilities {
+        let (panel, mut tokens) = (&self.panel, Capabilities::default());
         for token in needs.into_iter().take_while(|_| !self.budget.is_spent()) {
-            let is_any = token.name == Token::ANY;
+            let is_any = token.name == Capability::ANY;
             let names: Vec<&String> = match token.kind {
-                TokenKind::Extension => {
+                CapabilityKind::Extension => {
                     panel.extensions.iter().map(|e| &e.alias).filter(|alias| is_any || **alias == token.name).collect()
                 }
-                TokenKind::Read | TokenKind::Write if is_any && panel.state.iter().any(|state| state.private) => {
-                    let computed =
-                        panel.computed.iter().filter(|_| token.kind == TokenKind::Read).map(|computed| &computed.name);
+                CapabilityKind::Read | CapabilityKind::Write
+                    if is_any && panel.state.iter().any(|state| state.private) =>
+                {
+                    let computed = panel
+                        .computed
+                        .iter()
+                        .filter(|_| token.kind == CapabilityKind::Read)
+                        .map(|computed| &computed.name);
                     panel.state.iter().filter(|state| !state.private).map(|state| &state.name).chain(computed).collect()
                 }
-                TokenKind::Read | TokenKind::Write if !is_any && !self.analyser.shape.contains_key(&token.name) => {
+                CapabilityKind::Read | CapabilityKind::Write
+                    if !is_any && !self.analyser.shape.contains_key(&token.name) =>
+                {
                     continue;
                 }
-                TokenKind::Ask if !is_any && !Token::QUESTIONS.contains(&token.name.as_str()) => continue,
+                CapabilityKind::Ask if !is_any && !Capability::QUESTIONS.contains(&token.name.as_str()) => continue,
                 _ => vec![&token.name],
             };
             self.budget.spend_tokens(names.len());
-            tokens.extend(names.into_iter().map(|name| Token::new(token.kind, name)));
+            tokens.extend(names.into_iter().map(|name| Capability::new(token.kind, name)));
         }
         tokens
     }
@@ -128,7 +141,7 @@ impl Lowering<'_> {
     /// For computed values, migrations and bindings, which may only read.
     pub(super) fn read_only(&self, analysis: Analysis) -> Routine {
         let mut routine = analysis.routine;
-        routine.tokens = self.infer(analysis.needs.tokens.iter().filter(|token| token.kind == TokenKind::Read));
+        routine.tokens = self.infer(analysis.needs.tokens.iter().filter(|token| token.kind == CapabilityKind::Read));
         routine
     }
 
@@ -154,7 +167,9 @@ impl Lowering<'_> {
             .collect();
         let callees = |index: usize| needs[index].tools.iter().filter_map(|name| handler_of.get(name).copied());
         self.inherit_from_callees(
-            (0..needs.len()).map(|index| (callees(index).collect(), needs[index].tools.contains(Token::ANY))).collect(),
+            (0..needs.len())
+                .map(|index| (callees(index).collect(), needs[index].tools.contains(Capability::ANY)))
+                .collect(),
         );
 
         for (index, handler) in self.panel.handlers.iter().enumerate() {
@@ -164,9 +179,9 @@ impl Lowering<'_> {
                 let called = callees(index).flat_map(|callee| self.panel.handlers[callee].routine.tokens.iter());
                 // The checker does not follow which of an extension's methods the code calls.
                 let may_only_read =
-                    |token: &Token| held.allow(token.kind, &format!("{}{}", token.name, Token::READ_ONLY));
-                let own = own.iter().filter(|token| token.kind != TokenKind::Extension || !may_only_read(token));
-                let missing: BTreeSet<&Token> =
+                    |token: &Capability| held.allow(token.kind, &format!("{}{}", token.name, Capability::READ_ONLY));
+                let own = own.iter().filter(|token| token.kind != CapabilityKind::Extension || !may_only_read(token));
+                let missing: BTreeSet<&Capability> =
                     own.chain(called).filter(|token| !held.allow(token.kind, &token.name)).collect();
                 for token in missing {
                     self.findings
@@ -196,7 +211,7 @@ impl Lowering<'_> {
     /// `calls` holds, for each handler, the handlers that it calls and whether it might call any.
     fn inherit_from_callees(&mut self, calls: Vec<(Vec<usize>, bool)>) {
         let (handlers, budget) = (&mut self.panel.handlers, &self.budget);
-        let mut of_any_tool = Tokens::default();
+        let mut of_any_tool = Capabilities::default();
         of_any_tool
             .extend(self.panel.tools.iter().flat_map(|tool| handlers[tool.handler].routine.tokens.iter().cloned()));
         let mut callers = vec![Vec::new(); handlers.len()];
@@ -207,7 +222,7 @@ impl Lowering<'_> {
                 handlers[caller].routine.tokens.extend(inherited.cloned());
             }
         }
-        let mut pending: Vec<(usize, Token)> = (0..handlers.len())
+        let mut pending: Vec<(usize, Capability)> = (0..handlers.len())
             .filter(|&callee| !callers[callee].is_empty())
             .flat_map(|callee| handlers[callee].routine.tokens.iter().map(move |token| (callee, token.clone())))
             .collect();

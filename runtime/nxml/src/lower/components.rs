@@ -36,7 +36,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 /// The props of a known component.
 pub fn props(component: &str) -> Option<Vec<&'static str>> {
-    COMPONENTS.iter().find(|(name, _)| *name == component).map(|(_, own)| [own, &COMMON_PROPS[..]].concat())
+    COMPONENTS.iter().find(|(name, _)| *name == component).map(|(_, props)| [props, &COMMON_PROPS[..]].concat())
 }
 
 /// What a prop can be as plain text.

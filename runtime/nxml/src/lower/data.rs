@@ -7,7 +7,7 @@ use super::{Lowering, values};
 use crate::diagnostic::Code;
 use crate::js::{Form, Locals};
 use crate::markup::Element;
-use crate::{Computed, Routine, Spanned, State, Token, TokenKind, Type};
+use crate::{Capability, CapabilityKind, Computed, Routine, Spanned, State, Type};
 
 impl Lowering<'_> {
     pub(super) fn declare_data(&mut self, data: &Element) {
@@ -118,12 +118,12 @@ impl Lowering<'_> {
     }
 
     /// A depth-first search, with its own stack because a chain may be as long as the file allows.
-    fn report_cycles(&mut self, needs: &[BTreeSet<Token>]) {
+    fn report_cycles(&mut self, needs: &[BTreeSet<Capability>]) {
         let computed = &self.panel.computed;
         let index_of: HashMap<&str, usize> =
             computed.iter().enumerate().map(|(index, c)| (c.name.as_str(), index)).collect();
         let reads = |index: usize| {
-            let names = needs[index].iter().filter(|token| token.kind == TokenKind::Read);
+            let names = needs[index].iter().filter(|token| token.kind == CapabilityKind::Read);
             names.filter_map(|token| index_of.get(token.name.as_str()).copied())
         };
         let (mut visited, mut place_in_path) = (vec![false; computed.len()], HashMap::new());

@@ -7,12 +7,12 @@ use super::{Lowering, values};
 use crate::diagnostic::Code;
 use crate::js::{Analysis, Form, Locals};
 use crate::markup::Element;
-use crate::{Arg, Extension, Handler, Span, Spanned, Token, TokenKind, Tool, Visibility, client_safe_name};
+use crate::{Arg, Capability, CapabilityKind, Extension, Handler, Span, Spanned, Tool, Visibility, client_safe_name};
 
 const RESERVED_PREFIX: &str = "nexus_";
 
 /// Tokens from the `<Capabilities>` around a handler. `None` if there is no such element.
-pub type Declared = Option<Vec<Token>>;
+pub type Declared = Option<Vec<Capability>>;
 
 impl Lowering<'_> {
     pub(super) fn declare_logic(&mut self, logic: &Element) {
@@ -202,16 +202,18 @@ impl Lowering<'_> {
         let analysis = self.analyse(element.code.clone(), Form::Body, &locals, context);
         let index = self.add_handler(analysis, element.name_span);
         let audience = element.attribute("audience");
-        let is_for_all =
-            audience.and_then(|own| self.choice(own, Code::ParseError, &[("caller", false), ("all", true)]));
+        let is_for_all = audience
+            .and_then(|attribute| self.choice(attribute, Code::ParseError, &[("caller", false), ("all", true)]));
         let handler = &mut self.panel.handlers[index];
         handler.is_for_all = is_for_all.unwrap_or(false);
         handler.timeout_ms = timeout_ms.map(|ms| ms.ceil() as u64);
         // What could not be read has been reported already, and should not also count as undeclared.
         handler.declared = declared.is_some() || element.name.is_empty() || is_wasm;
         if is_wasm {
-            let keys =
-                declared.iter().flatten().filter(|token| matches!(token.kind, TokenKind::Read | TokenKind::Write));
+            let keys = declared
+                .iter()
+                .flatten()
+                .filter(|token| matches!(token.kind, CapabilityKind::Read | CapabilityKind::Write));
             self.used_keys.extend(keys.map(|token| token.name.clone()));
         }
         handler.wasm = wasm;

@@ -7,10 +7,10 @@ mod budget;
 mod capabilities;
 pub mod components;
 mod data;
+mod lints;
 mod logic;
-mod mistakes;
-mod offers;
 mod references;
+mod resources_and_prompts;
 mod tests;
 mod timers;
 mod values;
@@ -134,7 +134,7 @@ impl Lowering<'_> {
     }
 
     fn report_unused_state(&mut self) {
-        let used = |name: &str| self.used_keys.contains(name) || self.used_keys.contains(crate::Token::ANY);
+        let used = |name: &str| self.used_keys.contains(name) || self.used_keys.contains(crate::Capability::ANY);
         for state in self.panel.state.iter().chain(&self.panel.locals).filter(|state| !used(&state.name)) {
             self.findings
                 .warning(Code::UnusedState, state.span, format!("nothing uses the state key `{}`", state.name))

@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::diagnostic::Code;
 use crate::js::{API, Analysis, EXTENSION_METHODS, Form, Locals, MEMBERS, Mentions, STATE_METHODS, TEST_API};
-use crate::{Severity, Snippet, Span, Spanned, Token, TokenKind};
+use crate::{Capability, CapabilityKind, Severity, Snippet, Span, Spanned};
 
 /// Globals of browsers and of Node that the sandbox does not have.
 const FORBIDDEN_GLOBALS: &str = "window document fetch XMLHttpRequest eval Function globalThis self frames parent top \
@@ -43,12 +43,15 @@ impl Lowering<'_> {
                 .warning(Code::LikelyMistake, analysis.routine.code.span(), "nothing calls this function")
                 .help("write only its body; the arguments are in `$args`");
         }
-        let keys =
-            analysis.needs.tokens.iter().filter(|token| matches!(token.kind, TokenKind::Read | TokenKind::Write));
+        let keys = analysis
+            .needs
+            .tokens
+            .iter()
+            .filter(|token| matches!(token.kind, CapabilityKind::Read | CapabilityKind::Write));
         self.used_keys.extend(keys.map(|token| token.name.clone()));
         // Code that does not parse may use anything.
         if !analysis.is_valid {
-            self.used_keys.insert(Token::ANY.into());
+            self.used_keys.insert(Capability::ANY.into());
         }
         analysis
     }
@@ -75,7 +78,7 @@ impl Lowering<'_> {
                 || is_declared
                 || is_forbidden
                 || is_guarded
-                || GLOBALS.split(' ').any(|own| own == name))
+                || GLOBALS.split(' ').any(|global| global == name))
             {
                 self.undefined_variable(name, *span, locals);
             }
@@ -93,7 +96,8 @@ impl Lowering<'_> {
         }
         let is_logic = matches!(context, Context::Logic | Context::OwnHandler | Context::Test);
         for (api, Spanned { value: name, span }) in &mentions.members {
-            if let Some((_, known)) = MEMBERS.iter().find(|(own, known)| own == api && !known.contains(&name.as_str()))
+            if let Some((_, known)) =
+                MEMBERS.iter().find(|(object, known)| object == api && !known.contains(&name.as_str()))
             {
                 let finding = self.findings.warning(Code::LikelyMistake, *span, format!("`{api}` has no `{name}`"));
                 finding.suggest(name, known.iter().copied()).help(format!("it has {}", known.join(", ")));

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::Panel;
 use super::transaction::Transaction;
 use super::turn::{Turn, check_basis};
-use crate::ledger::Signals;
+use crate::journal::Signals;
 use crate::locks::Claim;
 use crate::run::{Context, Draft, Finished, Unit, run};
 use crate::{CallError, CallOptions, Caller, Cause, Outcome, Program, Receipt, Value, not_found};
@@ -25,7 +25,7 @@ impl Panel {
         caller: &Caller,
         options: &CallOptions,
     ) -> Result<Outcome, CallError> {
-        self.enter(Entrance::Public, tool, arguments, caller, options).await
+        self.enter(CallOrigin::Public, tool, arguments, caller, options).await
     }
 
     /// Runs the handler of the resource that has this URI in the panel's text.
@@ -36,7 +36,7 @@ impl Panel {
         caller: &Caller,
         options: &CallOptions,
     ) -> Result<Outcome, CallError> {
-        self.enter(Entrance::Resource, uri, arguments, caller, options).await
+        self.enter(CallOrigin::Resource, uri, arguments, caller, options).await
     }
 
     /// Runs the handler of a prompt.
@@ -47,20 +47,20 @@ impl Panel {
         caller: &Caller,
         options: &CallOptions,
     ) -> Result<Outcome, CallError> {
-        self.enter(Entrance::Prompt, name, arguments, caller, options).await
+        self.enter(CallOrigin::Prompt, name, arguments, caller, options).await
     }
 
     pub(super) async fn enter(
         &self,
-        entrance: Entrance,
+        origin: CallOrigin,
         tool: &str,
         arguments: &Json,
         caller: &Caller,
         options: &CallOptions,
     ) -> Result<Outcome, CallError> {
         let submitted = Instant::now();
-        let result = self.queue_and_run(entrance, tool, arguments, caller, options, submitted).await;
-        self.count(tool, &result, submitted, || entrance.find(&self.program(), tool).is_ok());
+        let result = self.queue_and_run(origin, tool, arguments, caller, options, submitted).await;
+        self.count(tool, &result, submitted, || origin.find(&self.program(), tool).is_ok());
         result
     }
 
@@ -76,14 +76,14 @@ impl Panel {
             Err(error) if !error.failure().questions.is_empty() => "question",
             Err(error) => error.code(),
         };
-        if self.0.stage.is_none() {
+        if self.0.simulation.is_none() {
             self.0.runtime.meter.count(self.id(), tool, outcome, submitted.elapsed(), exists);
         }
     }
 
     async fn queue_and_run(
         &self,
-        entrance: Entrance,
+        origin: CallOrigin,
         tool: &str,
         arguments: &Json,
         caller: &Caller,
@@ -101,7 +101,7 @@ impl Panel {
                 Err(_) => Some(tokio::task::coop::unconstrained(self.0.door.lock()).await),
             };
             let program = self.program();
-            let index = entrance.find(&program, tool)?;
+            let index = origin.find(&program, tool)?;
             let call = Call::of_tool(self, &program, index, arguments, caller, options)?;
             let ticket = self.0.locks.enqueue(call.claim(), caller.order());
             drop(door);
@@ -120,7 +120,7 @@ impl Panel {
 
 /// Where a call comes from, which decides the tools that it can see.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Entrance {
+pub enum CallOrigin {
     Public,
     /// A timer or a test.
     Inside,
@@ -129,7 +129,7 @@ pub enum Entrance {
     Prompt,
 }
 
-impl Entrance {
+impl CallOrigin {
     fn find(self, program: &Program, name: &str) -> Result<usize, CallError> {
         let panel = &program.panel;
         match self {
@@ -138,13 +138,13 @@ impl Entrance {
             Self::Resource => panel
                 .resources
                 .iter()
-                .find(|own| own.uri.text() == name)
-                .map(|own| own.tool)
+                .find(|resource| resource.uri.text() == name)
+                .map(|resource| resource.tool)
                 .ok_or_else(|| not_found("resource", name, [])),
             Self::Prompt => panel
                 .prompts
                 .iter()
-                .map(|own| own.tool)
+                .map(|prompt| prompt.tool)
                 .find(|tool| panel.tools[*tool].name == name)
                 .ok_or_else(|| not_found("prompt", name, [])),
         }
@@ -212,10 +212,10 @@ impl<'a> Call<'a> {
         let (panel, program, name, is_dry) = (self.panel, self.program, self.name, self.options.dry_run);
         let receipt = self.blank_receipt();
         if let Some(blank) = &receipt
-            && let Some((first, fate)) = panel.0.ledger.receipt(&blank.caller, &blank.key).await?
+            && let Some((first, durability)) = panel.0.journal.receipt(&blank.caller, &blank.key).await?
         {
             drop(turn);
-            return panel.answer(self.repeat(first, blank)?, fate, Signals::default()).durable().await;
+            return panel.answer(self.repeat(first, blank)?, durability, Signals::default()).durable().await;
         }
         if let Some(tool) = self
             .tool
@@ -288,7 +288,7 @@ impl<'a> Call<'a> {
             prepared.entry.signals = Signals::default();
         }
         prepared.entry.receipt = receipt.map(|blank| Receipt { outcome: Some(prepared.outcome.clone()), ..blank });
-        let staged = panel.stage(prepared, &basis, share)?;
+        let staged = panel.simulation(prepared, &basis, share)?;
         drop(ticket);
         staged.durable().await
     }

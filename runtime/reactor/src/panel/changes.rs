@@ -8,7 +8,7 @@ use tokio::sync::broadcast::error::TryRecvError;
 use tokio::sync::{broadcast, watch};
 
 use super::{Panel, Problems};
-use crate::ledger::Signals;
+use crate::journal::Signals;
 use crate::patch::Diff;
 use crate::{Caller, Event, Program, Snapshot, ViewCommand};
 
@@ -80,10 +80,11 @@ impl Change {
             .panel
             .resources
             .iter()
-            .filter(|own| own.uri.read(uri).is_some())
-            .map(|own| program.panel.tools[own.tool].handler);
+            .filter(|resource| resource.uri.read(uri).is_some())
+            .map(|resource| program.panel.tools[resource.tool].handler);
         self.is_reload()
-            || handlers.any(|handler| program.claim(handler).keys().any(|key| changed.iter().any(|own| **own == **key)))
+            || handlers
+                .any(|handler| program.claim(handler).keys().any(|key| changed.iter().any(|name| **name == **key)))
     }
 
     /// Whether the resource of this name (`state`, `computed`, `meta`, `view` or `history`) may read differently now.
@@ -105,17 +106,17 @@ impl Change {
 impl Panel {
     /// Follows the panel from the state that this process last saw.
     pub fn changes(&self) -> Changes {
-        let ledger = &self.0.ledger;
+        let journal = &self.0.journal;
         Changes {
-            pulse: ledger.pulse.subscribe(),
-            signals: ledger.follow_signals(),
+            pulse: journal.pulse.subscribe(),
+            signals: journal.follow_signals(),
             seen: self.seen(),
             panel: self.clone(),
         }
     }
 
     fn seen(&self) -> Seen {
-        Seen { program: self.program(), snapshot: self.0.ledger.durable(), problems: self.0.problems.lock().clone() }
+        Seen { program: self.program(), snapshot: self.0.journal.durable(), problems: self.0.problems.lock().clone() }
     }
 }
 
@@ -127,10 +128,10 @@ impl Changes {
             if let Some(change) = self.collect() {
                 return change;
             }
-            let (ledger, version) = (&self.panel.0.ledger, self.seen.snapshot.version);
+            let (journal, version) = (&self.panel.0.journal, self.seen.snapshot.version);
             let elsewhere = async {
-                ledger.store.changed(&ledger.id, version).await;
-                if ledger.refresh().await.is_err() || ledger.durable().version == version {
+                journal.store.changed(&journal.id, version).await;
+                if journal.refresh().await.is_err() || journal.durable().version == version {
                     tokio::time::sleep(RETRY).await;
                 }
             };

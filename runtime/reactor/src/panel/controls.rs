@@ -16,21 +16,21 @@ use super::turn::Turn;
 use crate::locks::Claim;
 use crate::run::Draft;
 use crate::view::controls::{self, Route};
-use crate::view::pass::Pass;
-use crate::view::{Address, ControlEvent, LocalChange, Memo, Operated, Viewpoint};
+use crate::view::traversal::Traversal;
+use crate::view::{Address, BindingCache, ControlEvent, LocalChange, Operated, ViewState};
 use crate::{CallError, CallOptions, Caller, Program, Value};
 
 impl Panel {
     /// Does what the control at `address` does on an event. `answers` are those to the form of an earlier attempt.
     pub async fn operate(
         &self,
-        viewpoint: &Viewpoint,
+        view_state: &ViewState,
         address: &Address,
         event: &ControlEvent,
         answers: Option<Map<String, Json>>,
         options: &CallOptions,
     ) -> Result<Operated, CallError> {
-        let caller = &viewpoint.viewer;
+        let caller = &view_state.viewer;
         let (_queued, program, submitted) = (self.join_queue()?, self.program(), Instant::now());
         let route = Route::to(&program, address)?;
         let listener = event.listener(route.control)?;
@@ -39,11 +39,11 @@ impl Panel {
             PropValue::Handler(handler) => (&listener.name, handler),
             _ => return Ok(Operated::default()),
         };
-        viewpoint.check_may_run(&program, handler)?;
+        view_state.check_may_run(&program, handler)?;
         let claim = program.claim(handler).and_reading(keys_behind(&program, route.bindings()));
         let turn = self.control_turn(&program, claim, name, caller).await?;
         let private = private_sources(&program, &route);
-        let (given, scope) = match self.look_up(&program, &turn, viewpoint, &route, address).await {
+        let (given, scope) = match self.look_up(&program, &turn, view_state, &route, address).await {
             Ok(found) => found,
             Err(error) => return Err(turn.refuse(error).await),
         };
@@ -89,7 +89,7 @@ impl Panel {
             }
             other => other,
         })?;
-        Ok(Operated { locals: resets(&program, viewpoint, &route), ..Operated::default() })
+        Ok(Operated { locals: resets(&program, view_state, &route), ..Operated::default() })
     }
 
     /// The control's `args`, and the loop variables around it.
@@ -97,12 +97,13 @@ impl Panel {
         &self,
         program: &Program,
         turn: &Turn<'_>,
-        viewpoint: &Viewpoint,
+        view_state: &ViewState,
         route: &Route<'_>,
         address: &Address,
     ) -> Result<(Value, Value), CallError> {
         let state = Draft::of(turn.basis.snapshot.clone());
-        let mut pass = Pass::new(self.context(program, &viewpoint.viewer, true), state, viewpoint, Memo::default());
+        let mut pass =
+            Traversal::new(self.context(program, &view_state.viewer, true), state, view_state, BindingCache::default());
         pass.reach(route, address).await?;
         if route.sources().any(|binding| pass.is_hidden(binding)) {
             return Err(CallError::PermissionDenied(
@@ -139,10 +140,10 @@ pub fn private_sources(program: &Program, route: &Route<'_>) -> Vec<Arc<str>> {
     keys.into_iter().map(|key| program.keys[key].name.clone()).collect()
 }
 
-fn resets(program: &Program, viewpoint: &Viewpoint, route: &Route<'_>) -> Vec<LocalChange> {
+fn resets(program: &Program, view_state: &ViewState, route: &Route<'_>) -> Vec<LocalChange> {
     let Some(PropValue::Locals(locals)) = route.control.prop("reset") else { return Vec::new() };
     let reset = |key: &crate::program::Key| {
-        let expected = Some(viewpoint.locals().get(&*key.name)?.clone());
+        let expected = Some(view_state.locals().get(&*key.name)?.clone());
         Some(LocalChange { name: key.name.to_string(), value: key.default.clone(), expected })
     };
     locals.iter().filter_map(|index| reset(&program.locals[*index])).collect()

@@ -23,8 +23,8 @@ pub struct History<'a> {
 impl History<'_> {
     pub async fn next(&mut self) -> Result<Option<Arc<Commit>>, CallError> {
         if self.fetched.is_empty() && self.next_version > 0 {
-            let ledger = &self.panel.0.ledger;
-            let page = ledger.store.history(&ledger.id, self.next_version, PAGE).await?;
+            let journal = &self.panel.0.journal;
+            let page = journal.store.history(&journal.id, self.next_version, PAGE).await?;
             (self.fetched, self.oldest) = (page.commits.into(), page.oldest);
         }
         let commit = self.fetched.pop_front();
@@ -49,11 +49,11 @@ impl Panel {
         let (program, snapshot) = self.ready().await?;
         let mut history = self.history_from(snapshot.version.saturating_sub(skip));
         while history.next().await?.is_some_and(|commit| visit(HistoryEntry::new(&program, &commit, viewer))) {}
-        let ledger = &self.0.ledger;
+        let journal = &self.0.journal;
         let oldest = if history.oldest.is_some() {
             history.oldest
         } else {
-            ledger.store.history(&ledger.id, 0, 0).await?.oldest
+            journal.store.history(&journal.id, 0, 0).await?.oldest
         };
         Ok((snapshot.version, oldest.map_or(0, |oldest| (snapshot.version + 1).saturating_sub(oldest))))
     }
@@ -90,7 +90,7 @@ impl Panel {
             Value::from(&json!({ "version": version })),
         );
         transaction.set_all(&then)?;
-        self.stage(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await
+        self.simulation(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await
     }
 }
 
@@ -123,7 +123,12 @@ impl HistoryEntry {
             ("tool", Some(commit.tool.as_str().into())),
             ("arguments", shows_arguments(program, commit, viewer).then(|| commit.arguments.clone())),
             ("caller", shown_caller(program, commit, viewer).map(Value::from)),
-            ("patch", Some(commit.patch.iter().filter(shows).map(|own| program.as_seen(own).to_value()).collect())),
+            (
+                "patch",
+                Some(
+                    commit.patch.iter().filter(shows).map(|operation| program.as_seen(operation).to_value()).collect(),
+                ),
+            ),
             ("undoes", commit.undoes.map(number)),
         ];
         Self {

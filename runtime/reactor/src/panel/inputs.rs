@@ -14,8 +14,8 @@ use crate::program::{Key, Name, Violation};
 use crate::run::Draft;
 use crate::view::controls::Route;
 use crate::view::fields::{Field, may_bind, refusal};
-use crate::view::pass::Pass;
-use crate::view::{Address, Audience, LocalChange, Memo, Operated, Viewpoint, places};
+use crate::view::traversal::Traversal;
+use crate::view::{Address, Audience, BindingCache, LocalChange, Operated, ViewState, bind_targets};
 use crate::{CallError, Caller, Cause, Limits, Outcome, Program, Value, pointer, shorten};
 
 /// What history calls it, whoever typed.
@@ -54,7 +54,7 @@ impl<'p> Entered<'p> {
         if steps.len() - 1 + value.depth() > limits.value_depth {
             return Err(limits.too_deep("the value"));
         }
-        let whole = places::with(state.child(&key.name).ok_or_else(nowhere)?, &steps[1..], value.clone())
+        let whole = bind_targets::with(state.child(&key.name).ok_or_else(nowhere)?, &steps[1..], value.clone())
             .ok_or_else(nowhere)?;
         if value.size() > limits.value_bytes || (matches!(name, Name::Local(_)) && whole.size() > limits.value_bytes) {
             return Err(limits.too_large("the value"));
@@ -76,7 +76,7 @@ impl Panel {
         caller: &Caller,
     ) -> Result<Outcome, CallError> {
         let (_queued, program) = (self.join_queue()?, self.program());
-        let viewpoint = Viewpoint::new(Audience::Agent, caller.clone());
+        let view_state = ViewState::new(Audience::Agent, caller.clone());
         let refusal = || {
             let (pointer, id) = (shorten(pointer, 200), program.id());
             CallError::PermissionDenied(format!(
@@ -94,7 +94,8 @@ impl Panel {
         check_basis(&program, [key].into_iter(), if_version, &turn.basis.snapshot)?;
 
         let state = Draft::of(turn.basis.snapshot.clone());
-        let mut pass = Pass::new(self.context(&program, caller, true), state, &viewpoint, Memo::default());
+        let mut pass =
+            Traversal::new(self.context(&program, caller, true), state, &view_state, BindingCache::default());
         let field = pass.field_for(view, pointer).await.ok_or_else(refusal);
         let entered = field.and_then(|field| Entered::new(&program, &pass.state, field, value, self.limits()));
         pass.finish().await;
@@ -108,18 +109,18 @@ impl Panel {
     /// run of typing made.
     pub async fn enter_value(
         &self,
-        viewpoint: &Viewpoint,
+        view_state: &ViewState,
         address: &Address,
         value: &Json,
         continues: Option<u64>,
     ) -> Result<Operated, CallError> {
-        let (_queued, program, caller) = (self.join_queue()?, self.program(), &viewpoint.viewer);
+        let (_queued, program, caller) = (self.join_queue()?, self.program(), &view_state.viewer);
         let route = Route::to(&program, address)?;
         let writes = match route.control.place("bind").map(|place| &place.root) {
             Some(Root::Key(name)) => Vec::from_iter(program.key(name).map(|key| key.name.clone())),
             _ => keys_behind(&program, route.around.iter().filter_map(|(component, _)| component.binding("items"))),
         };
-        if viewpoint.is_read_only && !writes.is_empty() {
+        if view_state.is_read_only && !writes.is_empty() {
             return Err(crate::view::read_only());
         }
         // What is typed into a local key waits for nobody.
@@ -129,7 +130,7 @@ impl Panel {
             (Claim::new(keys_behind(&program, route.bindings()), writes), caller.clone())
         };
         let turn = self.control_turn(&program, claim, TOOL, &typist).await?;
-        match self.rehearse_entry(&program, &turn, viewpoint, &route, address, value).await {
+        match self.rehearse_entry(&program, &turn, view_state, &route, address, value).await {
             Ok((Entered { name: Name::Local(_), key, whole, .. }, renamed)) => {
                 let locals = vec![LocalChange { name: key.name.to_string(), value: whole, expected: None }];
                 Ok(Operated { locals, renamed, ..Operated::default() })
@@ -148,17 +149,17 @@ impl Panel {
         &self,
         program: &'p Program,
         turn: &Turn<'_>,
-        viewpoint: &Viewpoint,
+        view_state: &ViewState,
         route: &Route<'_>,
         address: &Address,
         value: &Json,
     ) -> Result<(Entered<'p>, Vec<(String, String)>), CallError> {
         let (context, mut state) =
-            (self.context(program, &viewpoint.viewer, true), Draft::of(turn.basis.snapshot.clone()));
-        let mut pass = Pass::new(context, state.clone(), viewpoint, Memo::default());
+            (self.context(program, &view_state.viewer, true), Draft::of(turn.basis.snapshot.clone()));
+        let mut pass = Traversal::new(context, state.clone(), view_state, BindingCache::default());
         let field = pass.field_at(route, address).await?;
         let entered = Entered::new(program, &pass.state, field, value, self.limits())?;
-        if entered.key.is_private && !viewpoint.is_page() {
+        if entered.key.is_private && !view_state.is_page() {
             return Err(CallError::PermissionDenied(
                 "a private key can be changed only on the panel's own page".into(),
             ));
@@ -167,9 +168,10 @@ impl Panel {
         let has_loose_rows = rows.iter().any(|row| row.name.is_loose);
         for (depth, row) in rows.iter_mut().enumerate().filter(|_| has_loose_rows) {
             let own = pass.row_pointer(depth, Some(&entered.pointer)).await;
-            let steps = own.and_then(|own| pointer::steps(entered.pointer.strip_prefix(&own)?)).map(Vec::from_iter);
+            let steps =
+                own.and_then(|prefix| pointer::steps(entered.pointer.strip_prefix(&prefix)?)).map(Vec::from_iter);
             row.item = steps
-                .and_then(|steps| places::with(&row.item, &steps, entered.value.clone()))
+                .and_then(|steps| bind_targets::with(&row.item, &steps, entered.value.clone()))
                 .unwrap_or(row.item.clone());
         }
         pass.finish().await;
@@ -177,7 +179,7 @@ impl Panel {
             return Ok((entered, Vec::new()));
         }
 
-        let mut afterwards = viewpoint.clone();
+        let mut afterwards = view_state.clone();
         match entered.name {
             Name::Key(index) => drop(state.writes.insert(index, entered.whole.clone())),
             _ => drop(afterwards.change_locals(vec![LocalChange {
@@ -186,7 +188,7 @@ impl Panel {
                 expected: None,
             }])),
         }
-        let mut pass = Pass::new(context, state, &afterwards, Memo::default());
+        let mut pass = Traversal::new(context, state, &afterwards, BindingCache::default());
         // The row may have moved or left its list. Then the rows that were reached are all that have a new name.
         drop(pass.follow(route, |depth, items| items.position_of(&rows[depth])).await);
         let names = rows.iter().zip(&pass.rows).filter(|(old, new)| old.name != new.name);
@@ -210,7 +212,7 @@ impl Panel {
         (transaction.entry.commit.private, transaction.entry.commit.is_of_control) = (private, true);
         transaction.entry.commit.continues = continues;
         transaction.set(&entered.key.name, Some(entered.whole))?;
-        let staged = self.stage(transaction.finish(), &basis, share)?;
+        let staged = self.simulation(transaction.finish(), &basis, share)?;
         drop(ticket);
         staged.durable().await
     }

@@ -22,7 +22,7 @@ pub struct Instances {
 impl Instances {
     fn sweep(&mut self) {
         let (is_crowded, now) = (self.open.len() > KEPT, Instant::now());
-        let is_in_use = |panel: &Panel| Arc::strong_count(&panel.0) > 1 || Arc::strong_count(&panel.0.ledger) > 1;
+        let is_in_use = |panel: &Panel| Arc::strong_count(&panel.0) > 1 || Arc::strong_count(&panel.0.journal) > 1;
         self.open.retain(|_, (panel, used)| is_in_use(panel) || (!is_crowded && now - *used < IDLE));
         self.left = self.open.len();
     }
@@ -51,8 +51,8 @@ impl Panel {
         }
         let (panel, used) = instances.open.entry(key.into()).or_insert_with_key(|key| {
             let id = InstanceId { panel: self.id().into(), instance: key.clone() };
-            let shared = Shared::new(self.0.runtime.clone(), self.0.program.clone(), id, self.0.ledger.store.clone());
-            (Self(Arc::new(Shared { stage: self.0.stage.clone(), ..shared })), now)
+            let shared = Shared::new(self.0.runtime.clone(), self.0.program.clone(), id, self.0.journal.store.clone());
+            (Self(Arc::new(Shared { simulation: self.0.simulation.clone(), ..shared })), now)
         });
         *used = now;
         panel.clone()

@@ -4,18 +4,18 @@ mod activity;
 mod calls;
 mod changes;
 mod controls;
-mod edits;
 mod history;
+mod import_export;
 mod inputs;
 mod instances;
 mod migration;
 mod prepare;
 mod reads;
+mod reload;
 mod replay;
 mod testing;
 mod timers;
 mod transaction;
-mod transfer;
 mod turn;
 mod undo;
 
@@ -26,16 +26,16 @@ use nexus_sandbox::Lane;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 
-use crate::ledger::Ledger;
+use crate::journal::Journal;
 use crate::locks::Locks;
-use crate::run::{Context, Stage};
+use crate::run::{Context, Simulation};
 use crate::{Caller, InstanceId, Program, Runtime, Store};
 pub use activity::LoggedLine;
 pub use changes::{Change, Changes};
 pub use history::HistoryEntry;
+pub use import_export::KeyVersions;
 pub use replay::{Replayed, StateEffects};
 pub use testing::run_test;
-pub use transfer::KeyVersions;
 pub use undo::UndoScope;
 
 /// Each running call has an instance of the engine, which a long queue of sleepers must not multiply without end.
@@ -55,7 +55,7 @@ struct Shared {
     migrated: AtomicU64,
     /// Calls pass it in order. An edit that changes what the keys hold keeps it shut.
     door: tokio::sync::Mutex<()>,
-    ledger: Arc<Ledger>,
+    journal: Arc<Journal>,
     locks: Locks,
     lane: Lane,
     queued: Semaphore,
@@ -66,7 +66,7 @@ struct Shared {
     problems: Mutex<Problems>,
     activity: activity::Activity,
     instances: Mutex<instances::Instances>,
-    stage: Option<Arc<Stage>>,
+    simulation: Option<Arc<Simulation>>,
 }
 
 /// What is wrong with a panel that still serves.
@@ -82,7 +82,7 @@ struct Problems {
 impl Shared {
     fn new(runtime: Arc<Runtime>, program: watch::Sender<Arc<Program>>, id: InstanceId, store: Arc<dyn Store>) -> Self {
         Self {
-            ledger: Arc::new(Ledger::new(id, store)),
+            journal: Arc::new(Journal::new(id, store)),
             program,
             migrated: AtomicU64::new(0),
             door: tokio::sync::Mutex::default(),
@@ -94,7 +94,7 @@ impl Shared {
             problems: Mutex::default(),
             activity: activity::Activity::default(),
             instances: Mutex::default(),
-            stage: None,
+            simulation: None,
             runtime,
         }
     }
@@ -107,17 +107,17 @@ impl Panel {
         Self(Arc::new(Shared::new(runtime, watch::Sender::new(Arc::new(program)), id, store)))
     }
 
-    fn on_stage(runtime: Arc<Runtime>, program: Arc<Program>, store: Arc<dyn Store>, stage: Stage) -> Self {
+    fn on_stage(runtime: Arc<Runtime>, program: Arc<Program>, store: Arc<dyn Store>, simulation: Simulation) -> Self {
         let id = InstanceId { panel: program.id().into(), instance: "".into() };
         Self(Arc::new(Shared {
-            stage: Some(stage.into()),
+            simulation: Some(simulation.into()),
             ..Shared::new(runtime, watch::Sender::new(program), id, store)
         }))
     }
 
     /// Whether a tool or a prompt is switched on, as far as this process knows. It waits for nothing.
     pub fn offers(&self, program: &Program, tool: &nexus_nxml::Tool) -> bool {
-        tool.enabled_by.is_none() || program.enables(tool, &self.0.ledger.durable())
+        tool.enabled_by.is_none() || program.enables(tool, &self.0.journal.durable())
     }
 
     /// How many calls are waiting or running.
@@ -127,7 +127,7 @@ impl Panel {
 
     /// The panel's id.
     pub fn id(&self) -> &str {
-        &self.0.ledger.id.panel
+        &self.0.journal.id.panel
     }
 
     /// The program that new calls run.
@@ -145,19 +145,19 @@ impl Panel {
             runtime: &self.0.runtime,
             program,
             lane: &self.0.lane,
-            clock: &self.0.ledger.clock,
+            clock: &self.0.journal.clock,
             caller,
             is_dry,
             watchers: None,
             options: None,
-            stage: self.0.stage.as_deref(),
+            simulation: self.0.simulation.as_deref(),
             tester: None,
         }
     }
 
     fn update_problems(&self, update: impl FnOnce(&mut Problems)) {
         update(&mut self.0.problems.lock());
-        self.0.ledger.pulse.send_replace(());
+        self.0.journal.pulse.send_replace(());
     }
 }
 

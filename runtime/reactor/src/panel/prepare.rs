@@ -9,15 +9,15 @@ use std::time::Instant;
 use super::migration::{is_behind, mismatches};
 use super::transaction::{Prepared, Transaction};
 use super::{Panel, runtime_caller};
-use crate::ledger::{Basis, Share};
+use crate::journal::{Baseline, Share};
 use crate::run::{Unit, run};
 use crate::{CallError, Cause, Program, Snapshot, Value};
 
 impl Panel {
     /// Reads the stored state, and checks that the program can use it or convert it. Nothing is committed.
     pub async fn verify(&self) -> Result<(), CallError> {
-        self.0.ledger.refresh().await?;
-        let (program, stored) = (self.program(), self.0.ledger.durable());
+        self.0.journal.refresh().await?;
+        let (program, stored) = (self.program(), self.0.journal.durable());
         if program.panel.is_per_caller && !stored.values.is_empty() {
             program.hides_other_scope.store(true, Ordering::Relaxed);
         }
@@ -27,8 +27,8 @@ impl Panel {
     /// Commits the migration and the mount, if they are due, and gives the latest durable state.
     pub async fn ready(&self) -> Result<(Arc<Program>, Arc<Snapshot>), CallError> {
         loop {
-            self.0.ledger.refresh().await?;
-            let (program, snapshot) = (self.program(), self.0.ledger.durable());
+            self.0.journal.refresh().await?;
+            let (program, snapshot) = (self.program(), self.0.journal.durable());
             if !self.needs_preparing(&program, &snapshot) {
                 return Ok((program, snapshot));
             }
@@ -72,39 +72,39 @@ impl Panel {
             return Ok(());
         }
         // Others may have done it meanwhile, so each step looks before it takes the lease, and again after.
-        if self.needs_migration(program, &self.0.ledger.durable()) {
-            let (share, basis) = (self.lease("migrate", Instant::now()).await?, self.0.ledger.basis());
+        if self.needs_migration(program, &self.0.journal.durable()) {
+            let (share, basis) = (self.lease("migrate", Instant::now()).await?, self.0.journal.basis());
             let migration = self.migration(program, &basis.snapshot).await;
             if let Err(error) = self.commit_step(migration, &basis, share).await? {
                 self.update_problems(|problems| problems.migration = Some(error.to_string()));
             }
             self.note_migrated(program);
         }
-        if self.needs_mount(program, &self.0.ledger.basis().snapshot) {
-            let (share, basis) = (self.lease("mount", Instant::now()).await?, self.0.ledger.basis());
+        if self.needs_mount(program, &self.0.journal.basis().snapshot) {
+            let (share, basis) = (self.lease("mount", Instant::now()).await?, self.0.journal.basis());
             if self.needs_mount(program, &basis.snapshot)
                 && let Err(error) =
                     self.commit_step(self.mount(program, &basis.snapshot, false).await, &basis, share).await?
             {
                 let problem = format!("mount failed, and is tried again at the next start: {error}");
-                if self.0.stage.is_none() {
+                if self.0.simulation.is_none() {
                     tracing::warn!("{}: {problem}", self.id());
                 }
                 self.update_problems(|problems| problems.mount = Some(problem));
             }
         }
         // A reader may be here only because the head, which needs nothing, is not durable yet.
-        Ok(self.0.ledger.basis().fate.wait().await?)
+        Ok(self.0.journal.basis().durability.wait().await?)
     }
 
     /// The inner error is the panel's own. The outer one is the store's, and the step is tried again after it.
     async fn commit_step(
         &self,
         step: Result<Prepared, CallError>,
-        basis: &Basis,
+        basis: &Baseline,
         share: Share,
     ) -> Result<Result<(), CallError>, CallError> {
-        match step.and_then(|prepared| self.stage(prepared, basis, Some(share))) {
+        match step.and_then(|prepared| self.simulation(prepared, basis, Some(share))) {
             Ok(staged) => staged.durable().await.map(|_| Ok(())),
             Err(error @ CallError::Store(_)) => Err(error),
             Err(error) => Ok(Err(error)),
@@ -112,9 +112,9 @@ impl Panel {
     }
 
     /// The state that preparing would give, for a dry run.
-    pub(super) async fn rehearse(&self, program: &Program) -> Result<Basis, CallError> {
+    pub(super) async fn rehearse(&self, program: &Program) -> Result<Baseline, CallError> {
         drop(self.0.preparing.lock().await);
-        let Basis { snapshot, fate } = self.0.ledger.basis();
+        let Baseline { snapshot, durability } = self.0.journal.basis();
         // State that is not mounted stores nothing, so it needs no migration.
         let prepared = match self.needs_mount(program, &snapshot) {
             // A real call also goes on after a mount that fails.
@@ -123,7 +123,7 @@ impl Panel {
         };
         let mut rehearsed = (*snapshot).clone();
         prepared.into_iter().for_each(|prepared| prepared.entry.rehearse(&mut rehearsed));
-        Ok(Basis { snapshot: Arc::new(rehearsed), fate })
+        Ok(Baseline { snapshot: Arc::new(rehearsed), durability })
     }
 
     async fn mount(&self, program: &Program, snapshot: &Arc<Snapshot>, is_dry: bool) -> Result<Prepared, CallError> {

@@ -4,9 +4,9 @@ use serde_json::{Value as Json, json};
 
 use super::{Panel, migration};
 use crate::run::{Draft, compute};
-use crate::view::pass::Pass;
 use crate::view::render::Renderer;
-use crate::view::{Memo, Rendering, Viewpoint};
+use crate::view::traversal::Traversal;
+use crate::view::{BindingCache, Rendering, ViewState};
 use crate::{CallError, Caller, Program, Snapshot, Value};
 
 impl Panel {
@@ -56,11 +56,11 @@ impl Panel {
     }
 
     /// The view, with the writes of calls that are waiting. `memo` saves the next rendering from this viewpoint its work.
-    pub async fn view(&self, viewpoint: &Viewpoint, memo: &mut Memo) -> Result<Rendering, CallError> {
+    pub async fn view(&self, view_state: &ViewState, memo: &mut BindingCache) -> Result<Rendering, CallError> {
         let (program, snapshot) = self.ready().await?;
         let (state, busy) = self.0.activity.laid_over(&program, snapshot.clone());
         let mut pass =
-            Pass::new(self.context(&program, &viewpoint.viewer, true), state, viewpoint, std::mem::take(memo));
+            Traversal::new(self.context(&program, &view_state.viewer, true), state, view_state, std::mem::take(memo));
         let root = Renderer::render(&mut pass).await;
         let (problems, expires) =
             ([self.problems(&program, &snapshot), std::mem::take(&mut pass.problems)].concat(), pass.expires);
@@ -100,6 +100,6 @@ impl Panel {
 
     /// What the stored state says of the program's keys that its author may not have meant.
     pub fn notices(&self) -> Vec<String> {
-        migration::notices(&self.program(), &self.0.ledger.durable())
+        migration::notices(&self.program(), &self.0.journal.durable())
     }
 }

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::Panel;
 use super::transaction::{Transaction, recorded};
-use crate::run::{Context, Stage, Unit, run};
+use crate::run::{Context, Simulation, Unit, run};
 use crate::{CallError, Caller, Cause, Commit, Operation, Program, Replay, Snapshot, Value};
 
 const CALLS: usize = 100;
@@ -62,8 +62,8 @@ impl StateEffects {
 impl Panel {
     /// It fails as loading the program would, if the stored state does not fit.
     pub async fn state_effects(&self, new: &Program) -> Result<StateEffects, CallError> {
-        self.0.ledger.refresh().await?;
-        let (stored, mut effects) = (self.0.ledger.durable(), StateEffects::between(Some(&self.program()), new));
+        self.0.journal.refresh().await?;
+        let (stored, mut effects) = (self.0.journal.durable(), StateEffects::between(Some(&self.program()), new));
         let migration = self.migration(new, &stored).await?.entry;
         let is_only_renamed = |name: &Arc<str>, value: &Value| {
             let mut renames = migration.commit.renames.iter().filter(|(_, heir)| *heir == name);
@@ -75,7 +75,7 @@ impl Panel {
         let converted = migration
             .changes
             .iter()
-            .filter(|(name, value)| value.as_ref().is_some_and(|own| !is_only_renamed(name, own)));
+            .filter(|(name, value)| value.as_ref().is_some_and(|value| !is_only_renamed(name, value)));
         effects.migrated = converted.map(|(name, _)| name.to_string()).collect();
         effects.notices = super::migration::notices(new, &stored);
         Ok(effects)
@@ -83,15 +83,15 @@ impl Panel {
 
     /// The problems that the panel would list on `new`. None of its code runs.
     pub async fn notices_for(&self, new: &Program) -> Result<Vec<String>, CallError> {
-        self.0.ledger.refresh().await?;
-        Ok(super::migration::notices(new, &self.0.ledger.durable()))
+        self.0.journal.refresh().await?;
+        Ok(super::migration::notices(new, &self.0.journal.durable()))
     }
 
     /// Runs the latest calls again on `new`, each from the state, clock, seed and extension results that it had.
     /// Of a call that `viewer` may not look into, it says only that it differs.
     pub async fn replay(&self, new: &Program, viewer: &Caller) -> Result<Replayed, CallError> {
-        self.0.ledger.refresh().await?;
-        let (mut after, mut replayed) = ((*self.0.ledger.durable()).clone(), Replayed::default());
+        self.0.journal.refresh().await?;
+        let (mut after, mut replayed) = ((*self.0.journal.durable()).clone(), Replayed::default());
         let mut history = self.history_from(after.version);
         for _ in 0..MAX_COMMITS {
             let Some(commit) = history.next().await?.filter(|_| replayed.calls < CALLS) else { break };
@@ -126,8 +126,9 @@ impl Panel {
         let index = new.tool(&commit.tool).ok_or_else(|| CallError::NotFound("the tool is gone".into()))?;
         let (before, after) = (Arc::new(self.fitted(new, before.clone()).await?), self.fitted(new, after).await?);
         let (arguments, _) = new.signatures[index].bind(&commit.arguments.to_json(), self.limits())?;
-        let (stage, caller, clock) = (Stage::of_commit(commit), Caller::new(&commit.caller), AtomicU64::new(0));
-        let context = Context { stage: Some(&stage), clock: &clock, ..self.context(new, &caller, true) };
+        let (simulation, caller, clock) =
+            (Simulation::of_commit(commit), Caller::new(&commit.caller), AtomicU64::new(0));
+        let context = Context { simulation: Some(&simulation), clock: &clock, ..self.context(new, &caller, true) };
         let finished = run(
             context,
             Unit::Handler(new.panel.tools[index].handler),

@@ -6,18 +6,18 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 
-use super::calls::Entrance;
+use super::calls::CallOrigin;
 use super::prepare::no_arguments;
 use super::transaction::Transaction;
 use super::{Panel, runtime_caller};
 use crate::program::Name;
-use crate::run::{Context, Draft, Stage, Tester, Unit, compute, run};
+use crate::run::{Context, Draft, Simulation, Tester, Unit, compute, run};
 use crate::{CallError, CallOptions, Caller, Cause, LogLine, Program, Runtime, Store, Value, not_found};
 
 /// Gives a panel's view as text.
 pub type ViewText = dyn for<'a> Fn(&'a Panel, Caller) -> BoxFuture<'a, Result<Value, CallError>> + Sync;
 
-struct Bench<'a> {
+struct TestHarness<'a> {
     root: &'a Panel,
     view_text: &'a ViewText,
     /// Those of the test's next calls.
@@ -32,9 +32,9 @@ pub async fn run_test(
     store: Arc<dyn Store>,
     view_text: &ViewText,
 ) -> Result<Vec<LogLine>, CallError> {
-    let panel = Panel::on_stage(runtime, program.clone(), store, Stage::Test(Mutex::default()));
+    let panel = Panel::on_stage(runtime, program.clone(), store, Simulation::Test(Mutex::default()));
     let (bench, caller) = (
-        Bench { root: &panel, view_text, calling: Mutex::new((Caller::new("test"), CallOptions::default())) },
+        TestHarness { root: &panel, view_text, calling: Mutex::new((Caller::new("test"), CallOptions::default())) },
         runtime_caller(),
     );
     let (context, test) = (
@@ -47,7 +47,7 @@ pub async fn run_test(
     mount.map_or(finished.map(|finished| finished.logs), |problem| Err(CallError::Execution(problem.into())))
 }
 
-impl Tester for Bench<'_> {
+impl Tester for TestHarness<'_> {
     fn serve<'a>(&'a self, request: &'a Json) -> BoxFuture<'a, Result<Json, String>> {
         Box::pin(async move {
             let (panel, name, given) = (&self.panel(), request[1].as_str().unwrap_or_default(), &request[2]);
@@ -55,7 +55,7 @@ impl Tester for Bench<'_> {
                 "call" => {
                     let (caller, options) = self.calling.lock().clone();
                     Ok(panel
-                        .enter(Entrance::Inside, name, given, &caller, &options)
+                        .enter(CallOrigin::Inside, name, given, &caller, &options)
                         .await
                         .map_or_else(explained, |outcome| json!(outcome)))
                 }
@@ -78,7 +78,7 @@ fn explained(mut error: CallError) -> Json {
     json!(error)
 }
 
-impl Bench<'_> {
+impl TestHarness<'_> {
     fn caller(&self) -> Caller {
         self.calling.lock().0.clone()
     }
@@ -111,11 +111,11 @@ impl Bench<'_> {
         let mut transaction =
             Transaction::new(&program, &exclusive.basis.snapshot, Cause::Call, "test", &caller, no_arguments());
         transaction.set(name, Some(value.into()))?;
-        panel.stage(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await.map(drop)
+        panel.simulation(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await.map(drop)
     }
 
     fn fake(&self, verb: &str, first: &Json, given: &Json) -> Result<Json, String> {
-        let Some(Stage::Test(fakes)) = self.root.0.stage.as_deref() else { return Ok(Json::Null) };
+        let Some(Simulation::Test(fakes)) = self.root.0.simulation.as_deref() else { return Ok(Json::Null) };
         let (mut fakes, mut calling, name) = (fakes.lock(), self.calling.lock(), first.as_str().unwrap_or_default());
         fakes.bytes += name.len() + given.to_string().len() + 64;
         if fakes.bytes > self.root.limits().state_bytes {
@@ -124,7 +124,7 @@ impl Bench<'_> {
         let program = self.root.program();
         let is_method = name
             .split_once('.')
-            .is_some_and(|(alias, _)| program.panel.extensions.iter().any(|own| own.alias == alias));
+            .is_some_and(|(alias, _)| program.panel.extensions.iter().any(|extension| extension.alias == alias));
         match verb {
             "returns" | "fails" | "calls" if !is_method => {
                 return Err(format!("`{name}` is not ALIAS.METHOD of a declared extension, such as http.get"));
@@ -150,7 +150,7 @@ impl Panel {
     pub async fn answer_forged(&self, tool: usize, requests: &[Vec<u8>]) -> (Vec<u8>, Vec<String>) {
         let (program, caller) = (self.program(), Caller::new("test"));
         let (context, handler) = (self.context(&program, &caller, false), program.panel.tools[tool].handler);
-        let (replies, finished) = crate::run::forged::answer_all(context, handler, Arc::default(), requests).await;
+        let (replies, finished) = crate::run::fuzzing::answer_all(context, handler, Arc::default(), requests).await;
         (replies, finished.writes.keys().map(|key| program.keys[*key].name.to_string()).collect())
     }
 }

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 
 use super::Panel;
-use super::calls::Entrance;
+use super::calls::CallOrigin;
 use crate::{CallError, CallOptions, Caller, InstanceId, Lease, Program, now_ms};
 
 /// How soon a process takes a timer over from one that has gone.
@@ -67,7 +67,7 @@ impl Panel {
                 () = &mut outdated => return,
                 () = next_beat => {}
             }
-            let called = self.enter(Entrance::Inside, tool, &serde_json::Value::Null, &caller, &options).await;
+            let called = self.enter(CallOrigin::Inside, tool, &serde_json::Value::Null, &caller, &options).await;
             if Arc::ptr_eq(&program, &self.program()) {
                 self.report_timer(
                     index,
@@ -97,7 +97,7 @@ impl Panel {
     async fn sole_right(&self, name: String) -> Box<dyn Lease> {
         let id = InstanceId { panel: self.id().into(), instance: format!("#{name}").into() };
         loop {
-            match self.0.ledger.store.lease(&id, std::time::Instant::now()).await {
+            match self.0.journal.store.lease(&id, std::time::Instant::now()).await {
                 Ok(lease) => return lease,
                 Err(_) => sleep(STANDBY).await,
             }

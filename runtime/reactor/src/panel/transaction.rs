@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Panel, migration};
-use crate::ledger::{Basis, Entry, Fate, Share, Signals};
+use crate::journal::{Baseline, Durability, Entry, Share, Signals};
 use crate::locks::{Claim, Ticket};
 use crate::patch::Diff;
 use crate::run::Finished;
@@ -171,15 +171,15 @@ pub struct Prepared {
 pub struct Staged<'a> {
     panel: &'a Panel,
     outcome: Outcome,
-    fate: Fate,
+    durability: Durability,
     /// Those that the ledger will not deliver, as it stores nothing.
     signals: Signals,
 }
 
 impl Staged<'_> {
     pub async fn durable(self) -> Result<Outcome, CallError> {
-        self.fate.wait().await?;
-        self.panel.0.ledger.signal(self.signals);
+        self.durability.wait().await?;
+        self.panel.0.journal.signal(self.signals);
         Ok(self.outcome)
     }
 }
@@ -188,13 +188,13 @@ impl Staged<'_> {
 pub struct Exclusive<'a> {
     pub _ticket: Ticket<'a>,
     pub share: Share,
-    pub basis: Basis,
+    pub basis: Baseline,
 }
 
 impl Panel {
     pub(super) async fn lease(&self, tool: &str, submitted: Instant) -> Result<Share, CallError> {
         let patience = Duration::from_millis(self.0.runtime.limits.lease_ms);
-        Ok(self.0.ledger.lease(tool, submitted, patience).await?)
+        Ok(self.0.journal.lease(tool, submitted, patience).await?)
     }
 
     /// Waits for all earlier calls, and holds off all later ones.
@@ -203,9 +203,9 @@ impl Panel {
         let ticket = self.0.locks.enqueue(Arc::new(Claim::everything()), caller.order());
         ticket.turn().await;
         let share = self.lease(operation, submitted).await?;
-        let basis = self.0.ledger.basis();
+        let basis = self.0.journal.basis();
         // The store's history must be complete before it is searched.
-        basis.fate.wait().await?;
+        basis.durability.wait().await?;
         Ok(Exclusive { _ticket: ticket, share, basis })
     }
 
@@ -220,22 +220,22 @@ impl Panel {
     }
 
     /// Puts a change into the head. `share` may be absent only if there is nothing to store.
-    pub(super) fn stage(
+    pub(super) fn simulation(
         &self,
         prepared: Prepared,
-        basis: &Basis,
+        basis: &Baseline,
         share: Option<Share>,
     ) -> Result<Staged<'_>, CallError> {
         let Prepared { entry, mut outcome } = prepared;
         let Some(share) = share.filter(|_| !entry.is_void(&basis.snapshot)) else {
-            return Ok(self.answer(outcome, basis.fate.clone(), entry.signals));
+            return Ok(self.answer(outcome, basis.durability.clone(), entry.signals));
         };
-        let (version, fate) = self.0.ledger.stage(entry, basis, share, &self.0.runtime.limits)?;
+        let (version, durability) = self.0.journal.simulation(entry, basis, share, &self.0.runtime.limits)?;
         outcome.version = version;
-        Ok(self.answer(outcome, fate, Signals::default()))
+        Ok(self.answer(outcome, durability, Signals::default()))
     }
 
-    pub(super) fn answer(&self, outcome: Outcome, fate: Fate, signals: Signals) -> Staged<'_> {
-        Staged { panel: self, outcome, fate, signals }
+    pub(super) fn answer(&self, outcome: Outcome, durability: Durability, signals: Signals) -> Staged<'_> {
+        Staged { panel: self, outcome, durability, signals }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::Panel;
 use super::migration::misfits;
-use crate::ledger::{Basis, Share};
+use crate::journal::{Baseline, Share};
 use crate::locks::Ticket;
 use crate::program::Key;
 use crate::{CallError, Program, Snapshot};
@@ -15,7 +15,7 @@ use crate::{CallError, Program, Snapshot};
 pub struct Turn<'a> {
     /// A reader has its snapshot, and holds nobody up.
     pub ticket: Option<Ticket<'a>>,
-    pub basis: Basis,
+    pub basis: Baseline,
     pub share: Option<Share>,
 }
 
@@ -34,8 +34,8 @@ impl Panel {
         ticket.turn().await;
         let (basis, share) = loop {
             let share = if writes { Some(self.lease(tool, submitted).await?) } else { None };
-            self.0.ledger.refresh().await?;
-            let basis = self.0.ledger.basis();
+            self.0.journal.refresh().await?;
+            let basis = self.0.journal.basis();
             if program.is_superseded.load(Ordering::Acquire) {
                 return Ok(None);
             }
@@ -56,7 +56,7 @@ impl Turn<'_> {
     /// A refusal can reveal the state that it was based on, so it too waits until that is durable.
     pub async fn refuse(self, error: CallError) -> CallError {
         drop((self.ticket, self.share));
-        self.basis.fate.wait().await.map_or_else(CallError::from, |()| error)
+        self.basis.durability.wait().await.map_or_else(CallError::from, |()| error)
     }
 }
 

@@ -34,7 +34,10 @@ struct Later {
 impl Later {
     fn new(program: &Program, commit: &Commit, viewer: &Caller) -> Self {
         let by = shown_caller(program, commit, viewer).map_or(String::new(), |caller| format!(", by {caller}"));
-        let changed = commit.patch.iter().map(|own| (own.path().into(), !matches!(own, Operation::Replace { .. })));
+        let changed = commit
+            .patch
+            .iter()
+            .map(|operation| (operation.path().into(), !matches!(operation, Operation::Replace { .. })));
         // What an earlier version of a key held, such as a row that was removed, must not come back unconverted.
         let converted = commit.key_versions.iter().filter(|(_, (before, after))| before.number != after.number);
         let places = changed.chain(converted.map(|(key, _)| (pointer::join("", key), false))).collect();
@@ -58,7 +61,7 @@ impl Panel {
             return Err(CallError::PermissionDenied("this panel turns undo off, with undo=\"false\"".into()));
         }
         // A migration that is due comes first, so that what is taken back is judged against it.
-        if super::migration::is_behind(&program, &self.0.ledger.durable()) {
+        if super::migration::is_behind(&program, &self.0.journal.durable()) {
             self.ready().await?;
         }
         let exclusive = self.exclusive("undo", caller).await?;
@@ -89,7 +92,7 @@ impl Panel {
             transaction.entry.commit.arguments = Value::from(&json!({ "version": target.version }));
             transaction.outcome.value = Some(json!({ "undone": target.version, "tool": target.tool }));
         }
-        self.stage(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await
+        self.simulation(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await
     }
 
     async fn find_step(

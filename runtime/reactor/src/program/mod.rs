@@ -1,11 +1,11 @@
 //! A checked panel, with what running it needs worked out once.
 
-mod guests;
-mod identity;
+mod component_ids;
 mod key;
 mod reads;
 mod schema;
 mod signature;
+mod wasm_modules;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,16 +13,16 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
-use nexus_nxml::{self as nxml, Diagnostic, Severity, Source, Token, TokenKind, Tokens, Visibility};
+use nexus_nxml::{self as nxml, Capabilities, Capability, CapabilityKind, Diagnostic, Severity, Source, Visibility};
 
 use crate::locks::Claim;
 use crate::run::{Bytecode, ComputedCache};
 use crate::{CallError, Limits, Operation, Snapshot, Value, not_found};
-pub use guests::{Module, Modules};
 pub(crate) use key::Key;
 pub(crate) use reads::Reads;
 pub use schema::{Schema, Violation};
 pub use signature::Signature;
+pub use wasm_modules::{Module, Modules};
 
 static SERIALS: AtomicU64 = AtomicU64::new(1);
 
@@ -94,7 +94,7 @@ impl Program {
             .iter()
             .map(|tool| Signature::new(tool, panel.handlers[tool.handler].timeout_ms, limits, &mut report))
             .collect();
-        let modules = guests::load(&panel, modules, limits.module_bytes, &mut report);
+        let modules = wasm_modules::load(&panel, modules, limits.module_bytes, &mut report);
         diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
 
         let program = diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error).then(|| {
@@ -163,16 +163,16 @@ impl Program {
     }
 
     /// What a handler may do.
-    pub fn tokens(&self, handler: usize) -> &Tokens {
+    pub fn tokens(&self, handler: usize) -> &Capabilities {
         &self.panel.handlers[handler].routine.tokens
     }
 
     /// Whether a handler changes nothing that lasts, and nothing that others see.
     pub fn only_looks(&self, handler: usize) -> bool {
-        let is_own_view = |kind| kind == TokenKind::View && !self.panel.handlers[handler].is_for_all;
-        self.tokens(handler)
-            .iter()
-            .all(|own| matches!(own.kind, TokenKind::Read | TokenKind::Ask) || is_own_view(own.kind))
+        let is_own_view = |kind| kind == CapabilityKind::View && !self.panel.handlers[handler].is_for_all;
+        self.tokens(handler).iter().all(|capability| {
+            matches!(capability.kind, CapabilityKind::Read | CapabilityKind::Ask) || is_own_view(capability.kind)
+        })
     }
 
     pub(crate) fn name(&self, name: &str) -> Option<Name> {
@@ -221,16 +221,16 @@ impl Program {
     }
 
     /// The keys that a holder of these tokens can read, directly or through computed values.
-    pub(crate) fn keys_behind(&self, tokens: &Tokens) -> BTreeSet<usize> {
+    pub(crate) fn keys_behind(&self, tokens: &Capabilities) -> BTreeSet<usize> {
         let (mut keys, mut seen, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![tokens]);
         while let Some(tokens) = pending.pop() {
-            for token in tokens.iter().filter(|token| token.kind == TokenKind::Read) {
+            for token in tokens.iter().filter(|token| token.kind == CapabilityKind::Read) {
                 match self.name(&token.name) {
                     Some(Name::Key(index)) => drop(keys.insert(index)),
                     Some(Name::Computed(index)) if seen.insert(index) => {
                         pending.push(&self.panel.computed[index].value.tokens)
                     }
-                    None if token.name == Token::ANY => return (0..self.keys.len()).collect(),
+                    None if token.name == Capability::ANY => return (0..self.keys.len()).collect(),
                     _ => {}
                 }
             }
@@ -240,7 +240,7 @@ impl Program {
 
     /// Whether a change to this key can change a computed value.
     pub(crate) fn feeds_computed(&self, key: &str) -> bool {
-        self.panel.computed.iter().any(|computed| computed.value.tokens.allow(TokenKind::Read, key))
+        self.panel.computed.iter().any(|computed| computed.value.tokens.allow(CapabilityKind::Read, key))
     }
 
     /// The locks that a handler's tokens amount to.
@@ -249,7 +249,7 @@ impl Program {
             let tokens = self.tokens(handler);
             let reads = self.keys_behind(tokens).into_iter().map(|index| self.keys[index].name.clone());
             let writes =
-                self.keys.iter().map(|key| key.name.clone()).filter(|name| tokens.allow(TokenKind::Write, name));
+                self.keys.iter().map(|key| key.name.clone()).filter(|name| tokens.allow(CapabilityKind::Write, name));
             Arc::new(Claim::new(reads.collect(), writes.collect()))
         })
     }

@@ -1,6 +1,6 @@
 //! What each binding of the view may read.
 
-use nexus_nxml::{Token, TokenKind};
+use nexus_nxml::{Capability, CapabilityKind};
 
 use super::{Name, Program};
 
@@ -20,15 +20,16 @@ impl Program {
         self.reads[binding].get_or_init(|| {
             let tokens = &self.panel.bindings[binding].routine.tokens;
             let mut reads = Reads { keys: self.keys_behind(tokens).into_iter().collect(), ..Reads::default() };
-            for Token { name, .. } in tokens.iter().filter(|token| token.kind == TokenKind::Read) {
+            for Capability { name, .. } in tokens.iter().filter(|token| token.kind == CapabilityKind::Read) {
                 match self.name(name) {
                     Some(Name::Local(index)) => reads.locals.push(index),
                     Some(Name::Computed(index)) => reads.computed.push(index),
                     _ => {}
                 }
             }
-            let is_private =
-                |key: &&usize| self.keys[**key].is_private && tokens.allow(TokenKind::Read, &self.keys[**key].name);
+            let is_private = |key: &&usize| {
+                self.keys[**key].is_private && tokens.allow(CapabilityKind::Read, &self.keys[**key].name)
+            };
             reads.private = reads.keys.iter().filter(is_private).copied().collect();
             reads
         })

@@ -138,12 +138,12 @@ impl Signature {
 
     /// The signature that a flat object schema describes, for tools that are not a panel's.
     pub fn of_schema(schema: &Json) -> Self {
-        let parameter = |(name, own): (&String, &Json)| Parameter {
+        let parameter = |(name, property): (&String, &Json)| Parameter {
             name: name.clone(),
             listed_name: name.clone(),
             is_required: schema["required"].as_array().is_some_and(|required| required.contains(&json!(name))),
-            default: own.get("default").map(Value::from),
-            schema: own.clone(),
+            default: property.get("default").map(Value::from),
+            schema: property.clone(),
             compiled: OnceLock::new(),
         };
         Self {

@@ -12,7 +12,7 @@ use nexus_sandbox::{Fault, wire};
 use parking_lot::Mutex;
 
 use super::codec::{Message, Request};
-use super::{Context, Draft, Frame, Reply, Run, Unit, bytecode, compute, faults, malformed, nothing, required};
+use super::{Context, Draft, Frame, Reply, Run, Unit, bytecode, compute, errors, malformed, nothing, required};
 use crate::{CallError, Value};
 
 /// How many times the size of the largest state all answers together may have.
@@ -31,7 +31,7 @@ pub enum Mode {
     Exact,
 }
 
-pub struct Answer {
+pub struct Evaluated {
     pub result: Result<Value, CallError>,
     /// False if the value lost something in becoming JSON.
     pub is_exact: bool,
@@ -39,7 +39,7 @@ pub struct Answer {
     pub expires: Option<Instant>,
 }
 
-impl From<CallError> for Answer {
+impl From<CallError> for Evaluated {
     fn from(error: CallError) -> Self {
         Self { result: Err(error), is_exact: true, expires: None }
     }
@@ -58,7 +58,7 @@ struct Slots {
     bindings: Vec<usize>,
     is_lenient: bool,
     was_refused: bool,
-    answer: Option<Answer>,
+    answer: Option<Evaluated>,
     /// Whether the guest waits for a question. Anywhere else it may hold its lane, and must not be left alone.
     is_idle: bool,
     answered_bytes: usize,
@@ -81,7 +81,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// `rows` are those around the binding, outermost first: the binding of the list, its variable, and the index.
-    pub async fn evaluate(&mut self, binding: usize, mode: Mode, rows: &[(usize, &str, usize)]) -> Answer {
+    pub async fn evaluate(&mut self, binding: usize, mode: Mode, rows: &[(usize, &str, usize)]) -> Evaluated {
         let budget = match self.budgets.get(&binding) {
             Some(known) => known.clone(),
             None => self.prepare(binding).await,
@@ -94,7 +94,7 @@ impl<'a> Evaluator<'a> {
             Err(error) => Err(error),
         };
         self.budgets.insert(binding, answered.as_ref().map(|(_, left)| *left).map_err(CallError::clone));
-        answered.map_or_else(Answer::from, |(answer, _)| answer)
+        answered.map_or_else(Evaluated::from, |(answer, _)| answer)
     }
 
     /// Compiling and computed values have limits of their own, so they come before the binding's time starts.
@@ -102,7 +102,7 @@ impl<'a> Evaluator<'a> {
         let (context, limits) = (self.context, &self.context.runtime.limits);
         let most = limits.running_time(Some(0));
         if self.spent > most {
-            return Err(faults::of_sandbox(Fault::Time, limits, most, "max_call_ms"));
+            return Err(errors::of_sandbox(Fault::Time, limits, most, "max_call_ms"));
         }
         bytecode::of_library(context, "view").await?;
         bytecode::of_unit(context, Unit::Binding(binding)).await?;
@@ -132,7 +132,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Gives the answer and the time that is left. After an error the guest is gone.
-    async fn await_answer(&mut self, budget: Duration) -> Result<(Answer, Duration), CallError> {
+    async fn await_answer(&mut self, budget: Duration) -> Result<(Evaluated, Duration), CallError> {
         let mut guest = self.guest.take().unwrap_or_else(|| self.start());
         let (limits, slots, mut spent) = (&self.context.runtime.limits, &self.exchange.slots, Duration::ZERO);
         let answered = poll_fn(|context| {
@@ -142,7 +142,7 @@ impl<'a> Evaluator<'a> {
             let mut slots = slots.lock();
             Poll::Ready(match (progress, if slots.is_idle { slots.answer.take() } else { None }) {
                 (Poll::Ready(ended), _) => Err(ended.err().unwrap_or_else(malformed)),
-                (Poll::Pending, _) if spent > budget => Err(faults::of_sandbox(
+                (Poll::Pending, _) if spent > budget => Err(errors::of_sandbox(
                     Fault::Time,
                     limits,
                     Duration::from_millis(limits.computed_ms),
@@ -210,14 +210,14 @@ impl Run<'_> {
         if slots.answered_bytes / MAX_STATES > self.context.runtime.limits.state_bytes {
             return Err(CallError::ResourceLimit("the view's bindings give too much data; show less".into()));
         }
-        slots.answer = Some(Answer { result, is_exact: !slots.was_refused, expires: self.expires.take() });
+        slots.answer = Some(Evaluated { result, is_exact: !slots.was_refused, expires: self.expires.take() });
         Ok(nothing())
     }
 
     pub(super) fn take_exception(&mut self, request: &mut Request<'_>) -> Reply {
         let error = self.thrown(required(request.text())?, required(request.text())?);
         required(self.exchange.as_ref())?.slots.lock().answer =
-            Some(Answer { expires: self.expires.take(), ..error.into() });
+            Some(Evaluated { expires: self.expires.take(), ..error.into() });
         Ok(nothing())
     }
 }

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
 use super::codec::{Message, Request};
-use super::{Context, Unit, faults, required};
+use super::{Context, Unit, errors, required};
 use crate::{CallError, Caller, Program, Runtime, Value};
 
 /// Routines each carry the shared functions that they use, so there can be far more bytecode than source.
@@ -34,7 +34,7 @@ struct Cache {
 
 pub fn of_unit(context: Context<'_>, unit: Unit) -> BoxFuture<'_, Result<Arc<[u8]>, CallError>> {
     let source = move || Some(unit.routine(context.program)?.unit(&context.program.panel.script).text().into());
-    Box::pin(context.program.bytecode.get(context, faults::file_name(unit), source))
+    Box::pin(context.program.bytecode.get(context, errors::file_name(unit), source))
 }
 
 pub fn of_library<'a>(context: Context<'a>, name: &'a str) -> BoxFuture<'a, Result<Arc<[u8]>, CallError>> {
@@ -66,7 +66,7 @@ async fn compile(context: Context<'_>, job: Message) -> Result<Arc<[u8]>, CallEr
     let (runtime, mut compiler) = (context.runtime, Compiler { context, result: None });
     let time = runtime.limits.running_time(Some(0));
     let ended = runtime.sandbox.run(job.0, time, context.lane, &mut compiler).await;
-    ended.map_err(|fault| faults::of_sandbox(fault, &runtime.limits, time, "max_call_ms"))?;
+    ended.map_err(|fault| errors::of_sandbox(fault, &runtime.limits, time, "max_call_ms"))?;
     required(compiler.result)?
 }
 
@@ -80,7 +80,7 @@ impl nexus_sandbox::Host for Compiler<'_> {
         let mut request = Request::new(request);
         self.result = Some(match request.text()? {
             "compiled" => Ok(request.bytes()?.into()),
-            _ => Err(faults::of_exception(self.context.program, request.text()?, request.text()?)),
+            _ => Err(errors::of_exception(self.context.program, request.text()?, request.text()?)),
         });
         Some(super::nothing().0)
     }
@@ -98,7 +98,7 @@ pub async fn compile_all(runtime: &Runtime, program: &Program) -> Result<Vec<(St
         is_dry: true,
         watchers: None,
         options: None,
-        stage: None,
+        simulation: None,
         tester: None,
     };
     let handlers =
@@ -108,7 +108,7 @@ pub async fn compile_all(runtime: &Runtime, program: &Program) -> Result<Vec<(St
         .chain((0..program.keys.len()).map(Unit::Migration));
     let mut compiled = Vec::new();
     for unit in units.filter(|unit| unit.routine(program).is_some()).collect::<Vec<_>>() {
-        compiled.push((faults::file_name(unit), of_unit(context, unit).await?));
+        compiled.push((errors::file_name(unit), of_unit(context, unit).await?));
     }
     Ok(compiled)
 }

@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
-use nexus_nxml::TokenKind;
+use nexus_nxml::CapabilityKind;
 
 use super::codec::{Message, Request};
-use super::{Reply, Run, Stage, nothing, required};
+use super::{Reply, Run, Simulation, nothing, required};
 use crate::dialogue::{Question, Report};
 use crate::{CallError, Failure, Value, shorten};
 
@@ -52,7 +52,7 @@ impl Run<'_> {
 
     pub(super) fn can_ask(&self, request: &mut Request<'_>) -> Reply {
         let kind = required(request.text())?;
-        let can = self.context.stage.is_some()
+        let can = self.context.simulation.is_some()
             || self.context.options.is_some_and(|options| options.client.kinds.contains(&kind));
         Ok(Message::default().value(&Value::Bool(can)))
     }
@@ -60,7 +60,7 @@ impl Run<'_> {
     /// Gives the id of the wait, or a text for the guest to throw.
     pub(super) fn ask_client(&mut self, request: &mut Request<'_>) -> Reply {
         let (frame, kind, key) = (self.frame(request)?, required(request.text())?, required(request.text())?);
-        self.demand(frame, TokenKind::Ask, kind)?;
+        self.demand(frame, CapabilityKind::Ask, kind)?;
         if self.waits.has_called_extension {
             let message = "a handler cannot ask after an extension call, since it runs again with the answer and would repeat that call; ask first";
             return Err(CallError::Execution(message.into()));
@@ -79,7 +79,7 @@ impl Run<'_> {
             Ok(question) => question,
             Err(reason) => return Ok(Message::default().text(&format!("$ask.{kind}: {reason}"))),
         };
-        if self.asked.iter().any(|(own, fingerprint)| own == key && *fingerprint != question.fingerprint) {
+        if self.asked.iter().any(|(asked, fingerprint)| asked == key && *fingerprint != question.fingerprint) {
             let message =
                 format!("$ask.{kind}: the key `{key}` stands for another question; give each question its own key");
             return Ok(Message::default().text(&message));
@@ -97,7 +97,7 @@ impl Run<'_> {
             )
         }) {
             Some(answer) => return self.start(async { Ok(Some(answer)) }),
-            None if matches!(self.context.stage, Some(Stage::Replay(_))) => {}
+            None if matches!(self.context.simulation, Some(Simulation::Replay(_))) => {}
             None => self.unanswered.push(question),
         }
         self.start(std::future::pending())

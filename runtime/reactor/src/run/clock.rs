@@ -4,8 +4,8 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::codec::Message;
-use super::{Reply, Run, Stage, Unit};
-use crate::record::was_clock_set_back;
+use super::{Reply, Run, Simulation, Unit};
+use crate::stored_format::was_clock_set_back;
 use crate::{CallError, Value};
 
 const MAX_LEAD_MS: u64 = 999;
@@ -25,14 +25,14 @@ impl Run<'_> {
     pub(super) async fn clock(&mut self) -> Message {
         self.expire_soon();
         let handler = if let Unit::Handler(handler) = self.frames[0].unit { Some(handler) } else { None };
-        let real = self.context.stage.map_or_else(crate::now_ms, |stage| {
+        let real = self.context.simulation.map_or_else(crate::now_ms, |simulation| {
             self.expires = Some(Instant::now());
-            stage.now(handler.is_some())
+            simulation.now(handler.is_some())
         });
         // What a call that only looks reads is no id, so it need not keep a time from others.
         let may_keep = handler.is_some_and(|handler| !self.context.program.only_looks(handler));
         let must_differ = std::mem::take(&mut self.clock.wants_new_time) && may_keep;
-        let must_differ = must_differ && !matches!(self.context.stage, Some(Stage::Replay(_)));
+        let must_differ = must_differ && !matches!(self.context.simulation, Some(Simulation::Replay(_)));
         let earliest = match self.finished.inputs.clock.last_mut() {
             Some((latest, count)) if *latest >= real + self.clock.lead && !must_differ => {
                 *count += 1;
@@ -40,7 +40,7 @@ impl Run<'_> {
             }
             latest => (real + self.clock.lead).max(latest.map_or(0, |(latest, _)| *latest + 1)),
         };
-        let time = match self.context.stage {
+        let time = match self.context.simulation {
             Some(_) => earliest.max(self.context.clock.load(Ordering::Relaxed) + 1),
             None => self.untaken_time(earliest, real, may_keep && !self.context.is_dry).await,
         };
@@ -63,8 +63,8 @@ impl Run<'_> {
 
     pub(super) fn seed(&mut self) -> Reply {
         let mut seed = [0; 32];
-        match self.context.stage {
-            Some(stage) => seed = stage.seed(),
+        match self.context.simulation {
+            Some(simulation) => seed = simulation.seed(),
             None => getrandom::fill(&mut seed)
                 .map_err(|error| CallError::Execution(format!("the system gave no random numbers: {error}").into()))?,
         }

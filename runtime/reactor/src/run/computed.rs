@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
-use nexus_nxml::TokenKind;
+use nexus_nxml::CapabilityKind;
 use nexus_sandbox::wire;
 use parking_lot::Mutex;
 
@@ -107,7 +107,7 @@ impl Run<'_> {
     pub(super) async fn compute(&mut self, request: &mut Request<'_>) -> Reply {
         let (frame, name) = (self.frame(request)?, required(request.text())?);
         let Some(Name::Computed(index)) = self.context.program.name(name) else { return Err(malformed()) };
-        self.demand(frame, TokenKind::Read, name)?;
+        self.demand(frame, CapabilityKind::Read, name)?;
         if self.computing.contains(&index) || self.computing.len() >= MAX_CHAIN {
             let message = format!("`{name}` depends on itself, or on a chain of over {MAX_CHAIN} computed values");
             return Err(CallError::RecursionLimit(message.into()));

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use nexus_nxml::{PropValue, TokenKind};
+use nexus_nxml::{CapabilityKind, PropValue};
 
 use super::codec::{Message, Request};
 use super::{Reply, Run, Unit, nothing, required};
@@ -14,7 +14,7 @@ const MAX_LOG_LINE: usize = 8 << 10;
 impl Run<'_> {
     pub(super) fn emit(&mut self, request: &mut Request<'_>) -> Reply {
         let (frame, name) = (self.frame(request)?, required(request.text())?);
-        self.demand(frame, TokenKind::Emit, name)?;
+        self.demand(frame, CapabilityKind::Emit, name)?;
         let payload = self.message_value(request, "the event")?;
         self.count_signal(name.len() + payload.as_ref().map_or(0, Value::size))?;
         let (payload, audience) = (payload.as_ref().map(Value::to_json), self.audience(frame));
@@ -24,7 +24,7 @@ impl Run<'_> {
 
     pub(super) fn view(&mut self, request: &mut Request<'_>) -> Reply {
         let (frame, component, command) = (self.frame(request)?, required(request.text())?, required(request.text())?);
-        self.demand(frame, TokenKind::View, component)?;
+        self.demand(frame, CapabilityKind::View, component)?;
         let arguments = self.message_value(request, "the view command")?.unwrap_or_default();
         self.count_signal(component.len() + command.len() + arguments.size())?;
         let (arguments, audience) = (arguments.to_json(), self.audience(frame));

@@ -10,30 +10,30 @@ mod codec;
 mod computed;
 mod computed_changes;
 mod effects;
-mod faults;
-pub mod forged;
-mod guest;
-mod stage;
+mod errors;
+pub mod fuzzing;
+mod simulation;
 mod state;
 mod tools;
 mod url;
 mod waits;
+mod wasm_handler;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
-use nexus_nxml::{Routine, Token, TokenKind};
+use nexus_nxml::{Capability, CapabilityKind, Routine};
 use nexus_sandbox::{Lane, wire};
 
-use crate::ledger::Signals;
+use crate::journal::Signals;
 use crate::{CallError, CallOptions, Caller, Inputs, LogLine, Program, Question, Runtime, Snapshot, Value};
-pub use bindings::{Answer, Evaluator, Mode};
+pub use bindings::{Evaluated, Evaluator, Mode};
 pub use bytecode::{Bytecode, compile_all};
 use codec::{Handles, Message, Request};
 pub use computed::{ComputedCache, compute};
-pub use stage::{Stage, Tester};
+pub use simulation::{Simulation, Tester};
 
 /// What a run may use.
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ pub struct Context<'a> {
     /// Those of the call, if the run is one.
     pub options: Option<&'a CallOptions>,
     /// What stands in for the clock, chance and the extensions.
-    pub stage: Option<&'a Stage>,
+    pub simulation: Option<&'a Simulation>,
     /// Present if the run is a test's own code.
     pub tester: Option<&'a dyn Tester>,
 }
@@ -282,7 +282,7 @@ impl<'a> Run<'a> {
             "parse-url" => url::parse(request),
             "set-url" => url::set(request),
             "return" => self.finish(request),
-            "fail" => Err(CallError::Rejected(crate::shorten(required(request.text())?, faults::MAX_MESSAGE).into())),
+            "fail" => Err(CallError::Rejected(crate::shorten(required(request.text())?, errors::MAX_MESSAGE).into())),
             "throw" => {
                 self.verdict = Some(Err(self.thrown(required(request.text())?, required(request.text())?)));
                 Ok(nothing())
@@ -324,16 +324,16 @@ impl<'a> Run<'a> {
         required(request.index().filter(|frame| *frame < self.frames.len()))
     }
 
-    fn allows(&self, frame: usize, kind: TokenKind, name: &str) -> bool {
+    fn allows(&self, frame: usize, kind: CapabilityKind, name: &str) -> bool {
         self.frames[frame].unit.routine(self.context.program).is_some_and(|routine| routine.tokens.allow(kind, name))
     }
 
     /// The one place where a token is demanded. A frame's tokens are among those of the frame that called it.
-    fn demand(&self, frame: usize, kind: TokenKind, name: &str) -> Result<(), CallError> {
+    fn demand(&self, frame: usize, kind: CapabilityKind, name: &str) -> Result<(), CallError> {
         if self.allows(frame, kind, name) {
             Ok(())
         } else {
-            Err(self.denial(frame, &Token::new(kind, &crate::shorten(name, 200))))
+            Err(self.denial(frame, &Capability::new(kind, &crate::shorten(name, 200))))
         }
     }
 
@@ -350,7 +350,7 @@ impl nexus_sandbox::Host for Run<'_> {
         // After a verdict, the only thing worth hearing is where the guest was when it was stopped.
         if let Some(verdict) = &mut self.verdict {
             if let (Err(error), Some(stack)) = (verdict, request.text()) {
-                error.failure_mut().location = faults::locate(self.context.program, stack);
+                error.failure_mut().location = errors::locate(self.context.program, stack);
             }
             return None;
         }

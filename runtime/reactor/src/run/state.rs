@@ -1,6 +1,6 @@
 //! The requests behind `$state`.
 
-use nexus_nxml::TokenKind;
+use nexus_nxml::CapabilityKind;
 use nexus_sandbox::wire;
 
 use super::codec::{Message, Request};
@@ -17,7 +17,7 @@ impl Run<'_> {
         if matches!(declared, Name::Local(_)) && self.exchange.is_none() {
             return Ok(nothing());
         }
-        self.demand(frame, TokenKind::Read, name)?;
+        self.demand(frame, CapabilityKind::Read, name)?;
         match declared {
             Name::Key(_) | Name::Local(_) if request.flag() => Ok(Message::default().tag(wire::LIST).tag(wire::END)),
             Name::Key(key) => {
@@ -34,7 +34,7 @@ impl Run<'_> {
                 let names = keys
                     .into_iter()
                     .map(|key| &*program.keys[key].name)
-                    .filter(|name| self.allows(0, TokenKind::Write, name));
+                    .filter(|name| self.allows(0, CapabilityKind::Write, name));
                 Ok(Message::default().value(&Value::from_iter([("dependsOn", names.map(Value::from).collect())])))
             }
         }
@@ -55,7 +55,7 @@ impl Run<'_> {
         let (program, frame, name) = (self.context.program, self.frame(request)?, required(request.text())?);
         match program.name(name) {
             Some(Name::Key(key)) => {
-                self.demand(frame, TokenKind::Write, name)?;
+                self.demand(frame, CapabilityKind::Write, name)?;
                 // Even a write of the same value counts, for keeping its arguments out of history.
                 let unchanged = self.draft.get(program, key).clone();
                 self.draft.writes.insert(key, unchanged);
@@ -76,7 +76,8 @@ impl Run<'_> {
 
     pub(super) fn keys(&self, request: &mut Request<'_>) -> Reply {
         let frame = self.frame(request)?;
-        let readable = self.context.program.keys.iter().filter(|key| self.allows(frame, TokenKind::Read, &key.name));
+        let readable =
+            self.context.program.keys.iter().filter(|key| self.allows(frame, CapabilityKind::Read, &key.name));
         Ok(Message::default().value(&readable.map(|key| Value::Text(key.name.clone())).collect()))
     }
 
@@ -98,16 +99,16 @@ impl Run<'_> {
         let (program, name) = (self.context.program, required(request.text())?);
         let Some(Name::Key(key)) = program.name(name) else { return Err(malformed()) };
         // Comparing with a key that it may not read would let the guest test guesses.
-        if !self.allows(0, TokenKind::Read, name) {
-            self.demand(0, TokenKind::Write, name)?;
+        if !self.allows(0, CapabilityKind::Read, name) {
+            self.demand(0, CapabilityKind::Write, name)?;
         }
         // A deleted key stays declared, and holds null.
         let value = self.state_value(request, name, program.keys[key].is_private)?.unwrap_or_default();
         // Writing a private value again must hide the call's arguments too, and in place it leaves no other trace.
         let may_hide_a_write =
-            program.keys[key].is_private && value.depth() > 0 && self.allows(frame, TokenKind::Write, name);
+            program.keys[key].is_private && value.depth() > 0 && self.allows(frame, CapabilityKind::Write, name);
         if may_hide_a_write || value != *self.draft.get(program, key) {
-            self.demand(frame, TokenKind::Write, name)?;
+            self.demand(frame, CapabilityKind::Write, name)?;
             self.draft.writes.insert(key, value);
             let limits = &self.context.runtime.limits;
             // The exact check comes at the commit. This one only keeps a draft from growing with every key.

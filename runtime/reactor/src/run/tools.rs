@@ -1,6 +1,6 @@
 //! The requests behind `$tools`. The callee runs in the caller's instance, on its draft and within its limits.
 
-use nexus_nxml::TokenKind;
+use nexus_nxml::CapabilityKind;
 use nexus_sandbox::wire;
 
 use super::codec::{Message, Request};
@@ -50,9 +50,9 @@ impl Run<'_> {
         let read_only = program.keys.iter().filter(|key| {
             let may = |kind| tokens.allow(kind, &key.name);
             key.r#type.has_parts()
-                && may(TokenKind::Read)
-                && !may(TokenKind::Write)
-                && self.allows(0, TokenKind::Write, &key.name)
+                && may(CapabilityKind::Read)
+                && !may(CapabilityKind::Write)
+                && self.allows(0, CapabilityKind::Write, &key.name)
         });
         let read_only = read_only.map(|key| Value::Text(key.name.clone())).collect();
         Ok(reply.text("bytecode").bytes(&bytecode).text("readOnly").value(&read_only).tag(wire::END))

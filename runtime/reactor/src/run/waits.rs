@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use nexus_nxml::{Token, TokenKind};
+use nexus_nxml::{Capability, CapabilityKind};
 use serde_json::Value as Json;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::codec::{Message, Request};
-use super::{Reply, Run, Stage, required};
+use super::{Reply, Run, Simulation, required};
 use crate::{CallError, ExtensionCall, ExtensionError, Value, not_found};
 
 const MAX_AT_ONCE: usize = 10_000;
@@ -48,8 +48,8 @@ impl Run<'_> {
 
     pub(super) fn sleep(&mut self, request: &mut Request<'_>) -> Reply {
         let duration = Duration::try_from_secs_f64(required(request.number())? / 1000.0).unwrap_or_default();
-        if let Some(stage) = self.context.stage {
-            stage.sleep(duration.as_millis() as u64);
+        if let Some(simulation) = self.context.simulation {
+            simulation.sleep(duration.as_millis() as u64);
             return self.start(async { Ok(None) });
         }
         let sleeping = sleep(duration);
@@ -64,9 +64,11 @@ impl Run<'_> {
         let (frame, alias, method) = (self.frame(request)?, required(request.text())?, required(request.text())?);
         let (context, limits) = (self.context, &self.context.runtime.limits);
         let declared = context.program.panel.extensions.iter().find(|extension| extension.alias == alias);
-        let only_reads = declared.is_some_and(|own| own.name == "nexus.fs") && READING_METHODS.contains(&method);
-        if !(only_reads && self.allows(frame, TokenKind::Extension, &format!("{alias}{}", Token::READ_ONLY))) {
-            self.demand(frame, TokenKind::Extension, alias)?;
+        let only_reads =
+            declared.is_some_and(|extension| extension.name == "nexus.fs") && READING_METHODS.contains(&method);
+        if !(only_reads && self.allows(frame, CapabilityKind::Extension, &format!("{alias}{}", Capability::READ_ONLY)))
+        {
+            self.demand(frame, CapabilityKind::Extension, alias)?;
         }
         let throw = |message: String| Ok(Message::default().text(&message));
         let Some(declared) = declared else {
@@ -75,11 +77,11 @@ impl Run<'_> {
                 crate::shorten(alias, 100)
             ));
         };
-        if let Some(stage) = context.stage {
+        if let Some(simulation) = context.simulation {
             self.waits.has_called_extension = true;
             let arguments = self.message_value(request, "the arguments")?.unwrap_or_default();
             self.waits.extension_calls.push((self.waits.started, 0));
-            return self.start(std::future::ready(stage.call(
+            return self.start(std::future::ready(simulation.call(
                 format!("{alias}.{method}"),
                 &arguments,
                 limits.state_bytes,
@@ -133,7 +135,8 @@ impl Run<'_> {
 
     pub(super) fn is_http(&self, request: &mut Request<'_>) -> Reply {
         let (alias, declared) = (required(request.text())?, &self.context.program.panel.extensions);
-        Ok(Message::default().value(&declared.iter().any(|own| own.alias == alias && own.name == "nexus.http").into()))
+        Ok(Message::default()
+            .value(&declared.iter().any(|extension| extension.alias == alias && extension.name == "nexus.http").into()))
     }
 
     pub(super) async fn wait(&mut self) -> Reply {
@@ -156,10 +159,10 @@ impl Run<'_> {
     async fn next_ended(&mut self) -> Result<Value, CallError> {
         self.demand_answers()?;
         self.clock.wants_new_time = true;
-        if let Some(Stage::Replay(tape)) = self.context.stage {
+        if let Some(Simulation::Replay(recording)) = self.context.simulation {
             let unknown =
                 || CallError::Execution("it waits for something of which the recorded call has no result".into());
-            let ended = tape.lock().next_wait(self.waits.started).ok_or_else(unknown)?;
+            let ended = recording.lock().next_wait(self.waits.started).ok_or_else(unknown)?;
             self.waits.extension_calls.retain(|(id, _)| ended.child("id") != Some(&(*id).into()));
             return Ok(ended);
         }
@@ -174,7 +177,7 @@ impl Run<'_> {
             Err(_) => return Err(limits.too_much_waiting()),
         };
         waits.spent += since.elapsed();
-        waits.extension_calls.retain(|(own, _)| *own != id);
+        waits.extension_calls.retain(|(call, _)| *call != id);
         let detail = match result {
             Ok(value) => value.map(|value| ("value", Value::keeping_digits(&value))),
             Err(ExtensionError::Failed(message)) => Some(("error", message.as_str().into())),

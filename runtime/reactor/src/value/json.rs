@@ -35,7 +35,7 @@ pub fn rounded_integer(value: &Json) -> Option<(String, String)> {
         Json::Array(items) => items
             .iter()
             .enumerate()
-            .find_map(|(at, item)| rounded_integer(item).map(|own| inside(&at.to_string(), own))),
+            .find_map(|(at, item)| rounded_integer(item).map(|found| inside(&at.to_string(), found))),
         Json::Object(members) => members.iter().find_map(|(key, member)| Some(inside(key, rounded_integer(member)?))),
         _ => None,
     }

@@ -59,7 +59,7 @@ impl Object {
 
     /// One member's value.
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.iter().find(|(own, _)| *own == key).map(|(_, value)| value)
+        self.iter().find(|(name, _)| *name == key).map(|(_, value)| value)
     }
 
     /// The members.
@@ -70,7 +70,7 @@ impl Object {
     /// This object with one member set, or removed.
     pub(crate) fn with(&self, key: &str, value: Option<Value>) -> Self {
         let mut members = self.0.members.to_vec();
-        match (members.iter().position(|(own, _)| **own == *key), value) {
+        match (members.iter().position(|(name, _)| **name == *key), value) {
             (Some(at), Some(value)) => members[at].1 = value,
             (Some(at), None) => drop(members.remove(at)),
             (None, value) => members.extend(value.map(|value| (Self::key(key), value))),

@@ -3,8 +3,8 @@
 use nexus_nxml::{self as nxml, Component, Prop, PropValue, client_safe_name};
 use serde_json::{Map, Value as Json, json};
 
-use super::pass::{Loop, Pass};
 use super::props::Props;
+use super::traversal::{Loop, Traversal};
 use super::{Address, ControlEvent, Form};
 use crate::{CallError, Program, Value};
 
@@ -113,7 +113,7 @@ pub fn arguments(
     let required = declared.args.iter().filter(|arg| arg.required).map(|arg| client_safe_name(&arg.name));
     let required = Vec::from_iter(required.filter(|name| !arguments.contains_key(name)));
     // An edit may have added an argument since the form was made.
-    let is_answered = |name: &String| answers.iter().flat_map(Map::keys).any(|own| client_safe_name(own) == *name);
+    let is_answered = |name: &String| answers.iter().flat_map(Map::keys).any(|key| client_safe_name(key) == *name);
     if !required.iter().all(is_answered) {
         schema["properties"]
             .as_object_mut()
@@ -149,7 +149,7 @@ impl ControlEvent {
     }
 }
 
-impl<'a> Pass<'a> {
+impl<'a> Traversal<'a> {
     /// Goes to a control, through the rows that `choose` picks by their depth. It must be shown.
     pub async fn follow(
         &mut self,

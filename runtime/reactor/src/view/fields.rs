@@ -5,8 +5,8 @@ use nexus_nxml::{self as nxml, Component, Type, boolean_word, integers};
 use serde_json::Value as Json;
 
 use super::controls::{Route, gone};
-use super::pass::Pass;
 use super::props::Props;
+use super::traversal::Traversal;
 use super::{Address, data};
 use crate::{CallError, Failure, Value, pointer};
 
@@ -17,7 +17,7 @@ pub struct Field<'a> {
     pub pointer: String,
 }
 
-impl<'a> Pass<'a> {
+impl<'a> Traversal<'a> {
     pub async fn field_at(&mut self, route: &Route<'a>, address: &Address) -> Result<Field<'a>, CallError> {
         let (control, props) = (route.control, self.reach(route, address).await?);
         let pointer = self.pointer(control.place("bind").ok_or_else(gone)?, None).await.ok_or_else(|| {
@@ -41,7 +41,8 @@ impl<'a> Pass<'a> {
                 return Some(Field { control: component, props, pointer: wanted.into() });
             }
             let in_branch = |is_else: bool| {
-                let inner = component.inner().filter(|(inner, own)| *own == is_else && may_bind(inner, wanted));
+                let inner =
+                    component.inner().filter(|(inner, is_in_else)| *is_in_else == is_else && may_bind(inner, wanted));
                 Vec::from_iter(inner.map(|(inner, _)| inner))
             };
             let (usual, otherwise) = (in_branch(false), in_branch(true));

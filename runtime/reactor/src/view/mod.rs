@@ -3,18 +3,18 @@
 //! A `pass` walks the components and asks the sandbox for the bindings that its `memo` does not hold. `render` makes
 //! nodes of the answers, and `controls` checks that what someone operated is really there.
 
+pub(crate) mod bind_targets;
+mod binding_cache;
 mod chart;
 pub(crate) mod controls;
 mod data;
 pub(crate) mod fields;
-mod memo;
-mod order;
-pub(crate) mod pass;
-pub(crate) mod places;
 mod props;
 pub(crate) mod render;
 mod rows;
-mod viewpoint;
+mod sorting;
+pub(crate) mod traversal;
+mod view_state;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -23,8 +23,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
 use crate::{CallError, Program, Value};
-pub use memo::Memo;
-pub use viewpoint::{Audience, LocalChange, Sort, Viewpoint};
+pub use binding_cache::BindingCache;
+pub use view_state::{Audience, LocalChange, Sort, ViewState};
 
 /// A view, as it is at one moment.
 pub struct Rendering {
@@ -84,7 +84,7 @@ pub struct ControlEvent {
 /// What came of operating a control.
 #[derive(Default)]
 pub struct Operated {
-    /// For the [`Viewpoint`] to take over.
+    /// For the [`ViewState`] to take over.
     pub locals: Vec<LocalChange>,
     /// The old and the new name of each row that was renamed by the change of its content.
     pub renamed: Vec<(String, String)>,

@@ -2,7 +2,7 @@
 
 use nexus_nxml::{Component, PropValue, boolean_word};
 
-use super::pass::Pass;
+use super::traversal::Traversal;
 use crate::Value;
 use crate::run::Mode;
 
@@ -15,7 +15,7 @@ pub struct Props<'a>(pub Vec<(&'a str, Value)>);
 
 impl<'a> Props<'a> {
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.0.iter().find(|(own, _)| *own == name).map(|(_, value)| value)
+        self.0.iter().find(|(prop, _)| *prop == name).map(|(_, value)| value)
     }
 
     pub fn is(&self, name: &str, value: impl Into<Value>) -> bool {
@@ -23,7 +23,7 @@ impl<'a> Props<'a> {
     }
 
     pub fn take(&mut self, name: &str) -> Option<Value> {
-        Some(self.0.remove(self.0.iter().position(|(own, _)| *own == name)?).1)
+        Some(self.0.remove(self.0.iter().position(|(prop, _)| *prop == name)?).1)
     }
 
     pub fn set(&mut self, name: &'a str, value: impl Into<Value>) {
@@ -52,7 +52,7 @@ fn converted(value: Value, mode: Mode) -> Value {
     }
 }
 
-impl<'a> Pass<'a> {
+impl<'a> Traversal<'a> {
     /// What `$view` has set wins over a binding or a literal.
     pub(super) async fn props(&mut self, component: &'a Component) -> Props<'a> {
         let mut props = Props::default();
@@ -64,7 +64,7 @@ impl<'a> Pass<'a> {
                 PropValue::Expression(binding)
                     if mode == Mode::Value && prop.name == "value" && self.is_hidden(*binding) =>
                 {
-                    super::pass::HIDDEN.into()
+                    super::traversal::HIDDEN.into()
                 }
                 PropValue::Expression(binding) => match self.value(*binding, mode).await {
                     // A guard that fails must not let anyone through.
@@ -78,7 +78,7 @@ impl<'a> Pass<'a> {
         if let Some(place) = component.place("bind") {
             props.set("value", self.value(place.value, mode(component, "value")).await);
         }
-        let overrides = props.get("id").and_then(|id| self.viewpoint.overrides(&id.to_text()));
+        let overrides = props.get("id").and_then(|id| self.view_state.overrides(&id.to_text()));
         for (name, value) in overrides.into_iter().flatten() {
             if let Some(name) = nexus_nxml::known_prop(&component.name, name)
                 .filter(|name| !STRUCTURAL.contains(name))

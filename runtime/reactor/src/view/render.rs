@@ -3,10 +3,10 @@
 use futures_util::future::BoxFuture;
 use nexus_nxml::{Child, Component, Place, PropValue, Root, Visibility};
 
-use super::pass::{HIDDEN, Pass};
 use super::props::Props;
 use super::rows::{self, RowName};
-use super::{Audience, Node, chart, controls, data, fields, order};
+use super::traversal::{HIDDEN, Traversal};
+use super::{Audience, Node, chart, controls, data, fields, sorting};
 use crate::{Object, Value};
 
 const MAX_NODES: usize = 200_000;
@@ -18,15 +18,15 @@ const AGENT_ROWS: usize = 200;
 const AGENT_LIST_BYTES: usize = 8 << 10;
 
 pub struct Renderer<'p, 'a> {
-    pass: &'p mut Pass<'a>,
+    pass: &'p mut Traversal<'a>,
     nodes_left: usize,
     bytes_left: usize,
     rows_left: usize,
 }
 
 impl<'p, 'a> Renderer<'p, 'a> {
-    pub async fn render(pass: &'p mut Pass<'a>) -> Node {
-        let rows_left = if pass.viewpoint.audience == Audience::Agent { AGENT_ROWS } else { MAX_NODES };
+    pub async fn render(pass: &'p mut Traversal<'a>) -> Node {
+        let rows_left = if pass.view_state.audience == Audience::Agent { AGENT_ROWS } else { MAX_NODES };
         let (bytes_left, view) = (pass.limits.value_bytes.saturating_mul(MAX_RESULTS), &pass.program.panel.view);
         let mut renderer = Self { pass, nodes_left: MAX_NODES, bytes_left, rows_left };
         let root = renderer.component(view).await;
@@ -55,8 +55,8 @@ impl<'p, 'a> Renderer<'p, 'a> {
         sizes: impl ExactSizeIterator<Item = usize>,
         props: &mut Props<'_>,
     ) -> usize {
-        let (total, is_for_agent, mut bytes) = (sizes.len(), self.pass.viewpoint.audience == Audience::Agent, 0);
-        let fitting = sizes.take(self.pass.viewpoint.window(component.number).min(self.rows_left));
+        let (total, is_for_agent, mut bytes) = (sizes.len(), self.pass.view_state.audience == Audience::Agent, 0);
+        let fitting = sizes.take(self.pass.view_state.window(component.number).min(self.rows_left));
         let shown = fitting.take_while(|size| {
             bytes += (*size).min(AGENT_LIST_BYTES / 8);
             !is_for_agent || bytes <= AGENT_LIST_BYTES
@@ -128,7 +128,8 @@ impl<'p, 'a> Renderer<'p, 'a> {
         let (x, y) = (named("xKey"), named("yKey").unwrap_or("y".into()));
         // Without an `xKey` the rows are numbered.
         let keys = x.iter().map(|x| ("xKey", x)).chain([("yKey", &y)]);
-        keys.filter_map(|(prop, key)| chart::missing_field(&data, prop, key)).for_each(|own| self.pass.report(&own));
+        keys.filter_map(|(prop, key)| chart::missing_field(&data, prop, key))
+            .for_each(|problem| self.pass.report(&problem));
         let points = chart::points(&data, x.as_deref().unwrap_or("x"), &y, props.is("type", "pie"));
         props.set("points", points);
     }
@@ -136,7 +137,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
     /// Says which component it is, to a browser that may speak of it later.
     fn name(&self, component: &Component, props: &mut Props<'_>) {
         props.set("component", component.number);
-        if self.pass.viewpoint.audience != Audience::Agent {
+        if self.pass.view_state.audience != Audience::Agent {
             props.set("identity", self.pass.program.identity(component));
         }
     }
@@ -170,11 +171,11 @@ impl<'p, 'a> Renderer<'p, 'a> {
         let shown = self.window(component, "data", records.iter().map(|record| record.size()), props);
         let (is_table, columns) = (component.name == "Table", data::columns(props.take("columns").as_ref(), &list));
         if is_table {
-            let sort = self.pass.viewpoint.sorts.get(&component.number).filter(|_| !props.is("sortable", false));
+            let sort = self.pass.view_state.sorts.get(&component.number).filter(|_| !props.is("sortable", false));
             if let Some((sort, column)) =
                 sort.and_then(|sort| Some((sort, columns.iter().find(|column| column.key == sort.column)?)))
             {
-                records = order::sort(records, column, sort);
+                records = sorting::sort(records, column, sort);
                 props.set(
                     "sort",
                     Value::from_iter([("column", sort.column.as_str().into()), ("descending", sort.descending.into())]),
@@ -228,8 +229,10 @@ impl<'p, 'a> Renderer<'p, 'a> {
         }
         self.name(component, props);
         let is_local = place.is_some_and(|place| self.pass.is_local(place));
-        if self.pass.viewpoint.is_read_only {
-            events.retain(|(_, prop)| controls::handler(program, prop).is_some_and(|own| program.only_looks(own)));
+        if self.pass.view_state.is_read_only {
+            events.retain(|(_, prop)| {
+                controls::handler(program, prop).is_some_and(|handler| program.only_looks(handler))
+            });
             if !is_local && (place.is_some() || events.is_empty()) {
                 props.set("disabled", true);
             }
@@ -243,7 +246,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
                 && program.panel.handlers[handler].routine.code.text().contains("preventDefault"))
         };
         props.0.extend(events.iter().any(holds_enter).then(|| ("holdsEnter", true.into())));
-        if self.pass.viewpoint.audience != Audience::Agent {
+        if self.pass.view_state.audience != Audience::Agent {
             let is_numeric = component.name == "Input" && self.is_numeric(component, props).await;
             let flags = [("isNumeric", is_numeric), ("resets", component.prop("reset").is_some())];
             return props.0.extend(flags.into_iter().filter(|(_, is)| *is).map(|(name, _)| (name, true.into())));

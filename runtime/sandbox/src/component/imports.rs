@@ -1,5 +1,6 @@
 //! What a guest may import: the `host` interface, and a WASI with nothing in it but a clock, randomness and output.
 
+use nexus::guest::host::{self, Level};
 use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -7,8 +8,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use super::output::Output;
 use super::{GuestReply, GuestRequest};
 use crate::coroutine::Mailbox;
-use crate::limiter::Limiter;
-use nexus::guest::host::{self, Level};
+use crate::memory_limit::Limiter;
 
 wasmtime::component::bindgen!({
     path: "src/component/guest.wit",

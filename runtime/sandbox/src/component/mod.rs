@@ -16,8 +16,8 @@ use wasmtime::Store;
 use wasmtime::component::Component;
 
 use crate::coroutine::{Mailbox, Step};
-use crate::limiter::Limiter;
-use crate::{Fault, Lane, Sandbox, cache, time};
+use crate::memory_limit::Limiter;
+use crate::{Fault, Lane, Sandbox, cache, time_limit};
 pub use imports::exports::nexus::guest::handlers::Failure;
 use imports::{Context, GuestPre};
 pub use inspect::GuestError;
@@ -146,7 +146,7 @@ impl Sandbox {
             }
         };
         let ticking = code.ticker.keep_ticking();
-        let ended = tokio::time::timeout(call.patience, time::limit(call.time, std::pin::pin!(drive)))
+        let ended = tokio::time::timeout(call.patience, time_limit::limit(call.time, std::pin::pin!(drive)))
             .await
             .unwrap_or(Err(Fault::Patience));
         drop(ticking);

@@ -22,13 +22,16 @@ pub async fn run(command: ServerCommand) -> Result<(), Failed> {
     let (home, config) = (crate::home::home().folder()?.to_owned(), crate::home::home().config()?);
     let records = crate::home::home().records_if_any()?;
     let (gateway, servers) = (Gateway::new(&home), nexus_server::Home::servers(&config, &records).await?);
-    let is_approved = |name: &str| servers.get(name).is_some_and(|settings| settings.vetting.is_some());
+    let is_approved = |name: &str| servers.get(name).is_some_and(|settings| settings.approval_terms.is_some());
     let named = |name: &str| {
         servers.get(name).ok_or_else(|| nexus_reactor::not_found("server", name, servers.keys().map(String::as_str)))
     };
     // What is known of a disabled server is shown too, and it can be checked by name.
     gateway.configure(
-        &servers.iter().map(|(name, own)| (name.clone(), Settings { enabled: None, ..own.clone() })).collect(),
+        &servers
+            .iter()
+            .map(|(name, settings)| (name.clone(), Settings { enabled: None, ..settings.clone() }))
+            .collect(),
     );
     match command {
         ServerCommand::Add(server) if is_approved(&server.name) => {
@@ -101,7 +104,7 @@ fn tool_count(report: Option<&Report>) -> String {
 
 fn describe(name: &str, settings: &Settings, report: Option<Report>) -> Json {
     let mut described = json!({ "name": name, "enabled": settings.is_enabled() });
-    if settings.vetting.is_some() {
+    if settings.approval_terms.is_some() {
         described["approved"] = true.into();
     }
     json!(mask::settings(settings))
@@ -154,8 +157,8 @@ async fn check(gateway: &Gateway, servers: BTreeMap<&String, &Settings>, format:
     if format.json {
         print_json(&checked)?;
     } else {
-        let row = |(own, report): (&Json, &Option<Report>)| {
-            let text = |key: &str| own[key].as_str().map(String::from);
+        let row = |(entry, report): (&Json, &Option<Report>)| {
+            let text = |key: &str| entry[key].as_str().map(String::from);
             report
                 .iter()
                 .flat_map(|report| &report.warnings)

@@ -47,7 +47,7 @@ impl Configured {
         added.extend(base.flat_map(|base| base.query_pairs().into_owned()));
         if !added.is_empty() {
             let is_replaced = |pair: &str| {
-                url::form_urlencoded::parse(pair.as_bytes()).all(|(name, _)| added.iter().any(|(own, _)| *own == name))
+                url::form_urlencoded::parse(pair.as_bytes()).all(|(name, _)| added.iter().any(|(key, _)| *key == name))
             };
             let kept =
                 Vec::from_iter(url.query().unwrap_or_default().split('&').filter(|pair| !is_replaced(pair))).join("&");
@@ -65,7 +65,9 @@ impl Configured {
         url: &Url,
     ) -> Result<Vec<(String, String)>, ExtensionError> {
         let mut values = Vec::new();
-        for (pattern, named) in self.grants.iter().flat_map(|own| table(own)).filter(|(own, _)| own.covers(target)) {
+        for (pattern, named) in
+            self.grants.iter().flat_map(|grants| table(grants)).filter(|(pattern, _)| pattern.covers(target))
+        {
             if url.scheme() != "https" && !pattern.admits_cleartext() {
                 return Err(failed(format!(
                     "the {what}s configured for {pattern} are sent only over https; use https, or configure them for {target}"

@@ -23,7 +23,7 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use super::failed;
-use crate::grants::{Access, Asker};
+use crate::grants::{Access, Requester};
 use configured::Configured;
 use request::Request;
 
@@ -95,7 +95,7 @@ impl Http {
     }
 
     /// The host and port of a URL, if they are granted, and the addresses at which they may be reached.
-    async fn judge(&self, panel: Asker<'_>, url: &Url) -> Result<(HostPattern, Vec<SocketAddr>), ExtensionError> {
+    async fn judge(&self, panel: Requester<'_>, url: &Url) -> Result<(HostPattern, Vec<SocketAddr>), ExtensionError> {
         let access = &self.0.access;
         let (Some(host), Some(port), "http" | "https") = (url.host(), url.port_or_known_default(), url.scheme()) else {
             return Err(ExtensionError::Denied(format!(

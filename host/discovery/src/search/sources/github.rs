@@ -5,11 +5,11 @@ use nexus_gateway::{Settings, npm};
 use nexus_net::urls;
 
 use super::services::{items, words};
-use super::{Hunt, MAX_PAGES, Source};
+use super::{MAX_PAGES, Source, SourceSearch};
 use crate::PipelineError;
 use crate::context::Context;
 use crate::search::http_cache::Web;
-use crate::search::{Candidate, Lead, server_json};
+use crate::search::{Candidate, Locator, server_json};
 
 fn headers() -> Vec<(&'static str, String)> {
     let token = std::env::var("GITHUB_TOKEN").ok().filter(|token| !token.trim().is_empty());
@@ -17,28 +17,33 @@ fn headers() -> Vec<(&'static str, String)> {
     [("accept", "application/vnd.github+json".into())].into_iter().chain(token).collect()
 }
 
-pub async fn search(hunt: &mut Hunt<'_>, base: &str) -> Result<(), PipelineError> {
-    hunt.web.headers = headers();
+pub async fn search(source_search: &mut SourceSearch<'_>, base: &str) -> Result<(), PipelineError> {
+    source_search.web.headers = headers();
     let (text, mut seen) =
-        (format!("{} topic:mcp-server", String::from_iter(hunt.terms.join(" ").chars().take(200))), 0);
+        (format!("{} topic:mcp-server", String::from_iter(source_search.terms.join(" ").chars().take(200))), 0);
     for number in 1..=MAX_PAGES {
         let query = [("q", text.as_str()), ("sort", "stars"), ("per_page", "30"), ("page", &number.to_string())];
-        let page = hunt.web.get(&format!("{base}/search/repositories"), &query, "items").await?;
-        hunt.found.extend(items(&page["items"]).filter(|own| own["archived"] != true).filter_map(|own| {
-            let name = own["full_name"].as_str()?;
-            let found =
-                Candidate::new(name, own["description"].as_str().unwrap_or_default(), own["html_url"].as_str()?);
-            let is_official = name.starts_with("modelcontextprotocol/");
-            Some(Candidate {
-                lead: Some(Lead::Repository(name.into())),
-                keywords: words(&own["topics"]),
-                is_official,
-                ..found
-            })
-        }));
+        let page = source_search.web.get(&format!("{base}/search/repositories"), &query, "items").await?;
+        source_search.found.extend(
+            items(&page["items"]).filter(|repository| repository["archived"] != true).filter_map(|repository| {
+                let name = repository["full_name"].as_str()?;
+                let found = Candidate::new(
+                    name,
+                    repository["description"].as_str().unwrap_or_default(),
+                    repository["html_url"].as_str()?,
+                );
+                let is_official = name.starts_with("modelcontextprotocol/");
+                Some(Candidate {
+                    lead: Some(Locator::Repository(name.into())),
+                    keywords: words(&repository["topics"]),
+                    is_official,
+                    ..found
+                })
+            }),
+        );
         let count = items(&page["items"]).count() as u64;
         seen += count;
-        if count == 0 || hunt.has_enough() || seen >= page["total_count"].as_u64().unwrap_or(0) {
+        if count == 0 || source_search.has_enough() || seen >= page["total_count"].as_u64().unwrap_or(0) {
             break;
         }
     }

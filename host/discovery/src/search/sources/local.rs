@@ -9,7 +9,7 @@ use nexus_net::variables::literal;
 use serde_json::Value as Json;
 use wildmatch::WildMatch;
 
-use super::Hunt;
+use super::SourceSearch;
 use super::services::{items, words};
 use crate::PipelineError;
 use crate::search::{Candidate, server_json};
@@ -26,39 +26,42 @@ fn read_json(path: &Path) -> Result<Option<Json>, String> {
 }
 
 /// Servers that the operator lists for certain words. They come first.
-pub fn overrides(hunt: &mut Hunt<'_>) -> Result<(), PipelineError> {
-    let path = hunt.context.home.join("overrides.json");
+pub fn overrides(source_search: &mut SourceSearch<'_>) -> Result<(), PipelineError> {
+    let path = source_search.context.home.join("overrides.json");
     let Some(file) = read_json(&path).map_err(PipelineError::Failed)? else { return Ok(()) };
     let entries = file["entries"]
         .as_array()
         .ok_or_else(|| PipelineError::Failed(format!("{} needs a list `entries`", path.display())))?;
     for (index, entry) in entries.iter().enumerate() {
         let matches = |pattern: &str| {
-            hunt.terms
+            source_search
+                .terms
                 .iter()
                 .map(String::as_str)
-                .chain([hunt.query])
+                .chain([source_search.query])
                 .any(|text| WildMatch::new_case_insensitive(pattern).matches(text))
         };
         match server_json::candidate(&entry["server"]) {
             Some(own) if items(&entry["matches"]).filter_map(Json::as_str).any(matches) => {
-                hunt.found.push(Candidate { score: 1.0, ..own })
+                source_search.found.push(Candidate { score: 1.0, ..own })
             }
-            Some(own) => hunt.keep_matching([own]),
-            None => {
-                hunt.warnings.push(format!("{}: entry {} needs a `server` with a `name`", path.display(), index + 1))
-            }
+            Some(own) => source_search.keep_matching([own]),
+            None => source_search.warnings.push(format!(
+                "{}: entry {} needs a `server` with a `name`",
+                path.display(),
+                index + 1
+            )),
         }
     }
     Ok(())
 }
 
-pub fn kits(hunt: &mut Hunt<'_>) {
-    let home = &hunt.context.home;
+pub fn kits(source_search: &mut SourceSearch<'_>) {
+    let home = &source_search.context.home;
     for name in kits::names(home) {
         match Kit::read(home, &name) {
             Ok(Kit { description, keywords, servers, .. }) => {
-                hunt.keep_matching(servers.into_iter().map(|(server, settings)| {
+                source_search.keep_matching(servers.into_iter().map(|(server, settings)| {
                     let found = Candidate::launched(
                         &format!("{name}/{server}"),
                         settings.description.as_ref().unwrap_or(&description),
@@ -67,24 +70,24 @@ pub fn kits(hunt: &mut Hunt<'_>) {
                     Candidate { keywords: format!("{description} {}", keywords.join(" ")), ..found }
                 }))
             }
-            Err(error) => hunt.warnings.push(error.to_string()),
+            Err(error) => source_search.warnings.push(error.to_string()),
         }
     }
 }
 
-pub async fn clients(hunt: &mut Hunt<'_>) {
+pub async fn clients(source_search: &mut SourceSearch<'_>) {
     let scan =
         tokio::task::spawn_blocking(|| nexus_clients::scan(&nexus_clients::Places::here())).await.unwrap_or_default();
-    hunt.keep_matching(scan.servers.iter().map(|server| {
+    source_search.keep_matching(scan.servers.iter().map(|server| {
         let found =
             Candidate::launched(&server.name, &format!("Set up in {}", server.source), server.imported().0.launch());
         Candidate { keywords: found.endpoint.clone(), ..found }
     }));
 }
 
-pub fn known_apis(hunt: &mut Hunt<'_>) {
+pub fn known_apis(source_search: &mut SourceSearch<'_>) {
     let catalogue: Json = serde_json::from_str(include_str!("known_apis.json")).unwrap_or_default();
-    hunt.keep_matching(catalogue.as_object().into_iter().flatten().flat_map(|(category, apis)| {
+    source_search.keep_matching(catalogue.as_object().into_iter().flatten().flat_map(|(category, apis)| {
         items(apis).filter_map(|api| {
             let found = Candidate::on_the_web(api[0].as_str()?, api[1].as_str()?, api[2].as_str()?)?;
             Some(Candidate { keywords: category.clone(), ..found })
@@ -92,11 +95,13 @@ pub fn known_apis(hunt: &mut Hunt<'_>) {
     }));
 }
 
-pub async fn filesystem(hunt: &mut Hunt<'_>) {
-    let (home, limits) = (&hunt.context.home, hunt.context.config.limits.clone());
+pub async fn filesystem(source_search: &mut SourceSearch<'_>) {
+    let (home, limits) = (&source_search.context.home, source_search.context.config.limits.clone());
     let usual = ["~/.mcp/servers", "/usr/local/lib/mcp-servers"].map(PathBuf::from);
-    let folders =
-        usual.iter().chain(&hunt.context.options.folders).map(|folder| nexus_core::config::resolve(home, folder));
+    let folders = usual
+        .iter()
+        .chain(&source_search.context.options.folders)
+        .map(|folder| nexus_core::config::resolve(home, folder));
     let folders = Vec::from_iter(folders.chain(std::path::absolute("mcp-servers")));
     let scan = tokio::task::spawn_blocking(move || {
         let entries =
@@ -107,9 +112,9 @@ pub async fn filesystem(hunt: &mut Hunt<'_>) {
     });
     let mut found = Vec::new();
     for entry in scan.await.unwrap_or_default() {
-        entry.map_or_else(|warning| hunt.warnings.push(warning), |own| found.push(own));
+        entry.map_or_else(|warning| source_search.warnings.push(warning), |candidate| found.push(candidate));
     }
-    hunt.keep_matching(found);
+    source_search.keep_matching(found);
 }
 
 /// A panel, a `server.json` under any name, or a folder with one of those or a `package.json`.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use mdns_sd::{IfKind, ResolvedService, ServiceDaemon, ServiceEvent};
 use tokio::time::{Instant, timeout_at};
 
-use super::Hunt;
+use super::SourceSearch;
 use crate::PipelineError;
 use crate::search::Candidate;
 
@@ -22,15 +22,15 @@ impl Drop for Daemon {
     }
 }
 
-pub async fn search(hunt: &mut Hunt<'_>) -> Result<(), PipelineError> {
+pub async fn search(source_search: &mut SourceSearch<'_>) -> Result<(), PipelineError> {
     let daemon = Daemon(ServiceDaemon::new().map_err(PipelineError::failed)?);
-    if let Some(interface) = hunt.endpoint.and_then(|address| address.parse().ok()) {
+    if let Some(interface) = source_search.endpoint.and_then(|address| address.parse().ok()) {
         let only =
             daemon.0.disable_interface(IfKind::All).and_then(|()| daemon.0.enable_interface(IfKind::Addr(interface)));
         only.map_err(PipelineError::failed)?;
     }
     let (events, mut found) = (daemon.0.browse(SERVICE).map_err(PipelineError::failed)?, Vec::new());
-    let end = Instant::now() + LISTENING.min(hunt.context.options.timeout() / 2);
+    let end = Instant::now() + LISTENING.min(source_search.context.options.timeout() / 2);
     while found.len() < MAX_ANSWERS
         && let Ok(Ok(event)) = timeout_at(end, events.recv_async()).await
     {
@@ -38,7 +38,7 @@ pub async fn search(hunt: &mut Hunt<'_>) -> Result<(), PipelineError> {
             found.extend(candidate(&service));
         }
     }
-    hunt.keep_matching(found);
+    source_search.keep_matching(found);
     Ok(())
 }
 

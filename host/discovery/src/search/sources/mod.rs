@@ -23,7 +23,7 @@ const TASK: &str = "You suggest public web APIs and MCP servers that meet a need
     {\"suggestions\":[{\"name\":\"\",\"description\":\"\",\"docs_url\":\"\",\"endpoint\":\"\"}]}, with at most 8 that you know to exist.";
 
 /// One source's part of a search. What it has found stays if it then fails.
-struct Hunt<'a> {
+struct SourceSearch<'a> {
     context: &'a Context,
     web: Web<'a>,
     query: &'a str,
@@ -49,31 +49,33 @@ impl Source {
         Self::WebSearch,
     ];
 
-    async fn search(self, hunt: &mut Hunt<'_>) -> Result<(), PipelineError> {
-        match (self, hunt.endpoint) {
-            (Self::Overrides, _) => local::overrides(hunt)?,
-            (Self::Kits, _) => local::kits(hunt),
-            (Self::Clients, _) => local::clients(hunt).await,
-            (Self::Filesystem, _) => local::filesystem(hunt).await,
-            (Self::KnownApis, _) => local::known_apis(hunt),
-            (Self::Mdns, _) => mdns::search(hunt).await?,
-            (Self::Npm, _) => services::npm(hunt).await?,
-            (Self::McpRegistry, Some(base)) => services::mcp_registry(hunt, base).await?,
-            (Self::Github, Some(base)) => github::search(hunt, base).await?,
-            (Self::ApisGuru, Some(base)) => services::apis_guru(hunt, base).await?,
-            (Self::WebSearch, Some(base)) => services::searxng(hunt, base).await?,
+    async fn search(self, source_search: &mut SourceSearch<'_>) -> Result<(), PipelineError> {
+        match (self, source_search.endpoint) {
+            (Self::Overrides, _) => local::overrides(source_search)?,
+            (Self::Kits, _) => local::kits(source_search),
+            (Self::Clients, _) => local::clients(source_search).await,
+            (Self::Filesystem, _) => local::filesystem(source_search).await,
+            (Self::KnownApis, _) => local::known_apis(source_search),
+            (Self::Mdns, _) => mdns::search(source_search).await?,
+            (Self::Npm, _) => services::npm(source_search).await?,
+            (Self::McpRegistry, Some(base)) => services::mcp_registry(source_search, base).await?,
+            (Self::Github, Some(base)) => github::search(source_search, base).await?,
+            (Self::ApisGuru, Some(base)) => services::apis_guru(source_search, base).await?,
+            (Self::WebSearch, Some(base)) => services::searxng(source_search, base).await?,
             _ => {}
         }
         Ok(())
     }
 }
 
-impl Hunt<'_> {
+impl SourceSearch<'_> {
     /// For a source that gives all that it has.
     fn keep_matching(&mut self, all: impl IntoIterator<Item = Candidate>) {
         let all = Vec::from_iter(all);
         let relevance = ranking::relevance(self.query, &all);
-        self.found.extend(all.into_iter().zip(relevance).filter(|(_, relevance)| *relevance > 0.0).map(|(own, _)| own));
+        self.found.extend(
+            all.into_iter().zip(relevance).filter(|(_, relevance)| *relevance > 0.0).map(|(candidate, _)| candidate),
+        );
     }
 
     fn has_enough(&self) -> bool {
@@ -87,17 +89,20 @@ pub async fn search_all(context: &Context, search: &mut Search) {
     let (query, options) = (query.as_str(), &context.options);
     let hunts = Source::SEARCHED.into_iter().filter(|source| options.uses(*source)).map(|source| async move {
         let (web, terms, endpoint) = (Web::new(context), ranking::terms(query), options.endpoint(source));
-        let mut hunt = Hunt { context, web, query, terms, endpoint, found: Vec::new(), warnings: Vec::new() };
-        let failure = fetch::within(options.timeout(), source.search(&mut hunt)).await.err();
-        hunt.warnings.extend(failure.map(|error| error.to_string()).or(hunt.web.trouble.lock().take()));
-        (source.name(), hunt)
+        let mut source_search =
+            SourceSearch { context, web, query, terms, endpoint, found: Vec::new(), warnings: Vec::new() };
+        let failure = fetch::within(options.timeout(), source.search(&mut source_search)).await.err();
+        source_search
+            .warnings
+            .extend(failure.map(|error| error.to_string()).or(source_search.web.trouble.lock().take()));
+        (source.name(), source_search)
     });
     let mut found = Vec::new();
-    for (source, hunt) in join_all(Vec::from_iter(hunts)).await {
-        warnings.extend(hunt.warnings.iter().map(|warning| format!("{source}: {warning}")));
+    for (source, source_search) in join_all(Vec::from_iter(hunts)).await {
+        warnings.extend(source_search.warnings.iter().map(|warning| format!("{source}: {warning}")));
         let mut seen = std::collections::HashSet::new();
-        let distinct = hunt.found.into_iter().filter(|own| seen.insert(own.name.clone()));
-        found.extend(distinct.map(|own| Candidate { source: source.clone(), ..own }));
+        let distinct = source_search.found.into_iter().filter(|candidate| seen.insert(candidate.name.clone()));
+        found.extend(distinct.map(|candidate| Candidate { source: source.clone(), ..candidate }));
     }
     ranking::score_by_words(query, &mut found);
     candidates.extend(found.into_iter().take(options.max_candidates));
@@ -111,12 +116,12 @@ pub async fn suggest(context: &Context, search: &mut Search) -> Result<(), Pipel
     let answer = model.ask(TASK, &json!({ "query": search.query, "url_hint": search.url_hint })).await?;
     let suggestions =
         answer["suggestions"].as_array().ok_or_else(|| PipelineError::failed("the model gave no suggestions"))?;
-    let candidates = suggestions.iter().filter_map(|own| {
+    let candidates = suggestions.iter().filter_map(|suggestion| {
         let at = |key: &str| {
             Candidate::on_the_web(
-                own["name"].as_str()?,
-                own["description"].as_str().unwrap_or_default(),
-                own[key].as_str()?,
+                suggestion["name"].as_str()?,
+                suggestion["description"].as_str().unwrap_or_default(),
+                suggestion[key].as_str()?,
             )
         };
         Some(Candidate { score: SUGGESTION_SCORE, ..at("docs_url").or_else(|| at("endpoint"))? })

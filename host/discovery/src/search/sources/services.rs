@@ -4,7 +4,7 @@ use nexus_gateway::npm;
 use nexus_reactor::shorten;
 use serde_json::Value as Json;
 
-use super::{Hunt, MAX_PAGES};
+use super::{MAX_PAGES, SourceSearch};
 use crate::PipelineError;
 use crate::search::{Candidate, server_json};
 
@@ -22,12 +22,12 @@ pub fn words(list: &Json) -> String {
 }
 
 /// It matches one word against names, so each word is a search of its own.
-pub async fn mcp_registry(hunt: &mut Hunt<'_>, base: &str) -> Result<(), PipelineError> {
-    for term in hunt.terms.iter().take(MAX_REGISTRY_TERMS) {
+pub async fn mcp_registry(source_search: &mut SourceSearch<'_>, base: &str) -> Result<(), PipelineError> {
+    for term in source_search.terms.iter().take(MAX_REGISTRY_TERMS) {
         let mut cursor = String::new();
         for _ in 0..MAX_PAGES {
             let query = [("search", term.as_str()), ("version", "latest"), ("limit", "100"), ("cursor", &cursor)];
-            let page = hunt
+            let page = source_search
                 .web
                 .get(&format!("{base}/v0.1/servers"), &query[..if cursor.is_empty() { 3 } else { 4 }], "servers")
                 .await?;
@@ -35,9 +35,9 @@ pub async fn mcp_registry(hunt: &mut Hunt<'_>, base: &str) -> Result<(), Pipelin
                 let official = &row["_meta"][crate::search::OFFICIAL_META];
                 if official["status"] != "deleted" && official["isLatest"] != false {
                     let is_official = official["status"] != "deprecated";
-                    hunt.found.extend(
+                    source_search.found.extend(
                         server_json::candidate(row.get("server").unwrap_or(row))
-                            .map(|own| Candidate { is_official, ..own }),
+                            .map(|candidate| Candidate { is_official, ..candidate }),
                     );
                 }
             }
@@ -50,27 +50,27 @@ pub async fn mcp_registry(hunt: &mut Hunt<'_>, base: &str) -> Result<(), Pipelin
     Ok(())
 }
 
-pub async fn npm(hunt: &mut Hunt<'_>) -> Result<(), PipelineError> {
-    let text = String::from_iter(format!("mcp {}", hunt.terms.join(" ")).chars().take(NPM_TEXT_CHARS));
-    let Some(base) = hunt.endpoint else {
+pub async fn npm(source_search: &mut SourceSearch<'_>) -> Result<(), PipelineError> {
+    let text = String::from_iter(format!("mcp {}", source_search.terms.join(" ")).chars().take(NPM_TEXT_CHARS));
+    let Some(base) = source_search.endpoint else {
         let asked = async {
             let printed = npm::run(&["search", &text], None).await.map_err(PipelineError::failed)?;
             Some(printed)
                 .filter(Json::is_array)
                 .ok_or_else(|| PipelineError::failed("`npm search --json` printed no list"))
         };
-        let packages = hunt.web.cached(&format!("npm search {text}"), asked).await?;
-        hunt.found.extend(items(&packages).filter_map(package));
+        let packages = source_search.web.cached(&format!("npm search {text}"), asked).await?;
+        source_search.found.extend(items(&packages).filter_map(package));
         return Ok(());
     };
     let mut seen = 0;
     for _ in 0..MAX_PAGES {
         let query = [("text", text.as_str()), ("size", &NPM_PAGE.to_string()), ("from", &seen.to_string())];
-        let page = hunt.web.get(&format!("{base}/-/v1/search"), &query, "objects").await?;
-        hunt.found.extend(items(&page["objects"]).filter_map(|object| package(&object["package"])));
+        let page = source_search.web.get(&format!("{base}/-/v1/search"), &query, "objects").await?;
+        source_search.found.extend(items(&page["objects"]).filter_map(|object| package(&object["package"])));
         let count = items(&page["objects"]).count() as u64;
         seen += count;
-        if count == 0 || hunt.has_enough() || seen >= page["total"].as_u64().unwrap_or(0) {
+        if count == 0 || source_search.has_enough() || seen >= page["total"].as_u64().unwrap_or(0) {
             break;
         }
     }
@@ -87,9 +87,9 @@ fn package(package: &Json) -> Option<Candidate> {
     is_server.then(|| Candidate { keywords, is_official, ..Candidate::launched(name, description, launch) })
 }
 
-pub async fn apis_guru(hunt: &mut Hunt<'_>, base: &str) -> Result<(), PipelineError> {
-    let all = hunt.web.get(&format!("{}/v2/list.json", base.trim_end_matches("/v2")), &[], "").await?;
-    hunt.keep_matching(all.as_object().into_iter().flatten().filter_map(|(name, api)| {
+pub async fn apis_guru(source_search: &mut SourceSearch<'_>, base: &str) -> Result<(), PipelineError> {
+    let all = source_search.web.get(&format!("{}/v2/list.json", base.trim_end_matches("/v2")), &[], "").await?;
+    source_search.keep_matching(all.as_object().into_iter().flatten().filter_map(|(name, api)| {
         let versions = api["versions"].as_object()?;
         let version = api["preferred"]
             .as_str()
@@ -112,11 +112,11 @@ pub async fn apis_guru(hunt: &mut Hunt<'_>, base: &str) -> Result<(), PipelineEr
     Ok(())
 }
 
-pub async fn searxng(hunt: &mut Hunt<'_>, base: &str) -> Result<(), PipelineError> {
-    let text = format!("{} API documentation", hunt.terms.join(" "));
+pub async fn searxng(source_search: &mut SourceSearch<'_>, base: &str) -> Result<(), PipelineError> {
+    let text = format!("{} API documentation", source_search.terms.join(" "));
     for number in 1..=MAX_PAGES {
         let query = [("q", text.as_str()), ("format", "json"), ("pageno", &number.to_string())];
-        let page = hunt
+        let page = source_search
             .web
             .get_sound(&format!("{base}/search"), &query, "results", if number == 1 { has_engines } else { |_| Ok(()) })
             .await
@@ -133,10 +133,10 @@ pub async fn searxng(hunt: &mut Hunt<'_>, base: &str) -> Result<(), PipelineErro
                 result["url"].as_str()?,
             )
         });
-        let new = Vec::from_iter(new.filter(|new| hunt.found.iter().all(|old| old.endpoint != new.endpoint)));
+        let new = Vec::from_iter(new.filter(|new| source_search.found.iter().all(|old| old.endpoint != new.endpoint)));
         let is_last = new.is_empty();
-        hunt.found.extend(new);
-        if is_last || hunt.has_enough() {
+        source_search.found.extend(new);
+        if is_last || source_search.has_enough() {
             break;
         }
     }

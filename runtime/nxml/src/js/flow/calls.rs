@@ -3,8 +3,8 @@
 use oxc_ast::ast::{Argument, Expression, NewExpression};
 
 use super::syntax::literal_name;
-use super::{Cell, Flow, Site, Thing, Things};
-use crate::TokenKind;
+use super::{Cell, Flow, Referent, Referents, Site};
+use crate::CapabilityKind;
 use crate::js::{EXTENSION_METHODS, STATE_METHODS};
 
 /// The field that stands for the keys of a map. Iterating reaches it, and `get` does not.
@@ -12,36 +12,38 @@ const MAP_KEYS: &str = "#keys";
 
 #[derive(Default)]
 pub struct Arguments<'a> {
-    positional: Vec<Things<'a>>,
+    positional: Vec<Referents<'a>>,
     /// What is passed at positions that are not known, because of a spread.
-    anywhere: Things<'a>,
+    anywhere: Referents<'a>,
     /// The first argument, if it is a literal.
     name: Option<&'a str>,
 }
 
 impl<'a> Arguments<'a> {
-    pub fn of<const N: usize>(positional: [Things<'a>; N]) -> Self {
+    pub fn of<const N: usize>(positional: [Referents<'a>; N]) -> Self {
         Self { positional: positional.into(), ..Self::default() }
     }
 
-    fn at(&self, position: usize) -> Things<'a> {
+    fn at(&self, position: usize) -> Referents<'a> {
         self.positional.get(position).into_iter().flatten().chain(&self.anywhere).copied().collect()
     }
 
-    fn from(&self, position: usize) -> Things<'a> {
+    fn from(&self, position: usize) -> Referents<'a> {
         self.positional.iter().skip(position).flatten().chain(&self.anywhere).copied().collect()
     }
 }
 
-pub fn global(name: &str) -> Thing<'_> {
+pub fn global(name: &str) -> Referent<'_> {
     match name {
-        "Object" | "Array" | "Promise" | "Map" | "Set" | "WeakMap" | "WeakSet" => Thing::Global(name),
+        "Object" | "Array" | "Promise" | "Map" | "Set" | "WeakMap" | "WeakSet" => Referent::Global(name),
         "$log" | "$time" | "$fail" | "console" | "JSON" | "Math" | "Date" | "String" | "Number" | "Boolean"
         | "BigInt" | "RegExp" | "Symbol" | "Error" | "TypeError" | "RangeError" | "SyntaxError" | "parseInt"
         | "parseFloat" | "isNaN" | "isFinite" | "encodeURI" | "encodeURIComponent" | "decodeURI"
         | "decodeURIComponent" | "atob" | "btoa" | "structuredClone" | "crypto" | "URL" | "URLSearchParams"
-        | "TextEncoder" | "TextDecoder" | "Uint8Array" | "Uint32Array" | "Int32Array" | "Float64Array" => Thing::Reader,
-        _ => Thing::Unknown,
+        | "TextEncoder" | "TextDecoder" | "Uint8Array" | "Uint32Array" | "Int32Array" | "Float64Array" => {
+            Referent::Reader
+        }
+        _ => Referent::Unknown,
     }
 }
 
@@ -62,7 +64,7 @@ impl<'a> Flow<'a> {
         arguments
     }
 
-    pub(super) fn call(&mut self, callee: &Expression<'a>, arguments: &[Argument<'a>], site: Site) -> Things<'a> {
+    pub(super) fn call(&mut self, callee: &Expression<'a>, arguments: &[Argument<'a>], site: Site) -> Referents<'a> {
         let Some(member) = callee.without_parentheses().as_member_expression() else {
             let (callees, arguments) = (self.eval(callee), self.arguments(arguments));
             return self.apply(&callees, &arguments, site);
@@ -74,36 +76,36 @@ impl<'a> Flow<'a> {
                 return self.read_arguments(&arguments.from(0), site);
             }
             self.escape(&receivers);
-            return self.apply(&[Thing::Unknown].into(), &arguments, site);
+            return self.apply(&[Referent::Unknown].into(), &arguments, site);
         }
         if let Some("then" | "catch" | "finally") = name {
             let outcome =
-                Arguments::of([if name == Some("then") { receivers.clone() } else { [Thing::Unknown].into() }]);
+                Arguments::of([if name == Some("then") { receivers.clone() } else { [Referent::Unknown].into() }]);
             let next = self.apply(&arguments.from(0), &outcome, site);
             return &next | &receivers;
         }
         receivers.into_iter().flat_map(|receiver| self.method(receiver, name, &arguments, site)).collect()
     }
 
-    pub(super) fn construct(&mut self, new: &NewExpression<'a>) -> Things<'a> {
+    pub(super) fn construct(&mut self, new: &NewExpression<'a>) -> Referents<'a> {
         let (callees, arguments) = (self.eval(&new.callee), self.arguments(&new.arguments));
-        if callees.contains(&Thing::Reader) {
+        if callees.contains(&Referent::Reader) {
             // An error keeps the `cause` among its options.
-            self.escape(&arguments.from(1).into_iter().filter(|thing| matches!(thing, Thing::Fresh(_))).collect());
+            self.escape(&arguments.from(1).into_iter().filter(|thing| matches!(thing, Referent::Fresh(_))).collect());
         }
         let mut made = self.apply(&callees, &arguments, new.span);
-        made.extend(callees.iter().any(|callee| matches!(callee, Thing::Function(_))).then_some(Thing::Unknown));
+        made.extend(callees.iter().any(|callee| matches!(callee, Referent::Function(_))).then_some(Referent::Unknown));
         made
     }
 
-    pub(super) fn apply(&mut self, callees: &Things<'a>, arguments: &Arguments<'a>, site: Site) -> Things<'a> {
-        let (mut result, all) = (Things::new(), arguments.from(0));
+    pub(super) fn apply(&mut self, callees: &Referents<'a>, arguments: &Arguments<'a>, site: Site) -> Referents<'a> {
+        let (mut result, all) = (Referents::new(), arguments.from(0));
         for &callee in callees {
             if !self.spend(all.len()) {
                 break;
             }
             match callee {
-                Thing::Function(function) => {
+                Referent::Function(function) => {
                     for (position, values) in arguments.positional.iter().enumerate() {
                         self.add(Cell::Parameter(function, Some(position)), values);
                     }
@@ -111,27 +113,27 @@ impl<'a> Flow<'a> {
                     self.add(Cell::Parameters(function), &all);
                     result.extend(self.get(Cell::Result(function)));
                 }
-                Thing::Emit => {
-                    self.need(TokenKind::Emit, arguments.name);
+                Referent::Emit => {
+                    self.need(CapabilityKind::Emit, arguments.name);
                     self.look(&all);
                 }
-                Thing::Reader => result.extend(self.read_arguments(&all, site)),
-                Thing::Global("Set" | "WeakSet" | "Map" | "WeakMap") => {
+                Referent::Reader => result.extend(self.read_arguments(&all, site)),
+                Referent::Global("Set" | "WeakSet" | "Map" | "WeakMap") => {
                     let mut items = self.elements(&all);
-                    if let Thing::Global("Map" | "WeakMap") = callee {
+                    if let Referent::Global("Map" | "WeakMap") = callee {
                         items = self.elements(&items);
                     }
                     let collection = self.fresh(site, &items);
                     // Iterating a map gives pairs, for which the map itself stands.
-                    if let Thing::Global("Map") = callee {
+                    if let Referent::Global("Map") = callee {
                         self.store(&collection, Some(MAP_KEYS), &collection);
                     }
                     result.extend(collection);
                 }
-                Thing::Global("Array") => result.extend(self.fresh(site, &all)),
-                Thing::Global(_) | Thing::Unknown => {
+                Referent::Global("Array") => result.extend(self.fresh(site, &all)),
+                Referent::Global(_) | Referent::Unknown => {
                     self.escape(&all);
-                    result.insert(Thing::Unknown);
+                    result.insert(Referent::Unknown);
                 }
                 // Data cannot be called.
                 _ => {}
@@ -141,19 +143,20 @@ impl<'a> Flow<'a> {
     }
 
     /// A reader may show its arguments to a function among them, as `JSON.stringify` does to a replacer.
-    fn read_arguments(&mut self, all: &Things<'a>, site: Site) -> Things<'a> {
+    fn read_arguments(&mut self, all: &Referents<'a>, site: Site) -> Referents<'a> {
         self.look(all);
-        let functions: Things<'a> = all.iter().filter(|thing| matches!(thing, Thing::Function(_))).copied().collect();
+        let functions: Referents<'a> =
+            all.iter().filter(|thing| matches!(thing, Referent::Function(_))).copied().collect();
         if !functions.is_empty() {
-            let mut shown: Things<'a> = all.difference(&functions).copied().collect();
+            let mut shown: Referents<'a> = all.difference(&functions).copied().collect();
             shown.extend(self.elements(&shown));
-            shown.insert(Thing::Data(site));
+            shown.insert(Referent::Data(site));
             let returned = self.apply(&functions, &Arguments { anywhere: shown, ..Arguments::default() }, site);
-            self.store(&[Thing::Data(site)].into(), None, &returned);
+            self.store(&[Referent::Data(site)].into(), None, &returned);
             // What a reviver returns last is the result of `JSON.parse`.
-            return &returned | &[Thing::Data(site)].into();
+            return &returned | &[Referent::Data(site)].into();
         }
-        [Thing::Data(site)].into()
+        [Referent::Data(site)].into()
     }
 
     pub(super) fn is_state_method(&self, name: &str) -> bool {
@@ -162,22 +165,22 @@ impl<'a> Flow<'a> {
 
     fn method(
         &mut self,
-        receiver: Thing<'a>,
+        receiver: Referent<'a>,
         name: Option<&'a str>,
         arguments: &Arguments<'a>,
         site: Site,
-    ) -> Things<'a> {
-        let this = Things::from([receiver]);
+    ) -> Referents<'a> {
+        let this = Referents::from([receiver]);
         match (receiver, name) {
-            (Thing::State, Some(name)) if self.is_state_method(name) => self.state_method(name, arguments, site),
-            (Thing::Extensions, Some(name)) if EXTENSION_METHODS.contains(&name) => [Thing::Data(site)].into(),
-            (Thing::View, _) => {
-                self.need(TokenKind::View, arguments.name);
+            (Referent::State, Some(name)) if self.is_state_method(name) => self.state_method(name, arguments, site),
+            (Referent::Extensions, Some(name)) if EXTENSION_METHODS.contains(&name) => [Referent::Data(site)].into(),
+            (Referent::View, _) => {
+                self.need(CapabilityKind::View, arguments.name);
                 self.look(&arguments.from(0));
-                [Thing::Reader].into()
+                [Referent::Reader].into()
             }
-            (Thing::Global(global), Some(name)) => self.static_method(global, name, arguments, site),
-            (Thing::Part(_) | Thing::Fresh(_) | Thing::Data(_), _) => {
+            (Referent::Global(global), Some(name)) => self.static_method(global, name, arguments, site),
+            (Referent::Part(_) | Referent::Fresh(_) | Referent::Data(_), _) => {
                 let own = self.member(&this, name);
                 let mut result = self.apply(&own, arguments, site);
                 result.extend(self.built_in_method(&this, name, arguments, site));
@@ -190,12 +193,12 @@ impl<'a> Flow<'a> {
         }
     }
 
-    fn state_method(&mut self, method: &str, arguments: &Arguments<'a>, site: Site) -> Things<'a> {
-        let state = [Thing::State].into();
+    fn state_method(&mut self, method: &str, arguments: &Arguments<'a>, site: Site) -> Referents<'a> {
+        let state = [Referent::State].into();
         match method {
             "set" | "delete" => {
                 self.store(&state, arguments.name, &arguments.at(1));
-                Things::new()
+                Referents::new()
             }
             "update" => {
                 let old = self.key(arguments.name);
@@ -206,12 +209,12 @@ impl<'a> Flow<'a> {
             "get" => self.key(arguments.name),
             _ => {
                 self.key(arguments.name);
-                [Thing::Data(site)].into()
+                [Referent::Data(site)].into()
             }
         }
     }
 
-    fn static_method(&mut self, global: &str, name: &str, arguments: &Arguments<'a>, site: Site) -> Things<'a> {
+    fn static_method(&mut self, global: &str, name: &str, arguments: &Arguments<'a>, site: Site) -> Referents<'a> {
         let first = arguments.at(0);
         match (global, name) {
             ("Object", "keys" | "hasOwn" | "is" | "getOwnPropertyNames" | "isFrozen") | ("Array", "isArray") => {
@@ -245,12 +248,12 @@ impl<'a> Flow<'a> {
                 }
                 groups
             }
-            _ => self.apply(&[Thing::Unknown].into(), arguments, site),
+            _ => self.apply(&[Referent::Unknown].into(), arguments, site),
         }
     }
 
     /// A new container of new containers of these items.
-    fn nested(&mut self, site: Site, items: &Things<'a>) -> Things<'a> {
+    fn nested(&mut self, site: Site, items: &Referents<'a>) -> Referents<'a> {
         let inner = self.fresh(Site::new(site.end, site.end), items);
         self.fresh(site, &inner)
     }
@@ -258,14 +261,14 @@ impl<'a> Flow<'a> {
     /// A method of an array, a string, a map or a set. Which of those the receiver is, is not known.
     fn built_in_method(
         &mut self,
-        this: &Things<'a>,
+        this: &Referents<'a>,
         name: Option<&str>,
         arguments: &Arguments<'a>,
         site: Site,
-    ) -> Things<'a> {
+    ) -> Referents<'a> {
         let Some(name) = name.filter(|_| !self.extends_built_ins) else {
             self.escape(this);
-            return self.apply(&[Thing::Unknown].into(), arguments, site);
+            return self.apply(&[Referent::Unknown].into(), arguments, site);
         };
         let (items, all) = (self.elements(this), arguments.from(0));
         match name {
@@ -274,20 +277,20 @@ impl<'a> Flow<'a> {
                 self.store(this, Some(MAP_KEYS), &arguments.at(0));
                 self.store(this, None, &arguments.from(1));
             }
-            "pop" | "shift" | "sort" | "reverse" | "copyWithin" => self.store(this, None, &Things::new()),
+            "pop" | "shift" | "sort" | "reverse" | "copyWithin" => self.store(this, None, &Referents::new()),
             _ => {}
         }
         let shown = match name {
-            "sort" | "toSorted" => [items.clone(), items.clone(), Things::new(), Things::new()],
+            "sort" | "toSorted" => [items.clone(), items.clone(), Referents::new(), Referents::new()],
             "reduce" | "reduceRight" => {
                 let start = if arguments.positional.len() > 1 { arguments.at(1) } else { &items | &arguments.anywhere };
                 self.add(Cell::Result(site), &start);
-                [self.get(Cell::Result(site)), items.clone(), Things::new(), this.clone()]
+                [self.get(Cell::Result(site)), items.clone(), Referents::new(), this.clone()]
             }
             // A set shows each item twice, and a map its key too.
             _ => {
-                let is_list = this.iter().all(|thing| matches!(thing, Thing::Part(_)));
-                [items.clone(), if is_list { Things::new() } else { items.clone() }, this.clone(), Things::new()]
+                let is_list = this.iter().all(|thing| matches!(thing, Referent::Part(_)));
+                [items.clone(), if is_list { Referents::new() } else { items.clone() }, this.clone(), Referents::new()]
             }
         };
         let returned = match name {
@@ -299,7 +302,7 @@ impl<'a> Flow<'a> {
                 }
                 self.apply(&arguments.at(0), &Arguments::of(shown), site)
             }
-            _ => Things::new(),
+            _ => Referents::new(),
         };
         match name {
             "find" | "findLast" | "at" | "pop" | "shift" => items,
@@ -328,7 +331,7 @@ impl<'a> Flow<'a> {
                 self.fresh(site, &mixed)
             }
             // The rest give primitives, or new lists of them.
-            _ => [Thing::Data(site)].into(),
+            _ => [Referent::Data(site)].into(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Capability inference: which tokens does this code need?
 //!
 //! A write can go through any alias, so the analysis follows values. Every variable, parameter and field is a cell
-//! that holds the [`Thing`]s that may reach it, and the code is walked until no cell grows. Order and branches are
+//! that holds the [`Referent`]s that may reach it, and the code is walked until no cell grows. Order and branches are
 //! ignored. Whatever reaches code that cannot be followed *escapes*, and then counts as fully used.
 
 mod calls;
@@ -15,7 +15,7 @@ use oxc_semantic::{Scoping, SymbolId};
 
 use super::Locals;
 use super::parse::Parsed;
-use crate::{Token, TokenKind};
+use crate::{Capability, CapabilityKind};
 
 /// Work allowed for each byte of code. Ordinary code uses a hundredth of it; past it, the answer is "everything".
 const STEPS_PER_BYTE: usize = 200;
@@ -26,9 +26,9 @@ pub type Shape = HashMap<String, bool>;
 #[derive(Debug, Default)]
 pub struct Needs {
     /// Enough for any run of the code.
-    pub tokens: BTreeSet<Token>,
+    pub tokens: BTreeSet<Capability>,
     /// Those that the code visibly uses, without what is only assumed.
-    pub certain: BTreeSet<Token>,
+    pub certain: BTreeSet<Capability>,
     /// The tools that it calls; `*` if it is not known which.
     pub tools: BTreeSet<String>,
 }
@@ -55,7 +55,17 @@ pub fn needs<'a>(parsed: &'a Parsed<'a>, shape: &'a Shape, locals: &'a Locals) -
         }
         flow.follow_escapes();
         if flow.budget == 0 {
-            flow.escape(&[Thing::State, Thing::Emit, Thing::View, Thing::Extensions, Thing::Ask, Thing::Tools].into());
+            flow.escape(
+                &[
+                    Referent::State,
+                    Referent::Emit,
+                    Referent::View,
+                    Referent::Extensions,
+                    Referent::Ask,
+                    Referent::Tools,
+                ]
+                .into(),
+            );
             break;
         }
     }
@@ -67,7 +77,7 @@ type Site = oxc_span::Span;
 
 /// What a value may be. A primitive is none of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Thing<'a> {
+enum Referent<'a> {
     State,
     /// The list or object under a state key, or any part of it. The key may be `*`.
     Part(&'a str),
@@ -88,7 +98,7 @@ enum Thing<'a> {
     Unknown,
 }
 
-type Things<'a> = BTreeSet<Thing<'a>>;
+type Referents<'a> = BTreeSet<Referent<'a>>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Cell<'a> {
@@ -109,8 +119,8 @@ struct Flow<'a> {
     scoping: &'a Scoping,
     shape: &'a Shape,
     locals: &'a Locals,
-    cells: HashMap<Cell<'a>, Things<'a>>,
-    escaped: HashSet<Thing<'a>>,
+    cells: HashMap<Cell<'a>, Referents<'a>>,
+    escaped: HashSet<Referent<'a>>,
     /// Functions that use `this`, through which they reach whatever holds them.
     opaque: HashSet<Site>,
     /// The functions being walked, outermost first, and whether each is an arrow.
@@ -128,12 +138,12 @@ impl<'a> Flow<'a> {
         self.budget > 0
     }
 
-    fn get(&mut self, cell: Cell<'a>) -> Things<'a> {
-        let size = self.cells.get(&cell).map_or(0, Things::len);
-        if self.spend(size) { self.cells.get(&cell).cloned().unwrap_or_default() } else { Things::new() }
+    fn get(&mut self, cell: Cell<'a>) -> Referents<'a> {
+        let size = self.cells.get(&cell).map_or(0, Referents::len);
+        if self.spend(size) { self.cells.get(&cell).cloned().unwrap_or_default() } else { Referents::new() }
     }
 
-    fn add(&mut self, cell: Cell<'a>, things: &Things<'a>) {
+    fn add(&mut self, cell: Cell<'a>, things: &Referents<'a>) {
         if self.spend(things.len()) && !things.is_empty() {
             let held = self.cells.entry(cell).or_default();
             let before = held.len();
@@ -142,37 +152,39 @@ impl<'a> Flow<'a> {
         }
     }
 
-    fn assume(&mut self, kind: TokenKind, name: &str) {
-        self.needs.tokens.insert(Token::new(kind, name));
+    fn assume(&mut self, kind: CapabilityKind, name: &str) {
+        self.needs.tokens.insert(Capability::new(kind, name));
     }
 
-    fn need(&mut self, kind: TokenKind, name: Option<&str>) {
-        let name = name.filter(|name| Token::can_name(name));
-        self.assume(kind, name.unwrap_or(Token::ANY));
-        self.needs.certain.extend(name.map(|name| Token::new(kind, name)));
+    fn need(&mut self, kind: CapabilityKind, name: Option<&str>) {
+        let name = name.filter(|name| Capability::can_name(name));
+        self.assume(kind, name.unwrap_or(Capability::ANY));
+        self.needs.certain.extend(name.map(|name| Capability::new(kind, name)));
     }
 
     /// Reads a key of `$state`.
-    fn key(&mut self, name: Option<&'a str>) -> Things<'a> {
+    fn key(&mut self, name: Option<&'a str>) -> Referents<'a> {
         let Some(name) = name else {
-            self.need(TokenKind::Read, None);
-            return [Thing::Part(Token::ANY)].into();
+            self.need(CapabilityKind::Read, None);
+            return [Referent::Part(Capability::ANY)].into();
         };
-        let Some(&has_parts) = self.shape.get(name) else { return Things::new() };
-        self.need(TokenKind::Read, Some(name));
-        has_parts.then_some(Thing::Part(name)).into_iter().collect()
+        let Some(&has_parts) = self.shape.get(name) else { return Referents::new() };
+        self.need(CapabilityKind::Read, Some(name));
+        has_parts.then_some(Referent::Part(name)).into_iter().collect()
     }
 
     /// Reads a member; or, without a name, any member.
-    fn member(&mut self, objects: &Things<'a>, name: Option<&'a str>) -> Things<'a> {
-        let mut found = Things::new();
+    fn member(&mut self, objects: &Referents<'a>, name: Option<&'a str>) -> Referents<'a> {
+        let mut found = Referents::new();
         for &object in objects {
             match object {
-                Thing::State if name.is_some_and(|name| self.is_state_method(name)) => found.extend(self.lose(object)),
-                Thing::State => found.extend(self.key(name)),
-                Thing::Part(_) | Thing::Reader | Thing::Unknown => found.extend([object]),
-                Thing::Fresh(site) | Thing::Data(site) => {
-                    found.extend(matches!(object, Thing::Data(_)).then_some(object));
+                Referent::State if name.is_some_and(|name| self.is_state_method(name)) => {
+                    found.extend(self.lose(object))
+                }
+                Referent::State => found.extend(self.key(name)),
+                Referent::Part(_) | Referent::Reader | Referent::Unknown => found.extend([object]),
+                Referent::Fresh(site) | Referent::Data(site) => {
+                    found.extend(matches!(object, Referent::Data(_)).then_some(object));
                     if name.is_some() {
                         found.extend(self.get(Cell::Field(site, name)));
                         found.extend(self.get(Cell::Field(site, None)));
@@ -180,39 +192,41 @@ impl<'a> Flow<'a> {
                         found.extend(self.get(Cell::Contents(site)));
                     }
                 }
-                Thing::Emit if name == Some("toast") => {
-                    self.need(TokenKind::Emit, name);
-                    found.insert(Thing::Reader);
+                Referent::Emit if name == Some("toast") => {
+                    self.need(CapabilityKind::Emit, name);
+                    found.insert(Referent::Reader);
                 }
-                Thing::Extensions => {
-                    self.need(TokenKind::Extension, name);
-                    found.insert(Thing::Reader);
+                Referent::Extensions => {
+                    self.need(CapabilityKind::Extension, name);
+                    found.insert(Referent::Reader);
                 }
-                Thing::Ask => {
-                    self.need(TokenKind::Ask, name);
-                    found.insert(Thing::Reader);
+                Referent::Ask => {
+                    self.need(CapabilityKind::Ask, name);
+                    found.insert(Referent::Reader);
                 }
-                Thing::Tools => {
-                    self.needs.tools.insert(name.unwrap_or(Token::ANY).into());
-                    found.insert(Thing::Reader);
+                Referent::Tools => {
+                    self.needs.tools.insert(name.unwrap_or(Capability::ANY).into());
+                    found.insert(Referent::Reader);
                 }
-                Thing::Function(_) | Thing::Emit | Thing::View | Thing::Global(_) => found.extend(self.lose(object)),
+                Referent::Function(_) | Referent::Emit | Referent::View | Referent::Global(_) => {
+                    found.extend(self.lose(object))
+                }
             }
         }
         found
     }
 
-    fn elements(&mut self, containers: &Things<'a>) -> Things<'a> {
+    fn elements(&mut self, containers: &Referents<'a>) -> Referents<'a> {
         self.member(containers, None)
     }
 
     /// Sets or deletes a member.
-    fn store(&mut self, objects: &Things<'a>, name: Option<&'a str>, values: &Things<'a>) {
+    fn store(&mut self, objects: &Referents<'a>, name: Option<&'a str>, values: &Referents<'a>) {
         let has_method =
-            values.iter().any(|value| matches!(value, Thing::Function(site) if self.opaque.contains(site)));
+            values.iter().any(|value| matches!(value, Referent::Function(site) if self.opaque.contains(site)));
         for &object in objects {
             match object {
-                Thing::Fresh(site) | Thing::Data(site) => {
+                Referent::Fresh(site) | Referent::Data(site) => {
                     self.look(values);
                     self.add(Cell::Field(site, name), values);
                     self.add(Cell::Contents(site), values);
@@ -221,15 +235,15 @@ impl<'a> Flow<'a> {
                         self.lose(object);
                     }
                 }
-                Thing::State => {
-                    self.need(TokenKind::Write, name);
+                Referent::State => {
+                    self.need(CapabilityKind::Write, name);
                     // A key of a primitive type cannot commit a list or an object, so none is shared through it.
                     if name.is_none_or(|name| self.shape.get(name) != Some(&false)) {
                         self.escape(values);
                     }
                 }
-                Thing::Part(key) => {
-                    self.need(TokenKind::Write, Some(key));
+                Referent::Part(key) => {
+                    self.need(CapabilityKind::Write, Some(key));
                     self.escape(values);
                 }
                 _ => {
@@ -241,40 +255,42 @@ impl<'a> Flow<'a> {
     }
 
     /// A new container of these values.
-    fn fresh(&mut self, site: Site, values: &Things<'a>) -> Things<'a> {
-        let container = [Thing::Fresh(site)].into();
+    fn fresh(&mut self, site: Site, values: &Referents<'a>) -> Referents<'a> {
+        let container = [Referent::Fresh(site)].into();
         self.store(&container, None, values);
         container
     }
 
     /// The values are read in depth, as when they are serialised.
-    fn look(&mut self, values: &Things<'a>) {
-        if values.contains(&Thing::State) {
-            self.assume(TokenKind::Read, Token::ANY);
+    fn look(&mut self, values: &Referents<'a>) {
+        if values.contains(&Referent::State) {
+            self.assume(CapabilityKind::Read, Capability::ANY);
         }
     }
 
     /// The thing is used in a way that cannot be followed. Gives what comes of that use.
-    fn lose(&mut self, thing: Thing<'a>) -> Things<'a> {
+    fn lose(&mut self, thing: Referent<'a>) -> Referents<'a> {
         self.escape(&[thing].into());
-        [Thing::Unknown].into()
+        [Referent::Unknown].into()
     }
 
-    fn escape(&mut self, things: &Things<'a>) {
+    fn escape(&mut self, things: &Referents<'a>) {
         for &thing in things {
             match thing {
-                Thing::State => {
-                    self.assume(TokenKind::Read, Token::ANY);
-                    self.assume(TokenKind::Write, Token::ANY);
+                Referent::State => {
+                    self.assume(CapabilityKind::Read, Capability::ANY);
+                    self.assume(CapabilityKind::Write, Capability::ANY);
                 }
-                Thing::Part(key) => self.assume(TokenKind::Write, key),
-                Thing::Emit => self.assume(TokenKind::Emit, Token::ANY),
-                Thing::View => self.assume(TokenKind::View, Token::ANY),
-                Thing::Extensions => self.assume(TokenKind::Extension, Token::ANY),
-                Thing::Ask => self.assume(TokenKind::Ask, Token::ANY),
-                Thing::Tools => drop(self.needs.tools.insert(Token::ANY.into())),
-                Thing::Fresh(_) | Thing::Data(_) | Thing::Function(_) => self.grew |= self.escaped.insert(thing),
-                Thing::Reader | Thing::Global(_) | Thing::Unknown => {}
+                Referent::Part(key) => self.assume(CapabilityKind::Write, key),
+                Referent::Emit => self.assume(CapabilityKind::Emit, Capability::ANY),
+                Referent::View => self.assume(CapabilityKind::View, Capability::ANY),
+                Referent::Extensions => self.assume(CapabilityKind::Extension, Capability::ANY),
+                Referent::Ask => self.assume(CapabilityKind::Ask, Capability::ANY),
+                Referent::Tools => drop(self.needs.tools.insert(Capability::ANY.into())),
+                Referent::Fresh(_) | Referent::Data(_) | Referent::Function(_) => {
+                    self.grew |= self.escaped.insert(thing)
+                }
+                Referent::Reader | Referent::Global(_) | Referent::Unknown => {}
             }
         }
     }
@@ -283,11 +299,11 @@ impl<'a> Flow<'a> {
     fn follow_escapes(&mut self) {
         for thing in self.escaped.clone() {
             let reached = match thing {
-                Thing::Function(site) => {
-                    self.add(Cell::Parameter(site, None), &[Thing::Unknown].into());
+                Referent::Function(site) => {
+                    self.add(Cell::Parameter(site, None), &[Referent::Unknown].into());
                     self.get(Cell::Result(site))
                 }
-                Thing::Fresh(site) | Thing::Data(site) => self.get(Cell::Contents(site)),
+                Referent::Fresh(site) | Referent::Data(site) => self.get(Cell::Contents(site)),
                 _ => continue,
             };
             self.escape(&reached);

@@ -6,11 +6,11 @@ use oxc_semantic::ScopeFlags;
 use oxc_span::GetSpan;
 
 use super::calls::{self, Arguments};
-use super::{Cell, Flow, Site, Thing, Things};
-use crate::js::mentions::declaration;
+use super::{Cell, Flow, Referent, Referents, Site};
+use crate::js::free_names::declaration;
 
 /// The site of everything that the caller supplies.
-const INPUT: Thing<'static> = Thing::Data(oxc_span::SPAN);
+const INPUT: Referent<'static> = Referent::Data(oxc_span::SPAN);
 
 /// The text of a literal that is used as a name.
 pub fn literal_name<'a>(expression: &Expression<'a>) -> Option<&'a str> {
@@ -24,17 +24,17 @@ pub fn literal_name<'a>(expression: &Expression<'a>) -> Option<&'a str> {
 impl<'a> Flow<'a> {
     /// The runtime calls the routine, calls what a callback yields, and serialises the result.
     pub(super) fn run(&mut self, routine: &Expression<'a>) {
-        let mut result = [Thing::Function(routine.without_parentheses().span())].into();
+        let mut result = [Referent::Function(routine.without_parentheses().span())].into();
         for _ in 0..2 {
             result = self.apply(&result, &Arguments::of([[INPUT].into()]), routine.span());
             self.look(&result);
-            result.retain(|thing| matches!(thing, Thing::Function(_)));
+            result.retain(|thing| matches!(thing, Referent::Function(_)));
         }
     }
 
-    pub(super) fn eval(&mut self, expression: &Expression<'a>) -> Things<'a> {
+    pub(super) fn eval(&mut self, expression: &Expression<'a>) -> Referents<'a> {
         if !self.spend(0) {
-            return Things::new();
+            return Referents::new();
         }
         match expression {
             Expression::Identifier(variable) => self.variable(variable),
@@ -42,7 +42,7 @@ impl<'a> Flow<'a> {
             // A promise stands for its value.
             Expression::AwaitExpression(inner) => self.eval(&inner.argument),
             Expression::SequenceExpression(sequence) => {
-                sequence.expressions.iter().fold(Things::new(), |_, item| self.eval(item))
+                sequence.expressions.iter().fold(Referents::new(), |_, item| self.eval(item))
             }
             Expression::LogicalExpression(either) => &self.eval(&either.left) | &self.eval(&either.right),
             Expression::ConditionalExpression(choice) => {
@@ -64,7 +64,7 @@ impl<'a> Flow<'a> {
                 if let Some(function) = self.enclosing_function() {
                     self.grew |= self.opaque.insert(function);
                 }
-                [Thing::Unknown].into()
+                [Referent::Unknown].into()
             }
             Expression::YieldExpression(yielded) => self.hand_over(yielded.argument.iter()),
             Expression::TaggedTemplateExpression(tagged) => {
@@ -74,7 +74,7 @@ impl<'a> Flow<'a> {
                 Some(member) => self.read(member),
                 None => {
                     self.primitive(other);
-                    matches!(other, Expression::ClassExpression(_)).then_some(Thing::Unknown).into_iter().collect()
+                    matches!(other, Expression::ClassExpression(_)).then_some(Referent::Unknown).into_iter().collect()
                 }
             },
         }
@@ -82,19 +82,19 @@ impl<'a> Flow<'a> {
 
     fn primitive(&mut self, expression: &Expression<'a>) {
         match expression {
-            Expression::UpdateExpression(update) => drop(self.update(&update.argument, true, &Things::new())),
+            Expression::UpdateExpression(update) => drop(self.update(&update.argument, true, &Referents::new())),
             Expression::UnaryExpression(unary) if unary.operator == UnaryOperator::Delete => {
                 match unary.argument.without_parentheses().get_member_expr() {
                     Some(member) => {
                         let (objects, name) = self.place(member);
-                        self.store(&objects, name, &Things::new());
+                        self.store(&objects, name, &Referents::new());
                     }
                     None => drop(self.eval(&unary.argument)),
                 }
             }
             Expression::BinaryExpression(test) if test.operator == BinaryOperator::In => {
                 self.eval(&test.left);
-                if self.eval(&test.right).contains(&Thing::State) {
+                if self.eval(&test.right).contains(&Referent::State) {
                     self.key(literal_name(&test.left));
                 }
             }
@@ -103,7 +103,7 @@ impl<'a> Flow<'a> {
     }
 
     /// Gives values to code that cannot be followed.
-    fn hand_over<'e>(&mut self, expressions: impl Iterator<Item = &'e Expression<'a>>) -> Things<'a>
+    fn hand_over<'e>(&mut self, expressions: impl Iterator<Item = &'e Expression<'a>>) -> Referents<'a>
     where
         'a: 'e,
     {
@@ -111,14 +111,14 @@ impl<'a> Flow<'a> {
             let things = self.eval(expression);
             self.escape(&things);
         }
-        [Thing::Unknown].into()
+        [Referent::Unknown].into()
     }
 
     fn enclosing_function(&self) -> Option<Site> {
         self.functions.iter().rfind(|(_, is_arrow)| !is_arrow).map(|(site, _)| *site)
     }
 
-    fn variable(&mut self, variable: &IdentifierReference<'a>) -> Things<'a> {
+    fn variable(&mut self, variable: &IdentifierReference<'a>) -> Referents<'a> {
         let name = variable.name.as_str();
         let declared = declaration(self.scoping, variable).map(|symbol| self.get(Cell::Variable(symbol)));
         // A bare argument hides a function of the script that has its name, but the two are parsed as one program.
@@ -126,15 +126,15 @@ impl<'a> Flow<'a> {
             return &(&self.get(Cell::Local(name)) | &[INPUT].into()) | &declared.unwrap_or_default();
         }
         declared.unwrap_or_else(|| match name {
-            "$state" => [Thing::State].into(),
-            "$emit" => [Thing::Emit].into(),
-            "$view" => [Thing::View].into(),
-            "$ext" => [Thing::Extensions].into(),
-            "$ask" => [Thing::Ask].into(),
-            "$reply" | "$progress" => [Thing::Reader].into(),
-            "$tools" => [Thing::Tools].into(),
+            "$state" => [Referent::State].into(),
+            "$emit" => [Referent::Emit].into(),
+            "$view" => [Referent::View].into(),
+            "$ext" => [Referent::Extensions].into(),
+            "$ask" => [Referent::Ask].into(),
+            "$reply" | "$progress" => [Referent::Reader].into(),
+            "$tools" => [Referent::Tools].into(),
             "$args" | "$scope" | "$caller" => [INPUT].into(),
-            "undefined" | "NaN" | "Infinity" => Things::new(),
+            "undefined" | "NaN" | "Infinity" => Referents::new(),
             "arguments" => {
                 let passed = self.enclosing_function().map(|function| self.get(Cell::Parameters(function)));
                 self.fresh(variable.span, &passed.unwrap_or_default())
@@ -143,13 +143,13 @@ impl<'a> Flow<'a> {
         })
     }
 
-    fn set_variable(&mut self, variable: &IdentifierReference<'a>, values: &Things<'a>) {
+    fn set_variable(&mut self, variable: &IdentifierReference<'a>, values: &Referents<'a>) {
         let cell = declaration(self.scoping, variable).map_or(Cell::Local(variable.name.as_str()), Cell::Variable);
         self.add(cell, values);
     }
 
     /// The objects and the member's name in `object.name` or `object[name]`.
-    pub(super) fn place(&mut self, member: &MemberExpression<'a>) -> (Things<'a>, Option<&'a str>) {
+    pub(super) fn place(&mut self, member: &MemberExpression<'a>) -> (Referents<'a>, Option<&'a str>) {
         let objects = match member.object().as_member_expression() {
             Some(inner) => {
                 let (objects, name) = self.place(inner);
@@ -177,17 +177,17 @@ impl<'a> Flow<'a> {
         }
     }
 
-    fn read(&mut self, member: &MemberExpression<'a>) -> Things<'a> {
+    fn read(&mut self, member: &MemberExpression<'a>) -> Referents<'a> {
         let (mut objects, name) = self.place(member);
         // A list's length is a number, which nothing can be written through.
         if name == Some("length") {
-            objects.retain(|object| !matches!(object, Thing::Part(_) | Thing::Fresh(_)));
+            objects.retain(|object| !matches!(object, Referent::Part(_) | Referent::Fresh(_)));
         }
         self.member(&objects, name)
     }
 
-    fn array(&mut self, array: &ArrayExpression<'a>) -> Things<'a> {
-        let mut items = Things::new();
+    fn array(&mut self, array: &ArrayExpression<'a>) -> Referents<'a> {
+        let mut items = Referents::new();
         for element in &array.elements {
             match element {
                 ArrayExpressionElement::SpreadElement(spread) => items.extend(self.spread(&spread.argument)),
@@ -197,13 +197,13 @@ impl<'a> Flow<'a> {
         self.fresh(array.span, &items)
     }
 
-    pub(super) fn spread(&mut self, expression: &Expression<'a>) -> Things<'a> {
+    pub(super) fn spread(&mut self, expression: &Expression<'a>) -> Referents<'a> {
         let containers = self.eval(expression);
         self.elements(&containers)
     }
 
-    fn object(&mut self, literal: &ObjectExpression<'a>) -> Things<'a> {
-        let object = [Thing::Fresh(literal.span)].into();
+    fn object(&mut self, literal: &ObjectExpression<'a>) -> Referents<'a> {
+        let object = [Referent::Fresh(literal.span)].into();
         for property in &literal.properties {
             let (name, values) = match property {
                 ObjectPropertyKind::SpreadProperty(spread) => (None, self.spread(&spread.argument)),
@@ -222,13 +222,13 @@ impl<'a> Flow<'a> {
         object
     }
 
-    fn function(&mut self, function: &Function<'a>) -> Things<'a> {
-        let this = [Thing::Function(function.span)].into();
+    fn function(&mut self, function: &Function<'a>) -> Referents<'a> {
+        let this = [Referent::Function(function.span)].into();
         if let Some(symbol) = function.id.as_ref().and_then(|name| name.symbol_id.get()) {
             self.add(Cell::Variable(symbol), &this);
         }
         if function.generator {
-            self.add(Cell::Result(function.span), &[Thing::Unknown].into());
+            self.add(Cell::Result(function.span), &[Referent::Unknown].into());
         }
         self.functions.push((function.span, false));
         self.parameters(function.span, &function.params);
@@ -237,7 +237,7 @@ impl<'a> Flow<'a> {
         this
     }
 
-    fn arrow(&mut self, arrow: &ArrowFunctionExpression<'a>) -> Things<'a> {
+    fn arrow(&mut self, arrow: &ArrowFunctionExpression<'a>) -> Referents<'a> {
         self.functions.push((arrow.span, true));
         self.parameters(arrow.span, &arrow.params);
         if let ArrowFunctionBody::FunctionBody(body) = &arrow.body {
@@ -247,7 +247,7 @@ impl<'a> Flow<'a> {
             self.add(Cell::Result(arrow.span), &result);
         }
         self.functions.pop();
-        [Thing::Function(arrow.span)].into()
+        [Referent::Function(arrow.span)].into()
     }
 
     fn parameters(&mut self, function: Site, parameters: &FormalParameters<'a>) {
@@ -265,12 +265,12 @@ impl<'a> Flow<'a> {
     }
 
     /// What `...rest` collects from these containers.
-    fn rest(&mut self, site: Site, containers: &Things<'a>) -> Things<'a> {
+    fn rest(&mut self, site: Site, containers: &Referents<'a>) -> Referents<'a> {
         let items = self.elements(containers);
         self.fresh(site, &items)
     }
 
-    fn bind(&mut self, pattern: &BindingPattern<'a>, values: &Things<'a>) {
+    fn bind(&mut self, pattern: &BindingPattern<'a>, values: &Referents<'a>) {
         let rest = match pattern {
             BindingPattern::BindingIdentifier(name) => return self.add(Cell::Variable(name.symbol_id()), values),
             BindingPattern::AssignmentPattern(pattern) => {
@@ -297,7 +297,7 @@ impl<'a> Flow<'a> {
         }
     }
 
-    fn assignment(&mut self, assignment: &AssignmentExpression<'a>) -> Things<'a> {
+    fn assignment(&mut self, assignment: &AssignmentExpression<'a>) -> Referents<'a> {
         let mut values = self.eval(&assignment.right);
         match assignment.left.as_simple_assignment_target() {
             Some(target) if assignment.operator.is_logical() => values.extend(self.update(target, true, &values)),
@@ -311,18 +311,18 @@ impl<'a> Flow<'a> {
     }
 
     /// Assigns to a variable or a member. If the operator `reads` it first, gives what it held.
-    fn update(&mut self, target: &SimpleAssignmentTarget<'a>, reads: bool, values: &Things<'a>) -> Things<'a> {
+    fn update(&mut self, target: &SimpleAssignmentTarget<'a>, reads: bool, values: &Referents<'a>) -> Referents<'a> {
         if let SimpleAssignmentTarget::AssignmentTargetIdentifier(variable) = target {
             self.set_variable(variable, values);
             return self.variable(variable);
         }
-        let Some(member) = target.as_member_expression() else { return Things::new() };
+        let Some(member) = target.as_member_expression() else { return Referents::new() };
         let (objects, name) = self.place(member);
         self.store(&objects, name, values);
-        if reads { self.member(&objects, name) } else { Things::new() }
+        if reads { self.member(&objects, name) } else { Referents::new() }
     }
 
-    fn assign(&mut self, target: &AssignmentTarget<'a>, values: &Things<'a>) {
+    fn assign(&mut self, target: &AssignmentTarget<'a>, values: &Referents<'a>) {
         let rest = match target {
             AssignmentTarget::ArrayAssignmentTarget(array) => {
                 let items = self.elements(values);
@@ -341,7 +341,7 @@ impl<'a> Flow<'a> {
         }
     }
 
-    fn assign_property(&mut self, property: &AssignmentTargetProperty<'a>, objects: &Things<'a>) {
+    fn assign_property(&mut self, property: &AssignmentTargetProperty<'a>, objects: &Referents<'a>) {
         match property {
             AssignmentTargetProperty::AssignmentTargetPropertyIdentifier(short) => {
                 let mut member = self.member(objects, Some(short.binding.name.as_str()));
@@ -356,7 +356,7 @@ impl<'a> Flow<'a> {
         }
     }
 
-    fn assign_or_default(&mut self, target: &AssignmentTargetMaybeDefault<'a>, values: &Things<'a>) {
+    fn assign_or_default(&mut self, target: &AssignmentTargetMaybeDefault<'a>, values: &Referents<'a>) {
         if let AssignmentTargetMaybeDefault::AssignmentTargetWithDefault(target) = target {
             let values = values | &self.eval(&target.init);
             self.assign(&target.binding, &values);
@@ -365,7 +365,7 @@ impl<'a> Flow<'a> {
         }
     }
 
-    fn loop_over(&mut self, target: &ForStatementLeft<'a>, items: &Things<'a>, body: &Statement<'a>) {
+    fn loop_over(&mut self, target: &ForStatementLeft<'a>, items: &Referents<'a>, body: &Statement<'a>) {
         match target {
             ForStatementLeft::VariableDeclaration(declaration) => {
                 declaration.declarations.iter().for_each(|declarator| self.bind(&declarator.id, items));
@@ -405,7 +405,7 @@ impl<'a> Visit<'a> for Flow<'a> {
     fn visit_for_in_statement(&mut self, statement: &ForInStatement<'a>) {
         let objects = self.eval(&statement.right);
         self.look(&objects);
-        self.loop_over(&statement.left, &Things::new(), &statement.body);
+        self.loop_over(&statement.left, &Referents::new(), &statement.body);
     }
 
     fn visit_throw_statement(&mut self, statement: &ThrowStatement<'a>) {
@@ -413,13 +413,13 @@ impl<'a> Visit<'a> for Flow<'a> {
     }
 
     fn visit_catch_parameter(&mut self, parameter: &CatchParameter<'a>) {
-        self.bind(&parameter.pattern, &[Thing::Unknown].into());
+        self.bind(&parameter.pattern, &[Referent::Unknown].into());
     }
 
     // Classes are not followed: what goes into one, or comes out of its methods, escapes.
     fn visit_class(&mut self, class: &Class<'a>) {
         if let Some(name) = &class.id {
-            self.add(Cell::Variable(name.symbol_id()), &[Thing::Unknown].into());
+            self.add(Cell::Variable(name.symbol_id()), &[Referent::Unknown].into());
         }
         walk::walk_class(self, class);
     }

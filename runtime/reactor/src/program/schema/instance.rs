@@ -82,7 +82,8 @@ impl<'a> json::Node<'a, Metered> for &'a Value {
                         && ours.iter().zip(theirs).all(|(ours, theirs)| ours.equals_value(theirs))
                 }
                 (Value::Object(ours), Json::Object(theirs)) => {
-                    let has = |(key, ours): (&str, &Value)| theirs.get(key).is_some_and(|own| ours.equals_value(own));
+                    let has =
+                        |(key, ours): (&str, &Value)| theirs.get(key).is_some_and(|other| ours.equals_value(other));
                     ours.iter().len() == theirs.len() && ours.iter().all(has)
                 }
                 (ours, Json::Null | Json::Bool(_) | Json::Number(_)) => *ours == Value::from(expected),

@@ -49,7 +49,7 @@ impl Schema {
         let options = jsonschema::options_for::<Metered>()
             .offline()
             .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(100_000))
-            .with_keyword(TOLL, |_, _, _| Ok(Box::new(Toll)));
+            .with_keyword(TOLL, |_, _, _| Ok(Box::new(StepCounter)));
         let validator = options.build(&schema).map_err(|error| shorten(&error.to_string(), 300))?;
         Ok(Self { validator, bytes: schema.to_string().len() })
     }
@@ -105,9 +105,9 @@ fn charge_for_references(schema: &mut Json) {
     }
 }
 
-struct Toll;
+struct StepCounter;
 
-impl<'i> Keyword<'i, Metered> for Toll {
+impl<'i> Keyword<'i, Metered> for StepCounter {
     fn validate(&self, instance: &'i Value) -> Result<(), ValidationError<'i>> {
         self.is_valid(instance).then_some(()).ok_or_else(|| ValidationError::custom("the check was cut short"))
     }

@@ -14,7 +14,7 @@ const ENVELOPE_BYTES: usize = 64 << 10;
 const SHARE: usize = 4;
 /// A smaller request is not counted, so that it never waits behind large ones. Connections and queues bound these.
 const SMALL_BYTES: usize = 16 << 10;
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// One budget for all of a host's requests, whichever way they come.
 pub struct RequestBudget {
@@ -54,7 +54,9 @@ impl RequestBudget {
         }
         self.limits.admit_memory("the request", memory)?;
         // Those that fit 64 bits survive parsing, and another server may be able to use them.
-        if let Some(integer) = integers::large_integers(json).find(|own| integers::is_rounded_by_parsing(own.digits)) {
+        if let Some(integer) =
+            integers::large_integers(json).find(|integer| integers::is_rounded_by_parsing(integer.digits))
+        {
             return Err(CallError::InvalidArgument(integer.to_string().into()));
         }
         self.reserve(&self.parsed, memory).await
@@ -66,8 +68,8 @@ impl RequestBudget {
             return Ok(Reservation::default());
         }
         let kibibytes = (bytes >> 10).min(Self::kibibytes(&self.limits) as usize) as u32;
-        match tokio::time::timeout(PATIENCE, budget.clone().acquire_many_owned(kibibytes)).await {
-            Ok(Ok(permit)) => Ok(Reservation { _permit: Some(permit.into()) }),
+        match tokio::time::timeout(TIMEOUT, budget.clone().acquire_many_owned(kibibytes)).await {
+            Ok(Ok(permissions)) => Ok(Reservation { _permit: Some(permissions.into()) }),
             _ => Err(CallError::Busy(
                 "other large requests take all the memory; try again, or raise `total_memory_bytes` under [limits]"
                     .into(),

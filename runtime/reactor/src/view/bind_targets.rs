@@ -5,12 +5,12 @@
 use futures_util::future::BoxFuture;
 use nexus_nxml::{Component, Place, Root, TextPart};
 
-use super::pass::Pass;
+use super::traversal::Traversal;
 use crate::program::Name;
 use crate::run::Mode;
 use crate::{Object, Value, pointer};
 
-impl<'a> Pass<'a> {
+impl<'a> Traversal<'a> {
     /// `None` if the place is not in the state, as in a row that is a copy. With `wanted`, a row that would have to be
     /// searched for is only looked for on the way to that pointer.
     pub fn pointer<'s>(&'s mut self, place: &'a Place, wanted: Option<&'s str>) -> BoxFuture<'s, Option<String>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Panel;
 use super::prepare::no_arguments;
 use super::transaction::{Exclusive, Transaction};
-use crate::ledger::{Basis, Share};
+use crate::journal::{Baseline, Share};
 use crate::run::{Unit, run};
 use crate::{CallError, Caller, Cause, KeyVersion, Outcome, Program, Snapshot, Value};
 
@@ -16,8 +16,8 @@ pub type KeyVersions = BTreeMap<Arc<str>, u32>;
 impl Panel {
     /// The panel's version and every key, private and hidden ones too, as they are stored. Nothing is mounted or migrated.
     pub async fn export(&self) -> Result<(u64, Value, KeyVersions), CallError> {
-        self.0.ledger.refresh().await?;
-        let (program, snapshot) = (self.program(), self.0.ledger.durable());
+        self.0.journal.refresh().await?;
+        let (program, snapshot) = (self.program(), self.0.journal.durable());
         // A default must not stand in for a value that is stored under another name.
         let elsewhere: Vec<&str> = super::migration::misfits(&program, &snapshot).map(|(name, _)| name).collect();
         let declared = program.keys.iter().filter(|key| !elsewhere.contains(&&*key.name));
@@ -77,7 +77,7 @@ impl Panel {
         transaction.outcome.warnings = warnings;
         transaction.entry.mounted = Some(true);
         transaction.set_all(&imported)?;
-        self.stage(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await
+        self.simulation(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await
     }
 
     /// Runs `unmount`, and gives every key its default. The next use of the panel mounts it again.
@@ -90,13 +90,13 @@ impl Panel {
     /// in the store's files until those are [compacted](crate::Store::compact).
     pub async fn erase(&self, caller: &Caller) -> Result<Outcome, CallError> {
         let Exclusive { _ticket, share, basis } = self.exclusive("erase", caller).await?;
-        let (ledger, _lease) = (&self.0.ledger, share.held.clone());
+        let (journal, _lease) = (&self.0.journal, share.held.clone());
         let outcome = self.commit_reset(caller, &basis, share).await?;
-        ledger.store.forget(&ledger.id, ledger.durable()).await?;
+        journal.store.forget(&journal.id, journal.durable()).await?;
         Ok(outcome)
     }
 
-    async fn commit_reset(&self, caller: &Caller, basis: &Basis, share: Share) -> Result<Outcome, CallError> {
+    async fn commit_reset(&self, caller: &Caller, basis: &Baseline, share: Share) -> Result<Outcome, CallError> {
         let (program, now, arguments) = (self.program(), &basis.snapshot, no_arguments());
         let mut transaction = Transaction::new(&program, now, Cause::Reset, "reset", caller, arguments.clone());
         if let Some(handler) = program.panel.unmount {
@@ -120,7 +120,7 @@ impl Panel {
         }
         transaction.entry.mounted = Some(false);
         transaction.set_all(&Snapshot::default())?;
-        let outcome = self.stage(transaction.finish(), basis, Some(share))?.durable().await?;
+        let outcome = self.simulation(transaction.finish(), basis, Some(share))?.durable().await?;
         self.update_problems(|problems| problems.mount = None);
         Ok(outcome)
     }

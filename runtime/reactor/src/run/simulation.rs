@@ -11,9 +11,9 @@ use crate::{Commit, ExtensionError, Value};
 /// 2026-01-01T00:00:00Z.
 const TEST_START_MS: u64 = 1_767_225_600_000;
 
-pub enum Stage {
+pub enum Simulation {
     Test(Mutex<Fakes>),
-    Replay(Mutex<Tape>),
+    Replay(Mutex<Recording>),
 }
 
 /// Serves what a test's code asks for. The error is thrown in it.
@@ -31,20 +31,20 @@ pub struct Fakes {
     pub bytes: usize,
 }
 
-pub struct Tape {
+pub struct Recording {
     time: u64,
     clock: VecDeque<(u64, u64)>,
     seed: [u8; 32],
     waits: VecDeque<Value>,
 }
 
-impl Stage {
+impl Simulation {
     pub fn of_commit(commit: &Commit) -> Self {
         let (inputs, seed) = (&commit.inputs, commit.inputs.seed.as_deref().unwrap_or_default());
         let byte = |at: usize| {
             seed.get(2 * at..2 * at + 2).and_then(|digits| u8::from_str_radix(digits, 16).ok()).unwrap_or(1)
         };
-        Self::Replay(Mutex::new(Tape {
+        Self::Replay(Mutex::new(Recording {
             time: commit.time,
             clock: inputs.clock.clone().into(),
             seed: std::array::from_fn(byte),
@@ -56,20 +56,20 @@ impl Stage {
     pub fn now(&self, is_handler: bool) -> u64 {
         match self {
             Self::Test(fakes) => TEST_START_MS + fakes.lock().elapsed_ms,
-            Self::Replay(tape) => {
-                let tape = &mut *tape.lock();
-                if let Some((time, count)) = tape.clock.front_mut().filter(|_| is_handler) {
-                    (tape.time, *count) = (*time, count.saturating_sub(1));
-                    tape.clock.pop_front_if(|(_, count)| *count == 0);
+            Self::Replay(recording) => {
+                let recording = &mut *recording.lock();
+                if let Some((time, count)) = recording.clock.front_mut().filter(|_| is_handler) {
+                    (recording.time, *count) = (*time, count.saturating_sub(1));
+                    recording.clock.pop_front_if(|(_, count)| *count == 0);
                 }
-                tape.time
+                recording.time
             }
         }
     }
 
     pub fn seed(&self) -> [u8; 32] {
         match self {
-            Self::Replay(tape) => tape.lock().seed,
+            Self::Replay(recording) => recording.lock().seed,
             Self::Test(fakes) => {
                 let seeds = &mut fakes.lock().seeds;
                 *seeds += 1;
@@ -85,7 +85,7 @@ impl Stage {
         }
     }
 
-    /// In a replay the result comes from [`Tape::next_wait`] instead.
+    /// In a replay the result comes from [`Recording::next_wait`] instead.
     pub fn call(&self, name: String, arguments: &Value, room: usize) -> Result<Option<Json>, ExtensionError> {
         let Self::Test(fakes) = self else { return Ok(None) };
         let fakes = &mut *fakes.lock();
@@ -112,7 +112,7 @@ impl Fakes {
     }
 }
 
-impl Tape {
+impl Recording {
     /// How the next wait ended, if that was recorded and is one of the `started`.
     pub fn next_wait(&mut self, started: usize) -> Option<Value> {
         let is_started = |wait: &Value| matches!(wait.child("id"), Some(Value::Number(id)) if (*id as usize) < started);

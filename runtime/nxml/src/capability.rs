@@ -5,7 +5,7 @@ use std::fmt;
 
 /// What a token allows. Each kind applies to one name, or to all as `*`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum TokenKind {
+pub enum CapabilityKind {
     /// Reading a state key or a computed value.
     Read,
     /// Changing a state key.
@@ -20,7 +20,7 @@ pub enum TokenKind {
     Ask,
 }
 
-impl TokenKind {
+impl CapabilityKind {
     pub(crate) const ALL: [Self; 6] = [Self::Read, Self::Write, Self::Emit, Self::View, Self::Extension, Self::Ask];
 
     pub(crate) fn prefix(self) -> &'static str {
@@ -37,14 +37,14 @@ impl TokenKind {
 
 /// One permission, such as `state:write:items`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Token {
+pub struct Capability {
     /// What it allows.
-    pub kind: TokenKind,
+    pub kind: CapabilityKind,
     /// The key, event, component or extension alias; or `*`.
     pub name: String,
 }
 
-impl Token {
+impl Capability {
     /// The name that stands for every name.
     pub const ANY: &str = "*";
 
@@ -55,17 +55,19 @@ impl Token {
     pub const READ_ONLY: &str = ":read";
 
     /// A token of this kind for this name.
-    pub fn new(kind: TokenKind, name: &str) -> Self {
+    pub fn new(kind: CapabilityKind, name: &str) -> Self {
         Self { kind, name: name.into() }
     }
 
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        TokenKind::ALL.into_iter().find_map(|kind| {
+        CapabilityKind::ALL.into_iter().find_map(|kind| {
             let name = text.strip_prefix(kind.prefix())?.strip_prefix(':')?;
             let is_valid = match kind {
-                TokenKind::Emit | TokenKind::View => Self::can_name(name),
-                TokenKind::Ask => Self::QUESTIONS.contains(&name),
-                TokenKind::Extension => crate::names::is_identifier(name.strip_suffix(Self::READ_ONLY).unwrap_or(name)),
+                CapabilityKind::Emit | CapabilityKind::View => Self::can_name(name),
+                CapabilityKind::Ask => Self::QUESTIONS.contains(&name),
+                CapabilityKind::Extension => {
+                    crate::names::is_identifier(name.strip_suffix(Self::READ_ONLY).unwrap_or(name))
+                }
                 _ => crate::names::is_identifier(name),
             };
             (name == Self::ANY || is_valid).then(|| Self::new(kind, name))
@@ -78,7 +80,7 @@ impl Token {
     }
 }
 
-impl fmt::Display for Token {
+impl fmt::Display for Capability {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.kind.prefix(), self.name)
     }
@@ -86,49 +88,49 @@ impl fmt::Display for Token {
 
 /// All that a handler may do.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Tokens(BTreeSet<Token>);
+pub struct Capabilities(BTreeSet<Capability>);
 
-impl Tokens {
+impl Capabilities {
     /// Whether some token allows `kind` on `name`.
-    pub fn allow(&self, kind: TokenKind, name: &str) -> bool {
-        let holds = |name| self.0.contains(&Token::new(kind, name));
+    pub fn allow(&self, kind: CapabilityKind, name: &str) -> bool {
+        let holds = |name| self.0.contains(&Capability::new(kind, name));
         holds(name)
-            || holds(Token::ANY)
-            || (kind == TokenKind::Extension && name.strip_suffix(Token::READ_ONLY).is_some_and(holds))
+            || holds(Capability::ANY)
+            || (kind == CapabilityKind::Extension && name.strip_suffix(Capability::READ_ONLY).is_some_and(holds))
     }
 
     /// Whether there is any token of this kind.
-    pub fn has(&self, kind: TokenKind) -> bool {
+    pub fn has(&self, kind: CapabilityKind) -> bool {
         self.iter().any(|token| token.kind == kind)
     }
 
     /// The tokens, sorted.
-    pub fn iter(&self) -> impl Iterator<Item = &Token> {
+    pub fn iter(&self) -> impl Iterator<Item = &Capability> {
         self.0.iter()
     }
 
     /// Returns whether the token allows anything new.
-    pub(crate) fn insert(&mut self, token: Token) -> bool {
+    pub(crate) fn insert(&mut self, token: Capability) -> bool {
         if self.allow(token.kind, &token.name) {
             return false;
         }
-        if token.name == Token::ANY {
+        if token.name == Capability::ANY {
             self.0.retain(|held| held.kind != token.kind);
         }
         self.0.insert(token)
     }
 }
 
-impl Extend<Token> for Tokens {
-    fn extend<I: IntoIterator<Item = Token>>(&mut self, tokens: I) {
+impl Extend<Capability> for Capabilities {
+    fn extend<I: IntoIterator<Item = Capability>>(&mut self, tokens: I) {
         for token in tokens {
             self.insert(token);
         }
     }
 }
 
-impl fmt::Display for Tokens {
+impl fmt::Display for Capabilities {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.iter().map(Token::to_string).collect::<Vec<_>>().join(", "))
+        f.write_str(&self.iter().map(Capability::to_string).collect::<Vec<_>>().join(", "))
     }
 }

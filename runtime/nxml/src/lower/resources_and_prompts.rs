@@ -6,7 +6,9 @@ use super::Lowering;
 use super::logic::Declared;
 use crate::diagnostic::Code;
 use crate::markup::Element;
-use crate::{Arg, Prompt, Resource, Span, Spanned, TokenKind, Tool, Type, UriTemplate, Visibility, client_safe_name};
+use crate::{
+    Arg, CapabilityKind, Prompt, Resource, Span, Spanned, Tool, Type, UriTemplate, Visibility, client_safe_name,
+};
 
 impl Lowering<'_> {
     pub(super) fn resource(&mut self, element: &Element, shared: &Declared) {
@@ -127,6 +129,6 @@ impl Lowering<'_> {
     }
 }
 
-fn is_harmless(kind: TokenKind) -> bool {
-    matches!(kind, TokenKind::Read | TokenKind::Ask)
+fn is_harmless(kind: CapabilityKind) -> bool {
+    matches!(kind, CapabilityKind::Read | CapabilityKind::Ask)
 }

@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 use nexus_sandbox::{Failure, GuestCall, GuestHost, GuestReply, GuestRequest, wire};
 
 use super::codec::{Handles, Message, Request};
-use super::{Run, Unit, faults, malformed, required};
+use super::{Run, Unit, errors, malformed, required};
 use crate::{CallError, Structure, Value, shorten};
 
 /// How much longer than its size JSON text can be, with escapes.
@@ -42,7 +42,7 @@ impl Run<'_> {
             }
             (self.waits.pending, self.handles) = (outer_waits, outer_handles);
 
-            let text = |message: String| shorten(&message, faults::MAX_MESSAGE).into();
+            let text = |message: String| shorten(&message, errors::MAX_MESSAGE).into();
             match required(failure.map_or(Ok(()), Err).and(ended.map_err(|fault| self.explain(fault)))?)? {
                 Ok(None) => Ok(None),
                 Ok(Some(json)) => {

@@ -24,16 +24,16 @@ use tokio::sync::Semaphore;
 
 use crate::Endpoint;
 use crate::apps::POLL_TOOL;
-use crate::notices::Notices;
+use crate::notifications::Notices;
 use crate::results::{self, Step};
-use crate::stdio::Arrival;
+use crate::stdio::OpenRequest;
 
 /// A question that changes each time it is asked would otherwise go on for ever.
 const MAX_ROUNDS: usize = 40;
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(3600);
 
 #[derive(Serialize)]
-pub enum Wanted<'a> {
+pub enum Operation<'a> {
     Call(&'a str, &'a Json),
     Prompt(&'a str, &'a Json),
     Read(&'a str),
@@ -47,13 +47,13 @@ pub struct Continuation {
 
 /// The key that seals request states. Every process that shares the store has the same.
 #[derive(Serialize, Deserialize)]
-struct Seal(String);
+struct SealingKey(String);
 
-impl Record for Seal {
+impl Record for SealingKey {
     const KIND: &str = "seal";
 }
 
-impl Wanted<'_> {
+impl Operation<'_> {
     pub async fn get(&self, endpoint: &Endpoint, catalog: &Catalog, client: &Client) -> Result<Answer, Refusal> {
         match *self {
             Self::Call(POLL_TOOL, arguments) if client.shows_apps && catalog.only_server().is_none() => {
@@ -83,12 +83,14 @@ impl Endpoint {
         let key = async {
             loop {
                 let mut transaction = records.begin().await?;
-                if let Some(Seal(key)) = transaction.get("").await? {
+                if let Some(SealingKey(key)) = transaction.get("").await? {
                     return Ok::<_, StoreError>(key);
                 }
                 transaction.put(
                     "",
-                    &Seal(nexus_net::secrets::random_token().map_err(|error| StoreError::Failed(error.to_string()))?),
+                    &SealingKey(
+                        nexus_net::secrets::random_token().map_err(|error| StoreError::Failed(error.to_string()))?,
+                    ),
                 )?;
                 transaction.commit().await?;
             }
@@ -102,13 +104,13 @@ impl Endpoint {
 pub struct Exchange<'a> {
     pub endpoint: &'a Endpoint,
     pub catalog: &'a Catalog,
-    pub wanted: Wanted<'a>,
+    pub wanted: Operation<'a>,
     pub client: Client,
     pub notices: Notices,
     /// `None` for a modern client.
     pub legacy: Option<LegacyPeer>,
     /// On stdio, a read waits for room for its answer.
-    pub read_turn: Option<&'a Arrival>,
+    pub read_turn: Option<&'a OpenRequest>,
 }
 
 /// The way to ask a legacy client.
@@ -135,7 +137,7 @@ impl Exchange<'_> {
             let done = {
                 let Self { endpoint, catalog, wanted, client, notices, read_turn, .. } = &mut self;
                 let work = std::pin::pin!(async {
-                    let _turn = OptionFuture::from(read_turn.map(Arrival::turn_to_read)).await;
+                    let _turn = OptionFuture::from(read_turn.map(OpenRequest::turn_to_read)).await;
                     wanted.get(endpoint, catalog, client).await
                 });
                 notices.during(&notify, work).await

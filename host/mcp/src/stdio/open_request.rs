@@ -13,7 +13,7 @@ const MAX_OPEN: usize = 16_384;
 /// A read's answer can be the whole state, so only a few are worked on at once.
 const MAX_READS: usize = 16;
 
-pub struct Arrivals {
+pub struct OpenRequests {
     open: AtomicUsize,
     answered: Notify,
     reads: Semaphore,
@@ -21,19 +21,19 @@ pub struct Arrivals {
 }
 
 /// Travels with a request, and is dropped with it.
-pub struct Arrival {
-    arrivals: Arc<Arrivals>,
+pub struct OpenRequest {
+    open_requests: Arc<OpenRequests>,
     _reservation: Reservation,
 }
 
-impl Arrivals {
+impl OpenRequests {
     pub fn new(output: Output) -> Arc<Self> {
         Arc::new(Self { open: 0.into(), answered: Notify::new(), reads: Semaphore::new(MAX_READS), output })
     }
 
-    pub fn admit(self: &Arc<Self>, reservation: Reservation) -> Arc<Arrival> {
+    pub fn admit(self: &Arc<Self>, reservation: Reservation) -> Arc<OpenRequest> {
         self.open.fetch_add(1, Ordering::AcqRel);
-        Arc::new(Arrival { arrivals: self.clone(), _reservation: reservation })
+        Arc::new(OpenRequest { open_requests: self.clone(), _reservation: reservation })
     }
 
     pub async fn room(&self) {
@@ -51,18 +51,18 @@ impl Arrivals {
     }
 }
 
-impl Arrival {
+impl OpenRequest {
     /// Waits until there is room for the answer to a read. Input goes on being read meanwhile.
     pub async fn turn_to_read(&self) -> Option<SemaphorePermit<'_>> {
-        let turn = self.arrivals.reads.acquire().await.ok();
-        self.arrivals.output.room().await;
+        let turn = self.open_requests.reads.acquire().await.ok();
+        self.open_requests.output.room().await;
         turn
     }
 }
 
-impl Drop for Arrival {
+impl Drop for OpenRequest {
     fn drop(&mut self) {
-        self.arrivals.open.fetch_sub(1, Ordering::AcqRel);
-        self.arrivals.answered.notify_one();
+        self.open_requests.open.fetch_sub(1, Ordering::AcqRel);
+        self.open_requests.answered.notify_one();
     }
 }

@@ -39,7 +39,7 @@ pub struct LocalChange {
 
 /// One open view's local keys, what `$view` has set in it, and how its lists are sorted and cut.
 #[derive(Clone, Debug)]
-pub struct Viewpoint {
+pub struct ViewState {
     pub(super) audience: Audience,
     /// Who is looking.
     pub viewer: Caller,
@@ -53,7 +53,7 @@ pub struct Viewpoint {
     more_rows: HashMap<usize, usize>,
 }
 
-impl Viewpoint {
+impl ViewState {
     /// A view that has just been opened.
     pub fn new(audience: Audience, viewer: Caller) -> Self {
         Self {

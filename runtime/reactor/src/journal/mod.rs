@@ -2,7 +2,7 @@
 //!
 //! There are two versions of it. The *head* holds every commit of this process, so that the next call need not wait
 //! for the disk. The *durable* one holds those that the store has synced, and only it is ever shown. A call that
-//! builds on the head waits for the head's [`Fate`] before it answers, and fails if that fails.
+//! builds on the head waits for the head's [`Durability`] before it answers, and fails if that fails.
 
 mod entry;
 mod lease;
@@ -25,12 +25,12 @@ const SIGNAL_BACKLOG: usize = 256;
 
 /// Whether one batch became durable. `None` stands for a state that was durable already.
 #[derive(Clone, Default)]
-pub struct Fate(Option<Arc<SetOnce<Result<(), StoreError>>>>);
+pub struct Durability(Option<Arc<SetOnce<Result<(), StoreError>>>>);
 
-impl Fate {
+impl Durability {
     pub async fn wait(&self) -> Result<(), StoreError> {
         match &self.0 {
-            Some(fate) => fate.wait().await.clone(),
+            Some(durability) => durability.wait().await.clone(),
             None => Ok(()),
         }
     }
@@ -39,54 +39,54 @@ impl Fate {
         self.0.as_ref()?.get()?.clone().err()
     }
 
-    fn settle(&self, fate: Result<(), StoreError>) {
-        self.0.iter().for_each(|cell| drop(cell.set(fate.clone())));
+    fn settle(&self, durability: Result<(), StoreError>) {
+        self.0.iter().for_each(|cell| drop(cell.set(durability.clone())));
     }
 }
 
 /// The state that a call starts from.
 #[derive(Clone)]
-pub struct Basis {
+pub struct Baseline {
     pub snapshot: Arc<Snapshot>,
-    pub fate: Fate,
+    pub durability: Durability,
 }
 
-pub struct Ledger {
+pub struct Journal {
     pub id: InstanceId,
     pub store: Arc<dyn Store>,
     /// The latest time that a commit's handler read.
     pub clock: AtomicU64,
     /// Wakes followers.
     pub pulse: watch::Sender<()>,
-    books: Mutex<Books>,
+    books: Mutex<JournalState>,
     leases: Leases,
 }
 
 #[derive(Default)]
-struct Books {
+struct JournalState {
     durable: Arc<Snapshot>,
     head: Arc<Snapshot>,
     /// The batch that the store is working on.
-    writing: Option<(Arc<Batch>, Fate)>,
+    writing: Option<(Arc<Batch>, Durability)>,
     /// The batch that forms meanwhile.
-    forming: Option<Forming>,
+    forming: Option<OpenBatch>,
     signals: Option<broadcast::Sender<Arc<Signals>>>,
 }
 
-struct Forming {
+struct OpenBatch {
     batch: Batch,
-    fate: Fate,
+    durability: Durability,
     signals: Vec<Signals>,
     /// The lease outlasts its calls until their commits are durable.
     shares: Vec<Share>,
 }
 
-impl Books {
-    fn fate(&self) -> Fate {
+impl JournalState {
+    fn durability(&self) -> Durability {
         self.forming
             .as_ref()
-            .map(|forming| &forming.fate)
-            .or(self.writing.as_ref().map(|(_, fate)| fate))
+            .map(|forming| &forming.durability)
+            .or(self.writing.as_ref().map(|(_, durability)| durability))
             .cloned()
             .unwrap_or_default()
     }
@@ -96,7 +96,7 @@ impl Books {
     }
 }
 
-impl Ledger {
+impl Journal {
     pub fn new(id: InstanceId, store: Arc<dyn Store>) -> Self {
         Self {
             id,
@@ -112,9 +112,9 @@ impl Ledger {
         self.books.lock().durable.clone()
     }
 
-    pub fn basis(&self) -> Basis {
+    pub fn basis(&self) -> Baseline {
         let books = self.books.lock();
-        Basis { snapshot: books.head.clone(), fate: books.fate() }
+        Baseline { snapshot: books.head.clone(), durability: books.durability() }
     }
 
     /// Catches up with other processes. There is nothing to learn while this one holds the lease.
@@ -143,7 +143,7 @@ impl Ledger {
     }
 
     /// The receipt for a retry key, and the fate on which it hangs.
-    pub async fn receipt(&self, caller: &str, key: &str) -> Result<Option<(Receipt, Fate)>, StoreError> {
+    pub async fn receipt(&self, caller: &str, key: &str) -> Result<Option<(Receipt, Durability)>, StoreError> {
         let unsynced = {
             let books = self.books.lock();
             let mut batches = books
@@ -153,34 +153,34 @@ impl Ledger {
                 .chain(books.writing.iter().map(|(batch, _)| &**batch));
             let found = batches
                 .find_map(|batch| batch.receipts.iter().find(|receipt| receipt.key == key && receipt.caller == caller));
-            found.map(|receipt| (receipt.clone(), books.fate()))
+            found.map(|receipt| (receipt.clone(), books.durability()))
         };
         if unsynced.is_some() {
             return Ok(unsynced);
         }
         let stored = self.store.receipt(&self.id, caller, key).await?;
-        Ok(stored.filter(|receipt| receipt.expires > crate::now_ms()).map(|receipt| (receipt, Fate::default())))
+        Ok(stored.filter(|receipt| receipt.expires > crate::now_ms()).map(|receipt| (receipt, Durability::default())))
     }
 
     /// Adds an entry to the head and has it stored, whether or not anyone waits. Gives the version after it.
-    pub fn stage(
+    pub fn simulation(
         self: &Arc<Self>,
         mut entry: Entry,
-        basis: &Basis,
+        basis: &Baseline,
         share: Share,
         limits: &Limits,
-    ) -> Result<(u64, Fate), CallError> {
+    ) -> Result<(u64, Durability), CallError> {
         let mut books = self.books.lock();
-        if let Some(error) = basis.fate.failure() {
+        if let Some(error) = basis.durability.failure() {
             return Err(error.into());
         }
         let head = entry.applied_to(&books.head, &basis.snapshot, limits)?;
         let (version, is_idle) = (head.version, books.is_settled());
         self.clock.fetch_max(head.clock, Ordering::Relaxed);
         let expected = std::mem::replace(&mut books.head, head.clone()).version;
-        let forming = books.forming.get_or_insert_with(|| Forming {
+        let forming = books.forming.get_or_insert_with(|| OpenBatch {
             batch: Batch { expected, commits: Vec::new(), receipts: Vec::new(), head: head.clone() },
-            fate: Fate(Some(Arc::default())),
+            durability: Durability(Some(Arc::default())),
             signals: Vec::new(),
             shares: Vec::new(),
         });
@@ -190,7 +190,7 @@ impl Ledger {
         forming.batch.commits.extend((version > expected).then(|| Arc::new(entry.commit)));
         forming.signals.push(entry.signals);
         forming.shares.push(share);
-        let fate = forming.fate.clone();
+        let durability = forming.durability.clone();
         drop(books);
 
         if is_idle {
@@ -200,20 +200,20 @@ impl Ledger {
                 tokio::spawn(writing);
             }
         }
-        Ok((version, fate))
+        Ok((version, durability))
     }
 
     async fn write_batches(self: Arc<Self>) {
-        let start_next = |books: &mut Books| {
+        let start_next = |books: &mut JournalState| {
             let next = books
                 .forming
                 .take()
-                .map(|forming| (Arc::new(forming.batch), forming.fate, forming.signals, forming.shares));
-            books.writing = next.as_ref().map(|(batch, fate, ..)| (batch.clone(), fate.clone()));
+                .map(|forming| (Arc::new(forming.batch), forming.durability, forming.signals, forming.shares));
+            books.writing = next.as_ref().map(|(batch, durability, ..)| (batch.clone(), durability.clone()));
             next
         };
         let mut next = start_next(&mut self.books.lock());
-        while let Some((batch, fate, signals, shares)) = next {
+        while let Some((batch, durability, signals, shares)) = next {
             let stored = self.store.append(&self.id, batch.clone()).await;
             let mut books = self.books.lock();
             match &stored {
@@ -235,11 +235,11 @@ impl Ledger {
                         .forming
                         .take()
                         .into_iter()
-                        .for_each(|built_on_it| built_on_it.fate.settle(Err(certain.clone())));
+                        .for_each(|built_on_it| built_on_it.durability.settle(Err(certain.clone())));
                 }
             }
             drop(shares);
-            fate.settle(stored);
+            durability.settle(stored);
             next = start_next(&mut books);
         }
     }
@@ -253,7 +253,7 @@ impl Ledger {
         self.publish(&self.books.lock(), [signals]);
     }
 
-    fn publish(&self, books: &Books, signals: impl IntoIterator<Item = Signals>) {
+    fn publish(&self, books: &JournalState, signals: impl IntoIterator<Item = Signals>) {
         for signals in signals.into_iter().filter(|signals| !signals.events.is_empty() || !signals.commands.is_empty())
         {
             if books.signals.as_ref().is_some_and(|followers| followers.send(Arc::new(signals)).is_ok()) {

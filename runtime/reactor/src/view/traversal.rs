@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use nexus_nxml::{Component, PropValue, TextPart};
 
-use super::Viewpoint;
-use super::memo::{Known, Memo, OpenMemo};
+use super::ViewState;
+use super::binding_cache::{BindingCache, CachedValue, OpenCache};
 use super::rows::{self, RowName};
-use crate::run::{Answer, Context, Draft, Evaluator, Mode};
+use crate::run::{Context, Draft, Evaluated, Evaluator, Mode};
 use crate::{CallError, Limits, Location, Program, Value};
 
 const MAX_PROBLEMS: usize = 20;
@@ -16,10 +16,10 @@ const MAX_ROWS: usize = 1_000_000;
 /// Stands for what comes from a private key.
 pub const HIDDEN: &str = "•••";
 
-pub struct Pass<'a> {
+pub struct Traversal<'a> {
     pub program: &'a Program,
     pub limits: &'a Limits,
-    pub viewpoint: &'a Viewpoint,
+    pub view_state: &'a ViewState,
     /// The keys, local or not, as one object.
     pub state: Value,
     /// Outermost first.
@@ -29,7 +29,7 @@ pub struct Pass<'a> {
     /// The rows so far.
     entered: usize,
     evaluator: Evaluator<'a>,
-    memo: OpenMemo<'a>,
+    memo: OpenCache<'a>,
 }
 
 /// The items of an `<Iterate>`.
@@ -62,40 +62,40 @@ pub struct Row<'a> {
     pub name: RowName,
 }
 
-impl<'a> Pass<'a> {
-    pub fn new(context: Context<'a>, draft: Draft, viewpoint: &'a Viewpoint, memo: Memo) -> Self {
-        let (program, locals) = (context.program, viewpoint.local_values(context.program));
+impl<'a> Traversal<'a> {
+    pub fn new(context: Context<'a>, draft: Draft, view_state: &'a ViewState, memo: BindingCache) -> Self {
+        let (program, locals) = (context.program, view_state.local_values(context.program));
         let keys: Vec<Value> = (0..program.keys.len()).map(|key| draft.get(program, key).clone()).collect();
         let names = program.keys.iter().chain(&program.locals).map(|key| &key.name);
         Self {
             program,
             limits: &context.runtime.limits,
-            viewpoint,
+            view_state,
             state: names.zip(keys.iter().chain(&locals).cloned()).collect(),
             rows: Vec::new(),
             problems: Vec::new(),
             expires: None,
             entered: 0,
-            memo: OpenMemo::new(memo, program, keys, locals.clone()),
+            memo: OpenCache::new(memo, program, keys, locals.clone()),
             evaluator: Evaluator::new(context, draft, locals),
         }
     }
 
-    pub async fn finish(self) -> Memo {
+    pub async fn finish(self) -> BindingCache {
         self.evaluator.finish().await;
         self.memo.close()
     }
 
     /// Such a binding is not even evaluated, so neither its value nor its failure can give anything away.
     pub fn is_hidden(&self, binding: usize) -> bool {
-        !self.viewpoint.is_page() && !self.program.reads(binding).private.is_empty()
+        !self.view_state.is_page() && !self.program.reads(binding).private.is_empty()
     }
 
     pub fn hides(&self, component: &Component, prop: &str) -> bool {
         component.prop(prop).into_iter().flat_map(PropValue::bindings).any(|binding| self.is_hidden(binding))
     }
 
-    async fn ask(&mut self, binding: usize, mode: Mode) -> Answer {
+    async fn ask(&mut self, binding: usize, mode: Mode) -> Evaluated {
         let rows: Vec<_> = self.rows.iter().map(|row| (row.binding, row.iterate.variable(), row.index)).collect();
         let mut answer = Box::pin(self.evaluator.evaluate(binding, mode, &rows)).await;
         if let Err(error) = &mut answer.result {
@@ -118,7 +118,7 @@ impl<'a> Pass<'a> {
         let known = match self.memo.get(binding) {
             Some(known) => known.clone(),
             None => {
-                let known = Known::from(self.ask(binding, mode).await);
+                let known = CachedValue::from(self.ask(binding, mode).await);
                 self.memo.insert(binding, known.clone());
                 known
             }
@@ -126,7 +126,7 @@ impl<'a> Pass<'a> {
         self.take(known)
     }
 
-    fn take(&mut self, known: Known) -> Value {
+    fn take(&mut self, known: CachedValue) -> Value {
         self.expires = self.expires.into_iter().chain(known.expires).min();
         known.result.unwrap_or_else(|problem| {
             self.report(&problem);
@@ -181,12 +181,12 @@ impl<'a> Pass<'a> {
         Some(Loop { iterate, binding, names: known.names.clone()?, list: self.take(known) })
     }
 
-    async fn evaluate_items(&mut self, iterate: &Component, binding: usize) -> Known {
+    async fn evaluate_items(&mut self, iterate: &Component, binding: usize) -> CachedValue {
         let answer = self.ask(binding, Mode::List).await;
         if !answer.is_exact {
             self.memo.forget_rows(binding);
         }
-        let mut known = Known::from(answer);
+        let mut known = CachedValue::from(answer);
         let is_private = self
             .rows
             .iter()
@@ -225,8 +225,8 @@ impl<'a> Pass<'a> {
     }
 }
 
-impl From<Answer> for Known {
-    fn from(answer: Answer) -> Self {
+impl From<Evaluated> for CachedValue {
+    fn from(answer: Evaluated) -> Self {
         let result = answer.result.map_err(|error| format!("a binding failed: {error}").into());
         Self { result, expires: answer.expires, names: None }
     }

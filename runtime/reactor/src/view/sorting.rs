@@ -52,7 +52,7 @@ fn number(cell: &Value, decimal_mark: char) -> Option<f64> {
     let mut groups = whole.split(['.', ',', '\'', ' ', '\u{A0}', '\u{202F}']);
     let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     let is_number =
-        is_digits(groups.next()?) && groups.all(|own| own.len() == 3 && is_digits(own)) && is_digits(fraction);
+        is_digits(groups.next()?) && groups.all(|group| group.len() == 3 && is_digits(group)) && is_digits(fraction);
     let plain = format!("{}.{fraction}", whole.replace(|letter: char| !letter.is_ascii_digit(), ""));
     let size: f64 = plain.parse().ok().filter(|_| is_number)?;
     Some(if signed.starts_with(['-', '−']) { -size } else { size })

@@ -9,7 +9,7 @@ use crate::{Program, Value};
 
 /// The values of a view's bindings, and the state for which they hold.
 #[derive(Default)]
-pub struct Memo {
+pub struct BindingCache {
     source: String,
     keys: Vec<Value>,
     locals: Vec<Value>,
@@ -18,7 +18,7 @@ pub struct Memo {
 
 /// The value of one binding in one scope, or why it has none.
 #[derive(Clone)]
-pub struct Known {
+pub struct CachedValue {
     pub result: Result<Value, Arc<str>>,
     pub expires: Option<Instant>,
     /// Of a loop's list.
@@ -30,7 +30,7 @@ pub struct Known {
 struct Scope {
     item: Value,
     index: usize,
-    known: HashMap<usize, Known>,
+    known: HashMap<usize, CachedValue>,
     /// By the binding of their list, and their name.
     rows: HashMap<(usize, u64), Scope>,
 }
@@ -43,9 +43,9 @@ struct OpenScope {
 }
 
 /// A memo while a rendering reads and rewrites it.
-pub struct OpenMemo<'a> {
+pub struct OpenCache<'a> {
     program: &'a Program,
-    memo: Memo,
+    memo: BindingCache,
     /// By binding: whether something that it may read has changed.
     is_stale: Vec<bool>,
     now: Instant,
@@ -53,8 +53,8 @@ pub struct OpenMemo<'a> {
     outer: Vec<OpenScope>,
 }
 
-impl<'a> OpenMemo<'a> {
-    pub fn new(earlier: Memo, program: &'a Program, keys: Vec<Value>, locals: Vec<Value>) -> Self {
+impl<'a> OpenCache<'a> {
+    pub fn new(earlier: BindingCache, program: &'a Program, keys: Vec<Value>, locals: Vec<Value>) -> Self {
         let earlier = Some(earlier).filter(|earlier| earlier.source == program.hash);
         let is_stale = earlier.as_ref().map_or_else(Vec::new, |earlier| {
             let differing =
@@ -65,7 +65,7 @@ impl<'a> OpenMemo<'a> {
                 .map(|reads| reads.keys.iter().any(|key| keys[*key]) || reads.locals.iter().any(|key| locals[*key]))
                 .collect()
         });
-        let memo = Memo { source: program.hash.clone(), keys, locals, top: Scope::default() };
+        let memo = BindingCache { source: program.hash.clone(), keys, locals, top: Scope::default() };
         let current = OpenScope { scope: Scope::default(), earlier_rows: HashMap::new(), has_moved: false };
         let mut open = Self { program, memo, is_stale, now: Instant::now(), current, outer: Vec::new() };
         open.current = open.open(earlier.map(|earlier| earlier.top).unwrap_or_default(), false);
@@ -80,11 +80,11 @@ impl<'a> OpenMemo<'a> {
         OpenScope { earlier_rows: std::mem::take(&mut scope.rows), scope, has_moved }
     }
 
-    pub fn get(&self, binding: usize) -> Option<&Known> {
+    pub fn get(&self, binding: usize) -> Option<&CachedValue> {
         self.current.scope.known.get(&binding)
     }
 
-    pub fn insert(&mut self, binding: usize, known: Known) {
+    pub fn insert(&mut self, binding: usize, known: CachedValue) {
         self.current.scope.known.insert(binding, known);
     }
 
@@ -107,7 +107,7 @@ impl<'a> OpenMemo<'a> {
         }
     }
 
-    pub fn close(self) -> Memo {
-        Memo { top: self.current.scope, ..self.memo }
+    pub fn close(self) -> BindingCache {
+        BindingCache { top: self.current.scope, ..self.memo }
     }
 }

@@ -17,7 +17,7 @@ impl Panel {
             self.report_edit(None);
             return Ok(());
         }
-        let has_state = instances.iter().chain([self]).any(|panel| !panel.0.ledger.durable().values.is_empty());
+        let has_state = instances.iter().chain([self]).any(|panel| !panel.0.journal.durable().values.is_empty());
         let hides_scope = match old.panel.is_per_caller == program.panel.is_per_caller {
             true => old.hides_other_scope.load(Ordering::Relaxed),
             false => has_state,
@@ -38,12 +38,12 @@ impl Panel {
             let migration = self.migration(&program, &exclusive.basis.snapshot).await?;
             // A reader that meets the migrated state with the old program must not convert it back.
             self.note_migrated(&old);
-            self.stage(migration, &exclusive.basis, Some(exclusive.share))?.durable().await?;
+            self.simulation(migration, &exclusive.basis, Some(exclusive.share))?.durable().await?;
             self.0.program.send_replace(program);
             old.is_superseded.store(true, Ordering::Release);
         } else {
-            self.0.ledger.refresh().await?;
-            self.migration(&program, &self.0.ledger.durable()).await?;
+            self.0.journal.refresh().await?;
+            self.migration(&program, &self.0.journal.durable()).await?;
             self.0.program.send_replace(program);
         }
         instances

@@ -10,20 +10,20 @@ const MAX_NAMES: usize = 4096;
 
 /// The calls of a host so far, by panel and tool.
 #[derive(Default)]
-pub struct Meter(Mutex<BTreeMap<String, BTreeMap<String, Tally>>>);
+pub struct Meter(Mutex<BTreeMap<String, BTreeMap<String, CallCounts>>>);
 
 /// The calls of one tool.
 #[derive(Clone, Default)]
-pub struct Tally {
+pub struct CallCounts {
     /// By `success`, or the code of a failure.
     pub outcomes: BTreeMap<&'static str, u64>,
-    /// How many took longer than the bound before, and at most the one at this place in [`Tally::BOUNDS`].
+    /// How many took longer than the bound before, and at most the one at this place in [`CallCounts::BOUNDS`].
     pub buckets: [u64; Self::BOUNDS.len()],
     /// What all of them took.
     pub seconds: f64,
 }
 
-impl Tally {
+impl CallCounts {
     /// In seconds.
     pub const BOUNDS: [f64; 10] = [0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0];
 }
@@ -51,14 +51,14 @@ impl Meter {
         *tally.outcomes.entry(outcome).or_default() += 1;
         tally
             .buckets
-            .get_mut(Tally::BOUNDS.partition_point(|bound| *bound < seconds))
+            .get_mut(CallCounts::BOUNDS.partition_point(|bound| *bound < seconds))
             .into_iter()
             .for_each(|count| *count += 1);
         tally.seconds += seconds;
     }
 
     /// The counts as they are now.
-    pub fn read(&self) -> BTreeMap<String, BTreeMap<String, Tally>> {
+    pub fn read(&self) -> BTreeMap<String, BTreeMap<String, CallCounts>> {
         self.0.lock().clone()
     }
 }

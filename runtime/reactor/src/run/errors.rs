@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use nexus_nxml::{Token, TokenKind};
+use nexus_nxml::{Capability, CapabilityKind};
 use nexus_sandbox::Fault;
 
 use super::codec::{Refusal, Request};
@@ -116,7 +116,7 @@ impl Run<'_> {
         of_exception(program, &text, stack)
     }
 
-    pub(super) fn denial(&self, frame: usize, token: &Token) -> CallError {
+    pub(super) fn denial(&self, frame: usize, token: &Capability) -> CallError {
         let (program, frame) = (self.context.program, &self.frames[frame]);
         if let Unit::Binding(_) = frame.unit {
             let message = format!(
@@ -126,7 +126,7 @@ impl Run<'_> {
         }
         let way_out = match frame.unit {
             Unit::Handler(index) if program.panel.handlers[index].declared => "add it to the handler's capabilities",
-            Unit::Handler(_) if token.kind == TokenKind::Extension => "declare the <Extension> in <Logic>",
+            Unit::Handler(_) if token.kind == CapabilityKind::Extension => "declare the <Extension> in <Logic>",
             Unit::Handler(_) => "it was not inferred, so declare the handler's capabilities",
             _ => "it may only read state, and a private key only by its name",
         };
