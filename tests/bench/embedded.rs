@@ -1,4 +1,4 @@
-//! Times a call from an embedding app, without MCP: `cargo bench --package nexus-cli`.
+//! Times a call from an embedding app, without MCP: `tests/run bench embedded`.
 
 use std::time::Instant;
 

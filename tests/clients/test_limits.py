@@ -30,7 +30,7 @@ function nest(depth) { let value = 0; while (depth--) value = [value]; return va
 HANDLERS = {
     "take": "",
     "spin": "spin(x)",
-    "compute": "$state.ms = x; return $state.slow",
+    "compute": "$state.ms = x; try { return $state.slow } catch (error) { return error.message }",
     "sleep": "for (let ms = 0; ms < x; ms += 100) await $time.sleep(100)",
     "fetch": "try { return (await $ext.http.get(x)).status } catch (error) { return error.message }",
     "allocate": "const kept = []; while (kept.length < x) kept.push(new ArrayBuffer(1 << 20))",
@@ -200,8 +200,7 @@ def test_a_slow_computed_value_throws_and_a_slow_binding_is_empty(serve):
     with serve() as server:
         assert server.call("compute", 200)["value"] is True
         assert "Spun: true" in server.read("view")
-        result = server.call("compute", 1_000_000)
-        assert (result["code"], "`slow` failed" in result["error"]) == ("EXECUTION_ERROR", True)
+        assert "`slow` failed" in server.call("compute", 1_000_000)["value"]
         assert "ran for over 1000 ms" in server.read("view")
         server.assert_goes_on(commits=2)
 

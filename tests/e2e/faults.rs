@@ -99,8 +99,7 @@ async fn whichever_store_operation_fails_each_call_is_whole_or_absent() {
         )
     };
     let add = async |panel: &Panel, x: usize| {
-        let mut options = CallOptions::default();
-        options.key = Some(x.to_string());
+        let options = CallOptions { key: Some(x.to_string()), ..CallOptions::default() };
         panel.call("add", &json!({ "x": x }), &caller, &options).await
     };
 

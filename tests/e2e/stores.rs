@@ -73,8 +73,7 @@ fn id(instance: &str) -> InstanceId {
 }
 
 async fn call(panel: &Panel, tool: &str, x: Json, key: Option<&str>) -> Json {
-    let mut options = CallOptions::default();
-    options.key = key.map(Into::into);
+    let options = CallOptions { key: key.map(Into::into), ..CallOptions::default() };
     json!(panel.call(tool, &json!({ "x": x }), &Caller::new("ann\0é"), &options).await.unwrap().value)
 }
 

@@ -69,17 +69,17 @@ part_browser() {
 
 part_bench() {
   case ${1:-} in
-    embedded) cargo bench --locked --package nexus-cli --bench embedded -- "${@:2}" ;;
+    embedded) cargo bench --profile dist --locked --package nexus-cli --bench embedded -- "${@:2}" ;;
     gateway | browser | teams)
-      need_binary --release
+      need_binary --dist
       "part_$1" bench.js "${@:2}"
       ;;
     host)
-      need_binary --release
+      need_binary --dist
       run_python bench main.py "${@:2}"
       ;;
     discovery)
-      need_binary --release
+      need_binary --dist
       run_python discovery bench.py "${@:2}"
       ;;
     *) misused "name a benchmark" ;;

@@ -29,7 +29,7 @@ impl Side {
     fn of_server(server: &Approved) -> Self {
         let (urls, operations) = match &server.api {
             Some(api) => (api.base_urls().into_iter().map(String::from).collect(), api.tools()),
-            None => (Vec::from_iter(server.settings.urls().into_iter().cloned()), Vec::new()),
+            None => (Vec::from_iter(server.settings.urls().cloned()), Vec::new()),
         };
         let tools =
             server.pins.keys().map(String::as_str).chain(operations.iter().filter_map(|tool| tool["name"].as_str()));

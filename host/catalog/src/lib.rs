@@ -3,6 +3,7 @@
 mod arguments;
 mod builtin_tools;
 mod client;
+mod dispatch;
 mod optional_tool;
 mod panel_resources;
 mod permissions;
@@ -28,6 +29,8 @@ pub use permissions::{InvalidPattern, Permissions, ToolScope};
 pub use subscription::Updates;
 pub use tools::definition;
 
+const SCHEME: &str = "nexus://";
+
 /// A host's tools and resources under the names that clients see.
 #[derive(Clone)]
 pub struct Catalog {
@@ -38,7 +41,7 @@ pub struct Catalog {
     is_compact: bool,
     permissions: Permissions,
     only: Option<Arc<str>>,
-    added: Arc<[OptionalTool]>,
+    optional_tools: Arc<[OptionalTool]>,
 }
 
 /// What a tool gave.
@@ -99,7 +102,7 @@ impl Catalog {
             is_compact: false,
             permissions: Permissions::Everything,
             only: None,
-            added: Arc::default(),
+            optional_tools: Arc::default(),
         }
     }
 
@@ -112,7 +115,7 @@ impl Catalog {
     /// Offers further `nexus_` tools.
     #[must_use]
     pub fn with_tools(self, tools: Vec<OptionalTool>) -> Self {
-        Self { added: tools.into(), ..self }
+        Self { optional_tools: tools.into(), ..self }
     }
 
     /// What the client may use.

@@ -7,8 +7,7 @@ use nexus_nxml::Tool;
 use nexus_reactor::{CallError, shorten};
 use serde_json::{Value as Json, json};
 
-use crate::resources::SCHEME;
-use crate::{Catalog, Client};
+use crate::{Catalog, Client, SCHEME};
 
 /// A resource that a URI names.
 pub struct PanelResource {

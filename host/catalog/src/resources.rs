@@ -13,9 +13,7 @@ use serde_json::{Value as Json, json};
 
 use crate::panel_resources::PanelResource;
 use crate::subscription::{PanelUpdates, Watched};
-use crate::{Catalog, Client, Updates};
-
-pub(crate) const SCHEME: &str = "nexus://";
+use crate::{Catalog, Client, SCHEME, Updates};
 
 impl Catalog {
     /// Whether a URI stands for a panel's resource or App, or names a server.

@@ -10,7 +10,7 @@ use nexus_reactor::{CallError, CallOptions, not_found};
 use serde_json::{Map, Value as Json, json};
 
 use crate::ranking::{self, Document};
-use crate::{Answer, Catalog, Client, OptionalTool, Permissions, builtin_tools};
+use crate::{Answer, Catalog, Client, Permissions};
 
 /// Who has a tool.
 pub(crate) enum Owner {
@@ -101,13 +101,6 @@ impl Catalog {
         if self.naming == Naming::Own { &item.name } else { &item.listed }
     }
 
-    fn added_tools(&self) -> impl Iterator<Item = &OptionalTool> {
-        let is_offered = self.only.is_none() && self.permissions != Permissions::Panels;
-        self.added
-            .iter()
-            .filter(move |tool| is_offered && self.permissions.allows(&tool.info.name, tool.info.read_only))
-    }
-
     /// The definitions of the panels' tools and other servers', each with what is said of when to use it.
     pub fn own_tools(&self) -> Vec<(Json, BTreeMap<String, String>)> {
         let described = |tool: ToolInfo| {
@@ -119,13 +112,6 @@ impl Catalog {
             tools.extend(self.relayed_tools(&offer).map(|tool| (tool.named(self.name_of(tool)), tool.context.clone())));
         }
         tools
-    }
-
-    /// The definitions of those, and then of the `nexus_` tools.
-    pub fn tools(&self) -> Vec<Json> {
-        let own = if self.is_compact { Vec::new() } else { self.own_tools() };
-        let fixed = builtin_tools::tools(self).chain(self.added_tools().map(|tool| tool.info.clone()));
-        own.into_iter().map(|(tool, _)| tool).chain(fixed.map(definition)).collect()
     }
 
     /// The tools that best match some words. Without words, they are in the order of the list.
@@ -216,20 +202,6 @@ impl Catalog {
     /// The server that is served by itself.
     pub fn only_server(&self) -> Option<&str> {
         self.only.as_deref().filter(|id| self.relay_to(id).is_some())
-    }
-
-    /// Calls a listed tool. Our own refusal is for a name that is not listed; every other failure is an answer.
-    pub async fn call(&self, name: &str, arguments: &Json, client: &Client) -> Result<Answer, Refusal> {
-        if let Some(tool) = builtin_tools::named(self, name) {
-            return Box::pin(tool.call(self, arguments, client)).await;
-        }
-        if let Some(tool) = self.added_tools().find(|tool| tool.info.name == name) {
-            return Ok(Box::pin(tool.call(arguments, client, self.host.limits())).await);
-        }
-        match self.owner(name)? {
-            Owner::Panel(panel, tool) => call_panel(&panel, &tool, arguments, client, client.options_of_call()).await,
-            Owner::Server { server, listed } => Box::pin(self.relay_call(&server, &listed, arguments, client)).await,
-        }
     }
 
     pub(crate) async fn relay_call(

@@ -13,7 +13,8 @@ mod server_entry;
 use std::path::{Path, PathBuf};
 
 use nexus_core::config::{Config, ConfigError};
-use nexus_gateway::{Settings, mask};
+use nexus_gateway::Settings;
+use nexus_gateway::mask;
 use nexus_net::secrets::redact;
 use nexus_net::variables::{Piece, pieces, variable_name};
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use nexus_gateway::{Settings, Transport};
+use nexus_gateway::{Settings, SettingsError, Transport};
 use nexus_net::variables::{Piece, literal, pieces, variable_name};
 use serde_json::Value as Json;
 
@@ -48,8 +48,8 @@ pub enum EntryError {
     WebSocket,
     #[error("it has neither a command nor a URL")]
     NoTransport,
-    #[error("{0}")]
-    Invalid(String),
+    #[error(transparent)]
+    Invalid(SettingsError),
 }
 
 const LIST: &str = "a list of texts";

@@ -5,11 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use nexus_reactor::{CallError, compile_all};
+use nexus_reactor::{CallError, Program, Runtime, compile_all};
 use wasm_encoder::{CustomSection, Module};
 use wasmparser::{Parser, Payload};
-
-use crate::{Host, Panel};
 
 const FORMAT: &str = "1";
 const HEADER: &str = "nexus.panel";
@@ -20,9 +18,8 @@ const BYTECODE: &str = "nexus.bytecode/";
 /// The module's own header, and that of a first section named [`HEADER`].
 pub(crate) const SIGNATURE_BYTES: usize = 8 + 3 + HEADER.len();
 
-/// The file for a panel. The same source always gives the same bytes.
-pub async fn build(host: &Host, panel: &Panel) -> Result<Vec<u8>, CallError> {
-    let (program, mut file) = (panel.reactor().program(), Module::new());
+pub async fn build(runtime: &Runtime, program: &Program) -> Result<Vec<u8>, CallError> {
+    let mut file = Module::new();
     let mut add = |name: &str, data: &[u8]| _ = file.section(&CustomSection { name: name.into(), data: data.into() });
     add(HEADER, FORMAT.as_bytes());
     add(ID, program.id().as_bytes());
@@ -30,7 +27,7 @@ pub async fn build(host: &Host, panel: &Panel) -> Result<Vec<u8>, CallError> {
     for (path, module) in &program.modules {
         add(&format!("{MODULE}{path}"), &module.bytes);
     }
-    for (name, bytecode) in compile_all(&host.0.runtime, &program).await? {
+    for (name, bytecode) in compile_all(runtime, program).await? {
         add(&format!("{BYTECODE}{name}"), &bytecode);
     }
     Ok(file.finish())
@@ -45,6 +42,23 @@ pub(crate) fn has_signature(start: &[u8]) -> bool {
     is_wasm(start) && start.get(..SIGNATURE_BYTES).is_some_and(|start| start.ends_with(HEADER.as_bytes()))
 }
 
+/// Why a WebAssembly file cannot be loaded as a panel.
+#[derive(Debug, thiserror::Error)]
+pub enum BuiltPanelError {
+    #[error("this WebAssembly file is not a built panel; a guest module is named by a panel's <Handler wasm>")]
+    NotAPanel,
+    #[error("this built panel is damaged, or too large: {}", .0.message())]
+    Unreadable(#[from] wasmparser::BinaryReaderError),
+    #[error("this built panel has a section that is repeated or does not belong")]
+    StraySection,
+    #[error("this built panel is damaged: a section is missing")]
+    MissingSection,
+    #[error("this panel was built in a newer format; upgrade Nexus")]
+    NewerFormat,
+    #[error("it is not in the built panel")]
+    MissingModule,
+}
+
 /// The parts of a built panel.
 pub(crate) struct Built<'a> {
     /// For a source that names none.
@@ -54,34 +68,31 @@ pub(crate) struct Built<'a> {
 }
 
 impl<'a> Built<'a> {
-    pub fn open(bytes: &'a [u8]) -> Result<Self, String> {
+    pub fn open(bytes: &'a [u8]) -> Result<Self, BuiltPanelError> {
         if !has_signature(bytes) {
-            return Err(
-                "this WebAssembly file is not a built panel; a guest module is named by a panel's <Handler wasm>"
-                    .into(),
-            );
+            return Err(BuiltPanelError::NotAPanel);
         }
         let mut sections = BTreeMap::new();
         for payload in Parser::new(0).parse_all(bytes) {
-            match payload.map_err(|error| format!("this built panel is damaged, or too large: {}", error.message()))? {
+            match payload? {
                 Payload::Version { .. } | Payload::End(_) => {}
                 // With two of a name, a reviewer could read one while the other runs.
                 Payload::CustomSection(section) if sections.insert(section.name(), section.data()).is_none() => {}
-                _ => return Err("this built panel has a section that is repeated or does not belong".into()),
+                _ => return Err(BuiltPanelError::StraySection),
             }
         }
         let text = |name: &str| sections.get(name).and_then(|data| str::from_utf8(data).ok());
         match (text(HEADER), text(ID), sections.get(SOURCE)) {
             (Some(FORMAT), Some(id), Some(source)) => Ok(Self { id, source, sections }),
-            (Some(FORMAT) | None, ..) => Err("this built panel is damaged: a section is missing".into()),
-            _ => Err("this panel was built in a newer format; upgrade Nexus".into()),
+            (Some(FORMAT) | None, ..) => Err(BuiltPanelError::MissingSection),
+            _ => Err(BuiltPanelError::NewerFormat),
         }
     }
 
-    pub fn module(&self, path: &str) -> Result<Vec<u8>, String> {
+    pub fn module(&self, path: &str) -> Result<Vec<u8>, BuiltPanelError> {
         self.sections
             .get(&*format!("{MODULE}{path}"))
             .map(|module| module.to_vec())
-            .ok_or_else(|| "it is not in the built panel".into())
+            .ok_or(BuiltPanelError::MissingModule)
     }
 }

@@ -4,7 +4,7 @@
 //! the part of this that embedding apps use.
 
 pub mod authorship;
-pub mod built_panel;
+mod built_panel;
 pub mod config;
 mod error;
 pub mod export;

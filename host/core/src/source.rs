@@ -52,11 +52,16 @@ fn check_with(
 ) -> (Option<Program>, Findings) {
     let checked = match built_panel::is_wasm(bytes).then(|| Built::open(bytes)) {
         None => Program::check(bytes, stem, strict, limits, modules),
-        Some(Ok(built)) => Program::check(built.source, built.id, strict, limits, &|module| built.module(module)),
+        Some(Ok(built)) => Program::check(built.source, built.id, strict, limits, &|module| Ok(built.module(module)?)),
         Some(Err(reason)) => {
             return (
                 None,
-                about_file(path, Code::InvalidModule, reason, "`nexus build` makes a built panel from NXML"),
+                about_file(
+                    path,
+                    Code::InvalidModule,
+                    reason.to_string(),
+                    "`nexus build` makes a built panel from NXML",
+                ),
             );
         }
     };
@@ -65,12 +70,22 @@ fn check_with(
     (checked.program, findings)
 }
 
-fn read_module(folder: &Path, module: &str, limits: &Limits) -> Result<Vec<u8>, String> {
-    let path = folder.join(module).canonicalize().map_err(|error| format!("it cannot be found: {error}"))?;
+#[derive(Debug, thiserror::Error)]
+enum ModuleError {
+    #[error("it cannot be found: {0}")]
+    NotFound(std::io::Error),
+    #[error("it is not a file inside the panel's folder, and a link may not lead out of it")]
+    Outside,
+    #[error("it cannot be read: {0}")]
+    Unreadable(std::io::Error),
+}
+
+fn read_module(folder: &Path, module: &str, limits: &Limits) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+    let path = folder.join(module).canonicalize().map_err(ModuleError::NotFound)?;
     if !path.starts_with(folder) || !path.is_file() {
-        return Err("it is not a file inside the panel's folder, and a link may not lead out of it".into());
+        return Err(ModuleError::Outside.into());
     }
-    read_start(&path, limits.module_bytes).map_err(|error| format!("it cannot be read: {error}"))
+    Ok(read_start(&path, limits.module_bytes).map_err(ModuleError::Unreadable)?)
 }
 
 /// The folder in which a panel's file really is.

@@ -8,7 +8,8 @@ use nexus_core::config::{Config, ConfigError};
 use nexus_net::secrets::redact;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
-use crate::{Servers, Settings, mask};
+use crate::settings::mask;
+use crate::{Servers, Settings};
 
 /// Why the config was not changed.
 #[derive(Debug, thiserror::Error)]
@@ -58,7 +59,7 @@ fn parse(config: &Config) -> Result<DocumentMut, ConfigError> {
 impl Draft {
     /// Adds a server under a name that is free.
     pub fn add(&mut self, name: &str, settings: &Settings) -> Result<(), EditError> {
-        settings.check(name).map_err(EditError::Invalid)?;
+        settings.check(name).map_err(|error| EditError::Invalid(error.to_string()))?;
         let text = toml::to_string(settings).map_err(|error| EditError::Invalid(error.to_string()))?;
         let written: DocumentMut =
             text.parse().map_err(|_| EditError::Invalid("the settings cannot be written as TOML".into()))?;

@@ -13,11 +13,11 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::Endpoint;
 use crate::apps::shows_apps;
+use crate::backpressure::open_request::OpenRequest;
 use crate::notifications::Notices;
 use crate::questions::{Continuation, Exchange, LegacyPeer, Operation};
 use crate::request::{Context, is_modern, name_server, server};
 use crate::results::{self, Step};
-use crate::stdio::OpenRequest;
 use crate::subscriptions::{self, Subscriptions};
 
 /// Far fewer than stdio takes on before it stops reading, since the answers come by the same way.

@@ -15,11 +15,8 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio_util::sync::CancellationToken;
 
 use crate::connection::Connection;
+use crate::request::Scope;
 use crate::{Endpoint, refusal};
-
-/// The panel or server that a request's path names.
-#[derive(Clone)]
-pub struct Scope(pub String);
 
 impl Endpoint {
     /// A router to merge into or nest in your own. It has `/mcp`, and `/mcp/ID` for one panel by itself.

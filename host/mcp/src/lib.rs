@@ -1,6 +1,7 @@
 //! A host's panels as an MCP server, in both eras of the protocol, on stdio or Streamable HTTP.
 
 mod apps;
+mod backpressure;
 mod connection;
 mod http;
 mod notifications;

@@ -24,9 +24,9 @@ use tokio::sync::Semaphore;
 
 use crate::Endpoint;
 use crate::apps::POLL_TOOL;
+use crate::backpressure::open_request::OpenRequest;
 use crate::notifications::Notices;
 use crate::results::{self, Step};
-use crate::stdio::OpenRequest;
 
 /// A question that changes each time it is asked would otherwise go on for ever.
 const MAX_ROUNDS: usize = 40;

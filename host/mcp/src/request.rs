@@ -14,7 +14,6 @@ use serde_json::{Value as Json, json};
 
 use crate::Endpoint;
 use crate::apps::shows_apps;
-use crate::http::Scope;
 
 pub type Context = RequestContext<RoleServer>;
 
@@ -99,3 +98,7 @@ pub fn name_server_if(is_modern: bool, meta: &mut Option<MetaObject>) {
         meta.take_if(|meta| meta.0.is_empty());
     }
 }
+
+/// The panel or server that a request's path names.
+#[derive(Clone)]
+pub struct Scope(pub String);

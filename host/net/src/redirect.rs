@@ -20,7 +20,7 @@ pub enum Follow {
 #[derive(Debug, thiserror::Error)]
 pub enum RedirectError {
     /// There were too many.
-    #[error("it redirects over {MAX_REDIRECTS} times")]
+    #[error("it was redirected over {MAX_REDIRECTS} times")]
     TooMany,
     /// One named no URL.
     #[error("it redirects to an invalid URL: {0}")]

@@ -9,6 +9,13 @@ use crate::{BuildError, Extension, Host, Limits};
 #[must_use]
 pub struct HostBuilder(nexus_core::HostBuilder);
 
+impl Host {
+    /// Starts to configure a host.
+    pub fn builder() -> HostBuilder {
+        HostBuilder::default()
+    }
+}
+
 impl HostBuilder {
     /// Replaces the default limits.
     pub fn limits(self, limits: Limits) -> Self {

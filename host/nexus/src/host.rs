@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::{HostBuilder, LoadError, Panel};
+use crate::{LoadError, Panel};
 
 /// Loads panels, and holds the sandbox and the store that they share. Clones are the same host.
 ///
@@ -15,11 +15,6 @@ impl Host {
     /// A host that keeps state in memory, with the default limits.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// Starts to configure a host.
-    pub fn builder() -> HostBuilder {
-        HostBuilder::default()
     }
 
     /// Loads a panel from its NXML, or from the bytes of a built panel. Without an `id` attribute, its id is `panel`.

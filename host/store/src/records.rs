@@ -10,8 +10,6 @@ use nexus_reactor::{StoreError, Stored};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::memory::MemoryRecords;
-
 /// Something that is kept as JSON, under a key.
 pub trait Record: Serialize + DeserializeOwned {
     /// Sets its keys apart from those of other records. It is part of the stored format.
@@ -70,11 +68,6 @@ fn log_key(number: u64) -> String {
 }
 
 impl Records {
-    /// Records that end with the process.
-    pub fn in_memory() -> Self {
-        Self(Arc::new(MemoryRecords::default()))
-    }
-
     /// One record.
     pub async fn get<R: Record>(&self, key: &str) -> Result<Option<R>, StoreError> {
         if key.contains('\0') {

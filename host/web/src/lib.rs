@@ -10,7 +10,6 @@ mod diagnostics;
 pub mod guard;
 mod pages;
 mod session;
-mod socket;
 
 pub use apps::Apps;
 pub use diagnostics::Diagnostics;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::Operation;
+use crate::{LogLine, Operation};
 
 /// A patch that is longer than this as JSON is left out of a result.
 const MAX_PATCH_BYTES: usize = 2048;
@@ -191,14 +191,4 @@ pub struct ViewCommand {
     /// With what.
     pub arguments: Json,
     pub(crate) audience: Option<Arc<str>>,
-}
-
-/// From `$log` or `console`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct LogLine {
-    /// `debug`, `info`, `warn` or `error`.
-    pub level: String,
-    /// The text.
-    pub message: String,
 }

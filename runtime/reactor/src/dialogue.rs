@@ -7,10 +7,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-
-use crate::LogLine;
 
 /// The shapes of what a handler sends to a client and gets back. They are the protocol's, so the host supplies them.
 pub trait ClientProtocol: Send + Sync + 'static {
@@ -85,4 +83,14 @@ impl Question {
         let fingerprint = crate::sha256([method.as_bytes(), params.to_string().as_bytes()])[..32].into();
         Ok(Self { key: key.into(), method, params, fingerprint })
     }
+}
+
+/// From `$log` or `console`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LogLine {
+    /// `debug`, `info`, `warn` or `error`.
+    pub level: String,
+    /// The text.
+    pub message: String,
 }

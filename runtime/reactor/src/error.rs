@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::{LogLine, StoreError};
+use crate::{LogLine, shorten};
 
 /// Where in the panel's file something happened, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -135,15 +135,6 @@ impl fmt::Display for CallError {
 
 impl std::error::Error for CallError {}
 
-impl From<StoreError> for CallError {
-    fn from(error: StoreError) -> Self {
-        match error {
-            StoreError::Busy { .. } | StoreError::Unavailable(_) => Self::Busy(error.to_string().into()),
-            _ => Self::Store(error.to_string().into()),
-        }
-    }
-}
-
 impl Serialize for CallError {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Failure { message, location, logs, warnings, questions, .. } = self.failure();
@@ -165,11 +156,6 @@ impl Serialize for CallError {
         }
         map.end()
     }
-}
-
-/// Text from a caller or a handler, cut to a length that suits a message.
-pub fn shorten(text: &str, max_bytes: usize) -> String {
-    if text.len() <= max_bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(max_bytes)]) }
 }
 
 /// The error for a name that is not known, with the nearest that is, or else some of them.

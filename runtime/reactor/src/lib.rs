@@ -4,6 +4,7 @@
 //! its stored state, and runs each call as a transaction: it takes a ticket (`locks`), runs the handler on a draft
 //! (`run`), and commits the difference (`ledger`). Nothing here knows of MCP, HTTP, files or the terminal.
 
+mod caches;
 mod call;
 mod dialogue;
 mod error;
@@ -16,11 +17,13 @@ mod panel;
 mod patch;
 pub mod pointer;
 mod program;
+mod replay;
 mod request_budget;
 mod run;
 mod runtime;
 mod store;
 mod stored_format;
+mod text;
 mod value;
 pub mod view;
 
@@ -28,22 +31,24 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use nexus_sandbox::Sandbox;
 
-pub use call::{CallOptions, Caller, Event, LogLine, Outcome, ViewCommand};
-pub use dialogue::{ClientProtocol, ClientSide, Misuse, Question, Report};
-pub use error::{CallError, Failure, Location, not_found, shorten};
+pub use call::{CallOptions, Caller, Event, Outcome, ViewCommand};
+pub use dialogue::{ClientProtocol, ClientSide, LogLine, Misuse, Question, Report};
+pub use error::{CallError, Failure, Location, not_found};
 pub use extension::{Extension, ExtensionCall, ExtensionError};
 pub use limits::{LimitError, Limits};
 pub use metrics::{CallCounts, Meter};
 pub use panel::{
     Change, Changes, HistoryEntry, KeyVersions, LoggedLine, Panel, Replayed, StateEffects, UndoScope, run_test,
 };
-pub use patch::{Operation, Replay};
-pub use program::{Checked, Module, Modules, Program, Schema, Signature, Violation};
+pub use patch::Operation;
+pub use program::{Checked, Module, Modules, Program, Schema, SchemaError, Signature, Violation};
+pub use replay::Replay;
 pub use request_budget::{RequestBudget, Reservation};
 pub use run::compile_all;
 pub use runtime::Runtime;
 pub use store::{Batch, HistoryPage, InstanceId, Lease, Store, StoreError, Stored};
 pub use stored_format::{Cause, Commit, Inputs, KeyVersion, Receipt, Snapshot};
+pub use text::shorten;
 pub use value::{List, Object, Structure, Value, nests_deeper, rounded_integer};
 
 /// Milliseconds since 1970.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use nexus_sandbox::{Sandbox, Settings};
 
-use crate::run::Bytecode;
+use crate::caches::bytecode::Bytecode;
 use crate::{ClientProtocol, Extension, Limits, Meter, RequestBudget, Store};
 
 /// The braces keep the names in these files from panels' code.

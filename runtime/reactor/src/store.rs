@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use futures_util::future::BoxFuture;
 
-use crate::{Commit, Receipt, Snapshot};
+use crate::{CallError, Commit, Receipt, Snapshot};
 
 /// What a store's methods give.
 pub type Stored<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
@@ -108,4 +108,13 @@ pub enum StoreError {
     /// It is damaged, or in a newer format. It has been left as it is.
     #[error("{0}")]
     Unreadable(String),
+}
+
+impl From<StoreError> for CallError {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Busy { .. } | StoreError::Unavailable(_) => Self::Busy(error.to_string().into()),
+            _ => Self::Store(error.to_string().into()),
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 
 use wasmtime::{Config, Engine, InstancePre, Memory, MemoryType, Module, Store};
 
-use crate::instance::{self, Context};
+use crate::imports::{self, Context};
 use crate::time_limit::Ticker;
 use crate::{Fault, Settings, cache};
 
@@ -30,7 +30,7 @@ impl Code {
         let module: Module = cache::compile(&engine, ENGINE, settings.cache.as_deref(), "engine")?;
         let ticker = Ticker::start(engine.clone()).map_err(|error| Fault::Engine(error.to_string()))?;
         Ok(Self {
-            linked: instance::linker(&engine)?.instantiate_pre(&module)?,
+            linked: imports::linker(&engine)?.instantiate_pre(&module)?,
             ticker,
             has_ample_address_space,
             grown_bytes: Arc::default(),

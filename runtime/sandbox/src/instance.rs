@@ -2,11 +2,12 @@
 
 use std::pin::pin;
 
-use wasmtime::{Caller, Engine, Global, Linker, Memory, Store, TypedFunc, Val};
+use wasmtime::{Global, Memory, Store, TypedFunc, Val};
 
 use crate::code::Code;
 use crate::coroutine::{Mailbox, Step};
 use crate::image::Image;
+use crate::imports::Context;
 use crate::memory_limit::Limiter;
 use crate::page_tracker::Tracker;
 use crate::{Fault, Host, Lane, Settings};
@@ -18,38 +19,6 @@ const STACK_MARGIN: usize = 64 << 10;
 /// of one unusual run are not restored for ever.
 const TRACKED_FROM: usize = 16;
 const TRACKED_FOR: usize = 4096;
-
-pub struct Context {
-    mailbox: Mailbox<Vec<u8>, Vec<u8>>,
-    /// What the guest will fetch next: a reply, or the input of an export.
-    reply: Vec<u8>,
-    memory: Option<Memory>,
-    lane: Lane,
-    limiter: Limiter,
-}
-
-pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Context>> {
-    let mut linker = Linker::new(engine);
-    linker.func_wrap_async("nexus", "request", |mut caller: Caller<'_, Context>, (start, length): (u32, u32)| {
-        Box::new(async move {
-            let bytes =
-                memory(&caller)?.data(&caller).get(start as usize..).and_then(|rest| rest.get(..length as usize));
-            let request = bytes.ok_or(wasmtime::Trap::MemoryOutOfBounds)?.to_vec();
-            let context = caller.data_mut();
-            context.reply = context.mailbox.ask(request).await;
-            Ok(context.reply.len() as u32)
-        })
-    })?;
-    linker.func_wrap("nexus", "reply", |mut caller: Caller<'_, Context>, start: u32| {
-        let reply = std::mem::take(&mut caller.data_mut().reply);
-        Ok(memory(&caller)?.write(&mut caller, start as usize, &reply)?)
-    })?;
-    Ok(linker)
-}
-
-fn memory(caller: &Caller<'_, Context>) -> Result<Memory, Fault> {
-    caller.data().memory.ok_or_else(|| Fault::Engine("it made a request before it was booted".into()))
-}
 
 pub struct Instance {
     store: Store<Context>,

@@ -11,6 +11,7 @@ mod code;
 mod component;
 mod coroutine;
 mod image;
+mod imports;
 mod instance;
 mod memory_limit;
 mod page_tracker;

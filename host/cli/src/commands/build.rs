@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use nexus_core::{built_panel, source};
+use nexus_core::source;
 
 use super::{Needs, Opened, open};
 use crate::arguments::{Hosting, Target};
@@ -17,7 +17,7 @@ pub async fn run(file: PathBuf, output: &Path, strict: bool) -> Result<(), Faile
     }
     let target = Target { file, hosting: Hosting { memory: true, strict, ..Hosting::default() } };
     let Opened { host, panel, .. } = open(&target, Needs::AnyState).await?;
-    let bytes = built_panel::build(&host, &panel).await?;
+    let bytes = host.build_panel(&panel).await?;
     nexus_files::replace(output, &bytes)?;
     tracing::info!("wrote {} ({} bytes)", output.display(), bytes.len());
     Ok(())

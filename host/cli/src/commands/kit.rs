@@ -1,7 +1,8 @@
 //! `nexus kit`.
 
 use nexus_clients::kits::{self, Kit};
-use nexus_gateway::{Servers, mask};
+use nexus_gateway::Servers;
+use nexus_gateway::mask;
 use serde_json::{Value as Json, json};
 
 use crate::arguments::KitCommand;

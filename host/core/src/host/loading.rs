@@ -35,6 +35,11 @@ impl Host {
         self.admit(program, Some(path), LoadOptions::default()).await
     }
 
+    /// A panel as one `.wasm` file. The same source always gives the same bytes.
+    pub async fn build_panel(&self, panel: &Panel) -> Result<Vec<u8>, CallError> {
+        crate::built_panel::build(&self.0.runtime, &panel.reactor().program()).await
+    }
+
     /// Whether a panel that took this id would find stored state or grants.
     pub async fn is_id_used(&self, id: &str) -> Result<bool, CallError> {
         let instance = reactor::InstanceId { panel: id.into(), instance: "".into() };

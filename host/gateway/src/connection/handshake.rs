@@ -43,7 +43,7 @@ impl Connection {
             let (inbox, replies) = inbox(followed);
             return Ok(Self::over(Wire::Adapter(adapter.clone()), inbox, replies, around));
         }
-        let mut secrets = crate::mask::secrets_in_arguments(settings);
+        let mut secrets = crate::settings::mask::secrets_in_arguments(settings);
         let opened = match url {
             None => Self::start(settings, around, followed, &mut secrets).await,
             Some(url) => Self::connect(url, settings, around, followed, &mut secrets).await,

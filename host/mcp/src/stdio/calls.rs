@@ -23,9 +23,9 @@ use serde_json::{Map, Value as Json};
 use tokio::task::AbortHandle;
 use tokio::task::coop::unconstrained;
 
-use super::open_request::{OpenRequest, OpenRequests};
-use super::output::Output;
 use crate::apps::shows_apps;
+use crate::backpressure::open_request::{OpenRequest, OpenRequests};
+use crate::backpressure::output::Output;
 use crate::connection::{Connection, LegacyClient, Session};
 use crate::notifications::Notices;
 use crate::questions::{Continuation, Exchange, LegacyPeer, Operation};

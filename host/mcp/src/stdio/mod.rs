@@ -4,8 +4,6 @@
 //! their order; it gives calls five seconds once input has ended; and it leaves some bad requests unanswered.
 
 mod calls;
-mod open_request;
-mod output;
 mod streams;
 
 use std::io;
@@ -24,12 +22,11 @@ use rmcp::{RoleServer, ServiceExt};
 use tokio::io::AsyncRead;
 use tokio::sync::{mpsc, watch};
 
+use crate::backpressure::open_request::OpenRequests;
+use crate::backpressure::output::Output;
 use crate::connection::Connection;
 use crate::{Endpoint, refusal};
 use calls::Calls;
-pub use open_request::OpenRequest;
-use open_request::OpenRequests;
-use output::Output;
 
 /// How long the reader keeps the thread while input is waiting.
 const TURN: Duration = Duration::from_micros(500);

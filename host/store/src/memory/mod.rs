@@ -16,7 +16,6 @@ use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
 use crate::{Retention, wrong_version};
-pub use records::MemoryRecords;
 
 /// Keeps state, history and retry keys in memory.
 pub struct MemoryStore {

@@ -1,11 +1,12 @@
 //! Records that end with the process.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use nexus_reactor::Stored;
 use parking_lot::Mutex;
 
-use crate::records::{RecordStore, Revisions, Writes};
+use crate::records::{RecordStore, Records, Revisions, Writes};
 
 #[derive(Default)]
 pub struct MemoryRecords(Mutex<Tables>);
@@ -45,5 +46,12 @@ impl RecordStore for MemoryRecords {
             }
             Ok(true)
         })
+    }
+}
+
+impl Records {
+    /// Records that end with the process.
+    pub fn in_memory() -> Self {
+        Self(Arc::new(MemoryRecords::default()))
     }
 }

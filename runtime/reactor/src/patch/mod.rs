@@ -1,14 +1,12 @@
 //! Changes to state, as JSON Patch (RFC 6902) with `add`, `remove` and `replace`.
 
 mod diff;
-mod replay;
 
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
 pub use diff::Diff;
-pub use replay::Replay;
 
 use crate::{Value, pointer};
 
@@ -60,7 +58,7 @@ impl Operation {
     }
 
     /// `container` after the operation, which `steps` lead to the place of. `None` if it does not fit.
-    fn apply(&self, container: &Value, steps: &[Cow<'_, str>]) -> Option<Value> {
+    pub(crate) fn apply(&self, container: &Value, steps: &[Cow<'_, str>]) -> Option<Value> {
         let (step, deeper) = steps.split_first()?;
         let inserts = deeper.is_empty() && matches!(self, Self::Add { .. });
         let value =

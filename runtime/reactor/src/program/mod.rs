@@ -15,12 +15,13 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use nexus_nxml::{self as nxml, Capabilities, Capability, CapabilityKind, Diagnostic, Severity, Source, Visibility};
 
+use crate::caches::bytecode::Bytecode;
+use crate::caches::computed::ComputedCache;
 use crate::locks::Claim;
-use crate::run::{Bytecode, ComputedCache};
 use crate::{CallError, Limits, Operation, Snapshot, Value, not_found};
 pub(crate) use key::Key;
 pub(crate) use reads::Reads;
-pub use schema::{Schema, Violation};
+pub use schema::{Schema, SchemaError, Violation};
 pub use signature::Signature;
 pub use wasm_modules::{Module, Modules};
 

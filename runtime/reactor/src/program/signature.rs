@@ -6,8 +6,8 @@ use std::time::Instant;
 use nexus_nxml::{self as nxml, Code, integers};
 use serde_json::{Map, Value as Json, json};
 
-use super::Report;
 use super::schema::{Schema, Violation};
+use super::{Report, SchemaError};
 use crate::value::rounded_integer;
 use crate::{CallError, Failure, Limits, Structure, Value, pointer, shorten};
 
@@ -30,16 +30,16 @@ struct Parameter {
     default: Option<Value>,
     schema: Json,
     /// Most tools of a large workspace are never called, so a plain schema is compiled at its first use.
-    compiled: OnceLock<Result<Schema, String>>,
+    compiled: OnceLock<Result<Schema, SchemaError>>,
 }
 
 impl Parameter {
-    fn compiled(&self) -> Result<&Schema, &String> {
+    fn compiled(&self) -> Result<&Schema, &SchemaError> {
         self.compiled.get_or_init(|| Schema::new(&self.schema)).as_ref()
     }
 
     fn accept(&self, given: &Json, limits: &Limits, deadline: Instant) -> Result<Value, Violation> {
-        let schema = self.compiled().map_err(|reason| Violation::of_whole(reason, reason))?;
+        let schema = self.compiled().map_err(|error| Violation::of_whole(&error.to_string(), &error.to_string()))?;
         let value = exact(given)?;
         let Err(violation) = schema.check(&value, deadline) else { return Ok(value) };
         match spelt_out(given, limits).filter(|_| self.schema["type"] != "string").transpose()? {

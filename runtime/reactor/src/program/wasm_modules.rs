@@ -9,7 +9,7 @@ use nexus_sandbox::Guest;
 use super::Report;
 
 /// Gives the bytes of the module at a path relative to the panel, or says why not.
-pub type Modules<'a> = dyn Fn(&str) -> Result<Vec<u8>, String> + 'a;
+pub type Modules<'a> = dyn Fn(&str) -> Result<Vec<u8>, Box<dyn std::error::Error>> + 'a;
 
 /// One module of a panel.
 pub struct Module {
@@ -31,14 +31,14 @@ pub fn load(
             let read = modules(&path.value).and_then(|bytes| {
                 let too_large = || format!("the panel's modules are over {max_bytes} bytes, the limit `module_bytes`");
                 room = room.checked_sub(bytes.len()).ok_or_else(too_large)?;
-                Ok(Module { guest: Guest::new(&bytes).map_err(|error| error.to_string())?, bytes: bytes.into() })
+                Ok(Module { guest: Guest::new(&bytes)?, bytes: bytes.into() })
             });
             let help = "build it with the nexus-guest crate, in release mode, and put it in the panel's folder";
-            let refuse = |reason: String| {
+            let refuse = |reason: Box<dyn std::error::Error>| {
                 report(
                     Code::InvalidModule,
                     path.span,
-                    format!("`{}` cannot be used: {}", path.value, crate::shorten(&reason, 600)),
+                    format!("`{}` cannot be used: {}", path.value, crate::shorten(&reason.to_string(), 600)),
                     help,
                 );
             };

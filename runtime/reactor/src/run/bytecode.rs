@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use futures_util::future::BoxFuture;
-use parking_lot::Mutex;
 
 use super::codec::{Message, Request};
 use super::{Context, Unit, errors, required};
+use crate::caches::bytecode::Bytecode;
 use crate::{CallError, Caller, Program, Runtime, Value};
 
 /// Routines each carry the shared functions that they use, so there can be far more bytecode than source.
@@ -21,16 +20,6 @@ const LIBRARIES: [(&str, &str); 6] = [
     ("url", include_str!("../../js/library/url.js")),
     ("view", include_str!("../../js/library/view.js")),
 ];
-
-/// Compiled code, by the file name that it has in stack traces.
-#[derive(Default)]
-pub struct Bytecode(Mutex<Cache>);
-
-#[derive(Default)]
-struct Cache {
-    by_name: HashMap<String, Arc<[u8]>>,
-    bytes: usize,
-}
 
 pub fn of_unit(context: Context<'_>, unit: Unit) -> BoxFuture<'_, Result<Arc<[u8]>, CallError>> {
     let source = move || Some(unit.routine(context.program)?.unit(&context.program.panel.script).text().into());

@@ -2,63 +2,22 @@
 //!
 //! Each runs in an instance of its own, so a handler that may read a computed value never holds the keys behind it.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 use nexus_nxml::CapabilityKind;
 use nexus_sandbox::wire;
-use parking_lot::Mutex;
 
 use super::codec::{Message, Request};
 use super::{Context, Draft, Reply, Run, Unit, malformed, nothing, required};
+use crate::caches::computed::Evaluation;
 use crate::program::Name;
 use crate::{CallError, Value};
 
 const MAX_CHAIN: usize = 64;
-/// Past this many, the values that are one caller's are forgotten.
-const MAX_KEPT: usize = 4096;
 /// How long a value is kept if it read the clock, or failed for want of time or memory.
 const FLEETING: Duration = Duration::from_secs(1);
-
-#[derive(Default)]
-pub struct ComputedCache(Mutex<Cache>);
-
-#[derive(Default)]
-struct Cache {
-    /// By the index of the computed value, and the caller's name if it read that.
-    kept: HashMap<(usize, Option<String>), Arc<Evaluation>>,
-    bytes: usize,
-}
-
-pub struct Evaluation {
-    /// `None` stands for `undefined`.
-    pub result: Result<Option<Value>, CallError>,
-    reads: BTreeMap<usize, Value>,
-    has_read_caller: bool,
-    pub expires: Option<Instant>,
-}
-
-impl Cache {
-    fn keep(&mut self, key: (usize, Option<String>), evaluation: &Arc<Evaluation>, most_bytes: usize) {
-        self.bytes -= self.kept.remove(&key).map_or(0, |old| old.size());
-        if self.bytes > most_bytes || self.kept.len() >= MAX_KEPT {
-            self.bytes -=
-                self.kept.extract_if(|(_, caller), _| caller.is_some()).map(|(_, old)| old.size()).sum::<usize>();
-        }
-        if self.bytes <= most_bytes {
-            self.bytes += evaluation.size();
-            self.kept.insert(key, evaluation.clone());
-        }
-    }
-}
-
-impl Evaluation {
-    fn size(&self) -> usize {
-        self.result.iter().flatten().map(Value::size).sum()
-    }
-}
 
 /// `outer` holds the computed values that are waiting for this one.
 pub fn compute<'a>(

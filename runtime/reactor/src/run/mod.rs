@@ -30,9 +30,9 @@ use nexus_sandbox::{Lane, wire};
 use crate::journal::Signals;
 use crate::{CallError, CallOptions, Caller, Inputs, LogLine, Program, Question, Runtime, Snapshot, Value};
 pub use bindings::{Evaluated, Evaluator, Mode};
-pub use bytecode::{Bytecode, compile_all};
+pub use bytecode::compile_all;
 use codec::{Handles, Message, Request};
-pub use computed::{ComputedCache, compute};
+pub use computed::compute;
 pub use simulation::{Simulation, Tester};
 
 /// What a run may use.

@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 use futures_util::StreamExt;
 use nexus_approvals::approved_servers::{self, Action};
 use nexus_gateway::config_edit::edit;
-use nexus_gateway::{Gateway, Health, Report, Settings, mask};
+use nexus_gateway::mask;
+use nexus_gateway::{Gateway, Health, Report, Settings};
 use serde_json::{Value as Json, json};
 
 use crate::arguments::{Format, ServerCommand};

@@ -25,6 +25,11 @@ pub struct Schema {
     bytes: usize,
 }
 
+/// Why a schema is not valid, in the words of the validator.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct SchemaError(String);
+
 /// Why a value does not meet a schema. It never quotes the value, which may be private or huge.
 pub struct Violation {
     /// Where in the value.
@@ -42,15 +47,15 @@ impl Violation {
 }
 
 impl Schema {
-    /// The error says what is wrong with the schema.
-    pub fn new(schema: &Json) -> Result<Self, String> {
+    /// Compiles one. Nothing is fetched for a reference.
+    pub fn new(schema: &Json) -> Result<Self, SchemaError> {
         let mut schema = schema.clone();
         charge_for_references(&mut schema);
         let options = jsonschema::options_for::<Metered>()
             .offline()
             .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(100_000))
             .with_keyword(TOLL, |_, _, _| Ok(Box::new(StepCounter)));
-        let validator = options.build(&schema).map_err(|error| shorten(&error.to_string(), 300))?;
+        let validator = options.build(&schema).map_err(|error| SchemaError(shorten(&error.to_string(), 300)))?;
         Ok(Self { validator, bytes: schema.to_string().len() })
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::Operation;
+use crate::patch::Operation;
 use crate::{Commit, Object, Snapshot, Value, pointer};
 
 /// A snapshot on its way through history. After a step that gives `None`, it is of no use.

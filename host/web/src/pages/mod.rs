@@ -1,5 +1,7 @@
 //! The routes of the pages.
 
+mod socket;
+
 use std::sync::Arc;
 
 use axum::Router;
@@ -16,15 +18,15 @@ use nexus_core::{Caller, Host};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Diagnostics, guard, socket};
+use crate::{Diagnostics, guard};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
-const PAGE: &str = include_str!("../assets/page/page.html");
+const PAGE: &str = include_str!("../../assets/page/page.html");
 const ASSETS: [(&str, &str, &str); 3] = [
-    ("/assets/page.js", "text/javascript; charset=utf-8", include_str!("../dist/page.js")),
-    ("/assets/page.css", "text/css; charset=utf-8", include_str!("../dist/page.css")),
-    ("/assets/icon.svg", "image/svg+xml", include_str!("../assets/page/icon.svg")),
+    ("/assets/page.js", "text/javascript; charset=utf-8", include_str!("../../dist/page.js")),
+    ("/assets/page.css", "text/css; charset=utf-8", include_str!("../../dist/page.css")),
+    ("/assets/icon.svg", "image/svg+xml", include_str!("../../assets/page/icon.svg")),
 ];
 /// Each open page holds its rendered view.
 const MAX_OPEN: usize = 1024;

@@ -1,5 +1,8 @@
 //! `[servers.NAME]` in the config.
 
+mod error;
+pub mod mask;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 use crate::{Adapter, ApprovalTerms};
+pub use error::SettingsError;
 
 const CONTEXT_KEYS: [&str; 3] = nexus_nxml::Tool::CONTEXT;
 const MAX_TIMEOUT_MS: u64 = 24 * 3_600_000;
@@ -113,7 +117,7 @@ impl Servers {
 
 impl Settings {
     /// Says what is wrong with a server's name or settings.
-    pub fn check(&self, name: &str) -> Result<(), String> {
+    pub fn check(&self, name: &str) -> Result<(), SettingsError> {
         let is_web = |url: &String| {
             // What a variable holds is checked when it is used.
             url.contains("${") || url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
@@ -123,36 +127,26 @@ impl Settings {
             self.tool_context.values().flat_map(BTreeMap::keys).find(|key| !CONTEXT_KEYS.contains(&key.as_str()));
         let header = self.headers.keys().find(|name| reqwest::header::HeaderName::try_from(*name).is_err());
         let variable = self.env.keys().find(|name| name.is_empty() || name.contains(['=', '\0']));
+        let is_bad_timeout = |ms: u64| !(1..=MAX_TIMEOUT_MS).contains(&ms);
         Err(match (&self.command, &self.url) {
-            _ if !nexus_nxml::is_valid_id(name) => format!(
-                "`{name}` cannot name a server; use up to 32 letters, digits, `-` and single `_`, as in `{}`",
-                nexus_nxml::id_from_stem(name)
-            ),
-            (Some(_), Some(_)) | (None, None) => "give either `command` or `url`".into(),
-            (Some(command), _) if command.trim().is_empty() => "`command` is empty; name a program".into(),
+            _ if !nexus_nxml::is_valid_id(name) => SettingsError::Name(name.into()),
+            (Some(_), Some(_)) | (None, None) => SettingsError::CommandOrUrl,
+            (Some(command), _) if command.trim().is_empty() => SettingsError::EmptyCommand,
             _ if self.command.iter().chain(&self.cwd).any(|path| path.contains(char::is_control)) => {
-                "`command` or `cwd` holds a tab or a line break; put a path with backslashes in single quotes".into()
+                SettingsError::MangledCommand
             }
             _ if self.args.iter().chain(self.env.values()).any(|text| nexus_files::typos::is_mangled_path(text)) => {
-                "a path in `args` or `env` holds a tab or a line break; double its backslashes, or in TOML use single quotes".into()
+                SettingsError::MangledArgument
             }
-            (Some(_), _) if has_web_keys => {
-                "`headers`, `fallback_urls` and `transport` go with a `url`, not a `command`".into()
-            }
+            (Some(_), _) if has_web_keys => SettingsError::KeysOfUrl,
             (_, Some(_)) if !self.args.is_empty() || !self.env.is_empty() || self.cwd.is_some() => {
-                "`args`, `env` and `cwd` go with a `command`; for a `url`, use `headers`".into()
+                SettingsError::KeysOfCommand
             }
-            _ if !self.urls().all(is_web) => "a URL must be whole, and start with http:// or https://".into(),
-            _ if [self.timeout_ms, self.start_timeout_ms]
-                .iter()
-                .flatten()
-                .any(|ms| !(1..=MAX_TIMEOUT_MS).contains(ms)) =>
-            {
-                format!("a timeout must be from 1 to {MAX_TIMEOUT_MS} ms")
-            }
+            _ if !self.urls().all(is_web) => SettingsError::Url,
+            _ if self.timeout_ms.into_iter().chain(self.start_timeout_ms).any(is_bad_timeout) => SettingsError::Timeout,
             _ => match (context_key, header.or(variable)) {
-                (Some(key), _) => format!("tool_context has no key `{key}`; it takes {}", CONTEXT_KEYS.join(", ")),
-                (_, Some(name)) => format!("`{name}` cannot name a header or a variable"),
+                (Some(key), _) => SettingsError::ContextKey(key.clone()),
+                (_, Some(name)) => SettingsError::HeaderOrVariable(name.clone()),
                 _ => return Ok(()),
             },
         })
@@ -177,7 +171,7 @@ impl Settings {
 
     /// Its URL, or its command line, with what may be secret masked.
     pub fn target(&self) -> String {
-        crate::mask::settings(self).exact_target()
+        crate::settings::mask::settings(self).exact_target()
     }
 
     /// The same with nothing masked, for a person who is asked to agree to it.

@@ -18,8 +18,8 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
 
+use super::{Pages, PanelPath, permissions, uncovered};
 use crate::guard::{Expiry, Throttle};
-use crate::pages::{Pages, PanelPath, permissions, uncovered};
 use crate::session::{Session, describe, refusal};
 
 /// How long a page may take to accept a message.
