@@ -314,6 +314,17 @@ async fn no_grant_reaches_a_server_that_listens_on_every_address() {
 }
 
 #[test]
+fn a_name_and_a_password_in_the_url_are_sent_to_that_site_alone() {
+    let (target, scratch) = (Mock::echo(), Scratch::with(&source("")));
+    let start = redirect(302, target.url("/next"));
+    let mut client = scratch.serve("p.nxml --allow-net 127.0.0.1");
+    let sent = send(&mut client, json!(["get", start.url("/").replace("//", "//ann:p%40ss@")]));
+    assert_eq!(sent["value"]["status"], 200, "{sent}");
+    assert!(start.requests()[0].contains("Basic YW5uOnBAc3M="));
+    assert!(!target.requests()[0].contains("Basic"));
+}
+
+#[test]
 fn a_redirect_needs_a_grant_of_its_own() {
     let (target, scratch) = (Mock::echo(), Scratch::with(&source("")));
     let start = redirect(302, target.url("/next"));

@@ -9,12 +9,12 @@ pub mod approved_servers;
 pub mod audit;
 mod decide;
 mod details;
+pub mod panel_replication;
 pub mod panel_sources;
 mod pending;
 mod pipeline;
 mod proposal;
 mod queue;
-pub mod replication;
 mod risk;
 mod submit;
 

@@ -85,8 +85,8 @@ impl Pipeline {
                 );
             }
         }
-        for own in secrets.iter().chain([&request]) {
-            self.review(own).await?;
+        for approval in secrets.iter().chain([&request]) {
+            self.review(approval).await?;
         }
         Ok((self.approval(&request.id).await?, secrets.into_iter().map(|secret| secret.id).collect()))
     }
@@ -145,14 +145,17 @@ impl Pipeline {
 
     async fn tidy(&self, transaction: &mut Transaction, decided: Vec<Approval>) -> Result<(), PipelineError> {
         let excess = decided.len().saturating_sub(KEPT_DECIDED);
-        for (position, mut own) in decided.into_iter().enumerate() {
-            if own.status == Status::Expired
-                && transaction.get::<Approval>(&own.id).await?.is_some_and(|stored| stored.status == Status::Pending)
+        for (position, mut approval) in decided.into_iter().enumerate() {
+            if approval.status == Status::Expired
+                && transaction
+                    .get::<Approval>(&approval.id)
+                    .await?
+                    .is_some_and(|stored| stored.status == Status::Pending)
             {
-                own.close(transaction, Status::Expired, "nexus").await?;
+                approval.close(transaction, Status::Expired, "nexus").await?;
             }
             if position < excess {
-                transaction.remove::<Approval>(&own.id);
+                transaction.remove::<Approval>(&approval.id);
             }
         }
         Ok(())

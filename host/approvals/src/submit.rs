@@ -125,7 +125,7 @@ impl Pipeline {
         Ok(staged)
     }
 
-    /// The variables that the operator named are lent for this one look. Those that a listing or an agent named are not.
+    /// The variables that the operator named are allowed for this one look. Those that a listing or an agent named are not.
     async fn without_unapproved_secrets(&self, target: &Target, by: &str) -> Result<Target, PipelineError> {
         let mut limited = target.clone();
         let Some(Place::Launch(launch)) = limited.place_mut().filter(|_| !target.is_operators()) else {
@@ -235,6 +235,7 @@ impl Pipeline {
         Ok(servers.iter().any(|server| server.origin != target.origin()))
     }
 
+    /// A transaction that approves a server need not watch the entries, as the registrar watches the approved servers.
     pub(crate) async fn holder_of(&self, context: &Context, id: &str) -> Result<Option<&'static str>, PipelineError> {
         let is_panel = self.records.get::<RegistryEntry>(id).await?.is_some_and(|entry| entry.is_served_panel())
             || self.home.join(format!("panels/{id}.nxml")).exists();

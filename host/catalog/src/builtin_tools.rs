@@ -168,12 +168,12 @@ impl BuiltinTool {
     pub async fn call(&self, catalog: &Catalog, arguments: &Json, client: &Client) -> Result<Answer, Refusal> {
         // The inner call's arguments are for its own tool to judge. Another server's may take larger integers.
         let is_inner = |name: &str, value: &Json| self.kind == Kind::Call && name == "arguments" && value.is_object();
-        let own = arguments.as_object().map(|all| {
+        let outer = arguments.as_object().map(|all| {
             Json::from_iter(
                 all.iter().filter(|(name, value)| !is_inner(name, value)).map(|(name, value)| (name, value.clone())),
             )
         });
-        let bind = || self.signature.bind(own.as_ref().unwrap_or(arguments), catalog.host.limits());
+        let bind = || self.signature.bind(outer.as_ref().unwrap_or(arguments), catalog.host.limits());
         let misspelt = misspelt_guard(self.name, arguments).filter(|_| matches!(self.kind, Kind::Call | Kind::Input));
         let (bound, warnings) = match misspelt.map_or_else(bind, Err) {
             Ok(bound) => bound,
@@ -184,8 +184,8 @@ impl BuiltinTool {
             other => other?,
         };
         if !warnings.is_empty() && !answer.is_relayed {
-            let own = answer.json["warnings"].as_array().into_iter().flatten().cloned();
-            answer.json["warnings"] = warnings.into_iter().map(Json::from).chain(own).collect();
+            let earlier = answer.json["warnings"].as_array().into_iter().flatten().cloned();
+            answer.json["warnings"] = warnings.into_iter().map(Json::from).chain(earlier).collect();
         }
         Ok(answer)
     }

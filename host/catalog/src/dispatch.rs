@@ -16,9 +16,9 @@ impl Catalog {
 
     /// The definitions of the panels' and other servers' tools, and then of the `nexus_` tools.
     pub fn tools(&self) -> Vec<Json> {
-        let own = if self.is_compact { Vec::new() } else { self.own_tools() };
+        let served = if self.is_compact { Vec::new() } else { self.own_tools() };
         let fixed = builtin_tools::tools(self).chain(self.optional_tools().map(|tool| tool.info.clone()));
-        own.into_iter().map(|(tool, _)| tool).chain(fixed.map(definition)).collect()
+        served.into_iter().map(|(tool, _)| tool).chain(fixed.map(definition)).collect()
     }
 
     /// Calls a listed tool. Our own refusal is for a name that is not listed; every other failure is an answer.

@@ -137,7 +137,7 @@ impl Catalog {
 
     /// Whether the client may use anything of a panel or a server.
     pub fn has(&self, id: &str) -> bool {
-        let is_served = self.panel(id).is_some() || self.relay_to(id).is_some();
+        let is_served = self.panel(id).is_some() || self.upstreams_with(id).is_some();
         is_served && (self.permissions.covers(id) || !self.only(id).own_tools().is_empty())
     }
 
@@ -182,17 +182,18 @@ impl Catalog {
         self.permissions.may_change(id).then_some(panel).ok_or_else(refusal)
     }
 
-    fn relay(&self) -> Option<&Arc<dyn Upstreams>> {
+    fn upstreams(&self) -> Option<&Arc<dyn Upstreams>> {
         self.host.upstreams().filter(|_| self.is_workspace && self.permissions != Permissions::Panels)
     }
 
     /// The relay, if it has this server. Of a panel and a server with one name, the panel counts.
-    fn relay_to(&self, server: &str) -> Option<&Arc<dyn Upstreams>> {
-        self.relay().filter(|relay| self.includes(server) && relay.has(server) && self.host.panel(server).is_none())
+    fn upstreams_with(&self, server: &str) -> Option<&Arc<dyn Upstreams>> {
+        self.upstreams()
+            .filter(|upstreams| self.includes(server) && upstreams.has(server) && self.host.panel(server).is_none())
     }
 
     fn listings(&self) -> impl Iterator<Item = (String, Arc<Listing>)> {
-        let listings = self.relay().into_iter().flat_map(|relay| relay.listings());
+        let listings = self.upstreams().into_iter().flat_map(|upstreams| upstreams.listings());
         listings.filter(|(name, _)| self.includes(name) && self.host.panel(name).is_none())
     }
 
@@ -203,7 +204,7 @@ impl Catalog {
 
     /// What goes into the `_meta` of the list of tools.
     pub fn marks(&self) -> Map<String, Json> {
-        self.host.upstreams().filter(|_| self.is_workspace).map(|relay| relay.marks()).unwrap_or_default()
+        self.host.upstreams().filter(|_| self.is_workspace).map(|upstreams| upstreams.marks()).unwrap_or_default()
     }
 
     /// Pulses when the lists of tools, resources and prompts may have changed.

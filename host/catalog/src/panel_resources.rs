@@ -42,19 +42,19 @@ impl Catalog {
     /// The panels that may have a URI, and their own form of it.
     fn claimants<'u>(&self, uri: &'u str) -> (Vec<Panel>, &'u str) {
         match uri.strip_prefix(SCHEME).and_then(|rest| rest.split_once('/')) {
-            Some((id, own)) => (Vec::from_iter(self.whole_panel(id).ok()), own),
+            Some((id, inner_uri)) => (Vec::from_iter(self.whole_panel(id).ok()), inner_uri),
             None => (self.whole_panels(), uri),
         }
     }
 
     pub(crate) fn written_template<T>(&self, template: &str, visit: impl Fn(&Tool) -> T) -> Option<T> {
-        let (panels, own) = self.claimants(template);
+        let (panels, inner_uri) = self.claimants(template);
         panels.iter().map(|panel| panel.reactor().program()).find_map(|program| {
             program
                 .panel
                 .resources
                 .iter()
-                .find(|resource| resource.uri.text() == own)
+                .find(|resource| resource.uri.text() == inner_uri)
                 .map(|resource| visit(&program.panel.tools[resource.tool]))
         })
     }
@@ -80,7 +80,7 @@ impl Catalog {
             }))
         });
         let is_relayed =
-            || self.whole_listings().any(|(_, offer)| offer.resources.iter().any(|listed| listed["uri"] == uri));
+            || self.whole_listings().any(|(_, listing)| listing.resources.iter().any(|listed| listed["uri"] == uri));
         fitting.min_by_key(|found| found.template != own_uri).filter(|found| found.template == own_uri || !is_relayed())
     }
 }

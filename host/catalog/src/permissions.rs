@@ -60,8 +60,8 @@ impl ToolScope {
 
 impl Permissions {
     fn has(&self, test: impl Fn(&ToolScope) -> bool) -> bool {
-        let Self::Limited(allowances) = self else { return true };
-        allowances.iter().any(test)
+        let Self::Limited(tool_scopes) = self else { return true };
+        tool_scopes.iter().any(test)
     }
 
     /// Whether it is for a tool of this full name.

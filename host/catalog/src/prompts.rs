@@ -38,26 +38,26 @@ impl Catalog {
 
     /// The definitions of the prompts.
     pub fn prompts(&self) -> Vec<Json> {
-        let own = self.own_prompts(|_, name, tool| {
+        let of_panels = self.own_prompts(|_, name, tool| {
             let arguments = tool.args.iter().map(|arg| json!({ "name": arg.name, "description": arg.schema.get("description"), "required": arg.required }));
             Some(json!({ "name": name, "description": tool.description.as_ref().unwrap_or(&tool.name), "arguments": Vec::from_iter(arguments) }))
         });
         let named =
-            |offer: &Listing| Vec::from_iter(offer.prompts.iter().map(|prompt| prompt.named(self.name_of(prompt))));
-        own.into_iter().chain(self.whole_listings().flat_map(|(_, offer)| named(&offer))).collect()
+            |listing: &Listing| Vec::from_iter(listing.prompts.iter().map(|prompt| prompt.named(self.name_of(prompt))));
+        of_panels.into_iter().chain(self.whole_listings().flat_map(|(_, listing)| named(&listing))).collect()
     }
 
     fn prompt_owner(&self, name: &str) -> Result<Owner, CallError> {
-        let own = self.own_prompts(|panel, listed, tool| {
+        let of_panels = self.own_prompts(|panel, listed, tool| {
             (listed == name).then(|| Owner::Panel(panel.clone(), tool.name.clone()))
         });
-        let relayed = self.whole_listings().filter_map(|(server, offer)| {
+        let relayed = self.whole_listings().filter_map(|(server, listing)| {
             Some(Owner::Server(
                 server,
-                offer.prompts.iter().find(|prompt| self.name_of(prompt) == name)?.listed.clone(),
+                listing.prompts.iter().find(|prompt| self.name_of(prompt) == name)?.listed.clone(),
             ))
         });
-        own.into_iter().chain(relayed).next().ok_or_else(|| {
+        of_panels.into_iter().chain(relayed).next().ok_or_else(|| {
             not_found("prompt", name, self.prompts().iter().filter_map(|prompt| prompt["name"].as_str()))
         })
     }
@@ -69,9 +69,9 @@ impl Catalog {
                 self.relay_request(&server, "prompts/get", json!({ "name": listed, "arguments": arguments }), client)
                     .await
             }
-            Owner::Panel(panel, own) => {
+            Owner::Panel(panel, prompt) => {
                 let (panel, options) = (panel.with_caller(client.caller.clone()), client.options());
-                let result = panel.reactor().run_prompt(&own, arguments, &client.caller, &options).await;
+                let result = panel.reactor().run_prompt(&prompt, arguments, &client.caller, &options).await;
                 Ok(json!({ "messages": messages(client.settle(options, result)??)? }))
             }
         }
@@ -80,7 +80,7 @@ impl Catalog {
     /// The result of `completion/complete`. What has no completion gets an empty one.
     pub async fn complete(&self, mut params: Json, client: &Client) -> Json {
         let (argument, reference) = (params["argument"].clone(), params["ref"].clone());
-        let (own, server) = match (reference["name"].as_str(), reference["uri"].as_str().unwrap_or_default()) {
+        let (local, server) = match (reference["name"].as_str(), reference["uri"].as_str().unwrap_or_default()) {
             (Some(name), _) => match self.prompt_owner(name) {
                 Ok(Owner::Server(server, listed)) => (None, Some((server, "name", listed))),
                 _ => {
@@ -92,13 +92,13 @@ impl Catalog {
                 self.route(uri).map(|(server, upstream_uri)| (server, "uri", upstream_uri)),
             ),
         };
-        if let Some((server, key, name)) = server.filter(|_| own.is_none()) {
+        if let Some((server, key, name)) = server.filter(|_| local.is_none()) {
             params["ref"][key] = name.into();
             if let Ok(completed) = self.relay_request(&server, "completion/complete", params, client).await {
                 return completed;
             }
         }
-        let all = own.unwrap_or_default();
+        let all = local.unwrap_or_default();
         json!({ "completion": { "values": all[..all.len().min(MAX_COMPLETIONS)], "total": all.len(), "hasMore": all.len() > MAX_COMPLETIONS } })
     }
 }

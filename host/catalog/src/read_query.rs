@@ -55,7 +55,7 @@ impl<'q> Page<'q> {
         Self { query, items: Vec::new(), bytes: 0, count: 0, outline: Vec::new(), seen: skipped, matches: skipped }
     }
 
-    fn offer(&mut self, item: &Value) {
+    fn listing(&mut self, item: &Value) {
         let query = self.query;
         let has = |(field, wanted): &(&str, Value)| item.child(field).unwrap_or(&Value::Null).is_equivalent(wanted);
         if query.filter.iter().all(has) {
@@ -140,7 +140,7 @@ impl<'a> Query<'a> {
         Ok(match part {
             Value::List(list) => {
                 let mut page = Page::new(self, 0);
-                list.iter().for_each(|item| page.offer(item));
+                list.iter().for_each(|item| page.listing(item));
                 let total = page.matches;
                 page.answer(version, total)
             }
@@ -169,11 +169,11 @@ impl<'a> Query<'a> {
         let is_filtered = !self.filter.is_empty();
         let skipped = self.offset.filter(|_| !is_filtered).unwrap_or(0);
         let mut page = Page::new(self, skipped);
-        let offer = |commit: HistoryEntry| {
-            page.offer(&commit.shown);
+        let listing = |commit: HistoryEntry| {
+            page.listing(&commit.shown);
             is_filtered || !page.is_full()
         };
-        let (version, kept) = panel.history(viewer, skipped as u64, offer).await?;
+        let (version, kept) = panel.history(viewer, skipped as u64, listing).await?;
         let total = if is_filtered { page.matches } else { kept as usize };
         Ok(page.answer(version, total))
     }

@@ -25,8 +25,8 @@ impl Catalog {
 
     /// The resources or the templates that authors and other servers have named.
     fn named(&self, list: fn(&Listing) -> &[Json], field: &str) -> Vec<Json> {
-        let relayed = self.whole_listings().flat_map(|(server, offer)| {
-            Vec::from_iter(list(&offer).iter().map(|entry| (server.clone(), entry.clone())))
+        let relayed = self.whole_listings().flat_map(|(server, listing)| {
+            Vec::from_iter(list(&listing).iter().map(|entry| (server.clone(), entry.clone())))
         });
         let mut taken = HashSet::new();
         let distinct = |(owner, mut entry): (String, Json)| {
@@ -41,37 +41,37 @@ impl Catalog {
 
     /// The definitions of the panels' resources, and then of other servers'.
     pub fn resources(&self) -> Vec<Json> {
-        let own = |ResourceInfo { uri, name, description, mime_type, .. }| json!({ "uri": uri, "name": name, "description": description, "mimeType": mime_type });
+        let definition = |ResourceInfo { uri, name, description, mime_type, .. }| json!({ "uri": uri, "name": name, "description": description, "mimeType": mime_type });
         self.whole_panels()
             .iter()
             .flat_map(Panel::resources)
-            .map(own)
-            .chain(self.named(|offer| &offer.resources, "uri"))
+            .map(definition)
+            .chain(self.named(|listing| &listing.resources, "uri"))
             .collect()
     }
 
     /// The definitions of the resource templates.
     pub fn templates(&self) -> Vec<Json> {
-        self.named(|offer| &offer.templates, "uriTemplate")
+        self.named(|listing| &listing.templates, "uriTemplate")
     }
 
     /// The server that has a URI, and its own form of it.
     pub(crate) fn route(&self, uri: &str) -> Option<(String, String)> {
         if let Some(rest) = uri.strip_prefix(SCHEME) {
-            let (server, own) = rest.split_once('/')?;
+            let (server, upstream_uri) = rest.split_once('/')?;
             return self
-                .relay_to(server)
+                .upstreams_with(server)
                 .filter(|_| self.permissions.covers(server))
-                .map(|_| (server.into(), own.into()));
+                .map(|_| (server.into(), upstream_uri.into()));
         }
         // A result may link to a resource that is not listed. That is taken for the server's whose URIs are most like it.
-        let claim = |offer: &Listing| {
-            let listed = offer
+        let claim = |listing: &Listing| {
+            let listed = listing
                 .resources
                 .iter()
                 .filter_map(|resource| resource["uri"].as_str())
                 .map(|listed| (listed == uri, false, listed));
-            let templates = offer.templates.iter().filter_map(|template| template["uriTemplate"].as_str());
+            let templates = listing.templates.iter().filter_map(|template| template["uriTemplate"].as_str());
             let shared =
                 |listed: &str| listed.bytes().zip(uri.bytes()).take_while(|(ours, theirs)| ours == theirs).count();
             let all = listed
@@ -84,7 +84,7 @@ impl Catalog {
                 .max()
         };
         let claims =
-            self.whole_listings().filter_map(|(server, offer)| Some((std::cmp::Reverse(claim(&offer)?), server)));
+            self.whole_listings().filter_map(|(server, listing)| Some((std::cmp::Reverse(claim(&listing)?), server)));
         let (_, server) = claims.min()?;
         Some((server, uri.into()))
     }
@@ -94,10 +94,11 @@ impl Catalog {
         if let Some(written) = self.written(uri) {
             return Box::pin(written.read(uri, client)).await;
         }
-        if let Some((server, own)) = self.route(uri) {
-            let mut result = self.relay_request(&server, "resources/read", json!({ "uri": own }), client).await?;
+        if let Some((server, upstream_uri)) = self.route(uri) {
+            let mut result =
+                self.relay_request(&server, "resources/read", json!({ "uri": upstream_uri }), client).await?;
             let contents = result.get_mut("contents").and_then(Json::as_array_mut).into_iter().flatten();
-            contents.filter(|content| content["uri"] == own).for_each(|content| content["uri"] = uri.into());
+            contents.filter(|content| content["uri"] == upstream_uri).for_each(|content| content["uri"] = uri.into());
             return Ok(result);
         }
         let Address { panel, resource } = Address::parse(uri)?;
@@ -118,7 +119,7 @@ impl Catalog {
             ))));
         }
         if let Some(updates) =
-            self.route(uri).and_then(|(server, upstream_uri)| self.relay()?.follow(&server, &upstream_uri))
+            self.route(uri).and_then(|(server, upstream_uri)| self.upstreams()?.follow(&server, &upstream_uri))
         {
             return Ok(Updates::Relayed(updates));
         }

@@ -91,10 +91,10 @@ impl Catalog {
         all.filter(|tool| seen.insert(tool.name.clone())).collect()
     }
 
-    fn relayed_tools<'o>(&self, offer: &'o Listing) -> impl Iterator<Item = &'o Item> {
+    fn relayed_tools<'o>(&self, listing: &'o Listing) -> impl Iterator<Item = &'o Item> {
         let is_read_only =
             |tool: &Item| tool.definition.get("annotations").is_some_and(|hints| hints["readOnlyHint"] == true);
-        offer.tools.iter().filter(move |tool| self.permissions.allows(&tool.listed, is_read_only(tool)))
+        listing.tools.iter().filter(move |tool| self.permissions.allows(&tool.listed, is_read_only(tool)))
     }
 
     pub(crate) fn name_of<'i>(&self, item: &'i Item) -> &'i str {
@@ -108,20 +108,22 @@ impl Catalog {
             (definition(tool), context)
         };
         let mut tools = Vec::from_iter(self.panel_tools().into_iter().map(described));
-        for (_, offer) in self.listings() {
-            tools.extend(self.relayed_tools(&offer).map(|tool| (tool.named(self.name_of(tool)), tool.context.clone())));
+        for (_, listing) in self.listings() {
+            tools.extend(
+                self.relayed_tools(&listing).map(|tool| (tool.named(self.name_of(tool)), tool.context.clone())),
+            );
         }
         tools
     }
 
     /// The tools that best match some words. Without words, they are in the order of the list.
     pub(crate) fn find(&self, query: &str, limit: usize) -> Json {
-        let (own, listings) = (self.panel_tools(), Vec::from_iter(self.listings()));
-        let own = own.iter().map(|tool| {
+        let (of_panels, listings) = (self.panel_tools(), Vec::from_iter(self.listings()));
+        let of_panels = of_panels.iter().map(|tool| {
             let context = Vec::from_iter(tool.context.iter().map(|(_, text)| text.as_str()));
             (tool.name.as_str(), tool.description.as_str(), Some(&tool.input_schema), context)
         });
-        let relayed = listings.iter().flat_map(|(_, offer)| self.relayed_tools(offer)).map(
+        let relayed = listings.iter().flat_map(|(_, listing)| self.relayed_tools(listing)).map(
             |Item { listed, definition, context, .. }| {
                 let text = |name: &str| definition.get(name).and_then(Json::as_str);
                 let context = Vec::from_iter(context.values().map(String::as_str).chain(text("title")));
@@ -133,7 +135,7 @@ impl Catalog {
                 )
             },
         );
-        let tools = Vec::from_iter(own.chain(relayed));
+        let tools = Vec::from_iter(of_panels.chain(relayed));
         let documents = tools.iter().map(|(name, description, schema, context)| {
             let arguments =
                 schema.and_then(|schema| schema.get("properties")?.as_object()).into_iter().flat_map(Map::keys);
@@ -165,17 +167,17 @@ impl Catalog {
             if self.permissions == Permissions::Everything && self.naming == Naming::Prefixed {
                 return Some(Owner::Server { server: server.into(), listed: name.into() });
             }
-            let (_, offer) = self.listings().find(|(name, _)| name == server)?;
-            if offer.tools.is_empty() && self.permissions == Permissions::Everything {
+            let (_, listing) = self.listings().find(|(name, _)| name == server)?;
+            if listing.tools.is_empty() && self.permissions == Permissions::Everything {
                 return Some(Owner::Server { server: server.into(), listed: Naming::Prefixed.listed(server, name) });
             }
-            let listed = self.relayed_tools(&offer).find(|tool| self.name_of(tool) == name)?.listed.clone();
+            let listed = self.relayed_tools(&listing).find(|tool| self.name_of(tool) == name)?.listed.clone();
             Some(Owner::Server { server: server.into(), listed })
         };
         let found = match (self.only_server(), self.naming, name.split_once(SEPARATOR)) {
             (Some(server), ..) => of_server(server),
             (_, Naming::Own, _) => self.panels().into_iter().find_map(|panel| of_panel(panel, name)),
-            (.., Some((server, _))) if self.relay_to(server).is_some() => of_server(server),
+            (.., Some((server, _))) if self.upstreams_with(server).is_some() => of_server(server),
             (.., Some((id, tool))) => self.panel(id).and_then(|panel| {
                 // A long name is listed in a shortened form.
                 of_panel(panel.clone(), tool).or_else(|| {
@@ -201,7 +203,7 @@ impl Catalog {
 
     /// The server that is served by itself.
     pub fn only_server(&self) -> Option<&str> {
-        self.only.as_deref().filter(|id| self.relay_to(id).is_some())
+        self.only.as_deref().filter(|id| self.upstreams_with(id).is_some())
     }
 
     pub(crate) async fn relay_call(
@@ -215,7 +217,7 @@ impl Catalog {
             Ok(json) => Ok(Answer { success: json["isError"] != true, json, is_relayed: true }),
             Err(Refusal::Own(error)) if !matches!(error, CallError::NotFound(_)) => {
                 let is_typed = |tool: &Item| tool.listed == name && tool.definition.contains_key("outputSchema");
-                if !self.listings().any(|(_, offer)| offer.tools.iter().any(is_typed)) {
+                if !self.listings().any(|(_, listing)| listing.tools.iter().any(is_typed)) {
                     return Ok(Answer::of_error(error));
                 }
                 // Some clients check even a failure's structured content against the tool's schema.
@@ -234,14 +236,14 @@ impl Catalog {
         params: Json,
         client: &Client,
     ) -> Result<Json, Refusal> {
-        let relay = self.relay_to(server).ok_or_else(|| not_found("server", server, []))?;
+        let upstreams = self.upstreams_with(server).ok_or_else(|| not_found("server", server, []))?;
         let Json::Object(mut params) = params else {
             return Err(CallError::InvalidArgument("the parameters must be an object".into()).into());
         };
         params.retain(|_, value| !value.is_null());
         params.extend((!client.meta.is_empty()).then(|| ("_meta".into(), client.meta.clone().into())));
         let Client { notices, dialogue, answers, caller, .. } = client.clone();
-        relay
+        upstreams
             .request(
                 server,
                 Request {

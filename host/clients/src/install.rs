@@ -9,7 +9,7 @@ use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::{Value as Json, json};
 use toml_edit::{DocumentMut, Item, Table};
 
-use crate::apps::Client;
+use crate::known_clients::Client;
 
 /// A command that a client should start.
 pub struct Installation {

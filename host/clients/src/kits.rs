@@ -35,22 +35,46 @@ struct KitFile {
     servers: BTreeMap<String, Json>,
 }
 
-/// The keys that a kit may write in any case.
-const KEYS: &str =
-    "args command cwd disabled disabledTools enabled env excludeTools headers includeTools notes uri url";
+/// The keys that count in a kit's entry, in any case.
+const KEYS: [&str; 12] = [
+    "args",
+    "command",
+    "cwd",
+    "disabled",
+    "disabledTools",
+    "enabled",
+    "env",
+    "excludeTools",
+    "headers",
+    "includeTools",
+    "notes",
+    "url",
+];
+
+fn member<'a>(object: &'a Json, name: &str) -> Option<&'a Json> {
+    let mut members = object.as_object()?.iter().filter(|(_, value)| !value.is_null());
+    members.find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value)
+}
 
 /// An entry in MAGG's format, as clients would write it.
-fn in_clients_form(entry: Json) -> Json {
-    let Json::Object(entry) = entry else { return entry };
-    let spelt =
-        |key: String| KEYS.split(' ').find(|known| key.trim().eq_ignore_ascii_case(known)).map_or(key, Into::into);
-    let mut entry = Json::from_iter(entry.into_iter().map(|(key, value)| (spelt(key), value)));
-    for (key, value) in [("url", entry["uri"].clone()), ("headers", entry["transport"]["headers"].clone())] {
-        if !value.is_null() {
-            entry[key] = value;
+fn in_clients_form(written: &Json) -> Json {
+    let aliases = [("url", member(written, "uri")), ("headers", member(&written["transport"], "headers"))];
+    let members = KEYS.map(|key| (key, member(written, key))).into_iter().chain(aliases);
+    let mut entry = Json::from_iter(members.filter_map(|(key, value)| Some((key, value?.clone()))));
+    // A list or an object stands for its JSON.
+    for key in ["args", "env", "headers"] {
+        let values: Vec<&mut Json> = match &mut entry[key] {
+            Json::Array(items) => items.iter_mut().collect(),
+            Json::Object(members) => members.values_mut().collect(),
+            _ => continue,
+        };
+        for value in values.into_iter().filter(|value| value.is_array() || value.is_object()) {
+            *value = value.to_string().into();
         }
     }
-    if entry["url"].as_str().is_some_and(|url| url.trim().trim_end_matches('/').ends_with("/sse")) {
+    if entry["command"].is_null()
+        && entry["url"].as_str().is_some_and(|url| url.trim().trim_end_matches('/').ends_with("/sse"))
+    {
         entry["type"] = "sse".into();
     }
     let has_args = !entry["args"].is_null() && entry["args"] != json!([]);
@@ -129,7 +153,7 @@ impl Kit {
             known: &[],
         };
         for (written, entry) in file.servers {
-            let (name, entry) = (nexus_nxml::id_from_stem(&written), in_clients_form(entry));
+            let (name, entry) = (nexus_nxml::id_from_stem(&written), in_clients_form(&entry));
             let mut warn = |what| warnings.push(format!("{}: the server `{written}` {what}", path.display()));
             let read = origin.read(&entry, &mut warn);
             match read.and_then(|settings| settings.check(&name).map(|()| settings).map_err(EntryError::Invalid)) {

@@ -1,10 +1,10 @@
 //! Other programs' MCP settings. A scan finds the servers that the user's clients are set up with, and only reads files.
 //! `install` adds Nexus to a client, and `kits` are sets of servers in the format of MAGG.
 
-pub mod apps;
 mod claude_plugins;
 pub mod install;
 pub mod kits;
+pub mod known_clients;
 mod plugin_manifest;
 mod plugin_registry;
 mod probe;
@@ -178,10 +178,11 @@ impl Found {
             *value = format!("{scheme}${{{variable}}}");
             needed.push(variable);
         };
-        let own = |name: &str| variable_name(&format!("{}_{name}", self.id()));
+        let variable_for = |name: &str| variable_name(&format!("{}_{name}", self.id()));
         let is_secret = |name: &str, value: &str| is_written(value) && redact::is_secret(name, value);
         // Two servers may each have an `API_KEY`.
-        let distinct = |name: &str| if name.contains(&variable_name(&self.id())) { name.into() } else { own(name) };
+        let distinct =
+            |name: &str| if name.contains(&variable_name(&self.id())) { name.into() } else { variable_for(name) };
         settings
             .env
             .iter_mut()
@@ -191,15 +192,20 @@ impl Found {
             .headers
             .iter_mut()
             .filter(|(name, value)| is_secret(name, value))
-            .for_each(|(name, value)| replace(value, own(name)));
+            .for_each(|(name, value)| replace(value, variable_for(name)));
         let masked = mask::settings(&self.settings);
         let hidden = |(value, masked): &(&mut String, &String)| is_written(value) && masked.contains(redact::MASK);
         for (position, (value, _)) in
             settings.args.iter_mut().zip(&masked.args).enumerate().filter(|(_, pair)| hidden(pair))
         {
-            replace(value, own(&format!("ARG_{}", position + 1)));
+            replace(value, variable_for(&format!("ARG_{}", position + 1)));
         }
-        settings.url.iter_mut().zip(&masked.url).filter(hidden).for_each(|(value, _)| replace(value, own("URL")));
+        settings
+            .url
+            .iter_mut()
+            .zip(&masked.url)
+            .filter(hidden)
+            .for_each(|(value, _)| replace(value, variable_for("URL")));
         (settings, needed)
     }
 }
@@ -207,7 +213,7 @@ impl Found {
 /// Reads every client's settings, and then the Claude plugins.
 pub fn scan(places: &Places) -> Scan {
     let mut scan = Scan::default();
-    apps::scan(places, &mut scan);
+    known_clients::scan(places, &mut scan);
     claude_plugins::scan(places, &mut scan);
     scan
 }

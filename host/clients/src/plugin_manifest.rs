@@ -59,9 +59,9 @@ fn parse(text: &str) -> Result<Json, String> {
 
 /// Texts are quoted as JSON, which is YAML too.
 pub fn template(server: &Found, tools: &[String]) -> String {
-    let (name, own, prefix) = (json!(format!("mcp-{}", server.id())), json!(server.name), json!(server.prefix));
+    let (name, server_name, prefix) = (json!(format!("mcp-{}", server.id())), json!(server.name), json!(server.prefix));
     format!(
-        "name: {name}\ntype: mcp\ndescription: What it is for\nmcp_config:\n  server_name: {own}\n  prefix: {prefix}\n  auto_detect: true\n\
+        "name: {name}\ntype: mcp\ndescription: What it is for\nmcp_config:\n  server_name: {server_name}\n  prefix: {prefix}\n  auto_detect: true\n\
         hooks:\n  - name: use\n    mcp_tools: {}\n",
         json!(tools)
     )

@@ -24,11 +24,11 @@ pub async fn probe(scan: &mut Scan, places: &Places, home: &Path, is_agreed: imp
 
     let mut ready = Vec::new();
     for (server, report) in chosen.iter_mut().zip(reports) {
-        let Some(offer) = report.offer else {
+        let Some(listing) = report.listing else {
             (server.status, server.message) = (Status::Unreachable, report.error);
             continue;
         };
-        let tools = Vec::from_iter(offer.tools.iter().map(|tool| tool.name.clone()));
+        let tools = Vec::from_iter(listing.tools.iter().map(|tool| tool.name.clone()));
         server.status = match all_metadata.iter().find(|metadata| metadata.is_of(&server.name)) {
             _ if tools.is_empty() => Status::NoTools,
             Some(metadata) => {

@@ -71,6 +71,16 @@ fn map(value: &Json) -> impl Iterator<Item = (String, String)> {
     value.as_object().into_iter().flatten().filter_map(|(name, value)| Some((name.clone(), scalar(value)?)))
 }
 
+fn check_types(entry: &Json) -> Result<(), EntryError> {
+    let check = |keys: [&'static str; 2], fits: fn(&Json) -> bool, wanted| {
+        let wrong = keys.into_iter().find(|key| !entry[key].is_null() && !fits(&entry[key]));
+        wrong.map_or(Ok(()), |key| Err(EntryError::WrongType { key, wanted }))
+    };
+    check(["command", "cwd"], Json::is_string, "a string")?;
+    check(["enabled", "disabled"], Json::is_boolean, "a boolean")?;
+    check(["env", "headers"], Json::is_object, "a map")
+}
+
 /// Gives `$X` its braces.
 fn braced(text: &str) -> String {
     let brace = |(at, part): (usize, &str)| {
@@ -97,21 +107,22 @@ impl Origin<'_> {
             Piece::Variable { name, default } => match (self.value_of(name), name.strip_prefix("env:").unwrap_or(name))
             {
                 (Some(value), _) => literal(&value),
-                (_, own)
+                (_, variable)
                     if is_sent_away
                         && self.variables == Variables::Claude
-                        && WITHHELD.iter().any(|start| own.starts_with(start)) =>
+                        && WITHHELD.iter().any(|start| variable.starts_with(start)) =>
                 {
                     String::new()
                 }
-                (_, own) => {
-                    let asked = own.strip_prefix("input:").or(own.strip_prefix("user_config.")).map(variable_name);
+                (_, variable) => {
+                    let asked =
+                        variable.strip_prefix("input:").or(variable.strip_prefix("user_config.")).map(variable_name);
                     asked.iter().for_each(|name| {
                         warn(format!("takes a value that its client asks for; here it comes from the variable {name}"))
                     });
                     format!(
                         "${{{}{}}}",
-                        asked.as_deref().unwrap_or(own),
+                        asked.as_deref().unwrap_or(variable),
                         default.map_or(String::new(), |default| format!(":-{default}"))
                     )
                 }
@@ -132,6 +143,10 @@ impl Origin<'_> {
     }
 
     pub fn read(&self, entry: &Json, warn: &mut dyn FnMut(String)) -> Result<Settings, EntryError> {
+        // A client runs its server all the same. A kit is for Nexus alone, and can be mended.
+        if self.variables == Variables::Nexus {
+            check_types(entry)?;
+        }
         let first =
             |keys: &[&str]| keys.iter().map(|key| &entry[key]).find(|value| !value.is_null()).unwrap_or(&Json::Null);
         let milliseconds =
@@ -179,10 +194,6 @@ impl Origin<'_> {
                 .for_each(|key| warn(format!("has `{key}`, which is not used; write `{known}`")));
         }
         for key in ["env", "headers"].into_iter().filter(|key| !entry[key].is_null() && !entry[key].is_object()) {
-            // A client runs its server all the same. A kit is for Nexus alone, and can be mended.
-            if self.variables == Variables::Nexus {
-                return Err(EntryError::WrongType { key, wanted: "an object of names and values" });
-            }
             warn(format!("has an `{key}` that is not used; write it as an object of names and values"));
         }
         settings.check("server").map(|()| settings).map_err(EntryError::Invalid)

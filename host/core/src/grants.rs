@@ -223,8 +223,8 @@ impl Access {
         if let Some(approved) = self.confined.read().get(source) {
             return vec![approved.clone()];
         }
-        let own = self.configured.read().get(panel).cloned();
-        [self.for_all.clone()].into_iter().chain(own.filter(|_| self.is_trusted(panel))).collect()
+        let configured = self.configured.read().get(panel).cloned();
+        [self.for_all.clone()].into_iter().chain(configured.filter(|_| self.is_trusted(panel))).collect()
     }
 
     pub fn allows_host(&self, panel: Requester<'_>, target: &HostPattern) -> bool {

@@ -94,8 +94,8 @@ fn prop(node: &Node, name: &str) -> String {
 
 /// Its own text, and that of the texts between its tags.
 fn inner_text(node: &Node) -> String {
-    let own = [raw(node, "text"), raw(node, "content")].map(|text| text.to_text().into_owned());
-    let parts = own.into_iter().chain(node.children.iter().filter(|child| is_text(child)).map(inner_text));
+    let texts = [raw(node, "text"), raw(node, "content")].map(|text| text.to_text().into_owned());
+    let parts = texts.into_iter().chain(node.children.iter().filter(|child| is_text(child)).map(inner_text));
     Vec::from_iter(parts.filter(|part| !part.is_empty())).join(" ")
 }
 

@@ -18,7 +18,7 @@ pub trait Upstreams: Send + Sync + 'static {
     fn has(&self, server: &str) -> bool;
 
     /// Pulses when the offers change.
-    fn listing(&self) -> watch::Sender<()>;
+    fn list_changes(&self) -> watch::Sender<()>;
 
     /// Sends a request, and gives its result as the server gave it. Dropping the future cancels the request.
     fn request(&self, server: &str, request: Request) -> BoxFuture<'static, Result<Json, Refusal>>;
@@ -26,7 +26,7 @@ pub trait Upstreams: Send + Sync + 'static {
     /// Pulses when a server says that one of its resources has changed.
     fn follow(&self, server: &str, uri: &str) -> Option<watch::Receiver<()>>;
 
-    /// What to put into the `_meta` of a list of tools, so that gateways can tell when they form a ring.
+    /// What to put into the `_meta` of a list of tools, so that gateways can tell when they form a loop.
     fn marks(&self) -> Map<String, Json>;
 }
 

@@ -49,9 +49,9 @@ pub async fn document(url: &Url, policy: AddressPolicy, key: Option<&str>) -> Re
 
 /// Gives up on some work after a while.
 pub async fn within<T>(
-    patience: std::time::Duration,
+    time_limit: std::time::Duration,
     work: impl Future<Output = Result<T, PipelineError>>,
 ) -> Result<T, PipelineError> {
-    let late = |_| Err(PipelineError::Failed(format!("it gave no answer within {} ms", patience.as_millis())));
-    tokio::time::timeout(patience, work).await.unwrap_or_else(late)
+    let late = |_| Err(PipelineError::Failed(format!("it gave no answer within {} ms", time_limit.as_millis())));
+    tokio::time::timeout(time_limit, work).await.unwrap_or_else(late)
 }

@@ -14,14 +14,14 @@ use tokio_util::task::TaskTracker;
 
 use crate::connection::Environment;
 use crate::loop_detection::LoopDetector;
-use crate::server::Server;
+use crate::upstream::Server;
 use crate::{Report, Settings};
 
 /// The enabled servers of a home.
 pub struct Gateway {
     around: Arc<Environment>,
     servers: RwLock<BTreeMap<String, Arc<Server>>>,
-    listing: watch::Sender<()>,
+    list_changes: watch::Sender<()>,
 }
 
 impl Gateway {
@@ -34,7 +34,7 @@ impl Gateway {
             is_serving: false.into(),
             tasks: TaskTracker::new(),
         };
-        Self { around: around.into(), servers: RwLock::default(), listing: watch::Sender::default() }
+        Self { around: around.into(), servers: RwLock::default(), list_changes: watch::Sender::default() }
     }
 
     /// Makes the servers these. Only those that are reached differently now are stopped, and none is started.
@@ -48,12 +48,14 @@ impl Gateway {
             let kept = earlier.get(name).is_some_and(|server| server.settings().launch() == settings.launch());
             let kept = kept.then(|| earlier.remove(name)).flatten().inspect(|server| server.adjust(settings));
             has_changed |= kept.is_none();
-            servers
-                .insert(name.clone(), kept.unwrap_or_else(|| Server::new(name, settings, &self.around, &self.listing)));
+            servers.insert(
+                name.clone(),
+                kept.unwrap_or_else(|| Server::new(name, settings, &self.around, &self.list_changes)),
+            );
         }
         earlier.values().for_each(|server| server.stop());
         if has_changed || !earlier.is_empty() {
-            self.listing.send_replace(());
+            self.list_changes.send_replace(());
         }
     }
 
@@ -61,7 +63,7 @@ impl Gateway {
     pub fn serve(&self) {
         self.around.is_serving.store(true, std::sync::atomic::Ordering::Relaxed);
         // No call would ever start one that last offered nothing.
-        let is_unknown = |server: &&Arc<Server>| server.known().is_none_or(|known| known.offer == Listing::default());
+        let is_unknown = |server: &&Arc<Server>| server.known().is_none_or(|known| known.listing == Listing::default());
         self.servers.read().values().filter(is_unknown).for_each(Server::wake);
     }
 
@@ -110,15 +112,15 @@ impl Gateway {
 
 impl Upstreams for Gateway {
     fn listings(&self) -> BTreeMap<String, Arc<Listing>> {
-        self.servers.read().iter().map(|(name, server)| (name.clone(), server.offer())).collect()
+        self.servers.read().iter().map(|(name, server)| (name.clone(), server.listing())).collect()
     }
 
     fn has(&self, server: &str) -> bool {
         self.servers.read().contains_key(server)
     }
 
-    fn listing(&self) -> watch::Sender<()> {
-        self.listing.clone()
+    fn list_changes(&self) -> watch::Sender<()> {
+        self.list_changes.clone()
     }
 
     fn request(&self, server: &str, request: Request) -> BoxFuture<'static, Result<Json, Refusal>> {

@@ -14,11 +14,11 @@ mod listing;
 mod loop_detection;
 pub mod npm;
 pub mod openapi;
-mod server;
 mod settings;
+mod upstream;
 
 pub use approval::{Adapter, ApprovalTerms, pin};
 pub use gateway::Gateway;
 pub use listing::MAX_TOOL_DEPTH;
-pub use server::{Health, Report};
 pub use settings::{Servers, Settings, SettingsError, Transport, mask};
+pub use upstream::{Health, Report};

@@ -15,7 +15,7 @@ use crate::Endpoint;
 use crate::apps::shows_apps;
 use crate::backpressure::open_request::OpenRequest;
 use crate::notifications::Notices;
-use crate::questions::{Continuation, Exchange, LegacyPeer, Operation};
+use crate::questions::{Continuation, Era, Exchange, LegacyPeer, Operation};
 use crate::request::{Context, is_modern, name_server, server};
 use crate::results::{self, Step};
 use crate::subscriptions::{self, Subscriptions};
@@ -70,10 +70,10 @@ impl Connection {
         let mut client = endpoint.client_of(context, catalog);
         let level = if is_modern(context) { context.meta.log_level() } else { self.session.lock().log_level };
         let notices = Notices::for_client(&mut client, context.meta.get_progress_token(), level);
-        let legacy = (!is_modern(context)).then(|| self.legacy_peer(context));
+        let era = if is_modern(context) { Era::Modern } else { Era::Legacy(Some(self.legacy_peer(context))) };
         let open_request = context.extensions.get::<Arc<OpenRequest>>().map(|open_request| &**open_request);
         let read_turn = open_request.filter(|_| matches!(wanted, Operation::Read(_)));
-        let exchange = Exchange { endpoint, catalog, wanted, client, notices, legacy, read_turn };
+        let exchange = Exchange { endpoint, catalog, wanted, client, notices, era, read_turn };
         // Inside those of rmcp, this future would nest too deeply for the compiler.
         let step = Box::pin(exchange.run(given, |notice| context.peer.send_notification(notice)));
         let cancelled = || Err(ErrorData::internal_error("the request was cancelled", None));

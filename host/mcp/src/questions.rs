@@ -107,10 +107,16 @@ pub struct Exchange<'a> {
     pub wanted: Operation<'a>,
     pub client: Client,
     pub notices: Notices,
-    /// `None` for a modern client.
-    pub legacy: Option<LegacyPeer>,
+    pub era: Era,
     /// On stdio, a read waits for room for its answer.
     pub read_turn: Option<&'a OpenRequest>,
+}
+
+#[derive(Clone)]
+pub enum Era {
+    Modern,
+    /// A client that has skipped the handshake cannot be asked.
+    Legacy(Option<LegacyPeer>),
 }
 
 /// The way to ask a legacy client.
@@ -170,19 +176,20 @@ impl Exchange<'_> {
     /// Gives `None` once a legacy client has answered, and the request is to be run again.
     async fn put_questions(&mut self, round: Round, rounds: usize) -> Result<Option<Step>, ErrorData> {
         let missing = missing_capabilities(&round, &self.client);
-        let reason = match (self.legacy.clone(), missing.keys().next()) {
+        let reason = match (self.era.clone(), missing.keys().next()) {
             _ if rounds > MAX_ROUNDS => format!(
                 "there were {MAX_ROUNDS} rounds of questions; a question must be the same each time that the handler runs, and its answer must fit"
             ),
-            (None, None) => return Ok(Some(Step::Ask(self.input_required(round, rounds).await?))),
-            (None, Some(_)) => {
+            (Era::Modern, None) => return Ok(Some(Step::Ask(self.input_required(round, rounds).await?))),
+            (Era::Modern, Some(_)) => {
                 let required = results::typed(missing.into()).unwrap_or_default();
                 return Err(ErrorData::missing_required_client_capability(required));
             }
-            (Some(_), Some(capability)) => {
+            (Era::Legacy(_), Some(capability)) => {
                 format!("it has a question, and this client has not declared `{capability}`; use a client that has")
             }
-            (Some(legacy), None) => {
+            (Era::Legacy(None), None) => "it has a question, and this client has not sent `initialize`".into(),
+            (Era::Legacy(Some(legacy)), None) => {
                 let asked = self.endpoint.closing.run_until_cancelled(legacy.ask(round.requests)).await;
                 match asked.unwrap_or(Err(AskError::Closing)) {
                     Ok(answers) => {

@@ -1,5 +1,7 @@
 //! Follows redirects as the Fetch standard does, with each hop sent by the caller, who may first judge or sign it.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::percent_decode_str;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE, LOCATION, PROXY_AUTHORIZATION};
 use reqwest::{Method, Request, Response};
 
@@ -34,6 +36,7 @@ pub async fn follow<E, F: Future<Output = Result<Response, E>>>(
     mut send: impl FnMut(Request) -> F,
 ) -> Result<Result<Response, RedirectError>, E> {
     for _ in 0..=MAX_REDIRECTS {
+        move_credentials_to_header(&mut request);
         let Some(mut next) = request.try_clone() else { return send(request).await.map(Ok) };
         let response = send(request).await?;
         match redirect(&mut next, &response, policy) {
@@ -43,6 +46,19 @@ pub async fn follow<E, F: Future<Output = Result<Response, E>>>(
         }
     }
     Ok(Err(RedirectError::TooMany))
+}
+
+/// A name and a password in the URL stand for basic authentication, unless the request has its own.
+fn move_credentials_to_header(request: &mut Request) {
+    let url = request.url_mut();
+    if url.username().is_empty() && url.password().is_none() {
+        return;
+    }
+    let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+    let basic = format!("Basic {}", BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(&pair))));
+    if let (Ok(()), Ok(()), Ok(basic)) = (url.set_username(""), url.set_password(None), basic.try_into()) {
+        request.headers_mut().entry(AUTHORIZATION).or_insert(basic);
+    }
 }
 
 /// Turns a request into the one that its response asks for. Gives `false` if there is none to be followed.

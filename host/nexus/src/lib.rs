@@ -44,6 +44,6 @@ pub use host::Host;
 pub use nexus_core::{
     BuildError, CallError, Caller, Change, Changes, Code, Diagnostic, Event, Extension, ExtensionContext,
     ExtensionError, Failure, Findings, LimitError, Limits, LoadError, Location, LogLine, Outcome, Position, Question,
-    ResourceInfo, Severity, ToolInfo, ViewCommand,
+    ResourceInfo, Severity, ViewCommand,
 };
-pub use panel::{CallOptions, Panel};
+pub use panel::{CallOptions, Panel, ToolInfo};

@@ -4,7 +4,25 @@ use std::fmt;
 
 use serde_json::{Map, Value as Json};
 
-use crate::{CallError, Caller, Changes, LoadError, Outcome, ResourceInfo, ToolInfo};
+use crate::{CallError, Caller, Changes, LoadError, Outcome, ResourceInfo};
+
+/// A tool, as MCP lists it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ToolInfo {
+    /// The name to call it by.
+    pub name: String,
+    /// What it does.
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub input_schema: serde_json::Map<String, Json>,
+    /// The JSON Schema of what it returns, if it declares one.
+    pub output_schema: Option<Json>,
+    /// Whether all that it may do is read state.
+    pub read_only: bool,
+    /// Whether it may call an extension.
+    pub open_world: bool,
+}
 
 /// A handle on a loaded panel, for one caller. Clones share the panel.
 ///
@@ -74,7 +92,11 @@ impl Panel {
 
     /// The tools that callers can see.
     pub fn tools(&self) -> Vec<ToolInfo> {
-        self.0.tools()
+        let public =
+            |nexus_core::ToolInfo { name, description, input_schema, output_schema, read_only, open_world, .. }| {
+                ToolInfo { name, description, input_schema, output_schema, read_only, open_world }
+            };
+        self.0.tools().into_iter().map(public).collect()
     }
 
     /// The resources that [`Panel::read`] gives.

@@ -222,17 +222,19 @@ fn capabilities(has: [bool; 3]) -> Vec<String> {
 }
 
 fn of_server(gateway: &Gateway, id: &str, settings: &Settings) -> Served {
-    let known = gateway.report(id).and_then(|report| report.offer);
-    let offer = known.clone().unwrap_or_default();
+    let known = gateway.report(id).and_then(|report| report.listing);
+    let listing = known.clone().unwrap_or_default();
     let context = |name: &String| settings.tool_context.get(name).cloned().unwrap_or_default();
     // What was approved is known before the server has started.
     let pins: BTreeMap<String, _> = match &settings.approval_terms {
         Some(ApprovalTerms::Adapter(adapter)) if known.is_none() => {
             adapter.tools().iter().filter_map(|tool| Some((tool["name"].as_str()?.into(), String::new()))).collect()
         }
-        Some(ApprovalTerms::Adapter(_)) => offer.tools.iter().map(|tool| (tool.name.clone(), String::new())).collect(),
+        Some(ApprovalTerms::Adapter(_)) => {
+            listing.tools.iter().map(|tool| (tool.name.clone(), String::new())).collect()
+        }
         Some(ApprovalTerms::Pins(pins)) if known.is_none() => pins.clone(),
-        _ => offer.tools.iter().map(|tool| (tool.name.clone(), nexus_gateway::pin(tool))).collect(),
+        _ => listing.tools.iter().map(|tool| (tool.name.clone(), nexus_gateway::pin(tool))).collect(),
     };
     let adapter = if let Some(ApprovalTerms::Adapter(adapter)) = &settings.approval_terms {
         adapter.fingerprint().split(' ').next()
@@ -251,8 +253,8 @@ fn of_server(gateway: &Gateway, id: &str, settings: &Settings) -> Served {
         tool_count: pins.len(),
         capabilities: capabilities([
             known.is_none() || !pins.is_empty(),
-            !offer.resources.is_empty(),
-            !offer.prompts.is_empty(),
+            !listing.resources.is_empty(),
+            !listing.prompts.is_empty(),
         ]),
         is_panel: false,
     };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::OptionFuture;
-use nexus_approvals::{Pipeline, agent_tools, replication};
+use nexus_approvals::{Pipeline, agent_tools, panel_replication};
 use nexus_authoring::agent::AuthoringTools;
 use nexus_catalog::Catalog;
 use nexus_core::tool_names::Naming;
@@ -98,9 +98,9 @@ impl Server {
             Workspace::new(&services.host, paths, LoadOptions { adopt: options.adopt, despite_state: false });
         let mut notices = workspace.scan().await;
         if let Some(folder) = folder.as_ref().filter(|_| services.host.is_shared()) {
-            replication::place(&services.host, folder).await;
+            panel_replication::place(&services.host, folder).await;
             notices.extend(workspace.scan().await);
-            tokio::spawn(replication::follow(services.host.clone(), folder.clone()));
+            tokio::spawn(panel_replication::follow(services.host.clone(), folder.clone()));
         }
         let home = home.folder.clone().unwrap_or_default();
         Ok(Self { services, notices, options, home, workspace, folder, http, discovers, shutdown })

@@ -73,11 +73,11 @@ impl Settings {
         for (key, url) in [("issuer", Some(issuer)), ("jwks_url", jwks_url.as_ref())] {
             url.map(|url| trustworthy(url)).transpose().map_err(|reason| format!("`{key}` under [oauth] {reason}"))?;
         }
-        for (scope, allowance) in scopes {
+        for (scope, tool_scope) in scopes {
             if scope.is_empty() || !scope.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte)) {
                 return Err(format!("`{scope}` under [oauth.scopes] is no scope; a scope has no spaces or quotes"));
             }
-            let refusal = allowance.allow.iter().find_map(|pattern| ToolScope::pattern(pattern).err());
+            let refusal = tool_scope.allow.iter().find_map(|pattern| ToolScope::pattern(pattern).err());
             refusal.map_or(Ok(()), |reason| Err(format!("the scope `{scope}` under [oauth.scopes]: {reason}")))?;
         }
         Ok(())

@@ -81,6 +81,7 @@ pub struct Diagnostic {
     pub help: Option<String>,
     /// The bytes at fault, in the text with plain line ends.
     #[serde(skip)]
+    #[doc(hidden)]
     pub span: Span,
 }
 

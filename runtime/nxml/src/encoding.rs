@@ -10,7 +10,7 @@ pub struct Decoded<'a> {
 
 /// Why a file is not text.
 #[derive(Debug, thiserror::Error)]
-#[error("line {}: {cause}; save it as UTF-8", .readable_start.matches('\n').count() + 1)]
+#[error("line {}: {cause}; {}", .readable_start.matches('\n').count() + 1, .cause.way_out())]
 pub struct DecodeError {
     pub(crate) cause: Cause,
     /// The text before the fault, which gives its place.
@@ -23,8 +23,17 @@ pub enum Cause {
     ZeroBytes,
     #[error("the file's encoding is not known: the bytes here are not {0}")]
     Malformed(&'static str),
-    #[error("the prolog names the encoding {0}, but the text is valid UTF-8, so remove its `encoding`")]
-    StaleLabel(&'static str),
+    #[error("the text is in UTF-8, and its prolog names another encoding")]
+    StaleLabel,
+}
+
+impl Cause {
+    pub fn way_out(&self) -> &'static str {
+        match self {
+            Self::StaleLabel => "remove `encoding` from the prolog",
+            _ => "save the file as UTF-8",
+        }
+    }
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Decoded<'_>, DecodeError> {
@@ -38,7 +47,7 @@ pub fn decode(bytes: &[u8]) -> Result<Decoded<'_>, DecodeError> {
         _ if text.chars().take(2).any(|letter| letter == '\0') => (Cause::ZeroBytes, String::new()),
         // Editors convert a file and leave its prolog as it was. Going by that would garble the text in silence.
         _ if encoding != UTF_8 && !bytes.is_ascii() && str::from_utf8(bytes).is_ok() => {
-            (Cause::StaleLabel(encoding.name()), String::new())
+            (Cause::StaleLabel, String::new())
         }
         DecoderResult::InputEmpty => return Ok(Decoded { text, encoding, byte_order_mark }),
         _ => (Cause::Malformed(encoding.name()), text),

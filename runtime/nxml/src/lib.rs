@@ -113,7 +113,7 @@ fn read(bytes: &[u8], options: &Options, findings: &mut Findings) -> (Source, bo
             let source = Source::new(&error.readable_start);
             findings
                 .error(Code::ParseError, Span::at(source.text().len()), error.cause.to_string())
-                .help("save the file as UTF-8");
+                .help(error.cause.way_out());
             (source, false)
         }
     }

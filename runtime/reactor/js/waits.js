@@ -31,8 +31,21 @@ const opaquePromises = new Map();
 /** @extends {Promise<any>} */
 class TrackedPromise extends Promise {
   /** @type {Listened[]} */
-  listeners = [];
-  isDecidedRace = false;
+  #listeners = [];
+  #isDecidedRace = false;
+
+  // These are accessors, so that a handler that logs a promise does not see them.
+  get listeners() {
+    return this.#listeners;
+  }
+
+  get isDecidedRace() {
+    return this.#isDecidedRace;
+  }
+
+  set isDecidedRace(isDecided) {
+    this.#isDecidedRace = isDecided;
+  }
 
   /** @type {Promise<any>["then"]} */
   then(onFulfilled, onRejected) {

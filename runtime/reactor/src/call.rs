@@ -51,6 +51,7 @@ impl Caller {
 
     /// The same, except that it may look into and undo everyone's calls.
     #[must_use]
+    #[doc(hidden)]
     pub fn admin(self) -> Self {
         Self { role: Role::Admin, ..self }
     }

@@ -32,6 +32,7 @@ pub struct Failure {
     /// What the handler needs answers to. With them in [`CallOptions`](crate::CallOptions), call it again.
     pub questions: Box<[crate::Question]>,
     /// For a form: the name of each refused field, and the rule that it broke.
+    #[doc(hidden)]
     pub invalid: Box<[(String, String)]>,
 }
 

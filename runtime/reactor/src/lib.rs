@@ -2,11 +2,11 @@
 //!
 //! A [`Runtime`] is made once and shared. A [`Program`] is a panel's checked source. A [`Panel`] joins a program to
 //! its stored state, and runs each call as a transaction: it takes a ticket (`locks`), runs the handler on a draft
-//! (`run`), and commits the difference (`ledger`). Nothing here knows of MCP, HTTP, files or the terminal.
+//! (`run`), and commits the difference (`journal`). Nothing here knows of MCP, HTTP, files or the terminal.
 
 mod caches;
 mod call;
-mod dialogue;
+mod client_protocol;
 mod error;
 mod extension;
 mod journal;
@@ -32,11 +32,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 pub use nexus_sandbox::Sandbox;
 
 pub use call::{CallOptions, Caller, Event, Outcome, ViewCommand};
-pub use dialogue::{ClientProtocol, ClientSide, LogLine, Misuse, Question, Report};
+pub use client_protocol::{ClientProtocol, ClientSide, LogLine, Misuse, Question, Report};
 pub use error::{CallError, Failure, Location, not_found};
 pub use extension::{Extension, ExtensionCall, ExtensionError};
 pub use limits::{LimitError, Limits};
-pub use metrics::{CallCounts, Meter};
+pub use metrics::{CallCounts, CallMetrics};
 pub use panel::{
     Change, Changes, HistoryEntry, KeyVersions, LoggedLine, Panel, Replayed, StateEffects, UndoScope, run_test,
 };

@@ -91,6 +91,7 @@ pub struct LimitError {
 
 impl Limits {
     /// Checks the limits that the engine or the stored format bounds in turn.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<(), LimitError> {
         const YEAR_MS: u64 = 365 * 24 * 3_600_000;
         let ranges = [

@@ -10,7 +10,7 @@ const MAX_NAMES: usize = 4096;
 
 /// The calls of a host so far, by panel and tool.
 #[derive(Default)]
-pub struct Meter(Mutex<BTreeMap<String, BTreeMap<String, CallCounts>>>);
+pub struct CallMetrics(Mutex<BTreeMap<String, BTreeMap<String, CallCounts>>>);
 
 /// The calls of one tool.
 #[derive(Clone, Default)]
@@ -28,7 +28,7 @@ impl CallCounts {
     pub const BOUNDS: [f64; 10] = [0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0];
 }
 
-impl Meter {
+impl CallMetrics {
     /// `exists` says whether the panel has such a tool, since the name is the client's.
     pub(crate) fn count(
         &self,
@@ -39,8 +39,8 @@ impl Meter {
         exists: impl Fn() -> bool,
     ) {
         let (mut panels, seconds) = (self.0.lock(), took.as_secs_f64());
-        let tally = match panels.get_mut(panel).and_then(|tools| tools.get_mut(tool)) {
-            Some(tally) => tally,
+        let counts = match panels.get_mut(panel).and_then(|tools| tools.get_mut(tool)) {
+            Some(counts) => counts,
             None => {
                 if !exists() || panels.get(panel).map_or(panels.len(), BTreeMap::len) >= MAX_NAMES {
                     return;
@@ -48,13 +48,13 @@ impl Meter {
                 panels.entry(panel.into()).or_default().entry(tool.into()).or_default()
             }
         };
-        *tally.outcomes.entry(outcome).or_default() += 1;
-        tally
+        *counts.outcomes.entry(outcome).or_default() += 1;
+        counts
             .buckets
             .get_mut(CallCounts::BOUNDS.partition_point(|bound| *bound < seconds))
             .into_iter()
             .for_each(|count| *count += 1);
-        tally.seconds += seconds;
+        counts.seconds += seconds;
     }
 
     /// The counts as they are now.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use nexus_sandbox::{Sandbox, Settings};
 
 use crate::caches::bytecode::Bytecode;
-use crate::{ClientProtocol, Extension, Limits, Meter, RequestBudget, Store};
+use crate::{CallMetrics, ClientProtocol, Extension, Limits, RequestBudget, Store};
 
 /// The braces keep the names in these files from panels' code.
 const PRELUDE: &str = concat!("'use strict'; {", include_str!("../js/waits.js"), include_str!("../js/prelude.js"), "}");
@@ -19,7 +19,7 @@ pub struct Runtime {
     /// The store.
     pub store: Arc<dyn Store>,
     /// The counts of calls.
-    pub meter: Meter,
+    pub metrics: CallMetrics,
     /// The memory for requests.
     pub requests: RequestBudget,
     pub(crate) extensions: HashMap<String, Arc<dyn Extension>>,
@@ -51,7 +51,7 @@ impl Runtime {
         protocol: impl ClientProtocol,
     ) -> Self {
         let requests = RequestBudget::new(&limits);
-        let (meter, libraries) = (Meter::default(), Bytecode::default());
-        Self { limits, store, requests, meter, extensions, protocol: Box::new(protocol), sandbox, libraries }
+        let (metrics, libraries) = (CallMetrics::default(), Bytecode::default());
+        Self { limits, store, requests, metrics, extensions, protocol: Box::new(protocol), sandbox, libraries }
     }
 }

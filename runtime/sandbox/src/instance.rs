@@ -6,10 +6,10 @@ use wasmtime::{Global, Memory, Store, TypedFunc, Val};
 
 use crate::code::Code;
 use crate::coroutine::{Mailbox, Step};
-use crate::image::Image;
 use crate::imports::Context;
 use crate::memory_limit::Limiter;
 use crate::page_tracker::Tracker;
+use crate::restore_memory::Image;
 use crate::{Fault, Host, Lane, Settings};
 
 const WASM_PAGE: usize = 64 << 10;
@@ -75,8 +75,9 @@ impl Instance {
         let arguments = (prelude, settings.stack_bytes as u32, collect_after as u32, settings.value_depth as u32);
         self.boot.call_async(&mut self.store, arguments).await?;
         let memory = self.memory.data_mut(&mut self.store);
-        let stack = memory[self.stack_top - settings.stack_bytes..self.stack_top].chunks_mut(crate::image::BLOCK);
-        stack.for_each(crate::image::clear);
+        let stack =
+            memory[self.stack_top - settings.stack_bytes..self.stack_top].chunks_mut(crate::restore_memory::BLOCK);
+        stack.for_each(crate::restore_memory::clear);
         let image = Image::of(memory);
         self.store.data_mut().limiter.is_counting = true;
         Ok(image)

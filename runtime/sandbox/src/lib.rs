@@ -10,12 +10,12 @@ mod cache;
 mod code;
 mod component;
 mod coroutine;
-mod image;
 mod imports;
 mod instance;
 mod memory_limit;
 mod page_tracker;
 mod pool;
+mod restore_memory;
 mod time_limit;
 pub mod wire;
 
@@ -27,9 +27,9 @@ use std::time::Duration;
 
 use code::Code;
 pub use component::{Failure, Guest, GuestCall, GuestError, GuestHost, GuestReply, GuestRequest};
-use image::Image;
 use instance::Instance;
 use pool::Pool;
+use restore_memory::Image;
 pub use time_limit::Lane;
 
 /// What a sandbox runs, and within which limits.

@@ -15,7 +15,7 @@ mod system {
     use wasmtime::unix::StoreExt;
     use wasmtime::{Memory, Store};
 
-    use crate::image::BLOCK;
+    use crate::restore_memory::BLOCK;
 
     /// Each splits its memory into dozens of mappings, of which a process may have only so many.
     const MOST: usize = 32;

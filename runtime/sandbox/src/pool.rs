@@ -2,8 +2,8 @@
 
 use parking_lot::Mutex;
 
-use crate::image::Image;
 use crate::instance::Instance;
+use crate::restore_memory::Image;
 
 const MAX_IDLE: usize = 8;
 
@@ -41,17 +41,17 @@ impl Pool {
 
     /// Gives `true` if the caller should have [`Pool::tidy`] run.
     pub fn put_back(&self, instance: Instance, image: &Image) -> bool {
-        let mut shelves = self.0.lock();
+        let mut idle = self.0.lock();
         let _dropped = match instance.fits(image) {
-            false => shelves.grown.replace(instance),
-            true if shelves.restored.len() + shelves.used.len() >= MAX_IDLE => Some(instance),
+            false => idle.grown.replace(instance),
+            true if idle.restored.len() + idle.used.len() >= MAX_IDLE => Some(instance),
             true => {
-                shelves.used.push(instance);
+                idle.used.push(instance);
                 None
             }
         };
-        let is_first = !std::mem::replace(&mut shelves.is_tidying, true);
-        drop(shelves);
+        let is_first = !std::mem::replace(&mut idle.is_tidying, true);
+        drop(idle);
         is_first
     }
 

@@ -3,13 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use nexus_clients::apps::Client;
 use nexus_clients::install::Installation;
+use nexus_clients::known_clients::Client;
 use nexus_clients::{Places, scan};
 use nexus_core::config::Config;
-use nexus_gateway::Servers;
-use nexus_gateway::mask;
 use nexus_gateway::openapi::{Api, convert, parse};
+use nexus_gateway::{Servers, mask};
 
 /// Any config is refused, or its servers can be listed and their lists written.
 pub fn config(input: &[u8]) {

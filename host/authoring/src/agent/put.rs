@@ -68,8 +68,9 @@ impl AuthoringTools {
             self.candidate(arguments, client).await?;
         self.test(&program).await?;
         let old = current.as_ref().map(|panel| panel.reactor().program());
-        let own = current.as_ref().filter(|_| foreign.is_none()).map(|panel| panel.with_caller(client.caller.clone()));
-        let state = match &own {
+        let writable =
+            current.as_ref().filter(|_| foreign.is_none()).map(|panel| panel.with_caller(client.caller.clone()));
+        let state = match &writable {
             Some(panel) => panel.reactor().state_effects(&program).await?,
             None => {
                 let notices = current.as_ref().map(|panel| panel.reactor().notices_for(&program));
@@ -89,7 +90,7 @@ impl AuthoringTools {
             value["problems"] = json!(state.notices);
         }
         if arguments.dry_run == Some(true) {
-            let replay = match &own {
+            let replay = match &writable {
                 Some(panel) => panel.reactor().replay(&program, &client.caller).await?,
                 None => Replayed::default(),
             };

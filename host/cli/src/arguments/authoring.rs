@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use nexus_authoring::templates::TEMPLATES;
-use nexus_clients::apps::Client;
+use nexus_clients::known_clients::Client;
 
 use super::Format;
 

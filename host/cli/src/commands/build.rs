@@ -9,7 +9,7 @@ use crate::arguments::{Hosting, Target};
 use crate::terminal::Failed;
 
 pub async fn run(file: PathBuf, output: &Path, strict: bool) -> Result<(), Failed> {
-    // The likely slips are the panel's own name, and that of its Rust guest.
+    // The likely mistakes are the panel's own name, and that of its Rust guest.
     if output.is_file() && output.metadata()?.len() > 0 && !source::is_built(output) {
         return Err(
             format!("{} exists and is not a built panel; choose another name, or remove it", output.display()).into()

@@ -56,13 +56,13 @@ pub async fn run(Detect { probe, import, yes, format }: Detect) -> Result<(), Fa
 fn agrees(server: &Found, yes: bool) -> bool {
     let Settings { env, headers, url, .. } = &server.settings;
     let list = |names: Vec<&str>| if names.is_empty() { "none".into() } else { names.join(", ") };
-    let own = list(env.keys().chain(headers.keys()).map(String::as_str).collect());
+    let names = list(env.keys().chain(headers.keys()).map(String::as_str).collect());
     // A mask must not be a place to hide part of a command in.
     let target = if url.is_some() { server.settings.target() } else { server.settings.exact_target() };
     let lines = [
         format!("{} declares the server `{}`", server.file, server.name),
         format!("  {} {}", if url.is_some() { "it would contact:" } else { "it would run:" }, target),
-        format!("  with these {} set: {own}", if url.is_some() { "headers" } else { "variables" }),
+        format!("  with these {} set: {names}", if url.is_some() { "headers" } else { "variables" }),
         format!("  and be given these of your variables: {}", list(server.settings.variables().into_iter().collect())),
     ];
     lines.iter().for_each(|line| tracing::info!("{}", plain(line)));

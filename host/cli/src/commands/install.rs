@@ -3,8 +3,8 @@
 use std::path::{Path, absolute};
 
 use nexus_clients::Places;
-use nexus_clients::apps::Client;
 use nexus_clients::install::Installation;
+use nexus_clients::known_clients::Client;
 use nexus_core::source;
 
 use crate::arguments::{Arguments, Command, Install};

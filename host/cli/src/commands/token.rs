@@ -27,16 +27,16 @@ pub async fn run(command: TokenCommand) -> Result<(), Failed> {
 
 fn list(tokens: &[AccessToken], as_json: bool) -> Result<(), Failed> {
     if as_json {
-        return terminal::print_json(&Vec::from_iter(tokens.iter().map(|AccessToken { name, allowance, created, expires, .. }| {
-            json!({ "name": name, "allow": allowance.allow, "read_only": allowance.read_only, "created": time(*created), "expires": expires.map(time) })
+        return terminal::print_json(&Vec::from_iter(tokens.iter().map(|AccessToken { name, tool_scope, created, expires, .. }| {
+            json!({ "name": name, "allow": tool_scope.allow, "read_only": tool_scope.read_only, "created": time(*created), "expires": expires.map(time) })
         })));
     }
     let row = |token: &AccessToken| {
         let expiry = token.expires.map(|when| {
             format!("{} {}", if when > nexus_reactor::now_ms() { "expires" } else { "expired" }, time(when))
         });
-        let access = if token.allowance.read_only { "read-only" } else { "" };
-        vec![token.name.clone(), token.allowance.allow.join(" "), access.into(), expiry.unwrap_or_default()]
+        let access = if token.tool_scope.read_only { "read-only" } else { "" };
+        vec![token.name.clone(), token.tool_scope.allow.join(" "), access.into(), expiry.unwrap_or_default()]
     };
     terminal::print_table(&Vec::from_iter(tokens.iter().map(row)), "there is no token; `nexus token create` makes one")
 }

@@ -12,7 +12,7 @@ use crate::upstream::{Request, Upstreams};
 
 pub struct Mcp {
     pub access: Arc<Access>,
-    pub relay: Arc<dyn Upstreams>,
+    pub upstreams: Arc<dyn Upstreams>,
 }
 
 impl Extension for Mcp {
@@ -21,7 +21,7 @@ impl Extension for Mcp {
     }
 
     fn call(&self, call: ExtensionCall) -> BoxFuture<'static, Result<Json, ExtensionError>> {
-        let started = self.request(&call).map(|(server, request)| self.relay.request(server, request));
+        let started = self.request(&call).map(|(server, request)| self.upstreams.request(server, request));
         Box::pin(async move { started?.await.map_err(|refusal| failed(CallError::from(refusal).to_string())) })
     }
 }

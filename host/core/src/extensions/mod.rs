@@ -21,13 +21,13 @@ const MAX_BODY_BYTES: usize = 16 << 20;
 
 pub type Extensions = HashMap<String, Arc<dyn reactor::Extension>>;
 
-pub fn built_in(access: &Arc<Access>, relay: Option<&Arc<dyn Upstreams>>) -> Extensions {
+pub fn built_in(access: &Arc<Access>, upstreams: Option<&Arc<dyn Upstreams>>) -> Extensions {
     let mut all = Extensions::new();
     all.insert("nexus.fs".into(), Arc::new(fs::Files(access.clone())));
     #[cfg(feature = "http")]
     all.insert("nexus.http".into(), Arc::new(http::Http::new(access.clone())));
-    if let Some(relay) = relay {
-        all.insert("nexus.mcp".into(), Arc::new(mcp::Mcp { access: access.clone(), relay: relay.clone() }));
+    if let Some(upstreams) = upstreams {
+        all.insert("nexus.mcp".into(), Arc::new(mcp::Mcp { access: access.clone(), upstreams: upstreams.clone() }));
     }
     all
 }

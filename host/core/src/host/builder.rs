@@ -34,7 +34,7 @@ pub struct HostBuilder {
     for_all: Grants,
     configured: BTreeMap<String, Grants>,
     extensions: BTreeMap<String, Extension>,
-    relay: Option<Arc<dyn Upstreams>>,
+    upstreams: Option<Arc<dyn Upstreams>>,
 }
 
 /// Where a host keeps things. What is missing is kept in memory.
@@ -52,9 +52,9 @@ impl HostBuilder {
     }
 
     /// Puts other servers behind the host, and lets every panel call those in `granted`.
-    pub fn upstreams(mut self, relay: Arc<dyn Upstreams>, granted: &[String]) -> Self {
+    pub fn upstreams(mut self, upstreams: Arc<dyn Upstreams>, granted: &[String]) -> Self {
         self.for_all.allow_mcp = granted.into();
-        Self { relay: Some(relay), ..self }
+        Self { upstreams: Some(upstreams), ..self }
     }
 
     /// Replaces the default limits.
@@ -180,14 +180,16 @@ impl HostBuilder {
         let access = Arc::new(Access::new(self.for_all, self.configured));
         self.home.iter().for_each(|home| access.guard_home(home));
         self.cache.iter().for_each(|cache| access.guard(cache));
-        let mut extensions = extensions::built_in(&access, self.relay.as_ref());
+        let mut extensions = extensions::built_in(&access, self.upstreams.as_ref());
         for (name, extension) in self.extensions {
             extensions.insert(name, Arc::new(Custom(extension)));
         }
         let store = store.unwrap_or_else(|| Arc::new(MemoryStore::new(&self.limits)));
         let runtime = Arc::new(Runtime::new(self.limits, sandbox, store, extensions, crate::mcp::Mcp));
-        let (panels, listing) =
-            (RwLock::default(), self.relay.as_ref().map_or_else(watch::Sender::default, |relay| relay.listing()));
+        let (panels, list_changes) = (
+            RwLock::default(),
+            self.upstreams.as_ref().map_or_else(watch::Sender::default, |upstreams| upstreams.list_changes()),
+        );
         #[cfg(feature = "sqlite")]
         let unopened_home = self.home.filter(|_| records.is_none());
         let records = records.unwrap_or_else(Records::in_memory);
@@ -198,10 +200,10 @@ impl HostBuilder {
             unopened_home,
             strict: self.strict,
             panels,
-            listing,
+            list_changes,
             access,
             ownership,
-            relay: self.relay,
+            upstreams: self.upstreams,
         }))
     }
 }

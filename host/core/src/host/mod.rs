@@ -36,10 +36,10 @@ pub(crate) struct Shared {
     pub strict: bool,
     pub panels: RwLock<BTreeMap<String, Loaded>>,
     /// Pulses when a panel comes, goes or is edited, and when another server's offer changes.
-    pub listing: watch::Sender<()>,
+    pub list_changes: watch::Sender<()>,
     pub access: Arc<Access>,
     pub ownership: Ownership,
-    pub relay: Option<Arc<dyn crate::upstream::Upstreams>>,
+    pub upstreams: Option<Arc<dyn crate::upstream::Upstreams>>,
 }
 
 pub(crate) struct Loaded {
@@ -77,12 +77,12 @@ impl Host {
     /// Stops offering a panel. Its state stays in the store, and calls under way finish.
     pub fn unload(&self, id: &str) {
         self.0.panels.write().remove(id);
-        self.0.listing.send_replace(());
+        self.0.list_changes.send_replace(());
     }
 
     /// Pulses when a panel comes, goes or is edited, and when the lists of an upstream server change.
     pub fn follow_panels(&self) -> watch::Receiver<()> {
-        self.0.listing.subscribe()
+        self.0.list_changes.subscribe()
     }
 
     /// The file that a panel was loaded from.
@@ -101,8 +101,8 @@ impl Host {
     }
 
     /// The counts of its calls.
-    pub fn metrics(&self) -> &reactor::Meter {
-        &self.0.runtime.meter
+    pub fn metrics(&self) -> &reactor::CallMetrics {
+        &self.0.runtime.metrics
     }
 
     /// The memory that its requests share.
@@ -112,7 +112,7 @@ impl Host {
 
     /// The other MCP servers behind it.
     pub fn upstreams(&self) -> Option<&Arc<dyn crate::upstream::Upstreams>> {
-        self.0.relay.as_ref()
+        self.0.upstreams.as_ref()
     }
 
     /// Whether nodes with other homes may share its store.

@@ -168,7 +168,7 @@ impl Panel {
         self.root.replace(program).await?;
         if is_edited {
             super::tool_switches::follow(&self.host, &self.root);
-            self.host.0.listing.send_replace(());
+            self.host.0.list_changes.send_replace(());
         }
         Ok(())
     }

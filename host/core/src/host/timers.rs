@@ -12,7 +12,7 @@ impl Host {
     /// Fires the `<Every>` timers of the panels, as they come and go, until `stop` ends. It then waits for the calls
     /// under way. Of the processes that share a store, only one fires each timer.
     pub async fn run_timers(&self, stop: impl Future<Output = ()>) {
-        let (mut stop, mut listing, mut tasks) = (pin!(stop), self.0.listing.subscribe(), JoinSet::new());
+        let (mut stop, mut list_changes, mut tasks) = (pin!(stop), self.0.list_changes.subscribe(), JoinSet::new());
         // Dropping a sender stops that panel's timers.
         let mut running: HashMap<String, (nexus_reactor::Panel, watch::Sender<()>)> = HashMap::new();
         loop {
@@ -27,7 +27,7 @@ impl Host {
                 });
             }
             tokio::select! {
-                _ = listing.changed() => {}
+                _ = list_changes.changed() => {}
                 Some(_) = tasks.join_next() => {}
                 () = &mut stop => break,
             }

@@ -10,19 +10,19 @@ pub fn follow(host: &Host, panel: &nexus_reactor::Panel) {
     if program.panel.tools.iter().all(|tool| tool.enabled_by.is_none()) {
         return;
     }
-    let (panel, mut listing) = (panel.clone(), host.0.listing.subscribe());
+    let (panel, mut list_changes) = (panel.clone(), host.0.list_changes.subscribe());
     tokio::spawn(async move {
         loop {
             let changed = tokio::select! {
                 change = changes.next() => change.changed,
-                _ = listing.changed() => Vec::new(),
+                _ = list_changes.changed() => Vec::new(),
             };
             let Some(shared) = shared.upgrade().filter(|_| Arc::ptr_eq(&program, &panel.program())) else { return };
             if shared.panels.read().get(panel.id()).is_none_or(|loaded| loaded.panel != panel) {
                 return;
             }
             if program.panel.tools.iter().filter_map(|tool| tool.enabled_by.as_ref()).any(|key| changed.contains(key)) {
-                shared.listing.send_replace(());
+                shared.list_changes.send_replace(());
             }
         }
     });

@@ -82,8 +82,8 @@ impl DocsPage {
                     links.extend(script.split(['"', '\'', '`']).filter(|piece| !piece.contains(char::is_whitespace)))
                 }
                 (Node::Text(_), Some("style")) => {}
-                (Node::Text(own), Some("title")) if title.is_empty() => title = own.trim().into(),
-                (Node::Text(own), _) => text.push_str(own),
+                (Node::Text(words), Some("title")) if title.is_empty() => title = words.trim().into(),
+                (Node::Text(words), _) => text.push_str(words),
                 _ => {}
             }
         }

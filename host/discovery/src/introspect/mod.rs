@@ -103,21 +103,21 @@ enum Method {
 struct BuiltinStage(Method, Arc<Context>);
 
 pub(crate) fn stages(context: &Arc<Context>) -> Named<dyn IntrospectionStage> {
-    let ways = [("mcp", Method::Mcp), ("openapi", Method::OpenApi), ("browser", Method::Browser)];
-    ways.map(|(name, way)| (name.into(), Arc::new(BuiltinStage(way, context.clone())) as _)).into()
+    let methods = [("mcp", Method::Mcp), ("openapi", Method::OpenApi), ("browser", Method::Browser)];
+    methods.map(|(name, method)| (name.into(), Arc::new(BuiltinStage(method, context.clone())) as _)).into()
 }
 
 impl IntrospectionStage for BuiltinStage {
     fn run<'a>(&'a self, target: &'a Target) -> Running<'a, Option<Introspection>> {
-        let (Self(way, context), url) = (self, target.url().and_then(urls::web_url));
-        let (switches, patience) = (&context.options.introspection, context.options.timeout());
+        let (Self(method, context), url) = (self, target.url().and_then(urls::web_url));
+        let (switches, time_limit) = (&context.options.introspection, context.options.timeout());
         Box::pin(async move {
-            match (way, target.launch(), url, target.file()) {
+            match (method, target.launch(), url, target.file()) {
                 (Method::Mcp, _, Some(url), _) if !switches.mcp_http || openapi::is_named_as_spec(&url) => Ok(None),
                 (Method::Mcp, Some(launch), ..) if launch.url.is_some() || switches.mcp_stdio => {
                     mcp(context, launch).await.map(Some)
                 }
-                (Method::OpenApi, _, Some(url), _) if switches.openapi => fetch::within(patience, async {
+                (Method::OpenApi, _, Some(url), _) if switches.openapi => fetch::within(time_limit, async {
                     spec(&url, AddressPolicy::of(&url).await, target.auth_env.as_deref()).await
                 })
                 .await
@@ -153,13 +153,13 @@ async fn mcp(context: &Context, launch: &Settings) -> Result<Introspection, Pipe
     }
     let gateway = Gateway::new(&context.home);
     // A package may have to be downloaded first.
-    let patience =
+    let time_limit =
         if launch.url.is_some() { context.options.timeout_ms } else { context.options.timeout_ms.saturating_mul(3) };
-    let report = gateway.probe("target", &Settings { start_timeout_ms: Some(patience), ..launch.clone() }).await;
+    let report = gateway.probe("target", &Settings { start_timeout_ms: Some(time_limit), ..launch.clone() }).await;
     gateway.close().await;
-    match report.offer.filter(|_| report.health != Health::Unhealthy) {
-        Some(offer) => Ok(Introspection {
-            found: Found::Mcp { launch: launch.clone().into(), tools: offer.tools.clone() },
+    match report.listing.filter(|_| report.health != Health::Unhealthy) {
+        Some(listing) => Ok(Introspection {
+            found: Found::Mcp { launch: launch.clone().into(), tools: listing.tools.clone() },
             warnings: report.warnings,
         }),
         None => Err(PipelineError::Failed(report.error.unwrap_or_else(|| "it lists nothing".into()))),

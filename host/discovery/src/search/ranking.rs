@@ -36,11 +36,16 @@ pub fn relevance(query: &str, candidates: &[Candidate]) -> Vec<f64> {
 
 /// The words count most. Being official and having many tools decide between those that match alike.
 pub fn score_by_words(query: &str, candidates: &mut [Candidate]) {
-    for (relevance, own) in relevance(query, candidates).into_iter().zip(candidates.iter_mut()) {
-        let score = 0.85 * relevance + 0.1 * f64::from(own.is_official) + 0.05 * own.tool_count.min(20) as f64 / 20.0;
+    for (relevance, candidate) in relevance(query, candidates).into_iter().zip(candidates.iter_mut()) {
+        let score = 0.85 * relevance
+            + 0.1 * f64::from(candidate.is_official)
+            + 0.05 * candidate.tool_count.min(20) as f64 / 20.0;
         // A stage that gave a score knew more than the words tell.
-        own.score =
-            if own.source == "llm_suggest" || own.score >= 1.0 { own.score } else { (score * 1000.0).round() / 1000.0 };
+        candidate.score = if candidate.source == "llm_suggest" || candidate.score >= 1.0 {
+            candidate.score
+        } else {
+            (score * 1000.0).round() / 1000.0
+        };
     }
     sort(candidates);
 }

@@ -69,8 +69,10 @@ impl Http {
             false => Fault::Lost(format!("the connection failed: {}", cause(&error))),
         })?;
         let response = sent.map_err(|error| Fault::NotSent(error.to_string()))?;
-        if *response.url() != url {
-            *self.url.lock() = response.url().clone();
+        // Later requests go straight to where this one ended, with the same name and password.
+        let mut moved = response.url().clone();
+        if moved.set_username(url.username()).and(moved.set_password(url.password())).is_ok() && moved != url {
+            *self.url.lock() = moved;
         }
         Ok(response)
     }
@@ -112,10 +114,10 @@ impl Http {
 
     /// A server may cut the stream of a request, and expect us to come back for the rest.
     async fn await_answer(&self, mut events: Events, id: u64, inbox: &Arc<Inbox>) -> Result<(), Fault> {
-        let mut pace = Throttle::default();
+        let mut throttle = Throttle::default();
         while inbox.heard(id).is_some() {
             match events.next().await? {
-                Some(event) => pace.after(inbox.receive_on(Some(id), &event.data), event.data.len()).await,
+                Some(event) => throttle.after(inbox.receive_on(Some(id), &event.data), event.data.len()).await,
                 None => {
                     let cut = || Fault::Lost("it closed the connection before it answered".into());
                     events = self
@@ -165,8 +167,8 @@ impl Http {
             }
             Throttle::default().after(false, usize::MAX).await;
         };
-        let own = self.url.lock().clone();
-        let url = own.join(&endpoint).ok().filter(|url| url.origin() == own.origin());
+        let base = self.url.lock().clone();
+        let url = base.join(&endpoint).ok().filter(|url| url.origin() == base.origin());
         let url = url.ok_or_else(|| Fault::NotSent("it asks for messages to be sent to another site".into()))?;
         tokio::spawn(inbox.closing.clone().run_until_cancelled_owned(async move {
             inbox.close(
@@ -193,9 +195,9 @@ impl Http {
 }
 
 async fn drain(events: &mut Events, inbox: &Arc<Inbox>) -> Result<(), Fault> {
-    let mut pace = Throttle::default();
+    let mut throttle = Throttle::default();
     while let Some(event) = events.next().await? {
-        pace.after(inbox.receive(&event.data), event.data.len()).await;
+        throttle.after(inbox.receive(&event.data), event.data.len()).await;
     }
     Ok(())
 }

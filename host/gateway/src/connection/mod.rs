@@ -180,12 +180,12 @@ impl Connection {
         let mut meta = if let Some(Json::Object(meta)) = params.shift_remove("_meta") { meta } else { Map::new() };
         meta.extend(notices.is_some().then(|| ("progressToken".into(), id.into())));
         if self.is_modern {
-            let own = [
+            let members = [
                 ("protocolVersion", MODERN.into()),
                 ("clientCapabilities", question::capabilities(asker.as_ref().map_or(&[], |asker| &asker.kinds))),
                 ("clientInfo", client_info()),
             ];
-            meta.extend(own.map(|(key, value)| (format!("io.modelcontextprotocol/{key}"), value)));
+            meta.extend(members.map(|(key, value)| (format!("io.modelcontextprotocol/{key}"), value)));
         }
         params.extend((!meta.is_empty()).then(|| ("_meta".into(), meta.into())));
         let mut message = json!({ "jsonrpc": "2.0", "id": id, "method": method });
@@ -206,12 +206,12 @@ impl Connection {
                 Err(fault)
             }
             answer = answered => answer.unwrap_or_else(|_| Err(Fault::Lost(self.inbox.reason()))),
-            Some(waited) = self.patience(id, timeout) => Err(Fault::Timeout(waited)),
+            Some(waited) = self.time_limit(id, timeout) => Err(Fault::Timeout(waited)),
         }
     }
 
     /// Ends when a request has been silent for too long.
-    async fn patience(&self, id: u64, timeout: Option<Duration>) -> Option<Duration> {
+    async fn time_limit(&self, id: u64, timeout: Option<Duration>) -> Option<Duration> {
         let (timeout, start) = (timeout?, Instant::now());
         while let due = (self.inbox.heard(id)? + timeout).min(start + timeout * MAX_STRETCH)
             && due > Instant::now()

@@ -74,13 +74,13 @@ async fn write(mut input: impl AsyncWrite + Unpin, mut unsent: mpsc::Receiver<Ve
 }
 
 async fn read(output: impl AsyncRead + Unpin, inbox: &Arc<Inbox>) {
-    let (mut lines, mut pace) = (Lines::new(output, MAX_MESSAGE_BYTES), Throttle::default());
+    let (mut lines, mut throttle) = (Lines::new(output, MAX_MESSAGE_BYTES), Throttle::default());
     while let Some(line) = lines.next().await {
         let is_answer = match &line {
             Line::Whole(bytes) => inbox.receive(bytes),
             Line::TooLong { .. } => line.id().is_some_and(|id| inbox.settle(id, Err(Fault::too_large()))),
         };
-        pace.after(is_answer, line.size()).await;
+        throttle.after(is_answer, line.size()).await;
     }
 }
 

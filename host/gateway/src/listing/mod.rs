@@ -26,7 +26,8 @@ const MAX_WARNINGS: usize = 20;
 pub struct CachedListing {
     /// A hash of the settings that it was reached with.
     launch: String,
-    pub offer: Listing,
+    #[serde(rename = "offer")]
+    pub listing: Listing,
     /// What was mended or left out.
     pub warnings: Vec<String>,
     /// The ids of the gateways behind it.
@@ -69,9 +70,9 @@ impl CachedListing {
         let mut known = Self { launch: fingerprint(settings), ..Self::default() };
         let (tools, first) = known.list(connection, "tools", "tools/list", "tools").await?;
         known.behind = loop_detector.behind(&first).ok_or(Fault::Ring)?;
-        known.offer.tools = known.items(server, "tool", tools, &earlier.tools);
+        known.listing.tools = known.items(server, "tool", tools, &earlier.tools);
         let prompts = known.optional_list(connection, "prompts", "prompts/list", "prompts").await?;
-        known.offer.prompts = known.items(server, "prompt", prompts, &earlier.prompts);
+        known.listing.prompts = known.items(server, "prompt", prompts, &earlier.prompts);
         let named = |entries: Vec<Json>, field: &str| {
             let complete = |mut entry: Json| {
                 let uri = entry[field].as_str()?.to_owned();
@@ -80,11 +81,11 @@ impl CachedListing {
             };
             entries.into_iter().filter_map(complete).collect()
         };
-        known.offer.resources =
+        known.listing.resources =
             named(known.optional_list(connection, "resources", "resources/list", "resources").await?, "uri");
         let templates =
             known.optional_list(connection, "resources", "resources/templates/list", "resourceTemplates").await?;
-        known.offer.templates = named(templates, "uriTemplate");
+        known.listing.templates = named(templates, "uriTemplate");
         Ok(known)
     }
 
@@ -199,15 +200,15 @@ fn name_all(server: &str, items: &mut [Item], earlier: &[Item]) {
         (!earlier.contains_key(&*item.name), client_safe_name(&full(item)) != full(item), item.name.clone())
     });
     for item in order {
-        let own = full(item);
-        let hashed = (0..).map(|attempt| distinct_safe_name(&format!("{own}{}", "_".repeat(attempt))));
+        let full_name = full(item);
+        let hashed = (0..).map(|attempt| distinct_safe_name(&format!("{full_name}{}", "_".repeat(attempt))));
         let mut names = earlier
             .get(&*item.name)
             .map(|name| name.to_string())
             .into_iter()
-            .chain([client_safe_name(&own)])
+            .chain([client_safe_name(&full_name)])
             .chain(hashed);
-        item.listed = names.find(|name| taken.insert(name.clone())).unwrap_or(own);
+        item.listed = names.find(|name| taken.insert(name.clone())).unwrap_or(full_name);
     }
 }
 
@@ -217,12 +218,12 @@ pub fn is_held(tool: &Item, settings: &Settings) -> bool {
 }
 
 /// The part of an offer that the settings let through, with what they say of each tool.
-pub fn filtered(offer: &Listing, settings: &Settings) -> Listing {
-    let mut offer = offer.clone();
-    offer.tools.retain(|tool| settings.relays(&tool.name) && !is_held(tool, settings));
-    offer
+pub fn filtered(listing: &Listing, settings: &Settings) -> Listing {
+    let mut listing = listing.clone();
+    listing.tools.retain(|tool| settings.relays(&tool.name) && !is_held(tool, settings));
+    listing
         .tools
         .iter_mut()
         .for_each(|tool| tool.context = settings.tool_context.get(&tool.name).cloned().unwrap_or_default());
-    offer
+    listing
 }

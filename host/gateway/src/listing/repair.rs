@@ -134,11 +134,11 @@ fn give_items(schema: &mut Json) {
 
 fn rename_arguments(schema: &mut Map<String, Json>) -> BTreeMap<String, String> {
     let Some(Json::Object(properties)) = schema.get_mut("properties") else { return BTreeMap::new() };
-    let (own, mut renamed) = (std::mem::take(properties), BTreeMap::new());
-    for (name, property) in &own {
+    let (originals, mut renamed) = (std::mem::take(properties), BTreeMap::new());
+    for (name, property) in &originals {
         let listed = match client_safe_name(name) {
             safe if safe == *name && !safe.is_empty() => safe,
-            safe if safe.is_empty() || own.contains_key(&safe) || renamed.contains_key(&safe) => {
+            safe if safe.is_empty() || originals.contains_key(&safe) || renamed.contains_key(&safe) => {
                 distinct_safe_name(name)
             }
             safe => safe,

@@ -60,7 +60,7 @@ pub fn convert(document: &Json, url: Option<&Url>) -> Result<(Api, Vec<String>),
             continue;
         };
         let usual = members(item).filter(|(method, _)| METHODS.contains(&method.to_ascii_lowercase().as_str()));
-        for (method, own) in
+        for (method, operation) in
             usual.chain(members(&item["additionalOperations"])).filter(|(_, operation)| operation.is_object())
         {
             if operations.len() + warnings.len() >= MAX_OPERATIONS || bytes > MAX_API_BYTES {
@@ -71,7 +71,7 @@ pub fn convert(document: &Json, url: Option<&Url>) -> Result<(Api, Vec<String>),
                 break 'paths;
             }
             let method = method.to_ascii_uppercase();
-            match (Source { document, url, item, own }).operation(&method, path) {
+            match (Source { document, url, item, operation }).operation(&method, path) {
                 Ok(mut operation) => {
                     // Methods that differ only in case share all of this, so further tries start at a number that is new.
                     let whole = format!("{}_{method}{}", operation.name, shorten(path, MAX_PATH_BYTES));
@@ -109,7 +109,7 @@ struct Source<'d> {
     document: &'d Json,
     url: Option<&'d Url>,
     item: &'d Json,
-    own: &'d Json,
+    operation: &'d Json,
 }
 
 /// The schema of an object, as it is put together.
@@ -148,7 +148,7 @@ impl<'d> Source<'d> {
             "/{}",
             shorten(path.trim(), MAX_PATH_BYTES).split('#').next().unwrap_or_default().trim_start_matches('/')
         );
-        let (declared, security) = (self.declared()?, security::of(self.document, self.own));
+        let (declared, security) = (self.declared()?, security::of(self.document, self.operation));
         let (mut fields, mut parameters, body) = (Fields::default(), Vec::new(), self.body(&declared)?);
         let is_credential = |name: &str, place| {
             security
@@ -164,11 +164,11 @@ impl<'d> Source<'d> {
                 .any(|parameter| Place::of(&parameter["in"]) == Some(Place::Path) && text(&parameter["name"]) == *name)
         });
         let undeclared = Vec::from_iter(undeclared.map(|name| json!({ "name": name, "in": "path", "type": "string" })));
-        for own in declared.iter().copied().chain(&undeclared) {
-            let name = text(&own["name"]);
-            let place = match Place::of(&own["in"]) {
+        for parameter in declared.iter().copied().chain(&undeclared) {
+            let name = text(&parameter["name"]);
+            let place = match Place::of(&parameter["in"]) {
                 Some(place) => place,
-                None if is_in(own, "body") || is_in(own, "formData") || !is_required(own) => continue,
+                None if is_in(parameter, "body") || is_in(parameter, "formData") || !is_required(parameter) => continue,
                 None => {
                     return Err(format!("the `in` of its parameter `{}` is not one of OpenAPI", shorten(&name, 100)));
                 }
@@ -181,7 +181,7 @@ impl<'d> Source<'d> {
                 continue;
             }
             let plain = name.trim_matches(|letter: char| !letter.is_alphanumeric() && letter != '_');
-            let by_place = format!("{plain}_{}", text(&own["in"]));
+            let by_place = format!("{plain}_{}", text(&parameter["in"]));
             let choices = [
                 client_safe_name(plain),
                 client_safe_name(&by_place),
@@ -196,13 +196,18 @@ impl<'d> Source<'d> {
                     || (body.is_some() && choice == BODY))
             };
             let Some(argument) = choices.into_iter().find(is_free) else { continue };
-            let content = members(&own["content"]).next();
-            let schema = content.map(|(_, media)| &media["schema"]).or(own.get("schema")).unwrap_or(own);
-            fields.add(&argument, schema::input(self.document, schema), own, place == Place::Path || is_required(own));
+            let content = members(&parameter["content"]).next();
+            let schema = content.map(|(_, media)| &media["schema"]).or(parameter.get("schema")).unwrap_or(parameter);
+            fields.add(
+                &argument,
+                schema::input(self.document, schema),
+                parameter,
+                place == Place::Path || is_required(parameter),
+            );
             let (style, explode) = if content.is_some_and(|(r#type, _)| r#type.contains("json")) {
                 (Style::Json, false)
             } else {
-                self.style(own, place)
+                self.style(parameter, place)
             };
             parameters.push(Parameter { argument, name, place, style, explode });
         }
@@ -212,7 +217,10 @@ impl<'d> Source<'d> {
             body
         });
         let said = Vec::from_iter(
-            ["summary", "description"].map(|key| text(&self.own[key])).into_iter().filter(|said| !said.is_empty()),
+            ["summary", "description"]
+                .map(|key| text(&self.operation[key]))
+                .into_iter()
+                .filter(|said| !said.is_empty()),
         );
         let words = format!("{method} {path}").to_lowercase();
         let words =
@@ -222,7 +230,7 @@ impl<'d> Source<'d> {
             return Err("its arguments nest too deeply".into());
         }
         Ok(Operation {
-            name: Some(shorten(&text(&self.own["operationId"]), 500))
+            name: Some(shorten(&text(&self.operation["operationId"]), 500))
                 .filter(|id| !id.is_empty())
                 .unwrap_or_else(|| words.join("_")),
             description: if said.is_empty() { format!("{method} {path}") } else { shorten(&said.join("\n\n"), 2000) },
@@ -239,10 +247,10 @@ impl<'d> Source<'d> {
     /// The operation's parameters, and those of its path that it does not override.
     fn declared(&self) -> Result<Vec<&'d Json>, String> {
         let mut declared: Vec<&Json> = Vec::new();
-        for own in items(&self.item["parameters"]).chain(items(&self.own["parameters"])) {
-            let own = schema::resolved(self.document, own)?;
-            declared.retain(|earlier| (&earlier["name"], &earlier["in"]) != (&own["name"], &own["in"]));
-            declared.push(own);
+        for parameter in items(&self.item["parameters"]).chain(items(&self.operation["parameters"])) {
+            let parameter = schema::resolved(self.document, parameter)?;
+            declared.retain(|earlier| (&earlier["name"], &earlier["in"]) != (&parameter["name"], &parameter["in"]));
+            declared.push(parameter);
             if declared.len() > MAX_PARAMETERS {
                 return Err(format!("it has over {MAX_PARAMETERS} parameters"));
             }
@@ -271,27 +279,35 @@ impl<'d> Source<'d> {
     /// How the body is sent, its schema, and what describes it.
     fn body(&self, declared: &[&'d Json]) -> Result<Option<(Body, Json, &'d Json)>, String> {
         let consumed = Vec::from_iter(
-            items(self.own.get("consumes").unwrap_or(&self.document["consumes"])).filter_map(Json::as_str),
+            items(self.operation.get("consumes").unwrap_or(&self.document["consumes"])).filter_map(Json::as_str),
         );
-        if let Some(own) = declared.iter().find(|parameter| is_in(parameter, "body")) {
+        if let Some(parameter) = declared.iter().find(|parameter| is_in(parameter, "body")) {
             let media_type = consumed
                 .iter()
                 .copied()
                 .min_by_key(|media_type| preference(media_type))
                 .filter(|media_type| !media_type.contains("form"));
-            return encoded(media_type.unwrap_or("application/json"), schema::input(self.document, &own["schema"]))
-                .map(|(body, schema)| Some((body, schema, *own)));
+            return encoded(
+                media_type.unwrap_or("application/json"),
+                schema::input(self.document, &parameter["schema"]),
+            )
+            .map(|(body, schema)| Some((body, schema, *parameter)));
         }
         let (mut form, mut is_multipart) = (Fields::default(), consumed == ["multipart/form-data"]);
-        for own in declared.iter().filter(|parameter| is_in(parameter, "formData")) {
-            form.add(&text(&own["name"]), schema::input(self.document, own), own, is_required(own));
-            is_multipart |= own["type"] == "file";
+        for parameter in declared.iter().filter(|parameter| is_in(parameter, "formData")) {
+            form.add(
+                &text(&parameter["name"]),
+                schema::input(self.document, parameter),
+                parameter,
+                is_required(parameter),
+            );
+            is_multipart |= parameter["type"] == "file";
         }
         if !form.properties.is_empty() {
             let media_type = if is_multipart { "multipart/form-data" } else { "application/x-www-form-urlencoded" };
             return encoded(media_type, form.into_schema()).map(|(body, schema)| Some((body, schema, &Json::Null)));
         }
-        let request = schema::resolved(self.document, &self.own["requestBody"])?;
+        let request = schema::resolved(self.document, &self.operation["requestBody"])?;
         let Some((media_type, media)) =
             members(&request["content"]).min_by_key(|(media_type, _)| preference(media_type))
         else {
@@ -304,7 +320,7 @@ impl<'d> Source<'d> {
     fn base_url(&self) -> Result<String, String> {
         let written = if self.is_swagger() {
             let schemes = Vec::from_iter(
-                items(self.own.get("schemes").unwrap_or(&self.document["schemes"])).filter_map(Json::as_str),
+                items(self.operation.get("schemes").unwrap_or(&self.document["schemes"])).filter_map(Json::as_str),
             );
             let scheme = ["https", "http"]
                 .into_iter()
@@ -321,7 +337,7 @@ impl<'d> Source<'d> {
                 text(&self.document["basePath"]).trim_start_matches('/')
             )
         } else {
-            let server = [self.own, self.item, self.document]
+            let server = [self.operation, self.item, self.document]
                 .into_iter()
                 .find_map(|level| level["servers"].get(0))
                 .unwrap_or(&Json::Null);
@@ -360,9 +376,9 @@ fn encoded(media_type: &str, schema: Json) -> Result<(Body, Json), String> {
         |property: &Json| property["contentEncoding"] == "base64" || property["items"]["contentEncoding"] == "base64";
     let (media_type, is_bytes) = (shorten(media_type, 200), is_file(&schema) || schema == json!({}));
     let (encoding, schema) = match media_type.to_ascii_lowercase().as_str() {
-        own if own.contains("json") || (own == "*/*" && !is_bytes) => (Encoding::Json, schema),
-        own if own.contains("urlencoded") => (Encoding::Form, schema),
-        own if own.starts_with("multipart/form-data") => (
+        kind if kind.contains("json") || (kind == "*/*" && !is_bytes) => (Encoding::Json, schema),
+        kind if kind.contains("urlencoded") => (Encoding::Form, schema),
+        kind if kind.starts_with("multipart/form-data") => (
             Encoding::Multipart(
                 members(&schema["properties"])
                     .filter(|(_, property)| is_file(property))
@@ -371,10 +387,10 @@ fn encoded(media_type: &str, schema: Json) -> Result<(Body, Json), String> {
             ),
             schema,
         ),
-        own if own.starts_with("text/") || own.contains("xml") || own.contains("yaml") => {
+        kind if kind.starts_with("text/") || kind.contains("xml") || kind.contains("yaml") => {
             (Encoding::Text, json!({ "type": "string", "contentMediaType": media_type }))
         }
-        own if !own.starts_with("multipart/") && (is_bytes || schema["type"] == "string") => {
+        kind if !kind.starts_with("multipart/") && (is_bytes || schema["type"] == "string") => {
             (Encoding::Binary, json!({ "type": "string", "contentEncoding": "base64" }))
         }
         _ => return Err(format!("a body of the type {media_type} is not supported")),

@@ -41,10 +41,10 @@ pub fn resolved<'d>(document: &'d Json, mut object: &'d Json) -> Result<&'d Json
             format!("it refers to {}, which is not in the document", nexus_reactor::shorten(reference, 200))
         })?;
     }
-    Err("its references form a ring".into())
+    Err("its references form a loop".into())
 }
 
-/// The schema of an input. What is cut off, at a ring or for size, takes any value of its type.
+/// The schema of an input. What is cut off, at a cycle or for size, takes any value of its type.
 pub fn input(document: &Json, schema: &Json) -> Json {
     let attempt =
         |(depth, room)| Inliner { document, open: Vec::new(), read_only: Vec::new(), depth, room }.schema(schema, 0);

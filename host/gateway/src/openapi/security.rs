@@ -88,11 +88,11 @@ impl Api {
                 operation.security =
                     Some(Security { credentials: vec![authorization(Scheme::Bearer, "")], is_optional: false });
             }
-            for own in operation.security.iter_mut().flat_map(|security| &mut security.credentials) {
-                own.variable = match (main.as_ref().is_none_or(|main| *main == own.variable), auth_env) {
+            for credential in operation.security.iter_mut().flat_map(|security| &mut security.credentials) {
+                credential.variable = match (main.as_ref().is_none_or(|main| *main == credential.variable), auth_env) {
                     (true, Some(variable)) => variable.into(),
                     (true, None) => variable_name(&format!("{id}_API_KEY")),
-                    _ => variable_name(&format!("{id}_{}_KEY", own.variable)),
+                    _ => variable_name(&format!("{id}_{}_KEY", credential.variable)),
                 };
             }
         }

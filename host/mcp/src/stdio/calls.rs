@@ -17,7 +17,7 @@ use nexus_reactor::Reservation;
 use parking_lot::Mutex;
 use rmcp::model::{InputResponses, ProgressToken, ProtocolVersion, RequestId, ServerJsonRpcMessage};
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{MapAccess, Visitor};
+use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value as Json};
 use tokio::task::AbortHandle;
@@ -28,7 +28,7 @@ use crate::backpressure::open_request::{OpenRequest, OpenRequests};
 use crate::backpressure::output::Output;
 use crate::connection::{Connection, LegacyClient, Session};
 use crate::notifications::Notices;
-use crate::questions::{Continuation, Exchange, LegacyPeer, Operation};
+use crate::questions::{Continuation, Era, Exchange, Operation};
 use crate::request::{is_protocol_key, question_kinds};
 use crate::{Endpoint, results};
 
@@ -49,6 +49,9 @@ struct Request<'a> {
     #[serde(borrow)]
     method: Cow<'a, str>,
     params: Object<Params>,
+    /// With either of these, the message is no request.
+    result: Option<IgnoredAny>,
+    error: Option<IgnoredAny>,
 }
 
 /// serde would also read a struct from a list.
@@ -90,7 +93,7 @@ struct Call {
     arguments: Json,
     client: Client,
     notices: Notices,
-    legacy: Option<LegacyPeer>,
+    era: Era,
     given: Continuation,
 }
 
@@ -113,11 +116,11 @@ impl Calls {
         let mut answering = Box::pin(self.clone().answer(call, open_request));
         // At its first poll a call takes its place in its panel's queue, and most are done by the end of it.
         if pin!(unconstrained(&mut answering)).poll(&mut Context::from_waker(Waker::noop())).is_pending() {
-            let (calls, own, mut waiting) = (self.clone(), id.clone(), self.waiting.lock());
+            let (calls, task_key, mut waiting) = (self.clone(), id.clone(), self.waiting.lock());
             let task = tokio::spawn(async move {
                 answering.await;
                 // A client may have used the id again.
-                if let Entry::Occupied(entry) = calls.waiting.lock().entry(own)
+                if let Entry::Occupied(entry) = calls.waiting.lock().entry(task_key)
                     && entry.get().id() == tokio::task::id()
                 {
                     entry.remove();
@@ -139,24 +142,26 @@ impl Calls {
     }
 
     fn read(&self, line: &[u8]) -> Option<Call> {
-        let Object(Request { jsonrpc, id, method, params: Object(params) }) = serde_json::from_slice(line).ok()?;
-        if jsonrpc != "2.0" || method != "tools/call" {
+        let Object(Request { jsonrpc, id, method, params: Object(params), result, error }) =
+            serde_json::from_slice(line).ok()?;
+        if jsonrpc != "2.0" || method != "tools/call" || result.or(error).is_some() {
             return None;
         }
         let Params { name: tool, arguments, meta, input_responses: answers, request_state } = params;
         let mut meta = meta.unwrap_or_default();
         let given = ProtocolMeta::of(&meta);
         let session = self.session.lock();
-        let (name, capabilities, level, legacy) = match given.version {
+        let (name, capabilities, level, era) = match given.version {
             Some(version) if version == ProtocolVersion::V_2026_07_28.as_str() => {
-                (given.client_name, given.capabilities?, given.log_level, None)
+                (given.client_name, given.capabilities?, given.log_level, Era::Modern)
             }
             Some(version) if ProtocolVersion::KNOWN_VERSIONS.iter().all(|known| known.as_str() != version) => {
                 return None;
             }
+            Some(_) if session.client.is_none() => (given.client_name, &Json::Null, None, Era::Legacy(None)),
             _ => {
                 let LegacyClient { name, capabilities, peer } = session.client.as_ref()?;
-                (Some(name.as_str()), capabilities, session.log_level, Some(peer.clone()))
+                (Some(name.as_str()), capabilities, session.log_level, Era::Legacy(Some(peer.clone())))
             }
         };
         let (kinds, shows_apps) = (question_kinds(capabilities), shows_apps(capabilities));
@@ -165,18 +170,18 @@ impl Calls {
         let mut client = Client { meta, dialogue: Some(Dialogue { kinds, memo: None }), shows_apps, ..caller.into() };
         let notices = Notices::for_client(&mut client, token, level);
         let (arguments, given) = (arguments.map_or(Json::Null, Json::Object), Continuation { answers, request_state });
-        Some(Call { id, tool, arguments, client, notices, legacy, given })
+        Some(Call { id, tool, arguments, client, notices, era, given })
     }
 
-    async fn answer(self: Arc<Self>, call: Call, _arrival: Arc<OpenRequest>) {
-        let Call { id, tool, arguments, client, notices, legacy, given } = call;
+    async fn answer(self: Arc<Self>, call: Call, _open_request: Arc<OpenRequest>) {
+        let Call { id, tool, arguments, client, notices, era, given } = call;
         let notify = |notification| {
             self.output.push(&ServerJsonRpcMessage::notification(notification));
             self.output.room()
         };
-        let (endpoint, catalog, is_modern) = (&*self.endpoint, &self.catalog, legacy.is_none());
+        let (endpoint, catalog, is_modern) = (&*self.endpoint, &self.catalog, matches!(era, Era::Modern));
         let wanted = Operation::Call(&tool, &arguments);
-        let exchange = Exchange { endpoint, catalog, wanted, client, notices, legacy, read_turn: None };
+        let exchange = Exchange { endpoint, catalog, wanted, client, notices, era, read_turn: None };
         self.output.push(&results::response(id, exchange.run(given, notify).await, is_modern));
     }
 }

@@ -37,7 +37,7 @@ pub async fn serve_stdio(endpoint: &Endpoint) -> io::Result<()> {
     let (output, writing) = Output::start(output, endpoint.closing.clone());
     // The end of input is no reason to give up on a client that reads slowly.
     let (served_by, endpoint) = (endpoint, &Endpoint { closing: endpoint.closing.child_token(), ..endpoint.clone() });
-    // What waits in the channel counts among the arrivals.
+    // What waits in the channel counts among the open requests.
     let (connection, open_requests, (to_rmcp, messages)) =
         (Connection::new(Arc::new(endpoint.clone())), OpenRequests::new(output.clone()), mpsc::unbounded_channel());
     let calls = Calls::new(&connection, output.clone(), open_requests.clone());

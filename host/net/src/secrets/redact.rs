@@ -46,10 +46,10 @@ pub fn argument(before: &str, word: &str) -> String {
     let mut rest = word;
     let masked = loop {
         match rest.split_once(['=', ':']).filter(|(name, after)| !after.starts_with("//") && !name.contains('/')) {
-            Some((name, own)) => {
-                rest = own;
+            Some((name, after)) => {
+                rest = after;
                 if is_secret_name(name) {
-                    break value(own);
+                    break value(after);
                 }
             }
             None if rest.contains("://") => break url(rest),

@@ -63,14 +63,14 @@ impl FromRequestParts<Routes> for RequestContext {
     async fn from_request_parts(request: &mut Parts, routes: &Routes) -> Result<Self, RouteError> {
         routes.registrar.catch_up().await?;
         let permissions = request.extensions.get::<Permissions>().cloned().unwrap_or_default();
-        let own = || {
+        let requested_url = || {
             format!("http://{}", request.headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost"))
         };
         Ok(Self {
             registrar: routes.registrar.clone(),
             catalog: routes.catalog.within(permissions.clone()),
             permissions,
-            base_url: routes.public_url.clone().unwrap_or_else(own),
+            base_url: routes.public_url.clone().unwrap_or_else(requested_url),
             caller: request.extensions.get::<Caller>().unwrap_or(&routes.caller).clone().unordered(),
         })
     }

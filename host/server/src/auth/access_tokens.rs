@@ -16,7 +16,8 @@ pub struct AccessToken {
     /// The caller's name.
     pub name: String,
     /// What it may use.
-    pub allowance: ToolScope,
+    #[serde(rename = "allowance")]
+    pub tool_scope: ToolScope,
     /// When it was made.
     pub created: u64,
     /// When it stops working.
@@ -78,13 +79,13 @@ pub async fn list(records: &Records) -> Result<Vec<AccessToken>, StoreError> {
 pub async fn create(
     records: &Records,
     name: &str,
-    allowance: ToolScope,
+    tool_scope: ToolScope,
     expires: Option<u64>,
 ) -> Result<String, TokenError> {
     let secret = format!("{PREFIX}{}", nexus_net::secrets::random_token()?);
     let token = AccessToken {
         name: name.into(),
-        allowance,
+        tool_scope,
         created: nexus_reactor::now_ms(),
         expires,
         digest: digest(&secret),

@@ -105,13 +105,15 @@ impl Credentials {
     }
 
     async fn stored_token(&self, key: String) -> Result<Option<Identity>, AuthError> {
-        let Some(AccessToken { name, allowance, expires, .. }) = self.records.get(&key).await? else { return Ok(None) };
+        let Some(AccessToken { name, tool_scope, expires, .. }) = self.records.get(&key).await? else {
+            return Ok(None);
+        };
         if expires.is_some_and(|time| time <= now_ms()) {
             return Err(AuthError::Invalid("has expired".into()));
         }
         Ok(Some(Identity {
             token: Some(key),
-            ..Identity::new(&name, Permissions::Limited([allowance].into()), expires)
+            ..Identity::new(&name, Permissions::Limited([tool_scope].into()), expires)
         }))
     }
 
@@ -124,8 +126,8 @@ impl Credentials {
         let secret = nexus_net::secrets::random_token().map_err(|error| AuthError::Unavailable(error.to_string()))?;
         let credential = match (&pass.token, &pass.permissions, &self.issuer) {
             (Some(key), ..) => Credential::Token(key.clone()),
-            (None, Permissions::Limited(allowances), Some(issuer)) => {
-                Credential::Oauth { settings: issuer.fingerprint(), allowances: allowances.to_vec() }
+            (None, Permissions::Limited(tool_scopes), Some(issuer)) => {
+                Credential::Oauth { settings: issuer.fingerprint(), tool_scopes: tool_scopes.to_vec() }
             }
             _ => Credential::Admin(self.admin_proof(&secret).filter(|_| pass.is_admin()).ok_or(AuthError::Missing)?),
         };
@@ -140,9 +142,9 @@ impl Credentials {
         let pass = match credential {
             Credential::Token(key) => self.stored_token(key).await?,
             Credential::Admin(proof) => (self.admin_proof(secret) == Some(proof)).then(Identity::of_admin),
-            Credential::Oauth { settings, allowances } => (self.issuer.as_ref().map(Issuer::fingerprint)
+            Credential::Oauth { settings, tool_scopes } => (self.issuer.as_ref().map(Issuer::fingerprint)
                 == Some(settings))
-            .then(|| Identity::new(&caller, Permissions::Limited(allowances.into()), None)),
+            .then(|| Identity::new(&caller, Permissions::Limited(tool_scopes.into()), None)),
         };
         Ok(Identity { expires: Some(expires), session: Some(key), ..pass.ok_or_else(AuthError::unknown)? })
     }

@@ -25,8 +25,8 @@ impl McpSessions {
         if let Some(given) = request.headers().get(HEADER) {
             let given = given.to_str().unwrap_or_default();
             let digest = super::access_tokens::digest;
-            let own = given.rsplit_once('.').filter(|(id, _)| digest(&self.sealed(holder, id)) == digest(given));
-            let Some(id) = own.and_then(|(id, _)| HeaderValue::from_str(id).ok()) else {
+            let verified = given.rsplit_once('.').filter(|(id, _)| digest(&self.sealed(holder, id)) == digest(given));
+            let Some(id) = verified.and_then(|(id, _)| HeaderValue::from_str(id).ok()) else {
                 return (
                     StatusCode::NOT_FOUND,
                     "Not Found: the session has ended, or is another node's; start a new one\n",

@@ -1,4 +1,4 @@
-//! Finds out whom a request is from, and gives it its [`Permissions`](nexus_catalog::Permit) and [`Caller`].
+//! Finds out whom a request is from, and gives it its [`Permissions`](nexus_catalog::Permissions) and [`Caller`].
 
 use std::net::SocketAddr;
 use std::sync::Arc;

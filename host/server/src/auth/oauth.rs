@@ -85,8 +85,8 @@ impl Issuer {
         let header = jsonwebtoken::decode_header(token).map_err(|_| invalid("is not known here, and is no JWT"))?;
         let mut validation = Validation::new(header.alg);
         validation.set_issuer(&[&self.settings.issuer]);
-        let own = ["/mcp", "/", ""].map(|path| format!("{}{path}", self.origin));
-        validation.set_audience(self.settings.audience.as_ref().map_or(&own[..], std::slice::from_ref));
+        let audiences = ["/mcp", "/", ""].map(|path| format!("{}{path}", self.origin));
+        validation.set_audience(self.settings.audience.as_ref().map_or(&audiences[..], std::slice::from_ref));
         validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
         (validation.validate_nbf, validation.leeway) = (true, CLOCK_SKEW_SECONDS);
 
@@ -117,14 +117,14 @@ impl Issuer {
             .flat_map(|claim| claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice));
         let held = Vec::from_iter(texts.filter_map(Json::as_str).flat_map(str::split_whitespace));
         let granted = self.settings.scopes.iter().filter(|(scope, _)| held.contains(&scope.as_str()));
-        let allowances: Arc<[ToolScope]> = granted.map(|(_, allowance)| allowance.clone()).collect();
-        if allowances.is_empty() {
+        let tool_scopes: Arc<[ToolScope]> = granted.map(|(_, tool_scope)| tool_scope.clone()).collect();
+        if tool_scopes.is_empty() {
             return Err(AuthError::WithoutScope);
         }
         let expires = Some(((exp + CLOCK_SKEW_SECONDS as f64) * 1000.0) as u64);
         Ok(Identity {
             caller: Caller::new(format!("oauth:{sub}")),
-            permissions: Permissions::Limited(allowances),
+            permissions: Permissions::Limited(tool_scopes),
             expires,
             token: None,
             session: None,

@@ -20,7 +20,11 @@ pub enum Credential {
     /// A hash of the admin token with the session's secret.
     Admin(String),
     /// What the issuer's token allowed, under the `[oauth]` that has this hash.
-    Oauth { settings: String, allowances: Vec<ToolScope> },
+    Oauth {
+        settings: String,
+        #[serde(rename = "allowances")]
+        tool_scopes: Vec<ToolScope>,
+    },
 }
 
 /// It is kept under the hash of its secret, which only the browser has.

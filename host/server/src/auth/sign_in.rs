@@ -54,12 +54,12 @@ impl SignIn {
     }
 
     fn cookie<'h>(&self, headers: &'h HeaderMap) -> Option<&'h str> {
-        let (own, lines) = (self.cookie_name(headers), headers.get_all(COOKIE).into_iter());
+        let (cookie_name, lines) = (self.cookie_name(headers), headers.get_all(COOKIE).into_iter());
         // Another program on the host may have set a cookie that is not ASCII.
         let cookies = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
         cookies
             .filter_map(|cookie| str::from_utf8(cookie).ok()?.trim().split_once('='))
-            .find(|(name, _)| *name == own)
+            .find(|(name, _)| *name == cookie_name)
             .map(|(_, secret)| secret)
     }
 

@@ -28,7 +28,7 @@ pub struct Database {
     /// For messages. It has no password in it.
     pub name: String,
     pool: Pool,
-    pub patience: Duration,
+    pub time_limit: Duration,
     migrated: OnceCell<()>,
     is_away: AtomicBool,
 }
@@ -66,7 +66,7 @@ pub struct QueryResult {
 
 impl Database {
     /// Nothing is contacted yet.
-    pub fn new(url: &str, patience: Duration) -> Result<Self, StoreError> {
+    pub fn new(url: &str, time_limit: Duration) -> Result<Self, StoreError> {
         let config = configure(url).map_err(|reason| {
             StoreError::Failed(format!("the store's URL {reason}; write it as postgres://USER@HOST:PORT/DATABASE"))
         })?;
@@ -81,7 +81,7 @@ impl Database {
         let tls = MakeRustlsConnect::new(tls);
         let pool = Pool::builder(Manager::new(config.clone(), tls.clone())).max_size(CONNECTIONS).build();
         let pool = pool.map_err(|error| failed(&error))?;
-        Ok(Self { config, tls, name, pool, patience, migrated: OnceCell::new(), is_away: false.into() })
+        Ok(Self { config, tls, name, pool, time_limit, migrated: OnceCell::new(), is_away: false.into() })
     }
 
     pub fn failure(&self, fault: &Fault) -> StoreError {
@@ -160,7 +160,7 @@ impl Database {
     /// Runs a statement that is safe to repeat, until the database answers or patience ends.
     pub async fn write(&self, query: &str, parameters: Parameters<'_>) -> Result<QueryResult, StoreError> {
         self.ready().await?;
-        let (deadline, mut attempts_sent) = (Instant::now() + self.patience, 0);
+        let (deadline, mut attempts_sent) = (Instant::now() + self.time_limit, 0);
         loop {
             let is_repeated = attempts_sent > 0;
             let fault = match self.attempt(query, parameters, &mut attempts_sent).await {

@@ -122,7 +122,7 @@ impl LockConnection {
         client.batch_execute("SET synchronous_commit = off; LISTEN nexus").await?;
         // The database ends a session that falls silent, and so frees the leases of a node that is frozen. The second
         // setting does that where it is stuck sending to such a node. Servers before PostgreSQL 14 lack the first.
-        let silence = (self.database.patience / 2).clamp(LEAST_SILENCE, MOST_SILENCE);
+        let silence = (self.database.time_limit / 2).clamp(LEAST_SILENCE, MOST_SILENCE);
         let limit = "SELECT set_config(name, $1, false) FROM pg_settings WHERE name IN ('idle_session_timeout', 'tcp_user_timeout')";
         client.execute(limit, &[&silence.as_millis().to_string()]).await?;
         let (take, unlock, notify) = tokio::try_join!(

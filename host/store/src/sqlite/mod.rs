@@ -49,11 +49,11 @@ impl SqliteStore {
     pub fn open(home: &Path, limits: &Limits) -> Result<Self, StoreError> {
         let home = nexus_files::paths::absolute(home);
         let (database, locks) = (home.join(DATABASE), home.join("locks"));
-        let patience = Duration::from_millis(limits.lease_ms);
+        let time_limit = Duration::from_millis(limits.lease_ms);
         let open = || {
             nexus_files::make_private_folder(&locks)?;
-            let quick = connection::open_checked(&database, &locks, Instant::now() + patience.max(OPENING))?;
-            Ok::<_, Fault>((quick, Writer::start(connection::open(&database)?, database.clone(), patience)?))
+            let quick = connection::open_checked(&database, &locks, Instant::now() + time_limit.max(OPENING))?;
+            Ok::<_, Fault>((quick, Writer::start(connection::open(&database)?, database.clone(), time_limit)?))
         };
         let (quick, writer) = open().map_err(|fault| fault.explain(&database))?;
         Ok(Self {
@@ -153,13 +153,13 @@ impl Store for SqliteStore {
     }
 
     fn compact(&self) -> Stored<'_, ()> {
-        let (database, patience) = (self.database.clone(), self.writer.patience);
+        let (database, time_limit) = (self.database.clone(), self.writer.time_limit);
         Box::pin(self.off_thread(move || {
             let connection = connection::open(&database)?;
             // Free pages and the log hold old values too. Each step waits for other processes anew.
-            connection::until(Instant::now() + patience, || connection.execute_batch("VACUUM"))?;
+            connection::until(Instant::now() + time_limit, || connection.execute_batch("VACUUM"))?;
             let empty_log = || connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
-            let was_kept_from_it: bool = connection::until(Instant::now() + patience, empty_log)?;
+            let was_kept_from_it: bool = connection::until(Instant::now() + time_limit, empty_log)?;
             if was_kept_from_it { Err(Fault::Locked) } else { Ok(()) }
         }))
     }

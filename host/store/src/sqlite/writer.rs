@@ -18,7 +18,7 @@ type Written = Result<bool, StoreError>;
 pub struct Writer {
     thread: Option<(mpsc::Sender<Job>, JoinHandle<()>)>,
     /// How long a job waits for another process.
-    pub patience: Duration,
+    pub time_limit: Duration,
 }
 
 struct Job {
@@ -28,22 +28,22 @@ struct Job {
 }
 
 impl Writer {
-    pub fn start(connection: Connection, database: PathBuf, patience: Duration) -> std::io::Result<Self> {
+    pub fn start(connection: Connection, database: PathBuf, time_limit: Duration) -> std::io::Result<Self> {
         let (sender, jobs) = mpsc::channel();
-        let mut desk = WriteQueue { identity: identity(&database), connection, database };
+        let mut queue = WriteQueue { identity: identity(&database), connection, database };
         let serve = move || {
             while let Ok(first) = jobs.recv() {
-                desk.serve(std::iter::once(first).chain(jobs.try_iter()).collect());
+                queue.serve(std::iter::once(first).chain(jobs.try_iter()).collect());
             }
         };
-        Ok(Self { thread: Some((sender, thread::Builder::new().name("nexus-store".into()).spawn(serve)?)), patience })
+        Ok(Self { thread: Some((sender, thread::Builder::new().name("nexus-store".into()).spawn(serve)?)), time_limit })
     }
 
     /// Runs `work` in a transaction, and gives its result once that is synced. It may be run again after a rollback.
     pub async fn write(&self, work: impl Fn(&Connection) -> Result<bool, Fault> + Send + 'static) -> Written {
         let (done, written) = oneshot::channel();
         if let Some((sender, _)) = &self.thread {
-            drop(sender.send(Job { work: Box::new(work), deadline: Instant::now() + self.patience, done }));
+            drop(sender.send(Job { work: Box::new(work), deadline: Instant::now() + self.time_limit, done }));
         }
         written.await.unwrap_or_else(|_| Err(StoreError::Unknown("the store's writer has stopped".into())))
     }

@@ -53,7 +53,7 @@ pub struct Session {
     host: Host,
     id: String,
     view_state: ViewState,
-    memo: BindingCache,
+    cache: BindingCache,
     listing: watch::Receiver<()>,
     followed: Option<Followed>,
     operations: Operations,
@@ -91,7 +91,7 @@ impl Session {
             host: host.clone(),
             id,
             view_state: ViewState::new(audience, caller),
-            memo: BindingCache::default(),
+            cache: BindingCache::default(),
             listing: host.follow_panels(),
             followed: None,
             operations: Operations::default(),
@@ -239,7 +239,7 @@ impl Session {
         if matches!(&self.shown, Shown::View(shown) if shown.program.hash != panel.program().hash) {
             self.view_state.forget_components();
         }
-        let rendering = panel.view(&self.view_state, &mut self.memo).await;
+        let rendering = panel.view(&self.view_state, &mut self.cache).await;
         let inspection = match &self.inspection {
             Some(last) => {
                 inspector::inspect(panel, &self.view_state).await.ok().filter(|inspection| inspection != last)

@@ -87,8 +87,8 @@ impl Document {
             }
             None if before.ends_with("</") => words(CompletionKind::Element, [&element.name]),
             None if offset < element.inside.start || !self.text()[..element.inside.start].ends_with('>') => {
-                let own = vocabulary::entry_of(&element.name).map(|entry| entry.attributes().collect());
-                let known = own.or(components::props(&element.name)).unwrap_or_default().into_iter();
+                let known = vocabulary::entry_of(&element.name).map(|entry| entry.attributes().collect());
+                let known = known.or(components::props(&element.name)).unwrap_or_default().into_iter();
                 words(
                     CompletionKind::Attribute,
                     known.filter(|name| element.attribute(name).is_none_or(|given| given.name_span.start == start)),

@@ -66,7 +66,7 @@ impl Document {
             _ if before.ends_with('.') && !follows(&["$args.", "..."]) => return None,
             "handler" => &["Handler"],
             "enabledBy" | "reset" | "bind" => &["State"],
-            own if own == "trigger" || components::is_event(own) => &["Tool", "Handler"],
+            prop if prop == "trigger" || components::is_event(prop) => &["Tool", "Handler"],
             _ => {
                 return around
                     .iter()

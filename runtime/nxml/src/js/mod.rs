@@ -1,7 +1,7 @@
 //! The JavaScript in a panel: whether it is valid, what it mentions, what it needs, and how it is packaged to run.
 
+mod capability_inference;
 mod depth;
-mod flow;
 mod free_names;
 pub mod literal;
 mod long_literals;
@@ -12,8 +12,8 @@ use oxc_allocator::Allocator;
 
 use crate::diagnostic::{Code, Findings};
 use crate::{Capabilities, Snippet};
+pub use capability_inference::{Needs, Shape};
 pub use depth::with_stack_for;
-pub use flow::{Needs, Shape};
 pub use free_names::Mentions;
 pub use long_literals::long_literals;
 pub use parse::{Form, is_object_body};
@@ -170,7 +170,7 @@ impl Analyser {
         routine.api = API.into_iter().filter(|name| uses(name)).collect();
 
         let needs = if routine.statements.is_empty() {
-            flow::needs(&parsed, &self.shape, &routine.bare)
+            capability_inference::needs(&parsed, &self.shape, &routine.bare)
         } else {
             self.needs_with_script(&routine, &wrapped, findings)
         };
@@ -190,6 +190,6 @@ impl Analyser {
         whole.append(wrapped);
         let arena = Allocator::default();
         let parsed = parse::parse(&arena, &whole, Form::Script, self.max_depth, findings);
-        parsed.map(|parsed| flow::needs(&parsed, &self.shape, &routine.bare)).unwrap_or_default()
+        parsed.map(|parsed| capability_inference::needs(&parsed, &self.shape, &routine.bare)).unwrap_or_default()
     }
 }

@@ -175,14 +175,15 @@ impl Lowering<'_> {
         for (index, handler) in self.panel.handlers.iter().enumerate() {
             let held = &handler.routine.tokens;
             if handler.declared {
-                let own = self.infer(&needs[index].certain);
+                let inferred = self.infer(&needs[index].certain);
                 let called = callees(index).flat_map(|callee| self.panel.handlers[callee].routine.tokens.iter());
                 // The checker does not follow which of an extension's methods the code calls.
                 let may_only_read =
                     |token: &Capability| held.allow(token.kind, &format!("{}{}", token.name, Capability::READ_ONLY));
-                let own = own.iter().filter(|token| token.kind != CapabilityKind::Extension || !may_only_read(token));
+                let inferred =
+                    inferred.iter().filter(|token| token.kind != CapabilityKind::Extension || !may_only_read(token));
                 let missing: BTreeSet<&Capability> =
-                    own.chain(called).filter(|token| !held.allow(token.kind, &token.name)).collect();
+                    inferred.chain(called).filter(|token| !held.allow(token.kind, &token.name)).collect();
                 for token in missing {
                     self.findings
                         .warning(

@@ -131,9 +131,9 @@ impl Lowering<'_> {
             context: Tool::CONTEXT.into_iter().filter_map(|key| Some((key, element.text(key)?.to_owned()))).collect(),
             ..Tool::new(name, element.text("description"), visibility.unwrap_or(Visibility::Public), args, handler)
         });
-        let own = (self.input_schema(element), self.schema_in(element, "outputSchema"), self.gate(element));
+        let declared_parts = (self.input_schema(element), self.schema_in(element, "outputSchema"), self.gate(element));
         if let Some(tool) = self.panel.tools.last_mut() {
-            (tool.input_schema, tool.output_schema, tool.enabled_by) = own;
+            (tool.input_schema, tool.output_schema, tool.enabled_by) = declared_parts;
         }
     }
 

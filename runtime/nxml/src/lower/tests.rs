@@ -21,8 +21,8 @@ impl Lowering<'_> {
             analysis.needs = Needs::default();
             let (handler, timeout_ms) =
                 (self.add_handler(analysis, element.name_span), self.number(element, "timeout_ms"));
-            let own = &mut self.panel.handlers[handler];
-            (own.declared, own.timeout_ms) = (true, timeout_ms.map(|ms| ms.ceil() as u64));
+            let test_handler = &mut self.panel.handlers[handler];
+            (test_handler.declared, test_handler.timeout_ms) = (true, timeout_ms.map(|ms| ms.ceil() as u64));
             let name = self.required(element, "name").map(|name| name.value.text().to_owned());
             self.panel.tests.push(Test { name: name.unwrap_or_default(), handler });
         }

@@ -96,7 +96,7 @@ fn encodings(text: &str) -> Vec<Vec<u8>> {
     let marked = format!("\u{FEFF}{text}");
     let mut forms =
         vec![text.into(), marked.clone().into(), text.replace('\n', "\r\n").into(), text.replace('\n', "\r").into()];
-    for text in [text, &marked.replace('\n', "\r\n")] {
+    for text in [&marked, &marked.replace('\n', "\r\n")] {
         forms.push(text.encode_utf16().flat_map(u16::to_le_bytes).collect());
         forms.push(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
     }
@@ -122,6 +122,14 @@ fn an_old_encoding_needs_to_be_named() {
     let unnamed = &report(b"<NexusPanel\n title='caf\xE9'/>").diagnostics[0];
     assert!(unnamed.message.contains("encoding") && unnamed.position.line == 2, "{unnamed:?}");
     assert!(report(b"\xFF\xFE\0\0<\0\0\0").diagnostics[0].message.contains("UTF-32"));
+}
+
+#[test]
+fn an_encoding_is_never_guessed() {
+    let unmarked = Vec::from_iter(SAMPLE.encode_utf16().flat_map(u16::to_le_bytes));
+    assert!(report(&unmarked).diagnostics[0].message.contains("UTF-16 without a byte order mark"));
+    let converted = "<?xml version='1.0' encoding='ISO-8859-1'?><NexusPanel title='café'/>";
+    assert!(report(converted.as_bytes()).diagnostics[0].message.contains("its prolog names another encoding"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A finished call on its way into the ledger.
+//! A finished call on its way into the journal.
 
 use std::sync::Arc;
 
@@ -40,7 +40,7 @@ impl Entry {
     pub fn applied_to(
         &mut self,
         head: &Snapshot,
-        basis: &Snapshot,
+        baseline: &Snapshot,
         limits: &Limits,
     ) -> Result<Arc<Snapshot>, CallError> {
         let mounted = self.mounted.unwrap_or(head.mounted || !self.changes.is_empty());
@@ -54,7 +54,7 @@ impl Entry {
         }
         for (key, value) in &self.changes {
             // The locks rule this out, except against a mount or a migration, which takes none.
-            if head.version_of(key) != basis.version_of(key) {
+            if head.version_of(key) != baseline.version_of(key) {
                 return Err(CallError::Conflict(format!("`{key}` changed while this call ran; try again").into()));
             }
             next.set(key, value.clone());

@@ -26,7 +26,7 @@ pub struct Leases {
 
 pub struct Held {
     lease: Box<dyn Lease>,
-    /// Whether the ledger has caught up since the lease was taken.
+    /// Whether the journal has caught up since the lease was taken.
     pub is_caught_up: AtomicBool,
     users: Mutex<Users>,
 }
@@ -58,14 +58,14 @@ impl Leases {
         id: &InstanceId,
         tool: &str,
         submitted: Instant,
-        patience: Duration,
+        time_limit: Duration,
     ) -> Result<Share, StoreError> {
         let mut waiting_since = self.door.lock().await;
         let join = || self.held().filter(|held| held.admits());
         let held = match join() {
             Some(held) => held,
             None => {
-                let deadline = submitted.max(*waiting_since.get_or_insert_with(Instant::now)) + patience;
+                let deadline = submitted.max(*waiting_since.get_or_insert_with(Instant::now)) + time_limit;
                 let rejoin = async {
                     loop {
                         tokio::time::sleep(SLOW).await;

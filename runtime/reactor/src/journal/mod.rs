@@ -58,7 +58,7 @@ pub struct Journal {
     pub clock: AtomicU64,
     /// Wakes followers.
     pub pulse: watch::Sender<()>,
-    books: Mutex<JournalState>,
+    state: Mutex<JournalState>,
     leases: Leases,
 }
 
@@ -69,7 +69,7 @@ struct JournalState {
     /// The batch that the store is working on.
     writing: Option<(Arc<Batch>, Durability)>,
     /// The batch that forms meanwhile.
-    forming: Option<OpenBatch>,
+    open_batch: Option<OpenBatch>,
     signals: Option<broadcast::Sender<Arc<Signals>>>,
 }
 
@@ -83,16 +83,16 @@ struct OpenBatch {
 
 impl JournalState {
     fn durability(&self) -> Durability {
-        self.forming
+        self.open_batch
             .as_ref()
-            .map(|forming| &forming.durability)
+            .map(|open_batch| &open_batch.durability)
             .or(self.writing.as_ref().map(|(_, durability)| durability))
             .cloned()
             .unwrap_or_default()
     }
 
     fn is_settled(&self) -> bool {
-        self.writing.is_none() && self.forming.is_none()
+        self.writing.is_none() && self.open_batch.is_none()
     }
 }
 
@@ -103,18 +103,18 @@ impl Journal {
             store,
             clock: 0.into(),
             pulse: watch::Sender::new(()),
-            books: Mutex::default(),
+            state: Mutex::default(),
             leases: Leases::default(),
         }
     }
 
     pub fn durable(&self) -> Arc<Snapshot> {
-        self.books.lock().durable.clone()
+        self.state.lock().durable.clone()
     }
 
-    pub fn basis(&self) -> Baseline {
-        let books = self.books.lock();
-        Baseline { snapshot: books.head.clone(), durability: books.durability() }
+    pub fn baseline(&self) -> Baseline {
+        let state = self.state.lock();
+        Baseline { snapshot: state.head.clone(), durability: state.durability() }
     }
 
     /// Catches up with other processes. There is nothing to learn while this one holds the lease.
@@ -124,36 +124,36 @@ impl Journal {
         }
         let known = self.durable();
         let loaded = self.store.load(&self.id, known.clone()).await?;
-        let mut books = self.books.lock();
-        let is_newer = loaded.version > books.durable.version || Arc::ptr_eq(&books.durable, &known);
-        if is_newer && books.is_settled() && !Arc::ptr_eq(&loaded, &known) {
+        let mut state = self.state.lock();
+        let is_newer = loaded.version > state.durable.version || Arc::ptr_eq(&state.durable, &known);
+        if is_newer && state.is_settled() && !Arc::ptr_eq(&loaded, &known) {
             self.clock.fetch_max(loaded.clock, Ordering::Relaxed);
-            (books.durable, books.head) = (loaded.clone(), loaded);
+            (state.durable, state.head) = (loaded.clone(), loaded);
             self.pulse.send_replace(());
         }
         Ok(())
     }
 
     /// Takes the right to commit, and catches up.
-    pub async fn lease(&self, tool: &str, submitted: Instant, patience: Duration) -> Result<Share, StoreError> {
-        let share = self.leases.share(&*self.store, &self.id, tool, submitted, patience).await?;
+    pub async fn lease(&self, tool: &str, submitted: Instant, time_limit: Duration) -> Result<Share, StoreError> {
+        let share = self.leases.share(&*self.store, &self.id, tool, submitted, time_limit).await?;
         self.refresh().await?;
         share.held.is_caught_up.store(true, Ordering::Release);
         Ok(share)
     }
 
-    /// The receipt for a retry key, and the fate on which it hangs.
+    /// The receipt for a retry key, and whether its commit became durable.
     pub async fn receipt(&self, caller: &str, key: &str) -> Result<Option<(Receipt, Durability)>, StoreError> {
         let unsynced = {
-            let books = self.books.lock();
-            let mut batches = books
-                .forming
+            let state = self.state.lock();
+            let mut batches = state
+                .open_batch
                 .iter()
-                .map(|forming| &forming.batch)
-                .chain(books.writing.iter().map(|(batch, _)| &**batch));
+                .map(|open_batch| &open_batch.batch)
+                .chain(state.writing.iter().map(|(batch, _)| &**batch));
             let found = batches
                 .find_map(|batch| batch.receipts.iter().find(|receipt| receipt.key == key && receipt.caller == caller));
-            found.map(|receipt| (receipt.clone(), books.durability()))
+            found.map(|receipt| (receipt.clone(), state.durability()))
         };
         if unsynced.is_some() {
             return Ok(unsynced);
@@ -166,32 +166,32 @@ impl Journal {
     pub fn simulation(
         self: &Arc<Self>,
         mut entry: Entry,
-        basis: &Baseline,
+        baseline: &Baseline,
         share: Share,
         limits: &Limits,
     ) -> Result<(u64, Durability), CallError> {
-        let mut books = self.books.lock();
-        if let Some(error) = basis.durability.failure() {
+        let mut state = self.state.lock();
+        if let Some(error) = baseline.durability.failure() {
             return Err(error.into());
         }
-        let head = entry.applied_to(&books.head, &basis.snapshot, limits)?;
-        let (version, is_idle) = (head.version, books.is_settled());
+        let head = entry.applied_to(&state.head, &baseline.snapshot, limits)?;
+        let (version, is_idle) = (head.version, state.is_settled());
         self.clock.fetch_max(head.clock, Ordering::Relaxed);
-        let expected = std::mem::replace(&mut books.head, head.clone()).version;
-        let forming = books.forming.get_or_insert_with(|| OpenBatch {
+        let expected = std::mem::replace(&mut state.head, head.clone()).version;
+        let open_batch = state.open_batch.get_or_insert_with(|| OpenBatch {
             batch: Batch { expected, commits: Vec::new(), receipts: Vec::new(), head: head.clone() },
             durability: Durability(Some(Arc::default())),
             signals: Vec::new(),
             shares: Vec::new(),
         });
         entry.receipt.iter_mut().flat_map(|receipt| &mut receipt.outcome).for_each(|outcome| outcome.version = version);
-        forming.batch.head = head;
-        forming.batch.receipts.extend(entry.receipt);
-        forming.batch.commits.extend((version > expected).then(|| Arc::new(entry.commit)));
-        forming.signals.push(entry.signals);
-        forming.shares.push(share);
-        let durability = forming.durability.clone();
-        drop(books);
+        open_batch.batch.head = head;
+        open_batch.batch.receipts.extend(entry.receipt);
+        open_batch.batch.commits.extend((version > expected).then(|| Arc::new(entry.commit)));
+        open_batch.signals.push(entry.signals);
+        open_batch.shares.push(share);
+        let durability = open_batch.durability.clone();
+        drop(state);
 
         if is_idle {
             // A store in memory finishes at once, and then needs no task.
@@ -204,26 +204,25 @@ impl Journal {
     }
 
     async fn write_batches(self: Arc<Self>) {
-        let start_next = |books: &mut JournalState| {
-            let next = books
-                .forming
-                .take()
-                .map(|forming| (Arc::new(forming.batch), forming.durability, forming.signals, forming.shares));
-            books.writing = next.as_ref().map(|(batch, durability, ..)| (batch.clone(), durability.clone()));
+        let start_next = |state: &mut JournalState| {
+            let next = state.open_batch.take().map(|open_batch| {
+                (Arc::new(open_batch.batch), open_batch.durability, open_batch.signals, open_batch.shares)
+            });
+            state.writing = next.as_ref().map(|(batch, durability, ..)| (batch.clone(), durability.clone()));
             next
         };
-        let mut next = start_next(&mut self.books.lock());
+        let mut next = start_next(&mut self.state.lock());
         while let Some((batch, durability, signals, shares)) = next {
             let stored = self.store.append(&self.id, batch.clone()).await;
-            let mut books = self.books.lock();
+            let mut state = self.state.lock();
             match &stored {
                 Ok(()) => {
-                    books.durable = batch.head.clone();
-                    self.publish(&books, signals);
+                    state.durable = batch.head.clone();
+                    self.publish(&state, signals);
                     self.pulse.send_replace(());
                 }
                 Err(error) => {
-                    books.head = books.durable.clone();
+                    state.head = state.durable.clone();
                     shares.iter().for_each(|share| share.held.is_caught_up.store(false, Ordering::Release));
                     // What was built on the lost batch never reached the store, whatever became of that one.
                     let certain = if let StoreError::Unknown(cause) = error {
@@ -231,8 +230,8 @@ impl Journal {
                     } else {
                         error.clone()
                     };
-                    books
-                        .forming
+                    state
+                        .open_batch
                         .take()
                         .into_iter()
                         .for_each(|built_on_it| built_on_it.durability.settle(Err(certain.clone())));
@@ -240,23 +239,23 @@ impl Journal {
             }
             drop(shares);
             durability.settle(stored);
-            next = start_next(&mut books);
+            next = start_next(&mut state);
         }
     }
 
     pub fn follow_signals(&self) -> broadcast::Receiver<Arc<Signals>> {
-        self.books.lock().signals.get_or_insert_with(|| broadcast::Sender::new(SIGNAL_BACKLOG)).subscribe()
+        self.state.lock().signals.get_or_insert_with(|| broadcast::Sender::new(SIGNAL_BACKLOG)).subscribe()
     }
 
     /// For a call that changed nothing, once what it read is durable.
     pub fn signal(&self, signals: Signals) {
-        self.publish(&self.books.lock(), [signals]);
+        self.publish(&self.state.lock(), [signals]);
     }
 
-    fn publish(&self, books: &JournalState, signals: impl IntoIterator<Item = Signals>) {
+    fn publish(&self, state: &JournalState, signals: impl IntoIterator<Item = Signals>) {
         for signals in signals.into_iter().filter(|signals| !signals.events.is_empty() || !signals.commands.is_empty())
         {
-            if books.signals.as_ref().is_some_and(|followers| followers.send(Arc::new(signals)).is_ok()) {
+            if state.signals.as_ref().is_some_and(|followers| followers.send(Arc::new(signals)).is_ok()) {
                 self.pulse.send_replace(());
             }
         }

@@ -77,7 +77,7 @@ impl Panel {
             Err(error) => error.code(),
         };
         if self.0.simulation.is_none() {
-            self.0.runtime.meter.count(self.id(), tool, outcome, submitted.elapsed(), exists);
+            self.0.runtime.metrics.count(self.id(), tool, outcome, submitted.elapsed(), exists);
         }
     }
 
@@ -199,12 +199,12 @@ impl<'a> Call<'a> {
     }
 
     fn claim(&self) -> Arc<Claim> {
-        let own = self.program.claim(self.handler);
+        let of_handler = self.program.claim(self.handler);
         match &self.options.key {
-            _ if self.options.dry_run => Arc::new(own.without_writing()),
+            _ if self.options.dry_run => Arc::new(of_handler.without_writing()),
             // Calls with one retry key take turns, whatever their tools. No state key has a space in it.
-            Some(key) => Arc::new(own.and_write(&format!("{} {key}", self.caller.name()))),
-            None => own.clone(),
+            Some(key) => Arc::new(of_handler.and_write(&format!("{} {key}", self.caller.name()))),
+            None => of_handler.clone(),
         }
     }
 
@@ -220,7 +220,7 @@ impl<'a> Call<'a> {
         if let Some(tool) = self
             .tool
             .map(|index| &program.panel.tools[index])
-            .filter(|tool| !program.enables(tool, &turn.basis.snapshot))
+            .filter(|tool| !program.enables(tool, &turn.baseline.snapshot))
         {
             let switch = tool.enabled_by.as_deref().unwrap_or_default();
             return Err(turn
@@ -228,7 +228,7 @@ impl<'a> Call<'a> {
                 .await);
         }
         let keys = program.claim(self.handler).keys().filter_map(|name| program.key(name));
-        check_basis(program, keys, self.options.if_version, &turn.basis.snapshot)?;
+        check_basis(program, keys, self.options.if_version, &turn.baseline.snapshot)?;
 
         // It outlasts the commit, or a view would show the state from before the call once more.
         let preview = panel.0.activity.preview(program, name);
@@ -244,7 +244,7 @@ impl<'a> Call<'a> {
                 context,
                 Unit::Handler(self.handler),
                 name,
-                turn.basis.snapshot.clone(),
+                turn.baseline.snapshot.clone(),
                 &self.arguments,
                 self.scope.take(),
             )
@@ -270,9 +270,9 @@ impl<'a> Call<'a> {
     }
 
     async fn commit(self, finished: Finished, receipt: Option<Receipt>, turn: Turn<'_>) -> Result<Outcome, CallError> {
-        let (panel, Turn { ticket, basis, share }) = (self.panel, turn);
+        let (panel, Turn { ticket, baseline, share }) = (self.panel, turn);
         let mut transaction =
-            Transaction::new(self.program, &basis.snapshot, Cause::Call, self.name, self.caller, self.arguments);
+            Transaction::new(self.program, &baseline.snapshot, Cause::Call, self.name, self.caller, self.arguments);
         transaction.outcome.warnings = self.warnings;
         transaction.entry.commit.key = self.options.key.clone();
         transaction.entry.commit.private = self.private_sources;
@@ -284,11 +284,11 @@ impl<'a> Call<'a> {
         self.tool.iter().try_for_each(|tool| self.program.signatures[*tool].check_output(value.as_ref(), deadline))?;
         let mut prepared = transaction.finish();
         if self.options.dry_run {
-            prepared.entry.applied_to(&basis.snapshot, &basis.snapshot, &panel.0.runtime.limits)?;
+            prepared.entry.applied_to(&baseline.snapshot, &baseline.snapshot, &panel.0.runtime.limits)?;
             prepared.entry.signals = Signals::default();
         }
         prepared.entry.receipt = receipt.map(|blank| Receipt { outcome: Some(prepared.outcome.clone()), ..blank });
-        let staged = panel.simulation(prepared, &basis, share)?;
+        let staged = panel.simulation(prepared, &baseline, share)?;
         drop(ticket);
         staged.durable().await
     }

@@ -74,6 +74,7 @@ impl Change {
     }
 
     /// Whether the panel's `<Resource>` at this URI may read differently now.
+    #[doc(hidden)]
     pub fn touches_uri(&self, uri: &str) -> bool {
         let (program, changed) = (&self.after.program, &self.changed);
         let mut handlers = program

@@ -101,17 +101,17 @@ impl Panel {
         route: &Route<'_>,
         address: &Address,
     ) -> Result<(Value, Value), CallError> {
-        let state = Draft::of(turn.basis.snapshot.clone());
-        let mut pass =
+        let state = Draft::of(turn.baseline.snapshot.clone());
+        let mut traversal =
             Traversal::new(self.context(program, &view_state.viewer, true), state, view_state, BindingCache::default());
-        pass.reach(route, address).await?;
-        if route.sources().any(|binding| pass.is_hidden(binding)) {
+        traversal.reach(route, address).await?;
+        if route.sources().any(|binding| traversal.is_hidden(binding)) {
             return Err(CallError::PermissionDenied(
                 "this control passes on a private key; use it on the panel's own page".into(),
             ));
         }
-        let found = (pass.given(route.control).await?, pass.scope());
-        pass.finish().await;
+        let found = (traversal.given(route.control).await?, traversal.scope());
+        traversal.finish().await;
         Ok(found)
     }
 

@@ -61,7 +61,7 @@ impl Panel {
     /// Makes the state what it was at `version`, as a new commit.
     pub async fn restore(&self, version: u64, caller: &Caller) -> Result<Outcome, CallError> {
         let exclusive = self.exclusive("restore", caller).await?;
-        let (program, now) = (self.program(), &exclusive.basis.snapshot);
+        let (program, now) = (self.program(), &exclusive.baseline.snapshot);
         if version > now.version {
             return Err(CallError::NotFound(
                 format!("there is no version {version}; the panel is at version {}", now.version).into(),
@@ -90,7 +90,7 @@ impl Panel {
             Value::from(&json!({ "version": version })),
         );
         transaction.set_all(&then)?;
-        self.simulation(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await
+        self.simulation(transaction.finish(), &exclusive.baseline, Some(exclusive.share))?.durable().await
     }
 }
 

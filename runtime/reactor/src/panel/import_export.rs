@@ -73,31 +73,31 @@ impl Panel {
         }
         let imported = self.fitted(&program, imported).await?;
         let mut transaction =
-            Transaction::new(&program, &exclusive.basis.snapshot, Cause::Import, "import", caller, no_arguments());
+            Transaction::new(&program, &exclusive.baseline.snapshot, Cause::Import, "import", caller, no_arguments());
         transaction.outcome.warnings = warnings;
         transaction.entry.mounted = Some(true);
         transaction.set_all(&imported)?;
-        self.simulation(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await
+        self.simulation(transaction.finish(), &exclusive.baseline, Some(exclusive.share))?.durable().await
     }
 
     /// Runs `unmount`, and gives every key its default. The next use of the panel mounts it again.
     pub async fn reset(&self, caller: &Caller) -> Result<Outcome, CallError> {
-        let Exclusive { _ticket, share, basis } = self.exclusive("reset", caller).await?;
-        self.commit_reset(caller, &basis, share).await
+        let Exclusive { _ticket, share, baseline } = self.exclusive("reset", caller).await?;
+        self.commit_reset(caller, &baseline, share).await
     }
 
     /// Resets the state, and has the store forget its history and the results of its retry keys. The values are still
     /// in the store's files until those are [compacted](crate::Store::compact).
     pub async fn erase(&self, caller: &Caller) -> Result<Outcome, CallError> {
-        let Exclusive { _ticket, share, basis } = self.exclusive("erase", caller).await?;
+        let Exclusive { _ticket, share, baseline } = self.exclusive("erase", caller).await?;
         let (journal, _lease) = (&self.0.journal, share.held.clone());
-        let outcome = self.commit_reset(caller, &basis, share).await?;
+        let outcome = self.commit_reset(caller, &baseline, share).await?;
         journal.store.forget(&journal.id, journal.durable()).await?;
         Ok(outcome)
     }
 
-    async fn commit_reset(&self, caller: &Caller, basis: &Baseline, share: Share) -> Result<Outcome, CallError> {
-        let (program, now, arguments) = (self.program(), &basis.snapshot, no_arguments());
+    async fn commit_reset(&self, caller: &Caller, baseline: &Baseline, share: Share) -> Result<Outcome, CallError> {
+        let (program, now, arguments) = (self.program(), &baseline.snapshot, no_arguments());
         let mut transaction = Transaction::new(&program, now, Cause::Reset, "reset", caller, arguments.clone());
         if let Some(handler) = program.panel.unmount {
             match Box::pin(run(
@@ -120,7 +120,7 @@ impl Panel {
         }
         transaction.entry.mounted = Some(false);
         transaction.set_all(&Snapshot::default())?;
-        let outcome = self.simulation(transaction.finish(), basis, Some(share))?.durable().await?;
+        let outcome = self.simulation(transaction.finish(), baseline, Some(share))?.durable().await?;
         self.update_problems(|problems| problems.mount = None);
         Ok(outcome)
     }

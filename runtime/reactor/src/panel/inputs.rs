@@ -91,14 +91,14 @@ impl Panel {
         });
         let claim = Claim::new(keys_behind(&program, deciding.flat_map(PropValue::bindings)), vec![key.name.clone()]);
         let turn = self.control_turn(&program, claim, TOOL, caller).await?;
-        check_basis(&program, [key].into_iter(), if_version, &turn.basis.snapshot)?;
+        check_basis(&program, [key].into_iter(), if_version, &turn.baseline.snapshot)?;
 
-        let state = Draft::of(turn.basis.snapshot.clone());
-        let mut pass =
+        let state = Draft::of(turn.baseline.snapshot.clone());
+        let mut traversal =
             Traversal::new(self.context(&program, caller, true), state, &view_state, BindingCache::default());
-        let field = pass.field_for(view, pointer).await.ok_or_else(refusal);
-        let entered = field.and_then(|field| Entered::new(&program, &pass.state, field, value, self.limits()));
-        pass.finish().await;
+        let field = traversal.field_for(view, pointer).await.ok_or_else(refusal);
+        let entered = field.and_then(|field| Entered::new(&program, &traversal.state, field, value, self.limits()));
+        traversal.finish().await;
         match entered {
             Ok(entered) => self.store(&program, entered, Vec::new(), None, turn, caller).await,
             Err(error) => Err(turn.refuse(error).await),
@@ -136,7 +136,7 @@ impl Panel {
                 Ok(Operated { locals, renamed, ..Operated::default() })
             }
             Ok((entered, renamed)) => {
-                let (private, before) = (private_sources(&program, &route), turn.basis.snapshot.version);
+                let (private, before) = (private_sources(&program, &route), turn.baseline.snapshot.version);
                 let Outcome { version, .. } = self.store(&program, entered, private, continues, turn, caller).await?;
                 Ok(Operated { renamed, committed: (version > before).then_some(version), ..Operated::default() })
             }
@@ -155,26 +155,27 @@ impl Panel {
         value: &Json,
     ) -> Result<(Entered<'p>, Vec<(String, String)>), CallError> {
         let (context, mut state) =
-            (self.context(program, &view_state.viewer, true), Draft::of(turn.basis.snapshot.clone()));
-        let mut pass = Traversal::new(context, state.clone(), view_state, BindingCache::default());
-        let field = pass.field_at(route, address).await?;
-        let entered = Entered::new(program, &pass.state, field, value, self.limits())?;
+            (self.context(program, &view_state.viewer, true), Draft::of(turn.baseline.snapshot.clone()));
+        let mut traversal = Traversal::new(context, state.clone(), view_state, BindingCache::default());
+        let field = traversal.field_at(route, address).await?;
+        let entered = Entered::new(program, &traversal.state, field, value, self.limits())?;
         if entered.key.is_private && !view_state.is_page() {
             return Err(CallError::PermissionDenied(
                 "a private key can be changed only on the panel's own page".into(),
             ));
         }
-        let mut rows = pass.rows.clone();
+        let mut rows = traversal.rows.clone();
         let has_loose_rows = rows.iter().any(|row| row.name.is_loose);
         for (depth, row) in rows.iter_mut().enumerate().filter(|_| has_loose_rows) {
-            let own = pass.row_pointer(depth, Some(&entered.pointer)).await;
-            let steps =
-                own.and_then(|prefix| pointer::steps(entered.pointer.strip_prefix(&prefix)?)).map(Vec::from_iter);
+            let row_pointer = traversal.row_pointer(depth, Some(&entered.pointer)).await;
+            let steps = row_pointer
+                .and_then(|prefix| pointer::steps(entered.pointer.strip_prefix(&prefix)?))
+                .map(Vec::from_iter);
             row.item = steps
                 .and_then(|steps| bind_targets::with(&row.item, &steps, entered.value.clone()))
                 .unwrap_or(row.item.clone());
         }
-        pass.finish().await;
+        traversal.finish().await;
         if !has_loose_rows {
             return Ok((entered, Vec::new()));
         }
@@ -188,12 +189,12 @@ impl Panel {
                 expected: None,
             }])),
         }
-        let mut pass = Traversal::new(context, state, &afterwards, BindingCache::default());
+        let mut traversal = Traversal::new(context, state, &afterwards, BindingCache::default());
         // The row may have moved or left its list. Then the rows that were reached are all that have a new name.
-        drop(pass.follow(route, |depth, items| items.position_of(&rows[depth])).await);
-        let names = rows.iter().zip(&pass.rows).filter(|(old, new)| old.name != new.name);
+        drop(traversal.follow(route, |depth, items| items.position_of(&rows[depth])).await);
+        let names = rows.iter().zip(&traversal.rows).filter(|(old, new)| old.name != new.name);
         let renamed = names.map(|(old, new)| (old.name.text(), new.name.text())).collect();
-        pass.finish().await;
+        traversal.finish().await;
         Ok((entered, renamed))
     }
 
@@ -206,13 +207,13 @@ impl Panel {
         turn: Turn<'_>,
         caller: &Caller,
     ) -> Result<Outcome, CallError> {
-        let Turn { ticket, basis, share } = turn;
+        let Turn { ticket, baseline, share } = turn;
         let arguments = Value::from_iter([("pointer", entered.pointer.as_str().into()), ("value", entered.value)]);
-        let mut transaction = Transaction::new(program, &basis.snapshot, Cause::Call, TOOL, caller, arguments);
+        let mut transaction = Transaction::new(program, &baseline.snapshot, Cause::Call, TOOL, caller, arguments);
         (transaction.entry.commit.private, transaction.entry.commit.is_of_control) = (private, true);
         transaction.entry.commit.continues = continues;
         transaction.set(&entered.key.name, Some(entered.whole))?;
-        let staged = self.simulation(transaction.finish(), &basis, share)?;
+        let staged = self.simulation(transaction.finish(), &baseline, share)?;
         drop(ticket);
         staged.durable().await
     }

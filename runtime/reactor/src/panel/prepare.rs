@@ -73,18 +73,18 @@ impl Panel {
         }
         // Others may have done it meanwhile, so each step looks before it takes the lease, and again after.
         if self.needs_migration(program, &self.0.journal.durable()) {
-            let (share, basis) = (self.lease("migrate", Instant::now()).await?, self.0.journal.basis());
-            let migration = self.migration(program, &basis.snapshot).await;
-            if let Err(error) = self.commit_step(migration, &basis, share).await? {
+            let (share, baseline) = (self.lease("migrate", Instant::now()).await?, self.0.journal.baseline());
+            let migration = self.migration(program, &baseline.snapshot).await;
+            if let Err(error) = self.commit_step(migration, &baseline, share).await? {
                 self.update_problems(|problems| problems.migration = Some(error.to_string()));
             }
             self.note_migrated(program);
         }
-        if self.needs_mount(program, &self.0.journal.basis().snapshot) {
-            let (share, basis) = (self.lease("mount", Instant::now()).await?, self.0.journal.basis());
-            if self.needs_mount(program, &basis.snapshot)
+        if self.needs_mount(program, &self.0.journal.baseline().snapshot) {
+            let (share, baseline) = (self.lease("mount", Instant::now()).await?, self.0.journal.baseline());
+            if self.needs_mount(program, &baseline.snapshot)
                 && let Err(error) =
-                    self.commit_step(self.mount(program, &basis.snapshot, false).await, &basis, share).await?
+                    self.commit_step(self.mount(program, &baseline.snapshot, false).await, &baseline, share).await?
             {
                 let problem = format!("mount failed, and is tried again at the next start: {error}");
                 if self.0.simulation.is_none() {
@@ -94,17 +94,17 @@ impl Panel {
             }
         }
         // A reader may be here only because the head, which needs nothing, is not durable yet.
-        Ok(self.0.journal.basis().durability.wait().await?)
+        Ok(self.0.journal.baseline().durability.wait().await?)
     }
 
     /// The inner error is the panel's own. The outer one is the store's, and the step is tried again after it.
     async fn commit_step(
         &self,
         step: Result<Prepared, CallError>,
-        basis: &Baseline,
+        baseline: &Baseline,
         share: Share,
     ) -> Result<Result<(), CallError>, CallError> {
-        match step.and_then(|prepared| self.simulation(prepared, basis, Some(share))) {
+        match step.and_then(|prepared| self.simulation(prepared, baseline, Some(share))) {
             Ok(staged) => staged.durable().await.map(|_| Ok(())),
             Err(error @ CallError::Store(_)) => Err(error),
             Err(error) => Ok(Err(error)),
@@ -114,7 +114,7 @@ impl Panel {
     /// The state that preparing would give, for a dry run.
     pub(super) async fn rehearse(&self, program: &Program) -> Result<Baseline, CallError> {
         drop(self.0.preparing.lock().await);
-        let Baseline { snapshot, durability } = self.0.journal.basis();
+        let Baseline { snapshot, durability } = self.0.journal.baseline();
         // State that is not mounted stores nothing, so it needs no migration.
         let prepared = match self.needs_mount(program, &snapshot) {
             // A real call also goes on after a mount that fails.

@@ -55,16 +55,16 @@ impl Panel {
         Ok((snapshot.version, Value::from(&meta)))
     }
 
-    /// The view, with the writes of calls that are waiting. `memo` saves the next rendering from this viewpoint its work.
-    pub async fn view(&self, view_state: &ViewState, memo: &mut BindingCache) -> Result<Rendering, CallError> {
+    /// The view, with the writes of calls that are waiting. `cache` saves work when the same view is rendered again.
+    pub async fn view(&self, view_state: &ViewState, cache: &mut BindingCache) -> Result<Rendering, CallError> {
         let (program, snapshot) = self.ready().await?;
         let (state, busy) = self.0.activity.laid_over(&program, snapshot.clone());
-        let mut pass =
-            Traversal::new(self.context(&program, &view_state.viewer, true), state, view_state, std::mem::take(memo));
-        let root = Renderer::render(&mut pass).await;
+        let mut traversal =
+            Traversal::new(self.context(&program, &view_state.viewer, true), state, view_state, std::mem::take(cache));
+        let root = Renderer::render(&mut traversal).await;
         let (problems, expires) =
-            ([self.problems(&program, &snapshot), std::mem::take(&mut pass.problems)].concat(), pass.expires);
-        *memo = pass.finish().await;
+            ([self.problems(&program, &snapshot), std::mem::take(&mut traversal.problems)].concat(), traversal.expires);
+        *cache = traversal.finish().await;
         Ok(Rendering { version: snapshot.version, program, root, busy, problems, expires })
     }
 

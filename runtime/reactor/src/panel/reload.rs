@@ -35,10 +35,10 @@ impl Panel {
                 ticket.turn().await;
             }
             let exclusive = self.exclusive("migrate", &caller).await?;
-            let migration = self.migration(&program, &exclusive.basis.snapshot).await?;
+            let migration = self.migration(&program, &exclusive.baseline.snapshot).await?;
             // A reader that meets the migrated state with the old program must not convert it back.
             self.note_migrated(&old);
-            self.simulation(migration, &exclusive.basis, Some(exclusive.share))?.durable().await?;
+            self.simulation(migration, &exclusive.baseline, Some(exclusive.share))?.durable().await?;
             self.0.program.send_replace(program);
             old.is_superseded.store(true, Ordering::Release);
         } else {

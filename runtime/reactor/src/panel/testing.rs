@@ -109,9 +109,9 @@ impl TestHarness<'_> {
         program.key(name).ok_or_else(|| not_found("state key", name, program.keys.iter().map(|key| &*key.name)))?;
         let exclusive = panel.exclusive("test", &caller).await?;
         let mut transaction =
-            Transaction::new(&program, &exclusive.basis.snapshot, Cause::Call, "test", &caller, no_arguments());
+            Transaction::new(&program, &exclusive.baseline.snapshot, Cause::Call, "test", &caller, no_arguments());
         transaction.set(name, Some(value.into()))?;
-        panel.simulation(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await.map(drop)
+        panel.simulation(transaction.finish(), &exclusive.baseline, Some(exclusive.share))?.durable().await.map(drop)
     }
 
     fn fake(&self, verb: &str, first: &Json, given: &Json) -> Result<Json, String> {

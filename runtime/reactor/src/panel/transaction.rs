@@ -172,7 +172,7 @@ pub struct Staged<'a> {
     panel: &'a Panel,
     outcome: Outcome,
     durability: Durability,
-    /// Those that the ledger will not deliver, as it stores nothing.
+    /// Those that the journal will not deliver, as it stores nothing.
     signals: Signals,
 }
 
@@ -188,13 +188,13 @@ impl Staged<'_> {
 pub struct Exclusive<'a> {
     pub _ticket: Ticket<'a>,
     pub share: Share,
-    pub basis: Baseline,
+    pub baseline: Baseline,
 }
 
 impl Panel {
     pub(super) async fn lease(&self, tool: &str, submitted: Instant) -> Result<Share, CallError> {
-        let patience = Duration::from_millis(self.0.runtime.limits.lease_ms);
-        Ok(self.0.journal.lease(tool, submitted, patience).await?)
+        let time_limit = Duration::from_millis(self.0.runtime.limits.lease_ms);
+        Ok(self.0.journal.lease(tool, submitted, time_limit).await?)
     }
 
     /// Waits for all earlier calls, and holds off all later ones.
@@ -203,10 +203,10 @@ impl Panel {
         let ticket = self.0.locks.enqueue(Arc::new(Claim::everything()), caller.order());
         ticket.turn().await;
         let share = self.lease(operation, submitted).await?;
-        let basis = self.0.journal.basis();
+        let baseline = self.0.journal.baseline();
         // The store's history must be complete before it is searched.
-        basis.durability.wait().await?;
-        Ok(Exclusive { _ticket: ticket, share, basis })
+        baseline.durability.wait().await?;
+        Ok(Exclusive { _ticket: ticket, share, baseline })
     }
 
     pub(super) fn join_queue(&self) -> Result<tokio::sync::SemaphorePermit<'_>, CallError> {
@@ -223,14 +223,14 @@ impl Panel {
     pub(super) fn simulation(
         &self,
         prepared: Prepared,
-        basis: &Baseline,
+        baseline: &Baseline,
         share: Option<Share>,
     ) -> Result<Staged<'_>, CallError> {
         let Prepared { entry, mut outcome } = prepared;
-        let Some(share) = share.filter(|_| !entry.is_void(&basis.snapshot)) else {
-            return Ok(self.answer(outcome, basis.durability.clone(), entry.signals));
+        let Some(share) = share.filter(|_| !entry.is_void(&baseline.snapshot)) else {
+            return Ok(self.answer(outcome, baseline.durability.clone(), entry.signals));
         };
-        let (version, durability) = self.0.journal.simulation(entry, basis, share, &self.0.runtime.limits)?;
+        let (version, durability) = self.0.journal.simulation(entry, baseline, share, &self.0.runtime.limits)?;
         outcome.version = version;
         Ok(self.answer(outcome, durability, Signals::default()))
     }

@@ -15,7 +15,7 @@ use crate::{CallError, Program, Snapshot};
 pub struct Turn<'a> {
     /// A reader has its snapshot, and holds nobody up.
     pub ticket: Option<Ticket<'a>>,
-    pub basis: Baseline,
+    pub baseline: Baseline,
     pub share: Option<Share>,
 }
 
@@ -32,15 +32,15 @@ impl Panel {
     ) -> Result<Option<Turn<'a>>, CallError> {
         let writes = ticket.may_write();
         ticket.turn().await;
-        let (basis, share) = loop {
+        let (baseline, share) = loop {
             let share = if writes { Some(self.lease(tool, submitted).await?) } else { None };
             self.0.journal.refresh().await?;
-            let basis = self.0.journal.basis();
+            let baseline = self.0.journal.baseline();
             if program.is_superseded.load(Ordering::Acquire) {
                 return Ok(None);
             }
-            if !self.needs_preparing(program, &basis.snapshot) {
-                break (basis, share);
+            if !self.needs_preparing(program, &baseline.snapshot) {
+                break (baseline, share);
             }
             drop(share);
             if is_dry {
@@ -48,7 +48,7 @@ impl Panel {
             }
             self.prepare(program).await?;
         };
-        Ok(Some(Turn { ticket: writes.then_some(ticket), basis, share }))
+        Ok(Some(Turn { ticket: writes.then_some(ticket), baseline, share }))
     }
 }
 
@@ -56,7 +56,7 @@ impl Turn<'_> {
     /// A refusal can reveal the state that it was based on, so it too waits until that is durable.
     pub async fn refuse(self, error: CallError) -> CallError {
         drop((self.ticket, self.share));
-        self.basis.durability.wait().await.map_or_else(CallError::from, |()| error)
+        self.baseline.durability.wait().await.map_or_else(CallError::from, |()| error)
     }
 }
 

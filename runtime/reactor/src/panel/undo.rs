@@ -65,7 +65,7 @@ impl Panel {
             self.ready().await?;
         }
         let exclusive = self.exclusive("undo", caller).await?;
-        let (program, now) = (self.program(), &exclusive.basis.snapshot);
+        let (program, now) = (self.program(), &exclusive.baseline.snapshot);
         let mut transaction = Transaction::new(&program, now, Cause::Undo, "nexus_undo", caller, Value::Null);
 
         let Step { commits, later } = self.find_step(now.version, version, caller, scope).await?;
@@ -92,7 +92,7 @@ impl Panel {
             transaction.entry.commit.arguments = Value::from(&json!({ "version": target.version }));
             transaction.outcome.value = Some(json!({ "undone": target.version, "tool": target.tool }));
         }
-        self.simulation(transaction.finish(), &exclusive.basis, Some(exclusive.share))?.durable().await
+        self.simulation(transaction.finish(), &exclusive.baseline, Some(exclusive.share))?.durable().await
     }
 
     async fn find_step(

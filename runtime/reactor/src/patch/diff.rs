@@ -127,7 +127,7 @@ impl Diff {
             (before, after) = (&before[..before.len() - 1], &after[..after.len() - 1]);
         }
         // How many of each item are still to come, on either side.
-        let (mut old_ahead, mut new_ahead) = (tally(before), tally(after));
+        let (mut old_ahead, mut new_ahead) = (counts(before), counts(after));
         while self.len() <= limit && !(before.is_empty() && after.is_empty()) {
             let (old, new) = (before.first().copied(), after.first().copied());
             let survives = old.is_some_and(|old| new_ahead.get(&Identity::of(old)).is_some_and(|count| *count > 0));
@@ -206,7 +206,7 @@ impl<'a> Identity<'a> {
     }
 }
 
-fn tally<'a>(items: &[&'a Value]) -> HashMap<Identity<'a>, usize> {
+fn counts<'a>(items: &[&'a Value]) -> HashMap<Identity<'a>, usize> {
     let mut counts = HashMap::with_capacity(items.len());
     items.iter().for_each(|item| *counts.entry(Identity::of(item)).or_default() += 1);
     counts

@@ -17,7 +17,7 @@ pub struct Key {
     pub is_private: bool,
     pub version: KeyVersion,
     /// How long a check may take that is part of no call.
-    patience: Duration,
+    time_limit: Duration,
     schema: Option<Schema>,
     /// The last value that met the schema, so that an unchanged one is not checked again.
     known_to_fit: Mutex<Value>,
@@ -37,9 +37,9 @@ impl Key {
             let words = String::from_iter(routine.code.text().split_whitespace());
             crate::sha256([words.as_bytes()])[..16].into()
         });
-        let (version, patience) = (KeyVersion { number: state.version, migrate }, limits.running_time(Some(0)));
+        let (version, time_limit) = (KeyVersion { number: state.version, migrate }, limits.running_time(Some(0)));
         let (r#type, is_private) = (state.r#type, state.private);
-        let key = Self { name, r#type, default, is_private, version, patience, schema, known_to_fit };
+        let key = Self { name, r#type, default, is_private, version, time_limit, schema, known_to_fit };
         if let Err(Violation { reason, .. }) = key.check_by(&key.default, limits.deadline(None)) {
             report(
                 Code::InvalidDefault,
@@ -69,7 +69,7 @@ impl Key {
     }
 
     pub fn deadline(&self) -> Instant {
-        Instant::now() + self.patience
+        Instant::now() + self.time_limit
     }
 
     /// The same within a call's time.

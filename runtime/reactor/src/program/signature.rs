@@ -292,7 +292,9 @@ fn whole(
             let may_parse = parses_texts && written["properties"][name]["type"] != "string";
             match may_parse.then(|| spelt_out(value, limits)).flatten().unwrap_or_else(|| exact(value)) {
                 Ok(value) => Ok((name.clone(), value)),
-                Err(own) => Err(Violation { pointer: pointer::join("", &shorten(name, 60)) + &own.pointer, ..own }),
+                Err(violation) => {
+                    Err(Violation { pointer: pointer::join("", &shorten(name, 60)) + &violation.pointer, ..violation })
+                }
             }
         };
         let arguments = given.iter().map(member).collect::<Result<Value, _>>()?;

@@ -6,7 +6,7 @@ use nexus_nxml::CapabilityKind;
 
 use super::codec::{Message, Request};
 use super::{Reply, Run, Simulation, nothing, required};
-use crate::dialogue::{Question, Report};
+use crate::client_protocol::{Question, Report};
 use crate::{CallError, Failure, Value, shorten};
 
 const MAX_QUESTIONS: usize = 32;

@@ -26,9 +26,10 @@ impl Run<'_> {
             let (context, time) = (self.context, self.running_time());
             let Unit::Handler(handler) = self.frames[frame].unit else { return Err(malformed()) };
             let (guest, export) = required(context.program.guest(handler))?;
-            let (arguments, patience) =
+            let (arguments, time_limit) =
                 (arguments.to_string(), time + Duration::from_millis(context.runtime.limits.wait_ms));
-            let call = GuestCall { name: export, arguments: &arguments, caller: context.caller.name(), time, patience };
+            let call =
+                GuestCall { name: export, arguments: &arguments, caller: context.caller.name(), time, time_limit };
 
             // A JavaScript caller's waits and handles are its own.
             let first_wait = self.waits.started;

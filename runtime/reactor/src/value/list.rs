@@ -123,9 +123,9 @@ impl ListBuilder {
     pub fn share(&mut self, list: &List, range: Range<usize>) -> usize {
         let mut size = 0;
         for chunk in list.chunks_from(range.start).iter().take_while(|chunk| chunk.range().start < range.end) {
-            let own = chunk.range();
-            let items = &chunk.items[range.start.saturating_sub(own.start)..range.end.min(own.end) - own.start];
-            if items.len() == own.len() {
+            let held = chunk.range();
+            let items = &chunk.items[range.start.saturating_sub(held.start)..range.end.min(held.end) - held.start];
+            if items.len() == held.len() {
                 self.close();
                 self.add(chunk.clone());
                 size += chunk.size;

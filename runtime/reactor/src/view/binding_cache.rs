@@ -42,10 +42,10 @@ struct OpenScope {
     has_moved: bool,
 }
 
-/// A memo while a rendering reads and rewrites it.
+/// The cache while a rendering reads and rewrites it.
 pub struct OpenCache<'a> {
     program: &'a Program,
-    memo: BindingCache,
+    cache: BindingCache,
     /// By binding: whether something that it may read has changed.
     is_stale: Vec<bool>,
     now: Instant,
@@ -65,9 +65,9 @@ impl<'a> OpenCache<'a> {
                 .map(|reads| reads.keys.iter().any(|key| keys[*key]) || reads.locals.iter().any(|key| locals[*key]))
                 .collect()
         });
-        let memo = BindingCache { source: program.hash.clone(), keys, locals, top: Scope::default() };
+        let cache = BindingCache { source: program.hash.clone(), keys, locals, top: Scope::default() };
         let current = OpenScope { scope: Scope::default(), earlier_rows: HashMap::new(), has_moved: false };
-        let mut open = Self { program, memo, is_stale, now: Instant::now(), current, outer: Vec::new() };
+        let mut open = Self { program, cache, is_stale, now: Instant::now(), current, outer: Vec::new() };
         open.current = open.open(earlier.map(|earlier| earlier.top).unwrap_or_default(), false);
         open
     }
@@ -108,6 +108,6 @@ impl<'a> OpenCache<'a> {
     }
 
     pub fn close(self) -> BindingCache {
-        BindingCache { top: self.current.scope, ..self.memo }
+        BindingCache { top: self.current.scope, ..self.cache }
     }
 }

@@ -48,9 +48,9 @@ pub fn points(data: &Value, x_key: &str, y_key: &str, is_pie: bool) -> Value {
         }
         points.retain(|(index, ..)| kept.contains(index));
     }
-    let own = points.into_iter().map(|(index, row, y)| [x_of(index, row), y.map_or(Value::Null, Value::Number)]);
+    let pairs = points.into_iter().map(|(index, row, y)| [x_of(index, row), y.map_or(Value::Null, Value::Number)]);
     let rest = rest.into_iter().map(|(name, sum)| [name.into(), Value::Number(sum.clamp(f64::MIN, f64::MAX))]);
-    own.chain(rest).map(Value::from_iter).collect()
+    pairs.chain(rest).map(Value::from_iter).collect()
 }
 
 /// Says so if there are rows and none of them has the field that a prop names.

@@ -37,15 +37,15 @@ impl<'a> Route<'a> {
 
     /// Those, and the ones that decide what it does.
     pub fn bindings(&self) -> impl Iterator<Item = usize> {
-        let own = ["disabled", "args", "bind", "options"].into_iter().filter_map(|name| self.control.prop(name));
-        self.structure().chain(own.flat_map(PropValue::bindings))
+        let props = ["disabled", "args", "bind", "options"].into_iter().filter_map(|name| self.control.prop(name));
+        self.structure().chain(props.flat_map(PropValue::bindings))
     }
 
     /// The bindings that what it passes on can come from.
     pub fn sources(&self) -> impl Iterator<Item = usize> {
         let lists = self.around.iter().filter_map(|(component, _)| component.prop("items"));
-        let own = ["args", "bind", "value", "options"].into_iter().filter_map(|name| self.control.prop(name));
-        lists.chain(own).flat_map(PropValue::bindings)
+        let props = ["args", "bind", "value", "options"].into_iter().filter_map(|name| self.control.prop(name));
+        lists.chain(props).flat_map(PropValue::bindings)
     }
 }
 

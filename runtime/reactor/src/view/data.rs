@@ -78,8 +78,8 @@ impl Column {
 /// Each is `key`, `key:Label` or `{key, label}`.
 pub fn columns(named: Option<&Value>, data: &Value) -> Vec<Column> {
     let column = |entry: &Value| {
-        let own = entry.child("key").unwrap_or(entry).to_text();
-        let (key, label) = own.split_once(':').filter(|_| entry.depth() == 0).unwrap_or((&own, &own));
+        let field = entry.child("key").unwrap_or(entry).to_text();
+        let (key, label) = field.split_once(':').filter(|_| entry.depth() == 0).unwrap_or((&field, &field));
         Column {
             key: key.trim().into(),
             label: entry.child("label").map_or(label.trim().into(), |label| label.to_text().into()),

@@ -83,7 +83,7 @@ impl<'a> Traversal<'a> {
 pub fn may_bind(component: &Component, wanted: &str) -> bool {
     let key = pointer::steps(wanted).and_then(|mut steps| steps.next());
     component.walk().filter_map(|part| part.place("bind")).any(|place| match &place.root {
-        nxml::Root::Key(own) => key.as_deref() == Some(own),
+        nxml::Root::Key(root_key) => key.as_deref() == Some(root_key),
         nxml::Root::Item(_) => true,
     })
 }

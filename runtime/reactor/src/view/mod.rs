@@ -1,6 +1,6 @@
 //! Evaluates a panel's view into a tree of plain data. Pages, MCP Apps and the text for agents are all made from it.
 //!
-//! A `pass` walks the components and asks the sandbox for the bindings that its `memo` does not hold. `render` makes
+//! A `traversal` walks the components and asks the sandbox for the bindings that its `binding_cache` does not hold. `render` makes
 //! nodes of the answers, and `controls` checks that what someone operated is really there.
 
 pub(crate) mod bind_targets;

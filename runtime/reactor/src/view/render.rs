@@ -18,20 +18,21 @@ const AGENT_ROWS: usize = 200;
 const AGENT_LIST_BYTES: usize = 8 << 10;
 
 pub struct Renderer<'p, 'a> {
-    pass: &'p mut Traversal<'a>,
+    traversal: &'p mut Traversal<'a>,
     nodes_left: usize,
     bytes_left: usize,
     rows_left: usize,
 }
 
 impl<'p, 'a> Renderer<'p, 'a> {
-    pub async fn render(pass: &'p mut Traversal<'a>) -> Node {
-        let rows_left = if pass.view_state.audience == Audience::Agent { AGENT_ROWS } else { MAX_NODES };
-        let (bytes_left, view) = (pass.limits.value_bytes.saturating_mul(MAX_RESULTS), &pass.program.panel.view);
-        let mut renderer = Self { pass, nodes_left: MAX_NODES, bytes_left, rows_left };
+    pub async fn render(traversal: &'p mut Traversal<'a>) -> Node {
+        let rows_left = if traversal.view_state.audience == Audience::Agent { AGENT_ROWS } else { MAX_NODES };
+        let (bytes_left, view) =
+            (traversal.limits.value_bytes.saturating_mul(MAX_RESULTS), &traversal.program.panel.view);
+        let mut renderer = Self { traversal, nodes_left: MAX_NODES, bytes_left, rows_left };
         let root = renderer.component(view).await;
         if renderer.is_full() {
-            renderer.pass.report("the view is too large, and its end is left out; show less at once");
+            renderer.traversal.report("the view is too large, and its end is left out; show less at once");
         }
         root
     }
@@ -55,8 +56,8 @@ impl<'p, 'a> Renderer<'p, 'a> {
         sizes: impl ExactSizeIterator<Item = usize>,
         props: &mut Props<'_>,
     ) -> usize {
-        let (total, is_for_agent, mut bytes) = (sizes.len(), self.pass.view_state.audience == Audience::Agent, 0);
-        let fitting = sizes.take(self.pass.view_state.window(component.number).min(self.rows_left));
+        let (total, is_for_agent, mut bytes) = (sizes.len(), self.traversal.view_state.audience == Audience::Agent, 0);
+        let fitting = sizes.take(self.traversal.view_state.window(component.number).min(self.rows_left));
         let shown = fitting.take_while(|size| {
             bytes += (*size).min(AGENT_LIST_BYTES / 8);
             !is_for_agent || bytes <= AGENT_LIST_BYTES
@@ -66,7 +67,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
         self.name(component, props);
         if shown < total {
             props.set("total", total);
-            props.0.extend(is_for_agent.then(|| Some(("origin", self.pass.origin(component, list)?))).flatten());
+            props.0.extend(is_for_agent.then(|| Some(("origin", self.traversal.origin(component, list)?))).flatten());
         }
         shown
     }
@@ -78,7 +79,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
                 _ if self.is_full() => break,
                 Child::Component(component) => nodes.push(self.component(component).await),
                 Child::Text(parts) => {
-                    let props = Value::from_iter([("text", self.pass.text(parts).await.as_str().into())]);
+                    let props = Value::from_iter([("text", self.traversal.text(parts).await.as_str().into())]);
                     let name = RowName { hash: !(2 * position as u64 + u64::from(is_else)), is_loose: false };
                     nodes.push(self.node("text", name, props, Vec::new()));
                 }
@@ -91,10 +92,10 @@ impl<'p, 'a> Renderer<'p, 'a> {
         Box::pin(async move {
             // A long view must not keep others from running.
             tokio::task::coop::consume_budget().await;
-            let mut props = self.pass.props(component).await;
+            let mut props = self.traversal.props(component).await;
             let filter = props.take("$filter");
             let children = match component.name.as_str() {
-                "If" => match self.pass.condition(component).await {
+                "If" => match self.traversal.condition(component).await {
                     Some(true) => self.children(&component.children, false).await,
                     Some(false) => self.children(&component.otherwise, true).await,
                     None => Vec::new(),
@@ -129,7 +130,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
         // Without an `xKey` the rows are numbered.
         let keys = x.iter().map(|x| ("xKey", x)).chain([("yKey", &y)]);
         keys.filter_map(|(prop, key)| chart::missing_field(&data, prop, key))
-            .for_each(|problem| self.pass.report(&problem));
+            .for_each(|problem| self.traversal.report(&problem));
         let points = chart::points(&data, x.as_deref().unwrap_or("x"), &y, props.is("type", "pie"));
         props.set("points", points);
     }
@@ -137,13 +138,13 @@ impl<'p, 'a> Renderer<'p, 'a> {
     /// Says which component it is, to a browser that may speak of it later.
     fn name(&self, component: &Component, props: &mut Props<'_>) {
         props.set("component", component.number);
-        if self.pass.view_state.audience != Audience::Agent {
-            props.set("identity", self.pass.program.identity(component));
+        if self.traversal.view_state.audience != Audience::Agent {
+            props.set("identity", self.traversal.program.identity(component));
         }
     }
 
     async fn rows(&mut self, iterate: &'a Component, filter: Option<&Value>, props: &mut Props<'a>) -> Vec<Node> {
-        let Some(items) = self.pass.items(iterate).await else { return Vec::new() };
+        let Some(items) = self.traversal.items(iterate).await else { return Vec::new() };
         let mut shown = Vec::from_iter(items.list.items().enumerate().filter(|(_, item)| data::passes(item, filter)));
         let is_empty = shown.is_empty();
         shown.truncate(self.window(iterate, "items", shown.iter().map(|(_, item)| item.size()), props));
@@ -155,9 +156,9 @@ impl<'p, 'a> Renderer<'p, 'a> {
             if self.is_full() {
                 break;
             }
-            self.pass.enter(&items, index, item);
+            self.traversal.enter(&items, index, item);
             let children = self.children(&iterate.children, false).await;
-            self.pass.leave();
+            self.traversal.leave();
             let name = items.names[index];
             rows.push(self.node("row", name, Value::from_iter([("row", name.text().as_str().into())]), children));
         }
@@ -171,7 +172,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
         let shown = self.window(component, "data", records.iter().map(|record| record.size()), props);
         let (is_table, columns) = (component.name == "Table", data::columns(props.take("columns").as_ref(), &list));
         if is_table {
-            let sort = self.pass.view_state.sorts.get(&component.number).filter(|_| !props.is("sortable", false));
+            let sort = self.traversal.view_state.sorts.get(&component.number).filter(|_| !props.is("sortable", false));
             if let Some((sort, column)) =
                 sort.and_then(|sort| Some((sort, columns.iter().find(|column| column.key == sort.column)?)))
             {
@@ -202,7 +203,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
 
     /// Whether an `Input` stores a number, or gives one to its tool.
     async fn is_numeric(&mut self, input: &'a Component, props: &Props<'a>) -> bool {
-        let program = self.pass.program;
+        let program = self.traversal.program;
         let tool = match (input.place("bind"), input.prop("trigger")) {
             (Some(Place { root: Root::Key(name), steps, .. }), _) if steps.is_empty() => {
                 let key = program.keys.iter().chain(&program.locals).find(|key| *key.name == **name);
@@ -214,7 +215,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
         };
         let takes_number = |arg: &nexus_nxml::Arg| matches!(arg.schema["type"].as_str(), Some("number" | "integer"));
         let given = match input.binding("args").filter(|_| tool.args.iter().any(takes_number)) {
-            Some(binding) => self.pass.value(binding, crate::run::Mode::Value).await,
+            Some(binding) => self.traversal.value(binding, crate::run::Mode::Value).await,
             None => Value::Null,
         };
         controls::own_argument(tool, &controls::named(tool, &given)).is_some_and(takes_number)
@@ -222,14 +223,14 @@ impl<'p, 'a> Renderer<'p, 'a> {
 
     /// Says what can be done with a component.
     async fn control(&mut self, component: &'a Component, props: &mut Props<'a>) {
-        let (program, place) = (self.pass.program, component.place("bind"));
+        let (program, place) = (self.traversal.program, component.place("bind"));
         let mut events: Vec<_> = controls::events(component).collect();
         if events.is_empty() && place.is_none() {
             return;
         }
         self.name(component, props);
-        let is_local = place.is_some_and(|place| self.pass.is_local(place));
-        if self.pass.view_state.is_read_only {
+        let is_local = place.is_some_and(|place| self.traversal.is_local(place));
+        if self.traversal.view_state.is_read_only {
             events.retain(|(_, prop)| {
                 controls::handler(program, prop).is_some_and(|handler| program.only_looks(handler))
             });
@@ -246,16 +247,18 @@ impl<'p, 'a> Renderer<'p, 'a> {
                 && program.panel.handlers[handler].routine.code.text().contains("preventDefault"))
         };
         props.0.extend(events.iter().any(holds_enter).then(|| ("holdsEnter", true.into())));
-        if self.pass.view_state.audience != Audience::Agent {
+        if self.traversal.view_state.audience != Audience::Agent {
             let is_numeric = component.name == "Input" && self.is_numeric(component, props).await;
             let flags = [("isNumeric", is_numeric), ("resets", component.prop("reset").is_some())];
             return props.0.extend(flags.into_iter().filter(|(_, is)| *is).map(|(name, _)| (name, true.into())));
         }
 
-        if self.pass.hides(component, "bind") {
+        if self.traversal.hides(component, "bind") {
             props.set("value", HIDDEN);
         } else if let Some(place) = place.filter(|_| !is_local) {
-            props.0.extend(self.pass.pointer(place, None).await.map(|pointer| ("pointer", pointer.as_str().into())));
+            props
+                .0
+                .extend(self.traversal.pointer(place, None).await.map(|pointer| ("pointer", pointer.as_str().into())));
         }
         // An agent has no local keys: it gives the tool its arguments itself.
         let reads_local =
@@ -263,7 +266,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
         if reads_local("disabled") {
             props.take("disabled");
         }
-        if self.pass.hides(component, "args") {
+        if self.traversal.hides(component, "args") {
             return;
         }
         let mut tools = events
@@ -272,7 +275,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
         if let Some(tool) = tools.find(|tool| program.panel.tools[*tool].visibility == Visibility::Public) {
             props.set("tool", program.panel.tools[tool].name.as_str());
             if let Some(binding) = component.binding("args").filter(|_| !reads_local("args")) {
-                let given = self.pass.value(binding, crate::run::Mode::Value).await;
+                let given = self.traversal.value(binding, crate::run::Mode::Value).await;
                 props.set(
                     "arguments",
                     Value::from(&serde_json::Value::Object(controls::named(&program.panel.tools[tool], &given))),

@@ -33,8 +33,8 @@ pub fn names<'v>(items: impl Iterator<Item = &'v Value>, key: Option<&str>, is_p
     };
     let items: Vec<&Value> = items.collect();
     let keyed = |item: &&Value| {
-        let own = key.and_then(|key| key.split('.').try_fold(*item, Value::child)).or_else(|| item.child("id"));
-        own.filter(|id| **id != Value::Null).map(|id| hash(&|hasher| feed(id, hasher)))
+        let id = key.and_then(|key| key.split('.').try_fold(*item, Value::child)).or_else(|| item.child("id"));
+        id.filter(|id| **id != Value::Null).map(|id| hash(&|hasher| feed(id, hasher)))
     };
     let keys: Vec<Option<u64>> = items.iter().map(keyed).collect();
     let key_counts = counts(keys.iter().flatten().copied());

@@ -29,7 +29,7 @@ pub struct Traversal<'a> {
     /// The rows so far.
     entered: usize,
     evaluator: Evaluator<'a>,
-    memo: OpenCache<'a>,
+    cache: OpenCache<'a>,
 }
 
 /// The items of an `<Iterate>`.
@@ -63,7 +63,7 @@ pub struct Row<'a> {
 }
 
 impl<'a> Traversal<'a> {
-    pub fn new(context: Context<'a>, draft: Draft, view_state: &'a ViewState, memo: BindingCache) -> Self {
+    pub fn new(context: Context<'a>, draft: Draft, view_state: &'a ViewState, cache: BindingCache) -> Self {
         let (program, locals) = (context.program, view_state.local_values(context.program));
         let keys: Vec<Value> = (0..program.keys.len()).map(|key| draft.get(program, key).clone()).collect();
         let names = program.keys.iter().chain(&program.locals).map(|key| &key.name);
@@ -76,14 +76,14 @@ impl<'a> Traversal<'a> {
             problems: Vec::new(),
             expires: None,
             entered: 0,
-            memo: OpenCache::new(memo, program, keys, locals.clone()),
+            cache: OpenCache::new(cache, program, keys, locals.clone()),
             evaluator: Evaluator::new(context, draft, locals),
         }
     }
 
     pub async fn finish(self) -> BindingCache {
         self.evaluator.finish().await;
-        self.memo.close()
+        self.cache.close()
     }
 
     /// Such a binding is not even evaluated, so neither its value nor its failure can give anything away.
@@ -115,11 +115,11 @@ impl<'a> Traversal<'a> {
         if self.is_hidden(binding) {
             return if mode == Mode::Text { HIDDEN.into() } else { Value::Null };
         }
-        let known = match self.memo.get(binding) {
+        let known = match self.cache.get(binding) {
             Some(known) => known.clone(),
             None => {
                 let known = CachedValue::from(self.ask(binding, mode).await);
-                self.memo.insert(binding, known.clone());
+                self.cache.insert(binding, known.clone());
                 known
             }
         };
@@ -174,7 +174,7 @@ impl<'a> Traversal<'a> {
     /// `None` if the list is hidden. What is not a list has no rows.
     pub async fn items(&mut self, iterate: &'a Component) -> Option<Loop<'a>> {
         let binding = iterate.binding("items").filter(|binding| !self.is_hidden(*binding))?;
-        let known = match self.memo.get(binding) {
+        let known = match self.cache.get(binding) {
             Some(known) => known.clone(),
             None => self.evaluate_items(iterate, binding).await,
         };
@@ -184,7 +184,7 @@ impl<'a> Traversal<'a> {
     async fn evaluate_items(&mut self, iterate: &Component, binding: usize) -> CachedValue {
         let answer = self.ask(binding, Mode::List).await;
         if !answer.is_exact {
-            self.memo.forget_rows(binding);
+            self.cache.forget_rows(binding);
         }
         let mut known = CachedValue::from(answer);
         let is_private = self
@@ -197,7 +197,7 @@ impl<'a> Traversal<'a> {
         // The guest evaluates a remembered list again to get at its rows, and must find the same ones.
         let routine = &self.program.panel.bindings[binding].routine;
         if known.expires.is_none() && !routine.unit(&self.program.panel.script).text().contains("random") {
-            self.memo.insert(binding, known.clone());
+            self.cache.insert(binding, known.clone());
         }
         known
     }
@@ -205,13 +205,13 @@ impl<'a> Traversal<'a> {
     pub fn enter(&mut self, items: &Loop<'a>, index: usize, item: &Value) {
         let name = items.names[index];
         self.entered += 1;
-        self.memo.enter(items.binding, name, item, index);
+        self.cache.enter(items.binding, name, item, index);
         self.rows.push(Row { iterate: items.iterate, binding: items.binding, index, item: item.clone(), name });
     }
 
     pub fn leave(&mut self) {
         if let Some(row) = self.rows.pop() {
-            self.memo.leave(row.binding, row.name);
+            self.cache.leave(row.binding, row.name);
         }
     }
 

@@ -80,7 +80,7 @@ pub struct GuestCall<'a> {
     /// The running time.
     pub time: Duration,
     /// The time with all waits. It bounds those that WASI makes, which the host does not see.
-    pub patience: Duration,
+    pub time_limit: Duration,
 }
 
 impl Guest {
@@ -146,7 +146,7 @@ impl Sandbox {
             }
         };
         let ticking = code.ticker.keep_ticking();
-        let ended = tokio::time::timeout(call.patience, time_limit::limit(call.time, std::pin::pin!(drive)))
+        let ended = tokio::time::timeout(call.time_limit, time_limit::limit(call.time, std::pin::pin!(drive)))
             .await
             .unwrap_or(Err(Fault::Patience));
         drop(ticking);

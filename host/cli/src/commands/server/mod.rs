@@ -96,7 +96,7 @@ pub async fn run(command: ServerCommand) -> Result<(), Failed> {
 }
 
 fn tool_count(report: Option<&Report>) -> String {
-    match report.and_then(|report| report.offer.as_ref()).map(|offer| offer.tools.len()) {
+    match report.and_then(|report| report.listing.as_ref()).map(|listing| listing.tools.len()) {
         Some(1) => "1 tool".into(),
         Some(count) => format!("{count} tools"),
         None => "tools unknown".into(),
@@ -113,11 +113,11 @@ fn describe(name: &str, settings: &Settings, report: Option<Report>) -> Json {
         .into_iter()
         .flatten()
         .for_each(|(key, value)| described[key] = value.clone());
-    if let Some(Report { health, error, offer, held, warnings }) = report {
+    if let Some(Report { health, error, listing, held, warnings }) = report {
         let members = [
             ("health", (health != Health::Idle).then(|| json!(health))),
             ("error", error.map(Json::from)),
-            ("tools", offer.map(|offer| offer.tools.iter().map(|tool| tool.listed.clone()).collect())),
+            ("tools", listing.map(|listing| listing.tools.iter().map(|tool| tool.listed.clone()).collect())),
             ("held", (!held.is_empty()).then(|| held.iter().map(|tool| tool.name.clone()).collect())),
             ("warnings", (!warnings.is_empty()).then(|| warnings.into())),
         ];

@@ -88,7 +88,8 @@ impl Http {
             configured.lock().apply(&target, &mut url, hop.headers_mut())?;
             *hop.url_mut() = url;
             let client = client(hop.url(), &addresses)?;
-            client.execute(hop).await.map_err(|error| request.failure(nexus_net::http::cause(&error)))
+            let url = hop.url().clone();
+            client.execute(hop).await.map_err(|error| request::failure(&url, nexus_net::http::cause(&error)))
         };
         let response = redirect::follow(request.first_hop(), Follow::Anywhere, send).await?;
         response::read(response.map_err(|error| request.failure(error))?, request).await

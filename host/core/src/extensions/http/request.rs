@@ -74,13 +74,12 @@ impl Request {
         })
     }
 
-    /// For messages. The rest of a URL may hold a key.
     pub fn site(&self) -> String {
-        shorten(&self.url.origin().ascii_serialization(), 300)
+        site(&self.url)
     }
 
     pub fn failure(&self, cause: impl std::fmt::Display) -> ExtensionError {
-        failed(format!("the request to {} failed: {cause}", self.site()))
+        failure(&self.url, cause)
     }
 
     pub fn first_hop(&self) -> reqwest::Request {
@@ -89,6 +88,15 @@ impl Request {
         *hop.body_mut() = self.body.clone().map(Into::into);
         hop
     }
+}
+
+/// For messages. The rest of a URL may hold a key.
+fn site(url: &Url) -> String {
+    shorten(&url.origin().ascii_serialization(), 300)
+}
+
+pub fn failure(url: &Url, cause: impl std::fmt::Display) -> ExtensionError {
+    failed(format!("the request to {} failed: {cause}", site(url)))
 }
 
 /// A request that went out without something that the handler gave would be another request.

@@ -42,10 +42,10 @@ pub fn overrides(source_search: &mut SourceSearch<'_>) -> Result<(), PipelineErr
                 .any(|text| WildMatch::new_case_insensitive(pattern).matches(text))
         };
         match server_json::candidate(&entry["server"]) {
-            Some(own) if items(&entry["matches"]).filter_map(Json::as_str).any(matches) => {
-                source_search.found.push(Candidate { score: 1.0, ..own })
+            Some(candidate) if items(&entry["matches"]).filter_map(Json::as_str).any(matches) => {
+                source_search.found.push(Candidate { score: 1.0, ..candidate })
             }
-            Some(own) => source_search.keep_matching([own]),
+            Some(candidate) => source_search.keep_matching([candidate]),
             None => source_search.warnings.push(format!(
                 "{}: entry {} needs a `server` with a `name`",
                 path.display(),

@@ -8,7 +8,7 @@ use jsonschema::JsonType;
 use jsonschema::json::{self, NodeIdentity};
 use serde_json::{Number, Value as Json};
 
-use super::meter::{spend, spend_on_error};
+use super::step_limit::{spend, spend_on_error};
 use crate::{List, Object, Value};
 
 pub struct Metered;

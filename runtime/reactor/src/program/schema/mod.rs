@@ -1,8 +1,8 @@
 //! JSON Schemas from panels. They run on the host, outside the sandbox's limits, so their cost is bounded here.
 
 mod instance;
-mod meter;
 mod rule;
+mod step_limit;
 
 use std::time::Instant;
 
@@ -61,7 +61,7 @@ impl Schema {
 
     /// A check that is not over by the deadline fails.
     pub fn check(&self, value: &Value, deadline: Instant) -> Result<(), Violation> {
-        match meter::within(deadline, usize::MAX, 0, || self.validator.is_valid(value)) {
+        match step_limit::within(deadline, usize::MAX, 0, || self.validator.is_valid(value)) {
             Some(true) => Ok(()),
             Some(false) => Err(self.explain(value, deadline)),
             None => Err(Violation::of_whole("its schema takes too long to check", "This takes too long to check.")),
@@ -70,7 +70,8 @@ impl Schema {
 
     fn explain(&self, value: &Value, deadline: Instant) -> Violation {
         let (steps, steps_per_error) = (STEPS_TO_EXPLAIN + 8 * value.size(), 500 + 4 * self.bytes);
-        match meter::within(deadline, steps + steps_per_error, steps_per_error, || self.validator.validate(value)) {
+        match step_limit::within(deadline, steps + steps_per_error, steps_per_error, || self.validator.validate(value))
+        {
             Some(Err(error)) => Violation {
                 pointer: shorten(error.instance_path().as_str(), 200),
                 reason: shorten(&error.masked_with("it").to_string(), 500),
@@ -118,6 +119,6 @@ impl<'i> Keyword<'i, Metered> for StepCounter {
     }
 
     fn is_valid(&self, _: &'i Value) -> bool {
-        meter::spend(64)
+        step_limit::spend(64)
     }
 }

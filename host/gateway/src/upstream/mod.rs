@@ -42,7 +42,7 @@ pub struct Report {
     /// What last went wrong, unless it is healthy.
     pub error: Option<String>,
     /// What it offers and the settings let through, if it has ever said.
-    pub offer: Option<Arc<Listing>>,
+    pub listing: Option<Arc<Listing>>,
     /// The tools that differ from those that were approved.
     pub held: Vec<Item>,
     /// What was mended or left out.
@@ -53,7 +53,7 @@ pub struct Server {
     name: String,
     around: Arc<Environment>,
     /// Pulses when its offer changes. A transient server has none.
-    listing: Option<watch::Sender<()>>,
+    list_changes: Option<watch::Sender<()>>,
     state: watch::Sender<State>,
     followed: Followed,
     /// Asks the supervisor to connect, and to tell the server of newly followed resources.
@@ -72,7 +72,7 @@ pub struct Server {
 struct State {
     settings: Arc<Settings>,
     known: Option<Arc<CachedListing>>,
-    offer: Arc<Listing>,
+    listing: Arc<Listing>,
     link: Link,
     /// The attempts to connect so far.
     attempts: u64,
@@ -94,8 +94,19 @@ enum Link {
 }
 
 impl Server {
-    pub fn new(name: &str, settings: &Settings, around: &Arc<Environment>, listing: &watch::Sender<()>) -> Arc<Self> {
-        Self::with(name, settings, around, Some(listing.clone()), CachedListing::cached(&around.home, name, settings))
+    pub fn new(
+        name: &str,
+        settings: &Settings,
+        around: &Arc<Environment>,
+        list_changes: &watch::Sender<()>,
+    ) -> Arc<Self> {
+        Self::with(
+            name,
+            settings,
+            around,
+            Some(list_changes.clone()),
+            CachedListing::cached(&around.home, name, settings),
+        )
     }
 
     /// One that is only looked at. It is not listed, cached or logged.
@@ -107,14 +118,15 @@ impl Server {
         name: &str,
         settings: &Settings,
         around: &Arc<Environment>,
-        listing: Option<watch::Sender<()>>,
+        list_changes: Option<watch::Sender<()>>,
         known: Option<CachedListing>,
     ) -> Arc<Self> {
-        let offer = Arc::new(known.as_ref().map(|known| listing::filtered(&known.offer, settings)).unwrap_or_default());
+        let listing =
+            Arc::new(known.as_ref().map(|known| listing::filtered(&known.listing, settings)).unwrap_or_default());
         let state = State {
             settings: settings.clone().into(),
             known: known.map(Arc::new),
-            offer,
+            listing,
             link: Link::Idle,
             attempts: 0,
             error: None,
@@ -122,7 +134,7 @@ impl Server {
         Arc::new(Self {
             name: name.into(),
             around: around.clone(),
-            listing,
+            list_changes,
             state: watch::Sender::new(state),
             followed: Followed::default(),
             wanted: Notify::new(),
@@ -140,8 +152,8 @@ impl Server {
         self.state.borrow().settings.clone()
     }
 
-    pub fn offer(&self) -> Arc<Listing> {
-        self.state.borrow().offer.clone()
+    pub fn listing(&self) -> Arc<Listing> {
+        self.state.borrow().listing.clone()
     }
 
     pub fn known(&self) -> Option<Arc<CachedListing>> {
@@ -158,10 +170,11 @@ impl Server {
             _ if state.error.is_some() => Health::Unhealthy,
             _ => Health::Idle,
         };
-        let (offer, warnings) = state.known.as_ref().map(|known| (state.offer.clone(), known.warnings.clone())).unzip();
-        let tools = state.known.iter().flat_map(|known| &known.offer.tools);
+        let (listing, warnings) =
+            state.known.as_ref().map(|known| (state.listing.clone(), known.warnings.clone())).unzip();
+        let tools = state.known.iter().flat_map(|known| &known.listing.tools);
         let held = tools.filter(|tool| listing::is_held(tool, &state.settings)).cloned().collect();
-        Report { health, error: trouble.or(state.error.clone()), offer, held, warnings: warnings.unwrap_or_default() }
+        Report { health, error: trouble.or(state.error.clone()), listing, held, warnings: warnings.unwrap_or_default() }
     }
 
     /// Takes over settings that need no new connection.
@@ -172,19 +185,19 @@ impl Server {
     }
 
     fn revise(&self, change: impl FnOnce(&mut State)) {
-        let offered = || (self.offer(), self.report().held);
+        let offered = || (self.listing(), self.report().held);
         let before = offered();
         self.state.send_modify(|state| {
             change(state);
-            state.offer = state
+            state.listing = state
                 .known
                 .as_ref()
-                .map(|known| listing::filtered(&known.offer, &state.settings))
+                .map(|known| listing::filtered(&known.listing, &state.settings))
                 .unwrap_or_default()
                 .into();
         });
-        if let Some(listing) = self.listing.as_ref().filter(|_| before != offered()) {
-            listing.send_replace(());
+        if let Some(list_changes) = self.list_changes.as_ref().filter(|_| before != offered()) {
+            list_changes.send_replace(());
         }
     }
 

@@ -46,7 +46,7 @@ impl Server {
                 let (sender, questions) = mpsc::channel(8);
                 let kinds = request.dialogue.as_ref().map(|dialogue| dialogue.kinds.clone()).unwrap_or_default();
                 let asker = Asker { caller: request.caller.clone(), kinds, questions: sender };
-                Open { result: Box::pin(self.clone().relay(request, asker)), questions }
+                Open { result: Box::pin(self.clone().upstreams(request, asker)), questions }
             }
         };
         let mut question = tokio::select! {

@@ -51,7 +51,7 @@ impl Server {
         }
     }
 
-    pub(super) async fn relay(self: Arc<Self>, request: Request, asker: Asker) -> Result<Json, Refusal> {
+    pub(super) async fn upstreams(self: Arc<Self>, request: Request, asker: Asker) -> Result<Json, Refusal> {
         let _seat = self.under_way.try_acquire().map_err(|_| {
             CallError::Busy(format!("{MAX_UNDER_WAY} requests to `{}` are under way; try again", self.name).into())
         })?;
@@ -140,11 +140,11 @@ impl Server {
 
     /// The parameters in the server's own names, and the arguments that it wants in headers too.
     fn translate(&self, request: &Request) -> Result<(Map<String, Json>, MirroredHeaders), CallError> {
-        let (offer, mut params) = (self.offer(), request.params.clone());
+        let (listing, mut params) = (self.listing(), request.params.clone());
         let (kind, items, name) = match request.method {
-            "tools/call" => ("tool", &offer.tools, params.get_mut("name")),
-            "prompts/get" => ("prompt", &offer.prompts, params.get_mut("name")),
-            _ => ("prompt", &offer.prompts, params.get_mut("ref").and_then(|reference| reference.get_mut("name"))),
+            "tools/call" => ("tool", &listing.tools, params.get_mut("name")),
+            "prompts/get" => ("prompt", &listing.prompts, params.get_mut("name")),
+            _ => ("prompt", &listing.prompts, params.get_mut("ref").and_then(|reference| reference.get_mut("name"))),
         };
         let Some(Json::String(name)) = name else { return Ok((params, Vec::new())) };
         let known = |item: &'_ Item| if request.is_for_guest { item.name == *name } else { item.listed == *name };
@@ -162,8 +162,8 @@ impl Server {
             Some((header.into(), value.as_str().map_or_else(|| value.to_string(), String::from)))
         });
         let mirrored = mirrored.collect();
-        for (listed, own) in &item.renamed {
-            arguments.shift_remove(listed).map(|value| arguments.insert(own.clone(), value));
+        for (listed, original) in &item.renamed {
+            arguments.shift_remove(listed).map(|value| arguments.insert(original.clone(), value));
         }
         Ok((params, mirrored))
     }

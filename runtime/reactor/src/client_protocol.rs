@@ -44,6 +44,7 @@ pub struct Question {
     /// That method's parameters.
     pub params: Json,
     /// Differs whenever the question does.
+    #[doc(hidden)]
     pub fingerprint: String,
 }
 

@@ -106,7 +106,7 @@ impl Server {
             connection,
             &self.name,
             &self.settings(),
-            &earlier.offer,
+            &earlier.listing,
             &self.around.loop_detector,
         )
         .await
@@ -121,7 +121,7 @@ impl Server {
             for warning in known.warnings.iter().filter(|warning| !earlier.warnings.contains(warning)) {
                 self.warn(&format!("has a fault: {warning}"));
             }
-            if self.listing.is_some() {
+            if self.list_changes.is_some() {
                 known.store(&self.around.home, &self.name).await;
             }
             self.revise(|state| state.known = Some(known.into()));

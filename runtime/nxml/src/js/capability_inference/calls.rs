@@ -181,8 +181,8 @@ impl<'a> Flow<'a> {
             }
             (Referent::Global(global), Some(name)) => self.static_method(global, name, arguments, site),
             (Referent::Part(_) | Referent::Fresh(_) | Referent::Data(_), _) => {
-                let own = self.member(&this, name);
-                let mut result = self.apply(&own, arguments, site);
+                let method = self.member(&this, name);
+                let mut result = self.apply(&method, arguments, site);
                 result.extend(self.built_in_method(&this, name, arguments, site));
                 result
             }
