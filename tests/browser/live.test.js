@@ -238,7 +238,8 @@ test("toasts and $view commands reach the page", async (t) => {
   const { page, agent } = await openShop(t, { prepare: stopClock });
   await agent.value("announce", { message: "Fresh bread" });
   await shows(page.locator(".toast[data-level=success]"), ["Fresh bread"]);
-  await page.clock.runFor(10_000);
+  // Past the toast's time, and short of the silence after which the page reconnects.
+  await page.clock.runFor(6000);
   await shows(page.locator(".toast"), []);
 
   await agent.value("direct");

@@ -224,6 +224,6 @@ test("no page can be framed, or run a script that is not the server's", async (t
   for (const path of ["/", "/p/missing", "/approvals", "/sign-in"]) {
     const { headers } = await fetch(site.origin + path, { headers: { authorization: `Bearer ${ADMIN}` } });
     assert.equal(headers.get("x-frame-options"), "DENY");
-    assert.match(headers.get("content-security-policy"), /^default-src 'none'; (script-src 'self'; )?style-src .*frame-ancestors 'none'/);
+    assert.match(headers.get("content-security-policy"), /^default-src 'none'; (script-src 'self'; )?(img-src data:; )?style-src .*frame-ancestors 'none'/);
   }
 });
