@@ -7,7 +7,7 @@ import shlex
 import ssl
 import sys
 
-from blocks import PANELS, find, panel_around
+from blocks import PANELS, ROOT, find, panel_around
 from harness.eventually import eventually
 from harness.scratch import ADMIN_TOKEN, names
 from reader import Command
@@ -325,3 +325,13 @@ os.environ["NEXUS_ADMIN_TOKEN"], sys.stdout = "{ADMIN_TOKEN}", sys.stderr
     orchestrator.logged("Uvicorn running")
     reader.write("panels/loans.nxml", PANELS["loans"])
     orchestrator.logged("loans__lend")
+
+
+@claim("architecture.md", "runtime/")
+def a_crate_uses_only_those_after_it_in_the_picture(_reader, block):
+    order = re.findall(r"\b[a-z]+\b(?!/)", block.text)
+    manifests = {path.parent.name: path for top in ["host", "runtime"] for path in ROOT.glob(f"{top}/*/Cargo.toml")}
+    assert sorted(order) == sorted(manifests)
+    for position, crate in enumerate(order):
+        used = re.findall(r"^nexus-(\w+)", manifests[crate].read_text().split("[dev-dependencies]")[0], re.MULTILINE)
+        assert not set(used) & set(order[:position]), crate
