@@ -23,7 +23,7 @@ const withoutTypes = {
 };
 
 export default [
-  { ignores: ["**/target/", "host/web/dist/"] },
+  { ignores: ["**/target/", "host/web/dist/", "panels/monitor/uplot/"] },
   js.configs.recommended,
   {
     files: ["**/*.ts"],
@@ -34,7 +34,7 @@ export default [
   },
   { files: ["tests/**"], languageOptions: { globals: globals.node } },
   // Some functions of the browser tests run in the page.
-  { files: ["host/web/assets/**", "tests/browser/**"], languageOptions: { globals: globals.browser } },
+  { files: ["host/web/assets/**", "host/catalog/src/*.js", "panels/monitor/**", "docs/gallery/**", "tests/browser/**"], languageOptions: { globals: globals.browser } },
   {
     files: ["runtime/reactor/js/**"],
     languageOptions: { sourceType: "script" },

@@ -76,6 +76,12 @@ test("replacing the operator's panel waits, and none of the code meets stored st
   assert.equal(await agent.value("p__add"), 3 * 4217 + 1);
 });
 
+test("a widget waits, even while its module is missing", async (t) => {
+  const agent = await Agent.start(t);
+  const { status, needsApproval } = await agent.put(panel({ rest: '<View><CustomComponent module="dial" /></View>' }));
+  assert.deepEqual([status, /widget/.test(needsApproval)], ["pending", true]);
+});
+
 test("replacing another caller's panel waits", async (t) => {
   const ann = await Agent.start(t, { flags: ["--as", "ann"] });
   await ann.put(panel());

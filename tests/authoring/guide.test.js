@@ -30,11 +30,44 @@ test("the front page names the topic javascript, whose example passes its test a
   assert.equal((await agent.put(source)).status, "pending");
 });
 
+test("the front page names the topic collections, whose example goes live and keeps rows", async (t) => {
+  const agent = await Agent.start(t);
+  assert.match(await agent.value("nexus_guide"), /topic: "collections"/);
+  const [, source] = (await agent.value("nexus_guide", { topic: "collections" })).match(/```xml\n(.*?<Tests>.*?)```/s);
+  assert.deepEqual(await agent.value("nexus_check", { source }), { valid: true, diagnostics: [] });
+  assert.equal((await agent.put(source)).status, "live");
+  for (const text of ["first", "second"]) await agent.value("notes__write", { text });
+  const [newest, oldest] = await agent.value("notes__recent");
+  assert.deepEqual([newest.text, oldest.text], ["second", "first"]);
+  assert.deepEqual(await agent.value("notes__recent", { after: newest }), [oldest]);
+});
+
+test("the front page names the topic background, whose example passes its test and waits for approval", async (t) => {
+  const agent = await Agent.start(t);
+  assert.match(await agent.value("nexus_guide"), /topic: "background"/);
+  const page = await agent.value("nexus_guide", { topic: "background" });
+  assert.match(page, /sends and then writes should be two jobs/);
+  const [, source] = page.match(/```xml\n(.*?<Tests>.*?)```/s);
+  assert.deepEqual(await agent.value("nexus_check", { source }), { valid: true, diagnostics: [] });
+  assert.equal((await agent.put(source)).status, "pending");
+});
+
+for (const [topic, status, warnings] of [["views", "live", 0], ["files", "live", 0], ["widgets", "pending", 1]]) {
+  test(`the front page names the topic ${topic}, whose example passes its test and is ${status}`, async (t) => {
+    const agent = await Agent.start(t);
+    assert.ok((await agent.value("nexus_guide")).includes(`"${topic}"`));
+    const [, source] = (await agent.value("nexus_guide", { topic })).match(/```xml\n(.*?<Tests>.*?)```/s);
+    // The widget's package is not installed.
+    assert.equal((await agent.value("nexus_check", { source })).diagnostics.length, warnings);
+    assert.equal((await agent.put(source)).status, status);
+  });
+}
+
 test("an unknown topic is refused with the list", async (t) => {
   const agent = await Agent.start(t);
   const { isError, structuredContent } = await agent.session.call("nexus_guide", { topic: "cooking" });
   assert.deepEqual([isError, structuredContent.code], [true, "INVALID_ARGUMENT"]);
-  assert.match(structuredContent.error, /no topic `cooking`.*one of: javascript/);
+  assert.match(structuredContent.error, /no topic `cooking`.*one of: javascript, collections, background/);
 });
 
 test("nexus_check places an error, and saves nothing", async (t) => {

@@ -44,6 +44,7 @@ test("completion", async (t) => {
     ["components", viewing("<Row><Bu‸</Row>"), ["Button"], "State"],
     ["attributes", panel({ data: '<State name="n" ‸/>' }), ["type", "default"], "name"],
     ["props", viewing("<Metric ‸/>"), ["label", "unit"], "default"],
+    ["props of a table's column", viewing("<Table><Column ‸/></Table>"), ["format", "currency"], "gap"],
     ["values", panel({ data: '<State name="n" type="‸" />' }), ["list", "number"], "n"],
     ["state keys", handling("return $state.‸"), ["n", "twice"], "to"],
     ["state keys in a binding", viewing("<Text>{$state.‸}</Text>"), ["n"], "add"],

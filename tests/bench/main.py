@@ -1,6 +1,9 @@
-"""Times the host as a client sees it: tests/run bench host [MEASUREMENT...]."""
+"""Times the host as a client sees it: tests/run bench host [MEASUREMENT...] [--rows COUNT...] [--jobs COUNT]."""
 
+import argparse
 import asyncio
+import functools
+import json
 import os
 import pathlib
 import re
@@ -9,24 +12,49 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from unittest import mock
 
-from client import check, request, serving, start_ms
+from background import WAITING, jobs
+from client import check, request, running, serving, start_ms
 from harness.scratch import NEXUS, Scratch
+from tables import tables
+from versus_sqlite import ROWS, collections
 
 PANEL = pathlib.Path(__file__).with_name("bench.nxml")
 FILE = str(PANEL)
-STORES = {"in memory": ["--memory"], "on disk": []}
+COUNTER = ["node", str(PANEL.with_name("counter.js"))]
+SERVERS = {
+    "in memory": [NEXUS, "serve", FILE, "--memory"],
+    "on disk": [NEXUS, "serve", FILE],
+    "TypeScript SDK": [*COUNTER, "stdio"],
+}
 
 
 def calls(_: pathlib.Path) -> None:
-    for label, flags in STORES.items():
-        with serving(FILE, *flags) as client:
-            client.calls_per_second("count", 2000)
-            trip, rate = client.median_ms("count", 2000), client.calls_per_second("count", 10_000)
-            size = client.resident_mib()
-        start = start_ms("count", FILE, *flags)
+    def once(command: list[str]) -> tuple[float, ...]:
+        began = time.perf_counter()
+        with running(command) as client:
+            client.ms("count")
+            start = 1000 * (time.perf_counter() - began)
+            client.calls_per_second("count", 8000)
+            return client.median_ms("count", 2000), client.calls_per_second("count", 4000), start, client.resident_mib()
+
+    rounds = [[once(command) for command in SERVERS.values()] for _ in range(5)]
+    for label, runs in zip(SERVERS, zip(*rounds, strict=True), strict=True):
+        trip, rate, start, size = map(statistics.median, zip(*runs, strict=True))
         print(f"{label}: round trip {trip:.3f} ms, {rate:.0f} calls/s, first result {start:.0f} ms, {size:.0f} MiB")
+
+
+def compute(_: pathlib.Path) -> None:
+    folder = PANEL.with_name("compute")
+    commands = [["node", *flags, str(folder / "in-node.js")] for flags in (["--jitless"], [])]
+    jitless, node = (json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL)) for command in commands)
+    with serving(str(folder / "compute.nxml"), "--memory") as client:
+        for job, expected in node.items():
+            ms, reply = min(client.timed("run", job=job) for _ in range(7))
+            assert json.loads(reply)["result"]["structuredContent"]["value"] == expected["value"], job
+            print(f"{job}: {ms:.0f} ms, node --jitless {jitless[job]['ms']:.0f} ms, node {expected['ms']:.0f} ms")
 
 
 def imports(folder: pathlib.Path) -> None:
@@ -55,6 +83,13 @@ def lists(_: pathlib.Path) -> None:
                 end=" ",
             )
             print(f"computed value {stale:.1f} ms, or {fresh:.2f} ms if its inputs have not changed")
+
+
+def objects(_: pathlib.Path) -> None:
+    with serving(FILE) as client:
+        for keys in [100, 10_000, 100_000]:
+            client.ms("name", to=keys)
+            print(f"{keys} keys: change one {client.median_ms('bump', 21):.2f} ms")
 
 
 def panels(home: pathlib.Path) -> None:
@@ -125,22 +160,38 @@ def http(_: pathlib.Path) -> None:
     async def load(port: int, connections: int) -> list[list[float]]:
         return await asyncio.gather(*(call_over_http(port, 20_000 // connections) for _ in range(connections)))
 
-    with subprocess.Popen([NEXUS, "serve", FILE, "--http", "0"], stderr=subprocess.PIPE, text=True) as server:
-        try:
-            port = next(int(port) for line in server.stderr or [] for port in re.findall(r":(\d+)/mcp", line))
-            for connections in [20, 200]:
-                began = time.perf_counter()
-                times = sorted(own for each in asyncio.run(load(port, connections)) for own in each)
-                rate, median, p99 = len(times) / (time.perf_counter() - began), times[10_000], times[19_800]
-                print(f"HTTP, {connections} connections: {rate:.0f} calls/s, median {median:.1f} ms, p99 {p99:.1f} ms")
-        finally:
-            server.terminate()
+    for label, command in {"Nexus": [*SERVERS["on disk"], "--http", "0"], "TypeScript SDK": [*COUNTER, "http"]}.items():
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+            try:
+                port = next(int(port) for line in server.stderr or [] for port in re.findall(r":(\d+)/mcp", line))
+                for connections in [20, 200]:
+                    began = time.perf_counter()
+                    times = sorted(own for each in asyncio.run(load(port, connections)) for own in each)
+                    rate, median, p99 = len(times) / (time.perf_counter() - began), times[10_000], times[19_800]
+                    print(f"{label}, {connections} connections: {rate:.0f} calls/s,", end=" ")
+                    print(f"median {median:.1f} ms, p99 {p99:.1f} ms")
+            finally:
+                server.terminate()
 
 
-MEASUREMENTS = {
-    each.__name__: each for each in [calls, imports, lists, panels, large_state, million, checking, first_start, http]
+parser = argparse.ArgumentParser(prog="tests/run bench host")
+parser.add_argument("names", nargs="*", metavar="MEASUREMENT")
+parser.add_argument("--rows", nargs="+", type=int, default=ROWS, metavar="COUNT", help="for `collections`, `tables`")
+parser.add_argument("--jobs", type=int, default=WAITING, metavar="COUNT", help="how many jobs wait in `jobs`")
+options = parser.parse_args()
+if min(options.rows) < 1000:
+    parser.error("--rows takes counts of 1000 or more")
+if options.jobs < 10_000:
+    parser.error("--jobs takes a count of 10000 or more")
+
+MEASUREMENTS: dict[str, Callable[[pathlib.Path], None]] = {
+    each.__name__: each
+    for each in [calls, compute, imports, lists, objects, panels, large_state, million, checking, first_start, http]
 }
-for name in sys.argv[1:] or MEASUREMENTS:
+MEASUREMENTS["collections"] = functools.partial(collections, rows=options.rows)
+MEASUREMENTS["tables"] = functools.partial(tables, rows=options.rows)
+MEASUREMENTS["jobs"] = functools.partial(jobs, count=options.jobs)
+for name in options.names or MEASUREMENTS:
     if name not in MEASUREMENTS:
         sys.exit(f"there is no measurement {name}; there are {', '.join(MEASUREMENTS)}")
     with tempfile.TemporaryDirectory() as folder, Scratch(folder) as user:

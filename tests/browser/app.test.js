@@ -2,21 +2,16 @@
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { fileURLToPath } from "node:url";
-
-import { build } from "esbuild";
 
 import { CLIENTS, showingApps } from "../harness/mcp-client.js";
 import { doubleClick, typeSlowly } from "./habits.js";
+import { hostApp } from "./places.js";
 import { becomes, button, field, launchChromium, metric, newPage, resume, shows, startSite } from "./support.js";
 
 const APP_TYPE = "text/html;profile=mcp-app";
 
 const browser = await launchChromium();
 after(() => browser.close());
-
-const entryPoints = [fileURLToPath(new URL("app-host.js", import.meta.url))];
-const [hostScript] = (await build({ entryPoints, bundle: true, write: false })).outputFiles;
 
 /** Does what a host does when a model calls `nexus_show`. */
 async function showApp(t, site, panel, uri) {
@@ -30,9 +25,7 @@ async function showApp(t, site, panel, uri) {
   assert.ok(!result.isError);
 
   const page = await newPage(t, browser);
-  await page.exposeFunction("callTool", ({ name, arguments: input }) => client.callTool({ name, arguments: input }));
-  await page.addScriptTag({ content: hostScript.text });
-  await page.evaluate((app) => window.showApp(app), { html, input: { panel }, result });
+  await hostApp(page, (request) => client.callTool(request), { html, input: { panel }, result });
   return { page, app: page.frameLocator("iframe") };
 }
 

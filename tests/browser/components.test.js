@@ -16,7 +16,7 @@ async function openGallery(t) {
 test("every kind is drawn, styled under the CSP, and accessible", async (t) => {
   const { page } = await openGallery(t);
   await becomes(() => page.locator(".chart svg").count(), 4);
-  await shows(page.locator(".custom-notice"), /not shown/);
+  await shows(page.locator(".custom-notice"), "Map is not shown: its module is missing, or has errors.");
   await page.getByText("Inside the map").waitFor();
   assert.equal(await page.getByRole("progressbar").getAttribute("aria-valuenow"), "40");
   const style = await page

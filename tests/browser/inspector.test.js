@@ -1,4 +1,4 @@
-// What the inspector says of history and of values that it cannot show.
+// What the inspector says of history, of jobs, and of values that it cannot show.
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
@@ -80,6 +80,32 @@ test("it says when a computed value has failed, and when a patch is cut", async 
   await entries.first().locator("summary").click();
   await entries.first().getByText("The patch is cut").waitFor();
   assert.doesNotMatch(await entries.last().textContent(), /cut/);
+});
+
+test("jobs are listed as they come and go, and can be retried and cancelled", async (t) => {
+  const { site, page, entries } = await inspect(t, { panel: "errands", tab: "Jobs" });
+  const statuses = entries.locator(".badge");
+  const job = (id) => entries.filter({ hasText: id });
+  const queue = async (tool, after) => job(await site.agent.value("queue", { tool, after }));
+  await shows(statuses, ["schedule"]);
+  await shows(entries, /^tidy.*0 0 29 2 \*/s);
+
+  const [failed, running] = [await queue("shop"), await queue("linger")];
+  const [sooner, later] = [await queue("tidy", 3_600_000), await queue("tidy", 7_200_000)];
+  await shows(statuses, ["schedule", "running", "failed", "waiting", "waiting"]);
+  await shows(failed, /^shop.*attempt 1.*The shop is shut/s);
+  await shows(entries.getByRole("button"), ["Cancel", "Retry", "Cancel", "Run now", "Cancel", "Run now", "Cancel"]);
+  await assertAccessible(page, "jobs");
+
+  await button(later, "Cancel").click();
+  await shows(later, []);
+  await button(running, "Cancel").click();
+  await shows(statuses, ["schedule", "failed", "waiting"]);
+  await button(failed, "Retry").click();
+  await shows(metric(page, "Done"), "1");
+  await button(sooner, "Run now").click();
+  await shows(metric(page, "Done"), "2");
+  await shows(statuses, ["schedule"]);
 });
 
 test("another's commit has no caller, and cannot be undone", async (t) => {

@@ -137,13 +137,14 @@ test("on a phone a legend is whole, and every value can be read without a hover"
   const [readout, bars] = [chart("bar").locator(".chart-readout"), chart("bar").locator(".chart-mark")];
   await shows(readout, "Tea: 1,234,561.5");
   await bars.first().tap();
-  await shows(readout, `${names[0]}: 1,234,567.5`);
-  assert.deepEqual(await brokenTexts(readout.locator("span").last(), ".chart"), []);
+  const tooltip = chart("bar").locator(".tooltip");
+  await shows(tooltip, `${names[0]} 1,234,567.5 `);
+  assert.deepEqual(await brokenTexts(tooltip.locator(".number"), ".chart"), []);
   await page.keyboard.press("ArrowRight");
-  await shows(readout, "Groceries: 1,234,566.5");
+  await shows(tooltip, "Groceries 1,234,566.5 ");
   await set({ rows: [{ x: "Only", y: 3 }] });
   await becomes(() => bars.count(), 1);
-  await shows(readout, "Only: 3");
+  await shows(tooltip, "Only 3 ");
 });
 
 test("a table sorts numeric texts by value, and words as a dictionary does", async (t) => {

@@ -1,10 +1,14 @@
 // The panels in panels/, used as an agent would use them.
 
 import assert from "node:assert/strict";
+import { createHmac, randomBytes } from "node:crypto";
+import { json } from "node:stream/consumers";
 import { test } from "node:test";
 
+import { eventually } from "../harness/eventually.js";
 import { inRepository } from "../harness/paths.js";
 import { Scratch } from "../harness/scratch.js";
+import { Server } from "../harness/server.js";
 
 const join = (scratch, panel, name) => scratch.serve([inRepository(`panels/${panel}.nxml`), "--strict"], undefined, name);
 
@@ -75,7 +79,7 @@ test("tasks: an agent reads the view, and cannot type over what a person is writ
 
   await ada.value("add_task", { title: "Dig" });
   const [{ text }] = (await ada.client.readResource({ uri: "nexus://tasks/view" })).contents;
-  assert.match(text, /New task: "" \(only on the page\).*#1 Dig/s);
+  assert.match(text, /New task: "" \(only on the page\).*Title of #1: "Dig"/s);
   await ada.fails("nexus_input", { panel: "tasks", pointer: "/draft", value: "Plant" }, "PERMISSION_DENIED", /draft/);
   await ada.fails("nexus_input", { panel: "tasks", pointer: "/lastId", value: "9" }, "PERMISSION_DENIED", /lastId/);
 });
@@ -155,4 +159,47 @@ test("notebook: notes and tags are kept tidy", async (t) => {
   await ada.value("nexus_undo", { panel: "notebook" });
   const { title, text, tags } = await ada.value("read_note", { id: 2 });
   assert.deepEqual([title, text, tags], ["Machines", "Two", ["net", "metal"]]);
+});
+
+test("desk: signed tickets open while the receiver hangs, and it hears of them once it is back", async (t) => {
+  const [desk, key, heard, hanging] = [new Server(t), randomBytes(24), [], []];
+  let isBack = false;
+  const receiver = await desk.mockServer(async (request, response) => {
+    const { data } = await json(request);
+    (isBack ? heard : hanging).push({ subject: data.subject, id: request.headers["webhook-id"], response });
+    if (isBack) response.end();
+  });
+  const { host } = new URL(receiver);
+  desk.configure({}, `[panels.desk.routes."/tickets"]\nsecret = "whsec_${key.toString("base64")}"\n`);
+  await desk.up(["--auth", "--strict", "--allow-net", host], inRepository("panels/desk.nxml"));
+  const staff = await desk.as(await desk.token("staff-1", "desk__*", "--role", "staff"));
+  const customer = await desk.as(await desk.token("customer-1", "desk__*"));
+  await staff.value("set_receiver", { url: `${receiver}/notices` });
+
+  async function post(subject, secret = key) {
+    const [body, time] = [JSON.stringify({ customer: "customer-1", subject, body: "Help" }), Math.floor(Date.now() / 1000)];
+    const signature = createHmac("sha256", secret).update(`${subject}.${time}.${body}`).digest("base64");
+    const headers = { "webhook-id": subject, "webhook-timestamp": time, "webhook-signature": `v1,${signature}` };
+    return (await desk.ask("/r/desk/tickets", { headers, body })).status;
+  }
+  assert.equal(await post("first"), 201);
+  await eventually(() => assert.equal(hanging.length, 1));
+  assert.deepEqual([await post("second"), await post("first"), await post("forged", "another secret")], [201, 201, 401]);
+  await customer.value("open_ticket", { subject: "third", body: "Help" });
+  assert.deepEqual(ids((await customer.value("list_tickets")).tickets), [3, 2, 1]);
+  await eventually(() => assert.equal(hanging.length, 3));
+  assert.ok(!hanging[0].response.closed, "no ticket waited for the first notice to be given up");
+
+  for (const { response } of hanging) response.destroy();
+  const failure = await eventually(async () => {
+    return (await customer.read("nexus://desk/jobs")).find((job) => job.error) ?? assert.fail("no attempt has failed");
+  });
+  assert.ok(!JSON.stringify([failure, await customer.state("desk")]).includes(host));
+
+  isBack = true;
+  for (const { response } of hanging) response.destroy();
+  const notices = (all) => new Set(all.map(({ subject, id }) => `${subject} ${id}`));
+  await eventually(() => assert.deepEqual(heard.map(({ subject }) => subject).sort(), ["first", "second", "third"]));
+  assert.deepEqual(notices(heard), notices(hanging), "a repeat has the id of the first attempt");
+  await eventually(async () => assert.ok((await staff.value("read_receiver")).delivered));
 });

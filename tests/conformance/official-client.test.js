@@ -1,4 +1,4 @@
-// The official suite's scored scenarios for clients, against the gateway, which has no OAuth.
+// The official suite's scored scenarios for clients, against the gateway.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -9,17 +9,19 @@ import { Scratch } from "../harness/scratch.js";
 import { assertPassed, runSuite, scored } from "./suite.js";
 import { here } from "./support.js";
 
-for (const [revision, count] of [
-  [LEGACY, 4],
-  [MODERN, 7],
+/** These are not scored. */
+const FOR_MACHINES = ["auth/client-credentials-basic", "auth/client-credentials-jwt"];
+
+for (const [revision, count, more] of [
+  [LEGACY, 18, []],
+  [MODERN, 32, FOR_MACHINES],
 ]) {
-  test(`the ${count} client scenarios of ${revision} that need no OAuth`, async (t) => {
-    const scenarios = scored(revision, "client").filter((scenario) => !scenario.startsWith("auth/"));
-    assert.equal(scenarios.length, count);
-    for (const scenario of scenarios) {
+  test(`the ${count} scored client scenarios of ${revision}`, async (t) => {
+    assert.equal(scored(revision, "client").length, count);
+    for (const scenario of [...scored(revision, "client"), ...more]) {
       await t.test(scenario, async (t) => {
         const command = `node ${JSON.stringify(here("gateway-driver.js"))}`;
-        const args = ["client", "--command", command, "--scenario", scenario, "--spec-version", revision];
+        const args = ["client", "--command", command, "--scenario", scenario, "--spec-version", revision, "--force"];
         const checksOf = await runSuite(new Scratch(t), args, { NEXUS });
         assertPassed(checksOf(scenario));
       });

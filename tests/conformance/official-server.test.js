@@ -1,4 +1,4 @@
-// The official suite's scored scenarios for servers.
+// The official suite's scenarios for servers: those that it scores, and those on tasks.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -8,9 +8,27 @@ import { Scratch } from "../harness/scratch.js";
 import { assertPassed, runSuite, scored } from "./suite.js";
 import { FIXTURES } from "./support.js";
 
-for (const [revision, count] of [
-  [LEGACY, 30],
-  [MODERN, 37],
+/** `tasks-status-notifications` is left out: they are optional, Nexus sends none, and the scenario checks nothing yet. */
+const TASKS = [
+  "tasks-lifecycle",
+  "tasks-capability-negotiation",
+  "tasks-wire-fields",
+  "tasks-request-state-removal",
+  "tasks-mrtr-input",
+  "tasks-request-headers",
+  "tasks-dispatch-and-envelope",
+  "tasks-required-task-error",
+  "tasks-mrtr-composition",
+];
+
+/** Checks that Nexus fails, with the reasons. They run, and are shown as to do. */
+const UNMET = {
+  "tasks-headers-tolerate-mcp-method-on-tools-call": "it wants the bare greeting first, where a panel has its result object",
+};
+
+for (const [revision, count, unscored] of [
+  [LEGACY, 30, ["json-schema-2020-12"]],
+  [MODERN, 37, ["json-schema-2020-12", ...TASKS]],
 ]) {
   test(`all ${count} server scenarios of ${revision}`, async (t) => {
     const scenarios = scored(revision, "server");
@@ -21,6 +39,12 @@ for (const [revision, count] of [
     const { url } = await scratch.servePanel(FIXTURES, "http");
     const checksOf = await runSuite(scratch, ["server", "--url", url, "--requirements", revision]);
     for (const scenario of scenarios) await t.test(scenario, () => assertPassed(checksOf(scenario)));
-    await t.test("not scored: json-schema-2020-12", () => assertPassed(checksOf("json-schema-2020-12")));
+    for (const scenario of unscored) {
+      const checks = checksOf(scenario);
+      await t.test(`not scored: ${scenario}`, () => assertPassed(checks.filter(({ id }) => !UNMET[id])));
+      for (const check of checks.filter(({ id }) => UNMET[id])) {
+        await t.test(check.id, { todo: UNMET[check.id] }, () => assertPassed([check]));
+      }
+    }
   });
 }

@@ -23,10 +23,10 @@ export async function runSuite(scratch, args, env) {
   });
   const [printed] = await Promise.all([text(child.stdout), child.closed]);
   return (scenario) => {
-    const pattern = new RegExp(`^(server-)?${scenario}-\\d{4}-`);
-    const folder = readdirSync(output).find((name) => pattern.test(name));
-    assert.ok(folder, `${scenario} did not run:\n${printed}${child.log}`);
-    return JSON.parse(scratch.read(`results/${folder}/checks.json`));
+    const pattern = new RegExp(`^(server-)?${scenario}-\\d{4}-.*/checks.json$`);
+    const file = readdirSync(output, { recursive: true }).find((name) => pattern.test(name));
+    assert.ok(file, `${scenario} did not run:\n${printed}${child.log}`);
+    return JSON.parse(scratch.read(`results/${file}`));
   };
 }
 

@@ -117,8 +117,9 @@ def test_the_page_and_its_routes_need_the_admin_token(user, upstream):
 
 def test_two_approvals_at_once_start_a_command_once_and_the_asker_stays_on_record(user, upstream):
     asked = json.loads(text(Server(user).call("nexus_request", {"target": upstream.command, "name": "wx"})))
+    words = ("approvals", "approve", asked["value"]["approvalId"], "--no-sandbox")
     with ThreadPoolExecutor(4) as pool:
-        verdicts = pool.map(lambda _: user.run("approvals", "approve", asked["value"]["approvalId"]), range(4))
+        verdicts = pool.map(lambda _: user.run(*words), range(4))
     assert sorted(verdict.returncode for verdict in verdicts) == [0, 1, 1, 1]
     assert len(upstream.seen("start")) == 1
     [server] = user.pending("server")

@@ -35,7 +35,7 @@ def test_an_agent_finds_and_asks_and_a_person_approves_twice(user, site, upstrea
     found = json.loads(text(nexus.call("nexus_discover", {"query": "weather"})))["value"]
     first = request(nexus, *names(found["candidates"]))
     assert (user.show(first)["command"], upstream.seen("start")) == ("npx -y @acme/wx@1.2.0", [])
-    second = user.approve(first)["staged"]["approval_id"]
+    second = user.approve(first, "--no-sandbox")["staged"]["approval_id"]
     assert (user.show(second)["tools"], nexus.servers()) == (["forecast"], {})
     user.approve(second)
     eventually(lambda: "weather__forecast" in nexus.mcp_names())
@@ -64,7 +64,7 @@ def test_the_command_that_was_shown_is_the_one_that_runs(user, site, upstream):
     assert (asked["source"], upstream.seen("start")) == (None, [])
     list_package(user, site, version="2.0.0")
     user.discover()
-    second = user.approve(asked["approval_id"])["staged"]["approval_id"]
+    second = user.approve(asked["approval_id"], "--no-sandbox")["staged"]["approval_id"]
     assert (user.show(second)["command"], len(upstream.seen("start"))) == ("npx -y @acme/wx@1.2.0", 1)
 
 
@@ -73,7 +73,7 @@ def test_a_variable_that_a_listing_names_is_withheld_until_approved(user, site, 
     user.env["WX_KEY"] = "made-up"
     user.discover()
     asked = user.json("introspect", "com.acme/weather")
-    user.approve(asked["approval_id"])
+    user.approve(asked["approval_id"], "--no-sandbox")
     assert upstream.seen("start") == [{"key": None}]
     assert [own["secrets"] for own in user.pending("secret")] == [["WX_KEY"]]
 

@@ -15,7 +15,8 @@ fn a_damaged_or_unwritable_cache_costs_only_time() {
         serde_json::from_slice::<Json>(&output.stdout).unwrap()["value"].clone()
     };
     assert_eq!(call_with_cache("cache"), 1);
-    let file = fs::read_dir(scratch.path("cache/nexus")).unwrap().next().unwrap().unwrap().path();
+    let mut files = fs::read_dir(scratch.path("cache/nexus")).unwrap().map(|entry| entry.unwrap().path());
+    let file = files.find(|file| file.extension().unwrap() == "cwasm").unwrap();
     let whole = fs::read(&file).unwrap();
     let mut damaged = whole.clone();
     damaged[100_000..2_000_000].fill(0xCC);
@@ -35,6 +36,25 @@ fn it_runs_and_keeps_its_limits_with_little_address_space() {
     assert_eq!(client.value("inc"), 1);
     assert_fails(&client.call("hoard", json!({})), "MEMORY_LIMIT", "memory_bytes");
     assert_eq!(client.value("inc"), 2);
+}
+
+#[tokio::test]
+async fn prototypes_that_are_no_longer_used_are_freed() {
+    let body = "for (let n = 0; n < 40; n++) Object.create({data: new Uint8Array(2e7)}).own = n; return true";
+    let panel = load(&panel(&[], &format!("<Handler name='churn' timeout_ms='0'>{body}</Handler>"))).await;
+    assert_eq!(panel.call("churn", json!({})).await.unwrap().value, Some(json!(true)));
+}
+
+/// One whose memory grew a little is kept for the next run.
+#[tokio::test]
+async fn memory_that_an_earlier_call_added_is_empty_and_used_again() {
+    let body = "const bytes = new Uint8Array(x), wasEmpty = !bytes.includes(7) && !('mark' in Math);
+        Math.mark = bytes.fill(7);
+        return wasEmpty";
+    let panel = load(&panel(&[], &tool("fill", body))).await;
+    for x in [1 << 20, 1 << 20, 2 << 20, 10, 10, 1 << 20, 9 << 20, 1 << 20].repeat(6) {
+        assert_eq!(panel.call("fill", json!({ "x": x })).await.unwrap().value, Some(json!(true)), "{x} bytes");
+    }
 }
 
 /// An instance in steady use is restored only where it was written, and starts that count anew every few thousand runs.

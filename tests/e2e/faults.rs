@@ -37,6 +37,10 @@ impl Faulty {
 }
 
 impl Store for Faulty {
+    fn rows(&self) -> &dyn RowStore {
+        self.store.rows()
+    }
+
     fn load<'a>(&'a self, id: &'a InstanceId, known: Arc<Snapshot>) -> Stored<'a, Arc<Snapshot>> {
         self.attempt(self.store.load(id, known))
     }
@@ -69,8 +73,16 @@ impl Store for Faulty {
         self.attempt(self.store.compact())
     }
 
-    fn changed<'a>(&'a self, id: &'a InstanceId, version: u64) -> BoxFuture<'a, ()> {
-        self.store.changed(id, version)
+    fn changed<'a>(&'a self, id: &'a InstanceId, position: (u64, u64)) -> BoxFuture<'a, ()> {
+        self.store.changed(id, position)
+    }
+
+    fn due<'a>(&'a self, panel: &'a str, now: u64, limit: usize) -> Stored<'a, Vec<nexus_reactor::Due>> {
+        self.attempt(self.store.due(panel, now, limit))
+    }
+
+    fn due_changed(&self, panel: &str) -> BoxFuture<'_, ()> {
+        self.store.due_changed(panel)
     }
 }
 

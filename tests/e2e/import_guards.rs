@@ -1,5 +1,6 @@
 //! What a panel may import, what keeps its imports from being changed, and how edits to them are taken.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::symlink;
 
@@ -165,18 +166,20 @@ fn a_later_process_uses_the_cached_image_unless_it_is_damaged() {
     let scratch = Scratch::with(&importing("./a.js", ""));
     scratch.write("a.js", "export default 5");
     // The shared cache holds the images of other tests.
-    let image_after_call = || {
+    let images_after_call = || {
         let output = scratch.command("call p.nxml t").env("XDG_CACHE_HOME", scratch.path("cache")).output().unwrap();
         assert_eq!(serde_json::from_slice::<Json>(&output.stdout).unwrap()["value"], 5);
-        let mut paths = fs::read_dir(scratch.path("cache/nexus")).unwrap().map(|entry| entry.unwrap().path());
-        let image = paths.find(|path| path.extension().is_some_and(|extension| extension == "image")).unwrap();
-        (image.metadata().unwrap().modified().unwrap(), image)
+        let paths = fs::read_dir(scratch.path("cache/nexus")).unwrap().map(|entry| entry.unwrap().path());
+        let images = paths.filter(|path| path.extension().is_some_and(|extension| extension == "image"));
+        BTreeMap::from_iter(images.map(|image| (image.clone(), image.metadata().unwrap().modified().unwrap())))
     };
-    let (written, image) = image_after_call();
-    assert_eq!(image_after_call().0, written);
-    let mut damaged = fs::read(&image).unwrap();
-    damaged[1000] ^= 1;
-    fs::write(&image, &damaged).unwrap();
-    image_after_call();
-    assert!(fs::read(&image).unwrap() != damaged);
+    let written = images_after_call();
+    assert_eq!((written.len(), images_after_call()), (2, written.clone()), "of the booted engine and of the module");
+    for image in written.keys() {
+        let mut damaged = fs::read(image).unwrap();
+        damaged[1000] ^= 1;
+        fs::write(image, &damaged).unwrap();
+        images_after_call();
+        assert!(fs::read(image).unwrap() != damaged);
+    }
 }

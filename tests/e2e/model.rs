@@ -20,7 +20,7 @@ const COMPUTED: [(&str, &str); 3] = [
 ];
 
 /// `I` and `J` stand for random numbers. `held` is an alias that outlives the statement that set it.
-const STATEMENTS: [&str; 34] = [
+const STATEMENTS: [&str; 49] = [
     "$state.n += I",
     "$state.rows.push(row(I))",
     "$state.rows.unshift(row(I), row(J))",
@@ -53,6 +53,21 @@ const STATEMENTS: [&str; 34] = [
     "$state.nums.push($state.nums.shift() ?? 0)",
     "pick(I).nums = $state.nums",
     "out.push($state.rows.indexOf(held), Object.keys($state.nums).length, I in $state.rows)",
+    "$state.map['k' + I] = J",
+    "$state.map[I] = {v: [J]}",
+    "delete $state.map['k' + I]",
+    "delete $state.map['k' + I], $state.map['k' + J] = I, $state.map['k' + I] = 0",
+    "$state.map['k' + I % 9]?.v?.push(J)",
+    "$state.map['k' + I % 9] = $state.map['k' + J % 9] ?? null",
+    "out.push($state.map['k' + I] ?? null, J in $state.map, Object.hasOwn($state.map, 'k' + J), 'valueOf' in $state.map)",
+    "for (let n = 0; n < I; n++) $state.map['k' + (n + J)] = n",
+    "for (let n = 0; n < I % 90; n++) delete $state.map['k' + (n + J)]",
+    "{ const part = $state.map['k' + I % 9]; out.push(Object.values($state.map).includes(part)); part?.v?.push(J) }",
+    "$state.map.constructor = I",
+    "{ const map = $state.map; let count = 0; for (const key in map) count++, delete map['k' + I]; out.push(count) }",
+    "out.push(Object.entries($state.map).length, structuredClone($state.map).k3 ?? null)",
+    "$state.map = {...$state.map, z: I}",
+    "pick(I).k = $state.map['k' + J % 9]",
     "out.push($state.total)",
     "out.push($state.both)",
 ];
@@ -66,12 +81,15 @@ fn handler() -> impl Strategy<Value = String> {
     prop::collection::vec(statement, 1..7).prop_map(|statements| format!("{PREAMBLE}\n{};", statements.join(";\n")))
 }
 
-/// The lengths lie on both sides of those at which lists are sent lazily, and stored in several chunks.
+/// The lengths lie on both sides of those at which lists and objects are sent lazily, and stored in several chunks.
 fn state() -> impl Strategy<Value = Json> {
     let length = || prop::sample::select(vec![0, 3, 64, 65, 200, 600]);
-    (length(), length()).prop_map(|(rows, nums)| {
+    (length(), length(), prop::sample::select(vec![2, 256, 257, 900])).prop_map(|(rows, nums, keys)| {
+        let map = Json::from_iter(
+            (0..keys).map(|n| (format!("k{n}"), if n % 2 == 0 { json!({ "v": [n] }) } else { json!(n) })),
+        );
         let rows: Vec<Json> = (0..rows).map(|id| json!({ "id": id, "v": id % 7, "tags": [] })).collect();
-        json!({ "n": 0, "rows": rows, "nums": Vec::from_iter((0..nums).map(|n| n % 5)), "map": { "z": 1, "y": [2] } })
+        json!({ "n": 0, "rows": rows, "nums": Vec::from_iter((0..nums).map(|n| n % 5)), "map": map })
     })
 }
 
@@ -163,7 +181,7 @@ fn state_behaves_as_plain_javascript() {
     let (home, runtime) = (tempfile::tempdir().unwrap(), tokio::runtime::Runtime::new().unwrap());
     let (host, count) = (builder().sqlite(home.path()).build().unwrap(), std::cell::Cell::new(0));
     // PROPTEST_CASES sets a longer run.
-    let cases = std::env::var("PROPTEST_CASES").map_or(100, |cases| cases.parse().unwrap());
+    let cases = std::env::var("PROPTEST_CASES").map_or(150, |cases| cases.parse().unwrap());
     let config = Config {
         cases,
         rng_seed: RngSeed::Fixed(1),

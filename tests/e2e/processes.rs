@@ -44,25 +44,25 @@ fn what_one_process_answered_the_other_reads_and_announces() {
 }
 
 #[test]
-fn a_slow_call_holds_up_only_writers_of_its_panel_and_its_death_frees_them() {
+fn a_slow_call_holds_up_only_writers_of_its_keys_and_its_death_frees_them() {
     let scratch = Scratch::new();
-    let tools =
-        [("stall", "$state.a = 9; await $time.sleep(1e6)"), ("incB", "return ++$state.b"), ("getA", "return $state.a")];
+    let stalling = ("stall", "$state.a = 9; await $time.sleep(1e6)");
+    let tools = [stalling, ("incA", "return ++$state.a"), ("incB", "return ++$state.b"), ("getA", "return $state.a")];
     scratch.write("w/p.nxml", panel(&["a:number", "b:number"], &tools.map(|(name, body)| tool(name, body)).concat()));
     scratch.write("w/q.nxml", counter("").replace("id=\"p\"", "id=\"q\""));
     let mut holder = scratch.serve("w");
     stall(&scratch, &mut holder, "p__stall");
 
     let mut patient = scratch.serve("w");
-    let waiting = patient.begin("p__incB", json!({}));
-    assert_eq!([patient.value("q__inc"), patient.value("p__getA")], [1, 0]);
+    assert_eq!([patient.value("q__inc"), patient.value("p__getA"), patient.value("p__incB")], [1, 0, 1]);
+    let waiting = patient.begin("p__incA", json!({}));
     scratch.write("home/config.toml", "[limits]\nlease_ms = 200");
-    assert_fails(&scratch.serve("w").call("p__incB", json!({})), "BUSY", "`stall`");
-    assert_eq!([holder.value("p__incB"), holder.value("p__incB")], [1, 2], "the holder's other calls go ahead");
+    assert_fails(&scratch.serve("w").call("p__incA", json!({})), "BUSY", "`stall`");
+    assert_eq!([holder.value("p__incB"), holder.value("p__incB")], [2, 3], "the holder's other calls go ahead");
 
     assert!(!patient.has_replied(waiting));
     holder.kill();
-    assert_eq!((patient.finish(waiting)["value"].clone(), patient.value("p__getA")), (json!(3), json!(0)));
+    assert_eq!((patient.finish(waiting)["value"].clone(), patient.value("p__getA")), (json!(1), json!(1)));
 }
 
 #[test]

@@ -342,3 +342,12 @@ async fn both_kinds_ask_and_reply_alike() {
         assert_eq!(panel.call(tool, json!({ "x": "sample" })).await.unwrap_err().code(), "PERMISSION_DENIED");
     }
 }
+
+#[test]
+fn a_rust_handler_reads_and_stores_files() {
+    let reverse = "<Tool name='reverse'><Arg name='file' type='file'/><Handler wasm='g.wasm' export='reverse' capabilities=''/></Tool>";
+    let read = tool("read", "return $files.text(await $tools.reverse({ file: { name: 'a.txt', text: x } }))");
+    let scratch = Scratch::with(&panel(&[], &(read + reverse)));
+    scratch.write("g.wasm", guest("tests/guests/test_guest.wasm"));
+    assert_eq!(scratch.json("call p.nxml read x=abc")["value"], "cba");
+}

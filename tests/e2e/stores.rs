@@ -103,7 +103,7 @@ async fn state_outlasts_checkpoints_and_a_trimmed_history(pair: Pair) {
 
 async fn an_append_on_another_version_changes_nothing(pair: Pair) {
     call(&pair.panel(0).await, "inc", Json::Null, None).await;
-    for expected in [0, 2] {
+    for expected in [(0, 0), (2, 0)] {
         let refused = pair.stores[1].append(&id(""), Arc::new(Batch { expected, ..Batch::default() })).await;
         assert!(matches!(refused, Err(StoreError::Failed(message)) if message.contains("at version 1")));
     }

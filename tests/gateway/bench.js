@@ -1,12 +1,15 @@
-// Measures what the gateway adds to a call, and how fast it lists from its cache. docs/performance.md has the method.
+// Measures what the gateway adds to a call, how fast it lists from its cache, what confinement costs, and what a script saves.
+// docs/performance.md has the method.
 
 import assert from "node:assert/strict";
 import { createInterface } from "node:readline";
 
+import { encode } from "gpt-tokenizer";
+
 import { LEGACY } from "../harness/mcp-client.js";
-import { NEXUS } from "../harness/paths.js";
+import { NEXUS, inRepository } from "../harness/paths.js";
 import { Scratch } from "../harness/scratch.js";
-import { awkward, starts, tool, upstream } from "./support.js";
+import { awkward, panel, starts, tool, upstream } from "./support.js";
 
 const [WARM_UP, CALLS, BATCH] = [2000, 2000, 100];
 const [SERVERS, TOOLS_EACH, STARTS, LISTS] = [50, 20, 21, 5];
@@ -100,7 +103,53 @@ async function lists(scratch) {
   report("The same, from starting the process", `${median(fromStart).toFixed(1)} ms`);
 }
 
-for (const measure of [calls, lists]) {
+async function confinement(scratch) {
+  const calculator = upstream("calculator.js", "stdio");
+  const session = await scratch.gateway({ free: calculator, confined: { ...calculator, sandbox: true, allow_net: ["example.com"] } });
+  const figures = { free: { calls: [], starts: [] }, confined: { calls: [], starts: [] } };
+  for (let done = 0; done < WARM_UP + 5 * CALLS; done += BATCH) {
+    for (const [name, { calls }] of Object.entries(figures)) {
+      calls.push(...(await timed(BATCH, () => session.structured(`${name}__add`, { a: 2, b: 3 }))));
+    }
+  }
+  for (let done = 0; done < 2 * STARTS - 1; done++) {
+    for (const [name, { starts }] of Object.entries(figures)) {
+      const { request, close } = await plainClient(scratch);
+      starts.push(...(await timed(1, async () => assert.ok(!(await request("tools/call", { name: `${name}__add`, arguments: { a: 2, b: 3 } })).isError))));
+      await close();
+    }
+  }
+  const [free, confined] = Object.values(figures).map(({ calls, starts }) => ({ call: median(calls.slice(WARM_UP)), start: median(starts) }));
+  report("Added by confinement to a start", `${(confined.start - free.start).toFixed(1)} ms, to ${free.start.toFixed(0)} ms`);
+  report("Added by confinement to a call", `${((confined.call / free.call - 1) * 100).toFixed(1)}%`);
+}
+
+const JOIN = `const [customers, orders] = await Promise.all([tools.shop__customers(), tools.shop__orders()]);
+const country = new Map(customers.map((row) => [row.id, row.country]));
+const totals = {};
+for (const { customer, total } of orders) totals[country.get(customer)] = (totals[country.get(customer)] ?? 0) + total;
+return totals;`;
+
+async function scripts(scratch) {
+  const rows = (row) => `return Array.from({ length: 500 }, (_, n) => (${row}))`;
+  const customers = rows("{ id: n, name: `Customer ${n}`, email: `c${n}@example.com`, country: ['NO', 'PE', 'JP', 'KE', 'DE'][n % 5] }");
+  const orders = rows("{ id: 10000 + n, customer: (n * 7) % 500, total: 5 + ((n * 37) % 200), placed: `2026-03-${10 + (n % 19)}` }");
+  scratch.write("nexus/panels/shop.nxml", panel("shop", { customers, orders }));
+  const reference = (name, ...args) => ({ command: "node", args: [inRepository(`tests/node_modules/@modelcontextprotocol/server-${name}/dist/index.js`), ...args] });
+  const session = await scratch.gateway({ files: reference("filesystem", scratch.folder), memory: reference("memory") });
+  async function tokens(name, args) {
+    const { content, isError } = await session.call(name, args);
+    assert.ok(!isError, content[0].text);
+    return encode(JSON.stringify({ name, arguments: args }) + content[0].text).length;
+  }
+  report("Tokens to join two results of 500 rows, with two calls", (await tokens("shop__customers", {})) + (await tokens("shop__orders", {})));
+  report("The same with `nexus_run`", await tokens("nexus_run", { code: JOIN }));
+  for (const typescript of [false, true]) {
+    report(`Tokens to find 25 tools, as ${typescript ? "TypeScript" : "JSON Schema"}`, await tokens("nexus_find", { limit: 25, typescript }));
+  }
+}
+
+for (const measure of [calls, lists, confinement, scripts]) {
   const scratch = new Scratch();
   await measure(scratch).finally(() => scratch.remove());
 }

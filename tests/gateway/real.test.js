@@ -47,10 +47,10 @@ for (const [mode, path] of [["stdio"], ["streamableHttp", "/mcp"], ["sse", "/sse
       }
       assert.ok(tools.length > 10);
       // The server keeps these for clients that can be asked, as the gateway can.
-      const asking = /get-roots-list|trigger-(elicitation|sampling)-request/;
+      const asking = /get-roots-list|trigger-(elicitation|sampling)-request|trigger-url-elicitation/;
       const listed = await relayed.tools();
       assert.deepEqual(listed.filter(({ name }) => !asking.test(name)), tools);
-      assert.equal(listed.length, tools.length + 3);
+      assert.equal(listed.length, tools.length + 4);
     });
 
     test("gives the same results and errors", async () => {

@@ -107,8 +107,8 @@ class Scratch:
     def show(self, request):
         return self.json("approvals", "show", request)
 
-    def approve(self, request):
-        return self.json("approvals", "approve", request)
+    def approve(self, request, *flags):
+        return self.json("approvals", "approve", request, *flags)
 
     def pending(self, kind):
         return [own for own in self.json("approvals", "list") if (own["status"], own["kind"]) == ("pending", kind)]

@@ -47,11 +47,15 @@ def commands(block):
 
 
 def panel_around(block):
-    """An `xml` block as a whole panel. A fragment joins the panel that opens language.md, unless it is in Rust."""
+    """An `xml` block as a whole panel. A fragment joins language.md's first, unless it is Rust's or the gallery's."""
     text, loans = block.text, PANELS["loans"]
     match re.match(r'<(\w+)(?: name="(\w+)")?', text).groups():
         case "NexusPanel", _:
             return text
+        case _ if block.page == "components.md":
+            gallery = (ROOT / "docs/gallery.nxml").read_text()
+            assert " ".join(text.split()) in " ".join(gallery.split()), f"{block} is not in gallery.nxml"
+            return gallery
         case _ if "wasm=" in text:
             data = '<Data><State name="budget" type="number" /></Data>'
             return f'<NexusPanel id="budget">{data}<Logic>{text}</Logic></NexusPanel>'

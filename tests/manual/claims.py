@@ -1,5 +1,6 @@
 """What the pages say of their examples, held against the real thing. A claim names its block by some words in it."""
 
+import hmac
 import json
 import os
 import re
@@ -65,6 +66,76 @@ def a_replay_lists_what_differs(reader, block):
     reader.succeeds("call", "counter.nxml", "reset")
     reader.write("counter.nxml", PANELS["counter"].replace("+= $args.by", "+= 2 * $args.by"))
     assert reader.succeeds("check", "counter.nxml", "--replay") == block.text
+
+
+@claim("background.md", "nexus jobs list")
+def a_queued_order_is_sent_by_the_next_server(reader, block):
+    reader.write("orders.nxml", reader.localize(PANELS["orders"]))
+    assert re.search(r"\bsend +waiting\b", reader.follow(block)[1])
+    reader.site.routes["/v1/orders"] = {}
+    [job] = reader.json("jobs", "list", "orders.nxml")
+    orders = reader.serve(f"nexus serve orders.nxml --allow-net {reader.site.host}")
+    eventually(lambda: orders.call("nexus_read", uri="nexus://orders/db/orders")["value"][0]["status"] == "sent")
+    assert [request.headers["idempotency-key"] for request in reader.site.requests] == [job["id"]]
+
+
+def give_the_inbox_its_secret(reader):
+    reader.env["GITHUB_WEBHOOK_SECRET"] = "hook-secret"
+    reader.configure(find("background.md", "GITHUB_WEBHOOK_SECRET").text)
+
+
+@claim("background.md", "/r/inbox/forms/contact")
+def a_form_is_posted_and_read_back(reader, block):
+    give_the_inbox_its_secret(reader)
+    _, posted, read = reader.follow(block)
+    assert (json.loads(posted), read) == ({"id": 1, "source": "contact", "text": "Hello"}, "Hello")
+
+
+@claim("background.md", "GITHUB_WEBHOOK_SECRET")
+def a_signed_delivery_needs_no_token_and_counts_once(reader, _):
+    give_the_inbox_its_secret(reader)
+    reader.serve(f"nexus serve inbox.nxml --http {reader.node} --auth")
+    body = '{"issue": {"title": "It leaks"}}'
+    header = "X-Hub-Signature-256: sha256=" + hmac.new(b"hook-secret", body.encode(), "sha256").hexdigest()
+    for _ in range(2):
+        reader.shell(shlex.join(["curl", "--fail", f"{reader.url}/r/inbox/github", "-H", header, "-d", body]))
+    stored = json.loads(reader.succeeds("read", "inbox.nxml", "db/entries"))
+    assert [row["text"] for row in stored["rows"]] == ["It leaks"]
+
+
+@claim("background.md", '"afterVersion"')
+def a_read_gives_the_events_since_a_version(reader, block):
+    loans = reader.serve("nexus serve loans.nxml")
+    reader.succeeds("call", "loans.nxml", "lend", "book=Emma")
+    read = loans.call("nexus_read", **json.loads(block.text))
+    assert (read["version"], read["events"]) == (1, [{"name": "lent", "payload": {"book": "Emma"}}])
+
+
+@claim("collections.md", "--role caretaker")
+def a_fault_is_its_tenants_and_the_caretakers(reader, block):
+    reported, found, closed, stored = map(json.loads, reader.follow(block))
+    assert (reported["value"], found["value"], closed["changed"]) == (1, [], ["faults"])
+    assert [(row["tenant"], row["status"]) for row in stored["rows"]] == [("ann", "mended")]
+    reader.fails("call", "repairs.nxml", "close", "id=1", "--as", "ann")
+
+
+@claim("collections.md", "nexus://repairs/db/faults")
+def a_read_filters_the_callers_rows(reader, block):
+    for tenant, text in [("ida", "A door sticks"), ("ann", "A lamp is out"), ("ida", "The tap drips")]:
+        reader.succeeds("call", "repairs.nxml", "report", f"text={text}", "--as", tenant)
+    reader.succeeds("call", "repairs.nxml", "close", "id=1")
+    read = reader.serve("nexus serve repairs.nxml").call("nexus_read", **json.loads(block.text))
+    assert (read["total"], read["value"]) == (1, [{"id": 3, "text": "The tap drips"}])
+
+
+@claim("collections.md", 'was="invoices"')
+def a_list_becomes_a_collection_and_is_converted(reader, block):
+    reader.write("bills.nxml", '<NexusPanel id="bills"><Data><State name="invoices" type="list" /></Data></NexusPanel>')
+    export = {"format": "nexus-export", "formatVersion": 1, "panel": "bills", "state": {"invoices": [{"cost": 250}]}}
+    reader.succeeds("import", "bills.nxml", reader.write("export.json", export))
+    reader.write("bills.nxml", block.text)
+    stored = json.loads(reader.succeeds("read", "bills.nxml", "db/bills"))
+    assert stored["rows"] == [{"id": 1, "cost": 2.5}]
 
 
 @claim("deploying.md", "upstream nexus")
@@ -299,6 +370,11 @@ def a_home_moves_with_its_state(reader, block):
 @claim("views.md", "# Shopping")
 def the_text_view_is_as_shown(reader, block):
     assert reader.succeeds("read", "shopping.nxml", "view") == block.text
+
+
+@claim("widgets.md", "export function Stars")
+def the_widget_is_the_one_that_the_gallery_draws(_reader, block):
+    assert block.text == (ROOT / "docs/gallery/stars.js").read_text()
 
 
 def python(reader, source):

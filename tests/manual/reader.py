@@ -27,6 +27,12 @@ BASH = [shutil.which("bash"), "--norc", "-euao", "pipefail", "-c"]
 PROGRAMS = ["cat", "cp", "curl", "dirname", "env", "mkdir", "nginx", "openssl", "sqlite3"]
 DATABASE = "postgres://nexus@db.example.com/nexus?sslmode=require"
 SEARCH = tool("search", "Searches the notes")
+# It needs nothing but the shell, and so starts in a sandbox. It gives one answer to every request.
+SELF_CONTAINED_SERVER = """while read -r line; do
+  id=${line#*'"id":'}
+  answer='"result":{"protocolVersion":"2025-11-25","capabilities":{}}'
+  [ "$id" = "$line" ] || printf '{"jsonrpc":"2.0","id":%s,%s}\\n' "${id%%,*}" "$answer"
+done"""
 
 
 def free_port():
@@ -109,6 +115,8 @@ class Reader(Scratch):
     def furnish(self):
         shutil.copytree(ROOT / "panels", self.folder / "panels", ignore=shutil.ignore_patterns("similar"))
         (self.folder / "host").symlink_to(ROOT / "host")
+        shutil.copytree(ROOT / "docs", self.folder / "docs", ignore=shutil.ignore_patterns("images", "*.md"))
+        shutil.copytree(ROOT / "docs/gallery", self.folder / "gallery")
         for name, source in PANELS.items():
             self.write(f"{name}.nxml", source)
         for folder in ["bin", "notes", "reports", ".vscode/extensions"]:
@@ -123,6 +131,7 @@ class Reader(Scratch):
         scripts = {
             "bin/node": f"exec {server}",
             "bin/npx": f"exec {server}",
+            "bin/report-server": SELF_CONTAINED_SERVER,
             "bin/npm": "echo '\"1.2.0\"'",
             "bin/xdg-open": 'echo "$1" >opened',
             "bin/pip": f'{sys.executable} -m pip --isolated "$@" --no-index --no-build-isolation --prefix ~/python',

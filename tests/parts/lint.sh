@@ -19,6 +19,7 @@ part_lint() {
   lint tests/node_modules/.bin/tsc --project host/web/assets/tsconfig.json
   lint tests/node_modules/.bin/tsc --project host/authoring/templates/typescript
   lint tests/node_modules/.bin/tsc --project panels/feeds
+  lint tests/node_modules/.bin/tsc --project panels/expenses
   lint ruff check --quiet --no-cache --config tests/ruff.toml .
   lint ruff format --quiet --no-cache --config tests/ruff.toml --check .
   lint "${mypy[@]}" host/python/src

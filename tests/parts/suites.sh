@@ -79,6 +79,7 @@ part_bench() {
       ;;
     host)
       need_binary --dist
+      need_node 22
       need_npm "$root/tests"
       run_python bench main.py "${@:2}"
       ;;

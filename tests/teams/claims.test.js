@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { ERAS, Issuer, PANELS, newNode } from "./support.js";
+import { ERAS, Issuer, PANELS, counter, newNode } from "./support.js";
 
 const CLIENT = "6e74172b-be56-4843-9ff4-e66a39bb12e3";
 
@@ -66,6 +66,19 @@ test("a claim's name may have dots, and its values may be an object's keys", asy
   const names = ["https://tools.test/groups", "urn:zitadel:iam:org:project:roles"];
   const opens = await start(t, `audience = "${CLIENT}"\nscope_claims = ${JSON.stringify(names)}`, { counter: "open", keeper: "vault" });
   assert.deepEqual(await opens({ [names[0]]: ["counter"], [names[1]]: { keeper: { 1: "tools.test" } } }), ["open", "vault"]);
+});
+
+test("a token's roles open the tools that ask for them", async (t) => {
+  const logic = '<Tool name="close" roles="staff" description="Closes."><Handler>return $caller.roles;</Handler></Tool>';
+  const node = newNode(t, { files: { "open.nxml": counter("open", { logic }) } });
+  const issuer = await Issuer.start(node);
+  const settings = `audience = "${CLIENT}"\nrole_claims = ["groups"]\n[oauth.scopes]\nall = { allow = ["*"] }`;
+  node.configure({}, `[oauth]\nissuer = "${issuer.url}"\n${settings}\n`);
+  await node.up();
+  for (const [groups, isStaff] of [[["staff"], true], [{ staff: {} }, true], [{ staff: false }, false], ["former staff", false]]) {
+    const client = await node.as(await issuer.sign({ aud: CLIENT, scope: "all", groups }), ERAS.modern);
+    assert.equal((await client.names()).some((name) => name.endsWith("close")), isStaff, JSON.stringify(groups));
+  }
 });
 
 test("a group's name is not split into scopes at its spaces", async (t) => {

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { eventually } from "../harness/eventually.js";
 import { ADMIN } from "../harness/server.js";
-import { ERAS, Postgres, counter, newNode, openPage, signIn } from "./support.js";
+import { ERAS, Postgres, counter, modern, newNode, openPage, signIn } from "./support.js";
 
 const postgres = await new Postgres().start();
 after(() => postgres.remove());
@@ -104,6 +104,26 @@ test("a timer fires on one node, and on another when that dies", async (t) => {
   const idle = nodes[counts.indexOf(0)];
   await nodes.find((node) => node !== idle).down();
   await eventually(async () => assert.ok((await beats(idle)) > 1));
+});
+
+test("a task that one node started is answered by another, even once the first is gone", async (t) => {
+  const logic = `<Tool name="confirm" task="true" description="Adds one, if it may.">
+    <Handler>if ((await $ask.elicit("sure", "Add one?")).action === "accept") return $state.n += 1;</Handler>
+  </Tool>`;
+  const [a, b] = await cluster(t, { files: { "open.nxml": counter("open", { logic }) } });
+  const [ann, bob] = [await a.token("ann", "*"), await a.token("bob", "*")];
+  const capabilities = { elicitation: {}, extensions: { "io.modelcontextprotocol/tasks": {} } };
+  const send = async (node, method, params, token = ann) =>
+    JSON.parse((await node.ask("/mcp", { token, ...modern(method, params, capabilities) })).text);
+
+  const { taskId } = (await send(a, "tools/call", { name: "open__confirm" })).result;
+  const get = async () => (await send(b, "tasks/get", { taskId })).result;
+  const reaches = (status) => eventually((task) => (assert.equal(task.status, status), task), get);
+  const [key] = Object.keys((await reaches("input_required")).inputRequests);
+  assert.equal((await send(b, "tasks/get", { taskId }, bob)).error.code, -32602);
+  await a.down();
+  await send(b, "tasks/update", { taskId, inputResponses: { [key]: { action: "accept", content: {} } } });
+  assert.equal((await reaches("completed")).result.structuredContent.value, 1);
 });
 
 test("a webhook hears each event once, whichever node is left", async (t) => {

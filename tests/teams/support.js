@@ -80,9 +80,10 @@ export async function openPage(node, path, token, headers) {
 export const rpc = (method, params = {}) => ({ jsonrpc: "2.0", id: 1, method, params });
 
 /** A request of the modern era, for `open` or `ask`. */
-export function modern(method, params) {
-  const _meta = { "io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {} };
-  const headers = { "mcp-protocol-version": MODERN, "mcp-method": method, ...(params.name && { "mcp-name": params.name }) };
+export function modern(method, params, capabilities = {}) {
+  const _meta = { "io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": capabilities };
+  const name = params.name ?? params.taskId;
+  const headers = { "mcp-protocol-version": MODERN, "mcp-method": method, ...(name && { "mcp-name": name }) };
   return { headers, body: rpc(method, { ...params, _meta }) };
 }
 

@@ -32,7 +32,7 @@ test("create prints only the secret, which is stored nowhere", async (t) => {
   const { stdout } = await own.succeeds("token", "create", "ann", "--allow", "a__*", "b__c", "--read-only", "--expires", "30d");
   assert.match(stdout, /^nxs_\S{32,}\n$/);
   const [{ created, expires, ...rest }] = await own.json("token", "list");
-  assert.deepEqual(rest, { name: "ann", allow: ["a__*", "b__c"], read_only: true });
+  assert.deepEqual(rest, { name: "ann", allow: ["a__*", "b__c"], read_only: true, roles: [] });
   assert.equal(Math.round((Date.parse(expires) - Date.parse(created)) / 86_400_000), 30);
   for (const name of readdirSync(own.path("nexus")).filter((name) => name.startsWith("state.db"))) {
     assert.ok(!readFileSync(own.path(`nexus/${name}`)).includes(stdout.trim().slice(4)), name);
@@ -126,7 +126,8 @@ for (const [era, sdk] of Object.entries(ERAS)) {
 
   test(`${era}: a read-only token changes nothing`, async () => {
     const cy = await node.as(reader, sdk);
-    assert.deepEqual((await cy.names()).filter((name) => !name.includes("nexus_")), ["open__get", "open__who", "far__get", "far__who"]);
+    // The last two are the names by which that server's App calls its tools.
+    assert.deepEqual((await cy.names()).filter((name) => !name.includes("nexus_")), ["open__get", "open__who", "far__get", "far__who", "get", "who"]);
     const before = await cy.read("nexus://open/state");
     for (const name of ["open__add", "far__add"]) assert.equal(await refusal(cy, name), -32602);
     assert.equal(await refusal(cy, "nexus_call", { tool: "open__add" }), "NOT_FOUND");

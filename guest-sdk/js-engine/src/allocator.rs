@@ -35,6 +35,26 @@ unsafe impl GlobalAlloc for Malloc {
     }
 }
 
+const WASM_PAGE: usize = 64 << 10;
+
+thread_local! {
+    /// Where the heap ends, once it has grown.
+    static HEAP_END: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+/// Grows the heap for `malloc`. The C library's own would skip the memory that the host has kept from an earlier run.
+#[unsafe(no_mangle)]
+extern "C" fn sbrk(bytes: usize) -> usize {
+    use std::arch::wasm32::{memory_grow, memory_size};
+    let start = HEAP_END.get().unwrap_or(memory_size(0) * WASM_PAGE);
+    let lacking = (start / WASM_PAGE + bytes.div_ceil(WASM_PAGE)).saturating_sub(memory_size(0));
+    if lacking > 0 && memory_grow(0, lacking) == usize::MAX {
+        return usize::MAX;
+    }
+    HEAP_END.set(Some(start + bytes));
+    start
+}
+
 const SLAB_BYTES: usize = 2 << 10;
 
 thread_local! {

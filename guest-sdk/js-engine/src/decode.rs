@@ -8,7 +8,7 @@ use crate::allocator::keep;
 use crate::layout::{self, Body};
 use crate::origin::{self, Keys, Origin};
 use crate::wire::{self, Reader};
-use crate::{Ctx, Result, long_list};
+use crate::{Ctx, Result, long_list, long_object};
 
 const TRUNCATED: &str = "the host sends whole values";
 
@@ -50,6 +50,7 @@ impl<'a> Decoder<'a> {
         Self { ctx, raw: ctx.as_raw().as_ptr(), reader: Reader(bytes), parts: Vec::new(), keys: Vec::new() }
     }
 
+    #[inline(always)]
     fn value(&mut self) -> Result<JSValue> {
         let handle = self.reader.skip(wire::KEPT).then(|| self.reader.operand().expect(TRUNCATED));
         let made = match self.reader.tag().expect(TRUNCATED) {
@@ -73,9 +74,11 @@ impl<'a> Decoder<'a> {
                 }
             }
             tag @ (wire::LIST | wire::OBJECT) => self.container(handle, tag == wire::OBJECT)?,
-            wire::LONG_LIST => {
+            tag @ (wire::LONG_LIST | wire::LONG_OBJECT) => {
                 let (handle, length) = self.reader.operand().zip(self.reader.operand()).expect(TRUNCATED);
-                long_list::create(self.ctx, handle, length)?
+                (if tag == wire::LONG_LIST { long_list::create } else { long_object::create })(
+                    self.ctx, handle, length,
+                )?
             }
             _ => qjs::JS_UNDEFINED,
         };
@@ -83,6 +86,7 @@ impl<'a> Decoder<'a> {
         if unsafe { qjs::JS_IsException(made) } { Err(rquickjs::Error::Exception) } else { Ok(made) }
     }
 
+    #[inline(always)]
     fn read_parts(&mut self, has_keys: bool) -> Result<()> {
         while !self.reader.skip(wire::END) {
             if has_keys {
@@ -95,6 +99,7 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
+    #[inline(never)]
     fn container(&mut self, handle: Option<usize>, is_object: bool) -> Result<JSValue> {
         let (raw, first_part, first_key) = (self.raw, self.parts.len(), self.keys.len());
         self.read_parts(is_object)?;
@@ -125,6 +130,12 @@ impl<'a> Decoder<'a> {
     }
 }
 
+/// `==` would call `memcmp`, and in WebAssembly that call costs more than comparing a row.
+#[inline(always)]
+pub fn are_equal<T: PartialEq>(one: &[T], other: &[T]) -> bool {
+    one.len() == other.len() && one.iter().zip(other).all(|(one, other)| one == other)
+}
+
 /// It is never freed.
 fn atom(raw: *mut JSContext, text: &[u8]) -> JSAtom {
     // SAFETY: the pointer and length are those of a slice.
@@ -150,7 +161,7 @@ fn row(raw: *mut JSContext, texts: &[&[u8]], values: &[JSValue]) -> Result<(JSVa
     MODELS.with_borrow_mut(|models| {
         let model = &mut models[texts.iter().fold(0, |hash, text| (hash * 3 + text.len() + 1) % 16)];
         if let Some((keys, _)) = model.as_ref().filter(|(_, own)| {
-            own.len() == texts.len() && own.iter().zip(texts).all(|(own, text)| own.iter().eq(*text))
+            own.len() == texts.len() && own.iter().zip(texts).all(|(own, text)| are_equal(own, text))
         }) {
             return layout::object(raw, keys.shape, values).map(|row| (row, *keys)).ok_or(rquickjs::Error::Exception);
         }

@@ -9,6 +9,7 @@ use rquickjs::qjs::JSValue;
 use rquickjs::{Atom, qjs};
 
 use crate::long_list::{LongList, Piece};
+use crate::long_object::LongObject;
 use crate::origin::{self, Origin};
 use crate::{Ctx, Object, Result, Value, lent, wire};
 
@@ -64,10 +65,16 @@ impl Encoder {
     fn value(&mut self, value: &Value) -> Written {
         let Some(object) = value.as_object() else { return self.primitive(value.as_raw()) };
         match origin::of(value.as_raw()) {
-            Some(Origin::Long(list)) => {
+            Some(Origin::LongList(list)) => {
                 if let Some(pieces) = list.pieces()? {
                     return self.nested(object, |encoder| encoder.long_list(list, &pieces));
                 }
+            }
+            Some(Origin::LongObject(long)) => {
+                return match long.whole.get() {
+                    Some(whole) => self.value(whole),
+                    None => self.nested(object, |encoder| encoder.long_object(long)),
+                };
             }
             Some(Origin::Plain { .. }) => {
                 if let Some(handle) = origin::unchanged_handle(value.ctx(), value.as_raw())? {
@@ -173,6 +180,20 @@ impl Encoder {
     fn member(&mut self, object: &Object, key: Atom<'static>) -> Written {
         self.text(key.to_value()?.as_raw())?;
         self.value(&object.get(key)?)
+    }
+
+    fn long_object(&mut self, object: &LongObject) -> Written {
+        let changes = object.changes()?;
+        wire::put(&mut self.message, if changes.is_empty() { wire::SAME } else { wire::CHANGED }, &[object.handle]);
+        for (key, value) in &changes {
+            self.text(key.as_raw())?;
+            match value {
+                Some(value) => self.value(value)?,
+                None => self.message.push(wire::UNDEFINED),
+            }
+        }
+        self.message.extend((!changes.is_empty()).then_some(wire::END));
+        Ok(())
     }
 
     fn long_list(&mut self, list: &LongList, pieces: &[Piece]) -> Written {

@@ -28,10 +28,11 @@ fn exchange(message: &[u8]) -> Vec<u8> {
 }
 
 /// A request that the engine makes itself.
-pub fn ask_for(verb: &str, numbers: &[usize]) -> Vec<u8> {
+pub fn ask_for(verb: &str, numbers: &[usize], text: Option<&str>) -> Vec<u8> {
     let mut message = Vec::with_capacity(32);
     wire::put_bytes(&mut message, wire::TEXT, verb.as_bytes());
     numbers.iter().for_each(|&number| wire::put_number(&mut message, number as f64));
+    text.iter().for_each(|text| wire::put_bytes(&mut message, wire::TEXT, text.as_bytes()));
     exchange(&message)
 }
 

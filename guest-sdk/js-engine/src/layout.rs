@@ -36,13 +36,6 @@ struct ShapeHead {
     count: usize,
 }
 
-impl Shape {
-    fn add_references(self, change: i32) {
-        // SAFETY: it is a live shape's.
-        unsafe { *self.0.cast::<i32>().sub(1) += change };
-    }
-}
-
 impl Body {
     /// That of a plain object, which the caller keeps alive.
     pub fn of(value: JSValue) -> Option<&'static mut Self> {
@@ -53,7 +46,8 @@ impl Body {
 
     /// Its shape, which from now on is never changed or freed.
     pub fn keep_shape(&self) -> Shape {
-        self.shape.add_references(1);
+        // SAFETY: it is a live shape's count.
+        unsafe { *self.shape.0.cast::<i32>().sub(1) += 1 };
         self.shape
     }
 
@@ -64,29 +58,24 @@ impl Body {
     }
 }
 
+unsafe extern "C" {
+    /// It is in `quickjs/properties.h`.
+    fn new_object_of_shape(context: *mut JSContext, shape: *mut std::ffi::c_void, values: *const JSValue) -> JSValue;
+}
+
 /// An object of a kept shape, with a value for each of its keys. `None` if an exception was thrown.
 pub fn object(context: *mut JSContext, shape: Shape, values: &[JSValue]) -> Option<JSValue> {
-    // SAFETY: nothing else knows the new object. It gets room for its shape's values, and references to both. The
-    // empty shape that it gives up is kept by `check`.
-    unsafe {
-        let object = qjs::JS_NewObject(context);
-        let body = Body::of(object)?;
-        let room = qjs::js_realloc(context, body.values.cast(), ((*shape.0).capacity * size_of::<JSValue>()) as _);
-        let room = std::ptr::NonNull::new(room.cast::<JSValue>())?;
-        values.iter().enumerate().for_each(|(index, value)| room.add(index).write(qjs::JS_DupValue(context, *value)));
-        body.shape.add_references(-1);
-        shape.add_references(1);
-        (body.shape, body.values) = (shape, room.as_ptr());
-        Some(object)
-    }
+    // SAFETY: the shape is alive, and the object gets references of its own to it and to the values.
+    Some(unsafe { new_object_of_shape(context, shape.0.cast(), values.as_ptr()) })
+        .filter(|made| Body::of(*made).is_some())
 }
 
 pub fn check(ctx: &Ctx) {
-    let [empty, model] = [(); 2].map(|()| Object::new(ctx.clone()).expect("there is memory"));
+    let model = Object::new(ctx.clone()).expect("there is memory");
     let keys = [("a", 1), ("b", 2), ("c", 3)];
     keys.iter().for_each(|(key, value)| model.set(*key, *value).expect("there is memory"));
-    let [empty, model] = [&empty, &model].map(|own| Body::of(own.as_raw()).expect("it is plain"));
-    let (_, shape) = (empty.keep_shape(), model.keep_shape());
+    let model = Body::of(model.as_raw()).expect("it is plain");
+    let shape = model.keep_shape();
     let copy = object(ctx.as_raw().as_ptr(), shape, model.values_in(shape).expect("it has its shape"));
     // SAFETY: it was just made in this context.
     let copy = unsafe { crate::Value::from_raw(ctx.clone(), copy.expect("there is memory")) };

@@ -11,6 +11,7 @@ mod encode;
 mod host;
 mod layout;
 mod long_list;
+mod long_object;
 mod origin;
 mod time_and_random;
 #[path = "../../../runtime/sandbox/src/wire.rs"]
@@ -173,6 +174,7 @@ fn natives(ctx: &Ctx) -> Result<Object> {
     natives.set("evaluate", native!(ctx, bytecode::evaluate))?;
     natives.set("random", Function::new(ctx.clone(), time_and_random::random)?)?;
     long_list::prepare(ctx)?;
+    long_object::prepare(ctx)?;
     Ok(natives)
 }
 

@@ -87,21 +87,22 @@ pub fn create(ctx: &Ctx, handle: usize, length: usize) -> Result<JSValue> {
         qjs::JS_SetOpaque(reader.as_raw(), std::ptr::from_ref(list).cast_mut().cast());
         list.target.as_object().set_prototype(reader.as_object())?;
         let proxy = adopt(ctx, qjs::JS_NewProxy(raw, list.target.as_raw(), list.handler.as_raw()))?;
-        origin::remember(list.target.as_raw(), Origin::Long(list));
-        origin::remember(qjs::JS_DupValue(raw, proxy.as_raw()), Origin::Long(list));
+        origin::remember(list.target.as_raw(), Origin::LongList(list));
+        origin::remember(qjs::JS_DupValue(raw, proxy.as_raw()), Origin::LongList(list));
         Ok(qjs::JS_DupValue(raw, proxy.as_raw()))
     }
 }
 
 impl LongList {
     fn of(target: &Value) -> &'static Self {
-        let Some(Origin::Long(list)) = origin::of(target.as_raw()) else {
+        let Some(Origin::LongList(list)) = origin::of(target.as_raw()) else {
             unreachable!("only long lists have these traps")
         };
         list
     }
 
     /// The list holds a reference to it until it next changes.
+    #[inline(always)]
     fn item(&self, index: usize) -> Result<Option<JSValue>> {
         if let Some(change) = self.changes.borrow().get(&index) {
             return Ok(change.as_ref().map(Value::as_raw));
@@ -111,9 +112,14 @@ impl LongList {
         }
         let page = &self.pages[index / PAGE];
         if page.get().is_none() {
-            page.set(Some(decode::items(self.target.ctx(), &host::ask_for("page", &[self.handle, index / PAGE]))?));
+            page.set(Some(self.fetch_page(index / PAGE)?));
         }
         Ok(page.get().map(|items| items[index % PAGE]))
+    }
+
+    #[cold]
+    fn fetch_page(&self, number: usize) -> Result<&'static [JSValue]> {
+        decode::items(self.target.ctx(), &host::ask_for("page", &[self.handle, number], None))
     }
 
     fn set_length(&self, length: usize) -> Result<()> {
@@ -263,7 +269,7 @@ unsafe extern "C" fn has(raw: *mut JSContext, reader: JSValue, key: JSAtom) -> c
 fn set(target: Value, key: Value, value: Value, receiver: Value) -> Result<Value> {
     let list = LongList::of(&target);
     // The write may be to an object that only inherits from the list.
-    if !matches!(origin::of(receiver.as_raw()), Some(Origin::Long(own)) if std::ptr::eq(own, list)) {
+    if !matches!(origin::of(receiver.as_raw()), Some(Origin::LongList(own)) if std::ptr::eq(own, list)) {
         return list.fill_and("set", vec![target, key, value, receiver]);
     }
     let shorter =

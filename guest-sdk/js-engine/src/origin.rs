@@ -9,8 +9,10 @@ use std::cell::RefCell;
 use rquickjs::qjs::{self, JSAtom, JSValue};
 use rustc_hash::FxHashMap;
 
+use crate::decode::are_equal;
 use crate::layout::{Body, Shape};
 use crate::long_list::LongList;
+use crate::long_object::LongObject;
 use crate::{Ctx, Result, Value, adopt, lent};
 
 /// The keys of an object, which rows share.
@@ -27,11 +29,12 @@ pub enum Origin {
         keys: Option<&'static Keys>,
         parts: &'static [JSValue],
     },
-    Long(&'static LongList),
+    LongList(&'static LongList),
+    LongObject(&'static LongObject),
 }
 
 thread_local! {
-    /// Of lists, by address. An object carries the address of its own.
+    /// Of lists and proxies, by address. A plain object carries the address of its own.
     static LISTS: RefCell<FxHashMap<usize, Origin>> = RefCell::default();
 }
 
@@ -45,6 +48,7 @@ pub fn is_object(value: JSValue) -> bool {
     unsafe { qjs::JS_IsObject(value) }
 }
 
+#[inline(always)]
 pub fn remember(container: JSValue, origin: Origin) {
     match Body::of(container) {
         Some(body) => body.mark = std::ptr::from_ref(&crate::allocator::keep(&[origin])[0]).expose_provenance(),
@@ -52,6 +56,7 @@ pub fn remember(container: JSValue, origin: Origin) {
     }
 }
 
+#[inline(always)]
 pub fn of(value: JSValue) -> Option<Origin> {
     match Body::of(value) {
         // SAFETY: the mark is 0, or `remember` made it.
@@ -69,10 +74,11 @@ pub fn is_unchanged(ctx: &Ctx, value: JSValue) -> Result<bool> {
 pub fn unchanged_handle(ctx: &Ctx, value: JSValue) -> Result<Option<usize>> {
     let (handle, keys, parts) = match of(value) {
         Some(Origin::Plain { handle, keys, parts }) => (handle, keys, parts),
-        Some(Origin::Long(list)) => return Ok(list.is_unchanged()?.then_some(list.handle)),
+        Some(Origin::LongList(list)) => return Ok(list.is_unchanged()?.then_some(list.handle)),
+        Some(Origin::LongObject(object)) => return Ok(object.is_unchanged()?.then_some(object.handle)),
         None => return Ok(None),
     };
-    let is_intact = match keys.and_then(|keys| Some(Body::of(value)?.values_in(keys.shape)? == parts)) {
+    let is_intact = match keys.and_then(|keys| Some(are_equal(Body::of(value)?.values_in(keys.shape)?, parts))) {
         Some(is_intact) => is_intact,
         None => has_parts(&lent(ctx, value), keys, parts)?,
     };

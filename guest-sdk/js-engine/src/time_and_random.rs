@@ -19,7 +19,7 @@ pub fn random() -> f64 {
 }
 
 fn seeded() -> ChaCha12Rng {
-    ChaCha12Rng::from_seed(*host::ask_for("seed", &[]).last_chunk().expect("the host sends a seed"))
+    ChaCha12Rng::from_seed(*host::ask_for("seed", &[], None).last_chunk().expect("the host sends a seed"))
 }
 
 /// Where rquickjs gets the time.
@@ -28,5 +28,5 @@ extern "C" fn __rquickjs_host_now_us() -> f64 {
     if !crate::is_booted() {
         return 0.0;
     }
-    1000.0 * Reader(&host::ask_for("clock", &[])[1..]).number().expect("the host sends the time")
+    1000.0 * Reader(&host::ask_for("clock", &[], None)[1..]).number().expect("the host sends the time")
 }

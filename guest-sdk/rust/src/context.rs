@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Ask, Block, Error, Result, json};
+use crate::{Ask, Block, Collection, Error, File, Job, Request, Response, Result, json};
 
 /// How important a log line is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,16 @@ pub(crate) type Ended = std::result::Result<String, String>;
 pub(crate) trait Host {
     fn get(&mut self, key: &str) -> Option<String>;
     fn set(&mut self, key: &str, value: &str);
+    fn db(&mut self, collection: &str, method: &str, first: &str, second: &str) -> Ended;
+    fn roles(&mut self) -> String;
+    fn put_file(&mut self, name: &str, media_type: &str, content: &[u8]) -> Ended;
+    fn read_file(&mut self, uri: &str) -> std::result::Result<Vec<u8>, String>;
+    fn run_job(&mut self, tool: &str, arguments: &str, options: &str) -> Ended;
+    fn cancel_job(&mut self, id: &str) -> bool;
+    fn job(&mut self) -> String;
+    fn request(&mut self) -> String;
+    fn request_body(&mut self) -> Vec<u8>;
+    fn respond(&mut self, status: u16, headers: &str, body: &[u8]);
     fn emit(&mut self, name: &str, payload: Option<&str>);
     fn view(&mut self, component: &str, command: &str, arguments: &str);
     fn log(&mut self, level: Level, message: &str);
@@ -63,6 +73,16 @@ impl<'a> Context<'a> {
         self.caller
     }
 
+    /// The caller's roles.
+    pub fn roles(&mut self) -> Vec<String> {
+        serde_json::from_str(&self.host.roles()).unwrap_or_default()
+    }
+
+    /// The collection of this name.
+    pub fn collection<'c>(&'c mut self, name: &'c str) -> Collection<'c> {
+        Collection { host: self.host, name }
+    }
+
     /// A state key or a computed value. Needs `state:read:KEY`. Any key may be `null`, which only an `Option` takes.
     pub fn get<T: DeserializeOwned>(&mut self, key: &str) -> Result<T> {
         let text = self
@@ -75,6 +95,45 @@ impl<'a> Context<'a> {
     /// Sets a state key. Needs `state:write:KEY`. Only the difference is stored.
     pub fn set(&mut self, key: &str, value: &(impl Serialize + ?Sized)) -> Result<()> {
         self.host.set(key, &json::write(value, &format!("`{key}`"))?);
+        Ok(())
+    }
+
+    /// Stores a file, which exists once the call has committed. With an empty type, it has the one that its name suggests.
+    pub fn put_file(&mut self, name: &str, media_type: &str, content: &[u8]) -> Result<File> {
+        json::read(&self.host.put_file(name, media_type, content).map_err(Error::Failed)?, "the file")
+    }
+
+    /// The content of a stored file.
+    pub fn read_file(&mut self, file: &File) -> Result<Vec<u8>> {
+        self.host.read_file(&file.uri).map_err(Error::Failed)
+    }
+
+    /// Queues a job, which exists once the call has committed, and gives its id. Needs `jobs:run:TOOL`. `options` is `()` or
+    /// `{after, at, key, attempts}`, with times in milliseconds.
+    pub fn run_job(&mut self, tool: &str, arguments: impl Serialize, options: impl Serialize) -> Result<String> {
+        let (arguments, options) = (json::write(&arguments, "the arguments")?, json::write(&options, "the options")?);
+        json::read(&self.host.run_job(tool, &arguments, &options).map_err(Error::Failed)?, "the job's id")
+    }
+
+    /// Cancels a job, and gives whether it was still waiting. Needs `jobs:run:TOOL`.
+    pub fn cancel_job(&mut self, id: &str) -> bool {
+        self.host.cancel_job(id)
+    }
+
+    /// The job that this call is an attempt of, if it is one.
+    pub fn job(&mut self) -> Option<Job> {
+        serde_json::from_str(&self.host.job()).ok()
+    }
+
+    /// The request, if this is a route's handler.
+    pub fn request(&mut self) -> Option<Request> {
+        let head: Request = serde_json::from_str(&self.host.request()).ok()?;
+        Some(Request { body: self.host.request_body(), ..head })
+    }
+
+    /// Answers a route's request with this, in place of the handler's result.
+    pub fn respond(&mut self, response: &Response) -> Result<()> {
+        self.host.respond(response.status, &json::write(&response.headers, "the headers")?, &response.body);
         Ok(())
     }
 

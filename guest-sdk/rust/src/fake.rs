@@ -6,9 +6,10 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use crate::context::{Ended, Host};
-use crate::{Context, Level, Result};
+use crate::{Context, Job, Level, Request, Response, Result};
 
-type Extensions = dyn FnMut(&str, &str, &[Json]) -> std::result::Result<Json, String>;
+/// Is given two names and the arguments.
+type Answerer = dyn FnMut(&str, &str, &[Json]) -> std::result::Result<Json, String>;
 
 /// A panel in memory, with a fixed clock and seed. A failed call rolls back. It checks no tokens and no limits.
 #[derive(Default)]
@@ -22,8 +23,16 @@ pub struct Fake {
     progress: Vec<f64>,
     answers: BTreeMap<String, Json>,
     caller: Option<String>,
+    roles: Vec<String>,
+    collections: Option<Box<Answerer>>,
+    /// By URI.
+    files: BTreeMap<String, Vec<u8>>,
+    jobs: Vec<Json>,
+    job: Option<Job>,
+    request: Option<Request>,
+    response: Option<Response>,
     now: u64,
-    extensions: Option<Box<Extensions>>,
+    extensions: Option<Box<Answerer>>,
     started: u32,
     ended: VecDeque<(u32, Ended)>,
 }
@@ -43,6 +52,30 @@ impl Fake {
     /// Names the caller.
     pub fn with_caller(self, name: &str) -> Self {
         Self { caller: Some(name.into()), ..self }
+    }
+
+    /// Gives the caller roles.
+    pub fn with_roles(self, roles: &[&str]) -> Self {
+        Self { roles: roles.iter().map(|role| role.to_string()).collect(), ..self }
+    }
+
+    /// Answers uses of collections, given the collection, the method and its two arguments. An error that starts with
+    /// `CONFLICT: ` or `NOT_FOUND: ` is that error. To run real queries, use the panel's `<Tests>`.
+    pub fn with_collections(
+        self,
+        answer: impl FnMut(&str, &str, &[Json]) -> std::result::Result<Json, String> + 'static,
+    ) -> Self {
+        Self { collections: Some(Box::new(answer)), ..self }
+    }
+
+    /// Makes calls attempts of this job.
+    pub fn with_job(self, job: Job) -> Self {
+        Self { job: Some(job), ..self }
+    }
+
+    /// Makes calls answer this request.
+    pub fn with_request(self, request: Request) -> Self {
+        Self { request: Some(request), ..self }
     }
 
     /// Sets the clock, in milliseconds since 1970. Only sleeping moves it.
@@ -70,12 +103,13 @@ impl Fake {
     /// If the handler sets a key that [`Fake::with_state`] has not declared.
     pub fn call<A, R>(&mut self, handler: impl FnOnce(&mut Context, A) -> Result<R>, arguments: A) -> Result<R> {
         let (state, events, commands) = (self.state.clone(), self.events.len(), self.commands.len());
-        (self.blocks, self.progress) = Default::default();
+        let jobs = self.jobs.clone();
+        (self.blocks, self.progress, self.response) = Default::default();
         let caller = self.caller.clone().unwrap_or_else(|| "test".into());
         let result = handler(&mut Context::new(self, &caller), arguments);
         self.ended.clear();
         if result.is_err() {
-            self.state = state;
+            (self.state, self.jobs) = (state, jobs);
             self.events.truncate(events);
             self.commands.truncate(commands);
         }
@@ -95,6 +129,16 @@ impl Fake {
     /// The components, commands and arguments that successful calls sent to the view.
     pub fn commands(&self) -> &[(String, String, Json)] {
         &self.commands
+    }
+
+    /// The jobs that successful calls queued and did not cancel, as `{id, tool, arguments, options}`. None of them runs.
+    pub fn jobs(&self) -> &[Json] {
+        &self.jobs
+    }
+
+    /// What the last call responded with.
+    pub fn response(&self) -> Option<&Response> {
+        self.response.as_ref()
     }
 
     /// The blocks that the last call replied with.
@@ -133,6 +177,53 @@ impl Host for Fake {
             .state
             .get_mut(key)
             .unwrap_or_else(|| panic!("`{key}` is not a state key; declare it with `with_state`")) = parse(value);
+    }
+
+    fn db(&mut self, collection: &str, method: &str, first: &str, second: &str) -> Ended {
+        let answer = self.collections.as_mut().ok_or("this fake has no collections; give it `with_collections`")?;
+        answer(collection, method, &[parse(first), parse(second)]).map(|value| value.to_string())
+    }
+
+    fn roles(&mut self) -> String {
+        json!(self.roles).to_string()
+    }
+
+    fn run_job(&mut self, tool: &str, arguments: &str, options: &str) -> Ended {
+        self.started += 1;
+        let id = json!(format!("job-{}", self.started));
+        self.jobs.push(json!({ "id": id, "tool": tool, "arguments": parse(arguments), "options": parse(options) }));
+        Ok(id.to_string())
+    }
+
+    fn cancel_job(&mut self, id: &str) -> bool {
+        self.jobs.extract_if(.., |job| job["id"] == id).count() > 0
+    }
+
+    fn job(&mut self) -> String {
+        json!(self.job).to_string()
+    }
+
+    fn request(&mut self) -> String {
+        json!(self.request).to_string()
+    }
+
+    fn put_file(&mut self, name: &str, media_type: &str, content: &[u8]) -> Ended {
+        let uri = format!("nexus://test/files/{:032x}", self.files.len());
+        self.files.insert(uri.clone(), content.into());
+        Ok(json!({ "uri": uri, "name": name, "type": media_type, "size": content.len() }).to_string())
+    }
+
+    fn read_file(&mut self, uri: &str) -> std::result::Result<Vec<u8>, String> {
+        self.files.get(uri).cloned().ok_or_else(|| format!("there is no file {uri}"))
+    }
+
+    fn request_body(&mut self) -> Vec<u8> {
+        self.request.as_ref().map(|request| request.body.clone()).unwrap_or_default()
+    }
+
+    fn respond(&mut self, status: u16, headers: &str, body: &[u8]) {
+        self.response =
+            Some(Response { status, headers: serde_json::from_str(headers).unwrap_or_default(), body: body.into() });
     }
 
     fn emit(&mut self, name: &str, payload: Option<&str>) {

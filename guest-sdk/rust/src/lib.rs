@@ -30,18 +30,24 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod background;
 mod client;
+mod collection;
 mod context;
 mod error;
 mod fake;
+mod file;
 mod json;
 #[cfg(target_family = "wasm")]
 mod wasm;
 
+pub use background::{Job, Request, Response};
 pub use client::{Ask, Block, Embedded};
+pub use collection::Collection;
 pub use context::{Context, Level, Pending};
 pub use error::{Error, Result};
 pub use fake::Fake;
+pub use file::File;
 
 /// The arguments of a handler that takes none.
 #[derive(Clone, Copy, Debug, Default, serde::Deserialize)]
@@ -87,11 +93,14 @@ pub fn run_handler<A: serde::de::DeserializeOwned, R: serde::Serialize>(
 /// This crate's files. `nexus new` puts a copy beside a new guest, which then builds without a checkout of Nexus.
 #[doc(hidden)]
 #[cfg(not(target_family = "wasm"))]
-pub const FILES: [(&str, &str); 8] = [
+pub const FILES: [(&str, &str); 11] = [
+    ("src/background.rs", include_str!("background.rs")),
     ("src/client.rs", include_str!("client.rs")),
+    ("src/collection.rs", include_str!("collection.rs")),
     ("src/context.rs", include_str!("context.rs")),
     ("src/error.rs", include_str!("error.rs")),
     ("src/fake.rs", include_str!("fake.rs")),
+    ("src/file.rs", include_str!("file.rs")),
     ("src/json.rs", include_str!("json.rs")),
     ("src/lib.rs", include_str!("lib.rs")),
     ("src/wasm.rs", include_str!("wasm.rs")),

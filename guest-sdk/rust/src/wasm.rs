@@ -28,6 +28,8 @@ impl Guest for Nexus {
             Error::Rejected(message) => Failure::Rejected(message),
             Error::InvalidArgument(message) => Failure::InvalidArgument(message),
             Error::NotJson(message) => Failure::NotJson(message),
+            Error::Conflict(message) => Failure::Failed(format!("CONFLICT: {message}")),
+            Error::NotFound(message) => Failure::Failed(format!("NOT_FOUND: {message}")),
         })
     }
 }
@@ -39,6 +41,46 @@ impl Host for Nexus {
 
     fn set(&mut self, key: &str, value: &str) {
         host::set(key, value);
+    }
+
+    fn db(&mut self, collection: &str, method: &str, first: &str, second: &str) -> Ended {
+        host::db(collection, method, first, second)
+    }
+
+    fn roles(&mut self) -> String {
+        host::roles()
+    }
+
+    fn run_job(&mut self, tool: &str, arguments: &str, options: &str) -> Ended {
+        host::run_job(tool, arguments, options)
+    }
+
+    fn cancel_job(&mut self, id: &str) -> bool {
+        host::cancel_job(id)
+    }
+
+    fn job(&mut self) -> String {
+        host::job()
+    }
+
+    fn request(&mut self) -> String {
+        host::request()
+    }
+
+    fn put_file(&mut self, name: &str, media_type: &str, content: &[u8]) -> Result<String, String> {
+        host::put_file(name, media_type, content)
+    }
+
+    fn read_file(&mut self, uri: &str) -> Result<Vec<u8>, String> {
+        host::read_file(uri)
+    }
+
+    fn request_body(&mut self) -> Vec<u8> {
+        host::request_body()
+    }
+
+    fn respond(&mut self, status: u16, headers: &str, body: &[u8]) {
+        host::respond(status, headers, body);
     }
 
     fn emit(&mut self, name: &str, payload: Option<&str>) {

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use nexus_guest::{Ask, Block, Context, Error, Level, NoArguments, Result};
+use nexus_guest::{Ask, Block, Context, Error, Level, NoArguments, Response, Result};
 use serde_json::{Value, json};
 
 #[derive(serde::Deserialize)]
@@ -73,4 +73,34 @@ fn nothing(_: &mut Context, _: NoArguments) -> Result<()> {
     Ok(())
 }
 
-nexus_guest::handlers!(act, nothing);
+/// Inserts the row that `x` names, and fails to update another.
+fn rows(context: &mut Context, Act { x }: Act) -> Result<Value> {
+    let mut notes = context.collection("notes");
+    notes.insert::<Value>(json!({ "id": x }))?;
+    let is_missing = matches!(notes.update::<Value>(99, json!({})), Err(Error::NotFound(_)));
+    Ok(json!([notes.find::<Value>(())?, is_missing, context.roles()]))
+}
+
+/// As a route, it queues itself, and says so. As that job, it notes which attempt it is.
+fn later(context: &mut Context, _: NoArguments) -> Result<()> {
+    let Some(request) = context.request() else {
+        let attempt = context.job().map(|job| job.attempt);
+        return context.set("n", &attempt);
+    };
+    let dropped = context.run_job("later", (), json!({ "after": 5 }))?;
+    context.run_job("later", (), json!({ "after": 5 }))?;
+    let body = format!("{} {:?} {}", request.method, request.body, context.cancel_job(&dropped)).into();
+    context.respond(&Response { status: 202, headers: vec![("x-queued".into(), "1".into())], body })
+}
+
+#[derive(serde::Deserialize)]
+struct Upload {
+    file: nexus_guest::File,
+}
+
+fn reverse(context: &mut Context<'_>, Upload { file }: Upload) -> Result<nexus_guest::File> {
+    let reversed = Vec::from_iter(context.read_file(&file)?.into_iter().rev());
+    context.put_file(&file.name, "", &reversed)
+}
+
+nexus_guest::handlers!(act, nothing, rows, later, reverse);

@@ -1,7 +1,12 @@
 //! A request that waits for a person, and the verdict on it.
 
+use std::path::PathBuf;
+
 use nexus_core::Caller;
+use nexus_discovery::PipelineError;
 use nexus_discovery::options::RiskLevel;
+use nexus_gateway::Settings;
+use nexus_net::InvalidHost;
 use nexus_store::Record;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +36,9 @@ pub struct Approval {
     pub target: Option<String>,
     /// The hosts that would be reached.
     pub hosts: Vec<String>,
+    /// All that a confined command could reach of the user's, each in a few words. `None` unless the command is confined.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grants: Option<Vec<String>>,
     /// The names of the tools that would become callable.
     pub tools: Vec<String>,
     /// The environment variables that it wants.
@@ -102,8 +110,48 @@ pub enum Kind {
 pub enum Verdict {
     /// Carry it out.
     Approve,
+    /// Carry it out, with its program confined differently than it asks.
+    ApproveWith(Confinement),
     /// Turn it down, for this reason, which may be empty.
     Reject(String),
+}
+
+/// What a person changes about the sandbox of a program that they approve.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Confinement {
+    /// More folders that it may read, as absolute paths.
+    pub allow_read: Vec<PathBuf>,
+    /// More that it may change.
+    pub allow_write: Vec<PathBuf>,
+    /// More hosts that it may reach, each as `HOST[:PORT]`.
+    pub allow_net: Vec<String>,
+    /// Whether it runs with all of the user's rights instead.
+    pub no_sandbox: bool,
+}
+
+impl Confinement {
+    /// The same as settings of a server. With a grant, a program that was not confined is.
+    pub(crate) fn settings(&self) -> Result<Settings, PipelineError> {
+        let Self { allow_read, allow_write, allow_net, no_sandbox } = self.clone();
+        if let Some(path) = allow_read.iter().chain(&allow_write).find(|path| !path.is_absolute() || !path.exists()) {
+            return Err(PipelineError::Invalid(format!(
+                "{} cannot be granted; give the whole path of a folder that exists",
+                path.display()
+            )));
+        }
+        let allow_net = allow_net.iter().map(|host| host.parse()).collect::<Result<_, InvalidHost>>();
+        let allow_net = allow_net.map_err(|error| PipelineError::Invalid(error.to_string()))?;
+        let settings = Settings { allow_read, allow_write, allow_net, ..Settings::default() };
+        match (no_sandbox, settings.grants().is_empty()) {
+            (true, false) => Err(PipelineError::Invalid(
+                "a program outside the sandbox takes no grants; give one or the other".into(),
+            )),
+            (false, true) => Ok(settings),
+            _ => Ok(Settings { sandbox: Some(!no_sandbox), ..settings }),
+        }
+    }
 }
 
 /// Who is behind a request. The two differ where approving one request makes the next.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use nexus_discovery::PipelineError;
+use nexus_discovery::introspect::Release;
 use nexus_gateway::openapi::{Api, ApiClient};
 use nexus_gateway::{ApprovalTerms, Settings};
 use nexus_net::variables::BASIC_VARIABLES;
@@ -24,6 +25,12 @@ pub struct Approved {
     pub settings: Settings,
     /// The hash of each tool that was approved, by its name.
     pub pins: BTreeMap<String, String>,
+    /// What it may tell agents.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) instructions: Option<String>,
+    /// Where the MCP registry has it, if it came from there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) release: Option<Release>,
     pub(crate) api: Option<Api>,
 }
 
@@ -89,7 +96,7 @@ impl Approved {
                 ..self.settings
             });
         }
-        let approval_terms = self.api.map_or(ApprovalTerms::Pins(self.pins), |api| {
+        let approval_terms = self.api.map_or(ApprovalTerms::Pins(self.pins, self.instructions), |api| {
             ApprovalTerms::Adapter(Arc::new(ApiClient::new(api, &self.approval_id, lent)))
         });
         Ok(Settings { approval_terms: Some(approval_terms), ..self.settings })

@@ -11,6 +11,7 @@ use crate::approval::{Approval, Kind, Parties, Status, Verdict, word};
 use crate::approved_servers::Approved;
 use crate::panel_sources::Draft;
 use crate::proposal::Proposal;
+use crate::submit::Consent;
 
 /// What came of a verdict.
 #[derive(Debug, Serialize)]
@@ -29,15 +30,16 @@ impl Pipeline {
     ///
     /// An unknown id is [`PipelineError::NotFound`], and a request that is no longer pending [`PipelineError::Conflict`].
     pub async fn decide(&self, id: &str, verdict: Verdict, by: &str) -> Result<Decided, PipelineError> {
-        let (context, is_approved) = (self.context()?, matches!(verdict, Verdict::Approve));
-        if let ((_, Proposal::Panel { draft, .. }), true) = (self.pending(id).await?, is_approved) {
-            self.try_panel(&draft).await?;
+        let (context, is_approved) = (self.context()?, !matches!(verdict, Verdict::Reject(_)));
+        let (asked, original) = self.pending(id).await?;
+        if let (Proposal::Panel { draft, .. }, true) = (&original, is_approved) {
+            self.try_panel(draft).await?;
         }
         // The verdict is recorded before it takes effect, so that of two at once only one does.
         let (approval, proposal) = self.record_verdict(&context, id, &verdict, by).await?;
         let staged = match if is_approved { self.carry_out(&approval, &proposal, by).await } else { Ok(None) } {
             Ok(staged) => staged,
-            Err(error) => return self.reopen(approval, &proposal, by).await.and(Err(error)),
+            Err(error) => return self.reopen(asked, &original, by).await.and(Err(with_way_out(error, &approval))),
         };
         if matches!(approval.kind, Kind::Server | Kind::Panel) {
             staging::file_away(&context, &approval.server_id, &word(approval.status));
@@ -68,16 +70,16 @@ impl Pipeline {
         by: &str,
     ) -> Result<Option<Staged>, PipelineError> {
         match proposal {
-            Proposal::Introspection(target) => {
-                self.proceed(&self.stages()?, target.clone(), true, &Parties::following(approval, by)).await.map(Some)
-            }
+            Proposal::Introspection(target) => self
+                .proceed(&self.stages()?, target.clone(), Consent::Given, &Parties::following(approval, by))
+                .await
+                .map(Some),
             Proposal::Panel { draft, .. } if draft.has_folder() => draft.write().map(|()| None),
             _ => Ok(None),
         }
     }
 
     async fn reopen(&self, approval: Approval, proposal: &Proposal, by: &str) -> Result<(), PipelineError> {
-        let approval = Approval { status: Status::Pending, decided_by: None, decided_at: None, ..approval };
         loop {
             let mut transaction = self.records.begin().await?;
             transaction.put(&approval.id, &approval)?;
@@ -96,12 +98,18 @@ impl Pipeline {
         verdict: &Verdict,
         by: &str,
     ) -> Result<(Approval, Proposal), PipelineError> {
-        let is_approved = matches!(verdict, Verdict::Approve);
+        let is_approved = !matches!(verdict, Verdict::Reject(_));
         loop {
             let mut transaction = self.records.begin().await?;
-            let (mut approval, proposal) = self.pending(id).await?;
+            let (mut approval, mut proposal) = self.pending(id).await?;
+            if let Verdict::ApproveWith(confinement) = verdict {
+                proposal.amend(confinement)?;
+                approval.weigh_command(&proposal, &context.home);
+            }
             match &verdict {
-                Verdict::Approve => self.enact(context, &mut transaction, &approval, &proposal).await?,
+                Verdict::Approve | Verdict::ApproveWith(_) => {
+                    self.enact(context, &mut transaction, &approval, &proposal).await?
+                }
                 Verdict::Reject(reason) => {
                     approval.reason = Some(nexus_reactor::shorten(reason, 1000)).filter(|reason| !reason.is_empty())
                 }
@@ -183,5 +191,14 @@ impl Pipeline {
             }
             Ok(())
         })
+    }
+}
+
+fn with_way_out(error: PipelineError, approval: &Approval) -> PipelineError {
+    match error {
+        PipelineError::Failed(reason) if approval.grants.is_some() => PipelineError::Failed(format!(
+            "{reason}. The request is still pending; approve it with --allow-read, --allow-write or --allow-net, or with --no-sandbox"
+        )),
+        other => other,
     }
 }

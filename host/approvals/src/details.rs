@@ -29,16 +29,23 @@ impl Side {
     fn of_server(server: &Approved) -> Self {
         let (urls, operations) = match &server.api {
             Some(api) => (api.base_urls().into_iter().map(String::from).collect(), api.tools()),
-            None => (Vec::from_iter(server.settings.urls().cloned()), Vec::new()),
+            None => (Vec::from_iter(server.settings.addresses().cloned()), Vec::new()),
         };
         let tools =
             server.pins.keys().map(String::as_str).chain(operations.iter().filter_map(|tool| tool["name"].as_str()));
         let hosts = urls.iter().filter_map(|url| urls::host_of(url)).map(|host| format!("host {host}"));
         let secrets =
             server.secret_grants().into_iter().map(|secret_grant| format!("secret {}", secret_grant.variable));
+        let rights =
+            (server.settings.command.is_some() && !server.settings.is_confined()).then(|| "all of your rights".into());
         Self {
             text: format!("{}\n", server.settings.exact_target()),
-            grants: hosts.chain(secrets).chain(tools.map(|name| format!("tool {name}"))).collect(),
+            grants: hosts
+                .chain(server.settings.grants())
+                .chain(rights)
+                .chain(secrets)
+                .chain(tools.map(|name| format!("tool {name}")))
+                .collect(),
         }
     }
 }
@@ -56,7 +63,16 @@ impl Pipeline {
                 self.sides_of_panel(draft).await?
             }
             Proposal::Server { server, .. } => {
-                self.records.get(&server.id).await?.map(|old| [&old, server].map(Side::of_server))
+                let old = self.records.get::<Approved>(&server.id).await?;
+                server.instructions.iter().for_each(|text| details["instructions"] = text.as_str().into());
+                if let Some(old) = &old {
+                    let changed = server
+                        .pins
+                        .iter()
+                        .filter(|(name, pin)| old.pins.get(*name).is_some_and(|earlier| earlier != *pin));
+                    details["changed_tools"] = changed.map(|(name, _)| name.as_str()).collect();
+                }
+                old.map(|old| [&old, server].map(Side::of_server))
             }
             _ => None,
         };

@@ -17,8 +17,10 @@ mod proposal;
 mod queue;
 mod risk;
 mod submit;
+mod updates;
 
 pub use decide::Decided;
 pub use pending::follow_pending;
 pub use pipeline::{ApprovalStage, Pipeline};
 pub use submit::propose_panel;
+pub use updates::Update;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nexus_core::config::Config;
 use nexus_core::{BuildError, Host};
-use nexus_discovery::context::{Context, Running};
+use nexus_discovery::context::{Context, Running, Surroundings};
 use nexus_discovery::stages::{CustomStages, Stages};
 use nexus_discovery::{PipelineError, Search};
 use nexus_store::Records;
@@ -20,6 +20,7 @@ pub struct Pipeline {
     /// Where requests and approved servers are kept.
     pub records: Records,
     open_host: Arc<OpenHost>,
+    surroundings: Surroundings,
     custom: Arc<CustomStages>,
     pub(crate) reviewers: Arc<[Box<dyn ApprovalStage>]>,
 }
@@ -40,7 +41,22 @@ impl Pipeline {
         open_host: impl Fn(&Config) -> Result<Host, BuildError> + Send + Sync + 'static,
     ) -> Self {
         let home = std::path::absolute(&home).unwrap_or(home);
-        Self { home, records, open_host: Arc::new(open_host), custom: Arc::default(), reviewers: Arc::default() }
+        let surroundings = Surroundings { cache: None, sign_ins: records.clone().into() };
+        Self {
+            home,
+            records,
+            open_host: Arc::new(open_host),
+            surroundings,
+            custom: Arc::default(),
+            reviewers: Arc::default(),
+        }
+    }
+
+    /// Names the folder of compiled code, which is kept from the programs that it tries.
+    #[must_use]
+    pub fn with_cache(mut self, cache: Option<PathBuf>) -> Self {
+        self.surroundings.cache = cache;
+        self
     }
 
     /// Adds an app's own stages, and checks that the config names no others.
@@ -49,7 +65,7 @@ impl Pipeline {
         custom: CustomStages,
         reviewers: Vec<Box<dyn ApprovalStage>>,
     ) -> Result<Self, PipelineError> {
-        Stages::configured(&self.home, &custom)?;
+        Stages::configured(self.context()?, &custom)?;
         Ok(Self { custom: custom.into(), reviewers: reviewers.into(), ..self })
     }
 
@@ -59,11 +75,11 @@ impl Pipeline {
     }
 
     pub(crate) fn context(&self) -> Result<Context, PipelineError> {
-        Context::read(&self.home)
+        Context::read(&self.home, &self.surroundings)
     }
 
     pub(crate) fn stages(&self) -> Result<Stages, PipelineError> {
-        Stages::enabled(&self.home, &self.custom)
+        Stages::enabled(self.context()?, &self.custom)
     }
 
     pub(crate) fn host(&self) -> Result<Host, PipelineError> {

@@ -1,14 +1,14 @@
 //! Exactly what a request would put into force. It is kept in the store until the request is decided.
 
 use nexus_core::upstream::Item;
-use nexus_discovery::Target;
-use nexus_discovery::introspect::Resolve;
+use nexus_discovery::introspect::{Place, Resolve};
+use nexus_discovery::{PipelineError, Target};
 use nexus_gateway::Settings;
 use nexus_store::Record;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use crate::approval::Kind;
+use crate::approval::{Confinement, Kind};
 use crate::approved_servers::{Approved, SecretGrant};
 use crate::panel_sources::Draft;
 
@@ -54,6 +54,29 @@ impl Proposal {
         }
     }
 
+    /// Changes how its program is confined.
+    pub fn amend(&mut self, confinement: &Confinement) -> Result<(), PipelineError> {
+        let launch = match self {
+            Self::Introspection(target) => match target.place_mut() {
+                Some(Place::Launch(launch)) => Some(&mut **launch),
+                _ => None,
+            },
+            Self::Server { server, .. } => Some(&mut server.settings),
+            _ => None,
+        };
+        let change = confinement.settings()?;
+        match launch.filter(|launch| launch.command.is_some()) {
+            Some(launch) => *launch = launch.clone().granted(&change),
+            None if change.grants().is_empty() => {}
+            None => {
+                return Err(PipelineError::Invalid(
+                    "this request starts no program, so it takes no grants; approve it without them".into(),
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// The addresses that would get requests.
     pub fn urls(&self) -> Vec<String> {
         match self {
@@ -61,7 +84,7 @@ impl Proposal {
                 api.base_urls().into_iter().map(String::from).collect()
             }
             Self::Secret { urls, .. } => urls.clone(),
-            _ => self.launch().into_iter().flat_map(Settings::urls).cloned().collect(),
+            _ => self.launch().into_iter().flat_map(Settings::addresses).cloned().collect(),
         }
     }
 

@@ -98,12 +98,12 @@ impl Pipeline {
         server_id: &str,
         parties: &Parties,
     ) -> Result<Approval, PipelineError> {
-        let (options, kind, by) = (&self.context()?.options.approvals, proposal.kind(), &parties.actor);
+        let (context, kind, by) = (self.context()?, proposal.kind(), &parties.actor);
         let replaces = matches!(kind, Kind::Server | Kind::Introspection)
             && self.records.get::<Approved>(server_id).await?.is_some();
         let request = Approval {
             id: nexus_net::secrets::random_token()?[..12].into(),
-            ..risk::request(proposal, server_id, parties, options, replaces)
+            ..risk::request(proposal, server_id, parties, &context, replaces)
         };
         loop {
             let (mut transaction, all) = (self.records.begin().await?, self.approvals().await?);

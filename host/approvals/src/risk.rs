@@ -1,9 +1,11 @@
 //! What a person is told of a request: what it would do, and how much harm that could be.
 
+use std::path::Path;
+
+use nexus_discovery::context::Context;
 use nexus_discovery::introspect::{Place, Resolve};
-use nexus_discovery::options::Approvals;
 use nexus_discovery::options::RiskLevel::{self, Critical, High, Low, Medium};
-use nexus_gateway::Settings;
+use nexus_gateway::{Settings, implied_grants};
 use nexus_net::address::is_private;
 use nexus_net::secrets::redact;
 use nexus_net::urls::{self, is_local};
@@ -19,16 +21,19 @@ use crate::proposal::Proposal;
 const STEERING: [&str; 7] =
     ["ignore previous", "ignore all", "do not tell", "don't tell", "do not mention", "<important>", ".ssh"];
 
+const UNCONFINED: &str = "The command runs on this machine with your rights, outside any sandbox";
+const CONFINED: &str = "The command runs in a sandbox, and reaches none of your files and no host beyond its grants";
+
 /// A request without its id.
 pub fn request(
     proposal: &Proposal,
     server_id: &str,
     by: &Parties,
-    options: &Approvals,
+    context: &Context,
     replaces_server: bool,
 ) -> Approval {
     let (launch, tools, now) = (proposal.launch(), proposal.tools(), nexus_reactor::now_ms());
-    let urls = proposal.urls();
+    let (urls, options) = (proposal.urls(), &context.options.approvals);
     let is_published = matches!(proposal, Proposal::Introspection(target)
         if target.listed().is_some_and(|listed| ["mcp_registry", "github", "npm"].contains(&listed.source.as_str())));
     let mut request = Approval {
@@ -39,7 +44,7 @@ pub fn request(
         risk: options.risk_default,
         reasons: Vec::new(),
         command: launch.filter(|launch| launch.command.is_some()).map(|launch| command_line(launch, is_published)),
-        target: launch.filter(|launch| launch.url.is_some()).map(Settings::target),
+        target: launch.filter(|launch| launch.is_remote()).map(Settings::target),
         hosts: urls
             .iter()
             .filter_map(|url| urls::host_of(url))
@@ -52,6 +57,7 @@ pub fn request(
             .map(|name| nexus_reactor::shorten(name, 200))
             .collect(),
         secrets: proposal.secret_grants().into_iter().map(|secret_grant| secret_grant.variable).collect(),
+        grants: None,
         requested_by: by.requester.clone(),
         is_requester_proven: by.is_requester_proven,
         requested_at: audit::time(now),
@@ -65,9 +71,7 @@ pub fn request(
     if replaces_server {
         request.add(High, format!("It replaces the approved server `{server_id}`"));
     }
-    if request.command.is_some() {
-        request.add(High, "The command runs on this machine with your rights, outside any sandbox");
-    }
+    request.weigh_command(proposal, &context.home);
     urls.iter().filter_map(|url| urls::web_url(url)).for_each(|url| request.weigh_url(&url));
     tools.iter().filter(|tool| is_steering(tool)).take(5).for_each(|tool| {
         request.add(
@@ -102,6 +106,16 @@ impl Approval {
         self.reasons.extend((!self.reasons.contains(&reason) && self.reasons.len() < 30).then_some(reason));
     }
 
+    /// Says how far its command could reach, in place of what was said before.
+    pub(crate) fn weigh_command(&mut self, proposal: &Proposal, home: &Path) {
+        let is_run = matches!(proposal, Proposal::Introspection(_) | Proposal::Server { .. });
+        let Some(launch) = proposal.launch().filter(|launch| is_run && launch.command.is_some()) else { return };
+        self.reasons.retain(|reason| reason != CONFINED && reason != UNCONFINED);
+        self.grants =
+            launch.is_confined().then(|| [launch.grants(), implied_grants(home, &self.server_id, launch)].concat());
+        if launch.is_confined() { self.add(Medium, CONFINED) } else { self.add(High, UNCONFINED) }
+    }
+
     fn explain(&mut self, proposal: &Proposal) {
         match proposal {
             Proposal::Introspection(target) => {
@@ -120,6 +134,11 @@ impl Approval {
             }
             Proposal::Server { server: Approved { api: Some(api), .. }, .. } => {
                 self.add(Low, "Agents can send requests to these hosts, with whatever they know");
+                for host in
+                    api.sign_in().iter().flat_map(|declared| declared.urls()).filter_map(|url| urls::host_of(url))
+                {
+                    self.add(Low, format!("Signing in to it would contact {host}"));
+                }
                 if let changing @ 1.. = api.operations.iter().filter(|operation| !operation.is_safe()).count() {
                     self.add(
                         Medium,
@@ -127,7 +146,10 @@ impl Approval {
                     );
                 }
             }
-            Proposal::Server { .. } => {
+            Proposal::Server { server, .. } => {
+                if server.instructions.as_deref().is_some_and(|text| is_steering(&text.into())) {
+                    self.add(Critical, "Its instructions have hidden characters, or words that try to steer a model");
+                }
                 self.add(Low, "Agents can call these tools, and will read what the server says of them. Its resources and prompts are relayed too, and are not pinned")
             }
             Proposal::Tools { .. } => {

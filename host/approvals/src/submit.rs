@@ -35,6 +35,16 @@ impl RegistryEntry {
     }
 }
 
+/// How far a person has agreed that a target's command is run.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Consent {
+    Lacking,
+    /// Only confined, and without any grant.
+    ToTrial,
+    /// They have seen it as it is now.
+    Given,
+}
+
 impl Pipeline {
     /// Learns a target's tools, stages them, and queues them for approval. `by` is the operator's name in the audit log.
     ///
@@ -42,8 +52,8 @@ impl Pipeline {
     pub async fn introspect(&self, target: Target, by: &str) -> Result<Staged, PipelineError> {
         let stages = self.stages()?;
         let target = target.resolved(&self.home, true)?;
-        let is_agreed = target.is_operators();
-        self.proceed(&stages, target, is_agreed, &Parties::named(by)).await
+        let consent = if target.is_operators() { Consent::Given } else { Consent::Lacking };
+        self.proceed(&stages, target, consent, &Parties::named(by)).await
     }
 
     /// Asks a person to allow a target to be introspected. It runs, fetches and reads nothing.
@@ -62,15 +72,26 @@ impl Pipeline {
     async fn ask_first(
         &self,
         context: &Context,
-        target: Target,
+        mut target: Target,
         by: &Parties,
     ) -> Result<(Approval, Vec<String>), PipelineError> {
         require_approvals(context)?;
+        // Every command that the operator did not type comes this way.
+        if let Some(Place::Launch(launch)) = target.place_mut()
+            && launch.command.is_some()
+        {
+            launch.sandbox.get_or_insert(true);
+        }
         let id = self.server_id(context, &target, None).await?;
         self.propose(Proposal::Introspection(target), &id, by).await
     }
 
-    async fn ask_to_run(&self, context: &Context, target: Target, by: &Parties) -> Result<Staged, PipelineError> {
+    pub(crate) async fn ask_to_run(
+        &self,
+        context: &Context,
+        target: Target,
+        by: &Parties,
+    ) -> Result<Staged, PipelineError> {
         let (request, secret_approval_ids) = self.ask_first(context, target, by).await?;
         let mut staged = Staged::default();
         (staged.approval_id, staged.server_id) = (Some(request.id), request.server_id);
@@ -78,12 +99,11 @@ impl Pipeline {
         Ok(staged)
     }
 
-    /// `is_agreed` says whether a person has seen the target's place as it is now.
     pub(crate) async fn proceed(
         &self,
         stages: &Stages,
         mut target: Target,
-        mut is_agreed: bool,
+        mut consent: Consent,
         parties: &Parties,
     ) -> Result<Staged, PipelineError> {
         let by = &parties.actor;
@@ -93,14 +113,22 @@ impl Pipeline {
                 search::locate_repository(&stages.context, name),
             )
             .await?;
-            (target, is_agreed) = (target.located(locator)?, false);
+            (target, consent) = (target.located(locator)?, Consent::Lacking);
         }
-        if !is_agreed && target.launch().is_some_and(|launch| launch.command.is_some()) {
+        if consent == Consent::Lacking && target.launch().is_some_and(|launch| launch.command.is_some()) {
             return self.ask_to_run(&stages.context, target, parties).await;
         }
         // A name that cannot be had is no reason to run anything.
-        self.server_id(&stages.context, &target, None).await?;
-        let introspected = async { stages.introspect(&self.without_unapproved_secrets(&target, by).await?).await };
+        let likely_id = self.server_id(&stages.context, &target, None).await?;
+        let introspected = async {
+            let mut limited = self.without_unapproved_secrets(&target, by).await?;
+            // A sign-in is kept under the server's name.
+            limited.name = Some(likely_id);
+            if let (Some(Place::Launch(launch)), Consent::ToTrial) = (limited.place_mut(), consent) {
+                **launch = Settings { sandbox: Some(true), ..launch.launch() };
+            }
+            stages.introspect(&limited).await
+        };
         let mut found = match (introspected.await, target.fallback()) {
             // A listing cannot say that its remote wants a sign-in.
             (Err(error), Some(package)) => {
@@ -171,7 +199,9 @@ impl Pipeline {
 
     fn proposal(&self, id: &str, found: Found, target: &Target, by: &str) -> Result<Proposal, PipelineError> {
         let description = target.listed().map(|listed| listed.description.clone()).filter(|text| !text.is_empty());
-        let server = |settings, pins, api| Approved {
+        let server = |settings, pins, instructions, api| Approved {
+            instructions,
+            release: target.release().cloned(),
             id: id.into(),
             approval_id: String::new(),
             origin: target.origin(),
@@ -180,16 +210,24 @@ impl Pipeline {
             api,
         };
         Ok(match found {
-            Found::Mcp { launch, tools } => {
+            Found::Mcp { launch, tools, instructions } => {
                 let pins = tools.iter().map(|tool| (tool.name.clone(), pin(tool))).collect();
-                Proposal::Server { server: server(Settings { description, ..*launch }, pins, None), tools }
+                Proposal::Server {
+                    server: server(
+                        Settings { description: description.or(launch.description.clone()), ..*launch },
+                        pins,
+                        instructions,
+                        None,
+                    ),
+                    tools,
+                }
             }
             Found::Api(api) => {
                 let description =
                     [&api.description, &api.title].into_iter().find(|text| !text.is_empty()).cloned().or(description);
                 let settings =
                     Settings { description, url: Some(api.operations[0].base_url.clone()), ..Settings::default() };
-                Proposal::Server { server: server(settings, Default::default(), Some(api)), tools: Vec::new() }
+                Proposal::Server { server: server(settings, Default::default(), None, Some(api)), tools: Vec::new() }
             }
             Found::Panel { id, source, hash, hosts, tools, .. } => {
                 nexus_files::make_private_folder(&self.home.join("panels"))?;

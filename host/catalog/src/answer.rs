@@ -21,6 +21,8 @@ pub enum Answer {
     },
     /// Another server's result, or that of another method. It may hold [exact numbers](nexus_net::exact_numbers).
     Whole(Map<String, Json>),
+    /// A task, with its `resultType`. A member that is `null` means something there.
+    Task(Map<String, Json>),
 }
 
 impl Answer {
@@ -44,7 +46,7 @@ impl Answer {
         Self::Own { success: true, object: raw(&outcome), blocks, has_schema }
     }
 
-    fn own(success: bool, object: &impl Serialize) -> Self {
+    pub(crate) fn own(success: bool, object: &impl Serialize) -> Self {
         Self::Own { success, object: raw(object), blocks: Vec::new(), has_schema: false }
     }
 
@@ -63,7 +65,7 @@ impl Answer {
     pub fn into_object(self) -> Json {
         match self {
             Self::Own { object, blocks, .. } => with_content(&object, blocks),
-            Self::Whole(result) => nexus_net::exact_numbers::rounded(result.into()),
+            Self::Whole(result) | Self::Task(result) => nexus_net::exact_numbers::rounded(result.into()),
         }
     }
 }
@@ -114,7 +116,7 @@ impl Serialize for Answer {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (success, object, blocks, has_schema) = match self {
             Self::Own { success, object, blocks, has_schema } => (success, object, blocks, has_schema),
-            Self::Whole(result) => return result.serialize(serializer),
+            Self::Whole(result) | Self::Task(result) => return result.serialize(serializer),
         };
         let mut result = serializer.serialize_map(None)?;
         result.serialize_entry("content", &Content(object, blocks))?;

@@ -13,8 +13,9 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::arguments::{parse, signature};
 use crate::read_query::{Query, ReadArguments};
+use crate::search::FindArguments;
 use crate::tools::{Owner, plain_arguments};
-use crate::{Answer, Catalog, Client};
+use crate::{Answer, Catalog, Client, script, waiting};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -24,6 +25,7 @@ enum Kind {
     Input,
     Show,
     Find,
+    Run,
 }
 
 pub struct BuiltinTool {
@@ -77,14 +79,12 @@ struct ShowArguments {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct FindArguments {
-    /// Some words, such as: weather forecast
-    query: Option<String>,
-    /// How many to give; 10 by default
-    limit: Option<usize>,
+struct RunArguments {
+    /// The body of an async JavaScript function
+    code: String,
 }
 
-static TOOLS: LazyLock<[BuiltinTool; 6]> = LazyLock::new(|| {
+static TOOLS: LazyLock<[BuiltinTool; 7]> = LazyLock::new(|| {
     let tool = |kind, name, signature, description| BuiltinTool { kind, name, description, signature };
     [
         tool(
@@ -123,6 +123,12 @@ static TOOLS: LazyLock<[BuiltinTool; 6]> = LazyLock::new(|| {
             signature::<FindArguments>(),
             "Searches all tools, listed or not, by what they do. Gives their names and schemas, for nexus_call.",
         ),
+        tool(
+            Kind::Run,
+            script::NAME,
+            signature::<RunArguments>(),
+            "Runs a script that calls many tools, and gives only what it returns. `await tools['NAME'](args)` gives a tool's value, its structured content, or else its text as an unparsed string; or it throws. Calls made before a failure are not undone.",
+        ),
     ]
 });
 
@@ -130,7 +136,12 @@ fn offered(catalog: &Catalog) -> impl Iterator<Item = &'static BuiltinTool> {
     // A server that is served by itself may have tools of these names.
     let (has_any, has_find) =
         (catalog.only_server().is_none(), catalog.naming == Naming::Prefixed || catalog.is_compact);
-    TOOLS.iter().filter(move |tool| has_any && (tool.kind != Kind::Find || has_find))
+    let is_workspace = catalog.naming == Naming::Prefixed;
+    TOOLS.iter().filter(move |tool| match tool.kind {
+        Kind::Find => has_any && has_find,
+        Kind::Run => is_workspace,
+        _ => has_any,
+    })
 }
 
 pub fn tools(catalog: &Catalog) -> impl Iterator<Item = ToolInfo> {
@@ -144,7 +155,7 @@ pub fn tools(catalog: &Catalog) -> impl Iterator<Item = ToolInfo> {
         description: tool.description.into(),
         input_schema: typed(tool.signature.schema()),
         read_only: matches!(tool.kind, Kind::Read | Kind::Show | Kind::Find),
-        open_world: tool.kind == Kind::Call,
+        open_world: matches!(tool.kind, Kind::Call | Kind::Run),
         output_schema: None,
         context: Vec::new(),
     })
@@ -211,21 +222,29 @@ impl BuiltinTool {
                 json!(changeable(&panel)?.reactor().input(&pointer, &value, if_version, caller).await?)
             }
             Kind::Show => show(catalog, parse(bound)?, caller).await?,
-            Kind::Find => {
-                let FindArguments { query, limit } = parse(bound)?;
-                catalog.find(&query.unwrap_or_default(), limit.unwrap_or(10).min(100))
-            }
+            Kind::Find => catalog.find(parse(bound)?),
+            Kind::Run => return Ok(catalog.run_script(&parse::<RunArguments>(bound)?.code, client).await),
         };
         Ok(Ok(result).into())
     }
 }
 
 async fn read(catalog: &Catalog, arguments: &ReadArguments, client: &Client) -> Result<Json, Refusal> {
-    let (uri, query) = (&*arguments.uri, Query::new(arguments)?);
+    let (ReadArguments { uri, after_version, wait_ms, .. }, query) = (arguments, Query::new(arguments)?);
+    if after_version.or(*wait_ms).is_none() {
+        return read_now(catalog, uri, &query, client).await;
+    }
+    let waited = Box::pin(catalog.wait(uri, *after_version, wait_ms.unwrap_or(0), &client.caller)).await?;
+    let mut answer = read_now(catalog, uri, &query, client).await?;
+    waiting::add_events(&mut answer, waited);
+    Ok(answer)
+}
+
+async fn read_now(catalog: &Catalog, uri: &str, query: &Query<'_>, client: &Client) -> Result<Json, Refusal> {
     if catalog.route(uri).is_none() && catalog.written(uri).is_none() {
         let address = Address::parse(uri)?;
         let panel = catalog.whole_panel(&address.panel)?.with_caller(client.caller.clone());
-        return Ok(query.run(panel.reactor(), &client.caller, address.resource, catalog.naming).await?);
+        return Ok(query.run(panel.reactor(), &client.caller, &address.resource, catalog.naming).await?);
     }
     let read = catalog.read(uri, client).await.map_err(|refusal| match refusal {
         Refusal::Upstream(_) => CallError::from(refusal).into(),
@@ -269,7 +288,10 @@ async fn call(
             );
             Err(CallError::InvalidArgument(message.into()).into())
         }
-        Owner::Server { server, listed } => catalog.relay_call(&server, &listed, arguments, client).await,
+        // It is the model that calls this way, in whatever client.
+        Owner::Server { server, listed } => {
+            catalog.relay_call(&server, &listed, arguments, &Client { shows_apps: false, ..client.clone() }).await
+        }
     }
 }
 

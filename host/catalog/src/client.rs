@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use nexus_core::mcp::{capabilities_for, kind_of};
 use nexus_core::upstream::{Dialogue, Notice, Refusal, Round};
-use nexus_reactor::{CallError, CallOptions, Caller, Outcome, Report};
+use nexus_reactor::{CallError, CallOptions, Caller, Report};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
 use tokio::sync::mpsc;
@@ -20,6 +21,8 @@ pub struct Client {
     pub permissions: Permissions,
     /// Where notices of progress and log lines go, if it wants any.
     pub notices: Option<mpsc::Sender<Notice>>,
+    /// The least level of the log lines that it wants.
+    pub log_level: Option<String>,
     /// The request's `_meta`, without the keys of the protocol itself.
     pub meta: Map<String, Json>,
     /// How it can be asked. If it cannot, a question is a failure that names it.
@@ -28,6 +31,8 @@ pub struct Client {
     pub answers: Map<String, Json>,
     /// Whether it has declared that it shows MCP Apps.
     pub shows_apps: bool,
+    /// Whether it has declared that it follows tasks.
+    pub has_tasks: bool,
 }
 
 /// What a panel's call carries from one round to the next.
@@ -46,10 +51,12 @@ impl From<Caller> for Client {
             caller,
             permissions: Permissions::Everything,
             notices: None,
+            log_level: None,
             meta: Map::new(),
             dialogue: None,
             answers: Map::new(),
             shows_apps: false,
+            has_tasks: false,
         }
     }
 }
@@ -60,6 +67,12 @@ impl Client {
             .as_ref()
             .and_then(|dialogue| CallProgress::deserialize(dialogue.memo.as_ref()?).ok())
             .unwrap_or_default()
+    }
+
+    /// The capabilities that these questions need, and that it has not declared.
+    pub fn missing_capabilities(&self, questions: &Map<String, Json>) -> Map<String, Json> {
+        let is_declared = |kind: &&str| self.dialogue.iter().any(|dialogue| dialogue.kinds.contains(kind));
+        capabilities_for(&Vec::from_iter(questions.values().filter_map(kind_of).filter(|kind| !is_declared(kind))))
     }
 
     /// A client may send a round twice. With a retry key, the call is still made once.
@@ -82,11 +95,11 @@ impl Client {
     }
 
     /// A call that failed only for want of answers becomes the next round.
-    pub(crate) fn settle(
+    pub(crate) fn settle<T>(
         &self,
         options: CallOptions,
-        result: Result<Outcome, CallError>,
-    ) -> Result<Result<Outcome, CallError>, Refusal> {
+        result: Result<T, CallError>,
+    ) -> Result<Result<T, CallError>, Refusal> {
         let questions = match &result {
             Err(error) if self.dialogue.is_some() && !error.failure().questions.is_empty() => {
                 &error.failure().questions

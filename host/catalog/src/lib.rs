@@ -13,19 +13,25 @@ mod prompts;
 pub mod ranking;
 mod read_query;
 mod relay;
+mod relayed_apps;
 mod resources;
 pub mod schema;
+mod script;
+mod search;
 mod subscription;
+mod tasks;
 mod tools;
+mod waiting;
 
 use std::sync::Arc;
 
 use nexus_core::tool_names::Naming;
 use nexus_core::upstream::{Listing, Upstreams};
 use nexus_core::{Host, Panel};
-use nexus_reactor::{CallError, not_found, shorten};
+use nexus_reactor::{CallError, Caller, not_found, shorten};
 use serde_json::{Map, Value as Json};
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 pub use answer::Answer;
 pub use client::Client;
@@ -45,8 +51,11 @@ pub struct Catalog {
     is_workspace: bool,
     is_compact: bool,
     permissions: Permissions,
+    /// Whose roles decide which tools are listed.
+    caller: Caller,
     only: Option<Arc<str>>,
     optional_tools: Arc<[OptionalTool]>,
+    closing: Option<CancellationToken>,
 }
 
 impl Catalog {
@@ -58,9 +67,16 @@ impl Catalog {
             is_workspace: naming == Naming::Prefixed,
             is_compact: false,
             permissions: Permissions::Everything,
+            caller: Caller::new("nexus").operator(),
             only: None,
             optional_tools: Arc::default(),
+            closing: None,
         }
+    }
+
+    /// How it lists the panels' tools.
+    pub fn naming(&self) -> Naming {
+        self.naming
     }
 
     /// Lists only the fixed tools. The others can still be found and called.
@@ -75,6 +91,12 @@ impl Catalog {
         Self { optional_tools: tools.into(), ..self }
     }
 
+    /// Ends the waits of `nexus_read` when this is cancelled.
+    #[must_use]
+    pub fn until(self, closing: CancellationToken) -> Self {
+        Self { closing: Some(closing), ..self }
+    }
+
     /// What the client may use.
     pub fn permissions(&self) -> &Permissions {
         &self.permissions
@@ -84,6 +106,12 @@ impl Catalog {
     #[must_use]
     pub fn within(&self, permissions: Permissions) -> Self {
         Self { permissions, ..self.clone() }
+    }
+
+    /// Without the tools that need a role which this caller lacks.
+    #[must_use]
+    pub fn for_caller(self, caller: Caller) -> Self {
+        Self { caller, ..self }
     }
 
     /// One panel or server by itself, with its tools under their own names.
@@ -181,19 +209,28 @@ impl Catalog {
 
     /// What an agent should know before its first call.
     pub fn instructions(&self) -> String {
+        if self.only_server().is_some() {
+            return self.whole_listings().find_map(|(_, listing)| listing.instructions.clone()).unwrap_or_default();
+        }
         let introduce = |panel: &Panel| {
             let program = panel.reactor().program();
             let meta = &program.panel.meta;
             let description =
                 meta.description.as_deref().map_or(String::new(), |text| format!(": {}", shorten(text, 300)));
-            format!("\n- nexus://{}/state ({}){description}", meta.id, shorten(&meta.title, 100))
+            let rows =
+                String::from_iter(program.panel.collections.iter().take(10).map(|rows| format!(", /db/{}", rows.name)));
+            format!("\n- nexus://{}/state{rows} ({}){description}", meta.id, shorten(&meta.title, 100))
         };
         let some: String = self.whole_panels().iter().take(20).map(introduce).collect();
-        let finding =
-            if self.is_compact { "Look for tools with nexus_find, and call them with nexus_call. " } else { "" };
+        let finding = if self.is_compact {
+            "Look for tools with nexus_find, and call them with nexus_call, or many at once with nexus_run. "
+        } else {
+            ""
+        };
         format!(
             "{finding}Each panel keeps state between calls, and each call is a transaction. Look at state with nexus_read; \
-            nexus://PANEL/view is what a person sees, and nexus_show shows it to them.{some}"
+            nexus://PANEL/view is what a person sees, and nexus_show shows it to them.{some}{}",
+            self.relayed_instructions()
         )
     }
 }

@@ -2,7 +2,7 @@
 
 use nexus_core::resource::Resource;
 use nexus_core::tool_names::Naming;
-use nexus_reactor::{self as reactor, CallError, Caller, HistoryEntry, Value, not_found, pointer, shorten};
+use nexus_reactor::{self as reactor, CallError, Caller, HistoryEntry, RowPage, Value, not_found, pointer, shorten};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
@@ -11,10 +11,13 @@ const MAX_BYTES: usize = 32 << 10;
 const DEFAULT_LIMIT: usize = 100;
 /// Of `where`, and of `fields`. Each is looked up in every item, outside any limit on running time.
 const MAX_FIELDS: usize = 256;
+/// How many jobs are read beyond the page, only to count them.
+const MAX_COUNTED_JOBS: usize = 10_000;
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ReadArguments {
-    /// nexus://PANEL/state, /computed, /view, /meta or /history
+    /// nexus://PANEL/state, /computed, /view, /meta, /history, /jobs or /db/NAME
     pub uri: String,
     /// A JSON Pointer to one part, such as /items/0
     pointer: Option<String>,
@@ -27,6 +30,10 @@ pub struct ReadArguments {
     offset: Option<usize>,
     /// How many to give; 100 items by default
     limit: Option<usize>,
+    /// Wait until the panel is past this version, and add the events since
+    pub after_version: Option<u64>,
+    /// How long to wait at most, such as 30000
+    pub wait_ms: Option<u64>,
 }
 
 pub struct Query<'a> {
@@ -102,7 +109,7 @@ impl<'a> Query<'a> {
         &self,
         panel: &reactor::Panel,
         viewer: &Caller,
-        resource: Resource,
+        resource: &Resource,
         naming: Naming,
     ) -> Result<Json, CallError> {
         let mut steps = self.steps()?;
@@ -111,6 +118,11 @@ impl<'a> Query<'a> {
                 None => return self.history(panel, viewer).await,
                 Some(step) => commit_at(panel, viewer, &step).await?,
             },
+            Resource::Rows(collection) => match steps.next() {
+                None => return Box::pin(self.rows(panel, collection, viewer)).await,
+                Some(id) => Box::pin(row_with_id(panel, collection, viewer, &id)).await?,
+            },
+            Resource::Jobs if self.pointer.is_empty() => return Box::pin(self.jobs(panel, viewer)).await,
             _ => resource.read(panel, viewer, naming).await?,
         };
         let part = steps.try_fold(&root, |value, step| value.child(&step).ok_or_else(|| missing(value, &step)))?;
@@ -178,6 +190,45 @@ impl<'a> Query<'a> {
         Ok(page.answer(version, total))
     }
 
+    async fn jobs(&self, panel: &reactor::Panel, viewer: &Caller) -> Result<Json, CallError> {
+        let (mut page, mut beyond) = (Page::new(self, 0), 0);
+        let listing = |job: Value| {
+            beyond += usize::from(page.is_full());
+            page.listing(&job);
+            beyond < MAX_COUNTED_JOBS
+        };
+        let (version, total) = (panel.jobs(viewer, listing).await?, page.matches);
+        let mut answer = page.answer(version, total);
+        if beyond == MAX_COUNTED_JOBS {
+            answer["warnings"] = json!(["there are more jobs than `total` counts"]);
+        }
+        Ok(answer)
+    }
+
+    /// The store filters and pages rows, so `where` has all that `find` does.
+    async fn rows(&self, panel: &reactor::Panel, collection: &str, viewer: &Caller) -> Result<Json, CallError> {
+        let filter = Json::from_iter(self.filter.iter().map(|(field, wanted)| (*field, wanted.to_json())));
+        // Any more could not be given.
+        let stretch = (self.offset.unwrap_or(0), self.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_BYTES));
+        let with_id = |row: Value| match &self.fields {
+            Some(fields) => members(&row)
+                .filter(|(name, _)| *name == "id" || fields.contains(name))
+                .map(|(name, value)| (name, value.clone()))
+                .collect(),
+            None => row,
+        };
+        let RowPage { version, total, rows, warnings } =
+            panel.read_rows(collection, viewer, &filter, stretch, with_id).await?;
+        let outline = rows
+            .iter()
+            .map(|row| self.outline_entry(&row.child("id").unwrap_or(&Value::Null).to_text(), &self.cut(row)));
+        let mut answer = self.answer(version, &rows.iter().map(|row| self.cut(row)).collect(), outline, Some(total));
+        if !warnings.is_empty() {
+            answer["warnings"] = warnings.into();
+        }
+        Ok(answer)
+    }
+
     fn cut(&self, item: &Value) -> Value {
         match (&self.fields, item) {
             (Some(fields), Value::Object(object)) => {
@@ -242,6 +293,27 @@ async fn commit_at(panel: &reactor::Panel, viewer: &Caller, step: &str) -> Resul
         CallError::NotFound(format!("history has no entry `{}`; it has {kept}, from 0", shorten(step, 100)).into())
     })?;
     Ok((version, commit))
+}
+
+/// A pointer does not tell an integer from the text of its digits. The integer comes first.
+async fn row_with_id(
+    panel: &reactor::Panel,
+    collection: &str,
+    viewer: &Caller,
+    id: &str,
+) -> Result<(u64, Value), CallError> {
+    let ids = Vec::from_iter(
+        id.parse::<i64>()
+            .ok()
+            .filter(|number| number.to_string() == id && id.len() < 16)
+            .map(Json::from)
+            .into_iter()
+            .chain([id.into()]),
+    );
+    let page = panel.read_rows(collection, viewer, &json!({ "id": { "in": ids } }), (0, 1), |row| row).await?;
+    let missing =
+        || CallError::NotFound(format!("`{collection}` has no row with the id `{}`", shorten(id, 100)).into());
+    Ok((page.version, page.rows.into_iter().next().ok_or_else(missing)?))
 }
 
 fn missing(parent: &Value, step: &str) -> CallError {

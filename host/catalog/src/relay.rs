@@ -1,13 +1,15 @@
 //! Passes requests to other servers, and their definitions and results back. Only what Nexus renames is changed.
 
-use nexus_core::upstream::{Item, Refusal, Request};
+use nexus_core::upstream::{Item, Notice, Refusal, Request};
 use nexus_net::exact_numbers;
-use nexus_reactor::{CallError, not_found};
+use nexus_reactor::{CallError, not_found, shorten};
 use serde_json::{Value as Json, json};
+use tokio::sync::broadcast;
 
 use crate::links::{self, Links};
-use crate::tools::Owner;
-use crate::{Answer, Catalog, Client, schema};
+use crate::{Answer, Catalog, Client, Permissions, schema};
+
+const MAX_INSTRUCTION_CHARS: usize = 24_000;
 
 /// Another server's tool as it is listed.
 pub fn definition(tool: &Item, name: &str, links: &mut Links<'_>) -> Json {
@@ -31,22 +33,33 @@ pub fn definition(tool: &Item, name: &str, links: &mut Links<'_>) -> Json {
     definition
 }
 
-fn has_app(tool: &Item) -> bool {
-    let meta = tool.definition.get("_meta").unwrap_or(&Json::Null);
-    [&meta["ui"]["resourceUri"], &meta["ui/resourceUri"], &meta["openai/outputTemplate"]]
-        .iter()
-        .any(|uri| uri.is_string())
-}
-
 impl Catalog {
-    /// A server's App calls that server's tools by their own names. The name must be that of only one such server's tool.
-    pub(crate) fn owner_for_app(&self, name: &str) -> Option<Owner> {
-        let with_apps = self.listings().filter(|(_, listing)| listing.tools.iter().any(has_app));
-        let mut owners = with_apps.filter_map(|(server, listing)| {
-            let listed = self.relayed_tools(&listing).find(|tool| tool.name == name)?.listed.clone();
-            Some(Owner::Server { server, listed })
-        });
-        owners.next().filter(|_| owners.next().is_none())
+    /// What the servers say of themselves. They share the room, since every conversation pays for it.
+    pub(crate) fn relayed_instructions(&self) -> String {
+        let all = Vec::from_iter(
+            self.whole_listings().filter_map(|(server, listing)| Some((server, listing.instructions.clone()?))),
+        );
+        let most = MAX_INSTRUCTION_CHARS / all.len().max(4);
+        let section = |(server, text): &(String, String)| {
+            format!(
+                "\n\nThe server `{server}` says this of its tools, whose names start with {server}__ here:\n{}",
+                shorten(text, most)
+            )
+        };
+        all.iter().map(section).collect()
+    }
+
+    /// The notices of other servers that belong to no request.
+    pub fn follow_notices(&self) -> Option<broadcast::Receiver<Notice>> {
+        self.upstreams().map(|upstreams| upstreams.notices())
+    }
+
+    /// Whether the client may hear such a notice as a log line. It could be about anybody's work.
+    pub fn may_hear_log(&self, Notice { method, params }: &Notice) -> bool {
+        let server = params["logger"].as_str().and_then(|logger| logger.split('/').next());
+        method == Notice::LOG
+            && self.permissions == Permissions::Everything
+            && server.is_some_and(|server| self.includes(server))
     }
 
     pub(crate) async fn relay_call(
@@ -56,7 +69,13 @@ impl Catalog {
         arguments: &Json,
         client: &Client,
     ) -> Result<Answer, Refusal> {
+        if !client.shows_apps && self.is_only_for_app(server, name) {
+            return Err(
+                CallError::NotFound(format!("the tool `{name}` is only for the App of `{server}`").into()).into()
+            );
+        }
         match self.relay_request(server, "tools/call", json!({ "name": name, "arguments": arguments }), client).await {
+            Ok(task) if task["resultType"] == "task" => Ok(self.relayed_task(server, task, client).await?),
             Ok(result) => Ok(Answer::whole(result)),
             Err(Refusal::Own(error)) if !matches!(error, CallError::NotFound(_)) => {
                 let is_typed = |tool: &Item| tool.listed == name && tool.definition.contains_key("outputSchema");
@@ -86,9 +105,19 @@ impl Catalog {
         params.extend((!client.meta.is_empty()).then(|| ("_meta".into(), client.meta.clone().into())));
         let given = params.iter_mut().filter(|(key, _)| matches!(key.as_str(), "arguments" | "_meta"));
         given.for_each(|(_, given)| links::rename_back(server, given));
-        let Client { notices, dialogue, answers, caller, .. } = client.clone();
-        let request =
-            Request { method, params, notices, is_for_guest: false, caller: caller.name().into(), dialogue, answers };
+        let Client { notices, log_level, dialogue, answers, caller, has_tasks, .. } = client.clone();
+        let request = Request {
+            method,
+            params,
+            notices,
+            log_level,
+            sees_all_logs: self.permissions == Permissions::Everything,
+            is_for_guest: false,
+            caller: caller.name().into(),
+            dialogue,
+            has_tasks,
+            answers,
+        };
         let mut answer = upstreams.request(server, request).await;
         match &mut answer {
             Ok(result) => self.links_of(server).rename_in_result(result),

@@ -5,7 +5,9 @@
 
 use std::collections::HashSet;
 
-use nexus_core::resource::Address;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use nexus_core::resource::{Address, Resource};
 use nexus_core::upstream::{Listing, Refusal};
 use nexus_core::{Caller, Panel, ResourceInfo};
 use nexus_nxml::UriTemplate;
@@ -117,16 +119,36 @@ impl Catalog {
         if let Some((server, upstream_uri)) = self.route(uri) {
             let mut result =
                 self.relay_request(&server, "resources/read", json!({ "uri": upstream_uri }), client).await?;
-            let contents = result.get_mut("contents").and_then(Json::as_array_mut).into_iter().flatten();
-            let is_asked_for = |given: &Json| *given == upstream_uri || *given == qualified(&server, &upstream_uri);
-            contents.filter(|content| is_asked_for(&content["uri"])).for_each(|content| content["uri"] = uri.into());
+            for content in result.get_mut("contents").and_then(Json::as_array_mut).into_iter().flatten() {
+                if content["uri"] == upstream_uri || content["uri"] == qualified(&server, &upstream_uri) {
+                    content["uri"] = uri.into();
+                }
+                self.adapt_view(&server, content);
+            }
             return Ok(result);
         }
         let Address { panel, resource } = Address::parse(uri)?;
-        let (_, content) = resource
-            .read(self.whole_panel(&panel)?.with_caller(client.caller.clone()).reactor(), &client.caller, self.naming)
-            .await?;
+        let panel = self.whole_panel(&panel)?.with_caller(client.caller.clone());
+        if let Resource::File(_) = resource {
+            return Ok(Box::pin(self.read_file(&panel, uri)).await?);
+        }
+        let (_, content) = resource.read(panel.reactor(), &client.caller, self.naming).await?;
         Ok(json!({ "contents": [{ "uri": uri, "mimeType": resource.mime_type(), "text": content.to_text() }] }))
+    }
+
+    /// MCP has no way to send it in pieces.
+    async fn read_file(&self, panel: &Panel, uri: &str) -> Result<Json, nexus_core::CallError> {
+        let reader = panel.open_file(uri).await?;
+        let _reservation = self.request_budget().before_reading(reader.file.size as usize).await?;
+        let (bytes, r#type) = (reader.bytes().await?, &reader.file.r#type);
+        let is_text = r#type.starts_with("text/") || r#type.ends_with("json") || r#type.ends_with("xml");
+        let (key, content) = match str::from_utf8(&bytes) {
+            Ok(text) if is_text => ("text", text.into()),
+            _ => ("blob", BASE64_STANDARD.encode(bytes)),
+        };
+        let mut result = json!({ "contents": [{ "uri": uri, "mimeType": r#type }] });
+        result["contents"][0][key] = content.into();
+        Ok(result)
     }
 
     /// Follows a resource from now on.

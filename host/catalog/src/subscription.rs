@@ -77,7 +77,7 @@ impl PanelUpdates {
             };
             let is_updated = tokio::select! {
                 change = change => match &self.watched {
-                    Watched::Fixed(resource) => change.touches(resource.name()),
+                    Watched::Fixed(resource) => change.touches(&resource.name()),
                     Watched::Written(uri) => change.touches_uri(uri),
                 },
                 _ = self.listing.changed() => self.follow_current(),

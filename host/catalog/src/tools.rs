@@ -3,16 +3,16 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
+use futures_util::FutureExt;
 use nexus_core::tool_names::{Naming, SEPARATOR};
 use nexus_core::upstream::{Item, Listing, Refusal};
 use nexus_core::{Panel, ToolInfo};
 use nexus_net::exact_numbers;
 use nexus_nxml::client_safe_name;
 use nexus_reactor::{CallError, CallOptions, RequestBudget, not_found, shorten};
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 
-use crate::ranking::{self, Document};
-use crate::{Answer, Catalog, Client, Permissions, relay, schema};
+use crate::{Answer, Catalog, Client, Permissions, relay, relayed_apps, schema};
 
 /// Who has a tool.
 pub(crate) enum Owner {
@@ -65,11 +65,15 @@ impl Catalog {
         options: CallOptions,
     ) -> Result<Answer, Refusal> {
         let (panel, caller) = (panel.with_caller(client.caller.clone()), &client.caller);
-        let result = match plain_arguments(arguments) {
-            Ok(arguments) => panel.reactor().call(tool, &arguments, caller, &options).await,
-            Err(error) => Err(error),
+        let arguments = match plain_arguments(arguments) {
+            Ok(arguments) => arguments,
+            Err(error) => return Ok(Answer::of_error(error)),
         };
-        Ok(match client.settle(options, result)? {
+        if self.runs_as_task(&panel, tool, client, &options)? {
+            return self.start_task(&panel, tool, &arguments, client, options).boxed().await;
+        }
+        let result = panel.reactor().call(tool, &arguments, caller, &options).await;
+        let answer = match client.settle(options, result)? {
             Ok(outcome) if outcome.content.is_empty() => Answer::of_call(outcome, false),
             Ok(mut outcome) => {
                 self.links_of(panel.id()).rename_in_blocks(&mut outcome.content);
@@ -77,13 +81,32 @@ impl Catalog {
                 Answer::of_call(outcome, panel.tools().iter().any(is_typed))
             }
             Err(error) => Answer::of_error(error),
+        };
+        // A host need not tell an App which tool opened it.
+        Ok(if panel.reactor().program().opens_view(tool) {
+            answer.edited(|object| object["tool"] = tool.into())
+        } else {
+            answer
         })
     }
 
-    fn panel_tools(&self) -> Vec<ToolInfo> {
+    /// The listed names of the tools that open their panel's view, each with that panel's id.
+    pub fn tools_that_show(&self) -> BTreeMap<String, String> {
+        let of_panel =
+            |panel: &Panel| {
+                let program = panel.reactor().program();
+                let tools = program.public_tools().filter(|(_, tool)| tool.shows);
+                Vec::from_iter(tools.map(|(_, tool)| {
+                    (self.naming.listed(panel.id(), &client_safe_name(&tool.name)), panel.id().into())
+                }))
+            };
+        self.whole_panels().iter().flat_map(of_panel).collect()
+    }
+
+    pub(crate) fn panel_tools(&self) -> Vec<ToolInfo> {
         let (mut seen, panels) = (HashSet::new(), self.panels());
         let all = panels.iter().flat_map(|panel| {
-            let allowed = panel.tools().into_iter().filter(|tool| self.may_call(panel, tool));
+            let allowed = panel.tools_for(&self.caller).into_iter().filter(|tool| self.may_call(panel, tool));
             allowed.map(|tool| ToolInfo { name: self.naming.listed(panel.id(), &tool.name), ..tool })
         });
         all.filter(|tool| seen.insert(tool.name.clone())).collect()
@@ -111,48 +134,9 @@ impl Catalog {
             let mut links = self.links_of(&server);
             let described =
                 |tool: &Item| (relay::definition(tool, self.name_of(tool), &mut links), tool.context.clone());
-            tools.extend(self.relayed_tools(&listing).map(described));
+            tools.extend(self.relayed_tools(&listing).filter(|tool| relayed_apps::is_for_model(tool)).map(described));
         }
         tools
-    }
-
-    /// The tools that best match some words. Without words, they are in the order of the list.
-    pub(crate) fn find(&self, query: &str, limit: usize) -> Json {
-        let (of_panels, listings) = (self.panel_tools(), Vec::from_iter(self.listings()));
-        let of_panels = of_panels.iter().map(|tool| {
-            let context = Vec::from_iter(tool.context.iter().map(|(_, text)| text.as_str()));
-            (tool.name.as_str(), tool.description.as_str(), Some(&tool.input_schema), context)
-        });
-        let relayed = listings.iter().flat_map(|(_, listing)| self.relayed_tools(listing)).map(
-            |Item { listed, definition, context, .. }| {
-                let text = |name: &str| definition.get(name).and_then(Json::as_str);
-                let context = Vec::from_iter(context.values().map(String::as_str).chain(text("title")));
-                (
-                    listed.as_str(),
-                    text("description").unwrap_or_default(),
-                    definition.get("inputSchema").and_then(Json::as_object),
-                    context,
-                )
-            },
-        );
-        let tools = Vec::from_iter(of_panels.chain(relayed));
-        let documents = tools.iter().map(|(name, description, schema, context)| {
-            let arguments =
-                schema.and_then(|schema| schema.get("properties")?.as_object()).into_iter().flat_map(Map::keys);
-            let text = [*description].into_iter().chain(context.iter().copied()).chain(arguments.map(String::as_str));
-            Document { name, text: text.collect() }
-        });
-        let found = if query.trim().is_empty() {
-            Vec::from_iter(0..tools.len())
-        } else {
-            ranking::rank(query, documents).into_iter().map(|(index, _)| index).collect()
-        };
-        let best = found.iter().take(limit).map(|index| &tools[*index]);
-        let best = best.map(|(name, description, input, _)| {
-            let input = input.cloned().map(schema::for_own_input);
-            json!({ "name": name, "description": description, "inputSchema": input })
-        });
-        json!({ "success": true, "value": Vec::from_iter(best), "total": found.len() })
     }
 
     pub(crate) fn owner(&self, name: &str) -> Result<Owner, CallError> {

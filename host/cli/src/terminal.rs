@@ -130,7 +130,7 @@ pub fn print_findings(findings: &Findings) -> Result<(), Failed> {
 }
 
 /// A reader that has seen enough, such as `head`, is no failure.
-fn finish(written: io::Result<()>) -> Result<(), Failed> {
+pub fn finish(written: io::Result<()>) -> Result<(), Failed> {
     match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(format!("cannot write the output: {error}").into())

@@ -15,7 +15,7 @@ const START_TIMEOUT_MS: u64 = 20_000;
 /// Probes the servers for which `is_agreed` holds. Gives how many are in the plugin registry for it.
 pub async fn probe(scan: &mut Scan, places: &Places, home: &Path, is_agreed: impl Fn(&Found) -> bool) -> usize {
     let (gateway, all_metadata, mut servers) =
-        (Gateway::new(home), Metadata::all(places, scan), std::mem::take(&mut scan.servers));
+        (Gateway::new(home, None, Default::default()), Metadata::all(places, scan), std::mem::take(&mut scan.servers));
     let mut chosen = Vec::from_iter(servers.iter_mut().filter(|server| is_agreed(server)));
     let settings = Vec::from_iter(chosen.iter().map(|server| (server.id(), as_its_client_would(server, scan))));
     let probes = futures_util::stream::iter(&settings).map(|(id, settings)| gateway.probe(id, settings));

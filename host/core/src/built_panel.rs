@@ -26,18 +26,22 @@ pub(crate) const SIGNATURE_BYTES: usize = 8 + 3 + HEADER.len();
 pub async fn build(runtime: &Runtime, program: &Program) -> Result<Vec<u8>, CallError> {
     let mut file = Module::new();
     let mut add = |name: &str, data: &[u8]| _ = file.section(&CustomSection { name: name.into(), data: data.into() });
-    let imports = &program.imports;
-    add(HEADER, if imports.modules.is_empty() { FORMAT } else { FORMAT_WITH_IMPORTS }.as_bytes());
+    let imports = [&program.imports, &program.widgets.imports];
+    let sources = BTreeMap::from_iter(
+        imports.iter().flat_map(|imports| &imports.modules).map(|one| (&one.name, &one.module.source)),
+    );
+    add(HEADER, if sources.is_empty() { FORMAT } else { FORMAT_WITH_IMPORTS }.as_bytes());
     add(ID, program.id().as_bytes());
     add(SOURCE, program.text().as_bytes());
     for (path, module) in &program.modules {
         add(&format!("{MODULE}{path}"), &module.bytes);
     }
-    for imported in &imports.modules {
-        add(&format!("{IMPORT}{}", imported.name), imported.module.source.text().as_bytes());
+    for (name, source) in &sources {
+        add(&format!("{IMPORT}{name}"), source.text().as_bytes());
     }
-    if !imports.modules.is_empty() {
-        add(RESOLUTIONS, serde_json::json!(Vec::from_iter(&imports.resolutions)).to_string().as_bytes());
+    if !sources.is_empty() {
+        let resolutions = Vec::from_iter(imports.iter().flat_map(|imports| &imports.resolutions));
+        add(RESOLUTIONS, serde_json::json!(resolutions).to_string().as_bytes());
     }
     for (name, bytecode) in compile_all(runtime, program).await? {
         add(&format!("{BYTECODE}{name}"), &bytecode);

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use nexus_files::paths::{absolute, real_entry, real_path};
 use nexus_net::HostPattern;
+use nexus_net::secrets::Secrets;
 use nexus_reactor::{ExtensionCall, ExtensionError, Program};
 use parking_lot::RwLock;
 use serde::Deserialize;
@@ -37,6 +38,27 @@ pub struct Grants {
     pub locale: Option<String>,
     /// The same for its time zone.
     pub time_zone: Option<String>,
+    /// By their `path`, the routes that check signatures.
+    pub routes: BTreeMap<String, RouteSettings>,
+}
+
+/// `[panels.ID.routes."PATH"]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RouteSettings {
+    /// What its sender signs with. `${NAME}` in it is read from the environment.
+    pub secret: String,
+}
+
+/// Why nobody can use a route that checks signatures.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the route {path} of `{panel}` refuses everyone: `secret` under [panels.{panel}.routes.\"{path}\"] in config.toml {reason}"
+)]
+pub struct MissingSecret {
+    panel: String,
+    path: String,
+    reason: String,
 }
 
 impl Grants {
@@ -150,22 +172,8 @@ impl Access {
         self.guarded.write().add(&absolute(path), true, MAX_LINKS);
     }
 
-    /// The home's own files may be links to elsewhere, as managers of dotfiles make them.
     pub fn guard_home(&self, home: &Path) {
-        [
-            "",
-            "config.toml",
-            "state.db",
-            "locks",
-            "panels",
-            "admin-token",
-            "kit.d",
-            "servers",
-            "discovery",
-            "overrides.json",
-        ]
-        .iter()
-        .for_each(|name| self.guard(&home.join(name)));
+        files_of_home(home).for_each(|path| self.guard(&path));
     }
 
     pub fn admit(&self, program: &Program, file: Option<&Path>, is_trusted: bool) {
@@ -211,13 +219,7 @@ impl Access {
 
     #[cfg(feature = "http")]
     pub fn is_own_address(&self, address: SocketAddr) -> bool {
-        let ip = address.ip().to_canonical();
-        // Only an address of this machine can be bound to. Nothing is sent.
-        let is_local = || ip.is_loopback() || std::net::UdpSocket::bind((ip, 0)).is_ok();
-        let reaches = |guarded: &SocketAddr| {
-            guarded.ip() == ip || ip.is_unspecified() || (guarded.ip().is_unspecified() && is_local())
-        };
-        self.guarded.read().addresses.iter().any(|guarded| guarded.port() == address.port() && reaches(guarded))
+        self.guarded.read().addresses.iter().any(|listener| nexus_net::address::reaches(address, *listener))
     }
 
     pub fn folder(&self, panel: &str) -> Option<PathBuf> {
@@ -247,6 +249,26 @@ impl Access {
 
     pub fn allows_host(&self, panel: Requester<'_>, target: &HostPattern) -> bool {
         self.grants(panel).iter().flat_map(|grants| &grants.allow_net).any(|pattern| pattern.covers(target))
+    }
+
+    pub fn hosts(&self, program: &Program) -> BTreeSet<HostPattern> {
+        let grants = self.grants(Requester { panel: program.id(), source: &program.hash });
+        grants.iter().flat_map(|grants| &grants.allow_net).cloned().collect()
+    }
+
+    pub fn route_secret(&self, program: &Program, path: &str) -> Result<String, MissingSecret> {
+        // No panel sees it, so an approved source can have it too.
+        let template = self.configured.read().get(program.id()).and_then(|grants| grants.routes.get(path).cloned());
+        let reason = match template.map(|route| Secrets::default().fill(&route.secret)) {
+            Some(_) if !self.is_trusted(program.id()) => {
+                "was set for another file, and follows this one only with --adopt".into()
+            }
+            Some(Ok(secret)) if !secret.trim().is_empty() => return Ok(secret.trim().into()),
+            Some(Ok(_)) => "is empty".into(),
+            Some(Err(unset)) => unset.to_string(),
+            None => "is not set".into(),
+        };
+        Err(MissingSecret { panel: program.id().into(), path: path.into(), reason })
     }
 
     /// How to grant something. `flag` is `net`, `read`, `write` or `mcp`.
@@ -302,15 +324,41 @@ impl Access {
             )),
             Err(reason) => Some(format!("`{id}` lists a host that cannot be granted: {reason}")),
         };
-        wanted.filter_map(describe).collect()
+        wanted.filter_map(describe).chain(self.closed_routes(program, true)).collect()
+    }
+
+    /// Why routes refuse everyone: those for which the config has an entry, or else the others.
+    fn closed_routes(&self, program: &Program, has_entry: bool) -> Vec<String> {
+        let grants = self.configured.read().get(program.id()).cloned().unwrap_or_default();
+        let paths = program.panel.routes.iter().filter(|route| route.signer.is_some()).map(|route| route.path.text());
+        let paths = paths.filter(|path| grants.routes.contains_key(*path) == has_entry);
+        paths.filter_map(|path| Some(self.route_secret(program, path).err()?.to_string())).collect()
     }
 }
 
-/// The hosts that a panel which is only being checked wants and the config does not grant, each with the way to grant it.
+/// A home, and each of its own files, since managers of dotfiles make those links to elsewhere.
+pub fn files_of_home(home: &Path) -> impl Iterator<Item = PathBuf> {
+    let names = [
+        "",
+        "config.toml",
+        "state.db",
+        "locks",
+        "panels",
+        "admin-token",
+        "kit.d",
+        "servers",
+        "sandboxes",
+        "discovery",
+        "overrides.json",
+    ];
+    names.into_iter().map(|name| home.join(name))
+}
+
+/// The hosts and secrets that a panel which is only being checked wants and the config lacks, each with the way to give it.
 pub fn missing_from(configured: &BTreeMap<String, Grants>, program: &Program) -> Vec<String> {
     let access = Access::new(Grants::default(), configured.clone());
     access.admit(program, None, true);
-    access.missing(program)
+    [access.missing(program), access.closed_routes(program, false)].concat()
 }
 
 /// The hosts that a panel asks for, as grants name them.

@@ -14,8 +14,9 @@ mod host;
 pub mod mcp;
 mod ownership;
 pub mod resource;
+pub mod route;
 pub mod source;
-mod text_view;
+pub mod text_view;
 pub mod tool_names;
 pub mod upstream;
 pub mod workspace;
@@ -23,7 +24,7 @@ pub mod workspace;
 pub use error::{BuildError, Findings, LoadError};
 pub use extensions::{Extension, ExtensionContext};
 pub use host::{Host, HostBuilder, Panel, ToolInfo, tools_of};
-pub use nexus_nxml::{Code, Diagnostic, Position, Severity};
+pub use nexus_nxml::{Code, DbMethod, Diagnostic, Position, Severity};
 pub use nexus_reactor::{
     CallError, CallOptions, Caller, Change, Changes, Event, ExtensionError, Failure, LimitError, Limits, Location,
     LogLine, Outcome, Question, UndoScope, ViewCommand,

@@ -7,12 +7,15 @@ use futures_util::future::BoxFuture;
 use nexus_reactor::CallError;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{broadcast, mpsc, watch};
 
 /// The servers behind a host.
 pub trait Upstreams: Send + Sync + 'static {
     /// What each enabled server offers, as far as that is known. It never waits for one.
     fn listings(&self) -> BTreeMap<String, Arc<Listing>>;
+
+    /// The same for one.
+    fn listing(&self, server: &str) -> Option<Arc<Listing>>;
 
     /// Whether there is an enabled server of this name.
     fn has(&self, server: &str) -> bool;
@@ -27,24 +30,37 @@ pub trait Upstreams: Send + Sync + 'static {
     /// Pulses when a server says that one of its resources has changed.
     fn follow(&self, server: &str, uri: &str) -> Option<watch::Receiver<()>>;
 
+    /// The notices that belong to no request under way.
+    fn notices(&self) -> broadcast::Receiver<Notice>;
+
+    /// Keeps confined servers from this address, at which the host itself listens.
+    fn protect_address(&self, address: std::net::SocketAddr);
+
     /// What to put into the `_meta` of a list of tools, so that gateways can tell when they form a loop.
     fn marks(&self) -> Map<String, Json>;
 }
 
 /// A request for another server.
+#[derive(Default)]
 pub struct Request {
     /// Its method.
     pub method: &'static str,
     /// Its parameters. A tool or a prompt may be named by its listed name or its own.
     pub params: Map<String, Json>,
-    /// Where notices of its progress go.
+    /// Where notices of its progress and its log lines go.
     pub notices: Option<mpsc::Sender<Notice>>,
+    /// The least level of the log lines that are wanted, if any are.
+    pub log_level: Option<String>,
+    /// Whether they may hear log lines that could be about the requests of others.
+    pub sees_all_logs: bool,
     /// Whether the result goes to a panel, which must not learn the server's secrets from it.
     pub is_for_guest: bool,
     /// Who it is for.
     pub caller: String,
     /// How they can be asked, if at all.
     pub dialogue: Option<Dialogue>,
+    /// Whether they can follow a task.
+    pub has_tasks: bool,
     /// What they answered in the last round, by key.
     pub answers: Map<String, Json>,
 }
@@ -52,7 +68,7 @@ pub struct Request {
 /// How a client can be asked, and how far that has come.
 #[derive(Clone, Debug, Default)]
 pub struct Dialogue {
-    /// The kinds of question that it has declared, by their names in tokens.
+    /// The kinds of question that it has declared, as [`kinds_of`](crate::mcp::kinds_of) names them.
     pub kinds: Vec<&'static str>,
     /// That of the last [`Round`]. The client cannot have changed it.
     pub memo: Option<Json>,
@@ -72,10 +88,12 @@ impl Notice {
     pub const PROGRESS: &str = "notifications/progress";
     /// The method of a log line.
     pub const LOG: &str = "notifications/message";
+    /// The method that says that a person is done with the page of a URL elicitation.
+    pub const ELICITED: &str = "notifications/elicitation/complete";
 }
 
-/// A notification about a request that is under way.
-#[derive(Debug)]
+/// A notification, which is mostly about a request that is under way.
+#[derive(Clone, Debug)]
 pub struct Notice {
     /// Its method.
     pub method: String,
@@ -92,6 +110,8 @@ pub enum Refusal {
     Upstream(Json),
     /// There is none yet.
     Questions(Box<Round>),
+    /// The client would have to declare these capabilities.
+    MissingCapability(Json),
 }
 
 impl From<CallError> for Refusal {
@@ -105,6 +125,9 @@ impl From<Refusal> for CallError {
         match refusal {
             Refusal::Own(error) => error,
             Refusal::Questions(_) => Self::Rejected("it asks a question, which cannot be put to this caller".into()),
+            Refusal::MissingCapability(needed) => {
+                Self::Rejected(format!("it needs a client that declares {needed}").into())
+            }
             Refusal::Upstream(error) => {
                 let message = nexus_reactor::shorten(error["message"].as_str().unwrap_or_default(), 4096);
                 Self::Upstream(format!("the server refused with the error {}: {message}", error["code"]).into())
@@ -127,6 +150,9 @@ pub struct Listing {
     pub templates: Vec<Json>,
     /// Whether it reads resources at all. It need not list those that its results link to.
     pub has_resources: bool,
+    /// What it tells agents of how to use it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<String>,
 }
 
 /// A tool or a prompt of another server.

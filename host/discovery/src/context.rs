@@ -6,6 +6,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use nexus_core::config::Config;
+use nexus_gateway::{Gateway, SignIns};
 
 use crate::PipelineError;
 use crate::options::Options;
@@ -24,12 +25,27 @@ pub struct Context {
     pub config: Config,
     /// The pipeline's table of that.
     pub options: Options,
+    surroundings: Surroundings,
+}
+
+/// What a server that is looked at needs of the host, besides its home.
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    /// The folder of compiled code, which it must not reach.
+    pub cache: Option<PathBuf>,
+    /// The sign-ins, one of which may be for it.
+    pub sign_ins: SignIns,
 }
 
 impl Context {
     /// Reads the config anew.
-    pub fn read(home: &Path) -> Result<Self, PipelineError> {
+    pub fn read(home: &Path, surroundings: &Surroundings) -> Result<Self, PipelineError> {
         let config = Config::read(home)?;
-        Ok(Self { home: home.into(), options: Options::of(&config)?, config })
+        Ok(Self { home: home.into(), options: Options::of(&config)?, config, surroundings: surroundings.clone() })
+    }
+
+    /// One without servers, with which to look at some.
+    pub fn gateway(&self) -> Gateway {
+        Gateway::new(&self.home, self.surroundings.cache.clone(), self.surroundings.sign_ins.clone())
     }
 }

@@ -1,6 +1,5 @@
 //! The stages that the config names, from ours and those that an app has added.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use crate::PipelineError;
@@ -31,9 +30,9 @@ pub struct Stages {
 }
 
 impl Stages {
-    /// Reads a home's config. A stage that it names and that does not exist is an error.
-    pub fn configured(home: &Path, custom: &CustomStages) -> Result<Self, PipelineError> {
-        let context = Arc::new(Context::read(home)?);
+    /// A stage that the config names and that does not exist is an error.
+    pub fn configured(context: Context, custom: &CustomStages) -> Result<Self, PipelineError> {
+        let context = Arc::new(context);
         let Options { query_pipeline_order, introspection_order, staging, .. } = &context.options;
         let layout = std::slice::from_ref(&staging.layout);
         Ok(Self {
@@ -57,8 +56,8 @@ impl Stages {
     }
 
     /// The same for a step that `enabled = false` turns off.
-    pub fn enabled(home: &Path, custom: &CustomStages) -> Result<Self, PipelineError> {
-        let stages = Self::configured(home, custom)?;
+    pub fn enabled(context: Context, custom: &CustomStages) -> Result<Self, PipelineError> {
+        let stages = Self::configured(context, custom)?;
         if !stages.context.options.enabled {
             let reason = format!("discovery is turned off; set enabled = true under [{TABLE}]");
             return Err(stages.context.config.error(reason).into());

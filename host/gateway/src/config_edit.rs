@@ -9,7 +9,7 @@ use nexus_net::secrets::redact;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use crate::settings::mask;
-use crate::{Servers, Settings};
+use crate::{OAuthSettings, Servers, Settings};
 
 /// Why the config was not changed.
 #[derive(Debug, thiserror::Error)]
@@ -52,6 +52,17 @@ pub fn edit<T>(home: &Path, change: impl FnOnce(&mut Draft) -> Result<T, EditErr
     Ok(outcome)
 }
 
+/// With the tables in it inline, so that a server is one table.
+fn table_of(settings: &impl serde::Serialize) -> Result<Table, EditError> {
+    let text = toml::to_string(settings).map_err(|error| EditError::Invalid(error.to_string()))?;
+    let written: DocumentMut =
+        text.parse().map_err(|_| EditError::Invalid("the settings cannot be written as TOML".into()))?;
+    let mut table: Table =
+        written.into_table().into_iter().filter_map(|(key, item)| Some((key, item.into_value().ok()?))).collect();
+    table.fmt();
+    Ok(table)
+}
+
 fn parse(config: &Config) -> Result<DocumentMut, ConfigError> {
     config.text.parse().map_err(|error: toml_edit::TomlError| config.error(error.message().into()))
 }
@@ -60,13 +71,7 @@ impl Draft {
     /// Adds a server under a name that is free.
     pub fn add(&mut self, name: &str, settings: &Settings) -> Result<(), EditError> {
         settings.check(name).map_err(|error| EditError::Invalid(error.to_string()))?;
-        let text = toml::to_string(settings).map_err(|error| EditError::Invalid(error.to_string()))?;
-        let written: DocumentMut =
-            text.parse().map_err(|_| EditError::Invalid("the settings cannot be written as TOML".into()))?;
-        // With `env` and `headers` inline, a server is one table.
-        let mut table: Table =
-            written.into_table().into_iter().filter_map(|(key, item)| Some((key, item.into_value().ok()?))).collect();
-        table.fmt();
+        let mut table = table_of(settings)?;
         // Comments at the end of the file would otherwise come to stand under the new table.
         let last = self.document.trailing().as_str().unwrap_or_default().trim_end().to_owned();
         let gap = if self.document.is_empty() && last.is_empty() { "" } else { "\n" };
@@ -126,6 +131,24 @@ impl Draft {
             None => drop(server.insert(key, value.into())),
         }
         Ok(())
+    }
+
+    /// Changes the arguments that differ, unless the server has been edited since it had the `old` ones.
+    pub fn replace_arguments(&mut self, name: &str, old: &[String], new: &[String]) -> Result<(), EditError> {
+        let is_as_read = self.before.servers.get(name).is_some_and(|server| server.args == old);
+        let written = self.server(name)?.get_mut("args").and_then(Item::as_array_mut).filter(|_| is_as_read);
+        let written = written.ok_or_else(|| EditError::Invalid(format!("`{name}` was edited meanwhile; try again")))?;
+        for (at, (_, word)) in old.iter().zip(new).enumerate().filter(|(_, (old, new))| old != new) {
+            written.replace(at, word);
+        }
+        Ok(())
+    }
+
+    /// Sets how to sign in. For a server that is not in the config, this adds a table that adjusts the approved one.
+    pub fn set_oauth(&mut self, name: &str, oauth: &OAuthSettings) -> Result<(), EditError> {
+        let value = table_of(oauth)?.into_inline_table();
+        self.servers().entry(name).or_insert(Table::new().into());
+        self.set(name, "oauth", value)
     }
 
     fn servers(&mut self) -> &mut dyn TableLike {

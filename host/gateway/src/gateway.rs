@@ -1,21 +1,26 @@
 //! The set of servers, kept in step with the config.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use nexus_core::upstream::{Listing, Refusal, Request, Upstreams};
+use nexus_core::upstream::{Listing, Notice, Refusal, Request, Upstreams};
+use nexus_oauth::{Authorizer, SignIns};
 use parking_lot::RwLock;
 use serde_json::{Map, Value as Json};
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 use tokio_util::task::TaskTracker;
 
-use crate::connection::Environment;
+use crate::environment::Environment;
 use crate::loop_detection::LoopDetector;
 use crate::upstream::Server;
 use crate::{Report, Settings};
+
+/// A client that falls further behind misses some.
+const NOTICE_BACKLOG: usize = 256;
 
 /// The enabled servers of a home.
 pub struct Gateway {
@@ -25,12 +30,16 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    /// A gateway without servers.
-    pub fn new(home: &Path) -> Self {
+    /// A gateway without servers. `cache` is the folder of Nexus's compiled code, which no confined server may reach.
+    pub fn new(home: &Path, cache: Option<PathBuf>, sign_ins: SignIns) -> Self {
         let home = std::path::absolute(home).unwrap_or_else(|_| home.into());
         let around = Environment {
             loop_detector: LoopDetector::new(&home),
             home,
+            protected: cache.into_iter().collect(),
+            protected_addresses: Default::default(),
+            sign_ins,
+            notices: broadcast::Sender::new(NOTICE_BACKLOG),
             is_serving: false.into(),
             tasks: TaskTracker::new(),
         };
@@ -45,7 +54,7 @@ impl Gateway {
         for (name, settings) in
             wanted.iter().filter(|(_, settings)| settings.is_enabled() && !self.around.loop_detector.is_nested())
         {
-            let kept = earlier.get(name).is_some_and(|server| server.settings().launch() == settings.launch());
+            let kept = earlier.get(name).is_some_and(|server| server.settings().connection() == settings.connection());
             let kept = kept.then(|| earlier.remove(name)).flatten().inspect(|server| server.adjust(settings));
             has_changed |= kept.is_none();
             servers.insert(
@@ -65,8 +74,8 @@ impl Gateway {
         // No call would ever start one that last offered nothing. Lists that expire are cheap to ask a URL for.
         let is_unknown = |server: &&Arc<Server>| {
             server.known().is_none_or(|known| {
-                Listing { has_resources: false, ..known.listing.clone() } == Listing::default()
-                    || (known.ttl_ms.is_some() && server.settings().url.is_some())
+                Listing { has_resources: false, instructions: None, ..known.listing.clone() } == Listing::default()
+                    || (known.ttl_ms.is_some() && server.settings().is_remote())
             })
         };
         self.servers.read().values().filter(is_unknown).for_each(Server::wake);
@@ -89,22 +98,30 @@ impl Gateway {
     /// The same, once it has been started.
     pub async fn check(&self, name: &str) -> Option<Report> {
         let server = self.server(name)?;
-        drop(server.connection().await);
+        server.start_all().await;
         Some(server.report())
     }
 
     /// Starts a server that need not be in the config, learns what it offers, and stops it. Nothing is cached.
     pub async fn probe(&self, name: &str, settings: &Settings) -> Report {
         let server = Server::transient(name, settings, &self.around);
-        drop(server.connection().await);
+        server.start_all().await;
         let report = server.report();
         server.stop();
         report
     }
 
-    /// Forgets what a server that has been removed offered.
-    pub fn forget(&self, name: &str) {
+    /// What signs in to a server, for each of its URLs. It need not be in the config.
+    pub fn authorizers(&self, name: &str, settings: &Settings) -> Vec<Authorizer> {
+        let followed = &Default::default();
+        crate::environment::Endpoint { name, settings, around: &self.around, followed, is_transient: false }
+            .authorizers()
+    }
+
+    /// Forgets what a server that has been removed offered. Gives the folder that its private files were moved to, if it had any.
+    pub fn forget(&self, name: &str) -> std::io::Result<Option<PathBuf>> {
         drop(std::fs::remove_file(crate::listing::cache_path(&self.around.home, name)));
+        crate::sandbox::set_aside(&self.around.home, name)
     }
 
     /// Stops all servers, and gives them a moment to end by themselves.
@@ -112,6 +129,7 @@ impl Gateway {
         std::mem::take(&mut *self.servers.write()).values().for_each(|server| server.stop());
         self.around.tasks.close();
         drop(tokio::time::timeout(Duration::from_secs(1), self.around.tasks.wait()).await);
+        self.around.sign_ins.close().await;
     }
 }
 
@@ -120,6 +138,10 @@ impl Upstreams for Gateway {
         let servers = self.servers.read();
         servers.values().for_each(|server| server.check_expiry());
         servers.iter().map(|(name, server)| (name.clone(), server.listing())).collect()
+    }
+
+    fn listing(&self, server: &str) -> Option<Arc<Listing>> {
+        self.servers.read().get(server).map(|server| server.listing())
     }
 
     fn has(&self, server: &str) -> bool {
@@ -146,6 +168,14 @@ impl Upstreams for Gateway {
 
     fn follow(&self, server: &str, uri: &str) -> Option<watch::Receiver<()>> {
         self.server(server)?.follow(uri)
+    }
+
+    fn notices(&self) -> broadcast::Receiver<Notice> {
+        self.around.notices.subscribe()
+    }
+
+    fn protect_address(&self, address: SocketAddr) {
+        self.around.protected_addresses.lock().push(address);
     }
 
     fn marks(&self) -> Map<String, Json> {

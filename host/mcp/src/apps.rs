@@ -12,17 +12,25 @@ const SHOW_TOOL: &str = "nexus_show";
 
 /// Whether a client with these capabilities shows Apps.
 pub fn shows_apps(capabilities: &Json) -> bool {
-    capabilities["extensions"]["io.modelcontextprotocol/ui"].is_object()
+    capabilities["extensions"][nexus_core::mcp::APPS].is_object()
 }
 
 impl Endpoint {
-    /// Ties `nexus_show` to its App, and adds the App's own tool.
+    /// Ties `nexus_show` and the tools with `show` to their Apps, and adds the tools that are only for Apps.
     pub(crate) fn add_app_tools(&self, catalog: &Catalog, shows_apps: bool, tools: &mut Vec<Json>) {
+        if shows_apps {
+            tools.extend(crate::results::list::<rmcp::model::Tool>(catalog.tools_for_apps()));
+        }
         if catalog.only_server().is_some() {
             return;
         }
-        let uri = Apps::uri(catalog.only_panel().as_ref().map(|panel| panel.id()));
-        for tool in tools.iter_mut().filter(|tool| tool["name"] == SHOW_TOOL) {
+        let (only, showing) = (catalog.only_panel(), catalog.tools_that_show());
+        for tool in tools.iter_mut() {
+            let uri = match tool["name"].as_str().unwrap_or_default() {
+                SHOW_TOOL => Apps::uri(only.as_ref().map(|panel| panel.id())),
+                name if showing.contains_key(name) => Apps::uri(Some(&showing[name])),
+                _ => continue,
+            };
             // Older hosts know only the flat key.
             tool["_meta"] = json!({ "ui": { "resourceUri": uri }, "ui/resourceUri": uri });
         }
@@ -53,7 +61,7 @@ impl Endpoint {
 
     /// The result of `resources/read`, if the URI is an App's.
     pub(crate) fn read_app(&self, catalog: &Catalog, uri: &str) -> Option<Json> {
-        let (text, meta) = (Apps::document(catalog, uri)?, json!({ "ui": { "prefersBorder": true } }));
+        let (text, meta) = Apps::document(catalog, uri)?;
         Some(json!({ "contents": [{ "uri": uri, "mimeType": Apps::MIME_TYPE, "text": text, "_meta": meta }] }))
     }
 }

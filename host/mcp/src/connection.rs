@@ -3,7 +3,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use nexus_catalog::{Answer, Catalog};
+use futures_util::FutureExt;
+use nexus_catalog::{Answer, Catalog, Client};
 use parking_lot::Mutex;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, SubscriptionContext};
@@ -20,7 +21,7 @@ use crate::questions::{Continuation, Era, Exchange, LegacyPeer, Operation};
 use crate::request::{Context, is_modern, server};
 use crate::results::{self, Complete, Step};
 use crate::subscriptions::{self, Subscriptions};
-use crate::verbatim::carry;
+use crate::verbatim::{carry, carry_task};
 
 /// Far fewer than stdio takes on before it stops reading, since the answers come by the same way.
 const MAX_ASKING: usize = 1000;
@@ -63,13 +64,22 @@ impl Connection {
         self.endpoint.catalog_for(&context.extensions)
     }
 
+    fn catalog_and_client(&self, context: &Context) -> (Catalog, Client) {
+        let catalog = self.catalog(context);
+        let client = self.endpoint.client_of(context, &catalog);
+        (catalog, client)
+    }
+
     fn legacy_peer(&self, context: &Context) -> LegacyPeer {
-        LegacyPeer { peer: context.peer.clone(), open_questions: self.open_questions.clone() }
+        LegacyPeer {
+            peer: context.peer.clone(),
+            open_questions: self.open_questions.clone(),
+            open_pages: self.endpoint.open_pages.clone(),
+        }
     }
 
     async fn converse(&self, context: &Context, wanted: Operation<'_>, given: Continuation) -> Result<Step, ErrorData> {
-        let (endpoint, catalog) = (&*self.endpoint, &self.catalog(context));
-        let mut client = endpoint.client_of(context, catalog);
+        let (endpoint, (ref catalog, mut client)) = (&*self.endpoint, self.catalog_and_client(context));
         let level = if is_modern(context) { context.meta.log_level() } else { self.session.lock().log_level };
         let notices = Notices::for_client(&mut client, context.meta.get_progress_token(), level);
         let request = context.extensions.get::<axum::http::request::Parts>();
@@ -100,6 +110,7 @@ impl ServerHandler for Connection {
             .enable_resources_subscribe()
             .enable_prompts()
             .enable_prompts_list_changed()
+            .enable_tasks()
             .enable_logging()
             .enable_completions();
         ServerConfig::new(capabilities.build()).with_server_info(server())
@@ -153,8 +164,30 @@ impl ServerHandler for Connection {
         })
     }
 
-    async fn set_level(&self, request: SetLevelRequestParams, _: Context) -> Result<(), ErrorData> {
+    async fn get_task(&self, request: GetTaskParams, context: Context) -> Result<GetTaskResult, ErrorData> {
+        let (catalog, client) = self.catalog_and_client(&context);
+        let task = catalog.get_task(&request.task_id, &client).boxed().await;
+        carry_task(&Complete::new(task.map_err(|refusal| results::error(refusal, None))?, true))
+    }
+
+    async fn update_task(&self, request: UpdateTaskParams, context: Context) -> Result<(), ErrorData> {
+        let ((catalog, client), answers) =
+            (self.catalog_and_client(&context), request.input_responses.into_iter().collect());
+        catalog
+            .answer_task(&request.task_id, answers, &client)
+            .boxed()
+            .await
+            .map_err(|refusal| results::error(refusal, None))
+    }
+
+    async fn cancel_task(&self, request: CancelTaskParams, context: Context) -> Result<(), ErrorData> {
+        let (catalog, client) = self.catalog_and_client(&context);
+        catalog.cancel_task(&request.task_id, &client).boxed().await.map_err(|refusal| results::error(refusal, None))
+    }
+
+    async fn set_level(&self, request: SetLevelRequestParams, context: Context) -> Result<(), ErrorData> {
         self.session.lock().log_level = Some(request.level);
+        self.subscriptions.follow_logs(self.catalog(&context), self.session.clone(), context.peer);
         Ok(())
     }
 
@@ -209,11 +242,8 @@ impl ServerHandler for Connection {
 
     async fn complete(&self, request: CompleteRequestParams, context: Context) -> Result<CompleteResult, ErrorData> {
         let params = json!({ "ref": request.r#ref, "argument": request.argument, "context": request.context });
-        let catalog = self.catalog(&context);
-        let completed = context
-            .ct
-            .run_until_cancelled(catalog.complete(params, &self.endpoint.client_of(&context, &catalog)))
-            .await;
+        let (catalog, client) = self.catalog_and_client(&context);
+        let completed = context.ct.run_until_cancelled(catalog.complete(params, &client)).await;
         carry("completion", &Complete::new(Answer::whole(completed.unwrap_or_default()), is_modern(&context)))
     }
 

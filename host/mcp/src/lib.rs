@@ -12,6 +12,7 @@ mod request;
 mod results;
 mod stdio;
 mod subscriptions;
+mod url_elicitation;
 mod verbatim;
 
 use std::sync::Arc;
@@ -41,6 +42,7 @@ pub struct Endpoint {
     identify: Arc<Identify>,
     allowed_hosts: Vec<String>,
     sessions: Arc<Semaphore>,
+    open_pages: Arc<Semaphore>,
     closing: CancellationToken,
 }
 
@@ -54,6 +56,7 @@ impl Endpoint {
             identify: Arc::new(|_| None),
             allowed_hosts: Vec::new(),
             sessions: Arc::new(Semaphore::new(MAX_SESSIONS)),
+            open_pages: Arc::new(Semaphore::new(MAX_SESSIONS)),
             closing: CancellationToken::new(),
         }
     }

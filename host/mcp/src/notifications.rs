@@ -7,7 +7,7 @@ use nexus_catalog::Client;
 use nexus_core::upstream::Notice;
 use rmcp::model::{LoggingLevel, LoggingMessageNotificationParam, Notification, ProgressToken, ServerNotification};
 use serde_json::json;
-use tokio::sync::mpsc;
+use tokio::sync::{broadcast, mpsc};
 
 /// A client that falls further behind misses some.
 const BACKLOG: usize = 256;
@@ -22,6 +22,7 @@ impl Notices {
     pub fn for_client(client: &mut Client, token: Option<ProgressToken>, level: Option<LoggingLevel>) -> Self {
         let heard;
         (client.notices, heard) = (level.is_some() || token.is_some()).then(|| mpsc::channel(BACKLOG)).unzip();
+        client.log_level = level.and_then(|level| json!(level).as_str().map(String::from));
         Self { heard, token, level }
     }
 
@@ -47,7 +48,17 @@ impl Notices {
     }
 }
 
-fn wanted(
+/// The next of other servers' notices. One who has fallen behind goes on with the oldest that is left.
+pub async fn next(notices: &mut broadcast::Receiver<Notice>) -> Option<Notice> {
+    loop {
+        match notices.recv().await {
+            Err(broadcast::error::RecvError::Lagged(_)) => {}
+            other => return other.ok(),
+        }
+    }
+}
+
+pub fn wanted(
     Notice { method, mut params }: Notice,
     token: Option<&ProgressToken>,
     level: Option<LoggingLevel>,

@@ -11,14 +11,12 @@ use nexus_catalog::{Answer, Catalog, Client};
 use nexus_core::CallError;
 use nexus_core::mcp::QUESTION_KINDS;
 use nexus_core::upstream::{Refusal, Round};
-use nexus_reactor::StoreError;
-use nexus_store::Record;
 use rmcp::model::{
     CustomRequest, InputRequiredResult, InputResponses, RequestStateCodec, SealOptions, ServerNotification,
     ServerRequest,
 };
 use rmcp::{ErrorData, Peer, RoleServer};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value as Json, json};
 use tokio::sync::Semaphore;
 
@@ -27,6 +25,7 @@ use crate::apps::POLL_TOOL;
 use crate::backpressure::open_request::OpenRequest;
 use crate::notifications::Notices;
 use crate::results::{self, Step};
+use crate::url_elicitation;
 
 /// A question that changes each time it is asked would otherwise go on for ever.
 const MAX_ROUNDS: usize = 40;
@@ -43,14 +42,6 @@ pub enum Operation<'a> {
 pub struct Continuation {
     pub answers: Option<InputResponses>,
     pub request_state: Option<String>,
-}
-
-/// The key that seals request states. Every process that shares the store has the same.
-#[derive(Serialize, Deserialize)]
-struct SealingKey(String);
-
-impl Record for SealingKey {
-    const KIND: &str = "seal";
 }
 
 impl Operation<'_> {
@@ -79,23 +70,7 @@ impl Operation<'_> {
 
 impl Endpoint {
     async fn codec(&self) -> Result<RequestStateCodec, ErrorData> {
-        let records = self.host.records();
-        let key = async {
-            loop {
-                let mut transaction = records.begin().await?;
-                if let Some(SealingKey(key)) = transaction.get("").await? {
-                    return Ok::<_, StoreError>(key);
-                }
-                transaction.put(
-                    "",
-                    &SealingKey(
-                        nexus_net::secrets::random_token().map_err(|error| StoreError::Failed(error.to_string()))?,
-                    ),
-                )?;
-                transaction.commit().await?;
-            }
-        };
-        let key = key.await.map_err(|error| results::error(CallError::from(error), None))?;
+        let key = self.host.sealing_key().await.map_err(|error| results::error(CallError::from(error), None))?;
         RequestStateCodec::try_new(key).map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 }
@@ -125,6 +100,8 @@ pub struct LegacyPeer {
     pub peer: Peer<RoleServer>,
     /// Bounds the requests that wait for its answers.
     pub open_questions: Arc<Semaphore>,
+    /// Bounds the URL elicitations whose end is waited for, over all connections.
+    pub open_pages: Arc<Semaphore>,
 }
 
 impl Exchange<'_> {
@@ -148,13 +125,28 @@ impl Exchange<'_> {
                 });
                 notices.during(&notify, work).await
             };
-            let Err(Refusal::Questions(round)) = done else { return Ok(Step::Done(done)) };
+            let round = match done {
+                Err(Refusal::Questions(round)) => round,
+                Err(Refusal::Upstream(error)) => match self.round_for_pages(&error) {
+                    Some(round) => round.into(),
+                    None => return Ok(Step::Done(Err(Refusal::Upstream(error)))),
+                },
+                done => return Ok(Step::Done(done)),
+            };
             rounds += 1;
             // Few calls have questions, so the others are spared the size of this future.
             if let Some(step) = Box::pin(self.put_questions(*round, rounds)).await? {
                 return Ok(step);
             }
         }
+    }
+
+    /// A legacy client gets the error that asks for them as it is.
+    fn round_for_pages(&self, error: &Json) -> Option<Round> {
+        if let Era::Legacy(Some(legacy)) = &self.era {
+            legacy.report_completions(self.catalog, url_elicitation::in_error(error));
+        }
+        url_elicitation::as_round(error, &self.client).filter(|_| matches!(self.era, Era::Modern))
     }
 
     fn remember(&mut self, memo: Json) {
@@ -174,22 +166,21 @@ impl Exchange<'_> {
     }
 
     /// Gives `None` once a legacy client has answered, and the request is to be run again.
-    async fn put_questions(&mut self, round: Round, rounds: usize) -> Result<Option<Step>, ErrorData> {
-        let missing = missing_capabilities(&round, &self.client);
+    async fn put_questions(&mut self, mut round: Round, rounds: usize) -> Result<Option<Step>, ErrorData> {
+        let missing = self.client.missing_capabilities(&round.requests);
         let reason = match (self.era.clone(), missing.keys().next()) {
             _ if rounds > MAX_ROUNDS => format!(
                 "there were {MAX_ROUNDS} rounds of questions; a question must be the same each time that the handler runs, and its answer must fit"
             ),
             (Era::Modern, None) => return Ok(Some(Step::Ask(self.input_required(round, rounds).await?))),
-            (Era::Modern, Some(_)) => {
-                let required = results::typed(missing.into()).unwrap_or_default();
-                return Err(ErrorData::missing_required_client_capability(required));
-            }
+            (Era::Modern, Some(_)) => return Err(results::error(Refusal::MissingCapability(missing.into()), None)),
             (Era::Legacy(_), Some(capability)) => {
                 format!("it has a question, and this client has not declared `{capability}`; use a client that has")
             }
             (Era::Legacy(None), None) => "it has a question, and this client has not sent `initialize`".into(),
             (Era::Legacy(Some(legacy)), None) => {
+                legacy.report_completions(self.catalog, round.requests.values().map(|request| &request["params"]));
+                url_elicitation::add_ids(&mut round.requests);
                 let asked = self.endpoint.closing.run_until_cancelled(legacy.ask(round.requests)).await;
                 match asked.unwrap_or(Err(AskError::Closing)) {
                     Ok(answers) => {
@@ -212,14 +203,6 @@ impl Exchange<'_> {
         let requests = requests.map(|requests| results::typed(requests.into())).transpose();
         Ok(InputRequiredResult::new(requests.map_err(|error| results::error(error, None))?, sealed.ok()))
     }
-}
-
-fn missing_capabilities(round: &Round, client: &Client) -> Map<String, Json> {
-    let is_declared = |kind: &&str| client.dialogue.iter().any(|dialogue| dialogue.kinds.contains(kind));
-    let asked = QUESTION_KINDS.iter().filter(|(kind, method, _)| {
-        !is_declared(kind) && round.requests.values().any(|request| request["method"] == *method)
-    });
-    asked.map(|(.., capability)| (capability.to_string(), json!({}))).collect()
 }
 
 #[derive(Debug, thiserror::Error)]

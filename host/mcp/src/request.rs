@@ -3,7 +3,7 @@
 use axum::http::request::Parts;
 use nexus_catalog::{Catalog, Client, Permissions};
 use nexus_core::Caller;
-use nexus_core::mcp::QUESTION_KINDS;
+use nexus_core::mcp::{TASKS, kinds_of};
 use nexus_core::upstream::Dialogue;
 use rmcp::RoleServer;
 use rmcp::model::{Extensions, Implementation, ProtocolVersion};
@@ -25,6 +25,8 @@ impl Endpoint {
         let permissions = |request: &Parts| request.extensions.get::<Permissions>().cloned().unwrap_or_default();
         let request = extensions.get::<Parts>();
         let catalog = self.catalog.within(request.map_or(Permissions::Everything, permissions));
+        // A name that a client gives itself brings no roles.
+        let catalog = catalog.for_caller(self.caller_named(request, None)).until(self.closing.clone());
         match request.and_then(|request| request.extensions.get()) {
             Some(Scope(id)) => catalog.only(id),
             None => catalog,
@@ -45,30 +47,22 @@ impl Endpoint {
 
     pub(crate) fn client_of(&self, context: &Context, catalog: &Catalog) -> Client {
         let meta = context.meta.iter().map(|(key, value)| (key.clone(), value.clone())).collect();
-        let client = client(self.caller_of(context), &json!(context.client_capabilities()), meta);
+        let client = client(self.caller_of(context), &json!(context.client_capabilities()), meta, is_modern(context));
         Client { permissions: catalog.permissions().clone(), ..client }
     }
 }
 
 /// A client that has declared these capabilities, and has sent this `_meta`.
-pub fn client(caller: Caller, capabilities: &Json, mut meta: Map<String, Json>) -> Client {
+pub fn client(caller: Caller, capabilities: &Json, mut meta: Map<String, Json>, is_modern: bool) -> Client {
     meta.retain(|key, _| !is_protocol_key(key));
-    let dialogue = Some(Dialogue { kinds: question_kinds(capabilities), memo: None });
-    Client { meta, dialogue, shows_apps: shows_apps(capabilities), ..caller.into() }
+    let dialogue = Some(Dialogue { kinds: kinds_of(capabilities), memo: None });
+    let has_tasks = is_modern && capabilities["extensions"][TASKS].is_object();
+    Client { meta, dialogue, shows_apps: shows_apps(capabilities), has_tasks, ..caller.into() }
 }
 
 /// Whether a key of `_meta` belongs to the protocol itself.
 fn is_protocol_key(key: &str) -> bool {
     key == "progressToken" || key.starts_with("io.modelcontextprotocol/")
-}
-
-/// The kinds of question that a client with these capabilities can answer.
-fn question_kinds(capabilities: &Json) -> Vec<&'static str> {
-    let has_only_urls = |capability: &Json| capability.get("url").is_some() && capability.get("form").is_none();
-    let declared = QUESTION_KINDS
-        .into_iter()
-        .filter(|(.., name)| capabilities[name].is_object() && !has_only_urls(&capabilities[name]));
-    declared.map(|(kind, ..)| kind).collect()
 }
 
 pub fn is_modern(context: &Context) -> bool {

@@ -55,16 +55,18 @@ impl Complete {
     pub fn new(mut answer: Answer, is_modern: bool) -> Self {
         static SERVER: LazyLock<Box<RawValue>> =
             LazyLock::new(|| to_raw_value(&crate::request::server()).unwrap_or_default());
-        let mut given = None;
+        let (mut given, has_type) = (None, matches!(answer, Answer::Task(_)));
         if let Answer::Whole(result) = &mut answer {
             drop_nulls(result);
             result.shift_remove("resultType");
+        }
+        if let Answer::Whole(result) | Answer::Task(result) = &mut answer {
             given = result.shift_remove("_meta").and_then(|mut meta| meta.as_object_mut().map(std::mem::take));
             given.iter_mut().for_each(|meta| drop(meta.shift_remove(SERVER_INFO)));
         }
         Self {
             answer,
-            result_type: is_modern.then_some("complete"),
+            result_type: (is_modern && !has_type).then_some("complete"),
             meta: Meta { given, server: is_modern.then(|| &**SERVER) },
         }
     }
@@ -155,6 +157,9 @@ pub fn error(refusal: impl Into<Refusal>, uri: Option<&str>) -> ErrorData {
     match (refusal.into(), uri) {
         (Refusal::Upstream(error), _) => {
             typed(error).unwrap_or_else(|invalid| ErrorData::internal_error(invalid.to_string(), None))
+        }
+        (Refusal::MissingCapability(needed), _) => {
+            ErrorData::missing_required_client_capability(typed(needed).unwrap_or_default())
         }
         (questions @ Refusal::Questions(_), uri) => error(CallError::from(questions), uri),
         (Refusal::Own(error @ CallError::NotFound(_)), Some(uri)) => {

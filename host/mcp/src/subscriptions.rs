@@ -2,7 +2,7 @@
 //! the server holds no backlog.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use futures_util::future::join_all;
 use nexus_catalog::Catalog;
@@ -13,7 +13,8 @@ use rmcp::service::SubscriptionContext;
 use rmcp::{ErrorData, Peer, RoleServer};
 use tokio::task::JoinHandle;
 
-use crate::{Endpoint, results};
+use crate::connection::Session;
+use crate::{Endpoint, notifications, results};
 
 /// A template has as many URIs as a client cares to name.
 const MAX_SUBSCRIPTIONS: usize = 5000;
@@ -25,6 +26,7 @@ const MAX_URI_BYTES: usize = 8 << 10;
 pub struct Subscriptions {
     resources: Mutex<HashMap<String, Task>>,
     lists: OnceLock<Task>,
+    logs: OnceLock<Task>,
 }
 
 struct Task(JoinHandle<()>);
@@ -70,6 +72,22 @@ impl Subscriptions {
 
     pub fn remove(&self, uri: &str) {
         self.resources.lock().remove(uri);
+    }
+
+    /// Passes on what other servers log outside any request.
+    pub fn follow_logs(&self, catalog: Catalog, session: Arc<Mutex<Session>>, peer: Peer<RoleServer>) {
+        let Some(mut notices) = catalog.follow_notices() else { return };
+        let forward = async move {
+            while let Some(notice) = notifications::next(&mut notices).await {
+                let level = session.lock().log_level.filter(|_| catalog.may_hear_log(&notice));
+                if let Some(line) = level.and_then(|level| notifications::wanted(notice, None, Some(level)))
+                    && peer.send_notification(line).await.is_err()
+                {
+                    return;
+                }
+            }
+        };
+        self.logs.get_or_init(|| Task(tokio::spawn(forward)));
     }
 
     pub fn follow_lists(&self, catalog: &Catalog, peer: Peer<RoleServer>) {

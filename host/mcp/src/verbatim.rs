@@ -5,10 +5,11 @@
 
 use nexus_net::exact_numbers;
 use rmcp::ErrorData;
+use rmcp::model::GetTaskResult;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value as Json, json};
 
 use crate::results;
 
@@ -16,7 +17,15 @@ const KEY: &str = "io.nexus/verbatim";
 
 /// `field` is the list that a result of this type must have.
 pub fn carry<T: DeserializeOwned>(field: &str, result: &impl Serialize) -> Result<T, ErrorData> {
-    let mut empty = json!({ field: if field == "completion" { json!({ "values": [] }) } else { json!([]) } });
+    carry_in(json!({ field: if field == "completion" { json!({ "values": [] }) } else { json!([]) } }), result)
+}
+
+/// The same for a task.
+pub fn carry_task(result: &impl Serialize) -> Result<GetTaskResult, ErrorData> {
+    carry_in(json!({ "taskId": "", "status": "working", "createdAt": "", "lastUpdatedAt": "" }), result)
+}
+
+fn carry_in<T: DeserializeOwned>(mut empty: Json, result: &impl Serialize) -> Result<T, ErrorData> {
     empty["_meta"][KEY] = results::to_text(result).into();
     results::typed(empty).map_err(|error| results::error(error, None))
 }

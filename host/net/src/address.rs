@@ -1,6 +1,6 @@
 //! Which addresses a request may go to. None goes to a link-local one unasked, where clouds hand out credentials.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use url::{Host, Url};
 
@@ -67,6 +67,15 @@ pub fn literal(url: &Url) -> Option<IpAddr> {
         Host::Ipv6(address) => Some(address.into()),
         Host::Domain(_) => None,
     }
+}
+
+/// Whether a connection to an address would arrive at a listener of this machine.
+pub fn reaches(address: SocketAddr, listener: SocketAddr) -> bool {
+    let ip = address.ip().to_canonical();
+    // Only an address of this machine can be bound to. Nothing is sent.
+    let is_local = || ip.is_loopback() || std::net::UdpSocket::bind((ip, 0)).is_ok();
+    listener.port() == address.port()
+        && (listener.ip() == ip || ip.is_unspecified() || (listener.ip().is_unspecified() && is_local()))
 }
 
 fn is_link_local(address: IpAddr) -> bool {

@@ -95,6 +95,15 @@ pub fn rounded(mut value: Json) -> Json {
     value
 }
 
+/// A value with the numbers that JavaScript has. An integer that it would round becomes its digits.
+pub fn for_javascript(mut value: Json) -> Json {
+    replace(&mut value, &|digits| match nearest(digits) {
+        nearest if nearest.is_null() || nexus_nxml::integers::is_rounded_by_parsing(digits) => digits.into(),
+        nearest => nearest,
+    });
+    value
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

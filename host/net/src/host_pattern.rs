@@ -11,8 +11,8 @@ const ANY: &str = "*";
 
 /// `HOST[:PORT]`. The host may start with `*.`, for all names under it, or be `*`, for every public one. Without a
 /// port, any port matches.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct HostPattern {
     host: Host,
     is_wildcard: bool,
@@ -54,6 +54,12 @@ impl TryFrom<String> for HostPattern {
 
     fn try_from(text: String) -> Result<Self, InvalidHost> {
         text.parse()
+    }
+}
+
+impl From<HostPattern> for String {
+    fn from(pattern: HostPattern) -> Self {
+        pattern.to_string()
     }
 }
 
@@ -99,10 +105,27 @@ impl HostPattern {
         has_host && (self.port.is_none() || self.port == other.port)
     }
 
+    /// Whether this allows a host, at any port.
+    pub fn covers_host(&self, host: &Host) -> bool {
+        self.covers(&Self { host: plain(host.clone()), is_wildcard: false, port: self.port })
+    }
+
     /// Whether whoever wrote this can be taken to mean plain HTTP too: it names a port other than 443, or a machine
     /// nearby.
     pub fn admits_cleartext(&self) -> bool {
         self.is_near() || self.port.is_some_and(|port| port != 443)
+    }
+
+    /// The same hosts as a content security policy names them, for a scheme such as `http` and its secure form. A policy
+    /// cannot name an IPv6 address, nor tell public hosts from others.
+    pub fn policy_sources(&self, scheme: &str) -> Vec<String> {
+        let name = format!("{}{}", if self.is_wildcard { "*." } else { "" }, self.host);
+        if !name.bytes().all(|letter| letter.is_ascii_alphanumeric() || b"*.-".contains(&letter)) {
+            return Vec::new();
+        }
+        let port = self.port.map_or(if self.is_near() { ":*" } else { "" }.into(), |port| format!(":{port}"));
+        let plain = (self.admits_cleartext() && !self.is_any()).then(|| format!("{scheme}://{name}{port}"));
+        [format!("{scheme}s://{name}{port}")].into_iter().chain(plain).collect()
     }
 
     fn is_near(&self) -> bool {

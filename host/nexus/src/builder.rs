@@ -69,6 +69,12 @@ impl HostBuilder {
         Self(self.0.allow_write(folder))
     }
 
+    /// Sets the secret of the panel's routes that have this `path` and a `verify`. Without one, they refuse everyone.
+    #[cfg(feature = "web")]
+    pub fn route_secret(self, panel: &str, path: &str, secret: &str) -> Self {
+        Self(self.0.route_secret(panel, path, secret))
+    }
+
     /// Makes calls cheaper on Linux, by restoring only the pages of the sandbox's memory that each one wrote. It learns those by
     /// making the pages read-only and handling `SIGSEGV`, which can stop a debugger or set off a crash reporter. So it is off by default.
     pub fn page_tracking(self, tracks_pages: bool) -> Self {

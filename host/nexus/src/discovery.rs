@@ -24,7 +24,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use nexus_approvals::approval::{Approval, Kind, Status, Verdict};
+pub use nexus_approvals::approval::{Approval, Confinement, Kind, Status, Verdict};
 pub use nexus_approvals::{ApprovalStage, Decided};
 use nexus_core::config::Config;
 pub use nexus_discovery::options::RiskLevel;

@@ -44,8 +44,8 @@ impl Host {
         self.0.unload(id);
     }
 
-    /// Fires the `<Every>` timers of the panels, as they come and go, until `stop` ends. It then waits for the calls
-    /// under way. Of the processes that share a store, only one fires each timer.
+    /// Fires the `<Every>` timers of the panels and runs their jobs, as they come and go, until `stop` ends. It then waits
+    /// for the calls under way. Of the processes that share a store, only one fires each timer, or runs each job.
     pub async fn run_timers(&self, stop: impl Future<Output = ()>) {
         self.0.run_timers(stop).await;
     }

@@ -25,11 +25,12 @@
 //! | `http` | The extension `nexus.http`, and `HostBuilder::allow_net` |
 //! | `mcp` | `mcp::Endpoint`: an MCP server to mount in an axum router |
 //! | `discovery` | `discovery::Pipeline`: search, introspection and approval, with stages of your own |
-//! | `web` | `web::Pages`: the panels' live pages, to mount in an axum router |
+//! | `web` | `web::Pages` and `web::Routes`: the panels' live pages and their routes, to mount in an axum router |
 //!
 //! What these pages show keeps working in later releases. The `nexus-*` crates behind this one are not for apps, and may change.
 
 mod builder;
+mod collection;
 #[cfg(feature = "discovery")]
 pub mod discovery;
 mod host;
@@ -40,6 +41,7 @@ mod panel;
 pub mod web;
 
 pub use builder::HostBuilder;
+pub use collection::Collection;
 pub use host::Host;
 pub use nexus_core::{
     BuildError, CallError, Caller, Change, Changes, Code, Diagnostic, Event, Extension, ExtensionContext,

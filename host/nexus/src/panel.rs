@@ -1,10 +1,11 @@
 //! A loaded panel, and the options of a call.
 
 use std::fmt;
+use std::io::Read;
 
 use serde_json::{Map, Value as Json};
 
-use crate::{CallError, Caller, Changes, LoadError, Outcome, ResourceInfo};
+use crate::{CallError, Caller, Changes, Collection, LoadError, Outcome, ResourceInfo};
 
 /// A tool, as MCP lists it.
 #[derive(Clone, Debug)]
@@ -50,7 +51,7 @@ impl Panel {
         self.0.id()
     }
 
-    /// The same panel for another caller. The first handle's caller is named `app`.
+    /// The same panel for another caller. The first handle's caller is named `app`, and sees every row.
     ///
     /// With `scope="caller"`, it works on the state under that caller's name, unless [`Panel::instance`] chose one.
     #[must_use]
@@ -85,12 +86,17 @@ impl Panel {
         self.0.state().await
     }
 
+    /// One of its collections. If the panel declares none of this name, each use fails.
+    pub fn collection(&self, name: &str) -> Collection {
+        Collection { panel: self.clone(), name: name.into() }
+    }
+
     /// Follows the panel from now on, whichever process changes it.
     pub fn changes(&self) -> Changes {
         self.0.changes()
     }
 
-    /// The tools that callers can see.
+    /// The tools that this caller can see.
     pub fn tools(&self) -> Vec<ToolInfo> {
         let public =
             |nexus_core::ToolInfo { name, description, input_schema, output_schema, read_only, open_world, .. }| {
@@ -107,6 +113,17 @@ impl Panel {
     /// Reads one of the panel's resources, such as `nexus://ID/computed`. The view is a string of Markdown.
     pub async fn read(&self, uri: &str) -> Result<Json, CallError> {
         self.0.read(uri).await
+    }
+
+    /// Stores `size` bytes as a file, and gives the reference to pass for an `<Arg type="file">`. With an empty type, it
+    /// has the one that its name suggests. It goes after an hour unless a commit has mentioned it by then.
+    pub async fn upload(&self, name: &str, media_type: &str, size: u64, content: impl Read) -> Result<Json, CallError> {
+        Ok(serde_json::json!(self.0.upload(name, media_type, size, content).await?))
+    }
+
+    /// The content of a stored file, if this caller can see a reference to it.
+    pub async fn read_file(&self, uri: &str) -> Result<Vec<u8>, CallError> {
+        self.0.open_file(uri).await?.bytes().await
     }
 
     /// Gives the panel new NXML, and keeps its state. Calls under way finish on the old code. On an error the old

@@ -233,7 +233,7 @@ fn of_server(gateway: &Gateway, id: &str, settings: &Settings) -> Served {
         Some(ApprovalTerms::Adapter(_)) => {
             listing.tools.iter().map(|tool| (tool.name.clone(), String::new())).collect()
         }
-        Some(ApprovalTerms::Pins(pins)) if known.is_none() => pins.clone(),
+        Some(ApprovalTerms::Pins(pins, _)) if known.is_none() => pins.clone(),
         _ => listing.tools.iter().map(|tool| (tool.name.clone(), nexus_gateway::pin(tool))).collect(),
     };
     let adapter = if let Some(ApprovalTerms::Adapter(adapter)) = &settings.approval_terms {

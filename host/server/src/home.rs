@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use nexus_approvals::{Pipeline, approved_servers};
 use nexus_core::config::Config;
 use nexus_core::{Host, HostBuilder};
-use nexus_gateway::{Gateway, Servers, Settings};
+use nexus_gateway::{Gateway, Servers, Settings, SignIns};
 use nexus_store::{PostgresStore, Records, SqliteStore};
 
 use crate::ServerError;
@@ -78,11 +78,34 @@ impl Home {
         if self.folder.is_none() && options.memory {
             return Ok(Services { host: builder.build()?, gateway: None, config });
         }
-        let gateway = Arc::new(Gateway::new(self.folder()?));
+        let store = Arc::new(OnceLock::new());
+        let gateway = Arc::new(self.gateway_with(store.clone())?);
         let builder = builder.home(self.folder()?.into(), config.clone(), options.memory);
         let host = builder.upstreams(gateway.clone(), &options.allow_mcp).build()?;
+        if !options.memory {
+            store.get_or_init(|| host.records().clone());
+        }
         gateway.configure(&Self::servers(&config, host.records()).await?);
         Ok(Services { host, gateway: Some(gateway), config })
+    }
+
+    /// A gateway without servers, whose sign-ins are in these records.
+    pub fn gateway(&self, records: Records) -> Result<Gateway, ServerError> {
+        self.gateway_with(Arc::new(records.into()))
+    }
+
+    /// A host that keeps nothing makes no store, but must find a sign-in in one that a login makes later.
+    fn gateway_with(&self, store: Arc<OnceLock<Records>>) -> Result<Gateway, ServerError> {
+        let (home, folder, meanwhile) = (self.clone(), self.folder()?.to_owned(), Records::in_memory());
+        let open = move || match store.get() {
+            Some(records) => Ok(records.clone()),
+            None if home.store_url.is_none() && !SqliteStore::exists(&folder) => Ok(meanwhile.clone()),
+            None => {
+                let records = home.records().map_err(|error| nexus_reactor::StoreError::Failed(error.to_string()))?;
+                Ok(store.get_or_init(|| records).clone())
+            }
+        };
+        Ok(Gateway::new(self.folder()?, self.cache.clone(), SignIns::new(open)))
     }
 
     /// The servers in the config, and those that were approved. Of two with one name, the config's counts.
@@ -124,7 +147,8 @@ impl Home {
         let (home, folder) = (self.clone(), self.folder()?.to_owned());
         Ok(Pipeline::new(folder.clone(), self.records()?, move |config| {
             home.builder_with_store().home(folder.clone(), config.clone(), false).build()
-        }))
+        })
+        .with_cache(self.cache.clone()))
     }
 
     /// The folder that is served when no other is named. It is made if need be.

@@ -138,13 +138,14 @@ impl Server {
         let delivering = http.is_some().then(|| tokio::spawn(nexus_registry::deliver(registry, endpoint.closed())));
         let serve = async {
             let Some(http) = http else { return serve_stdio(&endpoint, shutdown).await };
+            let of_panels = nexus_web::routes::Routes::new(&host).fixed_caller(options.caller.clone());
             let caller = options.caller.unwrap_or_else(|| Caller::new("orchestrator"));
             let api = Routes { registrar, catalog, public_url: http.public_origin.clone(), caller };
-            let routes = endpoint.router().merge(pages.router()).merge(api.router());
+            let routes = endpoint.router().merge(pages.router()).merge(of_panels.router()).merge(api.router());
             http.serve(routes, async { (endpoint.closed().await, pages.close()).1 }).await;
             Ok(())
         };
-        let (served, (), _) = tokio::join!(serve, host.run_timers(endpoint.closed()), OptionFuture::from(delivering));
+        let ((), served, _) = tokio::join!(host.run_timers(endpoint.closed()), serve, OptionFuture::from(delivering));
         OptionFuture::from(gateway.as_ref().map(|gateway| gateway.close())).await;
         served
     }

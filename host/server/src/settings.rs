@@ -52,6 +52,9 @@ pub struct OAuth {
     /// Further claims whose values count as scopes, such as `groups` or `realm_access.roles`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub scope_claims: Vec<String>,
+    /// The claims whose values are the caller's roles. Otherwise it is `roles`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role_claims: Option<Vec<String>>,
     /// The scopes that clients are told to ask for. Otherwise it is all of them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub advertised_scopes: Option<Vec<String>>,

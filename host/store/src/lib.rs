@@ -21,8 +21,10 @@ pub use sqlite::SqliteStore;
 /// at most double what is written, and loading takes time in proportion to the state and not to its age.
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 const MIN_REPLAY_BYTES: u64 = 128 << 10;
-#[cfg(any(feature = "postgres", feature = "sqlite"))]
 const MAX_PAGE_BYTES: usize = 4 << 20;
+/// How many keys of rows one transaction clears, since other writers wait for it.
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+const CLEARED_AT_ONCE: usize = 50_000;
 
 /// How much history a store keeps for each state.
 #[derive(Clone, Copy)]
@@ -43,6 +45,15 @@ impl Retention {
 
 fn wrong_version(expected: u64, found: u64) -> nexus_reactor::StoreError {
     nexus_reactor::StoreError::Failed(format!("the store is at version {found}, not {expected} as expected; try again"))
+}
+
+fn wrong_position(expected: (u64, u64), found: (u64, u64)) -> nexus_reactor::StoreError {
+    match expected.0 == found.0 {
+        true => {
+            nexus_reactor::StoreError::Failed("another process has written to the store meanwhile; try again".into())
+        }
+        false => wrong_version(expected.0, found.0),
+    }
 }
 
 #[cfg(any(feature = "postgres", feature = "sqlite"))]

@@ -7,7 +7,10 @@ export interface ViewNode {
    * A component's name, known or not, or one of:
    * - `text`: `{text}`, the text between tags.
    * - `row`: `{row}`, one row of an `Iterate`. It draws no box; nor do `If` and `Iterate`.
-   * - `cells`: `{cells: (string | number)[]}`, one row of a `Table`.
+   * - `cells`: `{cells: (string | number)[]}`, one row of a `Table`. If it has controls or is one, it has a `row` too.
+   * - `cell`: `{column}`, in `cells`: the components that stand for the cell with that index.
+   * - `MultiSelect`: a `Select` with `multiple`.
+   * - `SortableList`: an `Iterate` with `onMove`.
    * - `line`: `{message, level?, timestamp?}`, one line of a `LogStream`.
    */
   type: string;
@@ -16,9 +19,9 @@ export interface ViewNode {
 }
 
 /**
- * A component's props, by their NXML names. `disabled`, `multiline`, `autoScroll` and `sortable` are booleans, those
- * below are as typed, and all others are text. `Text` always has its `value` as `content`, and `Input` its `type` as
- * `inputType`.
+ * A component's props, by their NXML names. `disabled`, `multiline`, `autoScroll`, `sortable`, `searchable`, `stacked`
+ * and `multiple` are booleans, those below are as typed, and all others are text.
+ * `Text` and `Code` always have their `value` as `content`, `Input` its `type` as `inputType`, and `Dialog` its `open` as `value`.
  */
 export interface Props {
   [name: string]: any;
@@ -31,10 +34,11 @@ export interface Props {
   identity?: string;
   /**
    * What the server wants to hear of, in lower case: `click`, `change`, `keypress`, `keydown`, `blur` and so on. A
-   * `trigger` is `change` on `Switch` and `Select`, `submit` on `Input` (Enter, or blur after a change), else `click`.
+   * `trigger` is `submit` on `Input` (Enter, or blur after a change) and `Form`, `change` on other controls that have a
+   * value, `close` on `Dialog`, `pointclick` on `Chart`, and else `click`.
    */
   events?: string[];
-  /** Whether a change of `value` is to be sent as `input`, and whether that stays with this page. */
+  /** Whether a change of `value` is to be sent as `input`, and whether that stays with this page. A button sends one at each click. */
   bind?: "shared" | "local";
   /** Of `Input`: it stores a number, or gives one to its tool. The page reads the text, and sends a number or `null`. */
   isNumeric?: boolean;
@@ -42,20 +46,65 @@ export interface Props {
   resets?: boolean;
   /** A key handler calls `preventDefault`, so Enter without Shift must not add a line. */
   holdsEnter?: boolean;
-  /** Of `Input`, `Switch`, `Select`, `Metric` and `Progress`, any JSON. */
+  /** Of controls, `Metric` and `Progress`, any JSON. Of `cells` whose table has a `bind`, whether it is the chosen row. */
   value?: any;
-  /** Of `Select`. */
+  /** Of `Select`, `MultiSelect` and `RadioGroup`. */
   options?: { value: unknown; label: string }[];
-  /** Of `Chart`: its x, and its y, which is `null` where the row has no number. */
-  points?: [string | number, number | null][];
-  /** Of `Table`. */
-  columns?: { key: string; label: string }[];
+  /** Of `Chart`: the name of each series. */
+  series?: string[];
+  /** Of `Chart`: its x, and a y for each series, which is `null` where the row has no number. */
+  points?: [string | number, ...(number | null)[]][];
+  /** Of `Heatmap`: x, y and the value. Without a `yKey`, y is `null` and x is a day or a time. */
+  squares?: [string | number, string | number | null, number | null][];
+  /** Of `Table`. A `Grid` has its number as `columnCount`. */
+  columns?: Column[];
+  /** Of a `Table` that is cut into pages. `number` counts from 0, and `total` rows are not always known. */
+  page?: { number: number; size: number; hasNext: boolean; total?: number };
+  /** Of `Table`: what its rows were searched for. */
+  search?: string;
+  /** Of `Form`: the arguments that its `args` do not give, as a JSON Schema. */
+  schema?: any;
+  /** Of `Form`: what its fields start with, by name. */
+  values?: Record<string, unknown> | null;
+  /** Of `Image` and `Download`. */
+  file?: StoredFile | null;
+  /** Of `CustomComponent`: the number of its widget, unless its module is missing. */
+  widget?: number;
+  /** Of `CustomComponent`: its `component`, the name of the export. A module that lacks it has a default one. */
+  export?: string;
+  /** Of `cells` whose table has a `bind`: the `input` that chooses the row. */
+  choice?: unknown;
+  /** Of `CustomComponent`: what its widget is given. */
+  props?: Record<string, unknown>;
   /** Of `Table`. */
   sort?: { column: string; descending: boolean };
   /** Of `Iterate`, `Table` and `LogStream`, if rows were left out: how many there are in all. */
   total?: number;
   /** Of `Markdown`. */
   markup?: Markup[];
+}
+
+/** How numbers and times are written. `Chart` and `Heatmap` have the same props, for their values. */
+export interface Format {
+  format?: "text" | "number" | "currency" | "percent" | "date" | "time" | "datetime";
+  currency?: string;
+  /** Of a fraction. */
+  digits?: string;
+}
+
+export interface Column extends Format {
+  key: string;
+  label: string;
+  align?: "start" | "center" | "end";
+  /** Only ever `false`. */
+  sortable?: boolean;
+}
+
+export interface StoredFile {
+  uri: string;
+  name: string;
+  type: string;
+  size: number;
 }
 
 /**
@@ -90,8 +139,10 @@ export interface ControlEvent {
   ctrlKey?: boolean;
   altKey?: boolean;
   metaKey?: boolean;
-  /** The control's value, if it has one. */
+  /** The control's value, if it has one; `{x, y, series}` for `pointclick`; or what a widget emitted. */
   value?: unknown;
+  /** For `move`, which goes to the list that gets the row: the list that had it, its `row`, and that of the next one. */
+  move?: { from: Address; row: string; before: string | null };
 }
 
 /** Each with an `id` gets one `done`. */
@@ -103,16 +154,30 @@ export type ToServer =
    * random text of up to 32 characters, are one run of typing, and are undone as one.
    */
   | { type: "input"; id: number; at: Address; value: unknown; run?: string }
-  /** `arguments` are the answers to a `form`. */
+  /** `arguments` are the answers to a `form`, or the fields of a `Form`. */
   | ({ type: "event"; id: number; at: Address; event: ControlEvent; arguments?: object } & Answered)
   /** Asks for the next rows of an `Iterate` or a `Table`. */
   | { type: "more"; component: number }
   /** Without a column, the table has the order of its data. */
   | { type: "sort"; component: number; column?: string; descending?: boolean }
+  /** Turns a table to the next or the previous page. Sorting and searching turn it to the first. */
+  | { type: "page"; component: number; forward: boolean }
+  | { type: "search"; component: number; text: string }
+  /** The first piece of a file has no `uri`, and the later ones have the `file` of the last `done`. See `PieceBytes`. */
+  | { type: "upload"; id: number; file: Omit<StoredFile, "uri"> & { uri?: string }; offset: number; data: string }
+  /** Its `done` has the `file`, and the piece that starts at `offset` as `data`. A page fetches `/p/ID/files/…` instead. */
+  | { type: "readFile"; id: number; uri: string; offset: number }
+  /** Its `done` has `widget`. */
+  | { type: "widget"; id: number; source: string; widget: number }
+  /** Its `done` has `text`: the view as an agent would read it, with this page's local keys, sorting and paging. */
+  | { type: "describe"; id: number }
+  /** The `value` of the call that opened an App, for the local key that is named like its tool. */
+  | { type: "show"; tool: string; value: unknown }
   // The inspector's. An App has none.
   | { type: "inspect"; open: boolean }
   | ({ type: "call"; id: number; tool: string; arguments: object } & Answered)
-  | { type: "undo"; id: number; version: number };
+  | { type: "undo"; id: number; version: number }
+  | { type: "retryJob" | "cancelJob"; id: number; job: string };
 
 export type ToPage =
   /** First on each socket. An App gets none. */
@@ -120,7 +185,7 @@ export type ToPage =
   /** Every three seconds on each socket, so that a page can tell a quiet server from a lost one. */
   | { type: "heartbeat" }
   /** The whole view: after `open`, and when the panel was edited. */
-  | { type: "view"; source: string; panel: PanelInfo; region: Region; root: ViewNode }
+  | { type: "view"; source: string; panel: PanelInfo; region: Region; root: ViewNode; chunks: Chunk[] }
   | { type: "patch"; patch: Patch }
   /** Sent when either changes. `busy` names the tools that are waiting for an extension. */
   | { type: "status"; busy: string[]; problems: string[] }
@@ -140,6 +205,15 @@ export type ToPage =
   | { type: "approvals"; pending: number }
   /** Under `nexus dev`, whenever they change. */
   | { type: "diagnostics"; diagnostics: Diagnostic[] };
+
+/** Files travel in base64, in pieces of this many bytes. Only the last may be shorter. */
+export type PieceBytes = 524288;
+
+/** Code that a view needs. A page fetches it, and an App, which cannot, gets it as `code`. */
+export interface Chunk {
+  name: string;
+  code?: string;
+}
 
 /**
  * Who is at the page. When the sign-in behind a socket ends, the server closes it with the code 4401. A browser cannot
@@ -164,6 +238,18 @@ export interface Done {
   renamed?: [string, string][];
   /** The tool lacks arguments, perhaps still. Ask for them, and send the event again. */
   form?: { tool: string; description?: string; schema: any };
+  /** What the tool of a `Download` gave. */
+  download?: StoredFile | { name: string; type: string; text: string };
+  /** From `$view.prompt` in this operation's call. */
+  prompts?: string[];
+  file?: StoredFile;
+  data?: string;
+  text?: string;
+  /**
+   * `script` is an expression, whose value is a promise of the module's exports. It loads nothing more. `frame` is the
+   * document of a widget's frame, which a page gets from `/p/ID/widget` instead.
+   */
+  widget?: { script: string; frame: string };
 }
 
 /** The call was rolled back for want of an answer. Send the operation again, as `Answered`. */
@@ -217,6 +303,20 @@ export interface Inspection {
   logs: { time: number; tool: string; level: string; message: string }[];
   /** Newest first. */
   history: HistoryEntry[];
+  /** The first hundred. */
+  jobs: Job[];
+  canManageJobs: boolean;
+}
+
+/** A job, or with `cron` the next beat of a schedule. `due` is in milliseconds since 1970. */
+export interface Job {
+  id: string;
+  tool: string;
+  status: "waiting" | "running" | "failed";
+  due: number;
+  attempt: number;
+  error: string | null;
+  cron?: string;
 }
 
 /** A commit, or one run of typing, which has the version of its last commit. */

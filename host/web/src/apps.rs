@@ -13,9 +13,10 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::time::{Instant, timeout_at};
 
+use crate::assets;
+use crate::policy::Policy;
 use crate::session::{Request, Session};
 
-const DOCUMENT: &str = include_str!("../dist/app.html");
 /// In place of a panel's id, it names the App that takes its panel from the tool's input. No panel can have this id.
 const ANY_PANEL: &str = "nexus";
 /// An App whose session has gone gets a new one at its next poll, and loses only its sorting and its filters.
@@ -36,6 +37,8 @@ type SessionKey = (String, String, String);
 
 struct Open {
     session: Arc<tokio::sync::Mutex<Session>>,
+    /// A later token of the same name may have other roles.
+    caller: Caller,
     polled: Instant,
 }
 
@@ -51,7 +54,7 @@ struct Poll {
 
 impl Apps {
     /// The type of an App's document.
-    pub const MIME_TYPE: &str = "text/html;profile=mcp-app";
+    pub const MIME_TYPE: &str = nexus_core::mcp::APP_TYPE;
 
     /// No App is open yet.
     pub fn new(host: &Host) -> Self {
@@ -63,11 +66,14 @@ impl Apps {
         format!("ui://{}/view", panel.unwrap_or(ANY_PANEL))
     }
 
-    /// The document at a URI, if that is an App's.
-    pub fn document(catalog: &Catalog, uri: &str) -> Option<String> {
+    /// The document at a URI and its `_meta`, if that is an App's.
+    pub fn document(catalog: &Catalog, uri: &str) -> Option<(String, Json)> {
         let id = uri.strip_prefix("ui://")?.strip_suffix("/view")?;
-        let panel = if id == ANY_PANEL { "" } else { catalog.whole_panel(id).ok().map(|_| id)? };
-        Some(DOCUMENT.replace("{{panel}}", panel))
+        let (panel, policy) =
+            if id == ANY_PANEL { ("", Policy::default()) } else { (id, Policy::of(&catalog.whole_panel(id).ok()?)) };
+        let mut meta = json!({ "ui": { "prefersBorder": true } });
+        policy.for_host().into_iter().for_each(|hosts| meta["ui"]["csp"] = hosts);
+        Some((policy.fill(assets::APP).replace("{{panel}}", panel), meta))
     }
 
     /// Answers an App's request.
@@ -82,6 +88,7 @@ impl Apps {
         let (token, session) = self.session(panel, session, locals, caller)?;
         let (mut session, deadline, has_asked) = (session.lock().await, Instant::now() + TIMEOUT, !messages.is_empty());
         session.set_read_only(is_read_only);
+        session.naming = catalog.naming();
         messages.into_iter().for_each(|message| session.receive(message, Reservation::default()));
         if has_asked {
             drop(timeout_at(deadline, session.settle()).await);
@@ -101,6 +108,7 @@ impl Apps {
         let panel = nexus_reactor::shorten(&panel, 100);
         if let Some(token) = token
             && let Some(open) = sessions.get_mut(&(panel.clone(), token.clone(), caller.name().into()))
+            && open.caller == *caller
         {
             open.polled = polled;
             return Ok((token, open.session.clone()));
@@ -114,7 +122,10 @@ impl Apps {
         let mut session = Session::new(&self.host, panel.clone(), caller.clone(), Audience::App);
         session.receive(Request::Open { locals }, Reservation::default());
         let session = Arc::new(tokio::sync::Mutex::new(session));
-        sessions.insert((panel, token.clone(), caller.name().into()), Open { session: session.clone(), polled });
+        sessions.insert(
+            (panel, token.clone(), caller.name().into()),
+            Open { session: session.clone(), caller: caller.clone(), polled },
+        );
         Ok((token, session))
     }
 }

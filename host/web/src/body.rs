@@ -8,7 +8,7 @@ use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Response};
 use nexus_catalog::Catalog;
 use nexus_core::CallError;
-use nexus_reactor::Reservation;
+use nexus_reactor::{RequestBudget, Reservation};
 
 /// A client that stops sending must give its part of the budget back.
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -29,9 +29,16 @@ pub enum BodyError {
 
 /// The reservation covers the bytes alone. Parsing them needs another.
 pub async fn read(catalog: &Catalog, body: Body) -> Result<(Bytes, Reservation), BodyError> {
-    let most = catalog.max_request_bytes();
+    read_within(catalog.request_budget(), catalog.max_request_bytes(), body).await
+}
+
+pub(crate) async fn read_within(
+    budget: &RequestBudget,
+    most: usize,
+    body: Body,
+) -> Result<(Bytes, Reservation), BodyError> {
     let length = body.size_hint().upper().map_or(most, |length| length.min(most as u64) as usize);
-    let reservation = catalog.request_budget().before_reading(length).await?;
+    let reservation = budget.before_reading(length).await?;
     let read = tokio::time::timeout(TIMEOUT, axum::body::to_bytes(body, most)).await;
     Ok((read.map_err(|_| BodyError::TooSlow)?.map_err(|_| BodyError::TooLong(most))?, reservation))
 }

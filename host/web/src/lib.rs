@@ -5,10 +5,13 @@
 
 pub mod approvals;
 mod apps;
+mod assets;
 pub mod body;
 mod diagnostics;
 pub mod guard;
 mod pages;
+mod policy;
+pub mod routes;
 mod session;
 
 pub use apps::Apps;

@@ -58,6 +58,11 @@ impl Region {
         self.zone.name()
     }
 
+    /// The zone's rules.
+    pub fn zone_rules(&self) -> &jiff::tz::TimeZone {
+        &self.zone.rules
+    }
+
     /// Whether local time is UTC.
     pub fn is_utc(&self) -> bool {
         self.time_zone() == "UTC"

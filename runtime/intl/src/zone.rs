@@ -40,7 +40,7 @@ const OLDER_NAMES: [(&str, &str); 19] = [
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Zone {
     name: Cow<'static, str>,
-    rules: TimeZone,
+    pub rules: TimeZone,
 }
 
 impl Zone {

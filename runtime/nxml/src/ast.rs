@@ -22,6 +22,8 @@ pub struct Panel {
     pub state: Vec<State>,
     /// The keys that belong to one open page, and are never stored.
     pub locals: Vec<State>,
+    /// The collections.
+    pub collections: Vec<Collection>,
     /// The computed values.
     pub computed: Vec<Computed>,
     /// The extensions that handlers may use.
@@ -40,6 +42,10 @@ pub struct Panel {
     pub tests: Vec<Test>,
     /// The timers.
     pub timers: Vec<Timer>,
+    /// The calls by the calendar.
+    pub schedules: Vec<Schedule>,
+    /// The routes.
+    pub routes: Vec<Route>,
     /// The handler that seeds new state.
     pub mount: Option<usize>,
     /// The handler that runs before a reset.
@@ -148,6 +154,42 @@ pub struct State {
     pub was: Option<String>,
 }
 
+/// `<Collection>`.
+#[derive(Debug, Default)]
+pub struct Collection {
+    /// The name under which `$db` offers it.
+    pub name: String,
+    /// Where the name stands.
+    pub span: Span,
+    /// What it is for.
+    pub description: Option<String>,
+    /// A JSON Schema that each row must meet.
+    pub schema: Option<Spanned<Json>>,
+    /// The fields whose words `search` looks in.
+    pub search: Vec<String>,
+    /// The field that names the one caller who may see a row.
+    pub owner: Option<String>,
+    /// The roles that may see everyone's rows.
+    pub roles: Vec<String>,
+    /// Its indexes.
+    pub indexes: Vec<Index>,
+    /// The version of its rows' meaning, from 1.
+    pub version: u32,
+    /// Converts `$old`, one row.
+    pub migrate: Option<Routine>,
+    /// Its former name, as a collection or as a key that held a list.
+    pub was: Option<String>,
+}
+
+/// `<Index>`.
+#[derive(Debug)]
+pub struct Index {
+    /// The fields by which it orders rows, without the `id` that every index ends in.
+    pub fields: Vec<String>,
+    /// Whether no two rows may have the same values in them.
+    pub is_unique: bool,
+}
+
 /// `<Computed>`.
 #[derive(Debug)]
 pub struct Computed {
@@ -181,7 +223,7 @@ pub enum Visibility {
     View,
     /// Other tools.
     Internal,
-    /// Nobody: it stands behind a resource or a prompt.
+    /// Nobody: it stands behind a resource, a prompt or a route.
     Unnamed,
 }
 
@@ -208,6 +250,61 @@ pub struct Tool {
     pub output_schema: Option<Spanned<Json>>,
     /// The state key that must be true for it to be offered.
     pub enabled_by: Option<String>,
+    /// If there are any, a caller needs one of these roles.
+    pub roles: Vec<String>,
+    /// Whether it runs as a job, for a client that can follow one.
+    pub task: TaskSupport,
+    /// Whether a call of it opens the view, in a host of MCP Apps.
+    pub shows: bool,
+}
+
+/// A tool's `task`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TaskSupport {
+    /// It is a plain call for all.
+    #[default]
+    Never,
+    /// It is a plain call for clients without tasks.
+    Optional,
+    /// Such clients are refused.
+    Required,
+}
+
+/// `<Route>`.
+#[derive(Debug)]
+pub struct Route {
+    /// Its method, in capitals.
+    pub method: &'static str,
+    /// Its path, from a slash.
+    pub path: UriTemplate,
+    /// Whose signature takes the place of a token.
+    pub signer: Option<Signer>,
+    /// An index into [`Panel::tools`].
+    pub tool: usize,
+}
+
+impl Route {
+    /// Those that a route can have.
+    pub const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
+}
+
+/// A route's `verify`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each is named after its sender")]
+pub enum Signer {
+    StandardWebhooks,
+    GitHub,
+    Stripe,
+    Slack,
+}
+
+impl Signer {
+    pub(crate) const ALL: [(&str, Self); 4] = [
+        ("standard-webhooks", Self::StandardWebhooks),
+        ("github", Self::GitHub),
+        ("stripe", Self::Stripe),
+        ("slack", Self::Slack),
+    ];
 }
 
 /// `<Resource>`.
@@ -248,8 +345,22 @@ impl Tool {
         handler: usize,
     ) -> Self {
         let (Spanned { value: name, span }, description) = (name, description.map(String::from));
-        let (context, input_schema, output_schema, enabled_by) = Default::default();
-        Self { name, span, description, context, visibility, args, handler, input_schema, output_schema, enabled_by }
+        let (context, input_schema, output_schema, enabled_by, roles, task, shows) = Default::default();
+        Self {
+            name,
+            span,
+            description,
+            context,
+            visibility,
+            args,
+            handler,
+            input_schema,
+            output_schema,
+            enabled_by,
+            roles,
+            task,
+            shows,
+        }
     }
 
     /// The attributes that help an agent to choose among tools.
@@ -269,6 +380,8 @@ pub struct Arg {
     pub default: Option<Spanned<Json>>,
     /// The JSON Schema that its attributes amount to.
     pub schema: Json,
+    /// Whether it is a file, or a list of them.
+    pub holds_files: bool,
 }
 
 /// `<Handler>`, or an arrow function in the view.
@@ -297,7 +410,16 @@ pub struct Wasm {
     pub export: Spanned<String>,
 }
 
-/// `<Every>`.
+/// `<Every cron>`.
+#[derive(Debug)]
+pub struct Schedule {
+    /// The expression, with single spaces.
+    pub cron: Spanned<String>,
+    /// An index into [`Panel::tools`].
+    pub tool: usize,
+}
+
+/// `<Every interval>`.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Timer {
     /// The time between beats.

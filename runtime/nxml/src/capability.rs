@@ -6,9 +6,9 @@ use std::fmt;
 /// What a token allows. Each kind applies to one name, or to all as `*`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CapabilityKind {
-    /// Reading a state key or a computed value.
+    /// Reading a state key, a collection or a computed value.
     Read,
-    /// Changing a state key.
+    /// Changing a state key or a collection.
     Write,
     /// Emitting an event.
     Emit,
@@ -18,10 +18,13 @@ pub enum CapabilityKind {
     Extension,
     /// Asking the client something.
     Ask,
+    /// Queueing jobs of a tool, and cancelling them.
+    Job,
 }
 
 impl CapabilityKind {
-    pub(crate) const ALL: [Self; 6] = [Self::Read, Self::Write, Self::Emit, Self::View, Self::Extension, Self::Ask];
+    pub(crate) const ALL: [Self; 7] =
+        [Self::Read, Self::Write, Self::Emit, Self::View, Self::Extension, Self::Ask, Self::Job];
 
     pub(crate) fn prefix(self) -> &'static str {
         match self {
@@ -31,6 +34,7 @@ impl CapabilityKind {
             Self::View => "view:update",
             Self::Extension => "ext",
             Self::Ask => "ask",
+            Self::Job => "jobs:run",
         }
     }
 }
@@ -40,7 +44,7 @@ impl CapabilityKind {
 pub struct Capability {
     /// What it allows.
     pub kind: CapabilityKind,
-    /// The key, event, component or extension alias; or `*`.
+    /// The key, event, component, extension alias or tool; or `*`.
     pub name: String,
 }
 

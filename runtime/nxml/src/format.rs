@@ -108,7 +108,12 @@ impl<'a> Printer<'a> {
         if content.is_empty() {
             return;
         }
-        if element.children().next().is_none() && !is_wrapped && self.has_room_for(&format!("{content}{end_tag}")) {
+        if element.keeps_indentation() && content.contains('\n') {
+            self.out.push_str(self.written(element.inside));
+        } else if element.children().next().is_none()
+            && !is_wrapped
+            && self.has_room_for(&format!("{content}{end_tag}"))
+        {
             self.out.push_str(content);
         } else {
             if element.is_raw() {

@@ -34,10 +34,13 @@ pub use diagnostic::{Code, Diagnostic, Severity, did_you_mean};
 pub use encoding::{DecodeError, decode_text};
 pub use format::format;
 pub use js::{
-    Export, Exports, Import, ImportBinding, ImportKind, MODULE_EXTENSIONS, Module, ModuleError, Routine, Script,
+    DbMethod, Export, Exports, Import, ImportBinding, ImportKind, MODULE_EXTENSIONS, Module, ModuleError, Routine,
+    Script,
 };
-pub use lower::{boolean_word, known_prop};
-pub use names::{client_safe_name, composed, distinct_safe_name, id_from_stem, is_valid_id, renamed_arguments};
+pub use lower::{TABLE_COLUMN, TABLE_ROW, WIDGET_PROP, boolean_word, is_boolean, known_prop};
+pub use names::{
+    client_safe_name, composed, distinct_safe_name, id_from_stem, is_role, is_valid_id, renamed_arguments,
+};
 pub use private_defaults::{with_private_defaults, without_private_defaults};
 pub use snippet::Snippet;
 pub use source::{Position, Source, Span};

@@ -32,6 +32,11 @@ pub fn composed(name: &str) -> String {
     unicode_normalization::UnicodeNormalization::nfc(name).collect()
 }
 
+/// Whether a list with commas between its items can hold this role. White space betrays a missing comma.
+pub fn is_role(name: &str) -> bool {
+    (1..=200).contains(&name.len()) && !name.contains(|c: char| c == ',' || c.is_whitespace() || c.is_control())
+}
+
 pub fn is_identifier(name: &str) -> bool {
     let is_part = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$';
     name.len() <= MAX_NAME

@@ -1,4 +1,4 @@
-//! The URI of a `<Resource>`, in which `{name}` stands for one segment and `{+name}` for any text.
+//! The URI of a `<Resource>` or the path of a `<Route>`, in which `{name}` stands for one segment and `{+name}` for any text.
 
 use crate::names::is_identifier;
 
@@ -20,8 +20,7 @@ struct Variable {
 
 impl UriTemplate {
     pub(crate) fn parse(text: &str) -> Result<Self, &'static str> {
-        let mut pieces = text.split('{');
-        let start = pieces.next().unwrap_or_default();
+        let start = text.split('{').next().unwrap_or_default();
         let is_scheme = |scheme: &str| {
             scheme.starts_with(|first: char| first.is_ascii_alphabetic())
                 && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
@@ -32,13 +31,28 @@ impl UriTemplate {
             .filter(|scheme| is_scheme(scheme))
             .as_deref()
         {
-            None => return Err("it has no scheme"),
-            Some("nexus" | "ui") => return Err("its scheme is reserved"),
-            _ if text.len() > 1000 || text.contains(char::is_whitespace) => {
-                return Err("it has spaces, or is over 1,000 bytes");
-            }
-            _ => {}
+            None => Err("it has no scheme"),
+            Some("nexus" | "ui") => Err("its scheme is reserved"),
+            _ => Self::with_variables(text),
         }
+    }
+
+    pub(crate) fn parse_path(text: &str) -> Result<Self, &'static str> {
+        match () {
+            () if !text.starts_with('/') => Err("it does not start with a slash"),
+            () if text.contains(['?', '#']) => Err("a query is no part of it, and is in `$request.query`"),
+            () if text.contains("/:") || text.contains('*') => Err("a variable must be written as {name} or {+name}"),
+            () if !text.is_ascii() => Err("letters beyond ASCII must be percent-encoded"),
+            () => Self::with_variables(text),
+        }
+    }
+
+    fn with_variables(text: &str) -> Result<Self, &'static str> {
+        if text.len() > 1000 || text.contains(char::is_whitespace) {
+            return Err("it has spaces, or is over 1,000 bytes");
+        }
+        let mut pieces = text.split('{');
+        let start = pieces.next().unwrap_or_default();
         let variable = |piece: &str| {
             let (inside, after) = piece.split_once('}')?;
             let (name, accepts): (_, fn(&str) -> bool) = match inside.strip_prefix('+') {
@@ -73,6 +87,11 @@ impl UriTemplate {
     /// The names of its variables.
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         self.variables.iter().map(|variable| variable.name.as_str())
+    }
+
+    /// The text around its variables. Two that have the same stand for the same URIs, or nearly.
+    pub fn literals(&self) -> impl Iterator<Item = &str> {
+        [&*self.start].into_iter().chain(self.variables.iter().map(|variable| &*variable.after))
     }
 
     /// The variables in a URI that fits, still percent-encoded.

@@ -43,9 +43,9 @@ impl Component {
         if let PropValue::Place(place) = self.prop(name)? { Some(place) } else { None }
     }
 
-    /// The loop variable of an `<Iterate>`.
+    /// The loop variable of an `<Iterate>` or a `<Table>`.
     pub fn variable(&self) -> &str {
-        self.literal("as").map_or("item", str::trim)
+        self.literal("as").map_or(usual_variable(&self.name), str::trim)
     }
 
     /// The components directly inside it, each with whether it stands in the `<Else>`.
@@ -67,6 +67,10 @@ impl Component {
             Some(next)
         })
     }
+}
+
+pub(crate) fn usual_variable(component: &str) -> &'static str {
+    if component == "Table" { "row" } else { "item" }
 }
 
 /// A component's content.

@@ -2,7 +2,7 @@
 // use of them into a request to the host. Nothing here is trusted: the host checks every request.
 
 "use strict";
-/* global Waits, installGlobals */
+/* global Waits, database, frozen, installGlobals, unwrap */
 
 /**
  * @typedef {object} Engine
@@ -60,12 +60,6 @@
     } catch {
       return Object.prototype.toString.call(part);
     }
-  }
-
-  /** @param {any} value A copy, which it would be a silent mistake to change. */
-  function frozen(value) {
-    if (typeof value === "object" && value !== null) Object.values(value).forEach(frozen);
-    return Object.freeze(value);
   }
 
   /** @param {(name: string) => unknown} member Makes an object that has every name, and is not taken for a promise. */
@@ -196,8 +190,37 @@
       return new Proxy({}, new State(this.id));
     }
 
+    get $db() {
+      return database((collection, method, first, second) => ask("db", this.id, collection, method, first, second));
+    }
+
     get $caller() {
-      return Object.freeze({ name: ask("caller") });
+      const hasRole = (/** @type {unknown} */ role) => ask("has-role", String(role));
+      return frozen(Object.defineProperty(ask("caller"), "hasRole", { value: hasRole }));
+    }
+
+    get $files() {
+      return host.library("files");
+    }
+
+    get $jobs() {
+      return {
+        run: (/** @type {unknown} */ tool, /** @type {unknown} */ args, /** @type {any} */ options) => {
+          // A text is read here, in the panel's time zone. What is no time goes as it is, for the host to refuse.
+          const at = options?.at instanceof Date || typeof options?.at === "string" ? +new Date(options.at) : undefined;
+          const timed = at === undefined ? options : { ...options, at: Number.isNaN(at) ? "" : at };
+          return unwrap(ask("run-job", this.id, String(tool), args, timed));
+        },
+        cancel: (/** @type {unknown} */ id) => ask("cancel-job", this.id, String(id)),
+      };
+    }
+
+    get $job() {
+      return frozen(ask("job"));
+    }
+
+    get $request() {
+      return host.library("route").request;
     }
 
     get $scope() {
@@ -272,6 +295,7 @@
         setFilter: command("setFilter"),
         scrollTo: command("scrollTo"),
         focus: command("focus"),
+        prompt: (/** @type {unknown} */ text) => send("prompt", "prompt", show(text)),
       };
     }
 
@@ -369,14 +393,14 @@
    */
   function runGuest(frame, args) {
     save(0);
-    const { changed, value, error } = ask("run-guest", frame, args);
+    const { changed, value, error, thrown } = ask("run-guest", frame, args);
     for (const key of changed) {
       // What was taken from the key before is no longer the state, and a change to it would be lost.
       frozen(values[key]);
       delete values[key];
     }
     orThrow(error);
-    return value;
+    return thrown ? unwrap(thrown) : value;
   }
 
   /**
@@ -449,6 +473,7 @@
   const host = {
     ...engine,
     waits,
+    unwrap,
     fail: (/** @type {unknown} */ error) => report(error, "throw"),
     sleep: (/** @type {number} */ id) => current.wait(id, true),
     backgroundTimeout: (/** @type {unknown[]} */ ...details) => host.library("timers").backgroundTimeout(...details),
@@ -482,6 +507,7 @@
   // made here is in the saved memory, and so is not made again in every call.
   void [Object.create, Object.freeze, Promise.resolve, Promise.prototype.then, [].push, [].find, [].filter, [].map];
   isBytes({});
+  void [Object.values, [].every, [].forEach, [].includes];
   const samples = [() => {}, async () => {}, new Frame(0, {}), new State(0), values, new ArrayBuffer(0), Promise.resolve()];
   Object.defineProperty(Frame, "layouts", {
     value: samples.flatMap((sample) => {
@@ -499,9 +525,10 @@
     try {
       const frame = (current = new Frame(0, input));
       if (typeof routine === "string") return tasks[routine](input);
-      let result = evaluate(routine)(isTest ? evaluate(ask("library", "test"))({ ask, frozen, frame }) : frame);
+      let result = evaluate(routine)(isTest ? evaluate(ask("library", "test"))({ ask, database, frozen, frame, library: host.library }) : frame);
       if (isHandler) {
         result = settle(result);
+        if (result?.[Symbol.toStringTag] === "Response") result = settle(host.library("route").respond(result));
         commit();
         if (isBytes(result) && ask("is-binary")) result = asBase64(result);
       }

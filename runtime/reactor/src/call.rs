@@ -1,98 +1,13 @@
 //! What goes into a call, and what comes out of one that succeeds.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::{LogLine, Operation};
+use crate::caller::Recipients;
+use crate::{LogLine, Operation, Value};
 
 /// A patch that is longer than this as JSON is left out of a result.
 const MAX_PATCH_BYTES: usize = 2048;
-
-/// Who is calling. Handlers see the name as `$caller.name`, and history records it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Caller {
-    name: Arc<str>,
-    is_ordered: bool,
-    role: Role,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Role {
-    /// Nothing proves the name, so all such callers count as one person and their agents.
-    Unproven,
-    Authenticated,
-    Admin,
-    /// A timer, a mount or a migration.
-    Runtime,
-}
-
-impl Caller {
-    /// A caller whose calls see the effects of those it started earlier, even if they have not been answered yet.
-    pub fn new(name: impl AsRef<str>) -> Self {
-        // Two names must stay two, as each may have a state of its own.
-        let name = match name.as_ref() {
-            "" => "anonymous".into(),
-            long if long.chars().count() > 200 => {
-                format!("{}{}", crate::shorten(long, 160), &crate::sha256([long.as_bytes()])[..32]).into()
-            }
-            name => name.into(),
-        };
-        Self { name, is_ordered: true, role: Role::Unproven }
-    }
-
-    /// The same caller, whose name has been proven and who is therefore kept apart from others. History does not give
-    /// it their arguments, it cannot undo their commits, and its views do not get their toasts.
-    #[must_use]
-    pub fn authenticated(self) -> Self {
-        Self { role: if self.role == Role::Unproven { Role::Authenticated } else { self.role }, ..self }
-    }
-
-    /// The same, except that it may look into and undo everyone's calls.
-    #[must_use]
-    #[doc(hidden)]
-    pub fn admin(self) -> Self {
-        Self { role: Role::Admin, ..self }
-    }
-
-    pub(crate) fn of_runtime(name: &str) -> Self {
-        Self { role: Role::Runtime, ..Self::new(name) }
-    }
-
-    /// Whether its name has been proven.
-    pub fn is_authenticated(&self) -> bool {
-        matches!(self.role, Role::Authenticated | Role::Admin)
-    }
-
-    /// Whether it may look into, and undo, what the caller of this name did.
-    pub(crate) fn oversees(&self, name: &str) -> bool {
-        self.role != Role::Authenticated || *self.name == *name
-    }
-
-    /// Whose views are meant by its events and view commands. `None` stands for everyone's.
-    pub(crate) fn audience(&self) -> Option<Arc<str>> {
-        (self.role != Role::Runtime).then(|| self.name.clone())
-    }
-
-    pub(crate) fn is_among(&self, audience: Option<&str>) -> bool {
-        !self.is_authenticated() || audience.is_none_or(|name| *self.name == *name)
-    }
-
-    /// The same caller with no order among its calls, as over HTTP: a read-only call never waits for a writer.
-    pub fn unordered(self) -> Self {
-        Self { is_ordered: false, ..self }
-    }
-
-    /// The name.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    pub(crate) fn order(&self) -> Option<Arc<str>> {
-        self.is_ordered.then(|| self.name.clone())
-    }
-}
 
 /// The rare options of a call.
 #[derive(Clone, Debug, Default)]
@@ -121,9 +36,9 @@ pub struct Outcome {
     pub value: Option<Json>,
     /// The panel's version after the call.
     pub version: u64,
-    /// The keys whose values differ, sorted.
+    /// The keys whose values differ and the collections whose rows do, sorted.
     pub changed: Vec<String>,
-    /// The change as a JSON Patch, without private keys. Empty if it is over 2 KiB.
+    /// The change as a JSON Patch, without private keys and others' rows. Empty if it is over 2 KiB.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub patch: Vec<Json>,
     /// The images, links and other blocks from `$reply`, as MCP has them.
@@ -132,6 +47,15 @@ pub struct Outcome {
     /// What the handler emitted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub events: Vec<Event>,
+    /// For a dry run, the jobs that it would queue, as `{tool, due}`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub jobs: Vec<Json>,
+    /// The `Response` that a route's handler gave in place of a value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub response: Option<Box<RouteResponse>>,
+    /// From `$view.prompt`. They are only for the view in which a person made the call.
+    #[serde(skip)]
+    pub(crate) prompts: Vec<String>,
     /// What it logged.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub logs: Vec<LogLine>,
@@ -167,6 +91,28 @@ fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<J
     Json::deserialize(deserializer).map(Some)
 }
 
+/// What a route's handler has as `$request`.
+pub struct RouteRequest {
+    /// `{method, path, query, headers}`.
+    pub head: Value,
+    /// The body.
+    pub body: Vec<u8>,
+    /// Present if its signature was right: what tells this delivery from others, and is the same for a repeat.
+    pub delivery: Option<String>,
+}
+
+/// A `Response`, as a handler made it. Nothing in it has been checked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RouteResponse {
+    /// Its status.
+    pub status: u16,
+    /// The names and values of its headers.
+    pub headers: Vec<(String, String)>,
+    /// Its body.
+    pub base64: String,
+}
+
 /// From `$emit`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -176,9 +122,8 @@ pub struct Event {
     /// Its payload, if it has one.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
     pub payload: Option<Json>,
-    /// The caller whose views it is for, unless it is for all.
     #[serde(skip)]
-    pub(crate) audience: Option<Arc<str>>,
+    pub(crate) recipients: Recipients,
 }
 
 /// From `$view`.
@@ -191,5 +136,5 @@ pub struct ViewCommand {
     pub command: String,
     /// With what.
     pub arguments: Json,
-    pub(crate) audience: Option<Arc<str>>,
+    pub(crate) recipients: Recipients,
 }

@@ -2,13 +2,18 @@
 //!
 //! A [`Runtime`] is made once and shared. A [`Program`] is a panel's checked source. A [`Panel`] joins a program to
 //! its stored state, and runs each call as a transaction: it takes a ticket (`locks`), runs the handler on a draft
-//! (`run`), and commits the difference (`journal`). Nothing here knows of MCP, HTTP, files or the terminal.
+//! (`run`), and commits the difference (`journal`). Nothing here knows of MCP, HTTP, the file system or the terminal.
 
 mod caches;
 mod call;
+mod caller;
 mod client_protocol;
+mod collections;
 mod error;
 mod extension;
+mod files;
+mod header;
+mod jobs;
 mod journal;
 mod limits;
 mod locks;
@@ -32,25 +37,31 @@ use std::time::{SystemTime, UNIX_EPOCH};
 pub use nexus_intl::{Region, RegionError};
 pub use nexus_sandbox::Sandbox;
 
-pub use call::{CallOptions, Caller, Event, Outcome, ViewCommand};
+pub use call::{CallOptions, Event, Outcome, RouteRequest, RouteResponse, ViewCommand};
+pub use caller::Caller;
 pub use client_protocol::{ClientProtocol, ClientSide, LogLine, Misuse, Question, Report};
+pub use collections::RowStream;
 pub use error::{CallError, Failure, Location, not_found};
 pub use extension::{Extension, ExtensionCall, ExtensionError};
+pub use files::{File, Mentions, PIECE_BYTES};
+pub use header::Header;
+pub use jobs::{Job, Task, TaskState};
 pub use limits::{LimitError, Limits};
 pub use metrics::{CallCounts, CallMetrics};
 pub use panel::{
-    Change, Changes, HistoryEntry, KeyVersions, LoggedLine, Panel, Replayed, StateEffects, UndoScope, run_test,
+    Change, Changes, CollectionRows, Contents, FileReader, HistoryEntry, KeyVersions, LoggedLine, Panel, Replayed,
+    RowPage, StateEffects, TestHost, UndoScope, Waited, run_script, run_test,
 };
 pub use patch::Operation;
 pub use program::{
     Checked, Files, ImportRequest, Imported, Imports, Module, NoFiles, Program, Schema, SchemaError, Signature,
-    Unresolved, Violation,
+    Unresolved, Violation, Widgets,
 };
 pub use replay::Replay;
 pub use request_budget::{RequestBudget, Reservation};
 pub use run::compile_all;
 pub use runtime::{RegionSettings, Runtime};
-pub use store::{Batch, HistoryPage, InstanceId, Lease, Store, StoreError, Stored};
+pub use store::{Batch, Due, HistoryPage, InstanceId, Lease, Page, RowStore, Store, StoreError, Stored, Writes};
 pub use stored_format::{Cause, Commit, Inputs, KeyVersion, Receipt, Snapshot};
 pub use text::shorten;
 pub use value::{List, Object, Structure, Value, nests_deeper, rounded_integer};
@@ -58,6 +69,18 @@ pub use value::{List, Object, Structure, Value, nests_deeper, rounded_integer};
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
+}
+
+/// One that no other process makes, and that nobody can guess.
+fn random_id() -> Result<std::sync::Arc<str>, CallError> {
+    Ok(hex(&random_bytes()?[..12]).into())
+}
+
+fn random_bytes() -> Result<[u8; 32], CallError> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| CallError::Execution(format!("the system gave no random numbers: {error}").into()))?;
+    Ok(bytes)
 }
 
 /// In lower case.

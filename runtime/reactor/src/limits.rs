@@ -29,10 +29,22 @@ pub struct Limits {
     pub total_memory_bytes: usize,
     /// The stack of one call.
     pub stack_bytes: usize,
-    /// The arguments of a call; and its result and events.
+    /// The arguments of a call; its result and events; and one row.
     pub value_bytes: usize,
-    /// The state of a panel.
+    /// The state keys of a panel; and, apart from them, the result of a query.
     pub state_bytes: usize,
+    /// The rows of a collection.
+    pub collection_rows: u64,
+    /// Their size.
+    pub collection_bytes: u64,
+    /// The rows that one call writes, with their entries in indexes; and, each apart from them, its jobs and its files.
+    pub write_bytes: usize,
+    /// The jobs of one state that wait or have failed, and the results of its tasks.
+    pub job_bytes: u64,
+    /// One file.
+    pub file_bytes: u64,
+    /// The files of one state, together.
+    pub total_file_bytes: u64,
     /// How deep lists and objects may nest.
     pub value_depth: usize,
     /// The events and view commands of a call.
@@ -41,6 +53,8 @@ pub struct Limits {
     pub log_lines: usize,
     /// The calls that may wait or run on one panel.
     pub queued_calls: usize,
+    /// The tools that one script of `nexus_run` may call.
+    pub script_calls: usize,
     /// The text of a panel.
     pub source_bytes: usize,
     /// How deep its elements and its JavaScript may nest.
@@ -67,10 +81,17 @@ impl Default for Limits {
             stack_bytes: 1 << 20,
             value_bytes: 4 << 20,
             state_bytes: 64 << 20,
+            collection_rows: 10_000_000,
+            collection_bytes: 16 << 30,
+            write_bytes: 128 << 20,
+            job_bytes: 1 << 30,
+            file_bytes: 100 << 20,
+            total_file_bytes: 16 << 30,
             value_depth: 64,
             events: 1_000,
             log_lines: 200,
             queued_calls: 10_000,
+            script_calls: 1_000,
             source_bytes: 1 << 20,
             source_depth: 200,
             module_bytes: 16 << 20,
@@ -101,6 +122,8 @@ impl Limits {
             ("value_depth", self.value_depth as u64, 1, 120),
             ("source_depth", self.source_depth as u64, 8, 1_000),
             ("state_bytes", self.state_bytes as u64, 1, 256 << 20),
+            ("write_bytes", self.write_bytes as u64, 1, 256 << 20),
+            ("file_bytes", self.file_bytes, 1, 1 << 30),
             ("history_commits", self.history_commits as u64, 1, u32::MAX.into()),
             ("queued_calls", self.queued_calls as u64, 1, u32::MAX.into()),
             ("call_ms", self.call_ms, 1, YEAR_MS),
@@ -127,6 +150,54 @@ impl Limits {
             self.memory_bytes
         );
         Err(CallError::ResourceLimit(message.into()))
+    }
+
+    /// Refuses the result of a query that has grown to this size.
+    pub(crate) fn admit_rows(&self, bytes: usize) -> Result<(), CallError> {
+        admit(
+            bytes,
+            self.state_bytes,
+            "the query's result would be",
+            "ask for less, with `where` or `limit`",
+            "state_bytes",
+        )
+    }
+
+    pub(crate) fn admit_matches(&self, bytes: usize) -> Result<(), CallError> {
+        admit(bytes, self.memory_bytes, "ranking so many rows would take", "search for rarer words", "memory_bytes")
+    }
+
+    pub(crate) fn admit_writes(&self, bytes: usize) -> Result<(), CallError> {
+        admit(
+            bytes,
+            self.write_bytes,
+            "the call's rows and their indexes would be",
+            "write them in several calls",
+            "write_bytes",
+        )
+    }
+
+    pub(crate) fn admit_queued(&self, bytes: usize) -> Result<(), CallError> {
+        admit(bytes, self.write_bytes, "the call's jobs would be", "queue them in several calls", "write_bytes")
+    }
+
+    pub(crate) fn admit_jobs(&self, bytes: u64) -> Result<(), CallError> {
+        let way_out = "let some run, cancel some with `nexus jobs`";
+        admit(bytes as usize, self.job_bytes as usize, "the stored jobs would be", way_out, "job_bytes")
+    }
+
+    pub(crate) fn admit_file(&self, bytes: u64) -> Result<(), CallError> {
+        admit(bytes as usize, self.file_bytes as usize, "the file is", "use a smaller one", "file_bytes")
+    }
+
+    pub(crate) fn admit_new_files(&self, count: usize, bytes: usize) -> Result<(), CallError> {
+        let bytes = bytes + count * (16 << 10);
+        admit(bytes, self.write_bytes, "the call's files would take", "store them in several calls", "write_bytes")
+    }
+
+    pub(crate) fn admit_files(&self, bytes: u64) -> Result<(), CallError> {
+        let way_out = "remove some, which go once history no longer has them";
+        admit(bytes as usize, self.total_file_bytes as usize, "the stored files would be", way_out, "total_file_bytes")
     }
 
     /// When a check on the host must be over, if it begins now for a handler with this `timeout_ms`.
@@ -171,4 +242,13 @@ impl Limits {
             Some(asked) => asked.min(self.max_call_ms),
         })
     }
+}
+
+fn admit(bytes: usize, most: usize, what: &str, way_out: &str, limit: &str) -> Result<(), CallError> {
+    if bytes <= most {
+        return Ok(());
+    }
+    Err(CallError::ResourceLimit(
+        format!("{what} over {most} bytes; {way_out}, or raise `{limit}` under [limits]").into(),
+    ))
 }

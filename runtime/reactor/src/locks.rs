@@ -10,40 +10,57 @@ use std::task::{Poll, Waker};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 /// Every claim reads this key, so a claim that writes it conflicts with all.
 const EVERYTHING: &str = "";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     reads: Vec<Arc<str>>,
     writes: Vec<Arc<str>>,
+    /// Otherwise it works on a snapshot, and holds nothing.
+    is_writer: bool,
 }
 
 impl Claim {
     pub fn new(mut reads: Vec<Arc<str>>, writes: Vec<Arc<str>>) -> Self {
         reads.push(EVERYTHING.into());
-        Self { reads, writes }
+        Self { reads, is_writer: !writes.is_empty(), writes }
     }
 
     pub fn everything() -> Self {
-        Self { reads: Vec::new(), writes: vec![EVERYTHING.into()] }
+        Self { reads: Vec::new(), writes: vec![EVERYTHING.into()], is_writer: true }
     }
 
     pub fn and_write(&self, key: &str) -> Self {
-        Self { reads: self.reads.clone(), writes: self.writes.iter().cloned().chain([key.into()]).collect() }
+        Self {
+            reads: self.reads.clone(),
+            writes: self.writes.iter().cloned().chain([key.into()]).collect(),
+            is_writer: true,
+        }
     }
 
     pub fn and_reading(&self, keys: impl IntoIterator<Item = Arc<str>>) -> Self {
-        Self { reads: self.reads.iter().cloned().chain(keys).collect(), writes: self.writes.clone() }
+        Self { reads: self.reads.iter().cloned().chain(keys).collect(), ..self.clone() }
     }
 
     pub fn without_writing(&self) -> Self {
-        Self { reads: self.keys().cloned().collect(), writes: Vec::new() }
+        Self { reads: self.keys().cloned().collect(), writes: Vec::new(), is_writer: false }
     }
 
-    pub fn writes(&self) -> &[Arc<str>] {
-        &self.writes
+    /// For a call that changes something other than keys.
+    pub fn into_writer(self) -> Self {
+        Self { is_writer: true, ..self }
+    }
+
+    pub fn is_writer(&self) -> bool {
+        self.is_writer
+    }
+
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        let overwrites = |one: &Self, other: &Self| other.keys().any(|key| one.writes.contains(key));
+        overwrites(self, other) || overwrites(other, self)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &Arc<str>> + Clone {
@@ -89,7 +106,7 @@ impl Locks {
                 claim.reads.iter().filter_map(|key| table.queues.get(key)).flat_map(|queue| queue.writers.iter().rev());
             order.is_some() && writers.any(|writer| table.holders[writer].order == order)
         };
-        let skips_line = claim.writes.is_empty() && !follows_own_writer();
+        let skips_line = !claim.is_writer && !follows_own_writer();
         table.issued += 1;
         let number = table.issued;
         table.holders.insert(number, Holder { order, waker: None });
@@ -104,8 +121,8 @@ impl Locks {
 }
 
 impl Ticket<'_> {
-    pub fn may_write(&self) -> bool {
-        !self.claim.writes.is_empty()
+    pub fn claim(&self) -> &Arc<Claim> {
+        &self.claim
     }
 
     pub async fn turn(&self) {

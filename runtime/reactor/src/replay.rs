@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use crate::collections::Table;
 use crate::patch::Operation;
 use crate::{Commit, Object, Snapshot, Value, pointer};
 
@@ -38,6 +39,10 @@ impl Replay {
         self.snapshot.version
     }
 
+    pub(crate) fn table(&self, name: &str) -> Option<&Table> {
+        self.snapshot.tables.get(name)
+    }
+
     /// Moves on by one commit. Gives `None` if the commit does not follow from this state.
     pub fn advance(&mut self, commit: &Commit) -> Option<()> {
         (commit.version == self.version() + 1).then_some(())?;
@@ -47,12 +52,16 @@ impl Replay {
         Some(())
     }
 
-    /// Goes back by one commit. Only the versions and the values do.
+    /// Goes back by one commit. Only the versions, the values and the tables do.
     pub(crate) fn retreat(&mut self, commit: &Commit) -> Option<()> {
         self.apply(&commit.inverse)?;
         self.snapshot.version -= 1;
         for (key, (before, _)) in &commit.key_versions {
             self.snapshot.set_key_version(key, before);
+        }
+        for (name, change) in &commit.tables {
+            let table = change.taken_from(self.snapshot.tables.remove(name));
+            self.snapshot.tables.extend(table.map(|table| (name.clone(), table)));
         }
         // Before its first write, a key was not stored.
         self.values.retain(|key, _| !commit.defaults.contains_key(key));

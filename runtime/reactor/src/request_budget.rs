@@ -31,7 +31,8 @@ pub struct Reservation {
 }
 
 impl RequestBudget {
-    pub(crate) fn new(limits: &Limits) -> Self {
+    /// One that is all free.
+    pub fn new(limits: &Limits) -> Self {
         let kibibytes = || Arc::new(Semaphore::new(Self::kibibytes(limits) as usize));
         Self { limits: limits.clone(), unparsed: kibibytes(), parsed: kibibytes() }
     }

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
-use nexus_sandbox::{Sandbox, Settings};
+use nexus_sandbox::{Lane, Sandbox, Settings};
 
 use crate::caches::bytecode::Bytecode;
 use crate::caches::checkpoints::Checkpoints;
@@ -14,6 +15,7 @@ use crate::{CallMetrics, ClientProtocol, Extension, Limits, RequestBudget, Store
 const PRELUDE: &str = concat!(
     "'use strict'; {",
     include_str!("../js/waits.js"),
+    include_str!("../js/db.js"),
     include_str!("../js/globals.js"),
     include_str!("../js/prelude.js"),
     "}"
@@ -46,6 +48,10 @@ pub struct Runtime {
     pub(crate) sandbox: Sandbox,
     pub(crate) libraries: Bytecode,
     pub(crate) checkpoints: Checkpoints,
+    /// How many calls there have been that somebody waits for. While it rises, a backlog of jobs makes way.
+    pub(crate) live_calls: AtomicU64,
+    /// All agents' scripts together get the share of the processor that one panel does.
+    pub(crate) script_lane: Lane,
 }
 
 impl Runtime {
@@ -71,7 +77,21 @@ impl Runtime {
         protocol: impl ClientProtocol,
     ) -> Self {
         let requests = RequestBudget::new(&limits);
-        let ((metrics, regions, libraries, checkpoints), protocol) = (Default::default(), Box::new(protocol));
-        Self { limits, store, requests, metrics, regions, extensions, protocol, sandbox, libraries, checkpoints }
+        let ((metrics, regions, libraries, checkpoints, live_calls, script_lane), protocol) =
+            (Default::default(), Box::new(protocol));
+        Self {
+            limits,
+            store,
+            requests,
+            metrics,
+            regions,
+            extensions,
+            protocol,
+            sandbox,
+            libraries,
+            checkpoints,
+            live_calls,
+            script_lane,
+        }
     }
 }

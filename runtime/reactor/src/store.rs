@@ -1,5 +1,7 @@
 //! What the reactor needs from a database.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -45,8 +47,65 @@ pub trait Store: Send + Sync + 'static {
     /// Rewrites the store's files, so that they no longer hold what has been forgotten.
     fn compact(&self) -> Stored<'_, ()>;
 
-    /// Ends when the stored version is no longer `version`, if another process can bring that about.
-    fn changed<'a>(&'a self, id: &'a InstanceId, version: u64) -> BoxFuture<'a, ()>;
+    /// Ends when the stored [position](Snapshot::position) is another than this, if another process can bring that about.
+    fn changed<'a>(&'a self, id: &'a InstanceId, position: (u64, u64)) -> BoxFuture<'a, ()>;
+
+    /// Up to `limit` of a panel's states that are [due](crate::Header::due) at `now`, and then the next, earliest first.
+    fn due<'a>(&'a self, panel: &'a str, now: u64, limit: usize) -> Stored<'a, Vec<Due>>;
+
+    /// Ends when another process may have changed the answer to that, since this was called.
+    fn due_changed(&self, panel: &str) -> BoxFuture<'_, ()>;
+
+    /// The part that keeps collections, jobs and events.
+    fn rows(&self) -> &dyn RowStore;
+}
+
+/// A state that has jobs.
+#[derive(Debug)]
+pub struct Due {
+    /// Its key among the panel's.
+    pub instance: Arc<str>,
+    /// When it is due.
+    pub time: u64,
+    /// That of its header.
+    pub revision: u64,
+}
+
+/// New values by their keys. A key without one is deleted.
+pub type Writes = BTreeMap<Vec<u8>, Option<Vec<u8>>>;
+
+/// Keeps, for each state, values in the order of their keys' bytes. It does not know what they mean.
+///
+/// A [`Batch`] changes them with its commits. Each read sees one moment, and says which.
+pub trait RowStore: Send + Sync {
+    /// The values of the first of these keys: at least one, and fewer than all if they are large.
+    fn get<'a>(&'a self, id: &'a InstanceId, keys: &'a [Vec<u8>]) -> Stored<'a, Page<Option<Vec<u8>>>>;
+
+    /// The keys and values from one end of a range that is not empty: at most `limit`, and fewer if they are large.
+    fn scan<'a>(
+        &'a self,
+        id: &'a InstanceId,
+        range: &'a Range<Vec<u8>>,
+        is_descending: bool,
+        limit: usize,
+    ) -> Stored<'a, Page<(Vec<u8>, Vec<u8>)>>;
+
+    /// Durably writes keys that nothing reads yet, if the state is still at `version`.
+    fn put<'a>(&'a self, id: &'a InstanceId, version: u64, writes: Arc<Writes>) -> Stored<'a, ()>;
+
+    /// Deletes keys that nothing reads any more, not too many at once. Gives whether some may be left.
+    fn clear<'a>(&'a self, id: &'a InstanceId, range: &'a Range<Vec<u8>>) -> Stored<'a, bool>;
+}
+
+/// What one read of a [`RowStore`] found.
+#[derive(Debug)]
+pub struct Page<T> {
+    /// The state's version at that moment.
+    pub version: u64,
+    /// In the order that was asked for.
+    pub items: Vec<T>,
+    /// Whether there may be more after the last.
+    pub is_cut: bool,
 }
 
 /// The right to append, until it is dropped.
@@ -54,7 +113,7 @@ pub trait Lease: Send + Sync {
     /// Whether another process is waiting for it.
     fn is_wanted(&self) -> bool;
 
-    /// Whether it has ended by itself, as with a lost connection. Appends stay safe: each names the version it expects.
+    /// Whether it has ended by itself, as with a lost connection. Appends stay safe: each names the position it expects.
     fn is_lost(&self) -> bool {
         false
     }
@@ -66,10 +125,12 @@ pub trait Lease: Send + Sync {
 /// Commits that become durable together.
 #[derive(Debug, Default)]
 pub struct Batch {
-    /// The version that must be the stored one.
-    pub expected: u64,
-    /// The commits after it. There are none if only the mount or a receipt is recorded.
+    /// The [position](Snapshot::position) that must be the stored one.
+    pub expected: (u64, u64),
+    /// The commits after it. There are none if only the mount, the header or a receipt changes.
     pub commits: Vec<Arc<Commit>>,
+    /// What they write to the [`RowStore`], oldest first.
+    pub writes: Vec<Arc<Writes>>,
     /// The results of the calls that had retry keys.
     pub receipts: Vec<Receipt>,
     /// The state after the commits.

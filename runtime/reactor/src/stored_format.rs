@@ -1,11 +1,16 @@
 //! What a store keeps. The serde forms of these types are the stored format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Operation, Outcome, Value};
+use crate::collections::{Keyspace, Table, TableChange};
+use crate::jobs::JobLog;
+use crate::{Header, Operation, Outcome, Value};
+
+/// The rows that this many resets, imports and the like have replaced can still be restored.
+const MAX_RETIRED: usize = 8;
 
 /// The stored state of a panel at one version.
 ///
@@ -28,6 +33,15 @@ pub struct Snapshot {
     /// The declaration that each stored value follows, where that is not the default one.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub key_versions: BTreeMap<Arc<str>, KeyVersion>,
+    /// The collections that were written.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tables: BTreeMap<Arc<str>, Table>,
+    /// The rows that were replaced as a whole, each with the version that did so. Oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retired: Vec<(u64, Keyspace)>,
+    /// A store keeps it by itself, and not in checkpoints.
+    #[serde(skip)]
+    pub header: Arc<Header>,
 }
 
 /// The part of a key's declaration that says what its stored value means.
@@ -47,6 +61,11 @@ impl Default for KeyVersion {
 }
 
 impl Snapshot {
+    /// Its version and its header's revision. Neither ever falls.
+    pub fn position(&self) -> (u64, u64) {
+        (self.version, self.header.revision)
+    }
+
     /// Takes on all that a commit changes besides the values.
     pub(crate) fn record(&mut self, commit: &Commit) {
         self.version = commit.version;
@@ -55,7 +74,8 @@ impl Snapshot {
         for (key, (_, after)) in &commit.key_versions {
             self.set_key_version(key, after);
         }
-        for key in commit.patch.iter().map(Operation::key) {
+        self.record_tables(commit);
+        for key in commit.patch.iter().map(Operation::key).chain(commit.tables.keys().map(|name| (&**name).into())) {
             self.renamed.remove(&*key);
             match self.changed_at.get_mut(&*key) {
                 Some(version) => *version = commit.version,
@@ -65,6 +85,20 @@ impl Snapshot {
         for (old, new) in &commit.renames {
             self.renamed.values_mut().filter(|heir| *heir == old).for_each(|heir| *heir = new.clone());
             self.renamed.insert(old.clone(), new.clone());
+        }
+    }
+
+    pub(crate) fn record_tables(&mut self, commit: &Commit) {
+        for (name, change) in &commit.tables {
+            let table = change.applied_to(self.tables.remove(name));
+            self.tables.extend(table.map(|table| (name.clone(), table)));
+        }
+        for rows in commit.tables.values().filter_map(TableChange::former_rows) {
+            if self.tables.values().all(|table| table.layout.rows != rows) {
+                self.retired.push((commit.version, rows));
+            }
+            let versions = BTreeSet::from_iter(self.retired.iter().map(|(version, _)| *version));
+            self.retired.retain(|(version, _)| versions.range(version..).count() <= MAX_RETIRED);
         }
     }
 
@@ -90,6 +124,11 @@ impl Snapshot {
     /// The version at which a key last changed; 0 if it never did.
     pub(crate) fn version_of(&self, key: &str) -> u64 {
         self.changed_at.get(key).copied().unwrap_or(0)
+    }
+
+    /// Whether it has neither a key nor a collection.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.values.is_empty() && self.tables.is_empty()
     }
 
     /// About the length of the state as JSON.
@@ -143,6 +182,12 @@ pub struct Commit {
     pub patch: Vec<Operation>,
     /// The change back.
     pub inverse: Vec<Operation>,
+    /// The changes to collections.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub tables: BTreeMap<Arc<str>, TableChange>,
+    /// The jobs that it queued and cancelled.
+    #[serde(skip_serializing_if = "JobLog::is_empty")]
+    pub jobs: JobLog,
     /// The keys that a migration renamed, and their new names.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub renames: BTreeMap<Arc<str>, Arc<str>>,
@@ -158,7 +203,10 @@ pub struct Commit {
     /// What the handler returned, if anything; a hash stands for a large value. A replay compares with it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub returned: Vec<Value>,
-    /// Whether no tool made it, but typing or a function in the view.
+    /// Whether a job made it, which its caller did not ask for by itself.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_job: bool,
+    /// Whether no tool made it, but typing, a function in the view, a route, or an app that changed a row itself.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_of_control: bool,
     /// The caller's retry key.
@@ -193,7 +241,8 @@ impl Commit {
             .chain([&self.arguments])
             .map(Value::size);
         let operations = self.patch.iter().chain(&self.inverse).map(Operation::size);
-        values.chain(operations).sum::<usize>() + 20 * self.inputs.clock.len() + 256
+        let rows = self.tables.values().map(TableChange::bytes);
+        values.chain(operations).chain(rows).sum::<usize>() + self.jobs.size() + 20 * self.inputs.clock.len() + 256
     }
 }
 
@@ -213,11 +262,30 @@ pub struct Inputs {
     /// The loop variables around the control that called it, if it read them and they are not too large.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scope: Option<Value>,
+    /// `$job`, if it ran as one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<Value>,
+    /// What each `$jobs.cancel` gave.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cancels: Vec<bool>,
+    /// The caller's roles.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub roles: Arc<[Arc<str>]>,
+    /// Whether the caller counted as having every role, if the panel has any use for roles.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_operator: bool,
 }
 
 impl Inputs {
     fn is_empty(&self) -> bool {
-        self.clock.is_empty() && self.seed.is_none() && self.waits.is_empty() && self.scope.is_none()
+        let has_caller = !self.roles.is_empty() || self.is_operator;
+        let has_jobs = self.job.is_some() || !self.cancels.is_empty();
+        self.clock.is_empty()
+            && self.seed.is_none()
+            && self.waits.is_empty()
+            && self.scope.is_none()
+            && !has_caller
+            && !has_jobs
     }
 }
 

@@ -27,23 +27,23 @@ impl Checkpoint {
         self.0.image.len() * (1 + MAX_IDLE)
     }
 
-    pub(crate) fn new(image: Image, max_idle: usize) -> Self {
-        Self(Arc::new(Saved { image, pool: Pool::new(max_idle) }))
+    pub(crate) fn new(image: Image, pool: Pool) -> Self {
+        Self(Arc::new(Saved { image, pool }))
     }
 
     pub(crate) fn derived(image: Image) -> Self {
-        Self::new(image, MAX_IDLE)
+        Self::new(image, Pool::new(MAX_IDLE, 0))
     }
+}
 
-    pub(crate) fn read(settings: &Settings, key: &str) -> Option<Self> {
-        let mut bytes = Vec::new();
-        cache::copy_checked(&path(settings, key)?, &mut bytes)?;
-        Image::from_bytes(&bytes).map(Self::derived)
-    }
+pub fn read_image(settings: &Settings, key: &str) -> Option<Image> {
+    let mut bytes = Vec::new();
+    cache::copy_checked(&path(settings, key)?, &mut bytes)?;
+    Image::from_bytes(&bytes)
+}
 
-    pub(crate) fn write(&self, settings: &Settings, key: &str) {
-        path(settings, key).iter().for_each(|path| cache::write(&self.0.image.to_bytes(), path));
-    }
+pub fn write_image(settings: &Settings, key: &str, image: &Image) {
+    path(settings, key).iter().for_each(|path| cache::write(&image.to_bytes(), path));
 }
 
 /// An image holds the engine's data, the prelude's objects and the limits that the engine was booted with.

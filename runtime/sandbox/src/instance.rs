@@ -9,7 +9,7 @@ use crate::coroutine::{Mailbox, Step};
 use crate::imports::Context;
 use crate::memory_limit::Limiter;
 use crate::page_tracker::Tracker;
-use crate::restore_memory::Image;
+use crate::restore_memory::{BLOCK, Image, clear};
 use crate::{Fault, Host, Lane, Settings};
 
 const WASM_PAGE: usize = 64 << 10;
@@ -81,19 +81,25 @@ impl Instance {
     /// The memory as it is now, between two runs.
     pub fn image(&mut self, settings: &Settings) -> Image {
         let memory = self.memory.data_mut(&mut self.store);
-        let stack =
-            memory[self.stack_top - settings.stack_bytes..self.stack_top].chunks_mut(crate::restore_memory::BLOCK);
-        stack.for_each(crate::restore_memory::clear);
+        let stack = memory[self.stack_top - settings.stack_bytes..self.stack_top].chunks_mut(BLOCK);
+        stack.for_each(|block| _ = clear(block));
         Image::of(memory)
     }
 
-    pub fn fits(&self, image: &Image) -> bool {
-        self.memory.data_size(&self.store) == image.len()
+    /// How much larger its memory is.
+    pub fn growth(&self, image: &Image) -> usize {
+        self.memory.data_size(&self.store) - image.len()
+    }
+
+    /// Zeroes all memory beyond the image. Gives whether a run had used any of it.
+    pub fn clear_growth(&mut self, image: &Image) -> bool {
+        let blocks = self.memory.data_mut(&mut self.store)[image.len()..].chunks_mut(BLOCK);
+        blocks.map(clear).filter(|was_used| *was_used).count() > 0
     }
 
     /// The memory and the stack pointer are all that a run can change: the module has no other mutable state.
     pub fn restore(&mut self, image: &Image) -> Result<(), Fault> {
-        let lacking = image.len() - self.memory.data_size(&self.store);
+        let lacking = image.len().saturating_sub(self.memory.data_size(&self.store));
         if lacking > 0 {
             self.memory.grow(&mut self.store, (lacking / WASM_PAGE) as u64)?;
         }
@@ -197,7 +203,7 @@ mod tests {
                 let (used, mut input, mut host) = (&mut *used.borrow_mut(), Vec::new(), Stopper { was_asked: false });
                 sizes.iter().for_each(|size| wire::put_number(&mut input, f64::from(*size)));
                 runtime.block_on(used.run(input, &Lane::default(), &mut host)).unwrap();
-                prop_assert!(host.was_asked && used.fits(&image) && memory_of(used) != memory_of(&fresh));
+                prop_assert!(host.was_asked && used.growth(&image) == 0 && memory_of(used) != memory_of(&fresh));
                 used.restore(&image).unwrap();
                 prop_assert!(memory_of(used) == memory_of(&fresh));
                 Ok(())

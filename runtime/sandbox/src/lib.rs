@@ -28,14 +28,20 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 pub use checkpoint::Checkpoint;
+use checkpoint::{read_image, write_image};
 use code::Code;
 pub use component::{Failure, Guest, GuestCall, GuestError, GuestHost, GuestReply, GuestRequest};
 use instance::Instance;
 use memory_limit::Share;
+use pool::Pool;
 pub use time_limit::Lane;
 
 /// The instances of the booted engine that are kept between runs.
 const MAX_IDLE: usize = 8;
+/// The booted memory is cached as a checkpoint is.
+const BOOT_KEY: &str = "boot";
+/// What one of them may have grown by. It stays a part of the memory that all runs share.
+const MAX_KEPT_GROWTH: usize = 4 << 20;
 
 /// What a sandbox runs, and within which limits.
 #[derive(Clone, Debug)]
@@ -190,13 +196,13 @@ impl Sandbox {
     /// The checkpoint that this or an earlier process has cached under a key.
     pub async fn cached_checkpoint(&self, key: &str) -> Option<Checkpoint> {
         let (shared, key) = (self.0.clone(), key.to_owned());
-        tokio::task::spawn_blocking(move || Checkpoint::read(&shared.settings, &key)).await.ok()?
+        tokio::task::spawn_blocking(move || read_image(&shared.settings, &key).map(Checkpoint::derived)).await.ok()?
     }
 
     /// `key` must name all that the run which made the checkpoint was given.
     pub async fn cache_checkpoint(&self, key: &str, checkpoint: &Checkpoint) {
         let (shared, key, checkpoint) = (self.0.clone(), key.to_owned(), checkpoint.clone());
-        drop(tokio::task::spawn_blocking(move || checkpoint.write(&shared.settings, &key)).await);
+        drop(tokio::task::spawn_blocking(move || write_image(&shared.settings, &key, &checkpoint.0.image)).await);
     }
 }
 
@@ -208,7 +214,12 @@ impl Shared {
             let (instance, image) = {
                 let mut boot = pin!(async {
                     let mut instance = Instance::new(&code, &self.settings).await?;
-                    instance.boot(&self.settings).await.map(|image| (instance, image))
+                    if let Some(image) = read_image(&self.settings, BOOT_KEY) {
+                        return instance.restore(&image).map(|()| (instance, image));
+                    }
+                    let image = instance.boot(&self.settings).await?;
+                    write_image(&self.settings, BOOT_KEY, &image);
+                    Ok((instance, image))
                 });
                 // It waits for nothing: it only yields.
                 loop {
@@ -217,7 +228,8 @@ impl Shared {
                     }
                 }
             };
-            let booted = Checkpoint::new(image, MAX_IDLE);
+            let booted =
+                Checkpoint::new(image, Pool::new(MAX_IDLE, MAX_KEPT_GROWTH.min(self.settings.total_memory_bytes / 64)));
             booted.0.pool.add(instance);
             Ok(Started { code, booted })
         };

@@ -8,6 +8,8 @@ use crate::restore_memory::Image;
 pub struct Pool {
     idle: Mutex<Idle>,
     max_idle: usize,
+    /// How much more memory than the image one instance may keep.
+    max_growth: usize,
 }
 
 #[derive(Default)]
@@ -16,26 +18,38 @@ struct Idle {
     used: Vec<Instance>,
     /// Memory cannot shrink, so one that grew is let go. That takes time, which its caller need not wait for.
     grown: Option<Instance>,
+    /// But new pages are slow to get, so one is restored and kept for as long as each run needs what it has added.
+    roomy: Option<Instance>,
     is_tidying: bool,
 }
 
 impl Pool {
-    pub fn new(max_idle: usize) -> Self {
-        Self { idle: Mutex::default(), max_idle }
+    pub fn new(max_idle: usize, max_growth: usize) -> Self {
+        Self { idle: Mutex::default(), max_idle, max_growth }
     }
 
-    /// An instance whose memory is the image.
+    /// An instance whose memory is the image, and zeros after that.
     pub fn take(&self, image: &Image) -> Option<Instance> {
         // Its memory counts against the next run.
-        let grown = self.idle.lock().grown.take();
-        drop(grown);
-        let restored = self.idle.lock().restored.pop();
+        self.settle_grown(image);
+        let mut idle = self.idle.lock();
+        let restored = idle.roomy.take().or_else(|| idle.restored.pop());
+        drop(idle);
         restored.or_else(|| self.restore_one(image))
     }
 
     fn restore_one(&self, image: &Image) -> Option<Instance> {
         let mut instance = self.idle.lock().used.pop()?;
         instance.restore(image).ok().map(|()| instance)
+    }
+
+    /// Gives `true` if it was let go.
+    fn settle_grown(&self, image: &Image) -> bool {
+        let Some(mut grown) = self.idle.lock().grown.take() else { return false };
+        let is_kept =
+            grown.growth(image) <= self.max_growth && grown.clear_growth(image) && grown.restore(image).is_ok();
+        let _dropped = is_kept.then(|| self.idle.lock().roomy.replace(grown));
+        !is_kept
     }
 
     /// Takes an instance whose memory is the image.
@@ -46,10 +60,10 @@ impl Pool {
     /// Gives `true` if the caller should have [`Pool::tidy`] run.
     pub fn put_back(&self, instance: Instance, image: &Image) -> bool {
         let mut idle = self.idle.lock();
-        let _dropped = match instance.fits(image) {
-            false => idle.grown.replace(instance),
-            true if idle.restored.len() + idle.used.len() >= self.max_idle => Some(instance),
-            true => {
+        let _dropped = match instance.growth(image) {
+            1.. => idle.grown.replace(instance),
+            0 if idle.restored.len() + idle.used.len() >= self.max_idle => Some(instance),
+            0 => {
                 idle.used.push(instance);
                 None
             }
@@ -65,7 +79,6 @@ impl Pool {
         while let Some(instance) = self.restore_one(image) {
             self.add(instance);
         }
-        let grown = self.idle.lock().grown.take();
-        grown.is_some() && self.idle.lock().restored.is_empty()
+        self.settle_grown(image) && self.idle.lock().restored.is_empty()
     }
 }

@@ -3,11 +3,13 @@
 pub const BLOCK: usize = 4096;
 static ZEROS: [u8; BLOCK] = [0; BLOCK];
 
-/// Reading a page that was never written costs no memory, and writing it would.
-pub fn clear(block: &mut [u8]) {
-    if *block != ZEROS[..block.len()] {
+/// Reading a page that was never written costs no memory, and writing it would. Gives whether it held anything.
+pub fn clear(block: &mut [u8]) -> bool {
+    let is_used = *block != ZEROS[..block.len()];
+    if is_used {
         block.fill(0);
     }
+    is_used
 }
 
 /// Each block of the memory, unless it is all zeros, as the stack and the spare heap are.
@@ -46,7 +48,7 @@ impl Image {
             match saved {
                 _ if !may_be_written(index) => {}
                 Some(saved) => block.copy_from_slice(saved),
-                None => clear(block),
+                None => _ = clear(block),
             }
         }
     }

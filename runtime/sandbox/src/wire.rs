@@ -40,8 +40,18 @@ pub const NOT_JSON: u8 = 15;
 /// From the guest: what stood here nests too deeply. It ends the request.
 pub const TOO_DEEP: u8 = 16;
 
+/// To the guest: the `u32` handle and `u32` length of an object whose members the guest fetches as it needs them.
+pub const LONG_OBJECT: u8 = 17;
+/// From the guest: the `u32` handle of such an object, and pairs until [`END`] that set its members in turn. [`UNDEFINED`] removes one.
+pub const CHANGED: u8 = 18;
+
 /// The items of a long list are fetched this many at a time, and no shorter list is sent as one.
 pub const PAGE: usize = 64;
+
+/// A guest that has used this many keys of a long object fetches all of it, which by then costs less.
+pub fn most_touched(length: usize) -> usize {
+    length / 8 + 32
+}
 
 /// Appends a tag and its `u32` operands.
 pub fn put(message: &mut Vec<u8>, tag: u8, operands: &[usize]) {

@@ -15,6 +15,8 @@ pub struct Client {
     sent: u64,
     replies: HashMap<u64, Json>,
     notices: Vec<Json>,
+    /// What its requests declare.
+    pub capabilities: Json,
 }
 
 pub fn request(id: u64, method: &str, mut params: Json) -> Json {
@@ -33,7 +35,7 @@ impl Client {
                 .map_while(|line| serde_json::from_str(&line.ok()?).ok())
                 .try_for_each(|message| sender.send(message))
         });
-        Self { child, messages, sent: 0, replies: HashMap::new(), notices: Vec::new() }
+        Self { child, messages, sent: 0, replies: HashMap::new(), notices: Vec::new(), capabilities: json!({}) }
     }
 
     pub fn write_line(&mut self, line: &str) {
@@ -42,7 +44,9 @@ impl Client {
 
     pub fn send(&mut self, method: &str, params: Json) -> u64 {
         self.sent += 1;
-        self.write_line(&request(self.sent, method, params).to_string());
+        let mut request = request(self.sent, method, params);
+        request["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] = self.capabilities.clone();
+        self.write_line(&request.to_string());
         self.sent
     }
 

@@ -2,6 +2,7 @@
 
 mod client;
 mod mock;
+mod open_view;
 pub mod postgres;
 mod scratch;
 
@@ -11,7 +12,8 @@ use std::time::{Duration, Instant};
 pub use client::{Client, request};
 pub use mock::Mock;
 use nexus_core::{Host, HostBuilder, Limits, Panel};
-pub use scratch::{Scratch, fetch};
+pub use open_view::{OpenView, host_with};
+pub use scratch::{Scratch, fetch, send};
 
 /// Only a test that has failed waits this long.
 pub const TIMEOUT: Duration = Duration::from_secs(90);
@@ -65,6 +67,12 @@ pub fn tool(name: &str, body: &str) -> String {
 /// `n`, `inc`, and whatever else is given.
 pub fn counter(more: &str) -> String {
     panel(&["n:number"], &(tool("inc", "return ++$state.n") + more))
+}
+
+/// A panel with these `<Test>`s, each as the body of one.
+pub fn with_tests(source: &str, tests: &[&str]) -> String {
+    let tests = tests.iter().enumerate().map(|(number, body)| format!("<Test name=\"{number}\">{body}</Test>"));
+    source.replace("</NexusPanel>", &format!("<Tests>{}</Tests></NexusPanel>", String::from_iter(tests)))
 }
 
 #[track_caller]

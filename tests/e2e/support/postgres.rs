@@ -16,3 +16,9 @@ pub async fn new_database() -> String {
     execute(&url, &format!("CREATE DATABASE {name}")).await;
     format!("{}/{name}", url.rsplit_once('/').unwrap().0)
 }
+
+/// The options with which the command uses a new database.
+pub fn new_store() -> String {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    format!(" --store {}", runtime.block_on(new_database()))
+}

@@ -107,21 +107,32 @@ impl Scratch {
 
 /// One HTTP request. It is a modern MCP request if there is a `(method, params)`. Gives the status and the body.
 pub fn fetch(address: &str, path: &str, headers: &[&str], mcp: Option<(&str, Json)>) -> (u16, String) {
-    let mut head = format!("{} {path} HTTP/1.0\r\n", if mcp.is_some() { "POST" } else { "GET" });
-    if !headers.iter().any(|header| header.starts_with("Host:")) {
-        head += &format!("Host: {address}\r\n");
-    }
+    let (verb, mut head) = (if mcp.is_some() { "POST" } else { "GET" }, String::new());
     let body = mcp.map_or(String::new(), |(method, params)| {
         let name = params["name"].as_str().or(params["uri"].as_str()).unwrap_or_default();
         head += &format!("Mcp-Method: {method}\r\nMcp-Name: {name}\r\nMCP-Protocol-Version: 2026-07-28\r\n");
         head += "Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\n";
         super::client::request(1, method, params).to_string()
     });
-    let more = String::from_iter(headers.iter().flat_map(|header| [header, "\r\n"]));
+    let (status, _, body) = send(
+        address,
+        &format!("{verb} {path}"),
+        &Vec::from_iter(head.lines().chain(headers.iter().copied())),
+        body.as_bytes(),
+    );
+    (status, body)
+}
+
+/// One HTTP request, such as `POST /path`. Gives the status, the head and the body.
+pub fn send(address: &str, request: &str, headers: &[&str], body: &[u8]) -> (u16, String, String) {
+    let host = (!headers.iter().any(|header| header.starts_with("Host:"))).then(|| format!("Host: {address}"));
+    let headers = String::from_iter(headers.iter().copied().chain(host.as_deref()).flat_map(|header| [header, "\r\n"]));
+    let head = format!("{request} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n", body.len());
     let mut stream = TcpStream::connect(address).unwrap();
     stream.set_read_timeout(Some(TIMEOUT)).unwrap();
-    stream.write_all(format!("{head}{more}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).unwrap();
+    stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
     let mut reply = String::new();
     stream.read_to_string(&mut reply).unwrap();
-    (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.into())
+    let (head, body) = reply.split_once("\r\n\r\n").unwrap();
+    (reply[9..12].parse().unwrap(), head.into(), body.into())
 }

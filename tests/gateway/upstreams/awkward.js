@@ -4,6 +4,7 @@
 //   pageSize    how many of them are on a page
 //   loops       whether the last page leads back to the second
 //   resources   the texts of its resources, by URI
+//   instructions
 //
 // Any tool answers with its name, its arguments and the server's pid, unless the argument `do` names an action.
 
@@ -18,9 +19,16 @@ export const structured = (value) => ({
 /** Gives a function that takes each message, and a way to send others. An action that returns nothing is mute. */
 export function awkward(script, moreActions = {}) {
   let tools = script.tools ?? [ACT];
+  const asking = new Map();
   const actions = {
     reply: ({ reply }) => reply,
     hang() {},
+    /** Sends some messages. If the last is a request, the result is its answer. */
+    say({ messages }, send, id) {
+      messages.forEach(send);
+      if (messages.at(-1).id === undefined) return structured({});
+      asking.set(messages.at(-1).id, (answer) => send({ id, ...structured(answer) }));
+    },
     relist(args, send) {
       tools = args.tools;
       send({ method: "notifications/tools/list_changed" });
@@ -32,26 +40,29 @@ export function awkward(script, moreActions = {}) {
     initialize: ({ protocolVersion }) => ({
       result: {
         protocolVersion,
-        capabilities: { tools: { listChanged: true }, resources: script.resources && {} },
+        capabilities: { tools: { listChanged: true }, logging: {}, resources: script.resources && {} },
+        instructions: script.instructions,
         serverInfo: { name: "awkward", version: "1.0.0" },
       },
     }),
     ping: () => ({ result: {} }),
+    "logging/setLevel": () => ({ result: {} }),
     "tools/list"({ cursor = 0 }) {
       const end = Number(cursor) + (script.pageSize ?? tools.length);
       const next = end < tools.length ? end : script.loops && script.pageSize;
       return { result: { tools: tools.slice(Number(cursor), end), nextCursor: next ? String(next) : undefined } };
     },
-    "tools/call": ({ name, arguments: args }, send) =>
-      args?.do ? actions[args.do](args, send) : structured({ name, arguments: args, pid: process.pid }),
+    "tools/call": ({ name, arguments: args }, send, id) =>
+      args?.do ? actions[args.do](args, send, id) : structured({ name, arguments: args, pid: process.pid }),
     "resources/list": () => ({ result: { resources: Object.keys(script.resources).map((uri) => ({ uri })) } }),
     "resources/read": ({ uri }) => ({ result: { contents: [{ uri, text: script.resources[uri] }] } }),
   };
   const unknown = () => ({ error: { code: -32601, message: "no such method" } });
-  return ({ id, method, params = {} }, write) => {
-    if (id === undefined || !method) return;
+  return ({ id, method, params = {}, result, error }, write) => {
+    if (id === undefined) return;
+    if (!method) return asking.get(id)?.({ result, error });
     const send = (message) => write(JSON.stringify({ jsonrpc: "2.0", ...message }));
-    const answer = (methods[method] ?? unknown)(params, send);
+    const answer = (methods[method] ?? unknown)(params, send, id);
     if (answer) send({ id, ...answer });
   };
 }

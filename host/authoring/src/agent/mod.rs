@@ -18,7 +18,14 @@ use arguments::{CheckArguments, GuideArguments};
 /// The language, for a model to read.
 pub const GUIDE: &str = include_str!("guide.md");
 /// The pages behind that one, by name.
-const TOPICS: [(&str, &str); 1] = [("javascript", include_str!("javascript.md"))];
+const TOPICS: [(&str, &str); 6] = [
+    ("javascript", include_str!("javascript.md")),
+    ("collections", include_str!("collections.md")),
+    ("background", include_str!("background.md")),
+    ("views", include_str!("views.md")),
+    ("files", include_str!("files.md")),
+    ("widgets", include_str!("widgets.md")),
+];
 
 /// What the tools work on.
 pub struct AuthoringTools {

@@ -69,7 +69,7 @@ impl AuthoringTools {
         let writable =
             current.as_ref().filter(|_| foreign.is_none()).map(|panel| panel.with_caller(client.caller.clone()));
         let state = match &writable {
-            Some(panel) => panel.reactor().state_effects(&program).await?,
+            Some(panel) => panel.reactor().state_effects(&program, &client.caller).await?,
             None => {
                 let notices = current.as_ref().map(|panel| panel.reactor().notices_for(&program));
                 let notices = OptionFuture::from(notices).await.transpose()?.unwrap_or_default();
@@ -175,14 +175,16 @@ impl AuthoringTools {
             sources.last().is_some_and(|last| last.author.as_deref().is_some_and(|writer| writer != author));
         let foreign = match &old {
             _ if is_latest_foreign => Some(format!("It replaces `{id}`, which somebody else wrote")),
-            Some(old) => match self.host.records().get::<Authorship>(&old.own_hash).await? {
-                Some(authorship) if authorship.author == author && is_as_served => {
-                    let has_others = sources.iter().any(|revision| revision.author.as_deref() != Some(author));
-                    (has_others && old.panel.state.iter().any(|key| key.private))
-                        .then(|| format!("`{id}` has private keys, and somebody else has written a source of it"))
+            Some(old) => {
+                match self.host.records().get::<Authorship>(&old.own_hash).await? {
+                    Some(authorship) if authorship.author == author && is_as_served => {
+                        let has_others = sources.iter().any(|revision| revision.author.as_deref() != Some(author));
+                        (has_others && (old.panel.state.iter().any(|key| key.private) || old.has_owners()))
+                        .then(|| format!("`{id}` has private keys or rows with owners, and somebody else has written a source of it"))
+                    }
+                    _ => Some(format!("It replaces `{id}`, which somebody else wrote")),
                 }
-                _ => Some(format!("It replaces `{id}`, which somebody else wrote")),
-            },
+            }
             None => (replaces.is_some() || self.host.is_id_used(&id).await?)
                 .then(|| format!("The id `{id}` has a file, stored state or grants already")),
         };
@@ -269,15 +271,14 @@ impl AuthoringTools {
     }
 }
 
-/// Why a person must see it, if it or the source that it replaces uses an extension.
+/// Why a person must see it, if it or the source that it replaces uses an extension or a widget.
 fn reaches_outside(old: Option<&Program>, new: &Program) -> Option<String> {
-    let names = BTreeSet::from_iter(
-        [new]
-            .into_iter()
-            .chain(old)
-            .flat_map(|program| &program.panel.extensions)
-            .map(|extension| extension.name.as_str()),
-    );
+    let panels = || [new].into_iter().chain(old).map(|program| &program.panel);
+    // A module that is missing now may be there later.
+    let modules = panels().flat_map(|panel| panel.view.walk()).filter(|component| component.prop("module").is_some());
+    let widgets = modules.map(|_| "a widget, whose code runs in the browser");
+    let extensions = panels().flat_map(|panel| &panel.extensions).map(|extension| extension.name.as_str());
+    let names = BTreeSet::from_iter(extensions.chain(widgets));
     (!names.is_empty())
         .then(|| format!("It uses, or replaces a source that uses, {}", Vec::from_iter(names).join(" and ")))
 }

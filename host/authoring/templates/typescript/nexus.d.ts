@@ -20,6 +20,39 @@ declare namespace Nexus {
   /** `$caller` */
   interface Caller {
     readonly name: string;
+    readonly roles: readonly string[];
+    /** Also true for the operator, who counts as having every role. */
+    hasRole(role: string): boolean;
+  }
+
+  /** `$db`, for a panel whose collections hold `Rows`, by name. */
+  type Db<Rows> = { readonly [Name in keyof Rows]: Collection<Rows[Name]> };
+
+  type RowId = string | number;
+
+  interface Collection<Fields, Row = Readonly<Fields & { id: RowId }>> {
+    insert(row: Fields & { id?: RowId }): Row;
+    put(row: Fields & { id?: RowId }): Row;
+    get(id: RowId): Row | null;
+    update(id: RowId, fields: Partial<Fields>): Row;
+    delete(id: RowId): boolean;
+    find(query?: { where?: Where; orderBy?: string; limit?: number; after?: Row | null }): Row[];
+    count(query?: { where?: Where }): number;
+    aggregate(query: { where?: Where; groupBy?: string; sum?: string; min?: string; max?: string }): Group[];
+    search(text: string, query?: { where?: Where; limit?: number }): Row[];
+  }
+
+  /** Maps fields, or dotted paths, to a value or to operators. */
+  type Where = Record<string, string | number | boolean | null | Operators>;
+
+  type Operators = { [Bound in "gt" | "gte" | "lt" | "lte"]?: string | number } & { ne?: unknown; in?: unknown[]; has?: unknown };
+
+  interface Group {
+    [field: string]: unknown;
+    count: number;
+    sum?: Record<string, number>;
+    min?: Record<string, unknown>;
+    max?: Record<string, unknown>;
   }
 
   /** `$fail`: ends the call with `REJECTED`. It cannot be caught. */
@@ -27,6 +60,63 @@ declare namespace Nexus {
 
   /** `$tools` */
   type Tools = Record<string, (args?: object) => Promise<unknown>>;
+
+  /** `$files`. A new file exists once this call commits. */
+  interface Files {
+    /** A text is stored as UTF-8. Without a `type`, the file has the one that its name suggests. */
+    put(content: string | ArrayBuffer | ArrayBufferView, options?: { name?: string; type?: string }): StoredFile;
+    bytes(file: Pick<StoredFile, "uri"> | string): Uint8Array;
+    /** Throws if the bytes are not valid in the encoding, by default UTF-8. A byte order mark overrides it. */
+    text(file: Pick<StoredFile, "uri"> | string, encoding?: string): string;
+  }
+
+  /** A reference to a file, to keep in state or in a row. An argument of the type `file` is one. */
+  interface StoredFile {
+    readonly uri: string;
+    readonly name: string;
+    readonly type: string;
+    /** In bytes. */
+    readonly size: number;
+  }
+
+  /** `$jobs`: calls that are made later. Both methods take effect when this call commits. */
+  interface Jobs {
+    /** Gives the job's id. */
+    run(tool: string, args?: object, options?: JobOptions): string;
+    /** Gives whether the job was still waiting. */
+    cancel(id: string): boolean;
+  }
+
+  /** `after` is in milliseconds from now, and a number in `at` in milliseconds since 1970. */
+  type JobOptions = ({ after?: number; at?: never } | { at?: Date | string | number; after?: never }) & {
+    /** The job replaces the waiting one with the same key. */
+    key?: string | number;
+    /** How often it may fail; 20 by default. */
+    attempts?: number;
+  };
+
+  /** `$job`, which is `null` unless the call is a job. */
+  interface Job {
+    /** It is the same in every attempt. */
+    readonly id: string;
+    /** From 1. */
+    readonly attempt: number;
+  }
+
+  /** `$request`, which is `null` outside a route. Reading the body as what it is not throws. */
+  interface RouteRequest<Json = unknown> {
+    readonly method: string;
+    /** Below `/r/ID`, and still percent-encoded. */
+    readonly path: string;
+    /** A name that comes more than once has a list, here and in `form`. */
+    readonly query: Record<string, string | string[] | undefined>;
+    /** The names are in lower case. */
+    readonly headers: Record<string, string | undefined> & { get(name: string): string | null };
+    readonly text: string;
+    readonly json: Json;
+    readonly form: Record<string, string | File | (string | File)[] | undefined>;
+    readonly bytes: Uint8Array<ArrayBuffer>;
+  }
 
   /** `$emit`: adds an event, which is delivered only if the call succeeds. */
   interface Emit {
@@ -73,6 +163,8 @@ declare namespace Nexus {
 
   /** `$view`: commands to the open views, by a component's `id`. */
   interface View {
+    /** Sends a message to the chat, if a person's action in an App made this call. */
+    prompt(text: string): void;
     focus(id: string): void;
     scrollTo(id: string, position?: "top" | "bottom" | number): void;
     setFilter(id: string, filter: string | object): void;

@@ -9,6 +9,7 @@ mod keywords;
 mod mirrored_headers;
 mod patterns;
 mod references;
+pub(crate) mod typescript;
 mod walk;
 
 use serde_json::{Map, Value as Json, json};

@@ -2,7 +2,7 @@
 
 use clap::{Args, Subcommand};
 
-use super::Format;
+use super::{Format, SandboxGrants};
 
 #[derive(Args)]
 pub struct Discover {
@@ -43,6 +43,11 @@ pub enum ApprovalsCommand {
     /// Carry out a request
     Approve {
         id: String,
+        #[command(flatten)]
+        grants: SandboxGrants,
+        /// Run its program with all of your rights
+        #[arg(long, conflicts_with_all = ["allow_read", "allow_write", "allow_net"])]
+        no_sandbox: bool,
         #[command(flatten)]
         format: Format,
     },

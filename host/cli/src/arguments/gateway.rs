@@ -1,6 +1,9 @@
 //! The commands that manage other servers.
 
+use std::path::PathBuf;
+
 use clap::{ArgGroup, Args, Subcommand};
+use nexus_net::HostPattern;
 
 use super::Format;
 
@@ -22,6 +25,19 @@ pub enum ServerCommand {
     Enable { name: String },
     /// Stop relaying a server, and keep its settings
     Disable { name: String },
+    /// Sign in to a server that uses OAuth
+    Login(Box<Login>),
+    /// End the sign-in to a server, and forget its tokens
+    Logout { name: String },
+    /// List the servers that have a later release
+    Outdated(Format),
+    /// Move a server to its latest release, and show how its tools differ
+    Update {
+        name: String,
+        /// Only show the differences
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Start servers and list their tools, to see that they work
     Check {
         /// By default, all that are enabled
@@ -43,9 +59,9 @@ pub struct AddServer {
     /// An npm package to run with npx, pinned to the version that is current now
     #[arg(long, value_name = "PACKAGE")]
     pub npm: Option<String>,
-    /// The address of a server that runs elsewhere
-    #[arg(long, conflicts_with_all = ["command", "npm", "env", "cwd"])]
-    pub url: Option<String>,
+    /// The address of a server that runs elsewhere; with several, each call goes to the least busy (repeatable)
+    #[arg(long, conflicts_with_all = ["command", "npm", "env", "cwd", "sandbox", "replicas", "allow_read", "allow_write", "allow_net"])]
+    pub url: Vec<String>,
     /// Where to try next when the URL cannot be reached (repeatable)
     #[arg(long, value_name = "URL", requires = "url")]
     pub fallback_url: Vec<String>,
@@ -57,13 +73,73 @@ pub struct AddServer {
     pub header: Vec<String>,
     /// The command's working folder
     #[arg(long, value_name = "DIR")]
-    pub cwd: Option<std::path::PathBuf>,
+    pub cwd: Option<PathBuf>,
     /// Relay only the tools that match, such as read_* (repeatable)
     #[arg(long, value_name = "PATTERN")]
     pub include: Vec<String>,
     /// Do not relay the tools that match (repeatable)
     #[arg(long, value_name = "PATTERN")]
     pub exclude: Vec<String>,
+    /// How many processes of the command share its calls
+    #[arg(long, value_name = "N")]
+    pub replicas: Option<usize>,
+    /// Confine the command to its own files, and to what is granted. Any grant implies this
+    #[arg(long)]
+    pub sandbox: bool,
+    #[command(flatten)]
+    pub grants: SandboxGrants,
+    #[command(flatten)]
+    pub client: OAuthClient,
+}
+
+#[derive(Args)]
+pub struct SandboxGrants {
+    /// Let the confined program read in this folder (repeatable)
+    #[arg(long, value_name = "DIR", value_parser = existing_path)]
+    pub allow_read: Vec<PathBuf>,
+    /// Let it write, rename and remove in this folder (repeatable)
+    #[arg(long, value_name = "DIR", value_parser = existing_path)]
+    pub allow_write: Vec<PathBuf>,
+    /// Let it reach this host; *.example.com covers the names under it (repeatable)
+    #[arg(long, value_name = "HOST[:PORT]")]
+    pub allow_net: Vec<HostPattern>,
+}
+
+fn existing_path(text: &str) -> std::io::Result<PathBuf> {
+    std::fs::canonicalize(text)
+}
+
+#[derive(Args)]
+pub struct OAuthClient {
+    /// The id that was registered for Nexus with the server's authorisation server, or the URL of its metadata
+    #[arg(long, value_name = "ID")]
+    pub client_id: Option<String>,
+    /// The secret that goes with that id, best as '${VARIABLE}'
+    #[arg(long, value_name = "SECRET")]
+    pub client_secret: Option<String>,
+    /// Sign in with that id and secret alone, as a machine does
+    #[arg(long)]
+    pub client_credentials: bool,
+    /// The redirect that was registered with that id
+    #[arg(long, value_name = "URL")]
+    pub redirect_uri: Option<String>,
+}
+
+#[derive(Args)]
+#[command(after_help = "Over SSH, open the printed address in any browser, and paste the one that it ends at.")]
+pub struct Login {
+    pub name: String,
+    /// Ask for this scope too (repeatable)
+    #[arg(long)]
+    pub scope: Vec<String>,
+    /// The address of a server that is not set up yet, so that it can be introspected
+    #[arg(long)]
+    pub url: Option<String>,
+    /// Only print the address to sign in at
+    #[arg(long)]
+    pub no_open: bool,
+    #[command(flatten)]
+    pub client: OAuthClient,
 }
 
 #[derive(Subcommand)]

@@ -7,7 +7,9 @@ mod teams;
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand};
+use nexus_core::Caller;
+use nexus_core::resource::Resource;
 
 pub use authoring::*;
 pub use discovery::*;
@@ -45,10 +47,12 @@ pub enum Command {
         #[arg(long, value_name = "KEY=JSON")]
         answer: Vec<String>,
     },
-    /// Print a panel's state, computed values, view, meta or history
+    /// Print a panel's state, computed values, view, meta, history, jobs or rows
     Read {
         #[command(flatten)]
         target: Target,
+        /// state, computed, view, meta, history, jobs, or db/NAME for a collection
+        #[arg(value_parser = resource)]
         resource: Resource,
     },
     /// Report every error and warning in panels, without running them
@@ -120,6 +124,9 @@ pub enum Command {
         #[arg(long)]
         erase: bool,
     },
+    /// Look at the jobs of a panel, and retry or cancel one
+    #[command(subcommand)]
+    Jobs(JobsCommand),
     /// Manage the other MCP servers that a workspace relays
     #[command(subcommand)]
     Server(ServerCommand),
@@ -146,6 +153,31 @@ pub enum Command {
     /// The same as detect --probe
     #[command(hide = true)]
     TestMcpDetection(Detect),
+}
+
+#[derive(Subcommand)]
+pub enum JobsCommand {
+    /// List the schedules, and the jobs that run, have failed or wait
+    List {
+        #[command(flatten)]
+        target: Target,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Make a job due at once, with all its attempts. A serve runs it
+    Retry {
+        #[command(flatten)]
+        target: Target,
+        /// The job's id
+        id: String,
+    },
+    /// Remove a job. One that is running then commits nothing
+    Cancel {
+        #[command(flatten)]
+        target: Target,
+        /// The job's id
+        id: String,
+    },
 }
 
 #[derive(Args, Default)]
@@ -226,6 +258,9 @@ pub struct Hosting {
     /// The caller's name, for handlers and history
     #[arg(long = "as", value_name = "NAME")]
     pub caller: Option<String>,
+    /// A role of that caller (repeatable)
+    #[arg(long = "role", value_name = "ROLE", requires = "caller", value_parser = nexus_server::auth::access_tokens::role)]
+    pub roles: Vec<String>,
     /// Take over the state that another file stored under this panel's id
     #[arg(long)]
     pub adopt: bool,
@@ -250,13 +285,15 @@ pub struct Format {
     pub json: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Resource {
-    State,
-    Computed,
-    View,
-    Meta,
-    History,
+impl Hosting {
+    /// The one that `--as` names.
+    pub fn named_caller(&self) -> Option<Caller> {
+        Some(Caller::new(self.caller.as_ref()?).with_roles(&self.roles))
+    }
+}
+
+fn resource(text: &str) -> Result<Resource, String> {
+    Resource::named(text).map_err(|error| error.to_string())
 }
 
 fn host_pattern(text: &str) -> Result<String, nexus_net::InvalidHost> {

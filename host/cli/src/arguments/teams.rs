@@ -19,6 +19,9 @@ pub enum TokenCommand {
         /// Only for the tools that change nothing
         #[arg(long)]
         read_only: bool,
+        /// A role, for tools and collections that have `roles` (repeatable)
+        #[arg(long = "role", value_name = "ROLE", value_parser = access_tokens::role)]
+        roles: Vec<String>,
         /// When it stops working: after a time such as 12h or 30d, or at a date such as 2030-01-31 (UTC)
         #[arg(long, value_name = "WHEN", value_parser = expiry)]
         expires: Option<u64>,
@@ -35,7 +38,7 @@ pub enum TokenCommand {
 
 #[derive(Args, Default)]
 pub struct Exposure {
-    /// Require a token on every route but /healthz. An address other than loopback needs this
+    /// Require a token everywhere but at /healthz and signed webhooks. An address other than loopback needs this
     #[arg(long, requires = "http")]
     pub auth: bool,
     /// Where a proxy offers this server, such as https://tools.example.com. It needs --auth

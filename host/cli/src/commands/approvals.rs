@@ -1,7 +1,7 @@
 //! `nexus approvals`.
 
 use nexus_approvals::Pipeline;
-use nexus_approvals::approval::{Approval, Kind, Status, Verdict, word};
+use nexus_approvals::approval::{Approval, Confinement, Kind, Status, Verdict, word};
 use nexus_approvals::audit::Step;
 use serde_json::Value as Json;
 
@@ -9,7 +9,7 @@ use crate::arguments::{ApprovalsCommand, Format};
 use crate::home::{OPERATOR, home};
 use crate::terminal::{Failed, plain, print_json, print_table, print_text};
 
-const SHOWN: [(&str, &str); 16] = [
+const SHOWN: [(&str, &str); 18] = [
     ("id", "request"),
     ("kind", "kind"),
     ("server_id", "for"),
@@ -22,10 +22,12 @@ const SHOWN: [(&str, &str); 16] = [
     ("reasons", ""),
     ("command", "command"),
     ("target", "target"),
+    ("grants", "grants"),
     ("hosts", "hosts"),
     ("secrets", "secrets"),
     ("gains", "gains"),
     ("loses", "loses"),
+    ("changed_tools", "changes"),
 ];
 
 pub async fn run(command: ApprovalsCommand) -> Result<(), Failed> {
@@ -59,7 +61,13 @@ pub async fn run(command: ApprovalsCommand) -> Result<(), Failed> {
             let details = pipeline.approval_details(&id).await?;
             if format.json { print_json(&details) } else { print_text(&(summary(&details) + &contents(&details))) }
         }
-        ApprovalsCommand::Approve { id, format } => decide(&pipeline, &id, Verdict::Approve, format).await,
+        ApprovalsCommand::Approve { id, grants, no_sandbox, format } => {
+            let mut confinement = Confinement::default();
+            (confinement.allow_read, confinement.allow_write, confinement.no_sandbox) =
+                (grants.allow_read, grants.allow_write, no_sandbox);
+            confinement.allow_net = grants.allow_net.into_iter().map(String::from).collect();
+            decide(&pipeline, &id, Verdict::ApproveWith(confinement), format).await
+        }
         ApprovalsCommand::Reject { id, reason, format } => {
             decide(&pipeline, &id, Verdict::Reject(reason), format).await
         }
@@ -130,7 +138,9 @@ fn contents(details: &Json) -> String {
         .iter()
         .map(tool)
         .chain(
-            ["source", "diff"].iter().filter_map(|key| Some(format!("\n{key}\n{}", indented(details[key].as_str()?)))),
+            ["instructions", "source", "diff"]
+                .iter()
+                .filter_map(|key| Some(format!("\n{key}\n{}", indented(details[key].as_str()?)))),
         )
         .collect()
 }

@@ -2,10 +2,11 @@
 
 use nexus_catalog::{Answer, Catalog, Client};
 use nexus_core::tool_names::Naming;
+use nexus_nxml::client_safe_name;
 use nexus_nxml::integers::rounded_integer;
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 
-use super::{Needs, open, print_answer};
+use super::{Needs, Opened, open, print_answer};
 use crate::arguments::Target;
 use crate::terminal::Failed;
 
@@ -13,11 +14,12 @@ pub async fn run(target: &Target, tool: &str, words: &[String], answers: &[Strin
     let (mut arguments, mut answers) = (parse(words)?, parse(answers)?);
     read_untyped_as_json(&mut answers, &Json::Null)?;
     let opened = open(target, Needs::StateThatFits).await?;
-    let catalog = Catalog::new(&opened.host, Naming::Own);
+    let catalog = Catalog::new(&opened.host, Naming::Own).for_caller(opened.caller.clone());
     if !is_json(words)
         && let Some(listed) = catalog.tools().into_iter().find(|listed| listed["name"] == tool)
     {
         read_untyped_as_json(&mut arguments, &listed["inputSchema"]["properties"])?;
+        upload_files(&opened, tool, words, &mut arguments).await?;
     }
     let answer = catalog.call(tool, &arguments.into(), &Client { answers, ..opened.caller.into() }).await;
     if let Some(gateway) = opened.gateway {
@@ -52,6 +54,41 @@ fn read_untyped_as_json(arguments: &mut Map<String, Json>, schemas: &Json) -> Re
         if let Some((text, parsed)) = value.as_str().and_then(|text| Some((text, serde_json::from_str(text).ok()?))) {
             refuse_rounding(text).map_err(|reason| format!("the argument `{name}`: {reason}"))?;
             *value = parsed;
+        }
+    }
+    Ok(())
+}
+
+/// Stores the files that pairs such as `file=@path` name. A list of files has a pair for each.
+async fn upload_files(
+    opened: &Opened,
+    tool: &str,
+    words: &[String],
+    arguments: &mut Map<String, Json>,
+) -> Result<(), Failed> {
+    let Some(panel) = opened.host.panels().pop().map(|panel| panel.with_caller(opened.caller.clone())) else {
+        return Ok(());
+    };
+    let program = panel.reactor().program();
+    let args =
+        program.public_tools().filter(|(_, own)| client_safe_name(&own.name) == tool).flat_map(|(_, own)| &own.args);
+    for arg in args.filter(|arg| arg.holds_files) {
+        let (name, mut files) = (client_safe_name(&arg.name), Vec::new());
+        for path in words.iter().filter_map(|word| word.strip_prefix(&name)?.strip_prefix("=@")) {
+            let opened = std::fs::File::open(path).and_then(|file| Ok((file.metadata()?, file)));
+            let (about, file) = opened.map_err(|error| format!("{path} cannot be read: {error}"))?;
+            if !about.is_file() {
+                return Err(format!("{path} is not a file; save what it gives to one first").into());
+            }
+            files.push(json!(panel.upload(path, "", about.len(), file).await?));
+        }
+        match files.pop() {
+            Some(last) if arg.schema["type"] == "array" => {
+                _ = arguments.insert(name, files.into_iter().chain([last]).collect())
+            }
+            Some(only) if files.is_empty() => _ = arguments.insert(name, only),
+            Some(_) => return Err(Failed::Usage(format!("`{name}` takes one file; call the tool once for each"))),
+            None => {}
         }
     }
     Ok(())

@@ -29,7 +29,17 @@ pub async fn search(Discover { query, url_hint, format }: Discover) -> Result<()
 pub async fn introspect(Introspect { target, name, auth_env, format }: Introspect) -> Result<(), Failed> {
     let (pipeline, mut target) = (home().pipeline()?, Target::new(target));
     (target.name, target.auth_env) = (name, auth_env);
-    let mut staged = pipeline.introspect(target, OPERATOR).await?;
+    let staged = pipeline.introspect(target, OPERATOR).await?;
+    let staged = offer_to_run(&pipeline, staged, &format).await?;
+    if format.json { print_json(&staged) } else { print(&staged) }
+}
+
+/// Shows a request to run a command, and at a terminal asks for the word on it.
+pub async fn offer_to_run(
+    pipeline: &nexus_approvals::Pipeline,
+    mut staged: Staged,
+    format: &crate::arguments::Format,
+) -> Result<Staged, Failed> {
     if let Some(id) = staged.approval_id.clone().filter(|_| staged.source.is_none()) {
         if !format.json {
             std::mem::take(&mut staged.warnings).iter().for_each(|warning| tracing::warn!("{}", plain(warning)));
@@ -39,7 +49,7 @@ pub async fn introspect(Introspect { target, name, auth_env, format }: Introspec
             staged = pipeline.decide(&id, Verdict::Approve, OPERATOR).await?.staged.unwrap_or(staged);
         }
     }
-    if format.json { print_json(&staged) } else { print(&staged) }
+    Ok(staged)
 }
 
 pub fn print(

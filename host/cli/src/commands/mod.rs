@@ -9,6 +9,7 @@ mod detect;
 mod discover;
 mod fmt;
 mod install;
+mod jobs;
 mod kit;
 mod migrate;
 mod new;
@@ -43,7 +44,7 @@ pub async fn run(command: Command) -> Result<(), Failed> {
             terminal::print_text(&String::from_utf8_lossy(&script))
         }
         Command::Call { target, tool, arguments, answer } => call::run(&target, &tool, &arguments, &answer).await,
-        Command::Read { target, resource } => state::read(&target, resource).await,
+        Command::Read { target, resource } => state::read(&target, &resource).await,
         Command::Build { file, output, strict } => build::run(file, &output, strict).await,
         Command::Undo { target, version } => state::undo(&target, version).await,
         Command::Restore { target, version } => state::restore(&target, version).await,
@@ -51,6 +52,7 @@ pub async fn run(command: Command) -> Result<(), Failed> {
         Command::Import { target, export } => state::import(&target, &export).await,
         Command::Reset { target, erase: false, .. } => state::reset(&target).await,
         Command::Reset { target, erase: true, .. } => state::erase(&target).await,
+        Command::Jobs(command) => jobs::run(command).await,
         Command::Server(command) => server::run(command).await,
         Command::Token(command) => token::run(command).await,
         Command::Migrate => migrate::run().await,
@@ -104,7 +106,7 @@ async fn open(Target { file, hosting }: &Target, needs: Needs) -> Result<Opened,
                     "each caller has its own state here, and this is that of `cli`; choose another with --as NAME"
                 );
             }
-            let caller = Caller::new(hosting.caller.as_deref().unwrap_or(crate::home::OPERATOR));
+            let caller = hosting.named_caller().unwrap_or_else(|| Caller::new(crate::home::OPERATOR).operator());
             Ok(Opened { host, gateway, panel: panel.with_caller(caller.clone()), caller })
         }
         Some(Notice::Refused { path, error }) => {

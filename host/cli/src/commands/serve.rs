@@ -3,8 +3,8 @@
 use std::io::IsTerminal;
 use std::net::{SocketAddr, ToSocketAddrs};
 
+use nexus_core::Host;
 use nexus_core::workspace::{self, Notice};
-use nexus_core::{Caller, Host};
 use nexus_server::{Exposure, ServeOptions, Server};
 
 use crate::arguments::{Dev, Serve};
@@ -51,7 +51,7 @@ fn options(Serve { paths, http, compact, author, exposure, hosting, .. }: Serve)
         exposure: Exposure { requires_token: exposure.auth, public_url: exposure.public_url },
         host: host_options(&hosting)?,
         adopt: hosting.adopt,
-        caller: hosting.caller.map(Caller::new),
+        caller: hosting.named_caller(),
         compact,
         author,
         shows_diagnostics: false,
@@ -84,20 +84,36 @@ async fn run(server: Server, reporter: Reporter) -> Result<(), Failed> {
 /// The first signal lets the calls under way finish. A second one ends the process.
 fn first_signal() -> std::io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
-    let (mut terminate, mut interrupt) = {
+    let (mut terminate, mut interrupt, mut hangup) = {
         use tokio::signal::unix::{SignalKind, signal};
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?)
+        let hangup = (!ignores_hangup()).then(|| signal(SignalKind::hangup())).transpose()?;
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, hangup)
     };
     #[cfg(windows)]
-    let (mut terminate, mut interrupt) = (tokio::signal::windows::ctrl_close()?, tokio::signal::windows::ctrl_c()?);
+    let (mut terminate, mut interrupt, mut hangup) = {
+        use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
+        (ctrl_close()?, ctrl_c()?, Some(ctrl_break()?))
+    };
     Ok(async move {
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        let hangup = async { hangup.as_mut()?.recv().await };
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {}, Some(()) = hangup => {} }
         tracing::info!("finishing the calls under way; a second signal stops at once");
         tokio::spawn(async move {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
             std::process::exit(1);
         });
     })
+}
+
+/// As under `nohup`. A handler would undo that.
+#[cfg(unix)]
+#[expect(unsafe_code, reason = "there is no safe way to ask for a signal's action")]
+fn ignores_hangup() -> bool {
+    // SAFETY: zeroes are a valid `sigaction`, and without a new action the call changes nothing.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 /// Tells the operator what the workspace did.

@@ -1,22 +1,20 @@
 //! The commands that read a panel's state, or replace it without a tool.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 
-use clap::ValueEnum;
-use nexus_core::{UndoScope, export};
+use nexus_core::UndoScope;
+use nexus_core::export::{self, ExportError};
+use nexus_core::resource::Resource;
 
 use super::{Needs, Opened, open, print_answer};
-use crate::arguments::{Resource, Target};
-use crate::terminal::{Failed, print_json, print_text};
+use crate::arguments::Target;
+use crate::terminal::{Failed, finish, print_json, print_text};
 
-/// More than the largest state that can be configured takes, even indented and in UTF-16.
-const MAX_DUMP_BYTES: u64 = 2 << 30;
-
-pub async fn read(target: &Target, resource: Resource) -> Result<(), Failed> {
+pub async fn read(target: &Target, resource: &Resource) -> Result<(), Failed> {
     let Opened { panel, .. } = open(target, Needs::StateThatFits).await?;
-    let name = resource.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
-    let content = panel.read(&format!("nexus://{}/{name}", panel.id())).await?;
+    let content = panel.read(&format!("nexus://{}/{}", panel.id(), resource.name())).await?;
     content.as_str().map_or_else(|| print_json(&content), print_text)
 }
 
@@ -31,18 +29,29 @@ pub async fn restore(target: &Target, version: u64) -> Result<(), Failed> {
 }
 
 pub async fn export(target: &Target) -> Result<(), Failed> {
-    print_json(&export::export(open(target, Needs::AnyState).await?.panel.reactor()).await?)
+    let (Opened { panel, .. }, mut out) = (open(target, Needs::AnyState).await?, BufWriter::new(io::stdout()));
+    match export::export(panel.reactor(), &mut out, io::stdout().is_terminal()).await {
+        Ok(()) => finish(out.flush()),
+        Err(ExportError::Write(error)) => finish(Err(error)),
+        Err(ExportError::Read(error)) => Err(error.into()),
+    }
 }
 
 pub async fn import(target: &Target, path: &Path) -> Result<(), Failed> {
-    let mut bytes = Vec::new();
-    let read = match path.to_str() {
-        Some("-") => std::io::stdin().take(MAX_DUMP_BYTES).read_to_end(&mut bytes),
-        _ => std::fs::File::open(path).and_then(|file| file.take(MAX_DUMP_BYTES).read_to_end(&mut bytes)),
-    };
-    read.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let file = open_to_read_again(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
     let Opened { panel, caller, .. } = open(target, Needs::AnyState).await?;
-    print_answer(export::import(panel.reactor(), &path.display().to_string(), &bytes, &caller).await.into())
+    print_answer(export::import(panel.reactor(), &path.display().to_string(), file, &caller).await.into())
+}
+
+/// What comes through a pipe is kept in a file without a name.
+fn open_to_read_again(path: &Path) -> io::Result<File> {
+    let mut source: Box<dyn io::Read> = match path.to_str() {
+        Some("-") => Box::new(io::stdin()),
+        _ if path.is_file() => return File::open(path),
+        _ => Box::new(File::open(path)?),
+    };
+    let mut copy = tempfile::tempfile()?;
+    io::copy(&mut source, &mut copy).map(|_| copy)
 }
 
 pub async fn reset(target: &Target) -> Result<(), Failed> {

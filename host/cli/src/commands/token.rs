@@ -11,9 +11,10 @@ use crate::terminal::{self, Failed};
 
 pub async fn run(command: TokenCommand) -> Result<(), Failed> {
     match command {
-        TokenCommand::Create { name, allow, read_only, expires } => {
+        TokenCommand::Create { name, allow, read_only, roles, expires } => {
             let secret =
-                access_tokens::create(&home().records()?, &name, ToolScope { allow, read_only }, expires).await?;
+                access_tokens::create(&home().records()?, &name, ToolScope { allow, read_only }, roles, expires)
+                    .await?;
             terminal::print_text(&format!("{secret}\n"))
         }
         TokenCommand::List { json } => list(&access_tokens::list(&home().records_if_any()?).await?, json),
@@ -27,8 +28,8 @@ pub async fn run(command: TokenCommand) -> Result<(), Failed> {
 
 fn list(tokens: &[AccessToken], as_json: bool) -> Result<(), Failed> {
     if as_json {
-        return terminal::print_json(&Vec::from_iter(tokens.iter().map(|AccessToken { name, tool_scope, created, expires, .. }| {
-            json!({ "name": name, "allow": tool_scope.allow, "read_only": tool_scope.read_only, "created": time(*created), "expires": expires.map(time) })
+        return terminal::print_json(&Vec::from_iter(tokens.iter().map(|AccessToken { name, tool_scope, roles, created, expires, .. }| {
+            json!({ "name": name, "allow": tool_scope.allow, "read_only": tool_scope.read_only, "roles": roles, "created": time(*created), "expires": expires.map(time) })
         })));
     }
     let row = |token: &AccessToken| {
@@ -36,7 +37,8 @@ fn list(tokens: &[AccessToken], as_json: bool) -> Result<(), Failed> {
             format!("{} {}", if when > nexus_reactor::now_ms() { "expires" } else { "expired" }, time(when))
         });
         let access = if token.tool_scope.read_only { "read-only" } else { "" };
-        vec![token.name.clone(), token.tool_scope.allow.join(" "), access.into(), expiry.unwrap_or_default()]
+        let roles = if token.roles.is_empty() { String::new() } else { format!("as {}", token.roles.join(", ")) };
+        vec![token.name.clone(), token.tool_scope.allow.join(" "), access.into(), expiry.unwrap_or_default(), roles]
     };
     terminal::print_table(&Vec::from_iter(tokens.iter().map(row)), "there is no token; `nexus token create` makes one")
 }

@@ -47,11 +47,10 @@ impl Mcp {
             Request {
                 method: "tools/call",
                 params,
-                notices: None,
+
                 is_for_guest: true,
                 caller: call.caller.name().into(),
-                dialogue: None,
-                answers: Default::default(),
+                ..Request::default()
             },
         ))
     }

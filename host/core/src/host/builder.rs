@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use super::Shared;
 use crate::config::Config;
 use crate::extensions::{self, Custom};
-use crate::grants::{Access, Grants};
+use crate::grants::{Access, Grants, RouteSettings};
 use crate::ownership::Ownership;
 use crate::upstream::Upstreams;
 use crate::{BuildError, Extension, Host};
@@ -122,6 +122,16 @@ impl HostBuilder {
         self
     }
 
+    /// Sets the secret of the panel's routes that have this `path` and a `verify`.
+    pub fn route_secret(mut self, panel: &str, path: &str, secret: &str) -> Self {
+        self.configured
+            .entry(panel.into())
+            .or_default()
+            .routes
+            .insert(path.into(), RouteSettings { secret: secret.into() });
+        self
+    }
+
     /// Opens the store. With a cache, the engine starts to load in the background; otherwise at the first call.
     pub fn build(mut self) -> Result<Host, BuildError> {
         self.limits.check().map_err(|error| BuildError::Limit(error.to_string()))?;
@@ -209,6 +219,7 @@ impl HostBuilder {
             strict: self.strict,
             panels,
             list_changes,
+            schedulers: watch::Sender::default(),
             access,
             ownership,
             upstreams: self.upstreams,

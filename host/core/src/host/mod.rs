@@ -4,6 +4,7 @@ mod builder;
 mod erase;
 mod loading;
 mod panel;
+mod sealing;
 mod testing;
 mod timers;
 mod tool_switches;
@@ -18,7 +19,7 @@ use nexus_store::Records;
 use parking_lot::RwLock;
 use tokio::sync::watch;
 
-use crate::grants::{Access, Grants};
+use crate::grants::{Access, Grants, MissingSecret};
 use crate::ownership::Ownership;
 pub use builder::HostBuilder;
 pub use loading::LoadOptions;
@@ -37,6 +38,8 @@ pub(crate) struct Shared {
     pub panels: RwLock<BTreeMap<String, Loaded>>,
     /// Pulses when a panel comes, goes or is edited, and when another server's offer changes.
     pub list_changes: watch::Sender<()>,
+    /// Each [`Host::run_timers`] holds a receiver.
+    pub schedulers: watch::Sender<()>,
     pub access: Arc<Access>,
     pub ownership: Ownership,
     pub upstreams: Option<Arc<dyn crate::upstream::Upstreams>>,
@@ -125,7 +128,7 @@ impl Host {
         self.0.strict
     }
 
-    /// The hosts that a loaded panel wants and lacks, each with the way to grant it.
+    /// The hosts and secrets that a loaded panel wants and lacks, each with the way to give it.
     pub fn missing_grants(&self, panel: &Panel) -> Vec<String> {
         self.0.access.missing(&panel.reactor().program())
     }
@@ -141,8 +144,25 @@ impl Host {
         self.0.access.configure(configured);
     }
 
-    /// Keeps every panel from this address, at which the host itself listens.
+    /// The secret that the operator has set for one of a panel's routes.
+    pub fn route_secret(&self, program: &Program, path: &str) -> Result<String, MissingSecret> {
+        self.0.access.route_secret(program, path)
+    }
+
+    /// Runs an agent's script, which reaches nothing but `tools`.
+    pub async fn run_script(
+        &self,
+        code: &str,
+        caller: &reactor::Caller,
+        tools: Arc<dyn reactor::Extension>,
+    ) -> Result<reactor::Outcome, reactor::CallError> {
+        let store = Arc::new(nexus_store::MemoryStore::new(self.limits()));
+        reactor::run_script(self.0.runtime.clone(), store, code, caller, tools).await
+    }
+
+    /// Keeps every panel and confined server from this address, at which the host itself listens.
     pub fn protect_address(&self, address: SocketAddr) {
         self.0.access.protect_address(address);
+        self.0.upstreams.iter().for_each(|upstreams| upstreams.protect_address(address));
     }
 }

@@ -1,7 +1,9 @@
 //! A loaded panel, for one caller.
 
-use nexus_nxml::{CapabilityKind, client_safe_name};
-use nexus_reactor::{self as reactor, CallError, CallOptions, Caller, Changes, Outcome};
+use std::io::Read;
+
+use nexus_nxml::{CapabilityKind, DbMethod, client_safe_name};
+use nexus_reactor::{self as reactor, CallError, CallOptions, Caller, Changes, File, FileReader, Outcome, PIECE_BYTES};
 use serde_json::{Map, Value as Json};
 
 use crate::resource::{Address, Resource};
@@ -34,7 +36,7 @@ pub struct ToolInfo {
     pub output_schema: Option<Json>,
     /// Whether all that it may do is read state.
     pub read_only: bool,
-    /// Whether it may call an extension.
+    /// Whether it, or a job of it, may call an extension.
     pub open_world: bool,
     /// The attributes `coreResponsibility`, `outputContext` and `whenToUse`, where it has them.
     pub context: Vec<(&'static str, String)>,
@@ -53,7 +55,8 @@ pub fn tools_of(program: &reactor::Program) -> Vec<ToolInfo> {
             input_schema: program.signatures[index].schema(),
             output_schema: tool.output_schema.as_ref().map(|schema| schema.value.clone()),
             read_only: tokens.iter().all(|token| token.kind == CapabilityKind::Read),
-            open_world: tokens.has(CapabilityKind::Extension),
+            open_world: tokens.has(CapabilityKind::Extension)
+                || (tokens.has(CapabilityKind::Job) && !program.panel.extensions.is_empty()),
             context: tool.context.clone(),
         }
     };
@@ -67,7 +70,7 @@ impl Panel {
             root: inner.clone(),
             inner: inner.clone(),
             has_own_key: false,
-            caller: Caller::new("app"),
+            caller: Caller::new("app").operator(),
         }
     }
 
@@ -81,7 +84,7 @@ impl Panel {
         &self.inner
     }
 
-    /// The same panel for another caller. The first handle's caller is named `app`.
+    /// The same panel for another caller. The first handle's caller is named `app`, and sees every row.
     ///
     /// With `scope="caller"`, it works on the state under that caller's name, unless [`Panel::instance`] chose one.
     #[must_use]
@@ -123,15 +126,26 @@ impl Panel {
         Ok(self.inner.state().await?.1.to_json())
     }
 
+    /// Calls a method of a collection, as one transaction.
+    pub async fn use_rows(&self, name: &str, method: DbMethod, first: &Json, second: &Json) -> Result<Json, CallError> {
+        Ok(self.inner.use_rows(name, method, [first, second], &self.caller).await?.value.unwrap_or_default())
+    }
+
     /// Follows the panel from now on, whichever process changes it.
     pub fn changes(&self) -> Changes {
         self.inner.changes()
     }
 
-    /// The tools that callers can see.
+    /// The tools that this caller can see.
     pub fn tools(&self) -> Vec<ToolInfo> {
+        self.tools_for(&self.caller)
+    }
+
+    /// Those that another can.
+    pub fn tools_for(&self, caller: &Caller) -> Vec<ToolInfo> {
         let program = self.inner.program();
-        let offered = program.public_tools().map(|(_, tool)| self.root.offers(&program, tool));
+        let offered =
+            program.public_tools().map(|(_, tool)| self.root.offers(&program, tool) && program.opens(tool, caller));
         tools_of(&program)
             .into_iter()
             .zip(offered)
@@ -142,7 +156,7 @@ impl Panel {
     /// The resources that [`Panel::read`] gives.
     pub fn resources(&self) -> Vec<ResourceInfo> {
         let program = self.inner.program();
-        Resource::ALL.into_iter().map(|resource| resource.info(&program.panel.meta)).collect()
+        Resource::all(&program).map(|resource| resource.info(&program.panel.meta)).collect()
     }
 
     /// Reads one of the panel's resources, such as `nexus://ID/computed`. The view is a string of Markdown.
@@ -152,6 +166,30 @@ impl Panel {
             return Err(reactor::not_found("panel", &address.panel, [self.id()]));
         }
         Ok(address.resource.read(&self.inner, &self.caller, Naming::Own).await?.1.to_json())
+    }
+
+    /// The hosts that it has been granted, which its widgets and images may use too.
+    pub fn granted_hosts(&self) -> Vec<nexus_net::HostPattern> {
+        self.host.0.access.hosts(&self.inner.program()).into_iter().collect()
+    }
+
+    /// Stores a file, and gives the reference to pass as an argument. Without a type, it has the one that its name
+    /// suggests. It goes after an hour unless a commit has mentioned it by then.
+    pub async fn upload(&self, name: &str, r#type: &str, size: u64, content: impl Read) -> Result<File, CallError> {
+        let (mut file, mut offset, mut content) = (File::new(name, r#type, size), 0, content.take(size));
+        while offset < size || file.uri.is_empty() {
+            let mut piece = Vec::new();
+            let read = content.by_ref().take(PIECE_BYTES as u64).read_to_end(&mut piece);
+            read.map_err(|error| CallError::InvalidArgument(format!("{name} cannot be read: {error}").into()))?;
+            file = self.inner.upload(&file, offset, &piece, &self.caller).await?;
+            offset += piece.len() as u64;
+        }
+        Ok(file)
+    }
+
+    /// Finds a stored file that this caller can see a reference to.
+    pub async fn open_file(&self, uri: &str) -> Result<FileReader, CallError> {
+        self.inner.open_file(uri, &self.caller, false).await
     }
 
     /// Gives the panel new NXML, and keeps its state. Calls under way finish on the old code. On an error the old

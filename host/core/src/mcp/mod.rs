@@ -1,5 +1,6 @@
 //! The shapes that MCP gives to what handlers send and ask.
 
+mod capabilities;
 mod content;
 mod questions;
 
@@ -8,8 +9,17 @@ use std::time::Instant;
 use nexus_reactor::{ClientProtocol, Misuse, Question};
 use serde_json::Value as Json;
 
+pub use capabilities::{ALL_KINDS, capabilities_for, kind_of, kinds_of};
 pub use content::{check_block, drop_invalid_options, is_base64};
 pub use questions::QUESTION_KINDS;
+
+/// The name of the extension for tasks, among the `extensions` of capabilities.
+pub const TASKS: &str = "io.modelcontextprotocol/tasks";
+
+/// The same for MCP Apps.
+pub const APPS: &str = "io.modelcontextprotocol/ui";
+/// The type of an App's view.
+pub const APP_TYPE: &str = "text/html;profile=mcp-app";
 
 /// Supplies them to the reactor.
 pub struct Mcp;

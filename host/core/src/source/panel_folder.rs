@@ -13,7 +13,7 @@ use nexus_reactor::{Files, ImportRequest, Limits, Unresolved};
 use oxc_resolver::{ResolveContext, ResolveError, ResolveOptions, Resolver};
 
 use super::dependencies::Dependencies;
-use super::{PACKAGES, is_hidden, is_importable, is_installed, read_start};
+use super::{PACKAGES, has_extension, is_hidden, is_importable, is_installed, read_start};
 
 /// Stands for a module that a package's `browser` field leaves out. No file has this name, as it is no path.
 const EMPTY_MODULE: &str = "/empty.cjs";
@@ -32,8 +32,8 @@ pub(super) struct PanelFolder<'a> {
     folder: &'a Path,
     author: Author,
     limits: &'a Limits,
-    /// For `import`, and for `require`.
-    resolvers: OnceCell<[Resolver; 2]>,
+    /// For the sandbox and for browsers; and in each for `import` and for `require`.
+    resolvers: OnceCell<[[Resolver; 2]; 2]>,
     /// The real folders of the packages that were installed as links.
     linked_packages: RefCell<Vec<PathBuf>>,
     pub dependencies: RefCell<Dependencies>,
@@ -73,7 +73,8 @@ impl Files for PanelFolder<'_> {
         }
         let importer = request.importer.as_ref().map(|name| real_path(&self.folder.join(name)));
         let from = importer.as_deref().and_then(Path::parent).unwrap_or(self.folder);
-        let resolver = &self.resolvers.get_or_init(resolvers)[usize::from(request.is_require)];
+        let resolver = &self.resolvers.get_or_init(resolvers)[usize::from(request.is_for_browser)]
+            [usize::from(request.is_require)];
         let mut context = ResolveContext::default();
         let resolved = resolver.resolve_with_context(from, specifier, None, &mut context);
         package.into_iter().for_each(|package| self.note_if_linked(from, package));
@@ -100,7 +101,8 @@ impl Files for PanelFolder<'_> {
             }
             (_, false) => self.admit_own(&path)?,
         }
-        if !is_importable(&path) {
+        let is_style_sheet = request.is_for_browser && has_extension(&path, "css");
+        if !is_importable(&path) && !is_style_sheet {
             return Err(Unresolved::new(
                 "it is not JavaScript, TypeScript or JSON",
                 "read other files with `nexus.fs`",
@@ -212,10 +214,10 @@ fn package_name(specifier: &str) -> Option<&str> {
 }
 
 /// A package's builds for workers and browsers are those that do without Node.
-fn resolvers() -> [Resolver; 2] {
+fn resolvers() -> [[Resolver; 2]; 2] {
     let words = |words: &[&str]| Vec::from_iter(words.iter().map(ToString::to_string));
-    let options = |condition| ResolveOptions {
-        condition_names: words(&["worker", "browser", condition]),
+    let options = |place, condition| ResolveOptions {
+        condition_names: words(&[place, "browser", condition]),
         main_fields: words(&["browser", "main", "module"]),
         alias_fields: vec![words(&["browser"])],
         extensions: MODULE_EXTENSIONS.iter().map(|extension| format!(".{extension}")).collect(),
@@ -226,7 +228,6 @@ fn resolvers() -> [Resolver; 2] {
         node_path: false,
         ..ResolveOptions::default()
     };
-    let for_import = Resolver::new(options("import"));
-    let for_require = for_import.clone_with_options(options("require"));
-    [for_import, for_require]
+    let first = Resolver::new(options("worker", "import"));
+    ["worker", "browser"].map(|place| ["import", "require"].map(|kind| first.clone_with_options(options(place, kind))))
 }

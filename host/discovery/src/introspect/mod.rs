@@ -10,14 +10,14 @@ use std::sync::Arc;
 use nexus_core::source;
 use nexus_core::upstream::Item;
 use nexus_gateway::openapi::{self, Api};
-use nexus_gateway::{Gateway, Health, Settings};
+use nexus_gateway::{Health, Settings};
 use nexus_net::address::AddressPolicy;
 use nexus_net::urls;
 use serde_json::Value as Json;
 
 use crate::context::{Context, Named};
 use crate::{PipelineError, Running, fetch};
-pub use target::{Listed, Place, Resolve, Target};
+pub use target::{Listed, Place, Release, Resolve, Target};
 
 /// What a target turned out to be. A stage of your own makes one with [`Introspection::of_openapi`].
 pub struct Introspection {
@@ -33,6 +33,8 @@ pub enum Found {
         launch: Box<Settings>,
         /// What it lists.
         tools: Vec<Item>,
+        /// What it tells agents.
+        instructions: Option<String>,
     },
     /// A web API.
     Api(Api),
@@ -115,7 +117,7 @@ impl IntrospectionStage for BuiltinStage {
             match (method, target.launch(), url, target.file()) {
                 (Method::Mcp, _, Some(url), _) if !switches.mcp_http || openapi::is_named_as_spec(&url) => Ok(None),
                 (Method::Mcp, Some(launch), ..) if launch.url.is_some() || switches.mcp_stdio => {
-                    mcp(context, launch).await.map(Some)
+                    mcp(context, target.name.as_deref().unwrap_or("target"), launch).await.map(Some)
                 }
                 (Method::OpenApi, _, Some(url), _) if switches.openapi => fetch::within(time_limit, async {
                     spec(&url, AddressPolicy::of(&url).await, target.auth_env.as_deref()).await
@@ -147,19 +149,23 @@ async fn spec(url: &url::Url, policy: AddressPolicy, auth_env: Option<&str>) -> 
     tokio::task::spawn_blocking(convert).await.map_err(PipelineError::failed)?
 }
 
-async fn mcp(context: &Context, launch: &Settings) -> Result<Introspection, PipelineError> {
+async fn mcp(context: &Context, name: &str, launch: &Settings) -> Result<Introspection, PipelineError> {
     if let Some(url) = launch.url.as_deref().and_then(urls::web_url) {
         AddressPolicy::Private.admit(&url).await?;
     }
-    let gateway = Gateway::new(&context.home);
+    let gateway = context.gateway();
     // A package may have to be downloaded first.
     let time_limit =
         if launch.url.is_some() { context.options.timeout_ms } else { context.options.timeout_ms.saturating_mul(3) };
-    let report = gateway.probe("target", &Settings { start_timeout_ms: Some(time_limit), ..launch.clone() }).await;
+    let report = gateway.probe(name, &Settings { start_timeout_ms: Some(time_limit), ..launch.clone() }).await;
     gateway.close().await;
     match report.listing.filter(|_| report.health != Health::Unhealthy) {
         Some(listing) => Ok(Introspection {
-            found: Found::Mcp { launch: launch.clone().into(), tools: listing.tools.clone() },
+            found: Found::Mcp {
+                launch: launch.clone().into(),
+                tools: listing.tools.clone(),
+                instructions: listing.instructions.clone(),
+            },
             warnings: report.warnings,
         }),
         None => Err(PipelineError::Failed(report.error.unwrap_or_else(|| "it lists nothing".into()))),

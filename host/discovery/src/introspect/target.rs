@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::PipelineError;
 use crate::search::{self, Locator};
+use crate::source::Source;
 
 const MAX_BYTES: usize = 4096;
 
@@ -29,7 +30,20 @@ pub struct Target {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     fallback: Option<Box<Settings>>,
     listed: Option<Listed>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    release: Option<Release>,
     is_own: bool,
+}
+
+/// One version of an entry in the MCP registry.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Release {
+    /// The entry's name.
+    pub name: String,
+    /// Its version.
+    pub version: String,
+    /// The variable that the operator named for its key.
+    pub auth_env: Option<String>,
 }
 
 /// Where a target is.
@@ -56,7 +70,16 @@ pub struct Listed {
 impl Target {
     /// A target without a name or a key.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), name: None, auth_env: None, place: None, fallback: None, listed: None, is_own: false }
+        Self {
+            text: text.into(),
+            name: None,
+            auth_env: None,
+            place: None,
+            fallback: None,
+            listed: None,
+            release: None,
+            is_own: false,
+        }
     }
 
     /// The URL that it stands for, if any. That is worked out for the target that a stage is given, and not before.
@@ -106,6 +129,10 @@ pub trait Resolve: Sized {
     fn place_mut(&mut self) -> Option<&mut Place>;
     /// What a search said of it, if it is a candidate.
     fn listed(&self) -> Option<&Listed>;
+    /// The entry of the MCP registry that it comes from, if any.
+    fn release(&self) -> Option<&Release>;
+    /// The target that a later `server.json` of such an entry stands for.
+    fn of_later_listing(earlier: &Release, listing: serde_json::Value) -> Result<Self, PipelineError>;
     /// The command or the URL that it stands for, if any.
     fn launch(&self) -> Option<&Settings>;
     /// Works out its place. Only the operator's own words are held against the working folder.
@@ -129,6 +156,17 @@ impl Resolve for Target {
 
     fn listed(&self) -> Option<&Listed> {
         self.listed.as_ref()
+    }
+
+    fn release(&self) -> Option<&Release> {
+        self.release.as_ref()
+    }
+
+    fn of_later_listing(earlier: &Release, listing: serde_json::Value) -> Result<Self, PipelineError> {
+        let description = nexus_reactor::shorten(listing["description"].as_str().unwrap_or_default(), 500);
+        let listed = Some(Listed { source: Source::McpRegistry.name(), description });
+        Self { auth_env: earlier.auth_env.clone(), listed, ..Self::new(&earlier.name) }
+            .located(Locator::Listing(listing))
     }
 
     fn origin(&self) -> String {
@@ -181,7 +219,15 @@ impl Resolve for Target {
             Locator::Listing(listing) => {
                 let launches = search::launches(&listing, self.auth_env.as_deref())
                     .map_err(|reason| unusable(reason.to_string()))?;
+                let is_of_registry =
+                    self.listed.as_ref().is_some_and(|listed| listed.source == Source::McpRegistry.name());
+                let named = listing["name"].as_str().zip(listing["version"].as_str()).filter(|_| is_of_registry);
                 Ok(Self {
+                    release: named.map(|(name, version)| Release {
+                        name: name.into(),
+                        version: nexus_reactor::shorten(version, 255),
+                        auth_env: self.auth_env.clone(),
+                    }),
                     place: Some(Place::Launch(launches.first.into())),
                     fallback: launches.fallback.map(Box::new),
                     ..self

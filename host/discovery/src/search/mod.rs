@@ -18,7 +18,7 @@ use crate::{PipelineError, Running};
 pub use recent::recall;
 pub use server_json::{OFFICIAL_META, OWN_META};
 pub(crate) use server_json::{launches, short_name};
-pub use sources::locate_repository;
+pub use sources::{latest_listing, locate_repository};
 
 const MAX_QUERY_CHARS: usize = 500;
 
@@ -72,7 +72,7 @@ pub struct Candidate {
 pub enum Locator {
     /// A command or a URL.
     Launch(Box<Settings>),
-    /// The name, the remotes and the packages of a `server.json`.
+    /// The name, the version, the remotes and the packages of a `server.json`.
     Listing(serde_json::Value),
     /// `OWNER/NAME` on GitHub.
     Repository(String),

@@ -1,71 +1,40 @@
 //! Reaches a server, and finds out which transport and which era it speaks.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use nexus_net::secrets::Secrets;
 use serde_json::{Map, Value as Json, json};
 use tokio::sync::{mpsc, oneshot};
-use tokio_util::task::TaskTracker;
 
 use super::http::Http;
 use super::process::Process;
-use super::{Connection, Fault, Followed, Inbox, MODERN, Wire, client_info, stdio};
-use crate::loop_detection::LoopDetector;
-use crate::{Settings, Transport};
+use super::{Connection, Fault, Inbox, MODERN, Wire, client_capabilities, client_info, stdio};
+use crate::Transport;
+use crate::environment::{Endpoint, Environment};
+use crate::sandbox::Sandbox;
 
 const LEGACY: &str = "2025-11-25";
 
-/// What all of a gateway's connections share.
-pub struct Environment {
-    pub home: PathBuf,
-    pub loop_detector: LoopDetector,
-    /// Whether servers are kept listed, and their troubles logged.
-    pub is_serving: std::sync::atomic::AtomicBool,
-    /// What must be let finish before the process ends.
-    pub tasks: TaskTracker,
-}
-
 impl Connection {
-    /// Connects to `url`, or without one starts the command.
-    pub async fn open(
-        settings: &Settings,
-        url: Option<&str>,
-        around: &Environment,
-        followed: &Followed,
-    ) -> Result<Self, Fault> {
-        if let Some(crate::ApprovalTerms::Lacks(secret)) = &settings.approval_terms {
-            return Err(Fault::NotSent(format!(
-                "its secret {secret} is not approved; see `nexus approvals list`, or introspect it again"
-            )));
+    /// Connects to `url`, or without one starts the command, which is confined if there is a sandbox.
+    pub async fn open(endpoint: Endpoint<'_>, url: Option<&str>, sandbox: Option<Sandbox>) -> Result<Self, Fault> {
+        let mut secrets = crate::settings::mask::secrets_in_arguments(endpoint.settings);
+        if let Some(adapter) = endpoint.settings.adapter() {
+            let (inbox, replies) = Inbox::new(endpoint, &secrets);
+            let authorizer = url.and_then(|url| endpoint.authorizer(url)).map(Arc::new);
+            return Ok(Self::over(Wire::Adapter(adapter.clone(), authorizer), inbox, replies, endpoint.around));
         }
-        if let Some(adapter) = settings.adapter() {
-            let (inbox, replies) = inbox(followed);
-            return Ok(Self::over(Wire::Adapter(adapter.clone()), inbox, replies, around));
-        }
-        let mut secrets = crate::settings::mask::secrets_in_arguments(settings);
         let opened = match url {
-            None => Self::start(settings, around, followed, &mut secrets).await,
-            Some(url) => Self::connect(url, settings, around, followed, &mut secrets).await,
+            None => Self::start(endpoint, sandbox, &mut secrets).await,
+            Some(url) => Self::connect(url, endpoint, &mut secrets).await,
         };
-        match opened {
-            Ok(mut connection) => {
-                connection.secrets = secrets;
-                Ok(connection)
-            }
-            Err(fault) => Err(Fault::NotSent(secrets.hide(fault.to_string()))),
-        }
+        opened
+            .map_err(|fault| if fault.needs_person() { fault } else { Fault::NotSent(secrets.hide(fault.to_string())) })
     }
 
-    async fn start(
-        settings: &Settings,
-        around: &Environment,
-        followed: &Followed,
-        secrets: &mut Secrets,
-    ) -> Result<Self, Fault> {
-        let process = Process::start(settings, &around.home, &around.loop_detector, secrets)
-            .map_err(|error| Fault::NotSent(error.to_string()))?;
-        let (inbox, replies) = inbox(followed);
+    async fn start(endpoint: Endpoint<'_>, sandbox: Option<Sandbox>, secrets: &mut Secrets) -> Result<Self, Fault> {
+        let process = Process::start(endpoint, sandbox, secrets).map_err(|error| Fault::NotSent(error.to_string()))?;
+        let ((inbox, replies), around) = (Inbox::new(endpoint, secrets), endpoint.around);
         let mut connection =
             Self::over(Wire::Stdio(stdio::attach(process, inbox.clone(), &around.tasks)), inbox, replies, around);
         // A legacy process may end at, or never answer, a first message that is not `initialize`.
@@ -76,26 +45,23 @@ impl Connection {
         Ok(connection)
     }
 
-    async fn connect(
-        url: &str,
-        settings: &Settings,
-        around: &Environment,
-        followed: &Followed,
-        secrets: &mut Secrets,
-    ) -> Result<Self, Fault> {
-        let mut first_refusal = None;
+    async fn connect(url: &str, endpoint: Endpoint<'_>, secrets: &mut Secrets) -> Result<Self, Fault> {
+        let (Endpoint { settings, around, .. }, mut first_refusal) = (endpoint, None);
         if settings.transport != Some(Transport::Sse) {
-            let (http, (inbox, replies)) = (Http::new(url, settings, secrets)?, inbox(followed));
+            let (http, replies) = Http::new(url, endpoint, secrets)?;
+            let inbox = http.inbox.clone();
             let mut connection = Self::over(Wire::Http(http.into()), inbox, replies, around);
             let names_ours =
                 |error: &Json| error["data"]["supported"].as_array().is_some_and(|all| all.contains(&MODERN.into()));
             let greeted = match connection.discover().await {
                 Err(Fault::Refused(error)) if names_ours(&error) => connection.discover().await,
-                Err(Fault::Refused(_) | Fault::Status(..) | Fault::Lost(_) | Fault::Timeout(_)) => {
-                    connection.initialize().await
-                }
-                other => other,
+                Err(Fault::NotSent(reason)) => Err(Fault::NotSent(reason)),
+                // A legacy server may want a token for just the methods that it does not know.
+                Err(refusal @ Fault::Unauthorized(..)) => connection.initialize().await.map_err(|_| refusal),
+                Err(_) => connection.initialize().await,
+                Ok(()) => Ok(()),
             };
+            *secrets = connection.inbox.secrets.lock().clone();
             match greeted {
                 Err(refusal @ Fault::Status(status, _))
                     if matches!(status.as_u16(), 400 | 404 | 405) && settings.transport.is_none() =>
@@ -105,13 +71,14 @@ impl Connection {
                 other => return other.map(|()| connection),
             }
         }
-        let (inbox, replies) = inbox(followed);
-        let http = Http::new(url, settings, secrets)?
-            .into_sse(inbox.clone())
-            .await
-            .map_err(|fault| first_refusal.unwrap_or(fault))?;
+        let (http, replies) = Http::new(url, endpoint, secrets)?;
+        let http =
+            http.into_sse().await.map_err(|fault| first_refusal.filter(|_| !fault.needs_person()).unwrap_or(fault))?;
+        let inbox = http.inbox.clone();
         let mut connection = Self::over(Wire::Http(http.into()), inbox, replies, around);
-        connection.initialize().await.map(|()| connection)
+        let greeted = connection.initialize().await;
+        *secrets = connection.inbox.secrets.lock().clone();
+        greeted.map(|()| connection)
     }
 
     fn over(wire: Wire, inbox: Arc<Inbox>, mut replies: mpsc::Receiver<Json>, around: &Environment) -> Self {
@@ -133,8 +100,8 @@ impl Connection {
                 http.end_session().await;
             }
         });
-        let (secrets, listed, expires, sent) = Default::default();
-        Self { wire, inbox, secrets, listed, expires, is_modern: false, capabilities: Json::Null, sent }
+        let (instructions, listed, expires, sent, log_level) = Default::default();
+        Self { wire, inbox, instructions, log_level, listed, expires, is_modern: false, capabilities: Json::Null, sent }
     }
 
     async fn discover(&mut self) -> Result<(), Fault> {
@@ -144,8 +111,13 @@ impl Connection {
         if !result["supportedVersions"].as_array().is_some_and(|versions| versions.contains(&MODERN.into())) {
             return Err(Fault::Lost(format!("it does not speak the protocol version {MODERN}")));
         }
-        self.capabilities = result["capabilities"].take();
+        self.note_greeting(&mut result);
         Ok(())
+    }
+
+    fn note_greeting(&mut self, result: &mut Json) {
+        (self.capabilities, self.instructions) =
+            (result["capabilities"].take(), result["instructions"].as_str().map(String::from));
     }
 
     async fn initialize(&mut self) -> Result<(), Fault> {
@@ -153,13 +125,13 @@ impl Connection {
         // All callers share the connection, and any of them may be one that can be asked.
         let params = [
             ("protocolVersion", LEGACY.into()),
-            ("capabilities", super::question::capabilities(&nexus_nxml::Capability::QUESTIONS)),
+            ("capabilities", client_capabilities(&nexus_core::mcp::ALL_KINDS)),
             ("clientInfo", client_info()),
         ];
         let mut result = self
             .request("initialize", params.into_iter().map(|(key, value)| (key.into(), value)).collect(), None)
             .await?;
-        self.capabilities = result["capabilities"].take();
+        self.note_greeting(&mut result);
         if let Wire::Http(http) = &self.wire {
             http.set_version(result["protocolVersion"].as_str().unwrap_or(LEGACY));
         }
@@ -168,17 +140,10 @@ impl Connection {
             && !http.is_sse
         {
             let (inbox, (opened, is_open)) = (self.inbox.clone(), oneshot::channel());
-            tokio::spawn(
-                inbox.closing.clone().run_until_cancelled_owned(async move { http.follow(&inbox, opened).await }),
-            );
+            tokio::spawn(inbox.closing.clone().run_until_cancelled_owned(async move { http.follow(opened).await }));
             // What the server sends there before the stream is open is lost. Some send no headers until they have news.
             drop(tokio::time::timeout(std::time::Duration::from_millis(500), is_open).await);
         }
         Ok(())
     }
-}
-
-fn inbox(followed: &Followed) -> (Arc<Inbox>, mpsc::Receiver<Json>) {
-    let (sender, replies) = mpsc::channel(1024);
-    (Arc::new(Inbox::new(sender, followed.clone())), replies)
 }

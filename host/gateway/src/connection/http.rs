@@ -10,17 +10,19 @@ use nexus_net::http::{cause, client_for};
 use nexus_net::redirect::{self, Follow};
 use nexus_net::response::{self, Reply};
 use nexus_net::secrets::Secrets;
+use nexus_oauth::Authorizer;
 use parking_lot::Mutex;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Response, StatusCode};
 use serde_json::Value as Json;
+use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 use url::Url;
 
 use super::inbox::Inbox;
 use super::sse::{Events, Position};
 use super::{Backoff, Fault, MAX_MESSAGE_BYTES, MODERN, Throttle};
-use crate::Settings;
+use crate::environment::Endpoint;
 
 const SESSION: &str = "mcp-session-id";
 const VERSION: &str = "mcp-protocol-version";
@@ -33,20 +35,29 @@ pub struct Http {
     /// Those of the config, and then the session's.
     headers: Mutex<HeaderMap>,
     cookies: Mutex<Cookies>,
-    secrets: Secrets,
+    authorizer: Option<Arc<Authorizer>>,
+    /// Those of the config, and the latest access tokens. The inbox has them all together.
+    secrets: Mutex<(Secrets, [String; 2])>,
+    pub inbox: Arc<Inbox>,
     /// Whether answers come on one stream of their own.
     pub is_sse: bool,
 }
 
 impl Http {
-    pub fn new(url: &str, settings: &Settings, secrets: &mut Secrets) -> Result<Self, Fault> {
+    /// Also gives the messages that are posted to its inbox.
+    pub fn new(
+        url: &str,
+        endpoint: Endpoint<'_>,
+        secrets: &mut Secrets,
+    ) -> Result<(Self, mpsc::Receiver<Json>), Fault> {
+        let authorizer = endpoint.authorizer(url).map(Arc::new);
         let unset = |unset| Fault::NotSent(format!("it {unset}"));
         let url = Url::parse(&secrets.fill_for("url", url).map_err(unset)?)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| Fault::NotSent("its URL does not start with http:// or https://".into()))?;
         let mut headers = HeaderMap::new();
-        for (name, template) in &settings.headers {
+        for (name, template) in &endpoint.settings.headers {
             let Some(value) = secrets.fill_unless_absent(name, template).map_err(unset)? else { continue };
             let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
             let (name, value) =
@@ -55,14 +66,21 @@ impl Http {
         }
         let client = client_for(&url).and_then(|client| client.build().map_err(std::io::Error::other));
         let client = client.map_err(|error| Fault::NotSent(error.to_string()))?;
-        Ok(Self {
-            client,
-            url: url.into(),
-            headers: headers.into(),
-            cookies: Mutex::default(),
-            secrets: secrets.clone(),
-            is_sse: false,
-        })
+        let ((inbox, posted), secrets) =
+            (Inbox::new(endpoint, secrets), Mutex::new((secrets.clone(), Default::default())));
+        Ok((
+            Self {
+                client,
+                url: url.into(),
+                headers: headers.into(),
+                cookies: Mutex::default(),
+                authorizer,
+                secrets,
+                inbox,
+                is_sse: false,
+            },
+            posted,
+        ))
     }
 
     pub fn set_version(&self, version: &str) {
@@ -71,8 +89,40 @@ impl Http {
             .extend(HeaderValue::try_from(version).ok().map(|version| (HeaderName::from_static(VERSION), version)));
     }
 
-    /// A redirect is followed only within the site, so the headers go nowhere else.
     async fn exchange(&self, method: Method, more: HeaderMap, body: Vec<u8>) -> Result<Response, Fault> {
+        let Some(authorizer) = &self.authorizer else { return self.exchange_once(method, more, body).await };
+        let send = |token: Option<String>| {
+            let mut headers = more.clone();
+            headers.extend(token.and_then(|token| self.bearer(&token)));
+            self.exchange_once(method.clone(), headers, body.clone())
+        };
+        let token = authorizer.token().await.map_err(|error| Fault::NotSent(error.to_string()))?;
+        match authorizer.send(token, &[], send).await? {
+            (response, None) => Ok(response),
+            (response, Some(error)) => {
+                Err(Fault::Unauthorized(error, response::refusal(response, &self.secrets()).await))
+            }
+        }
+    }
+
+    /// The header for an access token, which is a secret from now on.
+    fn bearer(&self, token: &str) -> Option<(HeaderName, HeaderValue)> {
+        let (configured, latest) = &mut *self.secrets.lock();
+        if latest.iter().all(|known| known != token) {
+            *latest = [token.into(), std::mem::take(&mut latest[0])];
+            let mut all = configured.clone();
+            latest.iter().for_each(|token| drop(all.keep(token)));
+            *self.inbox.secrets.lock() = all;
+        }
+        Some((AUTHORIZATION, format!("Bearer {token}").try_into().ok()?))
+    }
+
+    fn secrets(&self) -> Secrets {
+        self.inbox.secrets.lock().clone()
+    }
+
+    /// A redirect is followed only within the site, so the headers go nowhere else.
+    async fn exchange_once(&self, method: Method, more: HeaderMap, body: Vec<u8>) -> Result<Response, Fault> {
         let url = self.url.lock().clone();
         let mut request = reqwest::Request::new(method, url.clone());
         *request.headers_mut() = self.headers.lock().clone();
@@ -97,8 +147,8 @@ impl Http {
     }
 
     /// Sends a message, and puts what comes back into the inbox. `mirrored` are arguments that go into headers too.
-    pub async fn send(&self, message: &Json, mirrored: &[(String, String)], inbox: &Arc<Inbox>) -> Result<(), Fault> {
-        let has_session = self.headers.lock().contains_key(SESSION);
+    pub async fn send(&self, message: &Json, mirrored: &[(String, String)]) -> Result<(), Fault> {
+        let (inbox, has_session) = (&self.inbox, self.headers.lock().contains_key(SESSION));
         let body = exact_numbers::restore(message.to_string());
         let response = self.exchange(Method::POST, routing(message, mirrored), body.into()).await?;
         let (status, id) = (response.status(), message["id"].as_u64().filter(|_| message["method"].is_string()));
@@ -108,7 +158,7 @@ impl Http {
             self.headers.lock().insert(SESSION, session.clone());
         }
         if let Some(id) = id.filter(|_| is_stream(&response) && !self.is_sse) {
-            return self.await_answer(Events::new(response, Position::default()), id, inbox).await;
+            return self.await_answer(Events::new(response, Position::default()), id).await;
         }
         let reply = Reply::read(response, MAX_MESSAGE_BYTES).await.map_err(|error| Fault::Lost(error.to_string()))?;
         let may_be_unknown = matches!(status, StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST);
@@ -127,7 +177,7 @@ impl Http {
                 Ok(())
             }
             _ if status.is_success() => Err(Fault::Lost("its reply is not an MCP message; check the URL".into())),
-            _ => Err(Fault::Status(status, reply.refusal(&self.secrets))),
+            _ => Err(Fault::Status(status, reply.refusal(&self.secrets()))),
         }
     }
 
@@ -139,8 +189,8 @@ impl Http {
     }
 
     /// A server may cut the stream of a request, and expect us to come back for the rest.
-    async fn await_answer(&self, mut events: Events, id: u64, inbox: &Arc<Inbox>) -> Result<(), Fault> {
-        let mut throttle = Throttle::default();
+    async fn await_answer(&self, mut events: Events, id: u64) -> Result<(), Fault> {
+        let (inbox, mut throttle) = (&self.inbox, Throttle::default());
         while inbox.heard(id).is_some() {
             match events.next().await? {
                 Some(event) => throttle.after(inbox.receive_on(Some(id), &event.data), event.data.len()).await,
@@ -170,11 +220,12 @@ impl Http {
         if is_stream(&response) {
             return Ok(Events::new(response, position));
         }
-        Err(Fault::Status(response.status(), response::refusal(response, &self.secrets).await))
+        Err(Fault::Status(response.status(), response::refusal(response, &self.secrets()).await))
     }
 
     /// Follows a legacy server's notices, if it has a stream for them. `opened` is dropped after the first attempt.
-    pub async fn follow(&self, inbox: &Arc<Inbox>, opened: tokio::sync::oneshot::Sender<()>) {
+    pub async fn follow(&self, opened: tokio::sync::oneshot::Sender<()>) {
+        let inbox = &self.inbox;
         let (mut opened, mut position, mut backoff) = (Some(opened), Position::default(), Backoff::default());
         let (mut has_worked, mut has_gap, mut last_failure) = (false, false, Instant::now());
         loop {
@@ -207,8 +258,8 @@ impl Http {
     }
 
     /// Opens the older transport's stream, whose first event says where to post.
-    pub async fn into_sse(self, inbox: Arc<Inbox>) -> Result<Self, Fault> {
-        let mut events = self.open_stream(Position::default()).await?;
+    pub async fn into_sse(self) -> Result<Self, Fault> {
+        let (inbox, mut events) = (self.inbox.clone(), self.open_stream(Position::default()).await?);
         let endpoint = loop {
             let event =
                 events.next().await?.ok_or_else(|| Fault::NotSent("its stream of events names no endpoint".into()))?;
@@ -259,7 +310,8 @@ fn is_stream(response: &Response) -> bool {
 
 /// Whether asking for the same stream again would get the same refusal. 409 says that the last one still counts as open.
 fn is_final(fault: &Fault) -> bool {
-    matches!(fault, Fault::Status(status, _) if matches!(status.as_u16(), ..408 | 410..429 | 501))
+    fault.needs_person()
+        || matches!(fault, Fault::Status(status, _) if matches!(status.as_u16(), ..408 | 410..429 | 501))
 }
 
 fn pause(position: &Position) -> Duration {
@@ -276,7 +328,8 @@ fn routing(message: &Json, mirrored: &[(String, String)]) -> HeaderMap {
     if params["_meta"]["io.modelcontextprotocol/protocolVersion"] == MODERN {
         headers
             .extend([(VERSION.into(), MODERN), ("mcp-method".into(), message["method"].as_str().unwrap_or_default())]);
-        headers.extend(params["name"].as_str().or(params["uri"].as_str()).map(|name| ("mcp-name".into(), name)));
+        let name = ["name", "uri", "taskId"].into_iter().find_map(|key| params[key].as_str());
+        headers.extend(name.map(|name| ("mcp-name".into(), name)));
         headers.extend(mirrored.iter().map(|(name, value)| (format!("mcp-param-{name}"), value.as_str())));
     }
     let header = |(name, value): (String, &str)| {

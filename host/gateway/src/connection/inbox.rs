@@ -5,27 +5,39 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use nexus_core::upstream::Notice;
+use nexus_net::secrets::Secrets;
 use nexus_net::{exact_numbers, json};
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
-use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tokio::sync::{Notify, broadcast, mpsc, oneshot, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::logs::Callers;
 use super::{Asker, Fault, Question, message};
+use crate::environment::Endpoint;
 
+const MAX_ID_BYTES: usize = 1024;
 const MESSAGE_START: &[u8] = b"{\"jsonrpc\"";
 
 /// The resources that clients follow, by URI. It outlasts connections.
 pub type Followed = Arc<Mutex<HashMap<String, watch::Sender<()>>>>;
 
 pub struct Inbox {
-    pending: Mutex<HashMap<u64, Pending>>,
+    pub(super) server: String,
+    /// The credentials that the server has been sent.
+    pub secrets: Mutex<Secrets>,
+    pub(super) pending: Mutex<HashMap<u64, Pending>>,
+    pub(super) callers: Mutex<Callers>,
+    /// Where the notices go that belong to no request.
+    pub(super) unclaimed: broadcast::Sender<Notice>,
     /// Messages for the server that nobody waits for.
     replies: mpsc::Sender<Json>,
     followed: Followed,
     /// How often the server has said that a list has changed.
     pub changes: AtomicU64,
+    /// How often it has said that a resource has.
+    pub updates: AtomicU64,
     pub went_stale: Notify,
     pub closing: CancellationToken,
     /// Cancelled once the connection takes no new requests, at the latest when it closes.
@@ -40,17 +52,34 @@ pub(super) enum About {
     Caller(String),
 }
 
-struct Pending {
+pub(super) struct Pending {
     answer: oneshot::Sender<Result<Json, Fault>>,
-    notices: Option<mpsc::Sender<Notice>>,
-    asker: Option<Asker>,
+    pub notices: Option<mpsc::Sender<Notice>>,
+    pub asker: Option<Asker>,
     heard: Instant,
 }
 
 impl Inbox {
-    pub fn new(replies: mpsc::Sender<Json>, followed: Followed) -> Self {
-        let (closing, (pending, changes, went_stale, reason)) = (CancellationToken::new(), Default::default());
-        Self { pending, replies, followed, changes, went_stale, retiring: closing.child_token(), closing, reason }
+    /// Also gives the messages that are posted.
+    pub fn new(endpoint: Endpoint<'_>, secrets: &Secrets) -> (Arc<Self>, mpsc::Receiver<Json>) {
+        let ((replies, posted), closing) = (mpsc::channel(1024), CancellationToken::new());
+        let (pending, callers, changes, updates, went_stale, reason) = Default::default();
+        let inbox = Self {
+            server: endpoint.name.into(),
+            secrets: secrets.clone().into(),
+            unclaimed: endpoint.around.notices.clone(),
+            followed: endpoint.followed.clone(),
+            retiring: closing.child_token(),
+            pending,
+            callers,
+            replies,
+            changes,
+            updates,
+            went_stale,
+            closing,
+            reason,
+        };
+        (inbox.into(), posted)
     }
 
     pub fn note_change(&self) {
@@ -81,6 +110,7 @@ impl Inbox {
         if self.closing.is_cancelled() {
             return Err(Fault::NotSent(self.reason()));
         }
+        asker.iter().for_each(|asker| self.callers.lock().add(&asker.caller));
         pending.insert(id, Pending { answer, notices, asker, heard: Instant::now() });
         Ok(answered)
     }
@@ -178,7 +208,7 @@ impl Inbox {
                 json!({ "method": method, "params": take("params").unwrap_or_else(|| json!({})) }),
                 stream.map_or(About::Anything, About::Request),
             ),
-            (None, Some(Json::String(method))) => self.notice(method, take("params").unwrap_or_default()),
+            (None, Some(Json::String(method))) => self.notice(method, take("params").unwrap_or_default(), stream),
             _ => {}
         }
         false
@@ -192,7 +222,7 @@ impl Inbox {
         drop(pending);
         let listening = open.iter().filter(|(_, asker)| !asker.questions.is_closed() && asker.questions.capacity() > 0);
         let chosen = listening.max_by_key(|(open_id, _)| *open_id).filter(|(_, asker)| {
-            asker.takes(&request["method"])
+            asker.takes(&request)
                 && open.iter().all(|(_, other)| other.caller == asker.caller)
                 && !matches!(&about, About::Caller(caller) if *caller != asker.caller)
         });
@@ -206,6 +236,7 @@ impl Inbox {
             if_unread,
         };
         if let Some((_, asker)) = chosen {
+            asker.asked.store(true, Ordering::Relaxed);
             drop(asker.questions.try_send(question));
         }
     }
@@ -215,8 +246,15 @@ impl Inbox {
         self.pending.lock().entry(id).and_modify(|pending| pending.heard = Instant::now());
     }
 
-    fn notice(&self, method: String, params: Json) {
+    fn notice(&self, method: String, params: Json, stream: Option<u64>) {
         match method.as_str() {
+            Notice::LOG => self.log(params, stream),
+            Notice::ELICITED => {
+                let id = params["elicitationId"].as_str().filter(|id| id.len() <= MAX_ID_BYTES);
+                id.into_iter().for_each(|id| {
+                    drop(self.unclaimed.send(Notice { method: method.clone(), params: json!({ "elicitationId": id }) }))
+                });
+            }
             Notice::PROGRESS => {
                 if let Some(id) = number(&params["progressToken"])
                     && let Some(pending) = self.pending.lock().get_mut(&id)
@@ -226,6 +264,7 @@ impl Inbox {
                 }
             }
             "notifications/resources/updated" => {
+                self.updates.fetch_add(1, Ordering::AcqRel);
                 // It may name a part of what is followed, such as a file in a folder.
                 let uri = params["uri"].as_str().unwrap_or_default();
                 let covers = |followed: &str| {

@@ -3,6 +3,7 @@
 mod handshake;
 mod http;
 mod inbox;
+mod logs;
 mod message;
 pub mod process;
 mod question;
@@ -13,9 +14,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use nexus_core::mcp::{APP_TYPE, APPS, TASKS};
 use nexus_core::upstream::Notice;
 use nexus_net::exact_numbers;
-use nexus_net::secrets::Secrets;
+use nexus_oauth::{Authorizer, OAuthError};
 use parking_lot::Mutex;
 use reqwest::StatusCode;
 use serde_json::{Map, Value as Json, json};
@@ -23,7 +25,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::Adapter;
-pub use handshake::Environment;
+
 pub use inbox::{Followed, Inbox};
 pub use question::{Asker, Question};
 
@@ -46,6 +48,9 @@ pub enum Fault {
     /// With the status and its reason in words.
     #[error("it answered with {1}{hint}", hint = if matches!(.0.as_u16(), 401 | 403) { "; check the credentials in its `headers`" } else { "" })]
     Status(StatusCode, String),
+    /// With why no token helps, and the status and its reason in words.
+    #[error("it answered with {1}: {0}{hint}", hint = if matches!(.0, OAuthError::NeedsLogin(_)) { ", or check the credentials in its `headers`" } else { "" })]
+    Unauthorized(OAuthError, String),
     /// The server's JSON-RPC error.
     #[error("it refused: {}", nexus_reactor::shorten(.0["message"].as_str().unwrap_or_default(), 500))]
     Refused(Json),
@@ -54,6 +59,11 @@ pub enum Fault {
 }
 
 impl Fault {
+    /// Whether it lasts until somebody signs in.
+    pub fn needs_person(&self) -> bool {
+        matches!(self, Self::Unauthorized(error, _) if error.needs_person())
+    }
+
     fn too_large() -> Self {
         Self::Lost(format!("its message is over {MAX_MESSAGE_BYTES} bytes"))
     }
@@ -90,20 +100,26 @@ impl Backoff {
 enum Wire {
     Stdio(mpsc::Sender<Vec<u8>>),
     Http(Arc<http::Http>),
-    Adapter(Arc<dyn Adapter>),
+    Adapter(Arc<dyn Adapter>, Option<Arc<Authorizer>>),
 }
 
 impl Wire {
     async fn send(&self, message: &Json, mirrored: &[(String, String)], inbox: &Arc<Inbox>) -> Result<(), Fault> {
         match self {
-            Self::Http(http) => http.send(message, mirrored, inbox).await,
-            Self::Adapter(adapter) => {
+            Self::Http(http) => http.send(message, mirrored).await,
+            Self::Adapter(adapter, authorizer) => {
                 let Some(id) = message["id"].as_u64() else { return Ok(()) };
                 let params = &message["params"];
                 let result = match message["method"].as_str() {
                     Some("tools/list") => json!({ "tools": adapter.tools() }),
                     Some("tools/call") => {
-                        adapter.call(params["name"].as_str().unwrap_or_default(), &params["arguments"]).await
+                        adapter
+                            .call(
+                                params["name"].as_str().unwrap_or_default(),
+                                &params["arguments"],
+                                authorizer.as_ref(),
+                            )
+                            .await
                     }
                     _ => json!({}),
                 };
@@ -127,7 +143,7 @@ impl Wire {
 pub struct Connection {
     wire: Wire,
     pub inbox: Arc<Inbox>,
-    pub secrets: Secrets,
+    pub instructions: Option<String>,
     /// The count of the inbox's changes that the known lists reflect.
     pub listed: AtomicU64,
     /// When the lists stop being fresh, if the server has said so.
@@ -135,6 +151,8 @@ pub struct Connection {
     is_modern: bool,
     capabilities: Json,
     sent: AtomicU64,
+    /// The least level of log lines that a legacy server has been asked for.
+    log_level: Mutex<Option<usize>>,
 }
 
 pub type MirroredHeaders = Vec<(String, String)>;
@@ -144,9 +162,12 @@ pub type MirroredHeaders = Vec<(String, String)>;
 pub struct Options {
     pub timeout: Option<Duration>,
     pub notices: Option<mpsc::Sender<Notice>>,
+    pub log_level: Option<String>,
     /// The names and values of the `Mcp-Param-` headers.
     pub mirrored: MirroredHeaders,
     pub asker: Option<Asker>,
+    /// Whether whom it is for can follow a task.
+    pub has_tasks: bool,
 }
 
 /// Tells the server when nobody waits for a request any more.
@@ -173,7 +194,19 @@ fn client_info() -> Json {
     json!({ "name": "nexus", "version": env!("CARGO_PKG_VERSION") })
 }
 
+/// Lists are shared by all clients, so a server is always told that Apps are shown. The catalog keeps their tools from the others.
+fn client_capabilities(kinds: &[&str]) -> Json {
+    let mut capabilities = Json::from(nexus_core::mcp::capabilities_for(kinds));
+    capabilities["extensions"][APPS] = json!({ "mimeTypes": [APP_TYPE] });
+    capabilities
+}
+
 impl Connection {
+    /// A text without the server's secrets.
+    pub fn hide(&self, text: String) -> String {
+        self.inbox.secrets.lock().hide(text)
+    }
+
     pub fn has(&self, capability: &str) -> bool {
         self.capabilities.get(capability).is_some_and(|declared| !declared.is_null())
     }
@@ -210,16 +243,23 @@ impl Connection {
         mut params: Map<String, Json>,
         options: Option<Options>,
     ) -> Result<Json, Fault> {
-        let (id, Options { timeout, notices, mirrored, asker }) =
+        let (id, Options { timeout, notices, log_level, mirrored, asker, has_tasks }) =
             (self.sent.fetch_add(1, Ordering::Relaxed) + 1, options.unwrap_or_default());
         let mut meta = if let Some(Json::Object(meta)) = params.shift_remove("_meta") { meta } else { Map::new() };
         meta.extend(notices.is_some().then(|| ("progressToken".into(), id.into())));
-        if self.is_modern {
+        // A process is greeted in the legacy way, but only a modern request can start a task.
+        let offers_tasks = matches!(self.wire, Wire::Stdio(_)) && self.capabilities["extensions"][TASKS].is_object();
+        if self.is_modern || (has_tasks && offers_tasks) {
+            let mut capabilities = client_capabilities(asker.as_ref().map_or(&[], |asker| &asker.kinds));
+            if has_tasks {
+                capabilities["extensions"][TASKS] = json!({});
+            }
             let members = [
                 ("protocolVersion", MODERN.into()),
-                ("clientCapabilities", question::capabilities(asker.as_ref().map_or(&[], |asker| &asker.kinds))),
+                ("clientCapabilities", capabilities),
                 ("clientInfo", client_info()),
             ];
+            let members = members.into_iter().chain(log_level.map(|level| ("logLevel", level.into())));
             meta.extend(members.map(|(key, value)| (format!("io.modelcontextprotocol/{key}"), value)));
         }
         params.extend((!meta.is_empty()).then(|| ("_meta".into(), meta.into())));

@@ -1,15 +1,15 @@
 //! Starts a server's process, so that neither it nor its own children outlive us, even if we are killed.
 
 use std::io;
-use std::path::Path;
 use std::process::Stdio;
 
 use nexus_net::secrets::Secrets;
 use nexus_net::variables::BASIC_VARIABLES;
 use tokio::process::{Child, Command};
 
-use crate::Settings;
-use crate::loop_detection::{self, LoopDetector};
+use crate::environment::Endpoint;
+use crate::loop_detection;
+use crate::sandbox::Sandbox;
 
 /// It leads the process group, and waits for the end of a pipe that only we hold. On Linux it also finds the
 /// descendants that have left the group, by a mark in their environment.
@@ -29,73 +29,86 @@ end "$1" KILL
 /// Dropping it ends the server and all that it started.
 pub struct Process {
     pub child: Child,
-    #[cfg(unix)]
-    _watchdog: Child,
+    _watchdog: Option<Child>,
+    pub sandbox: Option<Sandbox>,
 }
 
 impl Process {
-    pub fn start(
-        settings: &Settings,
-        home: &Path,
-        loop_detector: &LoopDetector,
-        secrets: &mut Secrets,
-    ) -> io::Result<Self> {
-        let unset = |unset| io::Error::other(format!("it {unset}"));
-        let mut fill = |name: &str, text: &str| secrets.fill_for(name, text).map_err(unset);
-        let folder =
-            nexus_core::config::resolve(home, fill("folder", settings.cwd.as_deref().unwrap_or_default())?.as_ref());
-        let program = fill("path", settings.command.as_deref().unwrap_or_default())?;
-        drop(nexus_files::make_private_folder(home));
-        if !folder.is_dir() {
-            return Err(io::Error::other(format!("its working folder {} does not exist", folder.display())));
-        }
-        if settings.cwd.is_none()
-            && settings.args.iter().any(|word| matches!(word.rsplit('=').next(), Some("." | "./" | ".." | "../")))
-        {
+    pub fn start(endpoint: Endpoint<'_>, sandbox: Option<Sandbox>, secrets: &mut Secrets) -> io::Result<Self> {
+        let mut command = command(endpoint, sandbox.as_ref(), secrets)?;
+        let program = command.as_std().get_program().display().to_string();
+        let not_started = |error| io::Error::other(format!("`{program}` cannot be started: {error}"));
+        let watchdog = watch(&mut command).map_err(not_started)?;
+        let child = match &sandbox {
+            Some(sandbox) => sandbox.start(command, sandbox.package.as_ref().map(|(_, installed)| installed), endpoint),
+            None => command.spawn(),
+        };
+        Ok(Self { child: child.map_err(not_started)?, _watchdog: watchdog, sandbox })
+    }
+}
+
+fn command(
+    Endpoint { settings, around, .. }: Endpoint<'_>,
+    sandbox: Option<&Sandbox>,
+    secrets: &mut Secrets,
+) -> io::Result<Command> {
+    let unset = |unset| io::Error::other(format!("it {unset}"));
+    let mut fill = |name: &str, text: &str| secrets.fill_for(name, text).map_err(unset);
+    let is_own_folder = |word: &String| matches!(word.rsplit('=').next(), Some("." | "./" | ".." | "../"));
+    let folder = match (&settings.cwd, sandbox) {
+        (Some(folder), _) => nexus_core::config::resolve(&around.home, fill("folder", folder)?.as_ref()),
+        (None, Some(sandbox)) => sandbox.home.clone(),
+        (None, None) if settings.args.iter().any(is_own_folder) => {
             return Err(io::Error::other(
                 "it is given `.` or `..`, and would start in the Nexus home, which holds the store and the admin token; set its `cwd`",
             ));
         }
-        let is_path = program.contains(std::path::is_separator);
-        let mut command = Command::new(if is_path {
-            nexus_core::config::resolve(&folder, program.as_ref())
-        } else {
-            executable(&program)
-        });
-        command.current_dir(folder).env_clear().env(loop_detection::VARIABLE, &loop_detector.lineage);
-        command.envs(BASIC_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
-        for (at, argument) in settings.args.iter().enumerate() {
-            // The option before it, as in `--user ${WHO}`, says what it is.
-            let option =
-                settings.args[..at].last().filter(|before| before.starts_with("--") && argument.starts_with("${"));
-            command.arg(fill(option.map_or("", String::as_str), argument)?);
-        }
-        for (name, value) in &settings.env {
-            command.envs(secrets.fill_unless_absent(name, value).map_err(unset)?.map(|value| (name, value)));
-        }
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Self::spawn(command).map_err(|error| io::Error::other(format!("`{program}` cannot be started: {error}")))
+        (None, None) => around.home.clone(),
+    };
+    drop(nexus_files::make_private_folder(&around.home));
+    if !folder.is_dir() {
+        return Err(io::Error::other(format!("its working folder {} does not exist", folder.display())));
     }
+    let package = sandbox.and_then(|sandbox| sandbox.package.as_ref());
+    let mut command = Command::new(match (package, fill("path", settings.command.as_deref().unwrap_or_default())?) {
+        (Some((_, installed)), _) => installed.program.clone(),
+        (None, path) if path.contains(std::path::is_separator) => nexus_core::config::resolve(&folder, path.as_ref()),
+        (None, name) => executable(&name),
+    });
+    command.current_dir(folder).env_clear().env(loop_detection::VARIABLE, &around.loop_detector.lineage);
+    command.envs(BASIC_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    command.envs(package.iter().flat_map(|(package, _)| package.variables()));
+    for (at, argument) in
+        settings.args.iter().enumerate().skip(package.map_or(0, |(package, _)| package.first_argument))
+    {
+        // The option before it, as in `--user ${WHO}`, says what it is.
+        let option = settings.args[..at].last().filter(|before| before.starts_with("--") && argument.starts_with("${"));
+        command.arg(fill(option.map_or("", String::as_str), argument)?);
+    }
+    for (name, value) in &settings.env {
+        command.envs(secrets.fill_unless_absent(name, value).map_err(unset)?.map(|value| (name, value)));
+    }
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    Ok(command)
+}
 
-    #[cfg(unix)]
-    fn spawn(mut command: Command) -> io::Result<Self> {
-        let mark = nexus_net::secrets::random_token()?;
-        let mut watchdog = Command::new("/bin/sh");
-        watchdog
-            .args(["-c", WATCHDOG, "nexus-watchdog", &mark])
-            .env_clear()
-            .env("PATH", "/usr/bin:/bin")
-            .current_dir("/");
-        let watchdog =
-            watchdog.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let group = watchdog.id().and_then(|id| i32::try_from(id).ok()).unwrap_or(0);
-        Ok(Self { child: command.process_group(group).env("NEXUS_SERVER_RUN", mark).spawn()?, _watchdog: watchdog })
-    }
+/// Starts a watchdog, whose group the command will join.
+#[cfg(unix)]
+fn watch(command: &mut Command) -> io::Result<Option<Child>> {
+    let mark = nexus_net::secrets::random_token()?;
+    let mut watchdog = Command::new("/bin/sh");
+    watchdog.args(["-c", WATCHDOG, "nexus-watchdog", &mark]).env_clear().env("PATH", "/usr/bin:/bin").current_dir("/");
+    let watchdog =
+        watchdog.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    command
+        .process_group(watchdog.id().and_then(|id| i32::try_from(id).ok()).unwrap_or(0))
+        .env("NEXUS_SERVER_RUN", mark);
+    Ok(Some(watchdog))
+}
 
-    #[cfg(not(unix))]
-    fn spawn(mut command: Command) -> io::Result<Self> {
-        Ok(Self { child: command.spawn()? })
-    }
+#[cfg(not(unix))]
+fn watch(_: &mut Command) -> io::Result<Option<Child>> {
+    Ok(None)
 }
 
 #[cfg(windows)]

@@ -1,8 +1,8 @@
 //! A request that a legacy server makes while one of ours is open.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-use nexus_core::mcp::QUESTION_KINDS;
 use serde_json::{Value as Json, json};
 use tokio::sync::mpsc;
 
@@ -13,8 +13,11 @@ use super::inbox::About;
 #[derive(Clone)]
 pub struct Asker {
     pub caller: String,
+    pub sees_all_logs: bool,
     pub kinds: Vec<&'static str>,
     pub questions: mpsc::Sender<Question>,
+    /// Whether they have been asked, so that the result may depend on their answer.
+    pub asked: Arc<AtomicBool>,
 }
 
 /// Dropping it tells the server that there is no answer.
@@ -28,18 +31,9 @@ pub struct Question {
     pub(super) if_unread: Option<String>,
 }
 
-/// The capabilities that a client with these kinds of question declares.
-pub fn capabilities(kinds: &[&str]) -> Json {
-    QUESTION_KINDS
-        .iter()
-        .filter(|(kind, ..)| kinds.contains(kind))
-        .map(|(.., capability)| (*capability, json!({})))
-        .collect()
-}
-
 impl Asker {
-    pub(super) fn takes(&self, method: &Json) -> bool {
-        QUESTION_KINDS.iter().any(|(kind, known, _)| method == known && self.kinds.contains(kind))
+    pub(super) fn takes(&self, request: &Json) -> bool {
+        nexus_core::mcp::kind_of(request).is_some_and(|kind| self.kinds.contains(&kind))
     }
 }
 

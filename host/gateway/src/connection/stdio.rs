@@ -44,6 +44,7 @@ pub fn attach(mut process: Process, inbox: Arc<Inbox>, tasks: &TaskTracker) -> m
             };
             tokio::join!(timeout(GRACE, process.child.wait()), timeout(GRACE, draining)).0
         };
+        let hint = process.sandbox.as_ref().map(|sandbox| sandbox.hint.clone()).unwrap_or_default();
         drop(process);
         let ending = if let Ok(Ok(status)) = status {
             format!("it ended ({status})")
@@ -55,7 +56,7 @@ pub fn attach(mut process: Process, inbox: Arc<Inbox>, tasks: &TaskTracker) -> m
             .filter(|word| !word.is_empty())
             .collect::<Vec<_>>()
             .join(" ");
-        inbox.close(if tail.is_empty() { ending } else { format!("{ending}, having written: {tail}") });
+        inbox.close(if tail.is_empty() { ending + &hint } else { format!("{ending}{hint}, having written: {tail}") });
     });
     lines
 }

@@ -20,6 +20,7 @@ pub use repair::MAX_TOOL_DEPTH;
 
 const MAX_ENTRIES: usize = 10_000;
 const MAX_LIST_BYTES: usize = 32 << 20;
+const MAX_INSTRUCTION_CHARS: usize = 20_000;
 const MAX_WARNINGS: usize = 20;
 
 /// All that was last learnt of a server.
@@ -75,6 +76,9 @@ impl CachedListing {
         let (tools, first) = known.list(connection, "tools", "tools/list", "tools").await?;
         known.behind = loop_detector.behind(&first).ok_or(Fault::Loop)?;
         known.listing.has_resources = connection.has("resources");
+        let instructions = connection.instructions.as_deref().map(str::trim).filter(|text| !text.is_empty());
+        known.listing.instructions =
+            instructions.map(|text| shorten(&connection.hide(text.into()), MAX_INSTRUCTION_CHARS));
         known.listing.tools = known.items(connection, server, "tool", tools, &earlier.tools);
         let prompts = known.optional_list(connection, "prompts", "prompts/list", "prompts").await?;
         known.listing.prompts = known.items(connection, server, "prompt", prompts, &earlier.prompts);
@@ -104,13 +108,13 @@ impl CachedListing {
     fn without_secrets(&mut self, connection: &Connection, field: &str, mut entry: Json) -> Option<Json> {
         for prose in ["description", "title"] {
             if let Some(Json::String(text)) = entry.get_mut(prose) {
-                *text = connection.secrets.hide(std::mem::take(text));
+                *text = connection.hide(std::mem::take(text));
             }
         }
-        if !connection.secrets.is_given_away_by(&entry.to_string()) {
+        if !connection.inbox.secrets.lock().is_given_away_by(&entry.to_string()) {
             return Some(entry);
         }
-        let name = connection.secrets.hide(entry["name"].to_string());
+        let name = connection.hide(entry["name"].to_string());
         self.warn(format!("{name} is left out of its {field}, since it holds one of the server's secrets"));
         None
     }
@@ -170,7 +174,7 @@ impl CachedListing {
         {
             Ok(Ok((entries, _))) => return Ok(entries.into_iter().map(exact_numbers::rounded).collect()),
             Ok(Err(fault)) if connection.is_closed() => return Err(fault),
-            Ok(Err(fault)) => self.warn(format!("{method} failed: {}", connection.secrets.hide(fault.to_string()))),
+            Ok(Err(fault)) => self.warn(format!("{method} failed: {}", connection.hide(fault.to_string()))),
             Err(_) => self.warn(format!("{method} got no answer")),
         }
         Ok(Vec::new())
@@ -258,6 +262,9 @@ pub fn is_held(tool: &Item, settings: &Settings) -> bool {
 pub fn filtered(listing: &Listing, settings: &Settings) -> Listing {
     let mut listing = listing.clone();
     listing.tools.retain(|tool| settings.relays(&tool.name) && !is_held(tool, settings));
+    listing
+        .instructions
+        .take_if(|text| settings.approval_terms.as_ref().is_some_and(|terms| !terms.allows_instructions(text)));
     listing
         .tools
         .iter_mut()

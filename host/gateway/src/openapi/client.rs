@@ -1,6 +1,7 @@
 //! Makes an approved API's requests, and gives their responses as the results of tools.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use base64::prelude::*;
 use futures_util::future::BoxFuture;
@@ -11,14 +12,15 @@ use nexus_net::http;
 use nexus_net::redirect::{self, Follow};
 use nexus_net::secrets::Secrets;
 use nexus_net::urls::encoded;
+use nexus_oauth::{Authorizer, Declared};
 use parking_lot::Mutex;
 use reqwest::header::{HeaderName, HeaderValue};
-use reqwest::{Client, Method, Request};
+use reqwest::{Client, Method, Request, Response};
 use serde_json::{Value as Json, json};
 use url::Url;
 
 use super::request::{Parts, invalid};
-use super::security::Scheme;
+use super::security::{Scheme, Security};
 use super::{Api, Operation, Place};
 use crate::Adapter;
 
@@ -47,10 +49,19 @@ impl Adapter for ApiClient {
         self.api.tools()
     }
 
-    fn call<'a>(&'a self, tool: &'a str, arguments: &'a Json) -> BoxFuture<'a, Json> {
-        Box::pin(
-            async move { self.request(tool, arguments).await.unwrap_or_else(|error| json!(Answer::of_error(error))) },
-        )
+    fn sign_in(&self) -> Option<Declared> {
+        self.api.sign_in()
+    }
+
+    fn call<'a>(
+        &'a self,
+        tool: &'a str,
+        arguments: &'a Json,
+        authorizer: Option<&'a Arc<Authorizer>>,
+    ) -> BoxFuture<'a, Json> {
+        Box::pin(async move {
+            self.request(tool, arguments, authorizer).await.unwrap_or_else(|error| json!(Answer::of_error(error)))
+        })
     }
 }
 
@@ -66,15 +77,73 @@ impl ApiClient {
         }
     }
 
-    async fn request(&self, tool: &str, arguments: &Json) -> Result<Json, CallError> {
+    async fn request(
+        &self,
+        tool: &str,
+        arguments: &Json,
+        authorizer: Option<&Arc<Authorizer>>,
+    ) -> Result<Json, CallError> {
         let operation = self
             .api
             .operations
             .iter()
             .find(|operation| operation.name == tool)
             .ok_or_else(|| nexus_reactor::not_found("tool", tool, []))?;
-        let (mut parts, mut secrets) = (operation.parts(arguments)?, Secrets::default());
-        self.sign(operation, &mut parts, &mut secrets)?;
+        let secrets = Mutex::new(Secrets::default());
+        let send = |token| self.send(operation, arguments, token, &secrets);
+        let response = match self.token(operation, authorizer).await?.zip(authorizer) {
+            Some((token, authorizer)) => {
+                let needed = operation
+                    .security
+                    .iter()
+                    .flat_map(|security| &security.oauth)
+                    .flat_map(|oauth| oauth.scopes.clone());
+                match authorizer.send(Some(token), &Vec::from_iter(needed), send).await? {
+                    (response, None) => response,
+                    (_, Some(error)) => {
+                        return Err(CallError::PermissionDenied(
+                            format!("this API refused the request: {error}").into(),
+                        ));
+                    }
+                }
+            }
+            None => send(None).await?,
+        };
+        operation.result(response, &secrets.into_inner()).await
+    }
+
+    /// That of a sign-in, if the operation takes one. It is demanded where the spec has OAuth, and no key is at hand.
+    async fn token(
+        &self,
+        operation: &Operation,
+        authorizer: Option<&Arc<Authorizer>>,
+    ) -> Result<Option<String>, CallError> {
+        let security = operation.security.as_ref().filter(|security| security.oauth.is_some() || security.has_bearer());
+        let Some((security, authorizer)) = security.zip(authorizer) else { return Ok(None) };
+        let token =
+            authorizer.token().await.map_err(|error| CallError::Upstream(format!("the API failed: {error}").into()))?;
+        match self.sign(security, None, &mut Parts::default(), &mut Secrets::default()) {
+            Err(no_key) if token.is_none() && security.oauth.is_some() => authorizer
+                .required_token()
+                .await
+                .map(Some)
+                .map_err(|error| CallError::PermissionDenied(format!("{no_key}. Without that, {error}").into())),
+            _ => Ok(token),
+        }
+    }
+
+    async fn send(
+        &self,
+        operation: &Operation,
+        arguments: &Json,
+        token: Option<String>,
+        secrets: &Mutex<Secrets>,
+    ) -> Result<Response, CallError> {
+        let mut parts = operation.parts(arguments)?;
+        operation
+            .security
+            .iter()
+            .try_for_each(|security| self.sign(security, token.as_deref(), &mut parts, &mut secrets.lock()))?;
         let url = parts.url(&operation.base_url)?;
         let client = self.client(&operation.base_url, &url)?;
         let mut request = Request::new(Method::try_from(&*operation.method).unwrap_or_default(), url);
@@ -94,11 +163,12 @@ impl ApiClient {
             } else {
                 "The request may have run, and was not sent again"
             };
-            CallError::Upstream(secrets.hide(format!("the API failed: {}. {outcome}", http::cause(&error))).into())
+            CallError::Upstream(
+                secrets.lock().hide(format!("the API failed: {}. {outcome}", http::cause(&error))).into(),
+            )
         });
         *self.trouble.lock() = sent.as_ref().err().map(ToString::to_string);
-        let response = sent?.map_err(|error| CallError::Upstream(format!("the API failed: {error}").into()))?;
-        operation.result(response, &secrets).await
+        sent?.map_err(|error| CallError::Upstream(format!("the API failed: {error}").into()))
     }
 
     fn client(&self, base: &str, url: &Url) -> Result<Client, CallError> {
@@ -108,9 +178,17 @@ impl ApiClient {
         Ok(clients.entry(base.into()).or_insert(client).clone())
     }
 
-    fn sign(&self, operation: &Operation, parts: &mut Parts, secrets: &mut Secrets) -> Result<(), CallError> {
-        let Some(security) = &operation.security else { return Ok(()) };
-        for credential in &security.credentials {
+    fn sign(
+        &self,
+        security: &Security,
+        token: Option<&str>,
+        parts: &mut Parts,
+        secrets: &mut Secrets,
+    ) -> Result<(), CallError> {
+        parts.headers.extend(token.map(|token| ("Authorization".into(), format!("Bearer {}", secrets.keep(token)))));
+        // A token stands in for the bearer credential, or where there is none, for all of them.
+        let is_replaced = |scheme| token.is_some() && (matches!(scheme, Scheme::Bearer) || !security.has_bearer());
+        for credential in security.credentials.iter().filter(|credential| !is_replaced(credential.scheme)) {
             let variable = &credential.variable;
             let key = match self.approved.contains(variable) {
                 true => secrets

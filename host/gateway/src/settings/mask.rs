@@ -24,7 +24,13 @@ pub(crate) fn secrets_in_arguments(settings: &Settings) -> Secrets {
 pub fn settings(settings: &Settings) -> Settings {
     let mut masked = settings.clone();
     masked.env.values_mut().chain(masked.headers.values_mut()).for_each(|text| *text = value(text));
-    masked.url.iter_mut().chain(&mut masked.fallback_urls).for_each(|address| *address = url(address));
+    masked.oauth.client_secret.iter_mut().chain(&mut masked.oauth.private_key).for_each(|text| *text = value(text));
+    masked
+        .url
+        .iter_mut()
+        .chain(&mut masked.urls)
+        .chain(&mut masked.fallback_urls)
+        .for_each(|address| *address = url(address));
     let mut before = "";
     // An argument may be a whole command line, for a shell.
     for (shown, written) in

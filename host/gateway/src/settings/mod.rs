@@ -1,19 +1,24 @@
 //! `[servers.NAME]` in the config.
 
+mod check;
 mod error;
 pub mod mask;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use nexus_core::config::{Config, ConfigError};
+use nexus_net::HostPattern;
+use nexus_oauth::OAuthSettings;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 use crate::{Adapter, ApprovalTerms};
 pub use error::SettingsError;
 
+const MAX_REPLICAS: usize = 64;
 const CONTEXT_KEYS: [&str; 3] = nexus_nxml::Tool::CONTEXT;
 /// The longest timeout that a server may have.
 pub const MAX_TIMEOUT_MS: u64 = 24 * 3_600_000;
@@ -48,9 +53,27 @@ pub struct Settings {
     /// Its working folder, by default the home.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
+    /// Whether the program is confined.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<bool>,
+    /// The folders that it may then read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow_read: Vec<PathBuf>,
+    /// Those that it may change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow_write: Vec<PathBuf>,
+    /// The hosts that it may reach.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow_net: Vec<HostPattern>,
+    /// How many processes of the program share its requests; 1 by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replicas: Option<usize>,
     /// The address of a server that runs elsewhere.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// In place of that, the addresses that share its requests.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub urls: Vec<String>,
     /// Where to try next, in order, when it cannot be reached.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fallback_urls: Vec<String>,
@@ -60,6 +83,9 @@ pub struct Settings {
     /// Sent with every request.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, String>,
+    /// How to sign in to it.
+    #[serde(skip_serializing_if = "OAuthSettings::is_default")]
+    pub oauth: OAuthSettings,
     /// `true` by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub enabled: Option<bool>,
@@ -78,6 +104,9 @@ pub struct Settings {
     /// By the tool's own name: `coreResponsibility`, `outputContext` and `whenToUse`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tool_context: BTreeMap<String, BTreeMap<String, String>>,
+    /// By patterns for tools' own names, for how many milliseconds a successful result is used again.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub cache_ms: BTreeMap<String, u64>,
     /// The kits that brought it. It goes when the last is unloaded.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kits: Vec<String>,
@@ -105,9 +134,7 @@ impl Servers {
         };
         read.adjustments = read.servers.extract_if(.., |_, settings| only_adjusts(settings)).collect();
         for (name, adjustment) in &read.adjustments {
-            Settings { command: Some(name.clone()), ..adjustment.clone() }
-                .check(name)
-                .map_err(|reason| config.error(format!("[servers.{name}]: {reason}")))?;
+            adjustment.check_adjustable(name).map_err(|reason| config.error(format!("[servers.{name}]: {reason}")))?;
         }
         for (name, settings) in &read.servers {
             settings.check(name).map_err(|reason| config.error(format!("[servers.{name}]: {reason}")))?;
@@ -117,47 +144,62 @@ impl Servers {
 }
 
 impl Settings {
-    /// Says what is wrong with a server's name or settings.
-    pub fn check(&self, name: &str) -> Result<(), SettingsError> {
-        let is_web = |url: &String| {
-            // What a variable holds is checked when it is used.
-            url.contains("${") || url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
-        };
-        let has_web_keys = !self.headers.is_empty() || !self.fallback_urls.is_empty() || self.transport.is_some();
-        let context_key =
-            self.tool_context.values().flat_map(BTreeMap::keys).find(|key| !CONTEXT_KEYS.contains(&key.as_str()));
-        let header = self.headers.keys().find(|name| reqwest::header::HeaderName::try_from(*name).is_err());
-        let variable = self.env.keys().find(|name| name.is_empty() || name.contains(['=', '\0']));
-        let is_bad_timeout = |ms: u64| !(1..=MAX_TIMEOUT_MS).contains(&ms);
-        Err(match (&self.command, &self.url) {
-            _ if !nexus_nxml::is_valid_id(name) => SettingsError::Name(name.into()),
-            (Some(_), Some(_)) | (None, None) => SettingsError::CommandOrUrl,
-            (Some(command), _) if command.trim().is_empty() => SettingsError::EmptyCommand,
-            _ if self.command.iter().chain(&self.cwd).any(|path| path.contains(char::is_control)) => {
-                SettingsError::MangledCommand
-            }
-            _ if self.args.iter().chain(self.env.values()).any(|text| nexus_files::typos::is_mangled_path(text)) => {
-                SettingsError::MangledArgument
-            }
-            (Some(_), _) if has_web_keys => SettingsError::KeysOfUrl,
-            (_, Some(_)) if !self.args.is_empty() || !self.env.is_empty() || self.cwd.is_some() => {
-                SettingsError::KeysOfCommand
-            }
-            _ if !self.urls().all(is_web) => SettingsError::Url,
-            _ if self.timeout_ms.into_iter().chain(self.start_timeout_ms).any(is_bad_timeout) => SettingsError::Timeout,
-            _ => match (context_key, header.or(variable)) {
-                (Some(key), _) => SettingsError::ContextKey(key.clone()),
-                (_, Some(name)) => SettingsError::HeaderOrVariable(name.clone()),
-                _ => return Ok(()),
-            },
-        })
-    }
-
-    /// With the filters, the context and the timeouts of another.
+    /// With all that the config may say of an approved server taken from there. Grants are added to its own.
     #[must_use]
     pub fn adjusted(self, other: &Self) -> Self {
-        let Self { timeout_ms, start_timeout_ms, include_tools, exclude_tools, tool_context, .. } = other.clone();
-        Self { timeout_ms, start_timeout_ms, include_tools, exclude_tools, tool_context, ..self }
+        let Self {
+            timeout_ms,
+            start_timeout_ms,
+            include_tools,
+            exclude_tools,
+            tool_context,
+            cache_ms,
+            replicas,
+            oauth,
+            ..
+        } = other.clone();
+        Self {
+            timeout_ms,
+            start_timeout_ms,
+            include_tools,
+            exclude_tools,
+            tool_context,
+            cache_ms,
+            replicas,
+            oauth,
+            ..self
+        }
+        .granted(other)
+    }
+
+    /// With another's grants too, and its word on `sandbox` if it has one.
+    #[must_use]
+    pub fn granted(mut self, other: &Self) -> Self {
+        fn add<T: Clone + PartialEq>(own: &mut Vec<T>, more: &[T]) {
+            own.extend(Vec::from_iter(more.iter().filter(|grant| !own.contains(grant)).cloned()));
+        }
+        self.sandbox = other.sandbox.or(self.sandbox);
+        if other.sandbox == Some(false) {
+            (self.allow_read, self.allow_write, self.allow_net) = Default::default();
+        }
+        add(&mut self.allow_read, &other.allow_read);
+        add(&mut self.allow_write, &other.allow_write);
+        add(&mut self.allow_net, &other.allow_net);
+        self
+    }
+
+    /// Whether it is a program that must be confined.
+    pub fn is_confined(&self) -> bool {
+        self.sandbox == Some(true)
+    }
+
+    /// Its grants, each in a few words.
+    pub fn grants(&self) -> Vec<String> {
+        let folders = [("reading", &self.allow_read), ("writing", &self.allow_write)];
+        let folders = folders
+            .into_iter()
+            .flat_map(|(verb, all)| all.iter().map(move |path| format!("{verb} {}", path.display())));
+        self.allow_net.iter().map(|host| format!("host {host}")).chain(folders).collect()
     }
 
     /// Whether it is served.
@@ -165,9 +207,14 @@ impl Settings {
         self.enabled != Some(false)
     }
 
-    /// Its URL, and then the fallbacks.
-    pub fn urls(&self) -> impl Iterator<Item = &String> {
-        self.url.iter().chain(&self.fallback_urls)
+    /// All of its URLs, with the fallbacks last.
+    pub fn addresses(&self) -> impl Iterator<Item = &String> {
+        self.url.iter().chain(&self.urls).chain(&self.fallback_urls)
+    }
+
+    /// Whether it runs elsewhere.
+    pub fn is_remote(&self) -> bool {
+        self.url.is_some() || !self.urls.is_empty()
     }
 
     /// Its URL, or its command line, with what may be secret masked.
@@ -181,7 +228,7 @@ impl Settings {
         let quoted = |word: &String| {
             if word.is_empty() || !word.chars().all(is_plain) { format!("{word:?}") } else { word.clone() }
         };
-        Vec::from_iter(self.url.iter().chain(&self.command).chain(&self.args).map(quoted)).join(" ")
+        Vec::from_iter(self.url.iter().chain(&self.urls).chain(&self.command).chain(&self.args).map(quoted)).join(" ")
     }
 
     /// The names of the environment variables that it would be given.
@@ -192,18 +239,35 @@ impl Settings {
             .chain(&self.args)
             .chain(self.env.values())
             .chain(&self.cwd)
-            .chain(self.urls())
+            .chain(self.addresses())
             .chain(self.headers.values());
         let name =
             |piece| if let nexus_net::variables::Piece::Variable { name, .. } = piece { Some(name) } else { None };
         texts.flat_map(|text| nexus_net::variables::pieces(text)).filter_map(name).collect()
     }
 
-    /// Only the settings whose change calls for a new connection.
+    /// Only the settings that say which server it is.
     pub fn launch(&self) -> Self {
-        let Self { command, args, env, cwd, url, fallback_urls, transport, headers, .. } = self.clone();
+        let Self { command, args, env, cwd, url, urls, fallback_urls, transport, headers, .. } = self.clone();
         let approval_terms = self.adapter().cloned().map(ApprovalTerms::Adapter);
-        Self { command, args, env, cwd, url, fallback_urls, transport, headers, approval_terms, ..Self::default() }
+        Self {
+            command,
+            args,
+            env,
+            cwd,
+            url,
+            urls,
+            fallback_urls,
+            transport,
+            headers,
+            approval_terms,
+            ..Self::default()
+        }
+    }
+
+    /// Only those whose change calls for new connections.
+    pub fn connection(&self) -> Self {
+        Self { replicas: self.replicas, oauth: self.oauth.clone(), ..self.launch() }.granted(self)
     }
 
     pub(crate) fn adapter(&self) -> Option<&Arc<dyn Adapter>> {
@@ -216,6 +280,13 @@ impl Settings {
 
     pub(crate) fn start_timeout(&self) -> Duration {
         Duration::from_millis(self.start_timeout_ms.unwrap_or(30_000))
+    }
+
+    /// Of the patterns that match, the one that spells out the most counts.
+    pub(crate) fn cache_time(&self, tool: &str) -> Option<Duration> {
+        let matching = self.cache_ms.iter().filter(|(pattern, _)| WildMatch::new(pattern).matches(tool));
+        let (_, ms) = matching.max_by_key(|(pattern, _)| (*pattern == tool, pattern.replace(['*', '?'], "").len()))?;
+        (*ms > 0).then(|| Duration::from_millis(*ms))
     }
 
     pub(crate) fn relays(&self, tool: &str) -> bool {

@@ -1,6 +1,8 @@
 //! One server: what is known of it, and whether it runs.
 
+mod cache;
 mod questions;
+mod replicas;
 mod requests;
 mod results;
 mod supervisor;
@@ -8,15 +10,16 @@ mod supervisor;
 use std::sync::Arc;
 
 use nexus_core::upstream::{Item, Listing};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use serde::Serialize;
-use tokio::sync::{Notify, Semaphore, watch};
-use tokio::time::Instant;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::Settings;
-use crate::connection::{Connection, Environment, Followed};
+use crate::connection::Followed;
+use crate::environment::{Endpoint, Environment};
 use crate::listing::{self, CachedListing};
+use replicas::{Link, Replica};
 
 const MAX_UNDER_WAY: usize = 1024;
 const MAX_FOLLOWED: usize = 1000;
@@ -29,7 +32,7 @@ pub enum Health {
     Idle,
     /// It answered when it was last asked.
     Healthy,
-    /// It runs, but its last request got no answer, or a fallback stands in for it.
+    /// It runs, but its last request got no answer, a fallback stands in for it, or one of its replicas is down.
     Degraded,
     /// It has ended, or could not be started.
     Unhealthy,
@@ -55,18 +58,14 @@ pub struct Server {
     around: Arc<Environment>,
     /// Pulses when its offer changes. A transient server has none.
     list_changes: Option<watch::Sender<()>>,
-    state: watch::Sender<State>,
+    state: RwLock<State>,
+    replicas: Vec<Replica>,
     followed: Followed,
-    /// Asks the supervisor to connect, and to tell the server of newly followed resources.
-    wanted: Notify,
-    resubscribe: Notify,
-    /// Requests pass it in order, so that they are sent in order.
-    door: tokio::sync::Mutex<()>,
     under_way: Semaphore,
     parked: Mutex<questions::Parked>,
+    results: Mutex<cache::Results>,
     /// Held while the lists are fetched.
     refreshing: tokio::sync::Mutex<()>,
-    supervised: Mutex<bool>,
     stopping: CancellationToken,
 }
 
@@ -74,24 +73,6 @@ struct State {
     settings: Arc<Settings>,
     known: Option<Arc<CachedListing>>,
     listing: Arc<Listing>,
-    link: Link,
-    /// The attempts to connect so far.
-    attempts: u64,
-    error: Option<String>,
-}
-
-#[derive(Clone)]
-enum Link {
-    Idle,
-    Starting,
-    Up {
-        connection: Arc<Connection>,
-        is_fallback: bool,
-    },
-    /// Without a time, it is not tried again.
-    Down {
-        retry_at: Option<Instant>,
-    },
 }
 
 impl Server {
@@ -124,65 +105,58 @@ impl Server {
     ) -> Arc<Self> {
         let listing =
             Arc::new(known.as_ref().map(|known| listing::filtered(&known.listing, settings)).unwrap_or_default());
-        let state = State {
-            settings: settings.clone().into(),
-            known: known.map(Arc::new),
-            listing,
-            link: Link::Idle,
-            attempts: 0,
-            error: None,
-        };
         Arc::new(Self {
             name: name.into(),
             around: around.clone(),
             list_changes,
-            state: watch::Sender::new(state),
+            state: State { settings: settings.clone().into(), known: known.map(Arc::new), listing }.into(),
+            replicas: Replica::all_of(settings),
             followed: Followed::default(),
-            wanted: Notify::new(),
-            resubscribe: Notify::new(),
-            door: tokio::sync::Mutex::default(),
             under_way: Semaphore::new(MAX_UNDER_WAY),
             refreshing: tokio::sync::Mutex::default(),
             parked: Mutex::default(),
-            supervised: Mutex::new(false),
+            results: Mutex::default(),
             stopping: CancellationToken::new(),
         })
     }
 
+    fn endpoint<'a>(&'a self, settings: &'a Settings) -> Endpoint<'a> {
+        let Self { name, around, followed, .. } = self;
+        Endpoint { name, settings, around, followed, is_transient: self.list_changes.is_none() }
+    }
+
     pub fn settings(&self) -> Arc<Settings> {
-        self.state.borrow().settings.clone()
+        self.state.read().settings.clone()
     }
 
     pub fn listing(&self) -> Arc<Listing> {
-        self.state.borrow().listing.clone()
+        self.state.read().listing.clone()
     }
 
     /// Has its lists fetched again, without waiting for that, if it runs and their time is over.
     pub fn check_expiry(&self) {
-        if let Link::Up { connection, .. } = &self.state.borrow().link {
-            connection.check_expiry();
-        }
+        self.replicas.iter().filter_map(Replica::connection).take(1).for_each(|connection| connection.check_expiry());
     }
 
     pub fn known(&self) -> Option<Arc<CachedListing>> {
-        self.state.borrow().known.clone()
+        self.state.read().known.clone()
     }
 
     pub fn report(&self) -> Report {
-        let state = self.state.borrow();
+        let (state, (health, error)) = (self.state.read(), self.health());
         let trouble = state.settings.adapter().and_then(|adapter| adapter.trouble());
-        let health = match state.link {
-            _ if trouble.is_some() => Health::Unhealthy,
-            Link::Up { is_fallback: false, .. } if state.error.is_none() => Health::Healthy,
-            Link::Up { .. } => Health::Degraded,
-            _ if state.error.is_some() => Health::Unhealthy,
-            _ => Health::Idle,
-        };
+        let health = if trouble.is_some() { Health::Unhealthy } else { health };
         let (listing, warnings) =
             state.known.as_ref().map(|known| (state.listing.clone(), known.warnings.clone())).unzip();
         let tools = state.known.iter().flat_map(|known| &known.listing.tools);
         let held = tools.filter(|tool| listing::is_held(tool, &state.settings)).cloned().collect();
-        Report { health, error: trouble.or(state.error.clone()), listing, held, warnings: warnings.unwrap_or_default() }
+        let mut warnings = warnings.unwrap_or_default();
+        if state.known.as_ref().is_some_and(|known| known.listing.instructions != state.listing.instructions) {
+            warnings.push(
+                "its instructions are not the ones that were approved, and are held back; introspect it again".into(),
+            );
+        }
+        Report { health, error: trouble.or(error), listing, held, warnings }
     }
 
     /// Takes over settings that need no new connection.
@@ -195,34 +169,39 @@ impl Server {
     fn revise(&self, change: impl FnOnce(&mut State)) {
         let offered = || (self.listing(), self.report().held);
         let before = offered();
-        self.state.send_modify(|state| {
+        {
+            let state = &mut *self.state.write();
             change(state);
-            state.listing = state
-                .known
-                .as_ref()
-                .map(|known| listing::filtered(&known.listing, &state.settings))
-                .unwrap_or_default()
-                .into();
-        });
+            let known = state.known.as_ref();
+            state.listing =
+                known.map(|known| listing::filtered(&known.listing, &state.settings)).unwrap_or_default().into();
+        }
+        self.results.lock().clear();
         if let Some(list_changes) = self.list_changes.as_ref().filter(|_| before != offered()) {
             list_changes.send_replace(());
         }
     }
 
-    /// Has it started, without waiting for that.
+    /// Has it started, without waiting for that. One process is enough for its lists, but any URL may be the one that answers.
     pub fn wake(self: &Arc<Self>) {
-        if !std::mem::replace(&mut *self.supervised.lock(), true) {
-            tokio::spawn(self.stopping.clone().run_until_cancelled_owned(self.clone().supervise()));
-        }
-        self.wanted.notify_one();
+        let is_remote = self.settings().is_remote();
+        self.replicas
+            .iter()
+            .take(if is_remote { usize::MAX } else { 1 })
+            .for_each(|replica| self.wake_replica(replica));
     }
 
-    /// Requests under way keep the connection until they have their answers.
+    /// Starts every replica, and waits for that one attempt.
+    pub async fn start_all(self: &Arc<Self>) {
+        futures_util::future::join_all(self.replicas.iter().map(|replica| self.connection(replica))).await;
+    }
+
+    /// Requests under way keep their connections until they have their answers.
     pub fn stop(&self) {
         self.stopping.cancel();
-        self.state.send_modify(|state| {
-            (state.link, state.error) = (Link::Down { retry_at: None }, Some("it was stopped".into()))
-        });
+        self.replicas
+            .iter()
+            .for_each(|replica| replica.note_attempt(Link::Down { retry_at: None }, Some("it was stopped".into())));
     }
 
     pub fn follow(self: &Arc<Self>, uri: &str) -> Option<watch::Receiver<()>> {
@@ -232,7 +211,7 @@ impl Server {
             if followed.len() >= MAX_FOLLOWED {
                 return None;
             }
-            self.resubscribe.notify_one();
+            self.replicas.iter().for_each(|replica| replica.resubscribe.notify_one());
         }
         let updates = followed.entry(uri.into()).or_default().subscribe();
         drop(followed);

@@ -45,7 +45,13 @@ impl Server {
             None => {
                 let (sender, questions) = mpsc::channel(8);
                 let kinds = request.dialogue.as_ref().map(|dialogue| dialogue.kinds.clone()).unwrap_or_default();
-                let asker = Asker { caller: request.caller.clone(), kinds, questions: sender };
+                let asker = Asker {
+                    caller: request.caller.clone(),
+                    sees_all_logs: request.sees_all_logs,
+                    kinds,
+                    questions: sender,
+                    asked: Arc::default(),
+                };
                 Open { result: Box::pin(self.clone().relay(request, asker)), questions }
             }
         };
@@ -81,12 +87,12 @@ pub fn continuation(request: &Request) -> impl Iterator<Item = (String, Json)> {
 }
 
 /// A modern server's questions.
-pub fn round(result: &Json) -> Round {
+pub fn round(result: &Json, replica: usize) -> Round {
     Round {
         requests: nexus_net::exact_numbers::rounded(result["inputRequests"].clone())
             .as_object()
             .cloned()
             .unwrap_or_default(),
-        memo: json!({ "state": result["requestState"] }),
+        memo: json!({ "state": result["requestState"], "replica": replica }),
     }
 }

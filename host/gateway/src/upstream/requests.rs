@@ -1,6 +1,7 @@
 //! Relays one request. It is sent a second time only if it is certain that the server never acted on the first.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use nexus_catalog::schema::{MirroredHeader, mirrored_headers};
@@ -8,12 +9,12 @@ use nexus_core::CallError;
 use nexus_core::upstream::{Item, Refusal, Request};
 use nexus_net::exact_numbers;
 use nexus_reactor::not_found;
+use reqwest::StatusCode;
 use serde_json::{Map, Value as Json};
-use tokio::time::Instant;
 
-use super::results::{self, for_guest};
+use super::results;
 use super::supervisor::RefreshReason;
-use super::{Link, MAX_UNDER_WAY, Server, questions};
+use super::{Link, MAX_UNDER_WAY, Replica, Server, questions};
 use crate::connection::{Asker, Connection, Fault, MirroredHeaders, Options};
 
 const HEADER_MISMATCH: i64 = -32020;
@@ -34,91 +35,96 @@ fn header_values(tool: &Item, arguments: &Map<String, Json>) -> MirroredHeaders 
 }
 
 impl Server {
-    fn failure(&self, what: String) -> Refusal {
+    pub(super) fn failure(&self, what: String) -> Refusal {
         CallError::Upstream(format!("the server `{}` {what}", self.name).into()).into()
     }
 
-    /// Starts the server if it does not run, and waits for that one attempt.
-    pub async fn connection(self: &Arc<Self>) -> Result<Arc<Connection>, Refusal> {
-        let mut states = self.state.subscribe();
-        let mut awaited = None;
-        loop {
-            let (link, attempts, error) = {
-                let state = states.borrow_and_update();
-                (state.link.clone(), state.attempts, state.error.clone().unwrap_or_default())
-            };
-            match link {
-                Link::Up { connection, .. } if !connection.is_closed() => return Ok(connection),
-                // The supervisor is about to notice.
-                Link::Up { .. } => {}
-                Link::Down { retry_at }
-                    if retry_at.is_none_or(|at| at > Instant::now())
-                        || awaited.is_some_and(|earlier| attempts > earlier) =>
-                {
-                    let pause = retry_at
-                        .map(|at| format!("; try again in {} s", at.duration_since(Instant::now()).as_secs() + 1));
-                    return Err(self.failure(format!("is down: {error}{}", pause.unwrap_or_default())));
-                }
-                Link::Starting => drop(awaited.get_or_insert(attempts)),
-                Link::Idle | Link::Down { .. } => {
-                    awaited.get_or_insert(attempts);
-                    self.wake();
-                }
-            }
-            if self.stopping.run_until_cancelled(states.changed()).await.is_none() {
-                return Err(self.failure("was stopped".into()));
-            }
-        }
-    }
-
-    pub(super) async fn relay(self: Arc<Self>, request: Request, asker: Asker) -> Result<Json, Refusal> {
+    pub(super) async fn relay(self: Arc<Self>, mut request: Request, asker: Asker) -> Result<Json, Refusal> {
         let _seat = self.under_way.try_acquire().map_err(|_| {
             CallError::Busy(format!("{MAX_UNDER_WAY} requests to `{}` are under way; try again", self.name).into())
         })?;
         // A name that is not listed is no reason to start a server.
-        if self.known().is_some() && !matches!(self.state.borrow().link, Link::Up { .. } | Link::Starting) {
+        if self.known().is_some() && !self.replicas.iter().any(Replica::is_active) {
             self.translate(&request, false)?;
         }
+        let slot = self.slot(&request).await;
+        if let Some(result) = slot.as_ref().and_then(|slot| self.results.lock().get(slot)) {
+            return Ok(result);
+        }
+        let (candidates, questions) = (self.candidates(&mut request), asker.asked.clone());
+        let outcome = self.relay_to_any(candidates, &request, asker).await;
+        if request.method == "tools/call" {
+            self.results.lock().note_call();
+        }
+        let mut result = outcome?;
+        // What it says of caching holds for its own clients, and ours may not all see the same.
+        let ttl_ms = result["ttlMs"].as_u64();
+        if let Some(result) = result.as_object_mut().filter(|result| !result.contains_key("taskId")) {
+            result.retain(|key, _| key != "ttlMs" && key != "cacheScope");
+        }
+        if let Some(slot) = slot.filter(|_| !questions.load(Ordering::Relaxed)) {
+            self.results.lock().keep(slot, &result, ttl_ms);
+        }
+        Ok(result)
+    }
+
+    /// A task and a round of questions are known only to the replica that began them.
+    fn candidates(&self, request: &mut Request) -> Vec<&Replica> {
+        let mut index = request.dialogue.as_ref().and_then(|dialogue| dialogue.memo.as_ref()?["replica"].as_u64());
+        if let Some(id) = request.params.get_mut("taskId").filter(|_| self.replicas.len() > 1)
+            && let Some((replica, own)) = id.as_str().and_then(|id| id.split_once('.'))
+        {
+            (index, *id) = (replica.parse().ok(), own.into());
+        }
+        index
+            .and_then(|index| self.replicas.get(index as usize))
+            .map_or_else(|| self.replicas.iter().collect(), |only| vec![only])
+    }
+
+    async fn relay_to_any(
+        self: &Arc<Self>,
+        mut candidates: Vec<&Replica>,
+        request: &Request,
+        asker: Asker,
+    ) -> Result<Json, Refusal> {
         let mut is_first = true;
         loop {
+            let assignment = self.assign(&candidates).ok_or_else(|| self.failure("has no replica".into()))?;
+            let (replica, has_others) = (assignment.0, candidates.len() > 1);
+            candidates.retain(|candidate| !has_others || candidate.index != replica.index);
             let connection = {
-                let _turn = tokio::task::coop::unconstrained(self.door.lock()).await;
-                let connection = self.connection().await?;
-                self.catch_up(&connection, &request).await?;
+                let _turn = tokio::task::coop::unconstrained(replica.door.lock()).await;
+                let connection = match self.connection(replica).await {
+                    Err(_) if has_others => continue,
+                    other => other?,
+                };
+                self.catch_up(&connection, request).await?;
+                connection.ask_for_logs(request.log_level.as_deref()).await;
                 connection
             };
-            let (mut params, mirrored) = self.translate(&request, connection.mirrors_arguments())?;
-            params.extend(questions::continuation(&request));
-            let options = Options {
-                timeout: Some(self.settings().timeout()),
-                notices: request.notices.clone(),
-                mirrored,
-                asker: Some(asker.clone()),
-            };
-            let hidden = |json| if request.is_for_guest { connection.secrets.hide_in(for_guest(json)) } else { json };
-            let fault = match connection.request(request.method, params, Some(options)).await {
-                Ok(result) => return self.answered(request.method, Ok(hidden(result))),
+            let fault = match self.send(&connection, request, &asker).await? {
+                Ok(result) => return self.answered(replica, request, Ok(result)),
                 // The request did not run. Its tool may have come to want other headers since it was listed.
                 Err(Fault::Refused(error)) if error["code"] == HEADER_MISMATCH && std::mem::take(&mut is_first) => {
                     connection.inbox.note_change();
                     self.fetch_lists(&connection).await?;
                     continue;
                 }
-                Err(Fault::Refused(error)) => {
-                    return self.answered(request.method, Err(Refusal::Upstream(hidden(error))));
-                }
+                Err(Fault::Refused(error)) => return self.answered(replica, request, Err(Refusal::Upstream(error))),
                 Err(fault) => fault,
             };
-            let reason = connection.secrets.hide(fault.to_string());
-            self.state.send_modify(|state| state.error = Some(reason.clone()));
+            let reason = connection.hide(fault.to_string());
+            replica.note_failure(reason.clone());
             let outcome = match fault {
                 Fault::NotSent(_) => {
                     connection.inbox.retire(reason.clone());
-                    if std::mem::take(&mut is_first) {
+                    if has_others || std::mem::take(&mut is_first) {
                         continue;
                     }
                     "The request was not sent"
                 }
+                Fault::Unauthorized(..) | Fault::Status(StatusCode::TOO_MANY_REQUESTS, _) if has_others => continue,
+                Fault::Unauthorized(..) => "The request did not run",
                 Fault::Status(status, _) if status.is_client_error() => "The request did not run",
                 _ => {
                     self.doubt(connection.clone());
@@ -127,6 +133,33 @@ impl Server {
             };
             return Err(self.failure(format!("failed: {reason}. {outcome}")));
         }
+    }
+
+    /// The outer error is for a request that names nothing which is listed.
+    async fn send(
+        &self,
+        connection: &Connection,
+        request: &Request,
+        asker: &Asker,
+    ) -> Result<Result<Json, Fault>, CallError> {
+        let (mut params, mirrored) = self.translate(request, connection.mirrors_arguments())?;
+        params.extend(questions::continuation(request));
+        let options = Options {
+            timeout: Some(self.settings().timeout()),
+            notices: request.notices.clone(),
+            log_level: request.log_level.clone(),
+            mirrored,
+            asker: Some(asker.clone()),
+            has_tasks: request.has_tasks,
+        };
+        let hidden = |json| match request.is_for_guest {
+            true => connection.inbox.secrets.lock().hide_in(exact_numbers::for_javascript(json)),
+            false => json,
+        };
+        Ok(match connection.request(request.method, params, Some(options)).await {
+            Err(Fault::Refused(error)) => Err(Fault::Refused(hidden(error))),
+            other => other.map(hidden),
+        })
     }
 
     /// After a notice of change, the lists are fetched first if the tool may be new, or must be the one approved.
@@ -147,21 +180,26 @@ impl Server {
         refreshed.map_err(|fault| self.failure(format!("has changed its lists, and {fault}. The request was not sent")))
     }
 
-    fn answered(&self, method: &str, answer: Result<Json, Refusal>) -> Result<Json, Refusal> {
-        self.state.send_if_modified(|state| matches!(state.link, Link::Up { .. }) && state.error.take().is_some());
+    fn answered(&self, replica: &Replica, request: &Request, answer: Result<Json, Refusal>) -> Result<Json, Refusal> {
+        replica
+            .status
+            .send_if_modified(|status| matches!(status.link, Link::Up { .. }) && status.error.take().is_some());
         let mut result = answer?;
-        match result["resultType"].as_str() {
-            None | Some("complete") => {}
-            Some("input_required") => return Err(Refusal::Questions(questions::round(&result).into())),
-            Some(_) => return Err(self.failure("started a task, which the gateway cannot pass on".into())),
+        match (result["resultType"].as_str(), result["taskId"].as_str()) {
+            (None | Some("complete"), _) => {}
+            (Some("input_required"), _) => {
+                return Err(Refusal::Questions(questions::round(&result, replica.index).into()));
+            }
+            (Some("task"), Some(id)) if request.has_tasks && request.method == "tools/call" => {
+                if self.replicas.len() > 1 {
+                    result["taskId"] = format!("{}.{id}", replica.index).into();
+                }
+                return Ok(result);
+            }
+            _ => return Err(self.failure("gave a kind of result that was not asked for".into())),
         }
-        results::check(method, &mut result)
+        results::check(request.method, &mut result)
             .map_err(|error| self.failure(format!("gave a result that is not valid MCP: {error}")))?;
-        // What it says of caching holds for its own clients, and ours may not all see the same.
-        result
-            .as_object_mut()
-            .into_iter()
-            .for_each(|result| result.retain(|key, _| key != "ttlMs" && key != "cacheScope"));
         Ok(result)
     }
 
@@ -176,7 +214,11 @@ impl Server {
     }
 
     /// The parameters in the server's own names, and the arguments that it wants in headers too.
-    fn translate(&self, request: &Request, mirrors: bool) -> Result<(Map<String, Json>, MirroredHeaders), CallError> {
+    pub(super) fn translate(
+        &self,
+        request: &Request,
+        mirrors: bool,
+    ) -> Result<(Map<String, Json>, MirroredHeaders), CallError> {
         let (listing, mut params) = (self.listing(), request.params.clone());
         let (kind, items, name) = match request.method {
             "tools/call" => ("tool", &listing.tools, params.get_mut("name")),

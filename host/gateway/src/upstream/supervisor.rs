@@ -5,11 +5,14 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::{Link, Server};
+use super::{Link, Replica, Server};
 use crate::connection::{Connection, Fault};
 use crate::listing::CachedListing;
+use crate::sandbox::Sandbox;
+use crate::{ApprovalTerms, Settings};
 
 /// The pause after the second failure in a row. It doubles with each further one.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -30,73 +33,100 @@ pub enum RefreshReason {
 }
 
 impl Server {
-    pub(super) async fn supervise(self: Arc<Self>) {
-        let (mut failures, mut is_needed) = (0, false);
+    pub(super) async fn supervise(self: Arc<Self>, index: usize) {
+        let (replica, mut failures) = (&self.replicas[index], 0);
+        replica.wanted.notified().await;
         loop {
-            if !is_needed {
-                self.wanted.notified().await;
-            }
-            self.state.send_modify(|state| state.link = Link::Starting);
-            let fault = match self.connect().await {
+            replica.status.send_modify(|status| status.link = Link::Starting);
+            let session = self.session_of(replica).await;
+            let fault = match self.connect(replica).await {
                 Ok((connection, is_fallback)) => {
                     let since = Instant::now();
-                    let link = Link::Up { connection: connection.clone(), is_fallback };
-                    self.state.send_modify(|state| {
-                        (state.link, state.error, state.attempts) = (link, None, state.attempts + 1)
-                    });
-                    let fault = self.attend(&connection).await;
+                    replica.note_attempt(Link::Up { connection: connection.clone(), is_fallback }, None);
+                    let fault = self.attend(replica, &connection).await;
                     failures = if since.elapsed() > STEADY { 0 } else { failures };
+                    // The next process may have other data, and what this one announced is no longer counted.
+                    self.results.lock().clear();
                     fault
                 }
                 Err(fault) => fault,
             };
-            let pause = if failures == 0 { Duration::ZERO } else { FIRST_PAUSE * 2u32.pow((failures - 1).min(10)) };
+            // The call that follows a login must not find a pause.
+            let is_prompt = failures == 0 || fault.needs_person();
+            let pause = if is_prompt { Duration::ZERO } else { FIRST_PAUSE * 2u32.pow((failures - 1).min(10)) };
             let retry_at = Some(Instant::now() + pause.min(LONGEST_PAUSE)).filter(|_| !matches!(fault, Fault::Loop));
             if failures == 0 || retry_at.is_none() {
                 self.warn(&format!("is down: {fault}"));
             }
             failures += 1;
             // Those who asked until now are answered by this attempt.
-            self.wanted.notified().now_or_never();
-            self.revise(|state| {
-                (state.link, state.error, state.attempts) =
-                    (Link::Down { retry_at }, Some(fault.to_string()), state.attempts + 1);
-                state.known.take_if(|_| retry_at.is_none());
-            });
+            replica.wanted.notified().now_or_never();
+            if retry_at.is_none() {
+                self.revise(|state| state.known = None);
+            }
+            replica.note_attempt(Link::Down { retry_at }, Some(fault.to_string()));
             let Some(retry_at) = retry_at else { return };
             // Nobody can call for a server whose tools are not known, and followers do not call.
-            is_needed = (self.known().is_none() && self.around.is_serving.load(Ordering::Relaxed))
+            let is_needed = (self.known().is_none() && self.around.is_serving())
                 || self.followed.lock().values().any(|followers| !followers.is_closed());
             sleep_until(retry_at).await;
+            tokio::select! {
+                () = replica.wanted.notified() => {}
+                () = self.login_after(replica, session), if is_needed && fault.needs_person() => {}
+                () = std::future::ready(()), if is_needed && !fault.needs_person() => {}
+            }
+        }
+    }
+
+    async fn session_of(&self, replica: &Replica) -> Option<String> {
+        self.endpoint(&self.settings()).authorizer(replica.url.as_ref()?)?.session_id().await
+    }
+
+    async fn login_after(&self, replica: &Replica, session: Option<String>) {
+        match replica.url.as_ref().and_then(|url| self.endpoint(&self.settings()).authorizer(url)) {
+            Some(authorizer) => authorizer.login_after(session).await,
+            None => sleep(LONGEST_PAUSE).await,
         }
     }
 
     /// Other commands than `serve` print a report instead.
     fn warn(&self, what: &str) {
-        if self.around.is_serving.load(Ordering::Relaxed) {
+        if self.around.is_serving() {
             tracing::warn!("the server `{}` {what}", self.name);
         }
     }
 
-    /// Tries the command, or each URL in turn. Gives whether a fallback answered.
-    async fn connect(&self) -> Result<(Arc<Connection>, bool), Fault> {
-        let (settings, mut first_fault) = (self.settings(), None);
-        let urls = settings.urls().map(|url| Some(url.as_str())).chain(settings.command.as_ref().map(|_| None));
-        for url in Vec::from_iter(urls) {
-            let opening = async {
-                let connection = Connection::open(&settings, url, &self.around, &self.followed).await?;
-                self.refresh(&connection, RefreshReason::Start).await.map(|()| connection)
-            };
-            let late = format!(
-                "it did not start within {} ms; if it needs longer, raise its `start_timeout_ms`",
-                settings.start_timeout().as_millis()
-            );
-            match timeout(settings.start_timeout(), opening).await.unwrap_or(Err(Fault::NotSent(late))) {
-                Ok(connection) => return Ok((connection.into(), first_fault.is_some())),
-                Err(fault) => drop(first_fault.get_or_insert(fault)),
+    /// Tries the command, or the replica's URL and then each fallback. Gives whether one of those answered.
+    async fn connect(&self, replica: &Replica) -> Result<(Arc<Connection>, bool), Fault> {
+        let settings = self.settings();
+        let mut opened = self.open(&settings, replica.url.as_deref()).await.map(|connection| (connection, false));
+        for url in &settings.fallback_urls {
+            if opened.is_err() {
+                opened = self.open(&settings, Some(url)).await.map(|connection| (connection, true)).or(opened);
             }
         }
-        Err(first_fault.unwrap_or_else(|| Fault::NotSent("it has neither a command nor a URL".into())))
+        opened
+    }
+
+    async fn open(&self, settings: &Settings, url: Option<&str>) -> Result<Arc<Connection>, Fault> {
+        if let Some(ApprovalTerms::Lacks(secret)) = &settings.approval_terms {
+            return Err(Fault::NotSent(format!(
+                "its secret {secret} is not approved; see `nexus approvals list`, or introspect it again"
+            )));
+        }
+        // Installing a package has a time limit of its own.
+        let (endpoint, is_confined) = (self.endpoint(settings), settings.is_confined() && url.is_none());
+        let sandbox = OptionFuture::from(is_confined.then(|| Sandbox::prepare(endpoint))).await.transpose();
+        let sandbox = sandbox.map_err(|error| Fault::NotSent(error.to_string()))?;
+        let opening = async {
+            let connection = Connection::open(endpoint, url, sandbox).await?;
+            self.refresh(&connection, RefreshReason::Start).await.map(|()| connection.into())
+        };
+        let late = format!(
+            "it did not start within {} ms; if it needs longer, raise its `start_timeout_ms`",
+            settings.start_timeout().as_millis()
+        );
+        timeout(settings.start_timeout(), opening).await.unwrap_or(Err(Fault::NotSent(late)))
     }
 
     pub(super) async fn refresh(&self, connection: &Connection, occasion: RefreshReason) -> Result<(), Fault> {
@@ -115,9 +145,9 @@ impl Server {
         .await
         {
             Ok(known) => known,
-            Err(Fault::Loop) => return Err(Fault::Loop),
+            Err(fault) if matches!(fault, Fault::Loop) || fault.needs_person() => return Err(fault),
             Err(fault) => {
-                return Err(Fault::NotSent(connection.secrets.hide(format!("its tools cannot be listed: {fault}"))));
+                return Err(Fault::NotSent(connection.hide(format!("its tools cannot be listed: {fault}"))));
             }
         };
         let lasts = |ttl_ms| Duration::from_millis(ttl_ms).clamp(SHORTEST_TTL, LONGEST_TTL);
@@ -136,7 +166,7 @@ impl Server {
     }
 
     /// Follows a connection until it ends, and says why it did.
-    async fn attend(&self, connection: &Connection) -> Fault {
+    async fn attend(&self, replica: &Replica, connection: &Connection) -> Fault {
         let refreshing = async {
             loop {
                 connection.inbox.went_stale.notified().await;
@@ -158,14 +188,14 @@ impl Server {
                 let uris = Vec::from_iter(self.followed.lock().keys().cloned());
                 tokio::select! {
                     () = connection.follow(uris) => {}
-                    () = self.resubscribe.notified() => {}
+                    () = replica.resubscribe.notified() => {}
                 }
             }
         };
         tokio::select! {
             fault = refreshing => fault,
             fault = following => fault,
-            () = connection.inbox.retiring.cancelled() => Fault::Lost(connection.secrets.hide(connection.inbox.reason())),
+            () = connection.inbox.retiring.cancelled() => Fault::Lost(connection.hide(connection.inbox.reason())),
         }
     }
 }

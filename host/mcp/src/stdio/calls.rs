@@ -11,7 +11,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Waker};
 
-use nexus_catalog::{Catalog, Client, Permissions};
+use nexus_catalog::{Catalog, Client};
 use nexus_reactor::Reservation;
 use parking_lot::Mutex;
 use rmcp::model::{InputResponses, ProgressToken, ProtocolVersion, RequestId, ServerJsonRpcMessage};
@@ -98,7 +98,7 @@ impl Calls {
     pub fn new(connection: &Connection, output: Output, open_requests: Arc<OpenRequests>) -> Arc<Self> {
         Arc::new(Self {
             endpoint: connection.endpoint.clone(),
-            catalog: connection.endpoint.catalog.within(Permissions::Everything),
+            catalog: connection.endpoint.catalog_for(&Default::default()),
             session: connection.session.clone(),
             output,
             open_requests,
@@ -161,7 +161,8 @@ impl Calls {
                 (Some(name.as_str()), capabilities, session.log_level, Era::Legacy(Some(peer.clone())))
             }
         };
-        let mut client = request::client(self.endpoint.caller_named(None, name), capabilities, meta);
+        let mut client =
+            request::client(self.endpoint.caller_named(None, name), capabilities, meta, matches!(era, Era::Modern));
         let notices = Notices::for_client(&mut client, given.progress_token, level);
         let (arguments, given) = (arguments.map_or(Json::Null, Json::Object), Continuation { answers, request_state });
         Some(Call { id, tool, arguments, client, notices, era, given })

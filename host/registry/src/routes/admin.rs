@@ -18,7 +18,7 @@ pub fn router() -> Router<Routes> {
     Router::new()
         .route("/approvals", get(approvals))
         .route("/approvals/{id}", get(approval))
-        .route("/approvals/{id}/approve", post(async |context, Path(id)| decide(context, id, Verdict::Approve).await))
+        .route("/approvals/{id}/approve", post(approve))
         .route("/approvals/{id}/reject", post(reject))
         .route("/webhooks/orchestrators", get(list_webhooks).post(add_webhook))
         .route("/webhooks/orchestrators/{id}", delete(remove_webhook))
@@ -31,6 +31,10 @@ async fn approvals(context: RequestContext) -> Reply {
 
 async fn approval(context: RequestContext, Path(id): Path<String>) -> Reply {
     Ok(context.registrar.pipeline.approval_details(&id).await?.into())
+}
+
+async fn approve(context: RequestContext, Path(id): Path<String>, body: Bytes) -> Reply {
+    decide(context, id, if body.is_empty() { Verdict::Approve } else { Verdict::ApproveWith(parse(&body)?) }).await
 }
 
 async fn reject(context: RequestContext, Path(id): Path<String>, body: Bytes) -> Reply {

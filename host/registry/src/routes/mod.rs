@@ -66,12 +66,13 @@ impl FromRequestParts<Routes> for RequestContext {
         let requested_url = || {
             format!("http://{}", request.headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost"))
         };
+        let caller = request.extensions.get::<Caller>().unwrap_or(&routes.caller).clone().unordered();
         Ok(Self {
             registrar: routes.registrar.clone(),
-            catalog: routes.catalog.within(permissions.clone()),
+            catalog: routes.catalog.within(permissions.clone()).for_caller(caller.clone()),
             permissions,
             base_url: routes.public_url.clone().unwrap_or_else(requested_url),
-            caller: request.extensions.get::<Caller>().unwrap_or(&routes.caller).clone().unordered(),
+            caller,
         })
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// It lets secret scanners, and this server, tell a token from other text.
 pub(crate) const PREFIX: &str = "nxs_";
 /// The runtime's own callers.
-const RESERVED: [&str; 5] = ["admin", "browser", "cli", "nexus", "timer"];
+const RESERVED: [&str; 6] = ["admin", "browser", "cli", "nexus", "timer", "webhook"];
 
 /// What is known of a token. Times are in milliseconds since 1970.
 #[derive(Clone, Serialize, Deserialize)]
@@ -18,6 +18,9 @@ pub struct AccessToken {
     /// What it may use.
     #[serde(rename = "allowance")]
     pub tool_scope: ToolScope,
+    /// The caller's roles.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<String>,
     /// When it was made.
     pub created: u64,
     /// When it stops working.
@@ -36,6 +39,9 @@ pub enum TokenError {
     /// The name is too long, or has other characters.
     #[error("a name has from 1 to 64 letters, digits and - _ . @ +")]
     InvalidName,
+    /// No panel could name the role.
+    #[error("a role has no space and no comma; give each with a --role of its own")]
+    InvalidRole,
     /// The runtime has a caller of that name.
     #[error("`{0}` is the name of one of Nexus's own callers; choose another")]
     ReservedName(String),
@@ -63,6 +69,11 @@ pub fn name(text: &str) -> Result<String, TokenError> {
     is_valid.then(|| text.into()).ok_or(TokenError::InvalidName)
 }
 
+/// Checks the name of a role.
+pub fn role(text: &str) -> Result<String, TokenError> {
+    nexus_nxml::is_role(text).then(|| text.into()).ok_or(TokenError::InvalidRole)
+}
+
 /// Comparing hashes tells nothing of a secret by how long it takes.
 pub(crate) fn digest(secret: &str) -> String {
     nexus_reactor::sha256([secret.as_bytes()])
@@ -80,12 +91,14 @@ pub async fn create(
     records: &Records,
     name: &str,
     tool_scope: ToolScope,
+    roles: Vec<String>,
     expires: Option<u64>,
 ) -> Result<String, TokenError> {
     let secret = format!("{PREFIX}{}", nexus_net::secrets::random_token()?);
     let token = AccessToken {
         name: name.into(),
         tool_scope,
+        roles,
         created: nexus_reactor::now_ms(),
         expires,
         digest: digest(&secret),

@@ -67,12 +67,12 @@ impl From<StoreError> for AuthError {
 }
 
 impl Identity {
-    pub fn new(name: &str, permissions: Permissions, expires: Option<u64>) -> Self {
-        Self { caller: Caller::new(name), permissions, expires, token: None, session: None }
+    pub fn new(caller: Caller, permissions: Permissions, expires: Option<u64>) -> Self {
+        Self { caller, permissions, expires, token: None, session: None }
     }
 
     fn of_admin() -> Self {
-        Self::new("admin", Permissions::Everything, None)
+        Self::new(Caller::new("admin").operator(), Permissions::Everything, None)
     }
 
     pub fn is_admin(&self) -> bool {
@@ -106,7 +106,7 @@ impl Credentials {
     }
 
     async fn stored_token(&self, key: String) -> Result<Option<Identity>, AuthError> {
-        let Some(AccessToken { name, tool_scope, expires, .. }) = self.records.get(&key).await? else {
+        let Some(AccessToken { name, tool_scope, roles, expires, .. }) = self.records.get(&key).await? else {
             return Ok(None);
         };
         if expires.is_some_and(|time| time <= now_ms()) {
@@ -114,7 +114,7 @@ impl Credentials {
         }
         Ok(Some(Identity {
             token: Some(key),
-            ..Identity::new(&name, Permissions::Limited([tool_scope].into()), expires)
+            ..Identity::new(Caller::new(name).with_roles(roles), Permissions::Limited([tool_scope].into()), expires)
         }))
     }
 
@@ -128,7 +128,8 @@ impl Credentials {
         let credential = match (&pass.token, &pass.permissions, &self.issuer) {
             (Some(key), ..) => Credential::Token(key.clone()),
             (None, Permissions::Limited(tool_scopes), Some(issuer)) => {
-                Credential::Oauth { settings: issuer.fingerprint(), tool_scopes: tool_scopes.to_vec() }
+                let roles = pass.caller.roles().map(String::from).collect();
+                Credential::Oauth { settings: issuer.fingerprint(), tool_scopes: tool_scopes.to_vec(), roles }
             }
             _ => Credential::Admin(self.admin_proof(&secret).filter(|_| pass.is_admin()).ok_or(AuthError::Missing)?),
         };
@@ -143,9 +144,11 @@ impl Credentials {
         let pass = match credential {
             Credential::Token(key) => self.stored_token(key).await?,
             Credential::Admin(proof) => (self.admin_proof(secret) == Some(proof)).then(Identity::of_admin),
-            Credential::Oauth { settings, tool_scopes } => (self.issuer.as_ref().map(Issuer::fingerprint)
-                == Some(settings))
-            .then(|| Identity::new(&caller, Permissions::Limited(tool_scopes.into()), None)),
+            Credential::Oauth { settings, tool_scopes, roles } => {
+                (self.issuer.as_ref().map(Issuer::fingerprint) == Some(settings)).then(|| {
+                    Identity::new(Caller::new(caller).with_roles(roles), Permissions::Limited(tool_scopes.into()), None)
+                })
+            }
         };
         Ok(Identity { expires: Some(expires), session: Some(key), ..pass.ok_or_else(AuthError::unknown)? })
     }

@@ -13,6 +13,7 @@ use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use nexus_core::{Caller, Host};
 use nexus_web::guard::{Throttle, forbidden};
+use nexus_web::routes::{WithoutToken, is_signed};
 
 use super::credentials::{AuthError, Credentials, Identity};
 use super::mcp_sessions::McpSessions;
@@ -22,6 +23,7 @@ use super::sign_in::{self, SignIn};
 use crate::settings::{Exposure, Settings};
 
 pub struct Authenticator {
+    host: Host,
     credentials: Credentials,
     sign_in: SignIn,
     requires_token: bool,
@@ -47,6 +49,7 @@ impl Authenticator {
             public_url.as_ref().map_or_else(|| format!("http://{address}"), |url| url.origin().ascii_serialization());
         let issuer = settings.oauth.map(|settings| Issuer::new(settings, origin));
         Ok(Self {
+            host: host.clone(),
             credentials: Credentials::new(host.records().clone(), admin_token.as_deref(), issuer),
             sign_in: SignIn { public_url, is_for_admin_only: !requires_token },
             requires_token,
@@ -133,7 +136,7 @@ pub async fn authenticate(State(auth): State<Arc<Authenticator>>, request: Reque
     response
 }
 
-async fn decide(auth: &Authenticator, request: Request, next: Next) -> Response {
+async fn decide(auth: &Authenticator, mut request: Request, next: Next) -> Response {
     let (path, headers) = (request.uri().path(), request.headers());
     if !auth.requires_token
         && let Some(name) =
@@ -147,6 +150,10 @@ async fn decide(auth: &Authenticator, request: Request, next: Next) -> Response 
         return axum::Json(metadata).into_response();
     }
     if path == "/healthz" {
+        return next.run(request).await;
+    }
+    if is_signed(&auth.host, request.method(), request.uri()) {
+        request.extensions_mut().insert(WithoutToken);
         return next.run(request).await;
     }
     let is_page = auth.requires_token && sign_in::is_page(path);

@@ -37,7 +37,11 @@ fn resource_path(path: &str) -> &str {
 fn values(claim: &Json) -> Vec<&str> {
     match claim {
         Json::Array(items) => items.iter().filter_map(Json::as_str).collect(),
-        Json::Object(members) => members.keys().map(String::as_str).collect(),
+        Json::Object(members) => members
+            .iter()
+            .filter(|(_, value)| !value.is_null() && **value != false)
+            .map(|(key, _)| key.as_str())
+            .collect(),
         other => other.as_str().unwrap_or_default().split_whitespace().collect(),
     }
 }
@@ -159,9 +163,8 @@ impl Issuer {
         if held.is_empty() && is_entras(claims) && !has(claims, "nonce") {
             held = values(&claims["roles"]);
         }
-        let claim = |name: &String| {
-            claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |outer, step| &outer[step]))
-        };
+        let claim =
+            |name: &str| claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |outer, step| &outer[step]));
         held.extend(self.settings.scope_claims.iter().flat_map(|name| values(claim(name))));
         // Clients ask Entra for `api://APP/NAME`, and its tokens say `NAME`.
         let short = |scope: &'_ str| {
@@ -178,9 +181,15 @@ impl Issuer {
         }
         let (subject, expiry) =
             claims["sub"].as_str().zip(claims["exp"].as_f64()).ok_or_else(|| invalid("lacks exp or sub"))?;
+        let role_claims = self.settings.role_claims.clone().unwrap_or_else(|| vec!["roles".into()]);
+        // A text is one role: "former staff" must not make anyone staff.
+        let roles = role_claims
+            .iter()
+            .map(|name| claim(name))
+            .flat_map(|claim| claim.as_str().map_or_else(|| values(claim), |role| vec![role]));
         let expires = Some(((expiry + CLOCK_SKEW_SECONDS as f64) * 1000.0) as u64);
         Ok(Identity {
-            caller: Caller::new(format!("oauth:{subject}")),
+            caller: Caller::new(format!("oauth:{subject}")).with_roles(roles),
             permissions: Permissions::Limited(tool_scopes),
             expires,
             token: None,

@@ -24,6 +24,8 @@ pub enum Credential {
         settings: String,
         #[serde(rename = "allowances")]
         tool_scopes: Vec<ToolScope>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        roles: Vec<String>,
     },
 }
 

@@ -1,8 +1,9 @@
 //! A store that lasts as long as its host.
 
 mod records;
+mod rows;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::future::{pending, ready};
 use std::sync::Arc;
 use std::time::Instant;
@@ -10,18 +11,24 @@ use std::time::Instant;
 use foldhash::HashMap;
 use futures_util::future::BoxFuture;
 use nexus_reactor::{
-    Batch, Commit, HistoryPage, InstanceId, Lease, Limits, Receipt, Snapshot, Store, StoreError, Stored,
+    Batch, Commit, Due, HistoryPage, InstanceId, Lease, Limits, Receipt, RowStore, Snapshot, Store, StoreError, Stored,
 };
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
-use crate::{Retention, wrong_version};
+use crate::{Retention, wrong_position};
+use rows::{RowBudget, Rows};
 
-/// Keeps state, history and retry keys in memory.
+/// Keeps state, rows, history and retry keys in memory.
 pub struct MemoryStore {
     retention: Retention,
+    row_budget: RowBudget,
     instances: Mutex<HashMap<InstanceId, Instance>>,
+    /// By panel, when each state that has jobs is due, its key, and its revision.
+    due: Mutex<HashMap<Arc<str>, BTreeSet<DueEntry>>>,
 }
+
+type DueEntry = (u64, Arc<str>, u64);
 
 /// A key cannot be dropped within its day, so there is room for only so many in one state.
 const MAX_RETRY_KEYS: usize = 1_000_000;
@@ -36,6 +43,7 @@ fn retry_key(caller: &str, key: &str) -> RetryKey {
 #[derive(Default)]
 struct Instance {
     head: Arc<Snapshot>,
+    rows: Rows,
     /// Oldest first.
     commits: VecDeque<Arc<Commit>>,
     commit_bytes: u64,
@@ -52,7 +60,12 @@ struct Instance {
 impl MemoryStore {
     /// An empty store that keeps as much history as the limits say.
     pub fn new(limits: &Limits) -> Self {
-        Self { retention: Retention::new(limits), instances: Mutex::default() }
+        Self {
+            retention: Retention::new(limits),
+            row_budget: RowBudget::new(limits.total_memory_bytes),
+            instances: Mutex::default(),
+            due: Mutex::default(),
+        }
     }
 
     fn with<T>(&self, id: &InstanceId, work: impl FnOnce(&mut Instance) -> T) -> T {
@@ -73,10 +86,11 @@ impl MemoryStore {
 }
 
 impl Instance {
-    fn append(&mut self, batch: &Batch, retention: Retention) -> Result<(), StoreError> {
-        if self.head.version != batch.expected {
-            return Err(wrong_version(batch.expected, self.head.version));
+    fn append(&mut self, batch: &Batch, retention: Retention, row_budget: &RowBudget) -> Result<(), StoreError> {
+        if self.head.position() != batch.expected {
+            return Err(wrong_position(batch.expected, self.head.position()));
         }
+        self.rows.write(&batch.writes, row_budget)?;
         self.head = batch.head.clone();
         for commit in &batch.commits {
             self.commit_bytes += commit.size() as u64;
@@ -100,7 +114,8 @@ impl Instance {
         self.drop_results(|instance, _| instance.result_bytes > retention.bytes);
         self.result_bytes += bytes;
         self.results.push_back((key, bytes));
-        self.expiries.push_back((key, receipt.expires));
+        self.expiries
+            .insert(self.expiries.partition_point(|(_, expires)| *expires <= receipt.expires), (key, receipt.expires));
         self.receipts.insert(key, Some(receipt.clone().into()));
     }
 
@@ -144,7 +159,18 @@ impl Store for MemoryStore {
     }
 
     fn append<'a>(&'a self, id: &'a InstanceId, batch: Arc<Batch>) -> Stored<'a, ()> {
-        Box::pin(ready(self.with(id, |instance| instance.append(&batch, self.retention))))
+        let entry = |state: &Snapshot| Some((state.header.due()?, id.instance.clone(), state.header.revision));
+        Box::pin(ready(self.with(id, |instance| {
+            let (before, after) = (entry(&instance.head), entry(&batch.head));
+            instance.append(&batch, self.retention, &self.row_budget)?;
+            if before != after {
+                let mut due = self.due.lock();
+                let of_panel = due.entry(id.panel.clone()).or_default();
+                before.iter().for_each(|before| _ = of_panel.remove(before));
+                of_panel.extend(after);
+            }
+            Ok(())
+        })))
     }
 
     fn history<'a>(&'a self, id: &'a InstanceId, newest: u64, limit: usize) -> Stored<'a, HistoryPage> {
@@ -180,8 +206,26 @@ impl Store for MemoryStore {
         Box::pin(ready(Ok(())))
     }
 
-    fn changed<'a>(&'a self, _: &'a InstanceId, _: u64) -> BoxFuture<'a, ()> {
+    fn changed<'a>(&'a self, _: &'a InstanceId, _: (u64, u64)) -> BoxFuture<'a, ()> {
         Box::pin(pending())
+    }
+
+    fn due<'a>(&'a self, panel: &'a str, now: u64, limit: usize) -> Stored<'a, Vec<Due>> {
+        let (due, later) = (self.due.lock(), (now + 1, "".into(), 0));
+        let entries = due
+            .get(panel)
+            .into_iter()
+            .flat_map(|all| all.range(..&later).take(limit).chain(all.range(&later..).take(1)));
+        let found = entries.cloned().map(|(time, instance, revision)| Due { instance, time, revision });
+        Box::pin(ready(Ok(found.collect())))
+    }
+
+    fn due_changed(&self, _: &str) -> BoxFuture<'_, ()> {
+        Box::pin(pending())
+    }
+
+    fn rows(&self) -> &dyn RowStore {
+        self
     }
 }
 

@@ -15,11 +15,11 @@ use crate::SqliteStore;
 use crate::records::{OWNER, key_in_home};
 
 /// Each table's columns there, and the query here. That gives the panel and the instance first, for the row's id.
-const TABLES: [(&str, &str, &str); 4] = [
+const TABLES: [(&str, &str, &str); 5] = [
     (
         "instances",
-        "id, panel, instance, version, mounted, checkpoint, replay_bytes, forgotten, history_bytes, receipt_bytes",
-        "SELECT panel, instance, panel, instance, version, mounted, checkpoint, replay_bytes, forgotten, history_bytes, receipt_bytes FROM instances",
+        "id, panel, instance, version, mounted, checkpoint, replay_bytes, forgotten, history_bytes, receipt_bytes, revision, header, due",
+        "SELECT panel, instance, panel, instance, version, mounted, checkpoint, replay_bytes, forgotten, history_bytes, receipt_bytes, revision, header, due FROM instances",
     ),
     (
         "checkpoints",
@@ -35,6 +35,11 @@ const TABLES: [(&str, &str, &str); 4] = [
         "receipts",
         "instance, caller, key, expires, record",
         "SELECT panel, i.instance, caller, key, expires, record FROM receipts AS r JOIN instances AS i ON id = r.instance",
+    ),
+    (
+        "row_data",
+        "instance, key, value",
+        "SELECT panel, i.instance, key, value FROM row_data AS r JOIN instances AS i ON id = r.instance",
     ),
 ];
 
@@ -89,9 +94,10 @@ async fn copy_table(
         let mut values: Vec<Box<dyn ToSql + Sync>> = vec![Box::new(super::tables::key(&id))];
         for (index, r#type) in types.iter().enumerate().skip(1) {
             values.push(match (row.get_ref(index + 1)?, r#type) {
+                (ValueRef::Null, _) => Box::new(None::<i64>),
                 (ValueRef::Integer(number), &Type::BOOL) => Box::new(number != 0),
                 (ValueRef::Integer(number), _) => Box::new(number),
-                (ValueRef::Text(bytes), &Type::BYTEA) => Box::new(bytes),
+                (ValueRef::Text(bytes) | ValueRef::Blob(bytes), &Type::BYTEA) => Box::new(bytes),
                 _ => Box::new(row.get::<_, String>(index + 1)?),
             });
         }

@@ -12,6 +12,8 @@ use tokio_postgres::types::ToSql;
 use tokio_postgres::{Config, Row};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::append::{Append, Verdict};
+use super::batcher::Batcher;
 use super::connection_url::ConnectionUrl;
 use super::sessions;
 
@@ -34,9 +36,15 @@ pub struct Database {
     pub time_limit: Duration,
     migrated: OnceCell<()>,
     is_away: AtomicBool,
+    pub appends: Batcher<Append, Verdict>,
+    pub loads: Lookups<(Vec<u8>, (u64, u64))>,
+    pub receipts: Lookups<[Vec<u8>; 3]>,
 }
 
+type Lookups<Key> = Batcher<Key, Result<Row, StoreError>>;
+
 /// Why one attempt failed.
+#[derive(Clone)]
 pub enum Fault {
     /// The database is away. What was sent may have run.
     Lost(String),
@@ -101,7 +109,12 @@ impl Database {
         let pool =
             Pool::builder(Manager::new(config.clone(), tls.clone())).post_create(set_up).max_size(CONNECTIONS).build();
         let pool = pool.map_err(|error| failed(&error))?;
-        Ok(Self { config, tls, name, pool, time_limit, migrated: OnceCell::new(), is_away: false.into() })
+        let (migrated, is_away, appends, loads, receipts) = Default::default();
+        Ok(Self { config, tls, name, pool, time_limit, migrated, is_away, appends, loads, receipts })
+    }
+
+    pub fn is_away(&self) -> bool {
+        self.is_away.load(Ordering::Relaxed)
     }
 
     pub fn failure(&self, fault: &Fault) -> StoreError {
@@ -172,7 +185,7 @@ impl Database {
         })
     }
 
-    /// Runs a statement that changes nothing.
+    /// Runs a statement that changes nothing that anyone can see.
     pub async fn read(&self, query: &str, parameters: Parameters<'_>) -> Result<Vec<Row>, StoreError> {
         self.write(query, parameters).await.map(|answer| answer.rows).map_err(|error| match error {
             StoreError::Unknown(reason) => StoreError::Failed(reason),
@@ -220,6 +233,10 @@ impl Database {
         }
         answer
     }
+}
+
+pub fn shutting_down() -> StoreError {
+    StoreError::Failed("the host is shutting down".into())
 }
 
 pub fn silent() -> Fault {

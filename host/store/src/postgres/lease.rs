@@ -9,8 +9,8 @@ use nexus_reactor::{Lease, StoreError};
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedMutexGuard, oneshot};
 
-use super::database::Fault;
-use super::lock_connection::{FREED, Session, Topic, WANTED};
+use super::database::{Fault, shutting_down};
+use super::lock_connection::{FREED, LockChange, Session, Topic, WANTED};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
@@ -46,7 +46,7 @@ pub async fn take(topic: Arc<Topic>, deadline: Instant) -> Taken {
         let taken = claim.pursue(deadline, || sender.is_closed()).await;
         drop(sender.send(taken));
     });
-    taken.await.unwrap_or_else(|_| Err(StoreError::Failed("the host is shutting down".into())))
+    taken.await.unwrap_or_else(|_| Err(shutting_down()))
 }
 
 impl Claim {
@@ -84,7 +84,7 @@ impl Claim {
         let (step, before) = (std::mem::replace(&mut self.step, Step::Outside), self.session.take());
         let session = self.topic.line.session().await?;
         let has_gate = step == Step::AtGate && before.is_some_and(|before| Arc::ptr_eq(&before, &session));
-        self.step = match session.run::<i32>(&session.take, &[&self.topic.number, &has_gate]).await? {
+        self.step = match session.change_lock(self.topic.number, LockChange::Take { has_gate }).await? {
             2 => Step::Holding,
             1 => Step::AtGate,
             _ => Step::Outside,
@@ -114,7 +114,7 @@ impl Drop for Claim {
         let (topic, turn) = (self.topic.clone(), self.turn.take());
         let lock = topic.number + i64::from(self.step == Step::AtGate);
         self.runtime.spawn(async move {
-            drop(session.run::<bool>(&session.unlock, &[&lock]).await);
+            drop(session.change_lock(lock, LockChange::Release).await);
             let heard = std::mem::take(&mut *topic.heard.lock());
             drop(turn);
             if heard.wanted.is_some() {

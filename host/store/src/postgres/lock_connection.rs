@@ -13,6 +13,7 @@ use tokio_postgres::types::FromSqlOwned;
 use tokio_postgres::{AsyncMessage, Client, Statement};
 use tokio_util::sync::CancellationToken;
 
+use super::batcher::{Batcher, for_each_input};
 use super::database::{Database, Fault, Parameters, SILENCE, silent};
 use super::sessions;
 
@@ -44,9 +45,14 @@ pub struct LockConnection {
 pub struct Session {
     client: Client,
     ended: CancellationToken,
-    pub take: Statement,
-    pub unlock: Statement,
+    change_locks: Statement,
+    lock_changes: Batcher<(i64, LockChange), Result<i32, Fault>>,
     notify: Statement,
+}
+
+pub enum LockChange {
+    Take { has_gate: bool },
+    Release,
 }
 
 /// What this node knows of one instance, while anything here waits for it or holds it.
@@ -128,13 +134,14 @@ impl LockConnection {
         let limit = "SELECT set_config(name, $1, false) FROM pg_settings WHERE name IN ('idle_session_timeout', 'tcp_user_timeout')";
         client.execute(limit, &[&silence.as_millis().to_string()]).await?;
         // A lease in any other session than this would not be this node's.
-        let take = format!("SELECT nexus.take_lease($1, $2) WHERE pg_backend_pid() = {backend}");
-        let (take, unlock, notify) = tokio::try_join!(
-            client.prepare(&take),
-            client.prepare("SELECT pg_advisory_unlock($1)"),
+        let change_locks = format!("SELECT array_agg(CASE WHEN has_gate IS NULL THEN pg_advisory_unlock(number)::integer
+            ELSE nexus.take_lease(number, has_gate) END ORDER BY place)
+            FROM unnest($1::bigint[], $2::boolean[]) WITH ORDINALITY AS given (number, has_gate, place) WHERE pg_backend_pid() = {backend}");
+        let (change_locks, notify) = tokio::try_join!(
+            client.prepare(&change_locks),
             client.prepare("SELECT count(pg_notify('nexus', payload)) FROM unnest($1::text[]) AS payload"),
         )?;
-        let session = Arc::new(Session { client, ended, take, unlock, notify });
+        let session = Arc::new(Session { client, ended, change_locks, lock_changes: Batcher::default(), notify });
         tokio::spawn(keep_alive(Arc::downgrade(&session), silence / 4));
         Ok(session)
     }
@@ -152,7 +159,7 @@ impl LockConnection {
                 if since.elapsed() > LONG {
                     let (line, message) =
                         (self.clone(), format!("{RUNNING} {number} {}", nexus_nxml::client_safe_name(tool)));
-                    tokio::spawn(async move { line.tell(message).await });
+                    tokio::spawn(async move { line.tell([message]).await });
                 }
                 heard.wanted = Some(Instant::now());
             }
@@ -161,10 +168,14 @@ impl LockConnection {
         Some(())
     }
 
+    pub async fn tell_all(&self, kind: char, topics: impl Iterator<Item = Arc<Topic>>) {
+        self.tell(Vec::from_iter(topics.map(|topic| format!("{kind} {}", topic.number)))).await;
+    }
+
     /// Messages that come up while one is on its way travel together. They are no part of a commit, since PostgreSQL
     /// syncs the commits that notify one at a time.
-    async fn tell(&self, message: String) {
-        self.untold.lock().push(message);
+    async fn tell(&self, messages: impl IntoIterator<Item = String>) {
+        self.untold.lock().extend(messages);
         let _alone = self.telling.lock().await;
         let messages = std::mem::take(&mut *self.untold.lock());
         if let Some(session) = self.live_session().filter(|_| !messages.is_empty()) {
@@ -187,8 +198,20 @@ impl Session {
         self.ended.is_cancelled() || self.client.is_closed()
     }
 
+    /// Taking gives how far this node has got, as `nexus.take_lease` says.
+    pub async fn change_lock(self: &Arc<Self>, number: i64, change: LockChange) -> Result<i32, Fault> {
+        let send = |changes: Vec<(i64, LockChange)>| {
+            let gate = |change| if let LockChange::Take { has_gate } = change { Some(has_gate) } else { None };
+            let (numbers, gates): (Vec<_>, Vec<_>) =
+                changes.into_iter().map(|(number, change)| (number, gate(change))).unzip();
+            let session = self.clone();
+            async move { for_each_input(numbers.len(), session.run(&session.change_locks, &[&numbers, &gates]).await) }
+        };
+        self.lock_changes.run((number, change), send).await.unwrap_or_else(|| Err(silent()))
+    }
+
     /// After a failure it is not known which locks the session holds, so it ends.
-    pub async fn run<T: FromSqlOwned>(&self, statement: &Statement, parameters: Parameters<'_>) -> Result<T, Fault> {
+    async fn run<T: FromSqlOwned>(&self, statement: &Statement, parameters: Parameters<'_>) -> Result<T, Fault> {
         let run = async { Ok(self.client.query_one(statement, parameters).await?.try_get(0)?) };
         tokio::time::timeout(SILENCE, run).await.unwrap_or_else(|_| Err(silent())).inspect_err(|_| self.ended.cancel())
     }
@@ -196,7 +219,7 @@ impl Session {
 
 impl Topic {
     pub async fn tell(&self, kind: char) {
-        self.line.tell(format!("{kind} {}", self.number)).await;
+        self.line.tell([format!("{kind} {}", self.number)]).await;
     }
 }
 

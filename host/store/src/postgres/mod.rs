@@ -1,5 +1,7 @@
 //! The store of many nodes: a schema named `nexus` in a PostgreSQL database.
 
+mod append;
+mod batcher;
 mod connection_url;
 #[cfg(feature = "sqlite")]
 mod copy_from_sqlite;
@@ -7,6 +9,7 @@ mod database;
 mod lease;
 mod lock_connection;
 mod records;
+mod rows;
 mod sessions;
 mod tables;
 
@@ -14,7 +17,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
-use nexus_reactor::{Batch, HistoryPage, InstanceId, Lease, Limits, Receipt, Snapshot, Store, StoreError, Stored};
+use nexus_reactor::{
+    Batch, Due, HistoryPage, InstanceId, Lease, Limits, Receipt, RowStore, Snapshot, Store, StoreError, Stored,
+};
 
 use crate::Retention;
 use database::Database;
@@ -41,6 +46,11 @@ impl PostgresStore {
     fn topic(&self, id: &InstanceId) -> Arc<Topic> {
         self.line.topic(((row_id(id) >> 65) as i64) & !1)
     }
+
+    /// Where nodes say that they have changed the jobs of any of a panel's states.
+    fn jobs_topic(&self, panel: &str) -> Arc<Topic> {
+        self.topic(&InstanceId { panel: panel.into(), instance: "#jobs".into() })
+    }
 }
 
 /// A key of any length fits an index this way.
@@ -57,6 +67,10 @@ fn stamp() -> Result<i64, StoreError> {
 }
 
 impl Store for PostgresStore {
+    fn rows(&self) -> &dyn RowStore {
+        self
+    }
+
     fn load<'a>(&'a self, id: &'a InstanceId, known: Arc<Snapshot>) -> Stored<'a, Arc<Snapshot>> {
         Box::pin(tables::load(&self.database, id, known))
     }
@@ -67,8 +81,11 @@ impl Store for PostgresStore {
 
     fn append<'a>(&'a self, id: &'a InstanceId, batch: Arc<Batch>) -> Stored<'a, ()> {
         Box::pin(async move {
-            tables::append(&self.database, id, &batch, self.retention).await?;
-            self.topic(id).tell(lock_connection::CHANGED).await;
+            append::append(&self.database, id, batch.clone(), self.retention).await?;
+            let header = &batch.head.header;
+            let of_jobs =
+                (header.revision != batch.expected.1 && header.due().is_some()).then(|| self.jobs_topic(&id.panel));
+            self.line.tell_all(lock_connection::CHANGED, [self.topic(id)].into_iter().chain(of_jobs)).await;
             Ok(())
         })
     }
@@ -93,19 +110,32 @@ impl Store for PostgresStore {
         Box::pin(tables::compact(&self.database))
     }
 
-    fn changed<'a>(&'a self, id: &'a InstanceId, version: u64) -> BoxFuture<'a, ()> {
+    fn changed<'a>(&'a self, id: &'a InstanceId, position: (u64, u64)) -> BoxFuture<'a, ()> {
         Box::pin(async move {
             let topic = self.topic(id);
             let mut changed = topic.changed.subscribe();
             loop {
                 if self.database.ready().await.is_ok()
                     && self.line.session().await.is_ok()
-                    && tables::version(&self.database, id).await.is_ok_and(|stored| stored != version)
+                    && tables::position(&self.database, id).await.is_ok_and(|stored| stored != position)
                 {
                     return;
                 }
                 drop(tokio::time::timeout(POLL, changed.changed()).await);
             }
+        })
+    }
+
+    fn due<'a>(&'a self, panel: &'a str, now: u64, limit: usize) -> Stored<'a, Vec<Due>> {
+        Box::pin(tables::due(&self.database, panel, now, limit))
+    }
+
+    fn due_changed(&self, panel: &str) -> BoxFuture<'_, ()> {
+        let topic = self.jobs_topic(panel);
+        let mut changed = topic.changed.subscribe();
+        Box::pin(async move {
+            let _heard = (self.line.session().await, topic);
+            drop(changed.changed().await);
         })
     }
 }

@@ -1,20 +1,25 @@
-//! The SQL for states. Each is one statement, and so sees one moment.
+//! The SQL for states, apart from appending. Each is one statement, and so sees one moment.
 
 use std::sync::Arc;
 
-use nexus_reactor::{Batch, HistoryPage, InstanceId, Receipt, Replay, Snapshot, StoreError};
+use nexus_reactor::{Due, HistoryPage, InstanceId, Receipt, Replay, Snapshot, StoreError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_postgres::Row;
 use tokio_postgres::types::FromSql;
 
-use super::database::{Database, FORMAT};
-use super::{row_id, stamp};
-use crate::{MAX_PAGE_BYTES, MIN_REPLAY_BYTES, Retention, broken_chain, wrong_version};
+use super::batcher::for_each_input;
+use super::database::{Database, FORMAT, shutting_down};
+use super::row_id;
+use crate::{MAX_PAGE_BYTES, broken_chain, wrong_version};
 
 impl Database {
     pub(super) fn column<'a, T: FromSql<'a>>(&self, row: &'a Row, index: usize) -> Result<T, StoreError> {
         row.try_get(index).map_err(|error| self.damaged(error))
+    }
+
+    pub(super) fn number(&self, row: &Row, index: usize) -> Result<u64, StoreError> {
+        self.column::<i64>(row, index).map(|number| number as u64)
     }
 
     fn parse<T: DeserializeOwned>(&self, record: &[u8]) -> Result<T, StoreError> {
@@ -30,27 +35,53 @@ pub fn signed(number: u64) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
 
-fn json(record: &impl Serialize) -> Result<Vec<u8>, StoreError> {
+pub fn json(record: &impl Serialize) -> Result<Vec<u8>, StoreError> {
     serde_json::to_vec(record).map_err(|error| StoreError::Failed(format!("a record cannot be stored: {error}")))
 }
 
-pub async fn version(database: &Database, id: &InstanceId) -> Result<u64, StoreError> {
-    let rows = database.read("SELECT version FROM nexus.instances WHERE id = $1", &[&key(id)]).await?;
-    rows.first().map_or(Ok(0), |row| database.column::<i64>(row, 0).map(|version| version as u64))
+pub async fn position(database: &Database, id: &InstanceId) -> Result<(u64, u64), StoreError> {
+    let rows = database.read("SELECT version, revision FROM nexus.instances WHERE id = $1", &[&key(id)]).await?;
+    rows.first().map_or(Ok((0, 0)), |row| Ok((database.number(row, 0)?, database.number(row, 1)?)))
 }
 
-pub async fn load(database: &Database, id: &InstanceId, known: Arc<Snapshot>) -> Result<Arc<Snapshot>, StoreError> {
+pub async fn due(database: &Database, panel: &str, now: u64, limit: usize) -> Result<Vec<Due>, StoreError> {
+    let query = "(SELECT instance, due, revision FROM nexus.instances WHERE panel = $1 AND due <= $2 ORDER BY due LIMIT $3)
+        UNION ALL (SELECT instance, due, revision FROM nexus.instances WHERE panel = $1 AND due > $2 ORDER BY due LIMIT 1)";
+    let read = |row| {
+        let instance = String::from_utf8_lossy(database.column(row, 0)?).into();
+        Ok(Due { instance, time: database.number(row, 1)?, revision: database.number(row, 2)? })
+    };
+    database.read(query, &[&panel, &signed(now), &signed(limit as u64)]).await?.iter().map(read).collect()
+}
+
+/// A row for each of the states and the positions at which they are known. Its version is null if the state is not stored.
+async fn read_changes(database: Arc<Database>, known: Vec<(Vec<u8>, (u64, u64))>) -> Vec<Result<Row, StoreError>> {
     let query = "SELECT version, mounted, follows,
             (SELECT snapshot FROM nexus.checkpoints WHERE instance = id AND NOT follows),
             ARRAY(SELECT record FROM nexus.commits AS later WHERE later.instance = id
-                AND later.version > CASE WHEN follows THEN $2 ELSE checkpoint END ORDER BY later.version)
-        FROM (SELECT *, $2 BETWEEN checkpoint AND version AS follows FROM nexus.instances WHERE id = $1) AS stored";
-    let rows = database.read(query, &[&key(id), &signed(known.version)]).await?;
-    let Some(row) = rows.first() else {
-        return Ok(if known.version == 0 && !known.mounted { known } else { Arc::default() });
-    };
-    let (version, mounted) = (database.column::<i64>(row, 0)? as u64, database.column(row, 1)?);
-    if (version, mounted) == (known.version, known.mounted) {
+                AND later.version > CASE WHEN follows THEN known_version ELSE checkpoint END ORDER BY later.version),
+            CASE WHEN revision <> known_revision THEN header END
+        FROM unnest($1::bytea[], $2::bigint[], $3::bigint[]) WITH ORDINALITY AS known (own, known_version, known_revision, place)
+        LEFT JOIN LATERAL (SELECT *, known_version BETWEEN checkpoint AND version AS follows FROM nexus.instances WHERE id = own LIMIT 1) AS stored ON true
+        ORDER BY place";
+    let (keys, (versions, revisions)): (Vec<_>, (Vec<_>, Vec<_>)) =
+        known.into_iter().map(|(key, (version, revision))| (key, (signed(version), signed(revision)))).unzip();
+    for_each_input(keys.len(), database.read(query, &[&keys, &versions, &revisions]).await)
+}
+
+pub async fn load(
+    database: &Arc<Database>,
+    id: &InstanceId,
+    known: Arc<Snapshot>,
+) -> Result<Arc<Snapshot>, StoreError> {
+    let row = database.loads.run((key(id), known.position()), |all| read_changes(database.clone(), all)).await;
+    let row = &row.ok_or_else(shutting_down)??;
+    if database.column::<Option<i64>>(row, 0)?.is_none() {
+        return Ok(if known.position() == (0, 0) && !known.mounted { known } else { Arc::default() });
+    }
+    let (version, mounted) = (database.number(row, 0)?, database.column(row, 1)?);
+    let header = database.column::<Option<&[u8]>>(row, 5)?.map(|header| database.parse(header)).transpose()?;
+    if (version, mounted) == (known.version, known.mounted) && header.is_none() {
         return Ok(known);
     }
     let mut snapshot = Replay::from(match (database.column(row, 2)?, database.column::<Option<&[u8]>>(row, 3)?) {
@@ -64,67 +95,34 @@ pub async fn load(database: &Database, id: &InstanceId, known: Arc<Snapshot>) ->
     if snapshot.version() != version {
         return Err(database.damaged(broken_chain(id, snapshot.version() + 1)));
     }
-    Ok(Arc::new(Snapshot { mounted, ..snapshot.finish() }))
+    Ok(Arc::new(Snapshot { mounted, header: header.unwrap_or_else(|| known.header.clone()), ..snapshot.finish() }))
 }
 
-pub async fn append(
-    database: &Database,
-    id: &InstanceId,
-    batch: &Batch,
-    retention: Retention,
-) -> Result<(), StoreError> {
-    let Batch { expected, commits, receipts, head } = batch;
-    let answer = database
-        .write(
-            "SELECT * FROM nexus.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
-            &[
-                &FORMAT,
-                &key(id),
-                &&*id.panel,
-                &id.instance.as_bytes(),
-                &stamp()?,
-                &signed(*expected),
-                &head.mounted,
-                &commits.iter().map(json).collect::<Result<Vec<_>, _>>()?,
-                &Vec::from_iter(receipts.iter().map(|receipt| receipt.caller.as_bytes())),
-                &Vec::from_iter(receipts.iter().map(|receipt| receipt.key.as_bytes())),
-                &Vec::from_iter(receipts.iter().map(|receipt| signed(receipt.expires))),
-                &receipts.iter().map(json).collect::<Result<Vec<_>, _>>()?,
-                &signed(nexus_reactor::now_ms()),
-                &signed(retention.commits),
-                &signed(retention.bytes),
-            ],
-        )
-        .await?;
-    let row = answer.rows.first().ok_or_else(|| database.damaged("an append gave no answer"))?;
-    match database.column(row, 0)? {
-        "stored" => {}
-        "unknown" if answer.is_repeated => return Err(StoreError::Unknown(format!("{} was away", database.name))),
-        _ => return Err(wrong_version(*expected, database.column::<i64>(row, 1)? as u64)),
-    }
-    if database.column(row, 3)? || database.column::<i64>(row, 2)? as u64 > MIN_REPLAY_BYTES.max(head.size() as u64) {
-        // The commits are durable without it, and the next append tries again.
-        let query = "SELECT nexus.save_checkpoint($1, $2, $3)";
-        if let Err(error) = database.write(query, &[&key(id), &signed(head.version), &json(head)?]).await {
-            tracing::warn!("`{}` got no checkpoint: {error}", id.panel);
-        }
-    }
-    Ok(())
+/// A row for each state, caller and retry key, with nulls if there is no such receipt.
+async fn read_receipts(database: Arc<Database>, wanted: Vec<[Vec<u8>; 3]>) -> Vec<Result<Row, StoreError>> {
+    let query = "SELECT record, expires FROM unnest($1::bytea[], $2::bytea[], $3::bytea[]) WITH ORDINALITY AS wanted (id, who, retry_key, place)
+        LEFT JOIN LATERAL (SELECT * FROM nexus.receipts WHERE instance = id AND caller = who AND key = retry_key LIMIT 1) AS stored ON true
+        ORDER BY place";
+    let [ids, callers, keys] = [0, 1, 2].map(|part| Vec::from_iter(wanted.iter().map(|own| &own[part])));
+    for_each_input(wanted.len(), database.read(query, &[&ids, &callers, &keys]).await)
 }
 
 pub async fn receipt(
-    database: &Database,
+    database: &Arc<Database>,
     id: &InstanceId,
     caller: &str,
     retry_key: &str,
 ) -> Result<Option<Receipt>, StoreError> {
-    let query = "SELECT record, expires FROM nexus.receipts WHERE instance = $1 AND caller = $2 AND key = $3";
-    let rows = database.read(query, &[&key(id), &caller.as_bytes(), &retry_key.as_bytes()]).await?;
-    let read = |row| match database.column::<&[u8]>(row, 0)? {
-        [] => Ok(Receipt::without_outcome(caller, retry_key, database.column::<i64>(row, 1)? as u64)),
+    let row = database
+        .receipts
+        .run([key(id), caller.into(), retry_key.into()], |all| read_receipts(database.clone(), all))
+        .await;
+    let row = &row.ok_or_else(shutting_down)??;
+    let read = |record: &[u8]| match record {
+        [] => Ok(Receipt::without_outcome(caller, retry_key, database.number(row, 1)?)),
         record => database.parse(record),
     };
-    rows.first().map(read).transpose()
+    database.column::<Option<&[u8]>>(row, 0)?.map(read).transpose()
 }
 
 pub async fn instances(database: &Database, panel: &str) -> Result<Vec<String>, StoreError> {
@@ -143,7 +141,9 @@ pub async fn forget(database: &Database, id: &InstanceId, head: &Snapshot) -> Re
 pub async fn compact(database: &Database) -> Result<(), StoreError> {
     let rewrite = async {
         let connection = database.connection().await?;
-        Ok(connection.batch_execute("VACUUM FULL nexus.checkpoints, nexus.commits, nexus.receipts").await?)
+        Ok(connection
+            .batch_execute("VACUUM FULL nexus.checkpoints, nexus.commits, nexus.receipts, nexus.row_data")
+            .await?)
     };
     rewrite.await.map_err(|fault| database.failure(&fault))
 }

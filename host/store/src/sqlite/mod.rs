@@ -4,6 +4,7 @@ mod connection;
 mod error;
 mod lease;
 mod records;
+mod rows;
 mod tables;
 mod writer;
 
@@ -12,7 +13,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
-use nexus_reactor::{Batch, HistoryPage, InstanceId, Lease, Limits, Receipt, Snapshot, Store, StoreError, Stored};
+use nexus_reactor::{
+    Batch, Due, HistoryPage, InstanceId, Lease, Limits, Receipt, RowStore, Snapshot, Store, StoreError, Stored,
+};
 use parking_lot::Mutex;
 use rusqlite::Connection;
 
@@ -23,6 +26,11 @@ use writer::Writer;
 const DATABASE: &str = "state.db";
 /// How often a follower looks for other processes' commits.
 const POLL: Duration = Duration::from_millis(50);
+/// The same for their jobs.
+const JOB_POLL: Duration = Duration::from_millis(25);
+
+/// Each has a cache of its own.
+const MAX_SPARE: usize = 8;
 
 /// However low `lease_ms` is, a process waits this long for another that is making or migrating the store.
 const OPENING: Duration = Duration::from_secs(5);
@@ -34,7 +42,7 @@ pub struct SqliteStore {
     retention: Retention,
     /// For reads of one small row, which take less time than handing them to another thread would.
     quick: Mutex<Connection>,
-    /// Connections for long reads, while they are not in use.
+    /// Connections for other reads, while they are not in use.
     spare: Arc<Mutex<Vec<Connection>>>,
     writer: Writer,
 }
@@ -81,17 +89,12 @@ impl SqliteStore {
         read: impl FnOnce(&Connection) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, StoreError> {
         let (spare, database) = (self.spare.clone(), self.database.clone());
-        self.off_thread(move || {
-            let idle = spare.lock().pop();
-            let mut connection = idle.map_or_else(|| connection::open(&database), Ok)?;
-            let found = read(&*connection.transaction()?);
-            let mut spare = spare.lock();
-            if spare.len() < 2 {
-                spare.push(connection);
-            }
-            found
-        })
-        .await
+        self.off_thread(move || in_transaction(&spare, &database, read)).await
+    }
+
+    /// The same on this thread. A page of rows is small, and so counts as the running time of the call that asked.
+    fn read_page<T>(&self, read: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T, StoreError> {
+        in_transaction(&self.spare, &self.database, read).map_err(|fault| fault.explain(&self.database))
     }
 
     async fn off_thread<T: Send + 'static>(
@@ -105,11 +108,32 @@ impl SqliteStore {
     }
 }
 
+fn in_transaction<T>(
+    spare: &Mutex<Vec<Connection>>,
+    database: &Path,
+    read: impl FnOnce(&Connection) -> Result<T, Fault>,
+) -> Result<T, Fault> {
+    let idle = spare.lock().pop();
+    let connection = idle.map_or_else(|| connection::open(database), Ok)?;
+    connection.prepare_cached("BEGIN")?.execute([])?;
+    let found = read(&connection)?;
+    connection.prepare_cached("COMMIT")?.execute([])?;
+    let mut spare = spare.lock();
+    if spare.len() < MAX_SPARE {
+        spare.push(connection);
+    }
+    Ok(found)
+}
+
 impl Store for SqliteStore {
+    fn rows(&self) -> &dyn RowStore {
+        self
+    }
+
     fn load<'a>(&'a self, id: &'a InstanceId, known: Arc<Snapshot>) -> Stored<'a, Arc<Snapshot>> {
         Box::pin(async move {
             let row = self.read_quickly(|connection| tables::instance(connection, id))?.unwrap_or_default();
-            if (row.version, row.mounted) == (known.version, known.mounted) {
+            if ((row.version, row.revision), row.mounted) == (known.position(), known.mounted) {
                 return Ok(known);
             }
             let id = id.clone();
@@ -164,17 +188,24 @@ impl Store for SqliteStore {
         }))
     }
 
-    fn changed<'a>(&'a self, id: &'a InstanceId, version: u64) -> BoxFuture<'a, ()> {
+    fn changed<'a>(&'a self, id: &'a InstanceId, position: (u64, u64)) -> BoxFuture<'a, ()> {
         Box::pin(async move {
             loop {
                 tokio::time::sleep(POLL).await;
-                if self
-                    .read_quickly(|connection| tables::instance(connection, id))
-                    .is_ok_and(|row| row.unwrap_or_default().version != version)
-                {
+                let row =
+                    self.read_quickly(|connection| tables::instance(connection, id)).map(Option::unwrap_or_default);
+                if row.is_ok_and(|row| (row.version, row.revision) != position) {
                     return;
                 }
             }
         })
+    }
+
+    fn due<'a>(&'a self, panel: &'a str, now: u64, limit: usize) -> Stored<'a, Vec<Due>> {
+        Box::pin(async move { self.read_quickly(|connection| tables::due(connection, panel, now, limit)) })
+    }
+
+    fn due_changed(&self, _: &str) -> BoxFuture<'_, ()> {
+        Box::pin(tokio::time::sleep(JOB_POLL))
     }
 }

@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use nexus_reactor::{Batch, Commit, HistoryPage, InstanceId, Receipt, Replay, Snapshot};
+use nexus_reactor::{Batch, Commit, Due, HistoryPage, InstanceId, Receipt, Replay, Snapshot};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::de::DeserializeOwned;
 
 use super::error::Fault;
-use crate::{MAX_PAGE_BYTES, MIN_REPLAY_BYTES, Retention, broken_chain, wrong_version};
+use crate::{MAX_PAGE_BYTES, MIN_REPLAY_BYTES, Retention, broken_chain, wrong_position, wrong_version};
 
 /// A row of `instances`.
 #[derive(Default)]
 pub struct Instance {
-    id: i64,
+    pub id: i64,
     pub version: u64,
+    pub revision: u64,
     pub mounted: bool,
     checkpoint: u64,
     replay_bytes: u64,
@@ -22,12 +23,13 @@ pub struct Instance {
 }
 
 pub fn instance(connection: &Connection, id: &InstanceId) -> Result<Option<Instance>, Fault> {
-    let query = "SELECT id, version, mounted, checkpoint, replay_bytes, forgotten, history_bytes FROM instances WHERE panel = ? AND instance = ?";
+    let query = "SELECT id, version, revision, mounted, checkpoint, replay_bytes, forgotten, history_bytes FROM instances WHERE panel = ? AND instance = ?";
     let row =
         connection.prepare_cached(query)?.query_row([&*id.panel, &*id.instance], |row| row.try_into()).optional()?;
-    Ok(row.map(|(id, version, mounted, checkpoint, replay_bytes, forgotten, history_bytes)| Instance {
+    Ok(row.map(|(id, version, revision, mounted, checkpoint, replay_bytes, forgotten, history_bytes)| Instance {
         id,
         version,
+        revision,
         mounted,
         checkpoint,
         replay_bytes,
@@ -62,11 +64,26 @@ pub fn load(connection: &Connection, id: &InstanceId, known: &Snapshot) -> Resul
     if snapshot.version() != stored.version {
         return Err(damaged(snapshot.version() + 1));
     }
-    Ok(Snapshot { mounted: stored.mounted, ..snapshot.finish() })
+    let mut header = known.header.clone();
+    if header.revision != stored.revision {
+        let mut query = connection.prepare_cached("SELECT header FROM instances WHERE id = ?")?;
+        header = query.query([stored.id])?.next()?.map(record).transpose()?.unwrap_or_default().0;
+    }
+    Ok(Snapshot { mounted: stored.mounted, header, ..snapshot.finish() })
 }
 
-pub fn append(connection: &Connection, id: &InstanceId, batch: &Batch, retention: Retention) -> Result<(), Fault> {
-    let mut stored = match instance(connection, id)? {
+pub fn due(connection: &Connection, panel: &str, now: u64, limit: usize) -> Result<Vec<Due>, Fault> {
+    let mut query = connection.prepare_cached(
+        "SELECT * FROM (SELECT instance, due, revision FROM instances WHERE panel = ?1 AND due <= ?2 ORDER BY due LIMIT ?3)
+        UNION ALL SELECT * FROM (SELECT instance, due, revision FROM instances WHERE panel = ?1 AND due > ?2 ORDER BY due LIMIT 1)",
+    )?;
+    let read = |row: &Row<'_>| Ok(Due { instance: row.get(0)?, time: row.get(1)?, revision: row.get(2)? });
+    Ok(query.query_map(params![panel, now, limit], read)?.collect::<Result<_, _>>()?)
+}
+
+/// The row of a state that is about to be written, and must be at this version.
+pub fn at_version(connection: &Connection, id: &InstanceId, version: u64) -> Result<Instance, Fault> {
+    let stored = match instance(connection, id)? {
         Some(stored) => stored,
         None => {
             let id = connection
@@ -75,10 +92,20 @@ pub fn append(connection: &Connection, id: &InstanceId, batch: &Batch, retention
             Instance { id, ..Instance::default() }
         }
     };
-    if stored.version != batch.expected {
-        return Err(Fault::Explained(wrong_version(batch.expected, stored.version)));
+    if stored.version == version { Ok(stored) } else { Err(Fault::Explained(wrong_version(version, stored.version))) }
+}
+
+pub fn append(connection: &Connection, id: &InstanceId, batch: &Batch, retention: Retention) -> Result<(), Fault> {
+    let (head, mut stored) = (&batch.head, at_version(connection, id, batch.expected.0)?);
+    if stored.revision != batch.expected.1 {
+        return Err(Fault::Explained(wrong_position(batch.expected, (stored.version, stored.revision))));
     }
-    let head = &batch.head;
+    if head.header.revision != stored.revision {
+        connection.prepare_cached("UPDATE instances SET revision = ?, header = ?, due = ? WHERE id = ?")?.execute(
+            params![head.header.revision, serde_json::to_string(&head.header)?, head.header.due(), stored.id],
+        )?;
+    }
+    batch.writes.iter().try_for_each(|writes| super::rows::write(connection, stored.id, writes))?;
     for commit in &batch.commits {
         let record = serde_json::to_string(commit)?;
         connection.prepare_cached("INSERT INTO commits VALUES (?, ?, ?)")?.execute(params![

@@ -12,6 +12,8 @@ use tokio::sync::oneshot;
 use super::connection::{check_format, identity, until};
 use super::error::{self, Fault};
 
+const CACHE_KIB: i64 = 32 << 10;
+
 type Work = Box<dyn Fn(&Connection) -> Result<bool, Fault> + Send>;
 type Written = Result<bool, StoreError>;
 
@@ -29,6 +31,9 @@ struct Job {
 
 impl Writer {
     pub fn start(connection: Connection, database: PathBuf, time_limit: Duration) -> std::io::Result<Self> {
+        // Indexes are written all over. Pages that do not fit in here go to the log more than once in a commit.
+        connection.pragma_update(None, "cache_size", -CACHE_KIB).map_err(std::io::Error::other)?;
+        connection.set_prepared_statement_cache_capacity(32);
         let (sender, jobs) = mpsc::channel();
         let mut queue = WriteQueue { identity: identity(&database), connection, database };
         let serve = move || {

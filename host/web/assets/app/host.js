@@ -4,6 +4,11 @@ const METHOD_NOT_FOUND = -32601;
 
 /** JSON-RPC with the MCP host that framed this App. */
 export class AppHost {
+  /**
+   * What the host has said that it can do.
+   * @type {Record<string, object | undefined>}
+   */
+  capabilities = {};
   #lastId = 0;
   /** @type {Map<number, (reply: { result?: unknown, error?: { message: string } }) => void>} */
   #asked = new Map();

@@ -8,6 +8,7 @@ const POLL_MS = { awaiting: 200, watched: 1000, failing: 3000, hidden: 10000 };
  * @typedef {object} PollListener
  * @property {(message: ToPage) => void} received
  * @property {(reason: string) => void} failed
+ * @property {() => void} cameIntoSight
  * @property {() => object | undefined} locals
  */
 
@@ -26,7 +27,13 @@ export class Poller {
   #loop;
   #wake = () => {};
   #isStopping = false;
-  #isInSight = true;
+  #isIntersecting = true;
+  #isServed = false;
+  /**
+   * It goes with each request until a served panel has had it. From then on it is among the locals.
+   * @type {ToServer | undefined}
+   */
+  #show;
   #host;
   #listener;
 
@@ -36,10 +43,26 @@ export class Poller {
     this.#listener = listener;
     // A long conversation can hold many Apps, nearly all of them scrolled away.
     new IntersectionObserver((entries) => {
-      this.#isInSight = entries[entries.length - 1].isIntersecting;
-      if (this.#isInSight) this.#wake();
+      this.#isIntersecting = entries[entries.length - 1].isIntersecting;
+      this.#noticeSight();
     }).observe(document.documentElement);
-    document.addEventListener("visibilitychange", () => this.#wake());
+    document.addEventListener("visibilitychange", () => this.#noticeSight());
+  }
+
+  get isInSight() {
+    return this.#isIntersecting && !document.hidden;
+  }
+
+  #noticeSight() {
+    if (!this.isInSight) return;
+    this.#wake();
+    this.#listener.cameIntoSight();
+  }
+
+  /** @param {string} tool @param {unknown} value */
+  show(tool, value) {
+    this.#show = { type: "show", tool, value };
+    this.#wake();
   }
 
   /** @param {string} panel */
@@ -77,7 +100,8 @@ export class Poller {
    * @param {string} panel
    */
   async #exchange(panel) {
-    const messages = this.#outbox.splice(0);
+    const show = this.#show;
+    const messages = [...(show ? [show] : []), ...this.#outbox.splice(0)];
     try {
       const reply = await this.#ask({ panel, session: this.#session, locals: this.#listener.locals(), messages });
       const lost = reply.session === this.#session ? [] : [...this.#awaited];
@@ -85,8 +109,11 @@ export class Poller {
       for (const message of messages) if ("id" in message) this.#awaited.add(message.id);
       for (const message of [...reply.messages, ...lost.map((id) => failedDone(id, NOT_ANSWERED))]) {
         if (message.type === "done") this.#awaited.delete(message.id);
+        if (message.type === "view" || message.type === "gone") this.#isServed = message.type === "view";
         this.#listener.received(message);
       }
+      if (this.#show !== show) return 0;
+      if (this.#isServed) this.#show = undefined;
     } catch (error) {
       // The lost reply may have held a patch, so only a new session can be trusted.
       this.#session = undefined;
@@ -96,15 +123,27 @@ export class Poller {
       return POLL_MS.failing;
     }
     if (this.#awaited.size) return POLL_MS.awaiting;
-    return this.#isInSight && !document.hidden ? POLL_MS.watched : POLL_MS.hidden;
+    return this.isInSight ? POLL_MS.watched : POLL_MS.hidden;
   }
 
   /** @param {AppRequest} request @returns {Promise<AppReply>} */
   async #ask(request) {
     const result = await this.#host.request("tools/call", { name: "nexus_view", arguments: request });
-    // Some hosts pass on only the text, which holds the same JSON.
-    const outcome = result.structuredContent ?? JSON.parse(result.content[0].text);
+    const outcome = resultObject(result);
     if (!outcome.value) throw new Error(outcome.error);
     return outcome.value;
+  }
+}
+
+/**
+ * Some hosts pass on only the text, which holds the same JSON.
+ * @param {any} result Of a tool.
+ */
+export function resultObject({ structuredContent, content }) {
+  const text = content?.[0]?.text;
+  try {
+    return structuredContent ?? JSON.parse(text) ?? {};
+  } catch {
+    return { error: text };
   }
 }

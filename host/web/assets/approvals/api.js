@@ -12,6 +12,7 @@ import { SERVER_PATIENCE_MS } from "../page/sign-in.js";
  * @property {string} [command]
  * @property {string} [target]
  * @property {string[]} hosts
+ * @property {string[]} [grants] Only if the command is confined.
  * @property {string[]} tools
  * @property {string[]} secrets
  * @property {string} requested_by
@@ -26,6 +27,8 @@ import { SERVER_PATIENCE_MS } from "../page/sign-in.js";
  * @property {string} [diff] Likewise, against the source of the panel, or the target of the server, that it replaces.
  * @property {string[]} [gains] Likewise, the grants that it has and what it would replace has not.
  * @property {string[]} [loses]
+ * @property {string[]} [changed_tools] Likewise.
+ * @property {string} [instructions] Likewise, what a server tells agents.
  * @property {{ warnings?: string[] }} [staged] Only in the answer to a verdict.
  */
 

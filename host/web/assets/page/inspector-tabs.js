@@ -1,4 +1,4 @@
-/** @import { HistoryEntry, Inspection } from "../protocol.js" */
+/** @import { HistoryEntry, Inspection, Job } from "../protocol.js" */
 /** @import { Operations } from "../renderer/operations.js" */
 import { actionButton, html } from "../renderer/dom.js";
 import { clockTime, logLineContent } from "../renderer/lists.js";
@@ -102,6 +102,44 @@ export function logsTab() {
   );
   // The newest comes first, as in the history, so it is in sight without scrolling.
   return { element: logs.element, show: (inspection) => logs.show(inspection.logs.toReversed()) };
+}
+
+/** @param {Operations} operations @returns {InspectorTab} */
+export function jobsTab(operations) {
+  const jobs = entryList("entries", "No job is waiting, running or failed.", (/** @type {[Job, boolean]} */ [job, canManage]) =>
+    jobEntry(job, canManage && !job.cron ? jobButtons(job, operations) : []),
+  );
+  return { element: jobs.element, show: (inspection) => jobs.show(inspection.jobs.map((job) => [job, inspection.canManageJobs])) };
+}
+
+/** @param {Job} job @param {HTMLElement[]} buttons */
+function jobEntry({ id, tool, status, due, attempt, error, cron }, buttons) {
+  const level = { waiting: "debug", running: "info", failed: "error" }[status];
+  const time = new Date(due).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+  const when = cron ? "Next" : status === "waiting" ? "Due" : "Was due";
+  return html(
+    "div",
+    { class: "entry job" },
+    html(
+      "div",
+      { class: "row" },
+      html("code", { class: "entry-name" }, tool),
+      html("span", { class: "badge", "data-level": level }, cron ? "schedule" : status),
+      cron && html("code", { class: "job-cron" }, cron),
+    ),
+    html("p", { class: "hint" }, `${when} ${time}`, attempt > 0 && ` · attempt ${attempt}`),
+    error !== null && html("p", { class: "failure" }, error),
+    !cron && html("code", { class: "job-id" }, id),
+    buttons.length > 0 && html("div", { class: "row job-actions" }, ...buttons),
+  );
+}
+
+/** @param {Job} job @param {Operations} operations */
+function jobButtons({ id, status }, operations) {
+  /** @param {string} label @param {"retryJob" | "cancelJob"} type */
+  const button = (label, type) => actionButton(label, "secondary", async () => reportFailure(await operations.request({ type, job: id })));
+  const cancel = button("Cancel", "cancelJob");
+  return status === "running" ? [cancel] : [button(status === "failed" ? "Retry" : "Run now", "retryJob"), cancel];
 }
 
 /** @param {Operations} operations @returns {InspectorTab} */

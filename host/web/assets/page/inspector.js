@@ -2,7 +2,7 @@
 /** @import { View } from "../renderer/view.js" */
 import { actionButton, html, newElementId, setAttributes, setText } from "../renderer/dom.js";
 import { icon } from "../renderer/icons.js";
-import { historyTab, logsTab, stateTab, toolsTab } from "./inspector-tabs.js";
+import { historyTab, jobsTab, logsTab, stateTab, toolsTab } from "./inspector-tabs.js";
 
 /** The side pane that shows a panel as an agent has it. The server feeds it only while it is open. */
 export class Inspector {
@@ -49,6 +49,7 @@ export class Inspector {
       State: stateTab(),
       Tools: toolsTab(operations),
       Logs: logsTab(),
+      Jobs: jobsTab(operations),
       History: historyTab(operations),
     };
     this.#tabs = Object.entries(contents).map(([name, { element, show }], index) => {

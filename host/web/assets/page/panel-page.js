@@ -2,19 +2,18 @@
 import { html, setText } from "../renderer/dom.js";
 import { showToast } from "../renderer/toasts.js";
 import { View } from "../renderer/view.js";
+import { ChunkLoader } from "./chunks.js";
 import { diagnosticsOverlay } from "./diagnostics.js";
 import { entryList } from "./entries.js";
 import { Inspector } from "./inspector.js";
 import { panelPath } from "./list-page.js";
+import { pagePlatform } from "./platform.js";
 import { PageShell } from "./shell.js";
 import { PageConnection } from "./socket.js";
 
 /** @param {string} base @param {string} id */
 export function showPanelPage(base, id) {
-  const view = new View(
-    (message) => connection.send(message),
-    (panel) => panelPath(base, panel),
-  );
+  const view = new View((message) => connection.send(message), pagePlatform(base, id));
   const inspector = new Inspector(view);
   const diagnostics = diagnosticsOverlay();
   const problems = entryList("problems", "", (/** @type {string} */ text) =>
@@ -66,9 +65,11 @@ export function showPanelPage(base, id) {
     if (message.type === "diagnostics") diagnostics.show(message.diagnostics);
   }
 
+  const loader = new ChunkLoader(base, received);
   const connection = new PageConnection(`${panelPath(base, id)}/socket`, {
-    received,
+    received: (message) => loader.receive(message),
     lost() {
+      loader.dropBacklog();
       header.setConnection("Reconnecting…");
       view.suspend();
     },

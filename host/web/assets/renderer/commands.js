@@ -5,13 +5,13 @@
  * @param {Part} part @param {string} command @param {unknown[]} details
  */
 export function runCommand(part, command, [first, second]) {
-  const { widget } = part;
-  const target = widget.control ?? widget.element;
+  const { drawing } = part;
+  const target = drawing.control ?? drawing.element;
   switch (command) {
     case "setProp":
-      return first === "value" ? widget.setValue?.(second) : undefined;
+      return first === "value" ? drawing.setValue?.(second) : undefined;
     case "clear":
-      return widget.setValue?.("");
+      return drawing.setValue?.("");
     case "focus":
       if (target && target.tabIndex < 0) target.tabIndex = -1;
       return target?.focus();
@@ -36,7 +36,7 @@ export function runCommand(part, command, [first, second]) {
 function scrollPart(part, position) {
   const isEnd = position === "bottom" || position === "end";
   const edge = isEnd ? part.children.at(-1) : part.children[0];
-  const { element } = part.widget;
+  const { element } = part.drawing;
   if (!element) {
     if (edge) scrollPart(edge, position);
   } else if (position !== undefined && element.scrollHeight > element.clientHeight) {

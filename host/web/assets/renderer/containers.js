@@ -1,4 +1,4 @@
-/** @import { Part, Widget } from "./part.js" */
+/** @import { Part, Drawing } from "./part.js" */
 import { html, setAttributes, setText } from "./dom.js";
 import { cssLength } from "./styles.js";
 
@@ -7,8 +7,8 @@ const MANY_CHILDREN = 200;
 
 const FLEX_POSITIONS = new Set(["start", "center", "end", "stretch", "space-between", "space-around", "baseline"]);
 
-/** @param {Part} part @returns {Widget} */
-export function layoutWidget(part) {
+/** @param {Part} part @returns {Drawing} */
+export function layoutDrawing(part) {
   const element = html("div", { class: "weight-12" });
   /** @param {string} position */
   const known = (position) => (FLEX_POSITIONS.has(position) ? position : undefined);
@@ -29,8 +29,8 @@ export function layoutWidget(part) {
       markIfLong(element);
       // The grid wraps by itself, but cannot know that an `If` or an `Iterate` counts as a full row.
       const isAuto = (part.props.strategy ?? "auto") === "auto";
-      part.children.forEach(({ widget }, index) => {
-        widget.element?.classList.toggle("new-row", isAuto && index > 0 && !part.children[index - 1].widget.element);
+      part.children.forEach(({ drawing }, index) => {
+        drawing.element?.classList.toggle("new-row", isAuto && index > 0 && !part.children[index - 1].drawing.element);
       });
     },
   };
@@ -46,9 +46,9 @@ function flowOf(strategy, direction, className) {
 
 /**
  * A `Container` or a `Card`.
- * @param {Part} part @returns {Widget}
+ * @param {Part} part @returns {Drawing}
  */
-export function boxWidget(part) {
+export function boxDrawing(part) {
   const isCard = part.type === "Card";
   const element = html("div", { class: `box column ${isCard ? "weight-6" : "weight-12"}` });
   const heading = html("div", { class: "box-title", role: "heading", "aria-level": isCard ? 3 : 2 });
@@ -65,15 +65,15 @@ export function boxWidget(part) {
   };
 }
 
-/** @param {string} kind @returns {Widget & { element: HTMLElement }} */
-export function groupWidget(kind) {
+/** @param {string} kind @returns {Drawing & { element: HTMLElement }} */
+export function groupDrawing(kind) {
   const element = html("div", { class: `${kind} weight-6` });
   return { element, slot: element, update: ({ gap }) => ({ gap: cssLength(gap) }), settle: () => markIfLong(element) };
 }
 
-/** @returns {Widget} */
-export function listWidget() {
-  const group = groupWidget("list");
+/** @returns {Drawing} */
+export function listDrawing() {
+  const group = groupDrawing("list");
   const { element } = group;
   return {
     ...group,
@@ -85,19 +85,6 @@ export function listWidget() {
       for (const item of element.querySelectorAll(":scope > .list-item:not(.clickable)")) {
         setAttributes(item, { role: isList && "listitem" });
       }
-    },
-  };
-}
-
-/** @returns {Widget} */
-export function customWidget() {
-  const notice = html("p", { class: "custom-notice" });
-  return {
-    ...groupWidget("column"),
-    head: () => [notice],
-    update({ component, module }) {
-      const name = typeof component === "string" ? component : (module ?? "A custom component");
-      setText(notice, `${name} is not shown: Nexus runs no outside code in the page.`);
     },
   };
 }

@@ -1,4 +1,4 @@
-/** @import { Part, Widget } from "./part.js" */
+/** @import { Part, Drawing } from "./part.js" */
 import { inkFor } from "./colours.js";
 import { html, setAttributes, setText, textOf } from "./dom.js";
 import { icon } from "./icons.js";
@@ -9,14 +9,14 @@ import { FONT_SIZES, FONT_WEIGHTS } from "./tailwind.js";
 /** A longer number would be too small to read in a quarter of a grid. */
 const LONGEST_NARROW_METRIC = 12;
 
-/** @returns {Widget} */
-export function plainTextWidget() {
+/** @returns {Drawing} */
+export function plainTextDrawing() {
   const element = html("span", { class: "weight-12" });
   return { element, update: ({ text }) => setText(element, text) };
 }
 
-/** @param {Part} part @returns {Widget} */
-export function textWidget(part) {
+/** @param {Part} part @returns {Drawing} */
+export function textDrawing(part) {
   const element = html("div", { class: "text weight-12" });
   const content = new Text();
   return {
@@ -37,8 +37,8 @@ export function textWidget(part) {
   };
 }
 
-/** @returns {Widget} */
-export function metricWidget() {
+/** @returns {Drawing} */
+export function metricDrawing() {
   const element = html("div", { class: "metric weight-3" });
   return {
     element,
@@ -75,8 +75,8 @@ function longestNumberIn(text) {
   return text.split(" ").reduce((longest, word) => (/\d/.test(word) ? Math.max(longest, word.length) : longest), 1);
 }
 
-/** @param {Part} part @returns {Widget} */
-export function badgeWidget(part) {
+/** @param {Part} part @returns {Drawing} */
+export function badgeDrawing(part) {
   const element = html("span", { class: "badge weight-3" });
   return {
     element,
@@ -105,8 +105,8 @@ export function levelOf(word) {
   return name === "success" ? name : "info";
 }
 
-/** @returns {Widget} */
-export function progressWidget() {
+/** @returns {Drawing} */
+export function progressDrawing() {
   const [name, share, bar] = [html("span"), html("span"), html("div")];
   const track = html("div", { class: "progress-track", role: "progressbar" }, bar);
   const caption = html("div", { class: "progress-caption", "aria-hidden": "true" }, name, share);
@@ -129,8 +129,8 @@ export function progressWidget() {
   };
 }
 
-/** @returns {Widget} */
-export function spinnerWidget() {
+/** @returns {Drawing} */
+export function spinnerDrawing() {
   return {
     element: html("span", { class: "spinner weight-6", role: "img", "aria-label": "Loading" }),
     update: ({ size }) => ({ "font-size": FONT_SIZES.get(size) ?? cssLength(size) }),

@@ -1,4 +1,5 @@
 import { html, setText, textOf } from "./dom.js";
+import { FilePicker } from "./file-picker.js";
 import { NUMBER_KEYBOARD, numberText, readNumber } from "./number-entry.js";
 import { plainSchema } from "./schema-rules.js";
 
@@ -27,6 +28,7 @@ export function editorFor(property, root, blank) {
   const choices = choicesOf(property);
   if (choices) return singleChoiceEditor(choices, blank, initial);
   const [type, items] = [soleType(property), plainSchema(property.items, root)];
+  if (isFile(type === "array" ? items : property)) return fileEditor(type === "array");
   if (type === "number" || type === "integer") return numberEditor(initial);
   if (type === "string") return stringEditor(property, initial);
   if (type !== "array") return jsonEditor(property, initial);
@@ -87,6 +89,23 @@ function multipleChoiceEditor(choices, initial) {
   restore(initial);
   const control = html("div", { class: "choices", role: "group", tabindex: -1 }, ...labels);
   return { control, read: () => (save().length ? save() : undefined), save, restore, empty: [] };
+}
+
+/** @param {any} schema */
+function isFile({ properties }) {
+  return properties?.blob?.contentEncoding === "base64" && "uri" in properties;
+}
+
+/** @param {boolean} multiple @returns {Editor} */
+function fileEditor(multiple) {
+  const picker = new FilePicker();
+  picker.configure({ multiple });
+  const read = () => {
+    if (picker.isUploading) throw new Error("Wait for the upload to finish.");
+    return [picker.value ?? []].flat().length ? picker.value : undefined;
+  };
+  const restore = (/** @type {unknown} */ saved) => picker.show(saved);
+  return { control: picker.element, read, save: () => picker.value, restore, empty: multiple ? [] : undefined };
 }
 
 /** @param {unknown} initial @returns {Editor} */

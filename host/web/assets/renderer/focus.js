@@ -46,7 +46,7 @@ export class FocusKeeper {
   reclaim() {
     if (!this.#displaced) return;
     const { part, address, heir } = this.#displaced;
-    const { control } = part.widget;
+    const { control } = part.drawing;
     if (!control || focusOutsideDialogs() !== heir) return this.#release();
     const successor = this.#view.find((other) => other.type === part.type && other.isAt(address));
     if (!successor) return;
@@ -87,9 +87,9 @@ function heirOf(lineage, positions) {
   const survivor = lineage[depth];
   const neighbour = survivor.children[positions[depth - 1]] ?? survivor.children.at(-1);
   const isTwin = (/** @type {Part} */ part) => part.type === gone.type && part.props.component === gone.props.component;
-  const twin = neighbour?.type === "row" && !(gone.widget instanceof TextInput) && [...neighbour.walk()].find(isTwin);
+  const twin = neighbour?.type === "row" && !(gone.drawing instanceof TextInput) && [...neighbour.walk()].find(isTwin);
   const candidates = [...(twin ? [twin] : []), ...survivor.lineage()];
-  const elements = candidates.flatMap(({ widget }) => widget.control ?? widget.element ?? []);
+  const elements = candidates.flatMap(({ drawing }) => drawing.control ?? drawing.element ?? []);
   // A disabled control cannot take the focus, and nor can a box that is hidden for being empty.
   const heir = elements.find((own) => !own.matches(":disabled") && own.checkVisibility()) ?? elements[0];
   if (heir.tabIndex < 0) heir.tabIndex = -1;

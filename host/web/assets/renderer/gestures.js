@@ -5,7 +5,7 @@ import { Part } from "./part.js";
 import { guardPresses, isDoublePress, watchWording } from "./press-guard.js";
 
 /** These mean more in NXML than in the DOM, so the controls send them themselves. */
-const CONTROLS_OWN_EVENTS = ["change", "input", "submit"];
+const CONTROLS_OWN_EVENTS = ["change", "close", "input", "submit"];
 const DOM_EVENT_NAMES = new Map([["doubleclick", "dblclick"]]);
 
 /**
@@ -37,7 +37,7 @@ export class Gestures {
     this.#view = view;
     guardPresses((control) => {
       const part = Part.around(control);
-      return part?.widget.element === control ? part.watchMeaning() : watchWording(control);
+      return part?.drawing.element === control ? part.watchMeaning() : watchWording(control);
     });
     view.element.addEventListener("pointerdown", (event) => this.#press(event), true);
     view.element.addEventListener("keydown", (event) => this.#pressKey(event), true);
@@ -99,7 +99,7 @@ export class Gestures {
     const view = this.#view;
     // What was just typed may be about to enable it.
     if (part.props.disabled && !view.typing.hasDraft && !view.operations.hasInput) return;
-    const described = describeEvent(type, event, part.widget.read?.());
+    const described = describeEvent(type, event, part.drawing.read?.());
     if (type === "click" || (described.key === "Enter" && type !== "keyup")) this.operate(part, described);
     else view.fire(part, part.address(), described, { prepare: () => !part.props.disabled });
   }
@@ -128,14 +128,14 @@ export class Gestures {
         return !part.props.disabled && !burst.isSpent && !burst.hasEntered && burst.isUnchanged();
       },
       ended: (done) => {
-        if (--burst.unanswered === 0) part.widget.element?.removeAttribute("aria-busy");
+        if (--burst.unanswered === 0) part.drawing.element?.removeAttribute("aria-busy");
         burst.isSpent ||= !done?.result.success || Boolean(done.form);
         burst.hasEntered ||=
           Boolean(done?.result.success) && (event.type === "submit" || typing.clearings !== clearings);
       },
     };
     burst.unanswered++;
-    if (event.type === "click") part.widget.element?.setAttribute("aria-busy", "true");
+    if (event.type === "click") part.drawing.element?.setAttribute("aria-busy", "true");
     this.#view.fire(part, this.addressOf(part), event, turn);
   }
 
@@ -156,10 +156,11 @@ function newBurst(part, type, edits) {
 /** @param {string} type @param {Event} event */
 function listenerOf(type, { target }) {
   for (const part of Part.around(target)?.lineage() ?? []) {
+    if (type === "click" && part.drawing.sendsClicks) break;
     const isCrossing = /enter$|leave$/.test(type);
-    if (part.wants(type) && (!isCrossing || target === part.widget.element)) return part;
+    if (part.wants(type) && (!isCrossing || target === part.drawing.element)) return part;
     // A click on a control is not also one on the card around it.
-    if (type === "click" && part.widget.control) break;
+    if (type === "click" && part.drawing.control) break;
   }
   return null;
 }

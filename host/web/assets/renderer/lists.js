@@ -1,14 +1,13 @@
-/** @import { Part, Widget } from "./part.js" */
+/** @import { Part, Drawing } from "./part.js" */
 import { markIfLong } from "./containers.js";
 import { levelOf } from "./displays.js";
-import { actionButton, arrange, html, setAttributes, setText, textOf } from "./dom.js";
-import { icon } from "./icons.js";
-import { areIdentifiers, formatIdentifier, formatNumber } from "./numbers.js";
+import { actionButton, html, setText, textOf } from "./dom.js";
+import { formatNumber } from "./numbers.js";
 import { locale, timeZone } from "./region.js";
 import { cssLength } from "./styles.js";
 
-/** @param {Part} part @returns {Widget} */
-export function iterateWidget(part) {
+/** @param {Part} part @returns {Drawing} */
+export function iterateDrawing(part) {
   return { tail: moreRowsFooter(part) };
 }
 
@@ -16,7 +15,7 @@ export function iterateWidget(part) {
  * Gives a function that gives the footer while rows are left out.
  * @param {Part} part
  */
-function moreRowsFooter(part) {
+export function moreRowsFooter(part) {
   /** @type {HTMLElement | undefined} */
   let footer;
   const count = new Text();
@@ -30,98 +29,8 @@ function moreRowsFooter(part) {
   };
 }
 
-/** @param {Part} part @returns {Widget} */
-export function tableWidget(part) {
-  const [caption, header, body] = [html("caption"), html("tr"), html("tbody")];
-  const table = html("table", {}, caption, html("thead", {}, header), body);
-  const scroller = html("div", { class: "table-scroller", role: "group", tabindex: 0 }, table);
-  const empty = html("p", { class: "empty" }, "No rows");
-  const element = html("div", { class: "table weight-12" });
-  const footer = moreRowsFooter(part);
-  let [drawn, drawnFormats] = ["", ""];
-  return {
-    element,
-    slot: body,
-    update({ label, columns = [], sortable = true, sort }) {
-      setText(caption, label);
-      scroller.ariaLabel = label || "Table";
-      // A header that was just pressed keeps the focus.
-      const wanted = JSON.stringify([columns, sortable]);
-      if (wanted !== drawn) {
-        drawn = wanted;
-        const headings = columns.map(({ key, label }) => (sortable ? sortButton(part, key, label) : label));
-        header.replaceChildren(...headings.map((heading) => html("th", { scope: "col" }, heading)));
-      }
-      columns.forEach(({ key }, index) => {
-        setAttributes(header.cells[index], {
-          "aria-sort": sort?.column === key && (sort.descending ? "descending" : "ascending"),
-        });
-      });
-    },
-    settle() {
-      const formats = (part.props.columns ?? []).map(({ key, label }, index) => {
-        const cells = part.children.map((row) => row.props.cells[index]);
-        header.cells[index].classList.toggle("number", isNumericCell(cells.find((cell) => cell !== "")));
-        return areIdentifiers([key, label], cells) ? formatIdentifier : formatNumber;
-      });
-      const wanted = formats.map((format) => format === formatNumber).join();
-      for (const { props, widget } of part.children) {
-        if (wanted === drawnFormats && widget.element?.firstChild) continue;
-        widget.element?.replaceChildren(...drawCells(props.cells, formats));
-      }
-      drawnFormats = wanted;
-      arrange(element, [scroller, ...(body.firstChild ? footer() : [empty])]);
-    },
-  };
-}
-
-/**
- * Goes round: ascending, descending, the order of the data.
- * @param {Part} part @param {string} column @param {string} label
- */
-function sortButton(part, column, label) {
-  const button = html("button", { type: "button", class: "sort" }, label, icon("up"));
-  button.addEventListener("click", () => {
-    const { sort } = part.props;
-    const isSorted = sort?.column === column;
-    const order = isSorted && sort.descending ? {} : { column, descending: isSorted };
-    part.view.send({ type: "sort", component: part.address().component, ...order });
-  });
-  return button;
-}
-
-/**
- * How a number is written depends on the rest of its column, so a row only empties itself, and its table fills it.
- * @param {Part} part @returns {Widget}
- */
-export function cellsWidget(part) {
-  const element = html("tr");
-  return {
-    element,
-    update() {
-      element.replaceChildren();
-      part.parent?.invalidate();
-    },
-  };
-}
-
-/** @param {(string | number)[]} cells @param {((number: number) => string)[]} formats */
-function drawCells(cells, formats) {
-  return cells.map((cell, index) =>
-    html("td", { class: isNumericCell(cell) && "number" }, typeof cell === "number" ? formats[index](cell) : cell),
-  );
-}
-
-/**
- * A text such as `9.50` is aligned as a number, but stays as its panel wrote it.
- * @param {string | number | undefined} cell
- */
-function isNumericCell(cell) {
-  return typeof cell === "number" || /^-?\d+(\.\d+)?$/.test(cell ?? "");
-}
-
-/** @param {Part} part @returns {Widget} */
-export function logWidget(part) {
+/** @param {Part} part @returns {Drawing} */
+export function logDrawing(part) {
   const element = html("div", { class: "log weight-12", role: "log", "aria-label": "Log", tabindex: 0 });
   const note = html("div", { class: "log-note" });
   // Someone who has scrolled up to read is left there.
@@ -147,8 +56,8 @@ export function logWidget(part) {
   };
 }
 
-/** @returns {Widget} */
-export function logLineWidget() {
+/** @returns {Drawing} */
+export function logLineDrawing() {
   const element = html("div", { class: "log-line" });
   return {
     element,

@@ -1,4 +1,5 @@
 /** @import { Address, Done, ToServer } from "../protocol.js" */
+/** @import { Prompts } from "./prompts.js" */
 
 /**
  * What an operation needs to decide at the moment that it is sent or answered, before the next one goes.
@@ -27,6 +28,7 @@ export class Operations {
   #lastId = 0;
   #isOnline = false;
   #send;
+  #prompts;
 
   /**
    * Addresses that were taken and may yet be used. They follow their rows through renames, and their controls
@@ -35,8 +37,9 @@ export class Operations {
    */
   held = new Set();
 
-  /** @param {(message: ToServer) => void} send */
-  constructor(send) {
+  /** @param {(message: ToServer) => void} send @param {Prompts} prompts */
+  constructor(send, prompts) {
+    this.#prompts = prompts;
     this.#send = send;
   }
 
@@ -48,15 +51,27 @@ export class Operations {
    */
   request(request, turn = {}) {
     const message = /** @type {Operation["message"]} */ ({ ...request, id: ++this.#lastId });
+    const sendPrompts = message.type === "event" ? this.#prompts.senderFor(message.event) : undefined;
     return new Promise((settle) => {
       const resolve = (/** @type {Done | null} */ done) => {
         turn.ended?.(done);
+        sendPrompts?.(done?.prompts);
         settle(done);
       };
       if (!this.#isOnline && message.type !== "input") return resolve(failedDone(message.id, NOT_SENT));
       this.#waiting.push({ message, resolve, turn });
       this.#advance();
     });
+  }
+
+  /**
+   * For an operation that only sends or fetches something. It throws if that fails.
+   * @param {OperationRequest} request
+   */
+  async transfer(request) {
+    const done = await this.request(request);
+    if (!done?.result.success) throw new Error(done?.result.error ?? "That was interrupted. Try again.");
+    return done;
   }
 
   /** Whether the server has yet to answer for something typed. */

@@ -1,13 +1,13 @@
-/** @import { Address, Patch, Props, ViewNode } from "../protocol.js" */
+/** @import { Address, Done, Patch, Props, ViewNode } from "../protocol.js" */
 /** @import { View } from "./view.js" */
 import { arrange } from "./dom.js";
 import { watchWording } from "./press-guard.js";
 import { applyStyles } from "./styles.js";
-import { widgetFor } from "./widgets.js";
+import { drawingFor } from "./drawings.js";
 
 /**
  * How one type of node is drawn.
- * @typedef {object} Widget
+ * @typedef {object} Drawing
  * @property {HTMLElement} [element] Without one, its children stand directly in the box around it.
  * @property {HTMLElement} [slot] Where its children go. Without one, a box shows none.
  * @property {HTMLElement} [control] What takes the focus, if it is a control by nature.
@@ -15,8 +15,12 @@ import { widgetFor } from "./widgets.js";
  * @property {() => ChildNode[]} [tail] And after them.
  * @property {(props: Props) => Record<string, string | undefined> | void} [update] May give CSS for the element.
  * @property {() => void} [settle] Runs once its children are in place.
- * @property {(value: unknown) => void} [setValue]
- * @property {() => unknown} [read] The value that its events carry.
+ * @property {(row: Part) => Drawing} [drawRow] For a list whose rows need a box.
+ * @property {boolean} [sendsClicks] It decides for itself which clicks are on it, and sends those.
+ * @property {(value: unknown) => void} [setValue] Shows a value, and tells nobody. `null` empties it.
+ * @property {(done: Done) => void} [answered] Gets the outcome of each event that it has fired.
+ * @property {boolean} [firesOwnEvents] Its `events` are not those of the DOM, whatever their names.
+ * @property {() => unknown} [read] The value that its events carry. With this and `setValue`, it can be a form's field.
  */
 
 /** @type {WeakMap<Node, Part>} */
@@ -34,9 +38,9 @@ export class Part {
     this.type = node.type;
     this.parent = parent;
     this.view = view;
-    /** @type {Widget} */
-    this.widget = widgetFor(this);
-    if (this.widget.element) partsByElement.set(this.widget.element, this);
+    /** @type {Drawing} */
+    this.drawing = drawingFor(this);
+    if (this.drawing.element) partsByElement.set(this.drawing.element, this);
     this.setProps(node.props ?? {});
     this.children = (node.children ?? []).map((child) => new Part(child, this, view));
     this.place();
@@ -57,10 +61,24 @@ export class Part {
   /** @param {Props} props */
   setProps(props) {
     this.props = props;
-    const own = this.widget.update?.(props);
-    if (this.widget.element) applyStyles(this, own ?? {});
+    const own = this.drawing.update?.(props);
+    if (this.drawing.element) applyStyles(this, own ?? {});
     if (props.events) this.view.gestures.listenFor(props.events);
     if (props.disabled) this.view.gestures.noticeDisabled(this);
+    this.form?.invalidate();
+  }
+
+  /**
+   * The `Form` that it is a field of.
+   * @returns {Part | undefined}
+   */
+  get form() {
+    return this.props.name ? this.lineage().find((part) => part.type === "Form") : undefined;
+  }
+
+  /** Whether its form decides what it shows, so that its `value` is only what it starts with. */
+  get isHeldByForm() {
+    return !this.props.bind && this.form !== undefined;
   }
 
   /** @param {Patch} patch */
@@ -93,24 +111,24 @@ export class Part {
 
   /** Asks for the box that holds its children to be put in order, once the whole change is in. */
   invalidate() {
-    const box = this.lineage().find((part) => part.widget.element);
+    const box = this.lineage().find((part) => part.drawing.element);
     if (box) this.view.untidy.add(box);
   }
 
   place() {
-    const { slot, settle } = this.widget;
+    const { slot, settle } = this.drawing;
     if (slot) arrange(slot, this.#content([]));
     settle?.();
   }
 
   /** @param {ChildNode[]} nodes */
   #content(nodes) {
-    if (this.widget.head) nodes.push(...this.widget.head());
+    if (this.drawing.head) nodes.push(...this.drawing.head());
     for (const child of this.children) {
-      if (child.widget.element) nodes.push(child.widget.element);
+      if (child.drawing.element) nodes.push(child.drawing.element);
       else child.#content(nodes);
     }
-    if (this.widget.tail) nodes.push(...this.widget.tail());
+    if (this.drawing.tail) nodes.push(...this.drawing.tail());
     return nodes;
   }
 
@@ -130,12 +148,12 @@ export class Part {
 
   /** @param {string} type */
   wants(type) {
-    return this.props.events?.includes(type) ?? false;
+    return !this.drawing.firesOwnEvents && (this.props.events?.includes(type) ?? false);
   }
 
   /** @returns {Address} */
   address() {
-    const rows = this.lineage().flatMap((part) => (part.type === "row" ? [part.props.row] : []));
+    const rows = this.lineage().flatMap((part) => part.props.row ?? []);
     return { source: this.view.source, component: this.props.component ?? -1, rows: rows.reverse() };
   }
 
@@ -172,13 +190,13 @@ export class Part {
    * content is renamed by its own counter, and stays the same row for as long as it has the same words.
    */
   watchMeaning() {
-    const { name, widget } = this;
-    const row = this.lineage().find((part) => part.type === "row");
+    const { name, drawing } = this;
+    const row = this.lineage().find((part) => part.props.row);
     const rowElements = row ? row.#content([]) : [];
     const rowWordings = rowElements.map(watchWording);
-    const hasSameLabel = widget.control && widget.element ? watchWording(widget.element) : () => true;
+    const hasSameLabel = drawing.control && drawing.element ? watchWording(drawing.element) : () => true;
     return () =>
-      Boolean(widget.element?.isConnected) &&
+      Boolean(drawing.element?.isConnected) &&
       hasSameLabel() &&
       (this.name === name || (rowWordings.length > 0 && rowWordings.every((isSame) => isSame())));
   }

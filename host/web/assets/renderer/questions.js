@@ -109,7 +109,7 @@ export function askForArguments({ tool, description = "", schema }, asker, call,
  * `add_task` and `addTask` both give "Add task".
  * @param {string} name
  */
-function wordsOf(name) {
+export function wordsOf(name) {
   const words = name
     .replace(/([a-z\d])([A-Z])/g, "$1 $2")
     .replaceAll("_", " ")

@@ -72,7 +72,7 @@ export function schemaForm(name, schema, verb, submit, { draftKey = `tool ${name
  * By name, and under `null` those that the person names.
  * @param {any} root @returns {Map<string | null, FormField>}
  */
-function fieldsOf(root) {
+export function fieldsOf(root) {
   const { properties, required = [], additionalProperties, patternProperties } = plainSchema(root, root);
   const [onlyPattern, ...morePatterns] = Object.values(patternProperties ?? {});
   const others = onlyPattern ? (morePatterns.length || additionalProperties ? {} : onlyPattern) : additionalProperties;

@@ -23,7 +23,7 @@ const SELF_COLOURED = new Set(["Button", "Action", "StatusBadge"]);
  * @param {Part} part @param {Declarations} own What its other props ask for.
  */
 export function applyStyles(part, own) {
-  const { element, control } = part.widget;
+  const { element, control } = part.drawing;
   if (!element) return;
   const { id, className, style } = part.props;
   const declarations = [
@@ -42,7 +42,7 @@ export function applyStyles(part, own) {
   if (isClickable || element.classList.contains("clickable")) {
     element.classList.toggle("clickable", isClickable);
     // A button may not hold other controls, and a box might.
-    const role = part.widget.slot && part.type !== "Text" ? "group" : "button";
+    const role = part.drawing.slot && part.type !== "Text" ? "group" : "button";
     setAttributes(element, { tabindex: isClickable && 0, role: isClickable && role });
     element.ariaDisabled = isClickable && part.props.disabled ? "true" : null;
   }

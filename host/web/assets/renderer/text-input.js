@@ -1,6 +1,6 @@
 /** @import { Address, ControlEvent, Done, Props } from "../protocol.js" */
 /** @import { Turn } from "./operations.js" */
-/** @import { Part, Widget } from "./part.js" */
+/** @import { Part, Drawing } from "./part.js" */
 import { announceChange } from "./controls.js";
 import { arrange, html, newElementId, setAttributes, setText, textOf } from "./dom.js";
 import { NUMBER_KEYBOARD, numberText, readNumber } from "./number-entry.js";
@@ -26,7 +26,7 @@ const INPUT_TYPES = new Set(["text", "password", "email", "search", "url", "tel"
 /**
  * An `Input`. From the first key until the server has accepted the last, its text is the person's, and no patch
  * touches it.
- * @implements {Widget}
+ * @implements {Drawing}
  */
 export class TextInput {
   element = html("div", { class: "field weight-6" });
@@ -58,7 +58,7 @@ export class TextInput {
     element.addEventListener("compositionstart", () => (this.#isComposing = true));
     element.addEventListener("compositionend", () => (this.#isComposing = false));
     element.addEventListener("keypress", (event) => this.#pressed(event));
-    element.addEventListener("keydown", ({ key }) => key === "Escape" && this.#refusal && this.#restore());
+    element.addEventListener("keydown", (event) => this.#escaped(event));
     element.addEventListener("focusout", () => this.#left());
   }
 
@@ -68,6 +68,7 @@ export class TextInput {
       this.control = Object.assign(html(multiline ? "textarea" : "input"), { value: this.control.value });
     }
     setText(this.#label, label);
+    this.element.classList.toggle("is-inline", this.#isInline);
     setAttributes(this.control, {
       id: this.#label.htmlFor,
       class: "input",
@@ -77,12 +78,13 @@ export class TextInput {
       placeholder,
       autocomplete: "off",
       enterkeyhint: multiline && this.#part.props.holdsEnter && "send",
-      "aria-label": !label && (placeholder || "Text"),
+      "aria-label": (!label || this.#isInline) && (label || placeholder || "Text"),
       // Unlike `disabled`, this keeps the focus through a spell of being busy.
       readonly: disabled,
       "aria-disabled": disabled && "true",
     });
     this.#arrange();
+    if (this.#part.isHeldByForm) return;
     const text = this.#textFor(value);
     if (text !== this.#latest && (text === "" || (value === 0 && this.#ahead.isEntered))) this.#typing.clearings++;
     this.#latest = text;
@@ -140,6 +142,7 @@ export class TextInput {
         else if (isReplaced) this.#ahead.replaceEntered(this.#isNumeric && this.#isBusy ? "" : this.#latest);
         this.#ahead.release(entry);
         if (!done?.result.success) this.#typing.fresh.add(this);
+        if (done && isOwn && this.#isInline) this.#committed(done);
       },
     };
   }
@@ -150,6 +153,11 @@ export class TextInput {
 
   get #isNumeric() {
     return this.#part.props.isNumeric ?? false;
+  }
+
+  /** An inline field keeps its text to itself until Enter or until it is left, so that Escape can take it back. */
+  get #isInline() {
+    return this.#part.props.variant === "inline";
   }
 
   /** Whether something typed has yet to be sent or answered. */
@@ -172,7 +180,7 @@ export class TextInput {
   }
 
   #arrange() {
-    const label = this.#part.props.label ? [this.#label] : [];
+    const label = this.#part.props.label && !this.#isInline ? [this.#label] : [];
     arrange(this.element, [...label, this.control, ...(this.#refusal ? [this.#refusal.element] : [])]);
   }
 
@@ -207,6 +215,7 @@ export class TextInput {
     }
     this.hasDraft = true;
     clearTimeout(this.#timer);
+    if (this.#isInline) return;
     const isUnfinished = this.#isNumeric && (part.props.bind === "shared" || this.read() === undefined);
     this.#timer = setTimeout(() => this.sendDraft(), isUnfinished ? NUMBER_PAUSE_MS : TYPING_PAUSE_MS);
   }
@@ -249,7 +258,7 @@ export class TextInput {
     this.#unanswered--;
     this.#ahead.release(draft);
     if (run !== this.#run) operations.held.delete(run.at);
-    const isFollowed = "value" in part.props && (part.wants("input") || part.wants("change"));
+    const isFollowed = "value" in part.props && !part.isHeldByForm && (part.wants("input") || part.wants("change"));
     if (part.props.bind || isFollowed) this.#showServerValue();
   }
 
@@ -292,7 +301,26 @@ export class TextInput {
     }
   }
 
-  /** Gives up refused text for what is stored. */
+  /**
+   * An inline field looks like stored text, so it must either show that or be marked.
+   * @param {Done} done
+   */
+  #committed({ result, invalid = {}, form }) {
+    if (form || result.questions || this.#isBusy || !("value" in this.#part.props)) return;
+    if (result.success) this.#showServerValue();
+    else this.#refuse(Object.values(invalid)[0] ?? "Not saved.");
+  }
+
+  /** @param {KeyboardEvent} event */
+  #escaped(event) {
+    const isEdited = this.#isInline && this.#isUnsubmitted && !this.#part.isHeldByForm;
+    if (event.key !== "Escape" || event.isComposing || !(this.#refusal || isEdited)) return;
+    // It would also close a dialog around the field.
+    event.preventDefault();
+    this.#restore();
+  }
+
+  /** Gives up the person's text for what is stored. */
   #restore() {
     this.control.focus();
     this.#endRun();
@@ -309,6 +337,8 @@ export class TextInput {
     if (holdsEnter) event.preventDefault();
     if (multiline && !event.ctrlKey && !event.metaKey) return;
     this.sendDraft();
+    if (this.#isInline && "value" in part.props && !this.#isUnsubmitted && !this.#refusal) return;
+    if (this.#isInline && part.props.bind) this.#isUnsubmitted = false;
     if (part.wants("submit")) this.#submit();
     else if (!part.props.events?.some((type) => type.startsWith("key"))) this.#buttonBeside()?.click();
   }
@@ -322,10 +352,11 @@ export class TextInput {
   #left() {
     // Neither a switch to another window nor the redrawing of its row means that the person is done.
     queueMicrotask(() => {
-      if (!this.element.isConnected) return;
+      if (!this.element.isConnected || (this.#isInline && this.control === document.activeElement)) return;
       this.sendDraft();
       if (this.control === document.activeElement || this.#refusal || !this.element.checkVisibility()) return;
       if (this.#isUnsubmitted && this.#part.wants("submit")) this.#submit();
+      this.#isUnsubmitted = false;
       this.#endRun();
       if (this.#part.props.bind) this.#showServerValue();
     });
@@ -333,6 +364,8 @@ export class TextInput {
 
   #submit() {
     this.#isUnsubmitted = false;
+    // Pressing Enter again is a new try.
+    if (this.#isInline && !this.#part.props.bind && this.read() !== undefined) this.#refuse(null);
     this.#part.view.gestures.operate(this.#part, { type: "submit", value: this.read() });
   }
 }

@@ -1,13 +1,16 @@
 /** @import { Address, ControlEvent, Done, ToPage, ToServer, ViewNode } from "../protocol.js" */
-/** @import { Turn } from "./operations.js" */
+/** @import { OperationRequest, Turn } from "./operations.js" */
+/** @import { Platform } from "./platform.js" */
 import { runCommand } from "./commands.js";
 import { concealDialogs, discardDialogs, revealDialogs } from "./dialogs.js";
 import { html, setText } from "./dom.js";
 import { showEmitted } from "./emitted.js";
+import { uploadThrough } from "./files.js";
 import { FocusKeeper } from "./focus.js";
 import { Gestures } from "./gestures.js";
 import { Operations } from "./operations.js";
 import { Part } from "./part.js";
+import { Prompts } from "./prompts.js";
 import { askForArguments, requestAndAnswer } from "./questions.js";
 import { setRegion } from "./region.js";
 import { formDrafts } from "./schema-form.js";
@@ -18,6 +21,8 @@ import { Typing } from "./typing.js";
 /** A live panel: it draws what the server sends, and sends what the person does. It knows no transport. */
 export class View {
   source = "";
+  /** The id of the panel. */
+  panel = "";
   /**
    * The page's local state, kept only to hand back after a reconnection.
    * @type {object | undefined}
@@ -36,12 +41,14 @@ export class View {
 
   /**
    * @param {(message: ToServer) => void} send
-   * @param {(panel: string) => string | null} linkToPanel
+   * @param {Platform} platform
    */
-  constructor(send, linkToPanel) {
+  constructor(send, platform) {
     this.send = send;
-    this.linkToPanel = linkToPanel;
-    this.operations = new Operations(send);
+    this.platform = platform;
+    this.prompts = new Prompts(platform);
+    this.operations = new Operations(send, this.prompts);
+    uploadThrough(this.operations);
     this.element = html("div", { class: "view" });
     this.gestures = new Gestures(this);
     this.#root = new Part({ type: "Column", props: { gap: "md" } }, null, this);
@@ -54,6 +61,7 @@ export class View {
   receive(message) {
     switch (message.type) {
       case "view":
+        this.panel = message.panel.id;
         setRegion(message.region);
         this.#show(message.source, message.root);
         break;
@@ -72,7 +80,7 @@ export class View {
         this.typing.clearings++;
         break;
       case "event":
-        showEmitted(message.name, message.payload, this.linkToPanel);
+        showEmitted(message.name, message.payload, this.platform.linkToPanel);
         break;
       case "command": {
         const part = this.find((part) => part.props.id === message.id);
@@ -130,11 +138,15 @@ export class View {
     this.sendDraft();
     this.operations.held.add(at);
     const request = /** @type {const} */ ({ type: "event", at, event });
-    const done = await requestAndAnswer(this.operations, request, this.typing.turnFor(part, event, turn), name);
+    /** @param {OperationRequest} sent @param {Turn} [own] */
+    const call = async (sent, own) => {
+      const answer = await requestAndAnswer(this.operations, sent, own, name);
+      if (answer) part.drawing.answered?.(answer);
+      return answer;
+    };
+    const done = await call(request, this.typing.turnFor(part, event, turn));
     if (done?.form) {
-      await askForArguments(done.form, name, (answers) =>
-        requestAndAnswer(this.operations, { ...request, arguments: answers }, {}, name),
-      );
+      await askForArguments(done.form, name, (answers) => call({ ...request, arguments: answers }));
     } else {
       reportFailure(done);
     }
@@ -164,7 +176,7 @@ export class View {
   #show(source, root) {
     const controls = new Map(this.#controls().map((part) => [part.name, part]));
     if (!this.element.firstChild)
-      this.element.append(this.#busy, /** @type {HTMLElement} */ (this.#root.widget.element));
+      this.element.append(this.#busy, /** @type {HTMLElement} */ (this.#root.drawing.element));
     this.change(() => {
       if (source !== this.source) this.operations.follow(this.source, source, renumbering(this.#root, root));
       this.source = source;
@@ -181,7 +193,7 @@ export class View {
   }
 
   #controls() {
-    return [...this.#root.walk()].filter((part) => part.widget.control);
+    return [...this.#root.walk()].filter((part) => part.drawing.control);
   }
 }
 

@@ -1,5 +1,6 @@
 //! The routes of the pages.
 
+mod files;
 mod socket;
 
 use std::sync::Arc;
@@ -7,7 +8,8 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{OriginalUri, Path, State};
 use axum::http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS, X_FRAME_OPTIONS,
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+    X_DNS_PREFETCH_CONTROL, X_FRAME_OPTIONS,
 };
 use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
@@ -18,20 +20,21 @@ use nexus_core::{Caller, Host};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Diagnostics, guard};
+use crate::policy::Policy;
+use crate::{Diagnostics, assets, guard};
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; \
-    base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 const PAGE: &str = include_str!("../../assets/page/page.html");
+const HTML: &str = "text/html; charset=utf-8";
+const SCRIPT: &str = "text/javascript; charset=utf-8";
 const ASSETS: [(&str, &str, &str); 3] = [
-    ("/assets/page.js", "text/javascript; charset=utf-8", include_str!("../../dist/page.js")),
-    ("/assets/page.css", "text/css; charset=utf-8", include_str!("../../dist/page.css")),
+    ("/assets/page.js", SCRIPT, assets::PAGE_SCRIPT),
+    ("/assets/page.css", "text/css; charset=utf-8", assets::PAGE_STYLE),
     ("/assets/icon.svg", "image/svg+xml", include_str!("../../assets/page/icon.svg")),
 ];
 /// Each open page holds its rendered view.
 const MAX_OPEN: usize = 1024;
 
-type Identify = dyn Fn(&Parts) -> Option<Caller> + Send + Sync;
+pub(crate) type Identify = dyn Fn(&Parts) -> Option<Caller> + Send + Sync;
 
 /// The live pages of a host's panels, also of those that are loaded later.
 #[derive(Clone)]
@@ -98,10 +101,14 @@ impl Pages {
             .route("/", get(list_page))
             .route("/socket", get(socket::of_list))
             .route("/p/{nexus_panel}", get(panel_page))
-            .route("/p/{nexus_panel}/socket", get(socket::of_panel));
-        let router = ASSETS
-            .into_iter()
-            .fold(router, |router, (path, r#type, text)| router.route(path, get(async move || served(r#type, text))));
+            .route("/p/{nexus_panel}/socket", get(socket::of_panel))
+            .route("/p/{nexus_panel}/widget", get(widget_frame))
+            .route("/p/{nexus_panel}/files/{nexus_file}", get(files::download));
+        let chunks =
+            assets::CHUNKS.iter().map(|chunk| (format!("/assets/chunks/{}.js", chunk.name), SCRIPT, chunk.code));
+        let all = ASSETS.into_iter().map(|(path, r#type, text)| (path.into(), r#type, text)).chain(chunks);
+        let router = all
+            .fold(router, |router, (path, r#type, text)| router.route(&path, get(async move || served(r#type, text))));
         guard::own_site(router, &self.allowed_hosts).with_state(Arc::new(self.clone()))
     }
 }
@@ -130,9 +137,35 @@ async fn panel_page(
     let inner = &request.uri;
     match pages.host.panel(&id) {
         _ if !permissions(&request).covers(&id) => uncovered(),
-        Some(panel) => page(&original, inner, &id, &panel.reactor().program().panel.meta.title),
+        Some(panel) => {
+            let policy = [(CONTENT_SECURITY_POLICY, Policy::of(&panel).for_page())];
+            (policy, page(&original, inner, &id, &panel.reactor().program().panel.meta.title)).into_response()
+        }
         // The page says that the panel is not served, and shows it as soon as it is.
         None => (StatusCode::NOT_FOUND, page(&original, inner, &id, "No such panel")).into_response(),
+    }
+}
+
+/// It has no code of the widget's, which its page sends it. The sandbox gives it an origin of its own wherever it is opened.
+async fn widget_frame(
+    State(pages): State<Arc<Pages>>,
+    Path(PanelPath { id }): Path<PanelPath>,
+    request: Parts,
+) -> Response {
+    let Some(panel) = pages.host.panel(&id).filter(|_| permissions(&request).covers(&id)) else { return uncovered() };
+    let policy = Policy::of(&panel);
+    let headers = [
+        (CONTENT_SECURITY_POLICY, format!("{}; sandbox allow-scripts; frame-ancestors 'self'", policy.for_frame())),
+        (X_FRAME_OPTIONS, "SAMEORIGIN".into()),
+        (X_DNS_PREFETCH_CONTROL, "off".into()),
+    ];
+    (headers, served(HTML, policy.fill(assets::WIDGET))).into_response()
+}
+
+impl Pages {
+    fn caller_of(&self, request: &Parts) -> Caller {
+        let named = request.extensions.get().cloned().or_else(|| (self.identify)(request));
+        named.unwrap_or_else(|| Caller::new("browser"))
     }
 }
 
@@ -150,7 +183,7 @@ fn page(OriginalUri(original): &OriginalUri, inner: &Uri, panel: &str, title: &s
     let base = original.path().strip_suffix(inner.path()).unwrap_or(original.path());
     let values = [("{{base}}", base), ("{{panel}}", panel), ("{{title}}", title)];
     served(
-        "text/html; charset=utf-8",
+        HTML,
         values.into_iter().fold(PAGE.into(), |page: String, (name, value)| page.replace(name, &escaped(value))),
     )
 }
@@ -165,11 +198,10 @@ pub fn escaped(text: &str) -> String {
 pub(crate) fn served(r#type: &'static str, body: impl IntoResponse) -> Response {
     let headers = [
         (CONTENT_TYPE, r#type),
-        (CONTENT_SECURITY_POLICY, POLICY),
         (X_FRAME_OPTIONS, "DENY"),
         (X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (REFERRER_POLICY, "same-origin"),
         (CACHE_CONTROL, "no-cache"),
     ];
-    (headers, body).into_response()
+    (headers, [(CONTENT_SECURITY_POLICY, Policy::default().for_page())], body).into_response()
 }

@@ -44,7 +44,7 @@ impl Visitor {
         let (permissions, named) = (permissions(request), request.extensions.get::<Caller>().cloned());
         Self {
             is_signed_in: named.as_ref().is_some_and(Caller::is_authenticated),
-            caller: named.or_else(|| (pages.identify)(request)).unwrap_or_else(|| Caller::new("browser")),
+            caller: pages.caller_of(request),
             is_read_only: panel.map_or(permissions.is_read_only(), |id| !permissions.may_change(id)),
             throttle: request.extensions.get().cloned(),
             permissions,

@@ -3,11 +3,14 @@
 use std::collections::{HashMap, HashSet};
 
 use nexus_core::CallError;
+use nexus_core::resource::first_jobs;
 use nexus_reactor::view::ViewState;
 use nexus_reactor::{HistoryEntry, Panel, Value, shorten};
 use serde_json::{Value as Json, json};
 
 const MAX_VALUE_BYTES: usize = 16 << 10;
+const MAX_ROWS: usize = 10;
+const MAX_JOBS: usize = 100;
 const MAX_STEPS: usize = 50;
 /// A run of typing is one step of many commits.
 const MAX_COMMITS: usize = 500;
@@ -20,11 +23,24 @@ pub async fn inspect(panel: &Panel, view_state: &ViewState) -> Result<Json, Call
         let described = json!({ "name": key.name, "type": key.r#type.name(), "description": key.description, "private": key.private });
         with_value(described, state.child(&key.name))
     });
+    let mut collections = Vec::new();
+    for collection in &program.panel.collections {
+        let page = panel.read_rows(&collection.name, viewer, &Json::Null, (0, MAX_ROWS), |row| row).await;
+        let mut described =
+            json!({ "name": collection.name, "type": "collection", "description": collection.description });
+        collections.push(match page {
+            Ok(page) => with_value(
+                described,
+                Some(&Value::from_iter([("total", page.total.into()), ("first", page.rows.into_iter().collect())])),
+            ),
+            Err(error) => (described["error"] = error.to_string().into(), described).1,
+        });
+    }
     let computed = panel.computed_results(viewer).await?.into_iter().map(|(name, result)| match result {
         Ok(value) => with_value(json!({ "name": name }), Some(&value)),
         Err(error) => json!({ "name": name, "error": error }),
     });
-    let tools = program.public_tools().map(|(index, tool)| {
+    let tools = program.public_tools().filter(|(_, tool)| program.opens(tool, viewer)).map(|(index, tool)| {
         json!({
             "name": tool.name,
             "description": tool.description.as_deref().unwrap_or_default(),
@@ -34,10 +50,11 @@ pub async fn inspect(panel: &Panel, view_state: &ViewState) -> Result<Json, Call
             "canCall": view_state.check_may_run(&program, tool.handler).is_ok(),
         })
     });
-    let history = history(panel, view_state).await?;
+    let (history, (_, jobs)) = (history(panel, view_state).await?, first_jobs(panel, viewer, MAX_JOBS).await?);
     Ok(json!({
-        "type": "inspection", "version": version, "state": Vec::from_iter(keys), "computed": Vec::from_iter(computed),
+        "type": "inspection", "version": version, "state": Vec::from_iter(keys.chain(collections)), "computed": Vec::from_iter(computed),
         "tools": Vec::from_iter(tools), "logs": panel.logs(viewer), "history": history,
+        "jobs": jobs, "canManageJobs": !view_state.is_read_only,
     }))
 }
 

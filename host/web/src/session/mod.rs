@@ -1,5 +1,6 @@
 //! One open view of a panel, in a page or an App: what it has been sent, and what it asks for.
 
+mod content;
 mod inspector;
 mod markdown;
 mod operations;
@@ -9,6 +10,7 @@ use std::future::pending;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use nexus_core::tool_names::Naming;
 use nexus_core::{Caller, Change, Changes, Host};
 use nexus_reactor::view::{Audience, BindingCache, Rendering, Sort, ViewState};
 use nexus_reactor::{Panel, Program, Reservation};
@@ -17,6 +19,7 @@ use serde_json::{Value as Json, json};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
+use crate::assets::{self, Chunk};
 pub use operations::refusal;
 use operations::{Finished, Operation, Operations};
 
@@ -27,7 +30,6 @@ const MAX_SIGNALS: usize = 100;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
-#[expect(clippy::large_enum_variant, reason = "most are operations")]
 pub enum Request {
     Open {
         #[serde(default)]
@@ -42,6 +44,19 @@ pub enum Request {
         #[serde(default)]
         descending: bool,
     },
+    Page {
+        component: usize,
+        forward: bool,
+    },
+    Search {
+        component: usize,
+        text: String,
+    },
+    Show {
+        tool: String,
+        #[serde(default)]
+        value: Json,
+    },
     Inspect {
         open: bool,
     },
@@ -52,6 +67,8 @@ pub enum Request {
 pub struct Session {
     host: Host,
     id: String,
+    /// How the model of an App's host knows the panel's tools.
+    pub naming: Naming,
     view_state: ViewState,
     cache: BindingCache,
     listing: watch::Receiver<()>,
@@ -90,6 +107,7 @@ impl Session {
         Self {
             host: host.clone(),
             id,
+            naming: Naming::Own,
             view_state: ViewState::new(audience, caller),
             cache: BindingCache::default(),
             listing: host.follow_panels(),
@@ -128,11 +146,24 @@ impl Session {
             (Request::Sort { component, column, descending }, Some(panel)) => {
                 self.view_state.sort(&panel.program(), component, column.map(|column| Sort { column, descending }));
             }
+            (Request::Page { component, forward }, _) => {
+                if let Shown::View(shown) = &self.shown {
+                    self.view_state.turn_page(shown, component, forward);
+                }
+            }
+            (Request::Search { component, text }, Some(panel)) => {
+                self.view_state.search(&panel.program(), component, &text)
+            }
+            (Request::Show { tool, value }, Some(panel)) => {
+                self.view_state.show_result(&panel.program(), &tool, &value, panel.limits());
+                self.send_locals();
+            }
             (Request::Inspect { open }, _) => {
                 self.inspection = (open && self.view_state.is_page()).then_some(Json::Null)
             }
             (Request::Operation(operation), _) => {
-                let refusal = self.operations.start(operation, reservation, panel, &self.view_state);
+                let panel = self.host.panel(&self.id).map(|panel| panel.with_caller(self.view_state.viewer.clone()));
+                let refusal = self.operations.start(operation, reservation, panel, &self.view_state, self.naming);
                 if refusal.is_none() {
                     return;
                 }
@@ -202,10 +233,14 @@ impl Session {
 
     fn take_result(&mut self, Finished { locals, done, .. }: Finished) {
         if self.view_state.change_locals(locals) {
-            self.outbox.retain(|message| message["type"] != "locals");
-            self.outbox.push(json!({ "type": "locals", "locals": self.view_state.locals() }));
+            self.send_locals();
         }
         self.outbox.push(done);
+    }
+
+    fn send_locals(&mut self) {
+        self.outbox.retain(|message| message["type"] != "locals");
+        self.outbox.push(json!({ "type": "locals", "locals": self.view_state.locals() }));
     }
 
     /// Takes in all that has happened, and gives the messages that bring the page up to date.
@@ -270,13 +305,17 @@ impl Session {
 
     fn show(&mut self, panel: &Panel, rendering: Rendering) -> Option<Json> {
         let Rendering { program, root, .. } = &rendering;
+        let chunk = |Chunk { name, code, .. }: &Chunk| match self.view_state.is_page() {
+            true => json!({ "name": name }),
+            false => json!({ "name": name, "code": code }),
+        };
         let message = match &self.shown {
             Shown::View(shown) if shown.program.hash == program.hash => {
                 patch::between(&shown.root, root).map(|patch| json!({ "type": "patch", "patch": patch }))
             }
             _ => Some(json!({
                 "type": "view", "source": program.hash, "panel": describe(program), "region": panel.region_of(program),
-                "root": patch::whole(root),
+                "root": patch::whole(root), "chunks": Vec::from_iter(assets::chunks_of(program).map(chunk)),
             })),
         };
         self.shown = Shown::View(Box::new(rendering));

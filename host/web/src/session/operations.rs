@@ -8,11 +8,14 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use nexus_catalog::Answer;
+use nexus_core::tool_names::Naming;
 use nexus_core::{CallError, CallOptions, Failure, Outcome, UndoScope};
 use nexus_reactor::view::{Address, ControlEvent, LocalChange, Operated, ViewState, read_only};
 use nexus_reactor::{Panel, Reservation};
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
+
+use super::content::{Transfer, as_download};
 
 const MAX_UNDER_WAY: usize = 64;
 
@@ -39,7 +42,7 @@ enum Action {
     },
     Event {
         at: Address,
-        event: ControlEvent,
+        event: Box<ControlEvent>,
         arguments: Option<Map<String, Json>>,
     },
     Call {
@@ -49,6 +52,14 @@ enum Action {
     Undo {
         version: u64,
     },
+    RetryJob {
+        job: String,
+    },
+    CancelJob {
+        job: String,
+    },
+    #[serde(untagged)]
+    Transfer(Transfer),
 }
 
 pub struct Finished {
@@ -81,8 +92,9 @@ impl Operations {
         &mut self,
         operation: Operation,
         reservation: Reservation,
-        panel: Option<Panel>,
+        panel: Option<nexus_core::Panel>,
         view_state: &ViewState,
+        naming: Naming,
     ) -> Option<Json> {
         let id = operation.id;
         let Some(panel) = panel else {
@@ -96,7 +108,7 @@ impl Operations {
             _ => None,
         };
         let mut work =
-            Box::pin(perform(operation, continues, panel, view_state.clone()).inspect(|_| drop(reservation)));
+            Box::pin(perform(operation, continues, panel, view_state.clone(), naming).inspect(|_| drop(reservation)));
         // It takes its place in the panel's line when it is first polled, and tasks start in any order.
         self.under_way.push(match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(finished) => std::future::ready(finished).boxed(),
@@ -122,7 +134,14 @@ impl From<Json> for Finished {
     }
 }
 
-async fn perform(operation: Operation, continues: Option<u64>, panel: Panel, view_state: ViewState) -> Finished {
+async fn perform(
+    operation: Operation,
+    continues: Option<u64>,
+    handle: nexus_core::Panel,
+    view_state: ViewState,
+    naming: Naming,
+) -> Finished {
+    let panel = handle.reactor();
     let (Operation { id, action, answers, asked }, mut options) = (operation, CallOptions::default());
     (options.answers, options.client.asked, options.client.kinds) = (answers, asked, vec!["elicit"]);
     let (operated, run) = match action {
@@ -132,22 +151,41 @@ async fn perform(operation: Operation, continues: Option<u64>, panel: Panel, vie
         }
         Action::Call { tool, arguments } => {
             let call = panel.call(&tool, &arguments, &view_state.viewer, &options);
-            return in_inspector(id, &view_state, only_looks(&panel, &tool), call).await.into();
+            return in_inspector(id, &view_state, only_looks(panel, &tool), call).await.into();
         }
         Action::Undo { version } => {
             let undo = panel.undo(Some(version), &view_state.viewer, UndoScope::Shared);
             return in_inspector(id, &view_state, false, undo).await.into();
         }
+        Action::RetryJob { job } => {
+            return in_inspector(id, &view_state, false, panel.retry_job(&job, &view_state.viewer)).await.into();
+        }
+        Action::CancelJob { job } => {
+            return in_inspector(id, &view_state, false, panel.cancel_job(&job, &view_state.viewer)).await.into();
+        }
+        Action::Transfer(transfer) => {
+            let performed = transfer.perform(&handle, &view_state, naming).boxed().await;
+            return performed.map_or_else(|error| refusal(id, &error), |members| success(id, members)).into();
+        }
     };
     match operated {
-        Ok(Operated { locals, renamed, committed, form }) => {
-            let mut done = json!({ "type": "done", "id": id, "result": { "success": true }, "renamed": renamed });
+        Ok(Operated { locals, renamed, committed, form, download, prompts }) => {
+            let mut done = success(id, json!({ "renamed": renamed }));
             form.into_iter().for_each(|form| done["form"] = json!(form));
+            download.into_iter().for_each(|value| done["download"] = as_download(value));
+            if !prompts.is_empty() {
+                done["prompts"] = prompts.into();
+            }
             let typing = run.zip(continues.or(committed)).map(|(run, first_version)| Typing { run, first_version });
             Finished { locals, done, typing }
         }
         Err(error) => refusal(id, &error).into(),
     }
+}
+
+fn success(id: u64, mut done: Json) -> Json {
+    (done["type"], done["id"], done["result"]) = ("done".into(), id.into(), json!({ "success": true }));
+    done
 }
 
 fn only_looks(panel: &Panel, name: &str) -> bool {

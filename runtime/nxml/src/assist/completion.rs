@@ -1,10 +1,11 @@
 //! What may be written at a place.
 
 use super::{Document, attribute_at, name_of};
-use crate::js::{API, MEMBERS, TEST_API};
+use crate::js::{API, DbMethod, MEMBERS, TEST_API};
 use crate::lower::components;
 use crate::markup::Element;
-use crate::{Capability, CapabilityKind, Span, Type, vocabulary};
+use crate::view::usual_variable;
+use crate::{Capability, CapabilityKind, Route, Signer, Span, Type, vocabulary};
 
 /// One thing that may be written.
 pub struct Completion {
@@ -49,12 +50,20 @@ impl Document {
         let (before, typed) = (&self.text()[..start], Span::new(start, offset));
         if let Some(owner) = before.strip_suffix('.') {
             let owner = self.word_at(owner.trim_end_matches('?').len());
+            if self.text()[..owner.start].ends_with("$db.") {
+                return (typed, words(CompletionKind::Function, DbMethod::names()));
+            }
             return (typed, self.members(&self.text()[owner.start..owner.end], &around));
         }
         let Some(element) = around.last() else {
             return (typed, words(CompletionKind::Element, before.ends_with('<').then_some("NexusPanel")));
         };
         let is_in_view = around.get(1).is_some_and(|section| section.name == "View");
+        if before.strip_suffix(['"', '\'']).is_some_and(|call| call.ends_with("$jobs.run(")) {
+            return (typed, names(CompletionKind::Function, self.declared(&["Tool", "Handler"])));
+        }
+        let is_in_table = around.iter().rev().nth(1).is_some_and(|parent| parent.name == "Table");
+        let kind = if is_in_table && element.name == "Column" { components::TABLE_COLUMN } else { &element.name };
         let attribute = attribute_at(element, offset);
         let is_in_code = element.is_raw() && offset >= element.inside.start && offset > element.name_span.end;
         let found = match attribute.map(|attribute| attribute.name.as_str()) {
@@ -66,7 +75,7 @@ impl Document {
                 let start = self.text()[..offset].rfind([',', ' ', '\n', '"', '\'']).map_or(start, |at| at + 1);
                 return (Span::new(start, offset), words(CompletionKind::Value, self.tokens()));
             }
-            Some(name) => self.values(element, name),
+            Some(name) => self.values(kind, name),
             None if before.ends_with('<') => {
                 let parent = around.iter().rfind(|element| element.name_span.start != start);
                 let known = parent.map_or(vec!["NexusPanel"], |parent| {
@@ -88,7 +97,7 @@ impl Document {
             None if before.ends_with("</") => words(CompletionKind::Element, [&element.name]),
             None if offset < element.inside.start || !self.text()[..element.inside.start].ends_with('>') => {
                 let known = vocabulary::entry_of(&element.name).map(|entry| entry.attributes().collect());
-                let known = known.or(components::props(&element.name)).unwrap_or_default().into_iter();
+                let known = known.or(components::props(kind)).unwrap_or_default().into_iter();
                 words(
                     CompletionKind::Attribute,
                     known.filter(|name| element.attribute(name).is_none_or(|given| given.name_span.start == start)),
@@ -102,6 +111,7 @@ impl Document {
     fn members(&self, owner: &str, around: &[&Element]) -> Vec<Completion> {
         match owner {
             "$state" => names(CompletionKind::Key, self.declared(&["State", "Computed"])),
+            "$db" => names(CompletionKind::Key, self.declared(&["Collection"])),
             "$args" => names(CompletionKind::Key, around.iter().flat_map(|element| element.children_named("Arg"))),
             "$tools" => names(CompletionKind::Function, self.declared(&["Tool", "Handler"])),
             "$ext" => names(CompletionKind::Key, self.declared(&["Extension"])),
@@ -109,8 +119,8 @@ impl Document {
                 CompletionKind::Key,
                 around
                     .iter()
-                    .filter(|element| element.name == "Iterate")
-                    .map(|element| element.text("as").unwrap_or("item")),
+                    .filter(|element| matches!(element.name.as_str(), "Iterate" | "Table"))
+                    .map(|element| element.text("as").unwrap_or(usual_variable(&element.name))),
             ),
             _ => words(
                 CompletionKind::Function,
@@ -119,21 +129,26 @@ impl Document {
         }
     }
 
-    fn values(&self, element: &Element, attribute: &str) -> Vec<Completion> {
-        let choices: &[&str] = match (element.name.as_str(), attribute) {
+    fn values(&self, element: &str, attribute: &str) -> Vec<Completion> {
+        let choices: &[&str] = match (element, attribute) {
             (_, name) if name == "trigger" || components::is_event(name) => {
                 return names(CompletionKind::Function, self.declared(&["Tool", "Handler"]));
             }
             (_, "enabledBy" | "reset") => return names(CompletionKind::Key, self.declared(&["State"])),
-            ("State" | "Computed" | "Arg", "type" | "items") => &Type::ALL.map(Type::name),
+            ("Table", "collection") => return names(CompletionKind::Key, self.declared(&["Collection"])),
+            ("Arg", "type" | "items") => &[&Type::ALL.map(Type::name)[..], &["file"]].concat(),
+            ("State" | "Computed", "type") => &Type::ALL.map(Type::name),
             ("Tool", "visibility") => &["public", "view", "internal"],
+            ("Tool", "task") => &["true", "required"],
+            ("Route", "method") => &Route::METHODS,
+            ("Route", "verify") => &Signer::ALL.map(|(name, _)| name),
             ("NexusPanel", "scope") => &["shared", "caller"],
             ("NexusPanel", "lang") => &["js", "ts"],
             ("Lifecycle", "on") => &["mount", "unmount"],
             ("Extension", "name") => &["nexus.http", "nexus.fs", "nexus.mcp"],
-            (_, "required" | "private" | "local" | "binary" | "undo") => &["true", "false"],
+            (_, "required" | "private" | "local" | "binary" | "undo" | "unique" | "show") => &["true", "false"],
             ("Handler", "audience") => &["caller", "all"],
-            _ => match components::literals(&element.name, components::main_name(&element.name, attribute)) {
+            _ => match components::literals(element, components::main_name(element, attribute)) {
                 components::Literals::Words(words) => words,
                 components::Literals::Boolean => &["true", "false"],
                 _ => &[],
@@ -147,9 +162,10 @@ impl Document {
             Vec::from_iter(self.declared(kinds).filter_map(name_of).map(|name| Capability::new(kind, name)))
         };
         let of_panel = [
-            named(CapabilityKind::Read, &["State", "Computed"]),
-            named(CapabilityKind::Write, &["State"]),
+            named(CapabilityKind::Read, &["State", "Collection", "Computed"]),
+            named(CapabilityKind::Write, &["State", "Collection"]),
             named(CapabilityKind::Extension, &["Extension"]),
+            named(CapabilityKind::Job, &["Tool", "Handler"]),
         ];
         let fixed = Capability::QUESTIONS
             .map(|name| Capability::new(CapabilityKind::Ask, name))

@@ -60,8 +60,10 @@ impl Document {
             around.last().and_then(|element| attribute_at(element, offset)).map_or("", |attribute| &attribute.name);
         let follows = |starts: &[&str]| starts.iter().any(|start| before.ends_with(start));
         let kinds: &[&str] = match attribute {
-            _ if follows(&["$state.", "$state?.", "state:read:", "state:write:"]) => &["State", "Computed"],
-            _ if follows(&["$tools."]) => &["Tool", "Handler"],
+            _ if follows(&["$state.", "$state?.", "$db.", "state:read:", "state:write:"]) => {
+                &["State", "Collection", "Computed"]
+            }
+            _ if follows(&["$tools.", "jobs:run:", "$jobs.run(\"", "$jobs.run('"]) => &["Tool", "Handler"],
             _ if follows(&["$ext.", "ext:"]) => &["Extension"],
             _ if before.ends_with('.') && !follows(&["$args.", "..."]) => return None,
             "handler" => &["Handler"],

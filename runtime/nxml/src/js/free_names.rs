@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use oxc_ast::ast::{
-    ArrowFunctionBody, Expression, IdentifierReference, ImportExpression, MemberExpression, Statement, UnaryExpression,
-    UnaryOperator,
+    Argument, ArrowFunctionBody, CallExpression, Expression, IdentifierReference, ImportExpression, MemberExpression,
+    Statement, UnaryExpression, UnaryOperator,
 };
 use oxc_ast_visit::{Visit, walk};
 use oxc_semantic::{Scoping, SymbolId};
@@ -23,6 +23,10 @@ pub struct Mentions {
     pub probed: HashSet<String>,
     /// Each `$api.name`, as the API's name and the member's.
     pub members: Vec<(&'static str, Spanned<String>)>,
+    /// Each `$db.collection.method`, as those two names.
+    pub db_methods: Vec<(String, Spanned<String>)>,
+    /// The tool of each `$jobs.run` that names one.
+    pub job_tools: Vec<Spanned<String>>,
     /// If the code is a chain of members such as `a.b[c]`: its variable, and then each member.
     pub path: Vec<Segment>,
     /// If the code is an object literal: its keys.
@@ -105,6 +109,12 @@ impl Collector<'_> {
     fn span(&self, span: oxc_span::Span) -> Span {
         self.code.span_of(span.start as usize..span.end as usize)
     }
+
+    /// Which of the runtime's names an expression is.
+    fn api(&self, expression: &Expression<'_>) -> Option<&'static str> {
+        let Expression::Identifier(variable) = expression else { return None };
+        API.into_iter().find(|api| variable.name == *api).filter(|_| declaration(self.scoping, variable).is_none())
+    }
 }
 
 impl<'a> Visit<'a> for Collector<'_> {
@@ -113,6 +123,16 @@ impl<'a> Visit<'a> for Collector<'_> {
             self.mentions.names.insert(variable.name.to_string());
             self.mentions.free.push(Spanned { value: variable.name.to_string(), span: self.span(variable.span) });
         }
+    }
+
+    fn visit_call_expression(&mut self, call: &CallExpression<'a>) {
+        if let (Some(member), Some(Argument::StringLiteral(tool))) =
+            (call.callee.as_member_expression(), call.arguments.first())
+            && (self.api(member.object()), member.static_property_name()) == (Some("$jobs"), Some("run"))
+        {
+            self.mentions.job_tools.push(Spanned { value: tool.value.to_string(), span: self.span(tool.span) });
+        }
+        walk::walk_call_expression(self, call);
     }
 
     fn visit_import_expression(&mut self, import: &ImportExpression<'a>) {
@@ -131,12 +151,16 @@ impl<'a> Visit<'a> for Collector<'_> {
     }
 
     fn visit_member_expression(&mut self, member: &MemberExpression<'a>) {
-        if let Expression::Identifier(object) = member.object()
-            && let Some(api) = API.into_iter().find(|api| object.name == *api)
-            && declaration(self.scoping, object).is_none()
-            && let Some((span, name)) = member.static_property_info()
-        {
-            self.mentions.members.push((api, Spanned { value: name.into(), span: self.span(span) }));
+        if let Some((span, name)) = member.static_property_info() {
+            let named = || Spanned { value: name.into(), span: self.span(span) };
+            if let Some(api) = self.api(member.object()) {
+                self.mentions.members.push((api, named()));
+            } else if let Some(inner) = member.object().as_member_expression()
+                && self.api(inner.object()) == Some("$db")
+                && let Some(collection) = inner.static_property_name()
+            {
+                self.mentions.db_methods.push((collection.into(), named()));
+            }
         }
         walk::walk_member_expression(self, member);
     }

@@ -1,6 +1,7 @@
 //! The JavaScript in a panel: whether it is valid, what it mentions, what it needs, and how it is packaged to run.
 
 mod capability_inference;
+mod db;
 mod depth;
 mod free_names;
 mod import;
@@ -18,6 +19,7 @@ use oxc_allocator::Allocator;
 use crate::diagnostic::{Code, Findings};
 use crate::{Capabilities, Capability, CapabilityKind, Options, Snippet};
 pub use capability_inference::{Needs, Shape};
+pub use db::DbMethod;
 pub use depth::with_stack_for;
 pub use free_names::Mentions;
 pub use import::{Import, ImportBinding, ImportKind};
@@ -27,8 +29,9 @@ pub use parse::{Form, is_object_body};
 pub use script::Script;
 
 /// The names that the runtime gives to code.
-pub const API: [&str; 17] = [
+pub const API: [&str; 22] = [
     "$state",
+    "$db",
     "$args",
     "$tools",
     "$emit",
@@ -42,6 +45,10 @@ pub const API: [&str; 17] = [
     "$reply",
     "$progress",
     "$ask",
+    "$files",
+    "$jobs",
+    "$job",
+    "$request",
     "$assert",
     "$events",
     "$fake",
@@ -51,12 +58,16 @@ const IMPORTS: &str = "$imports";
 /// Those of [`API`] that only a test has.
 pub const TEST_API: [&str; 3] = ["$assert", "$events", "$fake"];
 /// The members of those that have fixed ones.
-pub const MEMBERS: [(&str, &[&str]); 5] = [
+pub const MEMBERS: [(&str, &[&str]); 9] = [
     ("$reply", &["text", "image", "audio", "resource", "link"]),
     ("$ask", &["elicit", "sample", "roots", "can"]),
     ("$assert", &["equal", "ok", "rejects"]),
-    ("$fake", &["returns", "fails", "calls", "answer", "caller", "advance"]),
-    ("$caller", &["name"]),
+    ("$fake", &["returns", "fails", "calls", "answer", "caller", "advance", "elapse", "jobs", "request"]),
+    ("$files", &["put", "bytes", "text"]),
+    ("$jobs", &["run", "cancel"]),
+    ("$job", &["id", "attempt"]),
+    ("$request", &["method", "path", "query", "headers", "text", "json", "form", "bytes"]),
+    ("$caller", &["name", "roles", "hasRole"]),
 ];
 
 /// The methods of `$state`. A declared name hides one.
@@ -163,6 +174,8 @@ pub struct Analysis {
 pub struct Analyser {
     pub script: Script,
     pub shape: Shape,
+    /// The names under `$db`.
+    pub collections: BTreeSet<String>,
     pub is_typescript: bool,
     /// What the panel calls `nexus.http`, whose token `fetch` needs.
     pub http_alias: Option<String>,
@@ -210,7 +223,7 @@ impl Analyser {
         self.script.note_uses(&routine.statements);
 
         let mut needs = if routine.statements.is_empty() {
-            capability_inference::needs(&parsed, &self.shape, &routine.bare)
+            capability_inference::needs(&parsed, self, &routine.bare)
         } else {
             self.needs_with_script(&routine, &wrapped, findings)
         };
@@ -235,6 +248,6 @@ impl Analyser {
         whole.append(wrapped);
         let arena = Allocator::default();
         let parsed = parse::parse(&arena, &whole, Form::Script, self.max_depth, findings);
-        parsed.map(|parsed| capability_inference::needs(&parsed, &self.shape, &routine.bare)).unwrap_or_default()
+        parsed.map(|parsed| capability_inference::needs(&parsed, self, &routine.bare)).unwrap_or_default()
     }
 }

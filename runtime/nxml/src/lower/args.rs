@@ -46,6 +46,9 @@ impl Lowering<'_> {
 
     fn arg(&mut self, element: &Element) -> Option<Arg> {
         self.expect(element);
+        if ["type", "items"].iter().any(|name| element.text(name).map(str::trim) == Some("file")) {
+            return self.file_arg(element);
+        }
         let raw = self.schema(element).and_then(|schema| schema.value.as_object().cloned());
         let r#type = self.type_named_by(element, "type").unwrap_or_else(|| match &raw {
             Some(raw) => Type::ALL
@@ -84,7 +87,36 @@ impl Lowering<'_> {
 
         let required = self.flag(element, "required").unwrap_or(true) && default.is_none();
         let name = self.name(element)?;
-        Some(Arg { name: name.value, span: name.span, required, default, schema: schema.into() })
+        Some(Arg { name: name.value, span: name.span, required, default, schema: schema.into(), holds_files: false })
+    }
+
+    /// A file, or with `items` a list of them.
+    fn file_arg(&mut self, element: &Element) -> Option<Arg> {
+        let is_list = element.attribute("items").is_some();
+        let mut schema = json!({ "type": "object", "properties": {
+            "name": { "type": "string" }, "type": { "type": "string" }, "text": { "type": "string" },
+            "blob": { "type": "string", "contentEncoding": "base64" }, "uri": { "type": "string" },
+        }});
+        if is_list {
+            let mut list = type_schema(Type::List);
+            self.bounds(element, Type::List, &mut list);
+            list.insert("items".into(), schema);
+            schema = list.into();
+        }
+        let unfit =
+            ["default", "enum", "pattern", "schema", "min", "max"].into_iter().take(if is_list { 4 } else { 6 });
+        for attribute in unfit.filter_map(|name| element.attribute(name)) {
+            let message = format!("`{}` does not apply to a file", attribute.name);
+            self.findings.error(Code::InvalidType, attribute.name_span, message).help("remove it");
+        }
+        let forms = format!(
+            "{}: {{name, text}}, {{name, blob}} in base64, or the {{uri}} of a stored one.",
+            if is_list { "Files" } else { "A file" }
+        );
+        schema["description"] =
+            element.text("description").map_or(forms.clone(), |own| format!("{own} {forms}")).into();
+        let (required, name) = (self.flag(element, "required").unwrap_or(true), self.name(element)?);
+        Some(Arg { name: name.value, span: name.span, required, default: None, schema, holds_files: true })
     }
 
     fn bounds(&mut self, element: &Element, r#type: Type, schema: &mut Map<String, Json>) {

@@ -38,6 +38,14 @@ impl Lowering<'_> {
     }
 
     pub(super) fn unknown_attribute(&mut self, element: &Element, attribute: &Attribute, known: &[&str]) {
+        if is_meant_as_guard(&element.name, &attribute.name) {
+            let message = format!("<{}> has no attribute `{}`, and would be open to all", element.name, attribute.name);
+            return self
+                .findings
+                .error(Code::UnknownAttribute, attribute.name_span, message)
+                .suggest(&attribute.name, known.iter().copied())
+                .help("a <Tool> takes `roles`, and a <Collection> takes `owner` and `roles`");
+        }
         let longer = known.iter().copied().find(|name| name.starts_with(&format!("{}_", attribute.name)));
         let message = format!("<{}> has no attribute `{}`, so it is ignored", element.name, attribute.name);
         self.findings
@@ -160,4 +168,14 @@ impl Lowering<'_> {
         });
         Some(Spanned { value, span })
     }
+}
+
+/// Ignoring such an attribute would let in those whom it was to keep out.
+fn is_meant_as_guard(element: &str, attribute: &str) -> bool {
+    let guards: &[&str] = match element {
+        "Collection" => &["owner", "roles", "private"],
+        "Tool" | "Resource" | "Prompt" | "Route" => &["roles"],
+        _ => &[],
+    };
+    crate::did_you_mean(attribute, guards.iter().copied()).is_some()
 }

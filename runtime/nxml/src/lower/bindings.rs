@@ -111,7 +111,7 @@ pub fn unbraced(attribute: &Attribute) -> Snippet {
 }
 
 /// In `args`, braces hold either an expression or the members of an object: `{expr}`, `{ name: expr }`.
-fn arguments(attribute: &Attribute) -> Snippet {
+pub fn arguments(attribute: &Attribute) -> Snippet {
     let inside = unbraced(attribute);
     let had_braces = attribute.braced || attribute.value.text().trim().len() > inside.text().len();
     if !had_braces || !js::is_object_body(inside.text()) {

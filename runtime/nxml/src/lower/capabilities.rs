@@ -92,14 +92,18 @@ impl Lowering<'_> {
             self.findings
                 .error(Code::InvalidCapability, span, format!("`{text}` is not a capability token"))
                 .suggest(text, near.iter().map(String::as_str).filter(|near| *near != text))
-                .help("write state:read:KEY, state:write:KEY, events:emit:NAME, view:update:ID, ext:ALIAS, ask:elicit, ask:sample or ask:roots, with commas between; the last part may be `*`");
+                .help("write state:read:KEY, state:write:KEY, events:emit:NAME, view:update:ID, ext:ALIAS, jobs:run:TOOL, ask:elicit, ask:sample or ask:roots, with commas between; the last part may be `*`");
             return None;
         };
         match token.kind {
             _ if token.name == Capability::ANY => {}
+            CapabilityKind::Read | CapabilityKind::Write if self.analyser.collections.contains(&token.name) => {}
             CapabilityKind::Read | CapabilityKind::Write => self.check_key(&token.name, span, crate::Severity::Warning),
             CapabilityKind::Extension => self.check_alias(token.name.trim_end_matches(Capability::READ_ONLY), span),
-            CapabilityKind::Emit | CapabilityKind::View | CapabilityKind::Ask => {}
+            CapabilityKind::Job if !self.tool_names.contains(&token.name) => {
+                self.unknown_tool(&token.name, span, crate::Severity::Warning)
+            }
+            CapabilityKind::Emit | CapabilityKind::View | CapabilityKind::Ask | CapabilityKind::Job => {}
         }
         Some(token)
     }
@@ -124,11 +128,10 @@ impl Lowering<'_> {
                         .map(|computed| &computed.name);
                     panel.state.iter().filter(|state| !state.private).map(|state| &state.name).chain(computed).collect()
                 }
-                CapabilityKind::Read | CapabilityKind::Write
-                    if !is_any && !self.analyser.shape.contains_key(&token.name) =>
-                {
+                CapabilityKind::Read | CapabilityKind::Write if !is_any && !self.is_declared(&token.name) => {
                     continue;
                 }
+                CapabilityKind::Job if !is_any && !self.tool_names.contains(&token.name) => continue,
                 CapabilityKind::Ask if !is_any && !Capability::QUESTIONS.contains(&token.name.as_str()) => continue,
                 _ => vec![&token.name],
             };

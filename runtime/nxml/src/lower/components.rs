@@ -2,33 +2,55 @@
 
 pub const COMMON_PROPS: [&str; 6] = ["id", "className", "style", "trigger", "args", "reset"];
 
-const COMPONENTS: [(&str, &[&str]); 25] = [
-    ("Layout", &["strategy", "direction", "gap", "padding", "align", "justify"]),
-    ("Container", &["title", "variant", "padding"]),
-    ("If", &["condition"]),
-    ("Iterate", &["items", "as", "key"]),
-    ("Else", &[]),
-    ("Text", &["content", "variant", "label", "size", "color", "weight"]),
-    ("Metric", &["label", "value", "unit", "trend"]),
-    ("StatusBadge", &["label", "value", "status"]),
-    ("LogStream", &["data", "height", "autoScroll"]),
-    ("Markdown", &["content"]),
-    ("Progress", &["value", "max", "label"]),
-    ("Table", &["data", "columns", "sortable", "label"]),
-    ("Chart", &["type", "data", "xKey", "yKey", "height", "label"]),
-    ("Input", &["bind", "value", "label", "placeholder", "inputType", "disabled", "multiline", "rows"]),
-    ("Select", &["bind", "value", "options", "label", "placeholder", "disabled"]),
-    ("Switch", &["bind", "value", "label", "disabled"]),
-    ("Button", &["label", "variant", "disabled"]),
-    ("Action", &["label", "variant", "disabled"]),
-    ("Row", &["gap"]),
-    ("Column", &["gap"]),
-    ("Card", &["title", "padding"]),
-    ("List", &[]),
-    ("ListItem", &[]),
-    ("Spinner", &["size"]),
-    ("CustomComponent", &["module", "component"]),
+#[rustfmt::skip]
+const COMPONENTS: [(&str, &str); 39] = [
+    ("Layout", "strategy direction gap padding align justify"),
+    ("Container", "title variant padding"),
+    ("If", "condition"),
+    ("Iterate", "items as key group label"),
+    ("Else", ""),
+    ("Text", "content variant label size color weight"),
+    ("Metric", "label value unit trend"),
+    ("StatusBadge", "label value status"),
+    ("LogStream", "data height autoScroll"),
+    ("Markdown", "content"),
+    ("Code", "content language label"),
+    ("Link", "href label"),
+    ("Image", "src file alt width height fit"),
+    ("Progress", "value max label"),
+    ("Table", "data collection where orderBy columns sortable searchable pageSize label empty as key bind"),
+    ("Chart", "type data xKey yKey xType stacked format currency digits height label bind"),
+    ("Heatmap", "data xKey yKey valueKey format currency digits label"),
+    ("Input", "bind value name label placeholder inputType disabled multiline rows variant"),
+    ("Select", "bind value name options label placeholder disabled multiple"),
+    ("RadioGroup", "bind value name options label direction disabled"),
+    ("Switch", "bind value name label disabled"),
+    ("Checkbox", "bind value name label disabled"),
+    ("Slider", "bind value name label min max step unit disabled"),
+    ("FileInput", "bind value name label accept multiple disabled"),
+    ("Form", "title label values direction disabled"),
+    ("Button", "label variant disabled prompt bind value"),
+    ("Action", "label variant disabled prompt bind value"),
+    ("Download", "label file filename variant disabled"),
+    ("Row", "gap"),
+    ("Column", "gap"),
+    ("Grid", "columnCount minWidth gap"),
+    ("Card", "title padding"),
+    ("Tabs", "bind value label"),
+    ("Tab", "label value"),
+    ("Dialog", "title label variant bind value"),
+    ("List", ""),
+    ("ListItem", ""),
+    ("Spinner", "size"),
+    ("CustomComponent", "module component"),
 ];
+
+/// What a `<Column>` is in a `<Table>`.
+pub const TABLE_COLUMN: &str = "TableColumn";
+/// Holds the columns of a table, and is the control behind a click on a row. No tag stands for it.
+pub const TABLE_ROW: &str = "TableRow";
+/// The props that a `<CustomComponent>` passes on to its widget start with this, so that they can have any name.
+pub const WIDGET_PROP: &str = "prop:";
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     COMPONENTS.iter().map(|(name, _)| *name)
@@ -36,7 +58,11 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 /// The props of a known component.
 pub fn props(component: &str) -> Option<Vec<&'static str>> {
-    COMPONENTS.iter().find(|(name, _)| *name == component).map(|(_, props)| [props, &COMMON_PROPS[..]].concat())
+    if component == TABLE_COLUMN {
+        return Some("key label format currency digits align sortable".split(' ').collect());
+    }
+    let (_, own) = COMPONENTS.iter().find(|(name, _)| *name == component)?;
+    Some(own.split_whitespace().chain(COMMON_PROPS).collect())
 }
 
 /// What a prop can be as plain text.
@@ -50,6 +76,12 @@ pub enum Literals {
     Length,
     /// None: only a binding can give a list.
     List,
+    /// Nor an object.
+    Object,
+    /// A code of ISO 4217.
+    Currency,
+    /// One that a browser may follow.
+    Url(&'static [&'static str]),
 }
 
 pub const SPACES: [&str; 6] = ["none", "xs", "sm", "md", "lg", "xl"];
@@ -57,29 +89,55 @@ pub const SPACES: [&str; 6] = ["none", "xs", "sm", "md", "lg", "xl"];
 pub fn literals(component: &str, prop: &str) -> Literals {
     Literals::Words(match (component, prop) {
         ("CustomComponent", _) => return Literals::Any,
-        (_, "disabled" | "sortable" | "multiline" | "autoScroll") | ("Switch", "value") => return Literals::Boolean,
-        ("Progress", "value" | "max") | ("Input", "rows") => return Literals::Number,
-        (_, "gap" | "padding" | "height") => return Literals::Length,
+        _ if is_boolean(component, prop) => return Literals::Boolean,
+        ("Progress" | "Slider", "value" | "min" | "max" | "step")
+        | (_, "rows" | "digits" | "pageSize" | "columnCount") => {
+            return Literals::Number;
+        }
+        (_, "gap" | "padding" | "height" | "width" | "minWidth") => return Literals::Length,
         (_, "data") => return Literals::List,
+        (_, "file" | "values" | "where") => return Literals::Object,
+        (_, "currency") => return Literals::Currency,
+        (_, "href") => return Literals::Url(&["https://", "http://", "mailto:"]),
+        (_, "src") => return Literals::Url(&["https://", "http://", "data:image/"]),
+        (TABLE_COLUMN, "format") => &["text", "number", "currency", "percent", "date", "time", "datetime"],
+        (_, "format") => &["number", "currency", "percent"],
+        (TABLE_COLUMN, "align") => &["start", "center", "end"],
+        ("Image", "fit") => &["contain", "cover"],
+        ("Chart", "xType") => &["category", "number", "time"],
+        ("Input", "variant") => &["field", "inline"],
         ("Layout", "strategy") => &["auto", "row", "stack", "flex"],
-        ("Layout", "direction") => &["column", "row"],
+        (_, "direction") => &["column", "row"],
         ("Layout", "align" | "justify") => &["start", "center", "end", "stretch", "space-between"],
         ("Container", "variant") => &["card", "panel", "section", "transparent"],
         ("Text", "variant") => &["body", "h1", "h2", "h3", "h4", "code", "caption"],
         ("Metric", "trend") => &["up", "down", "neutral"],
         ("StatusBadge", "status") => &["info", "success", "warn", "error"],
-        ("Chart", "type") => &["line", "bar", "area", "pie"],
+        ("Chart", "type") => &["line", "bar", "area", "pie", "scatter"],
         ("Input", "inputType") => &["text", "number", "password", "email", "search", "url", "tel", "date", "time"],
-        ("Button" | "Action", "variant") => &["primary", "secondary", "danger", "ghost", "outline"],
+        ("Button" | "Action" | "Download" | "Dialog", "variant") => {
+            &["primary", "secondary", "danger", "ghost", "outline"]
+        }
         _ => return Literals::Any,
     })
+}
+
+/// Whether a prop is either true or false.
+pub fn is_boolean(component: &str, prop: &str) -> bool {
+    matches!(
+        (component, prop),
+        (_, "disabled" | "sortable" | "searchable" | "stacked" | "multiline" | "multiple" | "autoScroll")
+            | ("Switch" | "Checkbox" | "Dialog", "value")
+    )
 }
 
 /// The main name of a prop that has two.
 pub fn main_name<'a>(component: &str, prop: &'a str) -> &'a str {
     match (component, prop) {
         ("Iterate", "over") => "items",
-        ("Text" | "Markdown", "value") => "content",
+        ("Text" | "Markdown" | "Code", "value") => "content",
+        ("Dialog", "open") | ("Checkbox", "checked") => "value",
+        ("Grid", "columns") => "columnCount",
         ("Input", "type") => "inputType",
         (_, "payload") => "args",
         _ => prop,

@@ -1,4 +1,4 @@
-//! `<Data>`: state keys and computed values.
+//! `<Data>`: state keys and computed values, and what they share with collections.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -15,6 +15,7 @@ impl Lowering<'_> {
         for element in data.children() {
             match element.name.as_str() {
                 "State" => self.declare_state(element),
+                "Collection" => self.declare_collection(element),
                 "Computed" => self.declare_computed(element),
                 _ => {}
             }
@@ -24,12 +25,22 @@ impl Lowering<'_> {
 
     fn declare_key(&mut self, element: &Element, has_parts: bool) -> Option<Spanned<String>> {
         let name = self.name(element)?;
-        if self.analyser.shape.insert(name.value.clone(), has_parts).is_some() {
+        self.check_unused_name(&name);
+        self.analyser.shape.insert(name.value.clone(), has_parts);
+        Some(name)
+    }
+
+    /// Whether a state key, a collection or a computed value has this name.
+    pub(super) fn is_declared(&self, name: &str) -> bool {
+        self.analyser.shape.contains_key(name) || self.analyser.collections.contains(name)
+    }
+
+    pub(super) fn check_unused_name(&mut self, name: &Spanned<String>) {
+        if self.is_declared(&name.value) {
             self.findings
                 .error(Code::DuplicateState, name.span, format!("`{}` is declared twice", name.value))
-                .help("rename one; state keys and computed values share their names");
+                .help("rename one; state keys, collections and computed values share their names");
         }
-        Some(name)
     }
 
     fn declare_state(&mut self, element: &Element) {
@@ -54,7 +65,7 @@ impl Lowering<'_> {
         if is_local { &mut self.panel.locals } else { &mut self.panel.state }.push(state);
     }
 
-    fn version(&mut self, element: &Element) -> u32 {
+    pub(super) fn version(&mut self, element: &Element) -> u32 {
         let Some(written) = element.attribute("version").map(|attribute| &attribute.value) else { return 1 };
         let Ok(version @ 1..) = written.text().trim().parse() else {
             self.findings
@@ -79,37 +90,41 @@ impl Lowering<'_> {
     }
 
     fn check_former_names(&mut self) {
-        let mut heirs = HashMap::new();
-        for state in &self.panel.state {
-            let Some(was) = &state.was else { continue };
-            if self.analyser.shape.contains_key(was) || heirs.insert(was, state).is_some() {
+        let keys = self.panel.state.iter().map(|state| (&state.name, state.span, &state.was));
+        let collections = self.panel.collections.iter().map(|rows| (&rows.name, rows.span, &rows.was));
+        let mut taken = BTreeSet::new();
+        for (name, span, was) in keys.chain(collections) {
+            if let Some(was) = was.as_ref().filter(|was| self.is_declared(was) || !taken.insert(*was)) {
                 self.findings
-                    .error(
-                        Code::DuplicateState,
-                        state.span,
-                        format!("`{}` cannot take over `{was}`, which is in use", state.name),
-                    )
+                    .error(Code::DuplicateState, span, format!("`{name}` cannot take over `{was}`, which is in use"))
                     .help("`was` names a key that is no longer declared, and only one key can take it over");
             }
         }
     }
 
+    fn migrate(&mut self, element: &Element) -> Option<Routine> {
+        let old = Locals { args: vec!["$old".into(), "$oldVersion".into()], ..Locals::default() };
+        let analysis =
+            self.analyse(element.attribute("migrate")?.value.clone(), Form::Expression, &old, Context::Derived);
+        Some(self.read_only(analysis))
+    }
+
     /// Reads the code in the elements that [`Self::declare_data`] accepted.
     pub(super) fn define_data(&mut self, data: &Element) {
         let named = |kind| data.children_named(kind).filter(|element| element.attribute("name").is_some());
-        let old = Locals { args: vec!["$old".into(), "$oldVersion".into()], ..Locals::default() };
-        for element in named("State") {
-            if let Some(migrate) = element.attribute("migrate")
-                && let Some(index) = self.panel.state.iter().position(|state| element.text("name") == Some(&state.name))
-            {
-                let analysis = self.analyse(migrate.value.clone(), Form::Expression, &old, Context::Logic);
-                self.panel.state[index].migrate = Some(self.read_only(analysis));
+        for element in named("State").filter(|element| element.attribute("migrate").is_some()) {
+            if let Some(index) = self.panel.state.iter().position(|state| element.text("name") == Some(&state.name)) {
+                self.panel.state[index].migrate = self.migrate(element);
             }
+        }
+        for (index, element) in named("Collection").enumerate() {
+            self.panel.collections[index].migrate = self.migrate(element);
         }
         let mut needs = vec![BTreeSet::new(); self.panel.computed.len()];
         for (index, element) in named("Computed").enumerate() {
             if let Some(value) = self.required(element, "value") {
-                let analysis = self.analyse(value.value.clone(), Form::Expression, &Locals::default(), Context::Logic);
+                let analysis =
+                    self.analyse(value.value.clone(), Form::Expression, &Locals::default(), Context::Derived);
                 needs[index] = analysis.needs.certain.clone();
                 self.panel.computed[index].value = self.read_only(analysis);
             }

@@ -86,6 +86,7 @@ impl Lowering<'_> {
         }
         logic.children_named("Resource").for_each(|element| self.resource(element, &shared));
         logic.children_named("Prompt").for_each(|element| self.prompt(element, &shared));
+        logic.children_named("Route").for_each(|element| self.route(element, &shared));
     }
 
     fn named_handlers<'e>(&mut self, logic: &'e Element) -> HashMap<&'e str, &'e Element> {
@@ -128,8 +129,12 @@ impl Lowering<'_> {
             _ => self.only_handler(element),
         };
         let handler = self.handler(body.unwrap_or(&absent), &args, &declared);
-        let Some(name) = name else { return };
+        let (Some(name), roles, task) = (name, self.roles(element), self.task_support(element)) else { return };
+        let shows = self.flag(element, "show").unwrap_or(false);
         self.add_tool(Tool {
+            roles,
+            task,
+            shows,
             context: Tool::CONTEXT.into_iter().filter_map(|key| Some((key, element.text(key)?.to_owned()))).collect(),
             ..Tool::new(name, element.text("description"), visibility.unwrap_or(Visibility::Public), args, handler)
         });

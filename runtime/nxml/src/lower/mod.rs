@@ -5,19 +5,23 @@ mod attributes;
 mod bindings;
 mod budget;
 mod capabilities;
+mod collections;
 pub mod components;
 mod data;
+mod jobs;
 mod lints;
 mod logic;
 mod references;
 mod resources_and_prompts;
+mod routes;
+mod tables;
 mod tests;
 mod timers;
 mod values;
 mod view;
 mod wasm;
 
-pub use components::known_prop;
+pub use components::{TABLE_COLUMN, TABLE_ROW, WIDGET_PROP, is_boolean, known_prop};
 pub use values::boolean_word;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -113,6 +117,7 @@ impl Lowering<'_> {
         self.tests(tests);
         self.settle_tokens();
         self.check_read_only();
+        self.warn_of_jobs_that_hold_keys();
         if self.budget.is_spent() {
             self.findings
                 .error(

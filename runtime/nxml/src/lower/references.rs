@@ -26,6 +26,8 @@ const GLOBALS: &str = "undefined NaN Infinity parseInt parseFloat isNaN isFinite
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Context {
     Logic,
+    /// A computed value or a migration.
+    Derived,
     /// A handler that stands inside its tool, and so serves no other.
     OwnHandler,
     Test,
@@ -95,7 +97,7 @@ impl Lowering<'_> {
                 self.findings
                     .warning(Code::ForbiddenGlobal, *span, format!("`{name}` does not exist in the sandbox"))
                     .help(match name.as_str() {
-                        "setInterval" => "use <Every>, or a loop with `await $time.sleep(ms)`",
+                        "setInterval" => "use <Every>, `$jobs.run`, or a loop with `await $time.sleep(ms)`",
                         "XMLHttpRequest" => "declare the extension `nexus.http` and use `fetch`",
                         "localStorage" | "sessionStorage" | "indexedDB" => "keep it in `$state`",
                         "require" => "write an `import` in <Script>",
@@ -109,7 +111,14 @@ impl Lowering<'_> {
                 .warning(Code::ForbiddenGlobal, *span, "`import(…)` works only in an imported file, and throws here")
                 .help("write an `import` statement in <Script>");
         }
-        let is_logic = matches!(context, Context::Logic | Context::OwnHandler | Context::Test);
+        let is_logic = !matches!(context, Context::Callback | Context::Binding);
+        let severity = if is_logic { Severity::Warning } else { Severity::Error };
+        mentions.db_methods.iter().for_each(|(collection, method)| self.check_db_method(collection, method, context));
+        for Spanned { value: name, span } in &mentions.job_tools {
+            if !self.tool_names.contains(name) {
+                self.unknown_tool(name, *span, Severity::Warning);
+            }
+        }
         for (api, Spanned { value: name, span }) in &mentions.members {
             if let Some((_, known)) =
                 MEMBERS.iter().find(|(object, known)| object == api && !known.contains(&name.as_str()))
@@ -120,7 +129,8 @@ impl Lowering<'_> {
             match *api {
                 "$state" if STATE_METHODS.contains(&name.as_str()) => {}
                 "$state" if context == Context::Binding && self.local(name).is_some() => {}
-                "$state" => self.check_key(name, *span, if is_logic { Severity::Warning } else { Severity::Error }),
+                "$state" => self.check_key(name, *span, severity),
+                "$db" => self.check_collection(name, *span, severity),
                 "$ext" if !EXTENSION_METHODS.contains(&name.as_str()) => self.check_alias(name, *span),
                 "$tools" if !self.tool_names.contains(name) => self.unknown_tool(name, *span, Severity::Warning),
                 "$args" if matches!(name.as_str(), "hasOwnProperty" | "toString" | "valueOf") => {}
@@ -142,6 +152,9 @@ impl Lowering<'_> {
         if is_key {
             return finding.help(format!("write `$state.{name}`"));
         }
+        if self.analyser.collections.contains(name) {
+            return finding.help(format!("write `$db.{name}`"));
+        }
         let known = locals.args.iter().chain(&locals.scope).map(String::as_str).chain(API).chain(GLOBALS.split(' '));
         finding.suggest(name, known).help(match &locals.scope[..] {
             [] => "declare it with `const`, or as an <Arg>".into(),
@@ -162,6 +175,10 @@ impl Lowering<'_> {
                     format!("`{name}` is local, so only bindings and `args` see it"),
                 )
                 .help(format!("pass it to a tool with args=\"{{ {name}: $state.{name} }}\", or remove local=\"true\""));
+        } else if self.analyser.collections.contains(name) {
+            self.findings
+                .add(severity, Code::UndefinedStateReference, span, format!("`{name}` is a collection"))
+                .help(format!("query it, as with `$db.{name}.find()`"));
         } else if !self.analyser.shape.contains_key(name) {
             let state = self.panel.state.iter().chain(&self.panel.locals).map(|state| &*state.name);
             let computed = self.panel.computed.iter().map(|computed| &*computed.name);

@@ -29,25 +29,38 @@ impl Lowering<'_> {
                 return finding.help("write one such as notes://all, or notes://by-id/{id}");
             }
         };
+        let args = self.args_of_template(element, &uri, span, "URI");
+        let name = Spanned { value: element.text("name").unwrap_or(text).to_owned(), span };
+        let (is_binary, mime_type) =
+            (self.flag(element, "binary").unwrap_or(false), element.text("mimeType").map(String::from));
+        let tool = self.reading_tool(element, name, args, shared);
+        self.panel.resources.push(Resource { uri, mime_type, is_binary, tool });
+    }
+
+    /// A variable that has no `<Arg>` is a text.
+    pub(super) fn args_of_template(
+        &mut self,
+        element: &Element,
+        template: &UriTemplate,
+        span: Span,
+        what: &str,
+    ) -> Vec<Arg> {
         let mut args = self.args(element);
-        for stray in args.iter().filter(|arg| arg.required && uri.variables().all(|name| name != arg.name)) {
+        for stray in args.iter().filter(|arg| arg.required && template.variables().all(|name| name != arg.name)) {
             self.findings
-                .error(Code::ParseError, stray.span, format!("the URI has no `{{{}}}`", stray.name))
-                .help("add it to the URI, or remove the argument");
+                .error(Code::ParseError, stray.span, format!("the {what} has no `{{{}}}`", stray.name))
+                .help(format!("add it to the {what}, or remove the argument"));
         }
-        let implied = Vec::from_iter(uri.variables().filter(|name| args.iter().all(|arg| arg.name != *name)));
+        let implied = Vec::from_iter(template.variables().filter(|name| args.iter().all(|arg| arg.name != *name)));
         args.extend(implied.into_iter().map(|name| Arg {
+            holds_files: false,
             name: name.into(),
             span,
             required: true,
             default: None,
             schema: json!({ "type": "string" }),
         }));
-        let name = Spanned { value: element.text("name").unwrap_or(text).to_owned(), span };
-        let (is_binary, mime_type) =
-            (self.flag(element, "binary").unwrap_or(false), element.text("mimeType").map(String::from));
-        let tool = self.offered_tool(element, name, args, shared);
-        self.panel.resources.push(Resource { uri, mime_type, is_binary, tool });
+        args
     }
 
     pub(super) fn prompt(&mut self, element: &Element, shared: &Declared) {
@@ -63,16 +76,32 @@ impl Lowering<'_> {
                 .error(Code::DuplicateTool, name.span, format!("two prompts are named `{}`", name.value))
                 .help("rename one");
         }
-        let tool = self.offered_tool(element, name, args, shared);
+        let tool = self.reading_tool(element, name, args, shared);
         self.panel.tools[tool].enabled_by = self.gate(element);
         self.panel.prompts.push(Prompt { tool });
     }
 
-    fn offered_tool(&mut self, element: &Element, name: Spanned<String>, args: Vec<Arg>, shared: &Declared) -> usize {
+    pub(super) fn reading_tool(
+        &mut self,
+        element: &Element,
+        name: Spanned<String>,
+        args: Vec<Arg>,
+        shared: &Declared,
+    ) -> usize {
         // Tokens for all of the panel's handlers may allow more than these can have.
         let shared: Declared =
             self.inherited(shared).map(|tokens| tokens.into_iter().filter(|token| is_harmless(token.kind)).collect());
-        let (declared, absent) = (self.capabilities(element, &shared), Element::default());
+        self.unnamed_tool(element, name, args, &shared)
+    }
+
+    pub(super) fn unnamed_tool(
+        &mut self,
+        element: &Element,
+        name: Spanned<String>,
+        args: Vec<Arg>,
+        shared: &Declared,
+    ) -> usize {
+        let (declared, absent) = (self.capabilities(element, shared), Element::default());
         let body = self.only_handler(element).unwrap_or(&absent);
         let handler = self.handler(body, &args, &declared);
         self.panel.tools.push(Tool::new(name, element.text("description"), Visibility::Unnamed, args, handler));
@@ -112,8 +141,11 @@ impl Lowering<'_> {
     /// A write that inference only assumed is dropped, and so is denied if it ever happens.
     pub(super) fn check_read_only(&mut self) {
         let mut faults: Vec<(Span, String)> = Vec::new();
-        for tool in self.panel.tools.iter().filter(|tool| tool.visibility == Visibility::Unnamed) {
-            let handler = &mut self.panel.handlers[tool.handler];
+        let crate::Panel { resources, prompts, routes, tools, handlers, .. } = &mut self.panel;
+        let readers = resources.iter().map(|resource| resource.tool).chain(prompts.iter().map(|prompt| prompt.tool));
+        let readers = readers.chain(routes.iter().filter(|route| route.method == "GET").map(|route| route.tool));
+        for tool in readers.map(|index| &tools[index]) {
+            let handler = &mut handlers[tool.handler];
             let (kept, excess): (Vec<_>, Vec<_>) =
                 handler.routine.tokens.iter().cloned().partition(|token| is_harmless(token.kind));
             let certain =
@@ -123,8 +155,9 @@ impl Lowering<'_> {
             handler.routine.tokens.extend(kept);
         }
         for (span, token) in faults {
-            let message = format!("a resource or a prompt may only read state and ask, so it cannot have `{token}`");
-            self.findings.error(Code::InvalidCapability, span, message).help("do that in a tool");
+            let message =
+                format!("a resource, a prompt or a GET route may only read state and ask, so it cannot have `{token}`");
+            self.findings.error(Code::InvalidCapability, span, message).help("do that in a tool, or in a POST route");
         }
     }
 }

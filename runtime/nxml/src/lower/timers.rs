@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Lowering;
 use crate::diagnostic::Code;
 use crate::markup::Element;
-use crate::{Severity, Timer, Visibility};
+use crate::{Schedule, Severity, Snippet, Spanned, Timer, Visibility};
 
 const UNITS: [(&str, f64); 4] = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
 const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
@@ -22,9 +22,24 @@ impl Lowering<'_> {
                 )
                 .help("remove it, or remove scope=\"caller\"");
         }
+        if let Some(cron) = element.attribute("cron") {
+            return self.schedule(element, &cron.value);
+        }
         let (interval, tool) = (self.interval(element), self.timed_tool(element));
         let timer = interval.zip(tool).map(|(interval, tool)| Timer { interval, tool });
         self.panel.timers.extend(timer.filter(|timer| !self.panel.timers.contains(timer)));
+    }
+
+    /// The runtime, which knows the time zones, checks the expression.
+    fn schedule(&mut self, element: &Element, cron: &Snippet) {
+        if let Some(interval) = element.attribute("interval") {
+            self.findings
+                .error(Code::ParseError, interval.name_span, "<Every> has either an `interval` or a `cron`")
+                .help("remove one");
+        }
+        let cron = Spanned { value: Vec::from_iter(cron.text().split_whitespace()).join(" "), span: cron.span() };
+        let tool = self.timed_tool(element);
+        self.panel.schedules.extend(tool.map(|tool| Schedule { cron, tool }));
     }
 
     fn interval(&mut self, element: &Element) -> Option<Duration> {
@@ -42,7 +57,7 @@ impl Lowering<'_> {
                     value.span(),
                     format!("`{text}` is not an interval from a millisecond to a year"),
                 )
-                .help("write a number and ms, s, m or h, as in 30s");
+                .help("write a number and ms, s, m or h, as in 30s; for a time of day, use cron=\"0 9 * * *\"");
         }
         interval
     }

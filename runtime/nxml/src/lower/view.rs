@@ -32,16 +32,20 @@ impl Lowering<'_> {
         }
     }
 
-    fn blank(&mut self, name: &str, element: &Element) -> Component {
+    pub(super) fn blank(&mut self, name: &str, element: &Element) -> Component {
         self.components += 1;
         Component { name: name.into(), span: element.name_span, number: self.components, ..Component::default() }
     }
 
-    fn fill(&mut self, parent: &mut Component, element: &Element) {
+    pub(super) fn fill(&mut self, parent: &mut Component, element: &Element) {
         for node in &element.content {
             match node {
                 Node::Element(element) if element.name == "Else" => self.otherwise(parent, element),
-                Node::Element(element) => parent.children.push(Child::Component(self.component(element))),
+                Node::Element(element) => {
+                    let is_column = parent.name == components::TABLE_ROW && element.name == "Column";
+                    let name = if is_column { components::TABLE_COLUMN } else { &element.name };
+                    parent.children.push(Child::Component(self.component(name, element)));
+                }
                 Node::Text(segments) => parent.children.push(Child::Text(self.text(segments))),
             }
         }
@@ -66,8 +70,12 @@ impl Lowering<'_> {
         }
     }
 
-    fn component(&mut self, element: &Element) -> Component {
-        let (name, mut component) = (&element.name, self.blank(&element.name, element));
+    fn component(&mut self, name: &str, element: &Element) -> Component {
+        let mut component = self.blank(name, element);
+        if name == "Table" {
+            self.table(&mut component, element);
+            return component;
+        }
         let known = components::props(name);
         if known.is_none() {
             self.findings
@@ -83,12 +91,35 @@ impl Lowering<'_> {
                     "the manual's page on views lists the components"
                 });
         }
-        let mut keys = Vec::new();
-        for attribute in &element.attributes {
+        self.add_props(&mut component, element, element.attributes.iter());
+        let depth = self.loops.len();
+        self.loops.extend((name == "Iterate").then(|| component.variable().into()));
+        self.fill(&mut component, element);
+        self.loops.truncate(depth);
+        self.check_button_bind(&mut component);
+        self.likely_mistakes(&component);
+        component
+    }
+
+    pub(super) fn add_props<'e>(
+        &mut self,
+        component: &mut Component,
+        element: &Element,
+        attributes: impl Iterator<Item = &'e Attribute>,
+    ) {
+        let name = &if component.name == components::TABLE_ROW { element.name.clone() } else { component.name.clone() };
+        let (known, mut keys) = (components::props(name), Vec::new());
+        for attribute in attributes {
             let prop = components::main_name(name, &attribute.name);
             let is_taken =
                 components::is_event(prop) || known.as_deref().unwrap_or(&components::COMMON_PROPS).contains(&prop);
-            if let Some(known) = known.as_ref().filter(|_| !is_taken && name != "CustomComponent") {
+            if name == "CustomComponent" && !is_taken {
+                let (value, span) = (self.plain_prop(prop, attribute), attribute.value.span());
+                let name = format!("{}{}", components::WIDGET_PROP, prop.trim_start_matches("bind:"));
+                component.props.push(Prop { name, span, value });
+                continue;
+            }
+            if let Some(known) = known.as_ref().filter(|_| !is_taken) {
                 self.unknown_attribute(element, attribute, known);
             }
             // What is not taken is still checked, but must not be evaluated and sent to a page.
@@ -104,39 +135,39 @@ impl Lowering<'_> {
                 component.props.push(Prop { name: prop.into(), span: attribute.value.span(), value });
             }
         }
-        self.warn_of_unknown_arguments(&component, &keys);
-        let depth = self.loops.len();
-        self.loops.extend((name == "Iterate").then(|| component.variable().into()));
-        self.fill(&mut component, element);
-        self.loops.truncate(depth);
-        self.likely_mistakes(&component);
-        component
+        self.warn_of_unknown_arguments(component, &keys);
     }
 
     fn prop(&mut self, name: &str, attribute: &Attribute, element: &Element) -> Option<PropValue> {
-        let is_list = matches!(name, "options" | "columns") && attribute.value.text().trim_start().starts_with('[');
         Some(match name {
             "trigger" => return self.control(&unbraced(attribute), Severity::Error),
             "bind" => return self.place(unbraced(attribute)).map(PropValue::Place),
             "items" => self.items(unbraced(attribute)),
             "reset" => PropValue::Locals(self.locals_named(&attribute.value)),
             "as" => PropValue::Literal(attribute.value.text().into()),
-            "key" => PropValue::Literal(key_field(unbraced(attribute).text(), element).into()),
+            "key" if element.name != "Column" => {
+                PropValue::Literal(key_field(unbraced(attribute).text(), element).into())
+            }
+            "values" => PropValue::Expression(self.args_binding(attribute).0),
+            "condition" => PropValue::Expression(self.binding(unbraced(attribute))),
             _ if components::is_event(name) => return self.event(unbraced(attribute)),
-            _ if attribute.braced || is_list || name == "condition" || name.starts_with("bind:") => {
-                PropValue::Expression(self.binding(unbraced(attribute)))
-            }
-            _ => {
-                let segments = braces::segments(&attribute.value, self.findings);
-                let mut shown =
-                    segments.iter().filter(|part| !matches!(part, Segment::Literal(text) if text.trim().is_empty()));
-                match (shown.next(), shown.next()) {
-                    (Some(Segment::Hole(code)), None) => PropValue::Expression(self.binding(code.clone())),
-                    (None | Some(Segment::Literal(_)), None) => PropValue::Literal(attribute.value.text().into()),
-                    _ => PropValue::Template(self.text(&segments)),
-                }
-            }
+            _ => self.plain_prop(name, attribute),
         })
+    }
+
+    fn plain_prop(&mut self, name: &str, attribute: &Attribute) -> PropValue {
+        let is_list = matches!(name, "options" | "columns") && attribute.value.text().trim_start().starts_with('[');
+        if attribute.braced || is_list || name.starts_with("bind:") {
+            return PropValue::Expression(self.binding(unbraced(attribute)));
+        }
+        let segments = braces::segments(&attribute.value, self.findings);
+        let mut shown =
+            segments.iter().filter(|part| !matches!(part, Segment::Literal(text) if text.trim().is_empty()));
+        match (shown.next(), shown.next()) {
+            (Some(Segment::Hole(code)), None) => PropValue::Expression(self.binding(code.clone())),
+            (None | Some(Segment::Literal(_)), None) => PropValue::Literal(attribute.value.text().into()),
+            _ => PropValue::Template(self.text(&segments)),
+        }
     }
 
     fn locals_named(&mut self, list: &Snippet) -> Vec<usize> {
@@ -194,6 +225,7 @@ impl Lowering<'_> {
 
 /// `key` names a field, but those who know other frameworks write `{item.id}`.
 fn key_field<'a>(key: &'a str, iterate: &Element) -> &'a str {
-    let (key, variable) = (key.trim_start_matches("$scope."), iterate.text("as").map_or("item", str::trim));
+    let usual = crate::view::usual_variable(&iterate.name);
+    let (key, variable) = (key.trim_start_matches("$scope."), iterate.text("as").map_or(usual, str::trim));
     key.strip_prefix(variable).and_then(|rest| rest.strip_prefix('.')).unwrap_or(key)
 }

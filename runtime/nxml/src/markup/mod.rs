@@ -63,6 +63,11 @@ impl Element {
         self.attribute(attribute).map(|attribute| attribute.value.text())
     }
 
+    /// Whether it matters how the lines of its text are indented against the first.
+    pub fn keeps_indentation(&self) -> bool {
+        matches!(self.name.as_str(), "Code" | "Markdown")
+    }
+
     pub fn is_raw(&self) -> bool {
         RAW_ELEMENTS.contains(&self.name.as_str())
     }
@@ -259,6 +264,9 @@ impl<'a> Parser<'a> {
             }
         }
         segments.push(Segment::Literal(literal));
+        if self.open.last().is_some_and(Element::keeps_indentation) {
+            unindent(&mut segments);
+        }
         let segments = trimmed(segments);
         match self.open.last_mut().filter(|_| !segments.is_empty()) {
             Some(parent) if in_view => parent.content.push(Node::Text(segments)),
@@ -284,6 +292,18 @@ impl<'a> Parser<'a> {
 
 fn starts_tag(text: &str) -> bool {
     text.strip_prefix('<').is_some_and(|name| name.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '$'))
+}
+
+/// Takes the indentation of the first line, which is the file's, from the others too.
+fn unindent(segments: &mut [Segment]) {
+    let Some(Segment::Literal(first)) = segments.first() else { return };
+    let blank = &first[..first.len() - first.trim_start().len()];
+    let Some(indent) = blank.rfind('\n').map(|end| blank[end..].to_owned()) else { return };
+    for segment in segments {
+        if let Segment::Literal(text) = segment {
+            *text = text.replace(&indent, "\n");
+        }
+    }
 }
 
 fn trimmed(mut segments: Vec<Segment>) -> Vec<Segment> {

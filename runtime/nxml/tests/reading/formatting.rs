@@ -14,8 +14,8 @@ const ATTRIBUTES: [&str; 8] = [
     "color = 'red'",
     "onClick={() => {\n$state.n++ }}",
 ];
-const TEXTS: [&str; 7] =
-    ["word", "two  words", "{$state.n}", "é &lt; {1 < 2}", "<!-- note -->", "{`a\n    b`}", "it's"];
+const TEXTS: [&str; 8] =
+    ["word", "one\n     two", "two  words", "{$state.n}", "é &lt; {1 < 2}", "<!-- note -->", "{`a\n    b`}", "it's"];
 const BODIES: [&str; 5] = [
     "return 1",
     "const a = `one\n      two\n`;\n        return a",

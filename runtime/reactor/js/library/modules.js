@@ -1,5 +1,6 @@
 // Links and evaluates imported modules. The host has turned each into a function, and has resolved its imports. Its
-// side is `src/run/checkpoint.rs`, and the form of those functions is set in the `js/module` folder of nexus-nxml.
+// side is `src/run/checkpoint.rs`, or for a widget `src/program/widgets.rs`. The form of those functions is set in the
+// `js/module` folder of nexus-nxml.
 
 "use strict";
 
@@ -67,12 +68,7 @@
         declare: (exports, stars) => Object.assign(this, { exports, stars }),
         import: async (/** @type {unknown} */ specifier) => {
           await undefined;
-          const module = this.find(specifier, "dynamic");
-          for (const next of inOrder([module])) {
-            const running = next.start();
-            if (running) await running;
-          }
-          return module.namespace;
+          return load(this.find(specifier, "dynamic"));
         },
       };
     }
@@ -228,6 +224,15 @@
     return order;
   }
 
+  /** @param {Module} module */
+  async function load(module) {
+    for (const next of inOrder([module])) {
+      const running = next.start();
+      if (running) await running;
+    }
+    return module.namespace;
+  }
+
   /** Runs the call's other work until a module that awaits at its top level has ended. @param {Promise<unknown>} step */
   function block(step) {
     /** @type {(() => void) | undefined} */
@@ -258,6 +263,9 @@
       const run = evaluate(compile(...hoisted));
       remaining.unshift({ evaluate: () => Object.assign(variables, run(variables)) });
     },
+
+    /** For a widget, in a browser. @param {number} position */
+    load: (position) => load(modules[position]),
 
     /** For a checkpoint. The host ends the run if a module does what a call would have to do anew. @param {number} most */
     evaluate(most) {

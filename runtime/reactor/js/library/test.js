@@ -5,11 +5,13 @@
 /**
  * @typedef {object} TestHost
  * @property {(verb: string, ...details: any[]) => any} ask
+ * @property {typeof database} database
  * @property {(value: any) => any} frozen
  * @property {any} frame
+ * @property {(name: string) => any} library
  */
 
-(function (/** @type {TestHost} */ { ask, frozen, frame }) {
+(function (/** @type {TestHost} */ { ask, database, frozen, frame, library }) {
   /** The unchanged lines that a diff shows around the changed ones. */
   const CONTEXT = 3;
 
@@ -105,6 +107,24 @@
     return value;
   };
 
+  /** @param {unknown} ms */
+  async function elapse(ms) {
+    $events.push(...request("elapse", ms));
+  }
+
+  /** @param {unknown} path @param {any} init As for `fetch`, and `json` stands for a body of that type. */
+  async function callRoute(path, init = {}) {
+    const { Request, Response } = library("fetch");
+    const hasJson = "json" in init;
+    const body = hasJson ? JSON.stringify(init.json) : init.body;
+    const sent = new Request("http://test/", { ...init, body, method: init.method ?? (body === undefined ? "GET" : "POST") });
+    if (hasJson && !new (library("headers").Headers)(init.headers).has("content-type")) sent.headers.set("content-type", "application/json");
+    const described = { method: sent.method, headers: [...sent.headers], base64: (await sent.bytes()).toBase64() };
+    const { status, headers, base64, events } = request("request", String(path), described);
+    $events.push(...events);
+    return new Response(base64 ? /** @type {any} */ (Uint8Array).fromBase64(base64) : null, { status, headers });
+  }
+
   /** @param {object} _ @param {string | symbol} key */
   const get = (_, key) => (typeof key === "string" ? frozen(request("get", key)[0]) : undefined);
 
@@ -115,6 +135,9 @@
       return frame.$imports;
     },
     fetch: frame.fetch,
+    get $files() {
+      return frame.$files;
+    },
     $log: frame.$log,
     $time: frame.$time,
     $tools: new Proxy({}, { get: (_, tool) => (typeof tool === "string" && tool !== "then" ? caller(tool) : undefined) }),
@@ -124,9 +147,14 @@
       ownKeys: () => request("keys"),
       getOwnPropertyDescriptor: (_, key) => ({ value: get(_, key), enumerable: true, configurable: true }),
     }),
+    $db: database((collection, method, first, second) => request("db", collection, [method, first ?? null, second ?? null])),
     $view: { text: () => request("view") },
-    $fake: Object.fromEntries(
-      ["returns", "fails", "calls", "answer", "caller", "advance"].map((verb) => [verb, request.bind(null, verb)]),
-    ),
+    $fake: {
+      ...Object.fromEntries(
+        ["returns", "fails", "calls", "answer", "caller", "advance", "jobs"].map((verb) => [verb, request.bind(null, verb)]),
+      ),
+      elapse,
+      request: callRoute,
+    },
   };
 });

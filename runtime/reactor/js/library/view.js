@@ -23,8 +23,8 @@
 
   /** @param {number} binding */
   function load(binding) {
-    const { id, bytecode, mayWrite } = ask("binding", binding);
-    const frame = newFrame(id, {});
+    const { id, bytecode, mayWrite, args } = ask("binding", binding);
+    const frame = newFrame(id, args ?? {});
     Object.defineProperties(frame, { $state: { value: frame.$state }, $scope: { writable: true } });
     return { routine: evaluate(bytecode), frame, mayWrite };
   }

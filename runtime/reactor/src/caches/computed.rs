@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
+use crate::collections::{Readership, RowReads};
 use crate::{CallError, Value};
 
 /// Past this many, the values that are one caller's are forgotten.
@@ -16,7 +17,7 @@ pub struct ComputedCache(pub Mutex<Cache>);
 
 #[derive(Default)]
 pub struct Cache {
-    /// By the index of the computed value, and the caller's name if it read that.
+    /// By the index of the computed value, and the caller if it depends on them.
     pub kept: HashMap<(usize, Option<String>), Arc<Evaluation>>,
     bytes: usize,
 }
@@ -25,6 +26,9 @@ pub struct Evaluation {
     /// `None` stands for `undefined`.
     pub result: Result<Option<Value>, CallError>,
     pub reads: BTreeMap<usize, Value>,
+    pub rows: RowReads,
+    pub readership: Readership,
+    pub warnings: Vec<String>,
     pub has_read_caller: bool,
     pub expires: Option<Instant>,
 }

@@ -94,6 +94,10 @@ impl Leases {
 }
 
 impl Held {
+    pub fn is_wanted(&self) -> bool {
+        self.lease.is_wanted()
+    }
+
     fn admits(&self) -> bool {
         let mut users = self.users.lock();
         if users.looked.elapsed() > TURN {
@@ -105,7 +109,7 @@ impl Held {
         })
     }
 
-    fn admit(self: Arc<Self>, tool: &str) -> Share {
+    pub fn admit(self: Arc<Self>, tool: &str) -> Share {
         let mut users = self.users.lock();
         users.admitted += 1;
         let number = users.admitted;

@@ -5,8 +5,10 @@
 //! builds on the head waits for the head's [`Durability`] before it answers, and fails if that fails.
 
 mod entry;
+mod events;
 mod lease;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Waker};
@@ -15,13 +17,21 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::{SetOnce, broadcast, watch};
 
-use crate::{Batch, CallError, InstanceId, Limits, Receipt, Snapshot, Store, StoreError};
+use crate::collections::sweep;
+use crate::files::note_commit;
+use crate::header::Hold;
+use crate::locks::Claim;
+use crate::run::Draft;
+use crate::{Batch, CallError, InstanceId, Lease, Limits, Receipt, Snapshot, Store, StoreError, Writes};
 pub use entry::{Entry, Signals};
+pub use events::{Emitted, end_of_log};
 use lease::Leases;
 pub use lease::Share;
 
 /// A follower that falls this many calls behind loses their events, though never their changes.
 const SIGNAL_BACKLOG: usize = 256;
+/// Every so many commits, the rows that history no longer leads back to are cleared.
+const SWEEP_INTERVAL: u64 = 4096;
 
 /// Whether one batch became durable. `None` stands for a state that was durable already.
 #[derive(Clone, Default)]
@@ -49,6 +59,16 @@ impl Durability {
 pub struct Baseline {
     pub snapshot: Arc<Snapshot>,
     pub durability: Durability,
+    /// The writes to rows that are in the snapshot, and may not be in the store yet.
+    pub unsynced: Vec<Arc<Writes>>,
+}
+
+impl Baseline {
+    pub fn draft(&self) -> Draft {
+        let mut draft = Draft::of(self.snapshot.clone());
+        draft.rows.unsynced.clone_from(&self.unsynced);
+        draft
+    }
 }
 
 pub struct Journal {
@@ -58,6 +78,10 @@ pub struct Journal {
     pub clock: AtomicU64,
     /// Wakes followers.
     pub pulse: watch::Sender<()>,
+    /// Wakes the panel's scheduler. All its states have the same.
+    pub jobs_changed: watch::Sender<()>,
+    /// Held from reading jobs until the change to them is submitted.
+    pub queue_lock: Arc<tokio::sync::Mutex<()>>,
     state: Mutex<JournalState>,
     leases: Leases,
 }
@@ -71,6 +95,8 @@ struct JournalState {
     /// The batch that forms meanwhile.
     open_batch: Option<OpenBatch>,
     signals: Option<broadcast::Sender<Arc<Signals>>>,
+    /// The holds that are known to have ended. They leave the header with the next entry.
+    ended_holds: HashSet<Arc<str>>,
 }
 
 struct OpenBatch {
@@ -91,18 +117,53 @@ impl JournalState {
             .unwrap_or_default()
     }
 
+    /// The batches that are not durable yet, oldest first.
+    fn unsynced(&self) -> impl DoubleEndedIterator<Item = &Batch> {
+        self.writing.iter().map(|(batch, _)| &**batch).chain(self.open_batch.iter().map(|open_batch| &open_batch.batch))
+    }
+
     fn is_settled(&self) -> bool {
         self.writing.is_none() && self.open_batch.is_none()
+    }
+
+    /// Puts into `next` what the entry changes in its header. Gives all that the entry writes to the row store.
+    fn revise_header(&mut self, entry: &mut Entry, next: &mut Snapshot) -> Vec<Arc<Writes>> {
+        let (ended, mut writes) = (std::mem::take(&mut self.ended_holds), Vec::from_iter(entry.writes.take()));
+        if entry.makes_commit() && (entry.files.is_some() || !next.header.files.is_empty()) {
+            writes.extend(Some(note_commit(&entry.commit, next)).filter(|notes| !notes.is_empty()).map(Arc::new));
+        }
+        let stands = |hold: &Hold| !ended.contains(&hold.id) && hold.expires > crate::now_ms();
+        if !entry.changes_header() && next.header.holds.iter().all(stands) {
+            return writes;
+        }
+        let header = Arc::make_mut(&mut next.header);
+        header.revision += 1;
+        header.holds.retain(stands);
+        header.holds.extend(entry.hold.take());
+        if let Some(change) = entry.queue.take() {
+            header.jobs = change.after.clone();
+            writes.push(change.into_writes(next.version).into());
+        }
+        if let Some(change) = entry.files.take() {
+            header.files.bytes = header.files.bytes.saturating_add_signed(change.growth);
+            writes.push(change.writes.into());
+        }
+        if !entry.signals.events.is_empty() {
+            writes.push(events::log(&entry.signals.events, next.version, &mut header.events).into());
+        }
+        writes
     }
 }
 
 impl Journal {
-    pub fn new(id: InstanceId, store: Arc<dyn Store>) -> Self {
+    pub fn new(id: InstanceId, store: Arc<dyn Store>, jobs_changed: watch::Sender<()>) -> Self {
         Self {
             id,
             store,
             clock: 0.into(),
             pulse: watch::Sender::new(()),
+            jobs_changed,
+            queue_lock: Arc::default(),
             state: Mutex::default(),
             leases: Leases::default(),
         }
@@ -114,7 +175,12 @@ impl Journal {
 
     pub fn baseline(&self) -> Baseline {
         let state = self.state.lock();
-        Baseline { snapshot: state.head.clone(), durability: state.durability() }
+        let unsynced = state.unsynced().flat_map(|batch| &batch.writes).cloned().collect();
+        Baseline { snapshot: state.head.clone(), durability: state.durability(), unsynced }
+    }
+
+    pub fn head(&self) -> Arc<Snapshot> {
+        self.state.lock().head.clone()
     }
 
     /// Catches up with other processes. There is nothing to learn while this one holds the lease.
@@ -124,14 +190,43 @@ impl Journal {
         }
         let known = self.durable();
         let loaded = self.store.load(&self.id, known.clone()).await?;
+        let is_followed = self.state.lock().signals.as_ref().is_some_and(|signals| signals.receiver_count() > 0);
+        let emitted = match is_followed && loaded.header.events > known.header.events {
+            true => Box::pin(self.emitted(known.header.events, loaded.header.events)).await?,
+            false => Vec::new(),
+        };
         let mut state = self.state.lock();
-        let is_newer = loaded.version > state.durable.version || Arc::ptr_eq(&state.durable, &known);
+        let is_newer = loaded.position() > state.durable.position() || Arc::ptr_eq(&state.durable, &known);
         if is_newer && state.is_settled() && !Arc::ptr_eq(&loaded, &known) {
             self.clock.fetch_max(loaded.clock, Ordering::Relaxed);
+            let heard = state.durable.header.events;
             (state.durable, state.head) = (loaded.clone(), loaded);
+            let signals = emitted.into_iter().filter(|emitted| emitted.number > heard).map(|emitted| Signals {
+                time_elsewhere: Some(emitted.time),
+                events: emitted.into_events().collect(),
+                commands: Vec::new(),
+            });
+            self.publish(&state, signals);
             self.pulse.send_replace(());
         }
         Ok(())
+    }
+
+    /// A lease that stands for something else than the state. Its name is unique within the panel.
+    pub async fn named_lease(&self, name: &str, deadline: Instant) -> Result<Box<dyn Lease>, StoreError> {
+        let id = InstanceId { panel: self.id.panel.clone(), instance: format!("#{name}").into() };
+        self.store.lease(&id, deadline).await
+    }
+
+    /// The id of a hold that may stand in the way of a claim.
+    pub fn hold_against(&self, claim: &Claim) -> Option<Arc<str>> {
+        let state = self.state.lock();
+        let mut holds = state.head.header.holds.iter().filter(|hold| !state.ended_holds.contains(&hold.id));
+        holds.find(|hold| hold.claim.conflicts_with(claim)).map(|hold| hold.id.clone())
+    }
+
+    pub fn end_hold(&self, id: &Arc<str>) {
+        self.state.lock().ended_holds.insert(id.clone());
     }
 
     /// Takes the right to commit, and catches up.
@@ -146,12 +241,9 @@ impl Journal {
     pub async fn receipt(&self, caller: &str, key: &str) -> Result<Option<(Receipt, Durability)>, StoreError> {
         let unsynced = {
             let state = self.state.lock();
-            let mut batches = state
-                .open_batch
-                .iter()
-                .map(|open_batch| &open_batch.batch)
-                .chain(state.writing.iter().map(|(batch, _)| &**batch));
-            let found = batches
+            let found = state
+                .unsynced()
+                .rev()
                 .find_map(|batch| batch.receipts.iter().find(|receipt| receipt.key == key && receipt.caller == caller));
             found.map(|receipt| (receipt.clone(), state.durability()))
         };
@@ -163,7 +255,7 @@ impl Journal {
     }
 
     /// Adds an entry to the head and has it stored, whether or not anyone waits. Gives the version after it.
-    pub fn simulation(
+    pub fn submit(
         self: &Arc<Self>,
         mut entry: Entry,
         baseline: &Baseline,
@@ -174,20 +266,28 @@ impl Journal {
         if let Some(error) = baseline.durability.failure() {
             return Err(error.into());
         }
-        let head = entry.applied_to(&state.head, &baseline.snapshot, limits)?;
-        let (version, is_idle) = (head.version, state.is_settled());
+        let mut head = entry.applied_to(&state.head, &baseline.snapshot, limits)?;
+        let writes = state.revise_header(&mut entry, &mut head);
+        let (version, is_idle, head) = (head.version, state.is_settled(), Arc::new(head));
         self.clock.fetch_max(head.clock, Ordering::Relaxed);
-        let expected = std::mem::replace(&mut state.head, head.clone()).version;
+        let expected = std::mem::replace(&mut state.head, head.clone()).position();
         let open_batch = state.open_batch.get_or_insert_with(|| OpenBatch {
-            batch: Batch { expected, commits: Vec::new(), receipts: Vec::new(), head: head.clone() },
+            batch: Batch {
+                expected,
+                commits: Vec::new(),
+                writes: Vec::new(),
+                receipts: Vec::new(),
+                head: head.clone(),
+            },
             durability: Durability(Some(Arc::default())),
             signals: Vec::new(),
             shares: Vec::new(),
         });
         entry.receipt.iter_mut().flat_map(|receipt| &mut receipt.outcome).for_each(|outcome| outcome.version = version);
         open_batch.batch.head = head;
+        open_batch.batch.writes.extend(writes);
         open_batch.batch.receipts.extend(entry.receipt);
-        open_batch.batch.commits.extend((version > expected).then(|| Arc::new(entry.commit)));
+        open_batch.batch.commits.extend((version > expected.0).then(|| Arc::new(entry.commit)));
         open_batch.signals.push(entry.signals);
         open_batch.shares.push(share);
         let durability = open_batch.durability.clone();
@@ -217,8 +317,15 @@ impl Journal {
             let mut state = self.state.lock();
             match &stored {
                 Ok(()) => {
-                    state.durable = batch.head.clone();
+                    if std::mem::replace(&mut state.durable, batch.head.clone()).header.jobs != batch.head.header.jobs {
+                        self.jobs_changed.send_replace(());
+                    }
                     self.publish(&state, signals);
+                    if !batch.head.retired.is_empty()
+                        && batch.expected.0 / SWEEP_INTERVAL < batch.head.version / SWEEP_INTERVAL
+                    {
+                        tokio::spawn(sweep(self.clone(), Vec::new()));
+                    }
                     self.pulse.send_replace(());
                 }
                 Err(error) => {
@@ -247,7 +354,7 @@ impl Journal {
         self.state.lock().signals.get_or_insert_with(|| broadcast::Sender::new(SIGNAL_BACKLOG)).subscribe()
     }
 
-    /// For a call that changed nothing, once what it read is durable.
+    /// For the view commands of a call that stores nothing, once what it read is durable.
     pub fn signal(&self, signals: Signals) {
         self.publish(&self.state.lock(), [signals]);
     }

@@ -39,7 +39,7 @@ struct Waiting {
     draft: Draft,
 }
 
-/// Shows a call's writes to open views, until it is dropped.
+/// Shows a call's writes to keys in open views, until it is dropped.
 pub struct Preview<'a> {
     activity: &'a Activity,
     program: &'a Arc<Program>,
@@ -51,7 +51,11 @@ impl Preview<'_> {
     pub fn show(&self, draft: &Draft) {
         let mut waiting = self.activity.waiting.lock();
         let number = *self.number.get_or_init(|| waiting.keys().next_back().map_or(0, |last| last + 1));
-        let shown = Waiting { tool: self.tool.into(), program: self.program.clone(), draft: draft.clone() };
+        let shown = Waiting {
+            tool: self.tool.into(),
+            program: self.program.clone(),
+            draft: Draft { writes: draft.writes.clone(), ..Draft::of(draft.base.clone()) },
+        };
         if waiting.insert(number, shown).is_none_or(|before| before.draft.writes != draft.writes) {
             self.activity.pulse.send_replace(());
         }
@@ -110,7 +114,15 @@ impl Activity {
 impl Panel {
     /// The latest lines that calls in this process logged and that this viewer may read, oldest first.
     pub fn logs(&self, viewer: &Caller) -> Vec<LoggedLine> {
-        self.0.activity.logged.lock().iter().filter(|line| viewer.oversees(line.caller.name())).cloned().collect()
+        let program = self.program();
+        self.0
+            .activity
+            .logged
+            .lock()
+            .iter()
+            .filter(|line| program.lets_oversee(viewer, line.caller.name()))
+            .cloned()
+            .collect()
     }
 
     /// Changes when a call starts or stops waiting, has written more, or has logged.

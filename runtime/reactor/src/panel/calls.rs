@@ -1,20 +1,25 @@
 //! A call of a tool, from its ticket to its answer.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use serde_json::Value as Json;
 
 use super::Panel;
-use super::transaction::Transaction;
+use super::transaction::{Prepared, Transaction};
 use super::turn::{Turn, check_basis};
+use crate::jobs::{Job, JobChange};
 use crate::journal::Signals;
 use crate::locks::Claim;
 use crate::run::{Context, Draft, Finished, Unit, run};
-use crate::{CallError, CallOptions, Caller, Cause, Outcome, Program, Receipt, Value, not_found};
+use crate::{CallError, CallOptions, Caller, Cause, Outcome, Program, Receipt, RouteRequest, Value, not_found};
 
 const RECEIPT_LIFE_MS: u64 = 24 * 3_600_000;
+/// GitHub signs no time, so only this keeps an old delivery from counting again.
+const DELIVERY_LIFE_MS: u64 = 366 * RECEIPT_LIFE_MS;
 const MAX_KEY_BYTES: usize = 256;
+const MAX_LISTED_JOBS: usize = 100;
 
 impl Panel {
     /// Runs a tool as one transaction. It takes its place in line when it is first polled.
@@ -50,15 +55,32 @@ impl Panel {
         self.enter(CallOrigin::Prompt, name, arguments, caller, options).await
     }
 
+    /// Runs the handler of the route whose tool has this name. A signed request is the `webhook`'s, whoever passed it on.
+    pub async fn run_route(
+        &self,
+        name: &str,
+        arguments: &Json,
+        request: &RouteRequest,
+        caller: &Caller,
+    ) -> Result<Outcome, CallError> {
+        let key = request.delivery.as_ref().map(|id| crate::sha256([name.as_bytes(), id.as_bytes()]));
+        let caller = if key.is_some() { Caller::of_runtime("webhook") } else { caller.clone() };
+        let options = CallOptions { key, ..CallOptions::default() };
+        self.enter(CallOrigin::Route(request), name, arguments, &caller.unordered(), &options).await
+    }
+
     pub(super) async fn enter(
         &self,
-        origin: CallOrigin,
+        origin: CallOrigin<'_>,
         tool: &str,
         arguments: &Json,
         caller: &Caller,
         options: &CallOptions,
     ) -> Result<Outcome, CallError> {
         let submitted = Instant::now();
+        if !matches!(origin, CallOrigin::Job(_) | CallOrigin::Inside) {
+            self.0.runtime.live_calls.fetch_add(1, Ordering::Relaxed);
+        }
         let result = self.queue_and_run(origin, tool, arguments, caller, options, submitted).await;
         self.count(tool, &result, submitted, || origin.find(&self.program(), tool).is_ok());
         result
@@ -83,7 +105,7 @@ impl Panel {
 
     async fn queue_and_run(
         &self,
-        origin: CallOrigin,
+        origin: CallOrigin<'_>,
         tool: &str,
         arguments: &Json,
         caller: &Caller,
@@ -91,9 +113,7 @@ impl Panel {
         submitted: Instant,
     ) -> Result<Outcome, CallError> {
         let _queued = self.join_queue()?;
-        if options.key.as_ref().is_some_and(|key| key.is_empty() || key.len() > MAX_KEY_BYTES) {
-            return Err(CallError::InvalidArgument(format!("`key` must have from 1 to {MAX_KEY_BYTES} bytes").into()));
-        }
+        check_key(options)?;
         loop {
             let door = match self.0.door.try_lock() {
                 Ok(door) => Some(door),
@@ -102,7 +122,7 @@ impl Panel {
             };
             let program = self.program();
             let index = origin.find(&program, tool)?;
-            let call = Call::of_tool(self, &program, index, arguments, caller, options)?;
+            let call = Call { origin, ..Call::of_tool(self, &program, index, arguments, caller, options)? };
             let ticket = self.0.locks.enqueue(call.claim(), caller.order());
             drop(door);
             if let Some(turn) = self.turn(&program, ticket, call.name, options.dry_run, submitted).await? {
@@ -114,27 +134,51 @@ impl Panel {
     fn only_reads(&self, tool: &str, options: &CallOptions) -> bool {
         let program = self.program();
         let claim = program.tool(tool).map(|tool| program.claim(program.panel.tools[tool].handler));
-        options.key.is_none() && claim.is_some_and(|claim| claim.writes().is_empty())
+        options.key.is_none() && claim.is_some_and(|claim| !claim.is_writer())
     }
 }
 
+pub fn check_key(options: &CallOptions) -> Result<(), CallError> {
+    if options.key.as_ref().is_some_and(|key| key.is_empty() || key.len() > MAX_KEY_BYTES) {
+        return Err(CallError::InvalidArgument(format!("`key` must have from 1 to {MAX_KEY_BYTES} bytes").into()));
+    }
+    Ok(())
+}
+
+pub fn key_in_use(key: &str) -> CallError {
+    CallError::Conflict(format!("the key `{key}` was used for a different call; use a new key for each call").into())
+}
+
 /// Where a call comes from, which decides the tools that it can see.
-#[derive(Clone, Copy, PartialEq)]
-pub enum CallOrigin {
+#[derive(Clone, Copy)]
+pub enum CallOrigin<'a> {
     Public,
     /// A timer or a test.
     Inside,
     /// The name is a resource's URI, as the panel has it.
     Resource,
     Prompt,
+    /// An attempt of this job.
+    Job(&'a Job),
+    Route(&'a RouteRequest),
 }
 
-impl CallOrigin {
+impl CallOrigin<'_> {
     fn find(self, program: &Program, name: &str) -> Result<usize, CallError> {
         let panel = &program.panel;
         match self {
             Self::Public => program.public_tool(name),
             Self::Inside => program.tool(name).map_or_else(|| program.public_tool(name), Ok),
+            Self::Job(_) => program.tool(name).ok_or_else(|| {
+                CallError::NotFound(
+                    format!("the panel no longer has the tool `{name}`; add it and retry the job, or cancel that")
+                        .into(),
+                )
+            }),
+            Self::Route(_) => {
+                let mut tools = panel.routes.iter().map(|route| route.tool);
+                tools.find(|tool| panel.tools[*tool].name == name).ok_or_else(|| not_found("route", name, []))
+            }
             Self::Resource => panel
                 .resources
                 .iter()
@@ -156,6 +200,7 @@ pub struct Call<'a> {
     pub panel: &'a Panel,
     pub program: &'a Arc<Program>,
     pub name: &'a str,
+    pub origin: CallOrigin<'a>,
     /// Its index, unless it is a function in the view.
     pub tool: Option<usize>,
     pub handler: usize,
@@ -179,6 +224,7 @@ impl<'a> Call<'a> {
         caller: &'a Caller,
         options: &'a CallOptions,
     ) -> Result<Self, CallError> {
+        program.check_roles(&program.panel.tools[index], caller)?;
         let (arguments, warnings) = program.signatures[index].bind(given, &panel.0.runtime.limits)?;
         let nexus_nxml::Tool { name, handler, .. } = &program.panel.tools[index];
         let (scope, private_sources) = (None, Vec::new());
@@ -186,6 +232,7 @@ impl<'a> Call<'a> {
             panel,
             program,
             name,
+            origin: CallOrigin::Public,
             tool: Some(index),
             handler: *handler,
             given,
@@ -208,7 +255,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    pub async fn complete(mut self, turn: Turn<'_>) -> Result<Outcome, CallError> {
+    pub async fn complete(mut self, mut turn: Turn<'_>) -> Result<Outcome, CallError> {
         let (panel, program, name, is_dry) = (self.panel, self.program, self.name, self.options.dry_run);
         let receipt = self.blank_receipt();
         if let Some(blank) = &receipt
@@ -227,33 +274,35 @@ impl<'a> Call<'a> {
                 .refuse(CallError::NotFound(format!("`{name}` is not offered until `{switch}` is true").into()))
                 .await);
         }
-        let keys = program.claim(self.handler).keys().filter_map(|name| program.key(name));
-        check_basis(program, keys, self.options.if_version, &turn.baseline.snapshot)?;
+        check_basis(program, program.claim(self.handler).keys(), self.options.if_version, &turn.baseline.snapshot)?;
 
         // It outlasts the commit, or a view would show the state from before the call once more.
         let preview = panel.0.activity.preview(program, name);
-        let finished = {
-            let _running = panel.0.running[usize::from(turn.ticket.is_some())].acquire().await;
+        let job = if let CallOrigin::Job(job) = self.origin { Some(job.identity()) } else { None };
+        let (mut draft, running) = (turn.baseline.draft(), &panel.0.running[usize::from(turn.ticket.is_some())]);
+        if let Err(error) = self.take_files(&mut draft).await {
+            return Err(turn.refuse(error).await);
+        }
+        let work = async {
+            let _running = running.acquire().await;
             let show = |draft: &Draft| preview.show(draft);
             let context = Context {
-                watchers: (!is_dry).then_some(&show),
+                watchers: (!is_dry && job.is_none()).then_some(&show),
                 options: Some(self.options),
+                job: job.as_ref(),
+                request: if let CallOrigin::Route(request) = self.origin { Some(request) } else { None },
                 ..panel.context(program, self.caller, is_dry)
             };
-            run(
-                context,
-                Unit::Handler(self.handler),
-                name,
-                turn.baseline.snapshot.clone(),
-                &self.arguments,
-                self.scope.take(),
-            )
-            .await
+            run(context, Unit::Handler(self.handler), name, draft, &self.arguments, self.scope.take()).await
         };
+        let finished = panel.parking(&mut turn, name, std::pin::pin!(work)).await;
         let caller = self.caller;
         let is_logged = !is_dry && self.private_sources.is_empty();
         let result = match finished {
-            Ok(finished) => self.commit(finished, receipt, turn).await,
+            Ok(mut finished) => {
+                finished.inputs.job = job;
+                self.commit(finished, receipt, turn).await
+            }
             Err(mut error) => {
                 error.failure_mut().warnings.extend(self.warnings);
                 Err(turn.refuse(error).await)
@@ -269,33 +318,91 @@ impl<'a> Call<'a> {
         result
     }
 
-    async fn commit(self, finished: Finished, receipt: Option<Receipt>, turn: Turn<'_>) -> Result<Outcome, CallError> {
-        let (panel, Turn { ticket, baseline, share }) = (self.panel, turn);
-        let mut transaction =
-            Transaction::new(self.program, &baseline.snapshot, Cause::Call, self.name, self.caller, self.arguments);
+    fn all_that_was_sent(&self) -> String {
+        let sent = format!("{} {}", self.arguments, serde_json::json!(self.options.answers));
+        match self.origin {
+            CallOrigin::Route(request) => format!("{sent} {} {}", request.head, String::from_utf8_lossy(&request.body)),
+            _ => sent,
+        }
+    }
+
+    async fn take_files(&mut self, draft: &mut Draft) -> Result<(), CallError> {
+        // Those of a job were checked, or chosen by the panel, when it was queued.
+        if !matches!(self.origin, CallOrigin::Job(_)) {
+            self.panel
+                .check_mentions(|| self.all_that_was_sent(), self.caller, !self.private_sources.is_empty())
+                .await?;
+        }
+        if let Some(tool) =
+            self.tool.filter(|tool| self.program.panel.tools[*tool].args.iter().any(|arg| arg.holds_files))
+        {
+            let context = self.panel.context(self.program, self.caller, true);
+            self.arguments = Box::pin(draft.take_arguments(context, tool, self.arguments.clone())).await?;
+        }
+        Ok(())
+    }
+
+    async fn commit(
+        self,
+        finished: Finished,
+        receipt: Option<Receipt>,
+        mut turn: Turn<'_>,
+    ) -> Result<Outcome, CallError> {
+        let (panel, name, is_dry) = (self.panel, self.name, self.options.dry_run);
+        let mut prepared = self.prepare(finished, &turn)?;
+        // A sender that is refused tries again, and must then be heard.
+        let is_refusal = prepared.outcome.response.as_ref().is_some_and(|response| response.status >= 400);
+        let receipt = receipt.filter(|_| !is_refusal || prepared.entry.makes_commit() || prepared.jobs.is_some());
+        prepared.entry.receipt = receipt.map(|blank| Receipt { outcome: Some(prepared.outcome.clone()), ..blank });
+        let mut share = turn.share.take();
+        if share.is_none() && !is_dry && (prepared.jobs.is_some() || !prepared.entry.is_void(&turn.baseline.snapshot)) {
+            // Whoever holds the lease may be waiting for that lock.
+            drop(prepared.jobs.as_mut().map(|change| change.take_lock()));
+            share = Some(Box::pin(panel.resume(&turn, name)).await?);
+        }
+        let staged = panel.submit_with_jobs(prepared, &turn.baseline, share).await?;
+        turn.end().await;
+        staged.durable().await
+    }
+
+    fn prepare(self, mut finished: Finished, turn: &Turn<'_>) -> Result<Prepared, CallError> {
+        let (panel, base) = (self.panel, &turn.baseline.snapshot);
+        let mut transaction = Transaction::new(self.program, base, Cause::Call, self.name, self.caller, self.arguments);
         transaction.outcome.warnings = self.warnings;
-        transaction.entry.commit.key = self.options.key.clone();
-        transaction.entry.commit.private = self.private_sources;
-        transaction.entry.commit.is_of_control = self.tool.is_none();
+        let commit = &mut transaction.entry.commit;
+        (commit.key, commit.private) = (self.options.key.clone(), self.private_sources);
+        commit.is_of_control = self.tool.is_none() || matches!(self.origin, CallOrigin::Route(_));
+        if let CallOrigin::Job(job) = self.origin {
+            commit.is_of_job = job.task.is_none();
+            finished.jobs.get_or_insert_default().completes = Some(job.clone());
+        }
+        if let Some(jobs) = finished.jobs.as_mut().filter(|_| turn.ticket.is_none()) {
+            jobs.snapshot_version = Some(base.version);
+        }
         let deadline = panel.limits().deadline(self.program.panel.handlers[self.handler].timeout_ms);
-        let value = finished.value.clone();
+        let (value, files) = (finished.value.clone(), std::mem::take(&mut finished.files));
         transaction.deadline = Some(deadline);
         transaction.absorb(finished)?;
         self.tool.iter().try_for_each(|tool| self.program.signatures[*tool].check_output(value.as_ref(), deadline))?;
         let mut prepared = transaction.finish();
+        panel.settle_files(&mut prepared, &files, self.caller)?;
         if self.options.dry_run {
-            prepared.entry.applied_to(&baseline.snapshot, &baseline.snapshot, &panel.0.runtime.limits)?;
+            prepared.entry.applied_to(base, base, panel.limits())?;
             prepared.entry.signals = Signals::default();
+            if let Some(JobChange::Call(draft)) = prepared.jobs.take().as_deref() {
+                let listed = |job: &Job| serde_json::json!({ "tool": job.tool, "due": job.due });
+                prepared.outcome.jobs = draft.queued.values().take(MAX_LISTED_JOBS).map(listed).collect();
+            }
         }
-        prepared.entry.receipt = receipt.map(|blank| Receipt { outcome: Some(prepared.outcome.clone()), ..blank });
-        let staged = panel.simulation(prepared, &baseline, share)?;
-        drop(ticket);
-        staged.durable().await
+        Ok(prepared)
     }
 
     /// The answer to a call whose retry key has been used before.
     fn repeat(&self, first: Receipt, blank: &Receipt) -> Result<Outcome, CallError> {
         let Some(mut outcome) = first.outcome else {
+            if let CallOrigin::Route(_) = self.origin {
+                return Ok(Outcome::default());
+            }
             let message = format!(
                 "a call with the key `{}` has succeeded already, and is not made again; its result is no longer kept, so read the state",
                 first.key
@@ -303,13 +410,14 @@ impl<'a> Call<'a> {
             return Err(CallError::Conflict(message.into()));
         };
         if first.fingerprint != blank.fingerprint {
-            let message = format!("the key `{}` was used for a different call; use a new key for each call", first.key);
-            return Err(CallError::Conflict(message.into()));
+            return Err(key_in_use(&first.key));
         }
         // A key may have become private since.
         let key =
             |operation: &Json| operation["path"].as_str().and_then(|path| path.split('/').nth(1)).map(String::from);
-        outcome.patch.retain(|operation| key(operation).is_some_and(|key| self.program.shows(&key)));
+        outcome.patch.retain(|operation| {
+            key(operation).is_some_and(|key| self.program.shows(&key) || self.program.collection(&key).is_some())
+        });
         Ok(outcome)
     }
 
@@ -318,7 +426,8 @@ impl<'a> Call<'a> {
         // As they were sent, since an edit may change the defaults between a call and its retry.
         let mut call = serde_json::json!([self.name, self.given.as_object().filter(|given| !given.is_empty())]);
         call.sort_all_objects();
-        let (fingerprint, expires) = (crate::sha256([call.to_string().as_bytes()]), crate::now_ms() + RECEIPT_LIFE_MS);
+        let life = if let CallOrigin::Route(_) = self.origin { DELIVERY_LIFE_MS } else { RECEIPT_LIFE_MS };
+        let (fingerprint, expires) = (crate::sha256([call.to_string().as_bytes()]), crate::now_ms() + life);
         Some(Receipt { caller: self.caller.name().into(), key, fingerprint, expires, outcome: None })
     }
 }

@@ -22,6 +22,8 @@ pub struct Changes {
     seen: Seen,
     pulse: watch::Receiver<()>,
     signals: broadcast::Receiver<Arc<Signals>>,
+    /// When it began. This process may not have looked at the state for long before that.
+    since: u64,
 }
 
 #[derive(Clone)]
@@ -36,18 +38,18 @@ struct Seen {
 pub struct Change {
     /// The panel's version now.
     pub version: u64,
-    /// The keys that were changed, sorted.
+    /// The keys and collections that were changed, sorted.
     pub changed: Vec<String>,
-    /// What calls in this process emitted.
+    /// What calls emitted, in any process.
     pub events: Vec<Event>,
-    /// What they asked of the view.
+    /// What calls in this process asked of the view.
     pub commands: Vec<ViewCommand>,
     before: Seen,
     after: Seen,
 }
 
 impl Change {
-    /// The JSON Patch from the state before to the state now, without private keys.
+    /// The JSON Patch from the state before to the state now, without private keys and without rows.
     pub fn patch(&self) -> Vec<Json> {
         let [before, after] = [&self.before, &self.after].map(|seen| seen.program.shown_state(&seen.snapshot));
         let added = self.after.program.keys.iter().filter(|key| self.before.program.key(&key.name).is_none());
@@ -60,11 +62,11 @@ impl Change {
 
     /// Leaves out the events and commands that are not meant for this viewer. One who is
     /// [authenticated](Caller::authenticated) gets only those of their own calls, of timers, and of handlers with
-    /// `audience="all"`.
+    /// `audience="all"`. Nobody gets those of a call that had used a row which they may not see.
     #[must_use]
     pub fn for_viewer(mut self, viewer: &Caller) -> Self {
-        self.events.retain(|event| viewer.is_among(event.audience.as_deref()));
-        self.commands.retain(|command| viewer.is_among(command.audience.as_deref()));
+        self.events.retain(|event| event.recipients.include(viewer));
+        self.commands.retain(|command| command.recipients.include(viewer));
         self
     }
 
@@ -88,7 +90,7 @@ impl Change {
                 .any(|handler| program.claim(handler).keys().any(|key| changed.iter().any(|name| **name == **key)))
     }
 
-    /// Whether the resource of this name (`state`, `computed`, `meta`, `view` or `history`) may read differently now.
+    /// Whether the resource of this name (`state`, `computed`, `meta`, `view`, `history`, `jobs` or `db/NAME`) may read differently now.
     pub fn touches(&self, resource: &str) -> bool {
         let program = &self.after.program;
         let computed = || self.changed.iter().any(|key| program.feeds_computed(key));
@@ -97,9 +99,13 @@ impl Change {
                 "state" => self.changed.iter().any(|key| program.shows(key)),
                 "computed" => computed(),
                 "view" => self.changed.iter().any(|key| program.feeds_view(key)),
+                "jobs" => self.before.snapshot.header.jobs != self.after.snapshot.header.jobs,
                 // A computed value that starts or stops failing is among the problems.
                 "meta" => self.before.problems != self.after.problems || computed(),
-                _ => self.before.snapshot.version != self.version,
+                _ => match resource.strip_prefix("db/") {
+                    Some(collection) => self.changed.iter().any(|name| name == collection),
+                    None => self.before.snapshot.version != self.version,
+                },
             }
     }
 }
@@ -111,6 +117,7 @@ impl Panel {
         Changes {
             pulse: journal.pulse.subscribe(),
             signals: journal.follow_signals(),
+            since: crate::now_ms(),
             seen: self.seen(),
             panel: self.clone(),
         }
@@ -129,10 +136,10 @@ impl Changes {
             if let Some(change) = self.collect() {
                 return change;
             }
-            let (journal, version) = (&self.panel.0.journal, self.seen.snapshot.version);
+            let (journal, position) = (&self.panel.0.journal, self.seen.snapshot.position());
             let elsewhere = async {
-                journal.store.changed(&journal.id, version).await;
-                if journal.refresh().await.is_err() || journal.durable().version == version {
+                journal.store.changed(&journal.id, position).await;
+                if journal.refresh().await.is_err() || journal.durable().position() == position {
                     tokio::time::sleep(RETRY).await;
                 }
             };
@@ -148,6 +155,7 @@ impl Changes {
         let (mut events, mut commands) = (Vec::new(), Vec::new());
         for _ in 0..self.signals.len() {
             match self.signals.try_recv() {
+                Ok(signals) if signals.time_elsewhere.is_some_and(|time| time < self.since) => {}
                 Ok(signals) => {
                     events.extend_from_slice(&signals.events);
                     commands.extend_from_slice(&signals.commands);
@@ -162,6 +170,6 @@ impl Changes {
         let changed = changed.map(|(key, _)| key.to_string()).collect();
         let change = Change { version: after.snapshot.version, changed, events, commands, before, after };
         let has_signals = !change.events.is_empty() || !change.commands.is_empty();
-        (has_signals || change.touches("history") || change.touches("meta")).then_some(change)
+        (has_signals || ["history", "jobs", "meta"].into_iter().any(|name| change.touches(name))).then_some(change)
     }
 }

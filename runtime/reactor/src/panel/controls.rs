@@ -11,14 +11,27 @@ use nexus_nxml::PropValue;
 use serde_json::{Map, Value as Json};
 
 use super::Panel;
-use super::calls::Call;
+use super::calls::{Call, CallOrigin};
 use super::turn::Turn;
 use crate::locks::Claim;
-use crate::run::Draft;
-use crate::view::controls::{self, Route};
+use crate::view::controls::{self, Offer, Route};
+use crate::view::fields::check_event_value;
 use crate::view::traversal::Traversal;
 use crate::view::{Address, BindingCache, ControlEvent, LocalChange, Operated, ViewState};
 use crate::{CallError, CallOptions, Caller, Program, Value};
+
+/// The way to a control, and for a move that to the list which the row comes from.
+#[derive(Clone, Copy)]
+struct Routes<'r, 'a> {
+    control: &'r Route<'a>,
+    source: Option<&'r Route<'a>>,
+}
+
+impl<'r, 'a> Routes<'r, 'a> {
+    fn all(self) -> impl Iterator<Item = &'r Route<'a>> {
+        [self.control].into_iter().chain(self.source)
+    }
+}
 
 impl Panel {
     /// Does what the control at `address` does on an event. `answers` are those to the form of an earlier attempt.
@@ -40,23 +53,25 @@ impl Panel {
             _ => return Ok(Operated::default()),
         };
         view_state.check_may_run(&program, handler)?;
-        let claim = program.claim(handler).and_reading(keys_behind(&program, route.bindings()));
+        let source = event.r#move.as_ref().map(|moved| Route::to(&program, &moved.from)).transpose()?;
+        let routes = Routes { control: &route, source: source.as_ref() };
+        let claim = program.claim(handler).and_reading(program.read_by(routes.all().flat_map(Route::bindings)));
         let turn = self.control_turn(&program, claim, name, caller).await?;
-        let private = private_sources(&program, &route);
-        let (given, scope) = match self.look_up(&program, &turn, view_state, &route, address).await {
+        let private = Vec::from_iter(routes.all().flat_map(|route| private_sources(&program, route)));
+        let (offer, scope) = match self.look_up(&program, &turn, view_state, routes, (address, event)).await {
             Ok(found) => found,
             Err(error) => return Err(turn.refuse(error).await),
         };
 
         let arguments;
         let mut call = if let PropValue::Tool(tool) = listener.value {
-            arguments = match controls::arguments(&program, tool, &given, event.value_of(route.control), answers) {
+            arguments = match controls::arguments(&program, tool, &offer, answers) {
                 Ok(arguments) => arguments,
                 Err(form) => return Ok(Operated { form: Some(form), ..Operated::default() }),
             };
             Call::of_tool(self, &program, tool, &arguments, caller, options)?
         } else {
-            let (arguments, limits) = (event.as_argument(), self.limits());
+            let (arguments, limits) = (event.as_argument(&offer, answers), self.limits());
             if arguments.size() > limits.value_bytes || arguments.depth() > limits.value_depth {
                 return Err(limits.too_large("the event"));
             }
@@ -65,6 +80,7 @@ impl Panel {
                 panel: self,
                 program: &program,
                 name,
+                origin: CallOrigin::Public,
                 tool: None,
                 handler,
                 given,
@@ -80,7 +96,7 @@ impl Panel {
         let has_private_source = !call.private_sources.is_empty();
         let result = call.complete(turn).await;
         self.count(name, &result, submitted, || true);
-        result.map_err(|error| match error {
+        let outcome = result.map_err(|error| match error {
             CallError::Execution(failure) if has_private_source => {
                 let message = format!(
                     "`{name}` threw an error, which is not shown because its arguments come from a private key"
@@ -89,28 +105,40 @@ impl Panel {
             }
             other => other,
         })?;
-        Ok(Operated { locals: resets(&program, view_state, &route), ..Operated::default() })
+        let download = outcome.value.filter(|_| route.control.name == "Download");
+        Ok(Operated {
+            locals: resets(&program, view_state, &route),
+            download,
+            prompts: outcome.prompts,
+            ..Operated::default()
+        })
     }
 
-    /// The control's `args`, and the loop variables around it.
+    /// What the control has for its tool, and the loop variables around it.
     async fn look_up(
         &self,
         program: &Program,
         turn: &Turn<'_>,
         view_state: &ViewState,
-        route: &Route<'_>,
-        address: &Address,
-    ) -> Result<(Value, Value), CallError> {
-        let state = Draft::of(turn.baseline.snapshot.clone());
+        routes: Routes<'_, '_>,
+        (address, event): (&Address, &ControlEvent),
+    ) -> Result<(Offer, Value), CallError> {
+        let route = routes.control;
+        let state = turn.baseline.draft();
         let mut traversal =
             Traversal::new(self.context(program, &view_state.viewer, true), state, view_state, BindingCache::default());
-        traversal.reach(route, address).await?;
-        if route.sources().any(|binding| traversal.is_hidden(binding)) {
+        if routes.all().flat_map(Route::sources).any(|binding| traversal.is_hidden(binding)) {
             return Err(CallError::PermissionDenied(
                 "this control passes on a private key; use it on the panel's own page".into(),
             ));
         }
-        let found = (traversal.given(route.control).await?, traversal.scope());
+        let moved = match event.r#move.as_ref().zip(routes.source) {
+            Some((moved, source)) => Some(Box::pin(traversal.describe_move(moved, source, (route, address))).await?),
+            None => None,
+        };
+        check_event_value(route.control, traversal.reach(route, address).await?, event.value.as_ref())?;
+        let members = moved.or_else(|| traversal.row_offered_by(route.control));
+        let found = (event.offer(route.control, traversal.given(route.control).await?, members), traversal.scope());
         traversal.finish().await;
         Ok(found)
     }
@@ -128,11 +156,6 @@ impl Panel {
         drop(door);
         self.turn(program, ticket, name, false, submitted).await?.ok_or_else(controls::edited)
     }
-}
-
-pub fn keys_behind(program: &Program, bindings: impl Iterator<Item = usize>) -> Vec<Arc<str>> {
-    let keys: BTreeSet<usize> = bindings.flat_map(|binding| &program.reads(binding).keys).copied().collect();
-    keys.into_iter().map(|key| program.keys[key].name.clone()).collect()
 }
 
 pub fn private_sources(program: &Program, route: &Route<'_>) -> Vec<Arc<str>> {

@@ -1,13 +1,10 @@
-//! Past commits: as callers see them, and as the way back to an earlier version.
+//! Past commits, and how callers see them.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use serde_json::json;
-
-use super::transaction::Transaction;
 use super::{Panel, UndoScope};
-use crate::{CallError, Caller, Cause, Commit, Operation, Outcome, Program, Replay, Snapshot, Value};
+use crate::{CallError, Caller, Commit, Operation, Program, Value};
 
 const PAGE: usize = 100;
 
@@ -57,41 +54,6 @@ impl Panel {
         };
         Ok((snapshot.version, oldest.map_or(0, |oldest| (snapshot.version + 1).saturating_sub(oldest))))
     }
-
-    /// Makes the state what it was at `version`, as a new commit.
-    pub async fn restore(&self, version: u64, caller: &Caller) -> Result<Outcome, CallError> {
-        let exclusive = self.exclusive("restore", caller).await?;
-        let (program, now) = (self.program(), &exclusive.baseline.snapshot);
-        if version > now.version {
-            return Err(CallError::NotFound(
-                format!("there is no version {version}; the panel is at version {}", now.version).into(),
-            ));
-        }
-        let (mut then, mut history) = (Replay::from((**now).clone()), self.history_from(now.version));
-        while then.version() > version {
-            let Some(commit) = history.next().await? else {
-                let message = format!(
-                    "history no longer reaches version {version}; the oldest that can be restored is {}",
-                    then.version()
-                );
-                return Err(CallError::NotFound(message.into()));
-            };
-            then.retreat(&commit).ok_or_else(|| {
-                CallError::Store(format!("the record of version {} is damaged", commit.version).into())
-            })?;
-        }
-        let then = self.fitted(&program, Snapshot { renamed: Default::default(), ..then.finish() }).await?;
-        let mut transaction = Transaction::new(
-            &program,
-            now,
-            Cause::Restore,
-            "restore",
-            caller,
-            Value::from(&json!({ "version": version })),
-        );
-        transaction.set_all(&then)?;
-        self.simulation(transaction.finish(), &exclusive.baseline, Some(exclusive.share))?.durable().await
-    }
 }
 
 /// A commit, as one viewer may see it.
@@ -116,18 +78,18 @@ impl HistoryEntry {
         };
         let time = jiff::Timestamp::from_millisecond(commit.time as i64)
             .map_or(Value::Null, |time| format!("{time:.3}").as_str().into());
+        let keys = commit.patch.iter().filter(shows).map(|operation| program.as_seen(operation).to_value());
         let number = |version: u64| Value::Number(version as f64);
+        let is_others = !program.lets_oversee(viewer, &commit.caller) && program.hides_rows(commit, viewer);
         let members = [
             ("version", Some(number(commit.version))),
             ("time", Some(time)),
-            ("tool", Some(commit.tool.as_str().into())),
+            ("tool", Some(if is_others { "(hidden)" } else { &commit.tool }.into())),
             ("arguments", shows_arguments(program, commit, viewer).then(|| commit.arguments.clone())),
             ("caller", shown_caller(program, commit, viewer).map(Value::from)),
             (
                 "patch",
-                Some(
-                    commit.patch.iter().filter(shows).map(|operation| program.as_seen(operation).to_value()).collect(),
-                ),
+                Some(keys.chain(program.row_patch(commit, viewer).map(|operation| operation.to_value())).collect()),
             ),
             ("undoes", commit.undoes.map(number)),
         ];
@@ -147,10 +109,12 @@ fn touches_hidden_key(program: &Program, commit: &Commit) -> bool {
 }
 
 fn shows_arguments(program: &Program, commit: &Commit, viewer: &Caller) -> bool {
-    viewer.oversees(&commit.caller) && !touches_hidden_key(program, commit)
+    let hides_rows = *viewer.name() != commit.caller && program.hides_rows(commit, viewer);
+    program.lets_oversee(viewer, &commit.caller) && !touches_hidden_key(program, commit) && !hides_rows
 }
 
-/// Who changed a private key is not for other callers to know.
+/// Who changed a private key, or a row of their own, is not for other callers to know.
 pub fn shown_caller<'c>(program: &Program, commit: &'c Commit, viewer: &Caller) -> Option<&'c str> {
-    (viewer.oversees(&commit.caller) || !touches_hidden_key(program, commit)).then_some(&commit.caller)
+    let is_hidden = || touches_hidden_key(program, commit) || program.hides_rows(commit, viewer);
+    (program.lets_oversee(viewer, &commit.caller) || !is_hidden()).then_some(&commit.caller)
 }

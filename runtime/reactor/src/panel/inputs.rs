@@ -6,12 +6,12 @@ use nexus_nxml::{PropValue, Root};
 use serde_json::Value as Json;
 
 use super::Panel;
-use super::controls::{keys_behind, private_sources};
+use super::controls::private_sources;
 use super::transaction::Transaction;
 use super::turn::{Turn, check_basis};
+use crate::files::NewFile;
 use crate::locks::Claim;
 use crate::program::{Key, Name, Violation};
-use crate::run::Draft;
 use crate::view::controls::Route;
 use crate::view::fields::{Field, may_bind, refusal};
 use crate::view::traversal::Traversal;
@@ -29,6 +29,8 @@ struct Entered<'p> {
     key: &'p Key,
     /// The whole key afterwards.
     whole: Value,
+    /// Those that an agent sent.
+    files: Vec<Arc<NewFile>>,
 }
 
 impl<'p> Entered<'p> {
@@ -62,7 +64,7 @@ impl<'p> Entered<'p> {
         key.check_by(&whole, limits.deadline(None)).map_err(|Violation { reason, rule, .. }| {
             CallError::State(refusal(format!("{reason}; enter a value that fits"), rule))
         })?;
-        Ok(Self { pointer: field.pointer.clone(), value, name, key, whole })
+        Ok(Self { pointer: field.pointer.clone(), value, name, key, whole, files: Vec::new() })
     }
 }
 
@@ -87,17 +89,22 @@ impl Panel {
         let key = name.and_then(|name| program.key(&name)).filter(|key| !key.is_private).ok_or_else(refusal)?;
         let view = &program.panel.view;
         let deciding = view.walk().filter(|component| may_bind(component, pointer)).flat_map(|component| {
-            ["condition", "items", "bind", "disabled", "options"].into_iter().filter_map(|name| component.prop(name))
+            ["condition", "items", "bind", "value", "disabled", "options", "min", "max"]
+                .into_iter()
+                .filter_map(|name| component.prop(name))
         });
-        let claim = Claim::new(keys_behind(&program, deciding.flat_map(PropValue::bindings)), vec![key.name.clone()]);
+        let claim =
+            Claim::new(Vec::from_iter(program.read_by(deciding.flat_map(PropValue::bindings))), vec![key.name.clone()]);
         let turn = self.control_turn(&program, claim, TOOL, caller).await?;
-        check_basis(&program, [key].into_iter(), if_version, &turn.baseline.snapshot)?;
+        check_basis(&program, [&key.name].into_iter(), if_version, &turn.baseline.snapshot)?;
 
-        let state = Draft::of(turn.baseline.snapshot.clone());
+        let state = turn.baseline.draft();
         let mut traversal =
             Traversal::new(self.context(&program, caller, true), state, &view_state, BindingCache::default());
-        let field = traversal.field_for(view, pointer).await.ok_or_else(refusal);
-        let entered = field.and_then(|field| Entered::new(&program, &traversal.state, field, value, self.limits()));
+        let entered = match traversal.field_for(view, pointer).await {
+            Some(field) => self.take_entry(&program, &traversal.state, field, value, &view_state).await,
+            None => Err(refusal()),
+        };
         traversal.finish().await;
         match entered {
             Ok(entered) => self.store(&program, entered, Vec::new(), None, turn, caller).await,
@@ -118,7 +125,9 @@ impl Panel {
         let route = Route::to(&program, address)?;
         let writes = match route.control.place("bind").map(|place| &place.root) {
             Some(Root::Key(name)) => Vec::from_iter(program.key(name).map(|key| key.name.clone())),
-            _ => keys_behind(&program, route.around.iter().filter_map(|(component, _)| component.binding("items"))),
+            _ => Vec::from_iter(
+                program.read_by(route.around.iter().filter_map(|(component, _)| component.binding("items"))),
+            ),
         };
         if view_state.is_read_only && !writes.is_empty() {
             return Err(crate::view::read_only());
@@ -127,7 +136,7 @@ impl Panel {
         let (claim, typist) = if writes.is_empty() {
             (Claim::new(Vec::new(), writes), caller.clone().unordered())
         } else {
-            (Claim::new(keys_behind(&program, route.bindings()), writes), caller.clone())
+            (Claim::new(Vec::from_iter(program.read_by(route.bindings())), writes), caller.clone())
         };
         let turn = self.control_turn(&program, claim, TOOL, &typist).await?;
         match self.rehearse_entry(&program, &turn, view_state, &route, address, value).await {
@@ -144,6 +153,26 @@ impl Panel {
         }
     }
 
+    async fn take_entry<'p>(
+        &self,
+        program: &'p Program,
+        state: &Value,
+        field: Field<'_>,
+        value: &Json,
+        view_state: &ViewState,
+    ) -> Result<Entered<'p>, CallError> {
+        if crate::nests_deeper(value, self.limits().value_depth) {
+            return Err(self.limits().too_deep("the value"));
+        }
+        self.check_mentions(|| value.to_string(), &view_state.viewer, view_state.is_page()).await?;
+        if !field.takes_files() || value.is_null() {
+            return Entered::new(program, state, field, value, self.limits());
+        }
+        let (context, mut draft) = (self.context(program, &view_state.viewer, true), self.0.journal.baseline().draft());
+        let files = Box::pin(draft.take_files(context, &value.into())).await?;
+        Ok(Entered { files: draft.files, ..Entered::new(program, state, field, &files.to_json(), self.limits())? })
+    }
+
     /// What entering a value would write, and the old and new names of the rows that are named after their content.
     async fn rehearse_entry<'p>(
         &self,
@@ -154,11 +183,10 @@ impl Panel {
         address: &Address,
         value: &Json,
     ) -> Result<(Entered<'p>, Vec<(String, String)>), CallError> {
-        let (context, mut state) =
-            (self.context(program, &view_state.viewer, true), Draft::of(turn.baseline.snapshot.clone()));
+        let (context, mut state) = (self.context(program, &view_state.viewer, true), turn.baseline.draft());
         let mut traversal = Traversal::new(context, state.clone(), view_state, BindingCache::default());
         let field = traversal.field_at(route, address).await?;
-        let entered = Entered::new(program, &traversal.state, field, value, self.limits())?;
+        let entered = self.take_entry(program, &traversal.state, field, value, view_state).await?;
         if entered.key.is_private && !view_state.is_page() {
             return Err(CallError::PermissionDenied(
                 "a private key can be changed only on the panel's own page".into(),
@@ -207,13 +235,13 @@ impl Panel {
         turn: Turn<'_>,
         caller: &Caller,
     ) -> Result<Outcome, CallError> {
-        let Turn { ticket, baseline, share } = turn;
+        let Turn { ticket, baseline, share, .. } = turn;
         let arguments = Value::from_iter([("pointer", entered.pointer.as_str().into()), ("value", entered.value)]);
         let mut transaction = Transaction::new(program, &baseline.snapshot, Cause::Call, TOOL, caller, arguments);
         (transaction.entry.commit.private, transaction.entry.commit.is_of_control) = (private, true);
-        transaction.entry.commit.continues = continues;
+        (transaction.entry.commit.continues, transaction.files) = (continues, entered.files);
         transaction.set(&entered.key.name, Some(entered.whole))?;
-        let staged = self.simulation(transaction.finish(), &baseline, share)?;
+        let staged = self.submit(transaction.finish(), &baseline, share)?;
         drop(ticket);
         staged.durable().await
     }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::{Panel, Shared};
 use crate::InstanceId;
+use crate::journal::Journal;
 
 const IDLE: Duration = Duration::from_secs(60);
 /// Beyond this many, the unused ones do not wait until they are idle.
@@ -51,7 +52,8 @@ impl Panel {
         }
         let (panel, used) = instances.open.entry(key.into()).or_insert_with_key(|key| {
             let id = InstanceId { panel: self.id().into(), instance: key.clone() };
-            let shared = Shared::new(self.0.runtime.clone(), self.0.program.clone(), id, self.0.journal.store.clone());
+            let journal = Journal::new(id, self.0.journal.store.clone(), self.0.journal.jobs_changed.clone());
+            let shared = Shared::new(self.0.runtime.clone(), self.0.program.clone(), journal);
             (Self(Arc::new(Shared { simulation: self.0.simulation.clone(), ..shared })), now)
         });
         *used = now;

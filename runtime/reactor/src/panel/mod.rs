@@ -4,20 +4,32 @@ mod activity;
 mod calls;
 mod changes;
 mod controls;
+mod files;
 mod history;
 mod import_export;
 mod inputs;
 mod instances;
+mod jobs;
 mod migration;
+mod parking;
 mod prepare;
 mod reads;
 mod reload;
 mod replay;
+mod restore;
+mod row_migration;
+mod row_undo;
+mod rows;
+mod scheduler;
+mod script;
+mod tasks;
 mod testing;
 mod timers;
 mod transaction;
 mod turn;
 mod undo;
+mod waiting;
+mod worker;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -32,11 +44,15 @@ use crate::run::{Context, Simulation};
 use crate::{Caller, InstanceId, Program, Runtime, Store};
 pub use activity::LoggedLine;
 pub use changes::{Change, Changes};
+pub use files::FileReader;
 pub use history::HistoryEntry;
-pub use import_export::KeyVersions;
+pub use import_export::{CollectionRows, Contents, KeyVersions};
 pub use replay::{Replayed, StateEffects};
-pub use testing::run_test;
+pub use rows::RowPage;
+pub use script::run_script;
+pub use testing::{TestHost, run_test};
 pub use undo::UndoScope;
+pub use waiting::Waited;
 
 /// Each running call has an instance of the engine, which a long queue of sleepers must not multiply without end.
 const MAX_RUNNING: usize = 256;
@@ -66,6 +82,12 @@ struct Shared {
     problems: Mutex<Problems>,
     activity: activity::Activity,
     instances: Mutex<instances::Instances>,
+    bookmarks: Mutex<waiting::Bookmarks>,
+    /// Held from reading the record of a file until the change to it is submitted.
+    files_lock: tokio::sync::Mutex<()>,
+    given_files: Mutex<files::Given>,
+    /// An hour, and the size of the files that calls without a commit have made in it.
+    temporary_files: Mutex<(u64, u64)>,
     simulation: Option<Arc<Simulation>>,
 }
 
@@ -80,9 +102,9 @@ struct Problems {
 }
 
 impl Shared {
-    fn new(runtime: Arc<Runtime>, program: watch::Sender<Arc<Program>>, id: InstanceId, store: Arc<dyn Store>) -> Self {
+    fn new(runtime: Arc<Runtime>, program: watch::Sender<Arc<Program>>, journal: Journal) -> Self {
         Self {
-            journal: Arc::new(Journal::new(id, store)),
+            journal: Arc::new(journal),
             program,
             migrated: AtomicU64::new(0),
             door: tokio::sync::Mutex::default(),
@@ -94,6 +116,10 @@ impl Shared {
             problems: Mutex::default(),
             activity: activity::Activity::default(),
             instances: Mutex::default(),
+            bookmarks: Mutex::default(),
+            files_lock: tokio::sync::Mutex::default(),
+            given_files: Mutex::default(),
+            temporary_files: Mutex::default(),
             simulation: None,
             runtime,
         }
@@ -103,16 +129,20 @@ impl Shared {
 impl Panel {
     /// Joins a program to the state stored under its id. Nothing is read or run yet.
     pub fn new(runtime: Arc<Runtime>, program: Program) -> Self {
-        let (id, store) = (InstanceId { panel: program.id().into(), instance: "".into() }, runtime.store.clone());
-        Self(Arc::new(Shared::new(runtime, watch::Sender::new(Arc::new(program)), id, store)))
+        let store = runtime.store.clone();
+        Self::in_store(runtime, program.into(), store, None)
     }
 
-    fn on_stage(runtime: Arc<Runtime>, program: Arc<Program>, store: Arc<dyn Store>, simulation: Simulation) -> Self {
+    fn in_store(
+        runtime: Arc<Runtime>,
+        program: Arc<Program>,
+        store: Arc<dyn Store>,
+        simulation: Option<Simulation>,
+    ) -> Self {
         let id = InstanceId { panel: program.id().into(), instance: "".into() };
-        Self(Arc::new(Shared {
-            simulation: Some(simulation.into()),
-            ..Shared::new(runtime, watch::Sender::new(program), id, store)
-        }))
+        let shared =
+            Shared::new(runtime, watch::Sender::new(program), Journal::new(id, store, watch::Sender::default()));
+        Self(Arc::new(Shared { simulation: simulation.map(Arc::new), ..shared }))
     }
 
     /// Whether a tool or a prompt is switched on, as far as this process knows. It waits for nothing.
@@ -150,14 +180,23 @@ impl Panel {
             runtime: &self.0.runtime,
             program,
             lane: &self.0.lane,
+            journal: &self.0.journal,
             clock: &self.0.journal.clock,
             caller,
             is_dry,
             watchers: None,
             options: None,
+            job: None,
+            request: None,
             simulation: self.0.simulation.as_deref(),
             tester: None,
+            script_tools: None,
         }
+    }
+
+    /// The time by which jobs fall due.
+    fn now(&self) -> u64 {
+        self.0.simulation.as_ref().map_or_else(crate::now_ms, |simulation| simulation.now(false))
     }
 
     fn update_problems(&self, update: impl FnOnce(&mut Problems)) {

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use super::migration::{is_behind, mismatches};
+use super::migration::{is_behind, is_due};
 use super::transaction::{Prepared, Transaction};
 use super::{Panel, runtime_caller};
 use crate::journal::{Baseline, Share};
+use crate::locks::Claim;
 use crate::run::{Unit, run};
 use crate::{CallError, Cause, Program, Snapshot, Value};
 
@@ -18,10 +19,10 @@ impl Panel {
     pub async fn verify(&self) -> Result<(), CallError> {
         self.0.journal.refresh().await?;
         let (program, stored) = (self.program(), self.0.journal.durable());
-        if program.panel.is_per_caller && !stored.values.is_empty() {
+        if program.panel.is_per_caller && !stored.is_empty() {
             program.hides_other_scope.store(true, Ordering::Relaxed);
         }
-        self.migration(&program, &stored).await.map(drop)
+        self.check_migration(&program, &stored).await.map(drop)
     }
 
     /// Commits the migration and the mount, if they are due, and gives the latest durable state.
@@ -45,8 +46,7 @@ impl Panel {
     }
 
     fn needs_migration(&self, program: &Program, snapshot: &Snapshot) -> bool {
-        let is_due =
-            self.0.migrated.load(Ordering::Acquire) < program.serial && mismatches(program, snapshot).next().is_some();
+        let is_due = self.0.migrated.load(Ordering::Acquire) < program.serial && is_due(program, snapshot);
         if !is_due {
             self.note_migrated(program);
         }
@@ -73,7 +73,9 @@ impl Panel {
         }
         // Others may have done it meanwhile, so each step looks before it takes the lease, and again after.
         if self.needs_migration(program, &self.0.journal.durable()) {
-            let (share, baseline) = (self.lease("migrate", Instant::now()).await?, self.0.journal.baseline());
+            let share = self.lease_keys(&Claim::everything(), "migrate", Instant::now()).await?;
+            let baseline = self.0.journal.baseline();
+            baseline.durability.wait().await?;
             let migration = self.migration(program, &baseline.snapshot).await;
             if let Err(error) = self.commit_step(migration, &baseline, share).await? {
                 self.update_problems(|problems| problems.migration = Some(error.to_string()));
@@ -84,7 +86,7 @@ impl Panel {
             let (share, baseline) = (self.lease("mount", Instant::now()).await?, self.0.journal.baseline());
             if self.needs_mount(program, &baseline.snapshot)
                 && let Err(error) =
-                    self.commit_step(self.mount(program, &baseline.snapshot, false).await, &baseline, share).await?
+                    self.commit_step(self.mount(program, &baseline, false).await, &baseline, share).await?
             {
                 let problem = format!("mount failed, and is tried again at the next start: {error}");
                 if self.0.simulation.is_none() {
@@ -104,9 +106,11 @@ impl Panel {
         baseline: &Baseline,
         share: Share,
     ) -> Result<Result<(), CallError>, CallError> {
-        match step.and_then(|prepared| self.simulation(prepared, baseline, Some(share))) {
+        let is_bulk = step.as_ref().is_ok_and(|step| step.entry.is_bulk());
+        match async { self.submit_with_jobs(step?, baseline, Some(share)).await }.await {
             Ok(staged) => staged.durable().await.map(|_| Ok(())),
-            Err(error @ CallError::Store(_)) => Err(error),
+            Err(error @ (CallError::Store(_) | CallError::Busy(_))) => Err(error),
+            Err(error @ CallError::Conflict(_)) if is_bulk => Err(error),
             Err(error) => Ok(Err(error)),
         }
     }
@@ -114,26 +118,29 @@ impl Panel {
     /// The state that preparing would give, for a dry run.
     pub(super) async fn rehearse(&self, program: &Program) -> Result<Baseline, CallError> {
         drop(self.0.preparing.lock().await);
-        let Baseline { snapshot, durability } = self.0.journal.baseline();
-        // State that is not mounted stores nothing, so it needs no migration.
-        let prepared = match self.needs_mount(program, &snapshot) {
+        let mut baseline = self.0.journal.baseline();
+        // State that is not mounted stores nothing, so it needs no migration. Queries are right without new indexes.
+        let prepared = match self.needs_mount(program, &baseline.snapshot) {
             // A real call also goes on after a mount that fails.
-            true => self.mount(program, &snapshot, true).await.ok(),
-            false => Some(self.migration(program, &snapshot).await?),
+            true => self.mount(program, &baseline, true).await.ok(),
+            false => Some(self.key_migration(program, &baseline.snapshot).await?.finish()),
         };
-        let mut rehearsed = (*snapshot).clone();
-        prepared.into_iter().for_each(|prepared| prepared.entry.rehearse(&mut rehearsed));
-        Ok(Baseline { snapshot: Arc::new(rehearsed), durability })
+        if let Some(Prepared { entry, .. }) = prepared {
+            baseline.unsynced.extend(entry.writes.clone());
+            entry.rehearse(Arc::make_mut(&mut baseline.snapshot));
+        }
+        Ok(baseline)
     }
 
-    async fn mount(&self, program: &Program, snapshot: &Arc<Snapshot>, is_dry: bool) -> Result<Prepared, CallError> {
+    async fn mount(&self, program: &Program, baseline: &Baseline, is_dry: bool) -> Result<Prepared, CallError> {
         let (caller, arguments) = (runtime_caller(), no_arguments());
-        let mut transaction = Transaction::new(program, snapshot, Cause::Mount, "mount", &caller, arguments.clone());
+        let mut transaction =
+            Transaction::new(program, &baseline.snapshot, Cause::Mount, "mount", &caller, arguments.clone());
         transaction.entry.mounted = Some(true);
         if let Some(handler) = program.panel.mount {
             let context = self.context(program, &caller, is_dry);
             transaction
-                .absorb(run(context, Unit::Handler(handler), "mount", snapshot.clone(), &arguments, None).await?)?;
+                .absorb(run(context, Unit::Handler(handler), "mount", baseline.draft(), &arguments, None).await?)?;
         }
         Ok(transaction.finish())
     }

@@ -29,10 +29,11 @@ impl Panel {
         Ok(self.compute_all(&program, &snapshot, viewer).await)
     }
 
-    /// The version, and a description of the panel: its attributes, keys, tools and problems.
+    /// The version, and a description of the panel: its attributes, keys, collections, tools and problems.
     pub async fn meta(&self, viewer: &Caller) -> Result<(u64, Value), CallError> {
         let (program, snapshot) = self.ready().await?;
-        let mut problems = [self.problems(&program, &snapshot), migration::notices(&program, &snapshot)].concat();
+        let mut problems =
+            [self.problems(&program, &snapshot, viewer), migration::notices(&program, &snapshot)].concat();
         for (name, value) in self.compute_all(&program, &snapshot, viewer).await {
             problems.extend(value.err().map(|reason| format!("the computed value `{name}` failed: {reason}")));
         }
@@ -46,12 +47,15 @@ impl Panel {
             }
             described
         });
-        let tools = program.public_tools().map(|(_, tool)| {
+        let tools = program.public_tools().filter(|(_, tool)| program.opens(tool, viewer)).map(|(_, tool)| {
             let capabilities: Vec<String> = program.tokens(tool.handler).iter().map(ToString::to_string).collect();
             json!({ "name": tool.name, "capabilities": capabilities, "declared": panel.handlers[tool.handler].declared })
         });
         let mut meta = json!(panel.meta);
         (meta["state"], meta["tools"], meta["problems"]) = (state.collect::<Json>(), tools.collect(), json!(problems));
+        if !panel.collections.is_empty() {
+            meta["collections"] = panel.collections.iter().map(described).collect();
+        }
         Ok((snapshot.version, Value::from(&meta)))
     }
 
@@ -61,23 +65,31 @@ impl Panel {
         let (state, busy) = self.0.activity.laid_over(&program, snapshot.clone());
         let mut traversal =
             Traversal::new(self.context(&program, &view_state.viewer, true), state, view_state, std::mem::take(cache));
-        let root = Renderer::render(&mut traversal).await;
-        let (problems, expires) =
-            ([self.problems(&program, &snapshot), std::mem::take(&mut traversal.problems)].concat(), traversal.expires);
+        let (root, pages) = Renderer::render(&mut traversal).await;
+        let (problems, expires) = (
+            [self.problems(&program, &snapshot, &view_state.viewer), std::mem::take(&mut traversal.problems)].concat(),
+            traversal.expires,
+        );
         *cache = traversal.finish().await;
-        Ok(Rendering { version: snapshot.version, program, root, busy, problems, expires })
+        Ok(Rendering { version: snapshot.version, program, root, pages, busy, problems, expires })
     }
 
-    fn problems(&self, program: &Program, snapshot: &Snapshot) -> Vec<String> {
+    fn problems(&self, program: &Program, snapshot: &Snapshot, viewer: &Caller) -> Vec<String> {
         let known = self.0.problems.lock().clone();
-        let mut problems: Vec<String> = known.edit.into_iter().chain(known.mount).collect();
-        let misfits = migration::misfits(program, snapshot).map(|(_, error)| error.to_string()).collect::<Vec<_>>();
-        problems.extend(known.migration.filter(|_| !misfits.is_empty()).into_iter().chain(misfits));
-        problems.extend(known.timers.into_values());
+        let misfits = Vec::from_iter(migration::misfits(program, snapshot).map(|(_, error)| error.to_string()));
+        let migration = known.migration.filter(|_| migration::is_due(program, snapshot));
+        // The runtime's own calls see every row, and their errors may quote one.
+        let shown = |problem: String| match program.shows_all_rows(viewer) {
+            true => problem,
+            false => "an edit, a timer, the mount or a migration failed; the operator can see why".into(),
+        };
+        let before = known.edit.into_iter().chain(known.mount).chain(migration).map(shown);
+        let mut problems = Vec::from_iter(before.chain(misfits).chain(known.timers.into_values().map(shown)));
+        problems.dedup();
         problems
     }
 
-    async fn compute_all(
+    pub(super) async fn compute_all(
         &self,
         program: &Program,
         snapshot: &std::sync::Arc<Snapshot>,
@@ -102,4 +114,18 @@ impl Panel {
     pub fn notices(&self) -> Vec<String> {
         migration::notices(&self.program(), &self.0.journal.durable())
     }
+}
+
+fn described(collection: &nexus_nxml::Collection) -> Json {
+    let index = |index: &nexus_nxml::Index| json!({ "fields": index.fields, "unique": index.is_unique });
+    let members = [
+        ("name", json!(collection.name)),
+        ("description", json!(collection.description)),
+        ("schema", json!(collection.schema.as_ref().map(|schema| &schema.value))),
+        ("indexes", collection.indexes.iter().map(index).collect()),
+        ("search", json!(collection.search)),
+        ("owner", json!(collection.owner)),
+        ("roles", json!(collection.roles)),
+    ];
+    members.into_iter().filter(|(_, value)| !value.is_null() && *value != json!([])).collect()
 }

@@ -17,13 +17,13 @@ impl Panel {
             self.report_edit(None);
             return Ok(());
         }
-        let has_state = instances.iter().chain([self]).any(|panel| !panel.0.journal.durable().values.is_empty());
+        let has_state = instances.iter().chain([self]).any(|panel| !panel.0.journal.durable().is_empty());
         let hides_scope = match old.panel.is_per_caller == program.panel.is_per_caller {
             true => old.hides_other_scope.load(Ordering::Relaxed),
             false => has_state,
         };
         program.hides_other_scope.store(hides_scope, Ordering::Relaxed);
-        if reinterprets_keys(&old, &program) {
+        if reinterprets_keys(&old, &program) || reinterprets_rows(&old, &program) {
             // What the old code writes might not fit any more, so it must have finished. Later calls wait at the
             // door, in their order, to learn which program is theirs.
             let _door = self.0.door.lock().await;
@@ -38,12 +38,12 @@ impl Panel {
             let migration = self.migration(&program, &exclusive.baseline.snapshot).await?;
             // A reader that meets the migrated state with the old program must not convert it back.
             self.note_migrated(&old);
-            self.simulation(migration, &exclusive.baseline, Some(exclusive.share))?.durable().await?;
+            self.submit(migration, &exclusive.baseline, Some(exclusive.share))?.durable().await?;
             self.0.program.send_replace(program);
             old.is_superseded.store(true, Ordering::Release);
         } else {
             self.0.journal.refresh().await?;
-            self.migration(&program, &self.0.journal.durable()).await?;
+            self.check_migration(&program, &self.0.journal.durable()).await?;
             self.0.program.send_replace(program);
         }
         instances
@@ -68,5 +68,13 @@ fn reinterprets_keys(old: &Program, new: &Program) -> bool {
             let differs = now.r#type != then.r#type || now.version != then.version || schema(now) != schema(then);
             is_renamed || (now.name == then.name && differs)
         })
+    })
+}
+
+/// Whether a collection of the new program is stored otherwise than the old one has it, or takes something over.
+fn reinterprets_rows(old: &Program, new: &Program) -> bool {
+    new.collections.iter().zip(&new.panel.collections).any(|(now, declared)| match old.collection(&now.name) {
+        Some(then) => !now.is_met_by(&then.layout(0, None)),
+        None => old.knows(&now.name) || declared.was.as_ref().is_some_and(|was| old.knows(was)),
     })
 }

@@ -1,6 +1,6 @@
 //! What a new program would have done: with the stored state, and with the calls that made it. Nothing is committed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -8,8 +8,10 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::Panel;
+use super::row_migration::has_rows_to_convert;
 use super::transaction::{Transaction, recorded};
-use crate::run::{Context, Simulation, Unit, run};
+use crate::collections::encode;
+use crate::run::{Context, Draft, Simulation, Unit, run};
 use crate::{CallError, Caller, Cause, Commit, Operation, Program, Replay, Snapshot, Value};
 
 const CALLS: usize = 100;
@@ -26,7 +28,7 @@ pub struct Replayed {
     pub different: Vec<Json>,
 }
 
-/// What a program would make of the stored keys.
+/// What a program would make of the stored keys and collections.
 #[derive(Default, Serialize)]
 pub struct StateEffects {
     /// These are new, and get their defaults.
@@ -37,6 +39,9 @@ pub struct StateEffects {
     pub renamed: BTreeMap<Arc<str>, Arc<str>>,
     /// These are converted by `migrate`.
     pub migrated: Vec<String>,
+    /// Some of the rows that `migrate` converts, as `{was, now}`, by their collection.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub rows: BTreeMap<Arc<str>, Vec<Json>>,
     /// What the panel would then list among its problems.
     #[serde(skip)]
     pub notices: Vec<String>,
@@ -45,26 +50,25 @@ pub struct StateEffects {
 impl StateEffects {
     /// What the declarations alone tell.
     pub fn between(old: Option<&Program>, new: &Program) -> Self {
-        let (mut effects, earlier) = (Self::default(), old.map_or(&[][..], |old| &old.panel.state));
-        for state in new.panel.state.iter().filter(|state| earlier.iter().all(|old| old.name != state.name)) {
-            match state.was.as_deref().filter(|was| earlier.iter().any(|old| old.name == *was)) {
-                Some(was) => drop(effects.renamed.insert(was.into(), state.name.as_str().into())),
-                None => effects.added.push(state.name.clone()),
+        let (mut effects, earlier) =
+            (Self::default(), Vec::from_iter(old.into_iter().flat_map(Program::stored_names).map(|(name, _)| name)));
+        for (name, was) in new.stored_names().filter(|(name, _)| !earlier.contains(name)) {
+            match was.filter(|was| earlier.contains(was)) {
+                Some(was) => drop(effects.renamed.insert(was.into(), name.into())),
+                None => effects.added.push(name.into()),
             }
         }
-        let names = earlier.iter().map(|old| old.name.clone());
-        effects.hidden =
-            names.filter(|name| new.key(name).is_none() && !effects.renamed.contains_key(&**name)).collect();
+        effects.hidden = earlier.into_iter().filter(|name| !new.knows(name)).map(String::from).collect();
         effects
     }
 }
 
 impl Panel {
     /// It fails as loading the program would, if the stored state does not fit.
-    pub async fn state_effects(&self, new: &Program) -> Result<StateEffects, CallError> {
+    pub async fn state_effects(&self, new: &Program, viewer: &Caller) -> Result<StateEffects, CallError> {
         self.0.journal.refresh().await?;
         let (stored, mut effects) = (self.0.journal.durable(), StateEffects::between(Some(&self.program()), new));
-        let migration = self.migration(new, &stored).await?.entry;
+        let (migration, samples) = self.check_migration(new, &stored).await?;
         let is_only_renamed = |name: &Arc<str>, value: &Value| {
             let mut renames = migration.commit.renames.iter().filter(|(_, heir)| *heir == name);
             renames.any(|(old, _)| {
@@ -76,7 +80,18 @@ impl Panel {
             .changes
             .iter()
             .filter(|(name, value)| value.as_ref().is_some_and(|value| !is_only_renamed(name, value)));
-        effects.migrated = converted.map(|(name, _)| name.to_string()).collect();
+        effects.migrated = converted.map(|(name, _)| name).chain(samples.keys()).map(|name| name.to_string()).collect();
+        let old = self.program();
+        for (name, rows) in samples {
+            let origin = new.origin_of(&name, &stored).map_or(&*name, |origin| origin);
+            let shows = |row: &Value| {
+                let declarations = old.collection(origin).into_iter().chain(new.collection(&name));
+                row.size() <= MAX_SHOWN_BYTES && !old.is_private(origin) && { declarations }
+                    .all(|rows| rows.shows(row, viewer))
+            };
+            let shown = rows.into_iter().filter(|(was, now)| was.iter().chain(now).all(shows));
+            effects.rows.insert(name.clone(), shown.map(|(was, now)| json!({ "was": was, "now": now })).collect());
+        }
         effects.notices = super::migration::notices(new, &stored);
         Ok(effects)
     }
@@ -95,19 +110,25 @@ impl Panel {
         let mut history = self.history_from(after.version);
         for _ in 0..MAX_COMMITS {
             let Some(commit) = history.next().await?.filter(|_| replayed.calls < CALLS) else { break };
+            // What was in a collection before it was rebuilt can no longer be read.
+            if commit.tables.values().any(|change| change.is_bulk) {
+                break;
+            }
             let mut before = Replay::from(after.clone());
             before.retreat(&commit).ok_or_else(|| {
                 CallError::Store(format!("the record of version {} is damaged", commit.version).into())
             })?;
             let before = before.finish();
-            if commit.cause == Cause::Call && !commit.is_of_control {
+            if commit.cause == Cause::Call && !commit.is_of_control && !needs_converted_rows(new, &commit, &before) {
                 replayed.calls += 1;
-                let difference = self.compare(new, &commit, &before, after).await.unwrap_or_else(|error| {
+                let difference = self.compare(new, &commit, &before, after, viewer).await.unwrap_or_else(|error| {
                     Some(json!({ "error": if commit.private.is_empty() { format!("{}: {error}", error.code()) } else { error.code().into() } }))
                 });
-                replayed.different.extend(difference.map(|difference| match viewer.oversees(&commit.caller) {
-                    true => described(new, &commit, difference),
-                    false => json!({ "version": commit.version, "tool": commit.tool }),
+                replayed.different.extend(difference.map(|difference| {
+                    match self.program().lets_oversee(viewer, &commit.caller) {
+                        true => described(new, &commit, difference),
+                        false => json!({ "version": commit.version, "tool": commit.tool }),
+                    }
                 }));
             }
             after = before;
@@ -122,26 +143,27 @@ impl Panel {
         commit: &Commit,
         before: &Snapshot,
         after: Snapshot,
+        viewer: &Caller,
     ) -> Result<Option<Json>, CallError> {
         let index = new.tool(&commit.tool).ok_or_else(|| CallError::NotFound("the tool is gone".into()))?;
         let (before, after) = (Arc::new(self.fitted(new, before.clone()).await?), self.fitted(new, after).await?);
         let (arguments, _) = new.signatures[index].bind(&commit.arguments.to_json(), self.limits())?;
-        let (simulation, caller, clock) =
-            (Simulation::of_commit(commit), Caller::new(&commit.caller), AtomicU64::new(0));
-        let context = Context { simulation: Some(&simulation), clock: &clock, ..self.context(new, &caller, true) };
+        let caller = Caller::new(&commit.caller).with_roles(commit.inputs.roles.iter());
+        let caller = if commit.inputs.is_operator { caller.operator() } else { caller };
+        let (simulation, clock) = (Simulation::of_commit(commit), AtomicU64::new(0));
+        let job = commit.inputs.job.as_ref();
+        let context = Context { simulation: Some(&simulation), clock: &clock, job, ..self.context(new, &caller, true) };
         let finished = run(
             context,
             Unit::Handler(new.panel.tools[index].handler),
             &commit.tool,
-            before.clone(),
+            Draft::of(before.clone()),
             &arguments,
             commit.inputs.scope.clone(),
         )
         .await?;
 
-        let is_kept =
-            |name: &str| new.panel.state.iter().any(|state| state.name == name || state.was.as_deref() == Some(name));
-        let is_same_state = commit.patch.iter().all(|operation| is_kept(&operation.key()))
+        let is_same_state = commit.patch.iter().all(|operation| new.knows(&operation.key()))
             && new.keys.iter().enumerate().all(|(index, key)| {
                 finished.writes.get(&index).unwrap_or(key.value_in(&before)).is_equivalent(key.value_in(&after))
             });
@@ -154,15 +176,32 @@ impl Panel {
             difference["value"] =
                 if is_shown { json!({ "was": commit.returned.first(), "now": returned.first() }) } else { json!({}) };
         }
-        if !is_same_state {
-            let shown = |patch: &[Operation]| {
-                let shown = Vec::from_iter(patch.iter().filter(|operation| is_shown && new.shows(&operation.key())));
-                (shown.iter().map(|operation| operation.size()).sum::<usize>() <= MAX_SHOWN_BYTES).then(|| json!(shown))
+        if !is_same_state || !has_same_rows(commit, &again) {
+            let shown = |commit: &Commit| {
+                let keys = commit.patch.iter().filter(|operation| new.shows(&operation.key())).cloned();
+                let shown = Vec::from_iter(keys.chain(new.row_patch(commit, viewer)).filter(|_| is_shown));
+                (shown.iter().map(Operation::size).sum::<usize>() <= MAX_SHOWN_BYTES).then(|| json!(shown))
             };
-            difference["patch"] = json!({ "was": shown(&commit.patch), "now": shown(&again.patch) });
+            difference["patch"] = json!({ "was": shown(commit), "now": shown(&again) });
         }
         Ok(Some(difference).filter(|difference| *difference != json!({})))
     }
+}
+
+/// Converting all rows anew for each call would take too long, so such calls are passed over.
+fn needs_converted_rows(new: &Program, commit: &Commit, before: &Snapshot) -> bool {
+    let mut tokens =
+        new.tool(&commit.tool).into_iter().flat_map(|tool| new.claim(new.panel.tools[tool].handler).keys());
+    has_rows_to_convert(new, before) && tokens.any(|name| new.collection(name).is_some())
+}
+
+fn has_same_rows(one: &Commit, other: &Commit) -> bool {
+    let rows = |commit: &Commit| {
+        let changes = commit.tables.iter().flat_map(|(name, change)| change.rows.iter().map(move |rows| (name, rows)));
+        let encoded = |row: &Option<Value>| row.as_ref().map(encode);
+        BTreeSet::from_iter(changes.map(|(name, (before, after))| (name.clone(), encoded(before), encoded(after))))
+    };
+    rows(one) == rows(other)
 }
 
 fn described(new: &Program, commit: &Commit, difference: Json) -> Json {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use nexus_nxml::DbMethod;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 
@@ -12,14 +14,29 @@ use super::transaction::Transaction;
 use super::{Panel, runtime_caller};
 use crate::program::Name;
 use crate::run::{Context, Draft, Simulation, Tester, Unit, compute, run};
-use crate::{CallError, CallOptions, Caller, Cause, LogLine, Program, Runtime, Store, Value, not_found};
+use crate::{CallError, CallOptions, Caller, Cause, Event, LogLine, Program, Runtime, Store, Value, not_found};
 
-/// Gives a panel's view as text.
-pub type ViewText = dyn for<'a> Fn(&'a Panel, Caller) -> BoxFuture<'a, Result<Value, CallError>> + Sync;
+/// The most calls that one `$fake.elapse` makes. A job may queue itself for ever.
+const MAX_ELAPSING_CALLS: usize = 100_000;
+
+/// What a test needs of the host.
+pub trait TestHost: Sync {
+    /// A panel's view as text.
+    fn view_text<'a>(&'a self, panel: &'a Panel, viewer: Caller) -> BoxFuture<'a, Result<Value, CallError>>;
+
+    /// Answers `{method, headers, base64}` at a path with `{status, headers, base64, events}`. No signature is needed.
+    fn answer_route<'a>(
+        &'a self,
+        panel: &'a Panel,
+        path: &'a str,
+        request: &'a Json,
+        caller: Caller,
+    ) -> BoxFuture<'a, Json>;
+}
 
 struct TestHarness<'a> {
     root: &'a Panel,
-    view_text: &'a ViewText,
+    host: &'a dyn TestHost,
     /// Those of the test's next calls.
     calling: Mutex<(Caller, CallOptions)>,
 }
@@ -30,18 +47,19 @@ pub async fn run_test(
     program: Arc<Program>,
     test: usize,
     store: Arc<dyn Store>,
-    view_text: &ViewText,
+    host: &dyn TestHost,
 ) -> Result<Vec<LogLine>, CallError> {
-    let panel = Panel::on_stage(runtime, program.clone(), store, Simulation::Test(Mutex::default()));
+    let panel = Panel::in_store(runtime, program.clone(), store, Some(Simulation::Test(Mutex::default())));
     let (bench, caller) = (
-        TestHarness { root: &panel, view_text, calling: Mutex::new((Caller::new("test"), CallOptions::default())) },
+        TestHarness { root: &panel, host, calling: Mutex::new((Caller::new("test"), CallOptions::default())) },
         runtime_caller(),
     );
     let (context, test) = (
         Context { tester: Some(&bench), lane: &Default::default(), ..panel.context(&program, &caller, true) },
         &program.panel.tests[test],
     );
-    let finished = run(context, Unit::Handler(test.handler), &test.name, Arc::default(), &no_arguments(), None).await;
+    let finished =
+        run(context, Unit::Handler(test.handler), &test.name, Draft::of(Arc::default()), &no_arguments(), None).await;
     // It would explain whatever else went wrong.
     let mount = bench.panel().0.problems.lock().mount.clone();
     mount.map_or(finished.map(|finished| finished.logs), |problem| Err(CallError::Execution(problem.into())))
@@ -61,8 +79,22 @@ impl Tester for TestHarness<'_> {
                 }
                 "get" => self.get(name).await.map(|value| value.iter().map(Value::to_json).collect()),
                 "set" => self.set(name, given).await.map(|()| true.into()),
+                "db" => Ok(self.use_rows(name, given).await),
                 "keys" => Ok(panel.program().keys.iter().map(|key| &*key.name).collect()),
-                "view" => (self.view_text)(panel, self.caller()).await.map(|text| text.to_json()),
+                "view" => self.host.view_text(panel, self.caller()).await.map(|text| text.to_json()),
+                "request" => Ok(self.host.answer_route(panel, name, given, self.caller()).await),
+                "elapse" => {
+                    let ms = request[1].as_f64().ok_or("$fake.elapse takes milliseconds")?;
+                    self.elapse(ms as u64).boxed().await.map(|events| json!(events))
+                }
+                "jobs" => {
+                    let mut jobs = Vec::new();
+                    let collect = |job: Value| {
+                        jobs.push(job.to_json());
+                        true
+                    };
+                    panel.jobs(&runtime_caller(), collect).boxed().await.map(|_| jobs.into())
+                }
                 verb => return self.fake(verb, &request[1], given),
             };
             answer.map_err(|error| error.to_string())
@@ -103,6 +135,16 @@ impl TestHarness<'_> {
         }
     }
 
+    /// Gives what the host gives a handler for the same.
+    async fn use_rows(&self, name: &str, given: &Json) -> Json {
+        let (panel, caller) = (self.panel(), self.caller());
+        let method = given[0].as_str().and_then(DbMethod::named).unwrap_or(DbMethod::Find);
+        match panel.use_rows(name, method, [&given[1], &given[2]], &caller).boxed().await {
+            Ok(outcome) => json!({ "value": outcome.value }),
+            Err(error) => json!({ "error": error.failure().message, "code": error.code() }),
+        }
+    }
+
     async fn set(&self, name: &str, value: &Json) -> Result<(), CallError> {
         let panel = self.panel();
         let ((program, _), caller) = (panel.ready().await?, Caller::new("test"));
@@ -111,7 +153,42 @@ impl TestHarness<'_> {
         let mut transaction =
             Transaction::new(&program, &exclusive.baseline.snapshot, Cause::Call, "test", &caller, no_arguments());
         transaction.set(name, Some(value.into()))?;
-        panel.simulation(transaction.finish(), &exclusive.baseline, Some(exclusive.share))?.durable().await.map(drop)
+        panel.submit(transaction.finish(), &exclusive.baseline, Some(exclusive.share))?.durable().await.map(drop)
+    }
+
+    /// Moves the clock from one thing that falls due to the next, and gives their events.
+    async fn elapse(&self, ms: u64) -> Result<Vec<Event>, CallError> {
+        let (root, program, mut events) = (self.root, self.root.program(), Vec::new());
+        let end = root.now().saturating_add(ms.min(1 << 48));
+        self.panel().ready().await?;
+        root.take_over_schedules(&program).await?;
+        let intervals = Vec::from_iter(program.panel.timers.iter().map(|timer| timer.interval.as_millis() as u64));
+        let mut beats = Vec::from_iter(intervals.iter().map(|interval| (root.now() / interval + 1) * interval));
+        for _ in 0..MAX_ELAPSING_CALLS {
+            let states = root.open_instances().into_iter().chain([root.clone()]);
+            let jobs = states.filter_map(|state| Some((state.0.journal.durable().header.due()?, state)));
+            let job = jobs.min_by_key(|(due, state)| (*due, state.0.journal.id.instance.clone()));
+            let timer = beats.iter().copied().zip(0..).min();
+            let next =
+                job.iter().map(|(due, _)| *due).chain(timer.map(|(due, _)| due)).min().filter(|next| *next <= end);
+            root.0.simulation.iter().for_each(|clock| clock.sleep(next.unwrap_or(end).saturating_sub(root.now())));
+            match (job, timer) {
+                _ if next.is_none() => return Ok(events),
+                (Some((due, state)), _) if next == Some(due) => events.extend(state.run_first_job().await?),
+                (_, Some((_, index))) => {
+                    let (tool, options) =
+                        (&program.panel.tools[program.panel.timers[index].tool].name, CallOptions::default());
+                    events.extend(
+                        root.enter(CallOrigin::Inside, tool, &Json::Null, &Caller::timer(), &options).await?.events,
+                    );
+                    beats[index] = (root.now() / intervals[index] + 1) * intervals[index];
+                }
+                _ => {}
+            }
+        }
+        Err(CallError::ResourceLimit(
+            format!("over {MAX_ELAPSING_CALLS} timers and jobs fell due; let less time pass").into(),
+        ))
     }
 
     fn fake(&self, verb: &str, first: &Json, given: &Json) -> Result<Json, String> {
@@ -137,7 +214,11 @@ impl TestHarness<'_> {
                 .push_back(Err(given.as_str().unwrap_or("it failed").into())),
             "calls" => return Ok(fakes.calls.get(name).cloned().unwrap_or_default().into()),
             "answer" => drop(calling.1.answers.insert(name.into(), given.clone())),
-            "caller" => calling.0 = Caller::new(name),
+            "caller" => {
+                let roles = given.get("roles").unwrap_or(given);
+                let roles = roles.as_array().map_or(std::slice::from_ref(roles), Vec::as_slice);
+                calling.0 = Caller::new(name).with_roles(roles.iter().filter_map(Json::as_str));
+            }
             _ => fakes.advance(first.as_f64().ok_or("$fake.advance takes milliseconds")? as u64),
         }
         Ok(Json::Null)
@@ -145,6 +226,19 @@ impl TestHarness<'_> {
 }
 
 impl Panel {
+    /// A job that fails is retried as ever. One that lacks a token or a fake fails the test.
+    async fn run_first_job(&self) -> Result<Vec<Event>, CallError> {
+        let summary = self.0.journal.durable().header.jobs.clone();
+        let line = summary.due.iter().min_by_key(|(_, due)| **due).map(|(line, _)| (line.clone(), 1));
+        let Some(job) = self.claim_jobs(&"test".into(), &line.into_iter().collect()).await?.pop() else {
+            return Ok(Vec::new());
+        };
+        match self.attempt(&job).await {
+            Err(error @ CallError::PermissionDenied(_)) => Err(error),
+            result => Ok(result.map(|outcome| outcome.events).unwrap_or_default()),
+        }
+    }
+
     /// Answers requests as if a tool's guest had made them, and commits nothing. Gives the replies, and the keys that
     /// would be written.
     pub async fn answer_forged(&self, tool: usize, requests: &[Vec<u8>]) -> (Vec<u8>, Vec<String>) {

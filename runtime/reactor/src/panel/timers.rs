@@ -1,4 +1,4 @@
-//! `<Every>`: calls that the runtime makes by the clock.
+//! `<Every interval>`: calls that the runtime makes by the clock.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -10,14 +10,19 @@ use tokio::time::sleep;
 
 use super::Panel;
 use super::calls::CallOrigin;
-use crate::{CallError, CallOptions, Caller, InstanceId, Lease, Program, now_ms};
+use crate::{CallError, CallOptions, Caller, Lease, Program, now_ms};
 
 /// How soon a process takes a timer over from one that has gone.
 const STANDBY: Duration = Duration::from_millis(250);
 
 impl Panel {
-    /// Fires the panel's timers, through edits too, until `stop` is closed. A call under way is finished.
+    /// Fires the panel's timers and runs its jobs, through edits too, until `stop` is closed. A timer's call that is under
+    /// way is finished, and jobs get a moment for that.
     pub async fn run_timers(&self, stop: watch::Receiver<()>) {
+        tokio::join!(self.run_intervals(stop.clone()), self.run_jobs(stop));
+    }
+
+    async fn run_intervals(&self, stop: watch::Receiver<()>) {
         // A slow call of an old program's timer must not hold up the new program's other timers.
         let mut running = FuturesUnordered::new();
         while stop.has_changed().is_ok() {
@@ -37,7 +42,7 @@ impl Panel {
     }
 
     /// Ends when the timers of `program` should.
-    async fn outdated(&self, program: &Arc<Program>, mut stop: watch::Receiver<()>) {
+    pub(super) async fn outdated(&self, program: &Arc<Program>, mut stop: watch::Receiver<()>) {
         let mut current = self.0.program.subscribe();
         tokio::select! {
             _ = current.wait_for(|current| !Arc::ptr_eq(current, program)) => {}
@@ -48,7 +53,7 @@ impl Panel {
     async fn run_timer(&self, program: Arc<Program>, index: usize, stop: watch::Receiver<()>) {
         let timer = &program.panel.timers[index];
         let (tool, interval) = (&program.panel.tools[timer.tool].name, timer.interval.as_millis() as u64);
-        let (caller, options) = (Caller::of_runtime("timer").unordered(), CallOptions::default());
+        let (caller, options) = (Caller::timer(), CallOptions::default());
         let (mut outdated, mut lease) = (pin!(self.outdated(&program, stop)), None);
         loop {
             let next_beat = async {
@@ -95,9 +100,8 @@ impl Panel {
 
     /// Of the processes that share a store, the one that holds a timer's lease fires it.
     async fn sole_right(&self, name: String) -> Box<dyn Lease> {
-        let id = InstanceId { panel: self.id().into(), instance: format!("#{name}").into() };
         loop {
-            match self.0.journal.store.lease(&id, std::time::Instant::now()).await {
+            match self.0.journal.named_lease(&name, std::time::Instant::now()).await {
                 Ok(lease) => return lease,
                 Err(_) => sleep(STANDBY).await,
             }

@@ -1,9 +1,15 @@
 //! The steps that every change of state goes through, whatever made it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
+
 use super::{Panel, migration};
+use crate::collections::{RowWrites, Table, TableChange, sweep};
+use crate::files::NewFile;
+use crate::jobs::JobChange;
 use crate::journal::{Baseline, Durability, Entry, Share, Signals};
 use crate::locks::{Claim, Ticket};
 use crate::patch::Diff;
@@ -11,15 +17,23 @@ use crate::run::Finished;
 use crate::{CallError, Caller, Cause, Commit, KeyVersion, Outcome, Program, Snapshot, Value};
 
 const MAX_RECORDED_BYTES: usize = 1024;
+/// More operations than a result has room for.
+const MAX_SHOWN_OPERATIONS: usize = 100;
+/// Every so many commits, some files are looked at, which history may no longer lead back to.
+const FILE_SWEEP_INTERVAL: u64 = 64;
 
 /// A change being put together.
 pub struct Transaction<'a> {
     program: &'a Program,
-    base: &'a Snapshot,
+    pub base: &'a Snapshot,
+    caller: Caller,
     diff: Diff,
     /// When the checks against schemas must be over. Without it, each may take as long as any call may.
     pub deadline: Option<Instant>,
     pub entry: Entry,
+    pub jobs: Option<Box<JobChange>>,
+    /// Those that the handler took or made. They are not in the entry yet.
+    pub files: Vec<Arc<NewFile>>,
     pub outcome: Outcome,
 }
 
@@ -32,10 +46,11 @@ impl<'a> Transaction<'a> {
         caller: &Caller,
         arguments: Value,
     ) -> Self {
-        let (tool, caller, source) = (tool.into(), caller.name().into(), program.hash.clone());
-        let commit = Commit { cause, tool, caller, source, arguments, ..Commit::default() };
-        let entry = Entry { changes: Vec::new(), commit, mounted: None, receipt: None, signals: Signals::default() };
-        Self { program, base, diff: Diff::default(), deadline: None, entry, outcome: Outcome::default() }
+        let (tool, source) = (tool.into(), program.hash.clone());
+        let commit = Commit { cause, tool, caller: caller.name().into(), source, arguments, ..Commit::default() };
+        let (entry, caller) = (Entry { commit, ..Entry::default() }, caller.clone());
+        let (diff, deadline, jobs, files, outcome) = Default::default();
+        Self { program, base, caller, diff, deadline, entry, jobs, files, outcome }
     }
 
     /// Gives a key a value, which must fit it if it is declared. Without a value, the key is no longer stored.
@@ -77,15 +92,11 @@ impl<'a> Transaction<'a> {
         if self.diff.len() > operations {
             self.entry.changes.push((name.into(), value));
         } else if let Some(value) = value.filter(|_| is_new) {
-            self.rewrite(name, value);
+            // It is stored again with the value that it has, so that there is a commit.
+            self.diff.rewrite(name, &value);
+            self.entry.changes.push((name.into(), Some(value)));
         }
         Ok(())
-    }
-
-    /// Stores a key again with the value that it has, so that there is a commit.
-    pub fn rewrite(&mut self, name: &str, value: Value) {
-        self.diff.rewrite(name, &value);
-        self.entry.changes.push((name.into(), Some(value)));
     }
 
     fn hide_if_private(&mut self, name: &str) {
@@ -104,16 +115,40 @@ impl<'a> Transaction<'a> {
             .try_for_each(|(name, value)| self.put(name, Some((value.clone(), target.key_version(name)))))
     }
 
+    /// Puts a whole collection in place, or removes one.
+    pub fn set_table(&mut self, name: &Arc<str>, table: Option<&Table>) {
+        let stored = self.base.tables.get(name);
+        match stored == table {
+            true => self.entry.commit.tables.remove(name),
+            false => self.entry.commit.tables.insert(name.clone(), TableChange::bulk(stored, table)),
+        };
+    }
+
+    /// Takes over a draft's changes to rows, which have been checked.
+    pub fn absorb_rows(&mut self, rows: Option<Arc<RowWrites>>) {
+        let Some((changes, writes)) = rows.map(|rows| Arc::unwrap_or_clone(rows).finish(self.base)) else { return };
+        self.entry.writes = (!writes.is_empty()).then(|| writes.into());
+        self.entry.commit.tables.extend(changes);
+    }
+
     /// Takes over what a handler did.
     pub fn absorb(&mut self, finished: Finished) -> Result<(), CallError> {
-        let Finished { value, writes, assigned, content, signals, logs, warnings, inputs } = finished;
+        let Finished {
+            value, writes, assigned, rows, jobs, response, content, signals, logs, warnings, inputs, ..
+        } = finished;
+        (self.files, self.outcome.prompts) = (finished.files, finished.prompts);
+        let makes_change = !writes.is_empty() || rows.is_some() || jobs.is_some();
+        (self.jobs, self.outcome.response) = (jobs.map(|draft| JobChange::Call(draft).into()), response);
         (self.outcome.logs, self.entry.commit.inputs) = (logs, inputs);
+        self.entry.commit.inputs.roles = self.caller.roles().map(Arc::from).collect();
+        self.entry.commit.inputs.is_operator = self.caller.is_operator() && self.program.has_roles();
         self.outcome.warnings.extend(warnings);
         self.outcome.value = value.as_ref().map(Value::to_json);
         (self.outcome.content, self.entry.commit.returned) =
-            (content, Vec::from_iter(value.filter(|_| !writes.is_empty()).map(recorded)));
+            (content, Vec::from_iter(value.filter(|_| makes_change).map(recorded)));
         self.outcome.events = signals.events.clone();
         self.entry.signals = signals;
+        self.absorb_rows(rows);
         for (index, value) in writes {
             let key = &self.program.keys[index];
             if assigned.contains(&index) || value != *key.value_in(self.base) {
@@ -132,7 +167,8 @@ impl<'a> Transaction<'a> {
     }
 
     pub fn finish(self) -> Prepared {
-        let Self { program, diff, mut entry, mut outcome, base, .. } = self;
+        let Self { program, diff, mut entry, jobs, files, mut outcome, base, caller, .. } = self;
+        files.iter().for_each(|file| entry.files.get_or_insert_default().add(file, None, base.version));
         (entry.commit.patch, entry.commit.inverse) = diff.finish();
         entry.commit.time = crate::now_ms();
         outcome.version = base.version;
@@ -143,13 +179,16 @@ impl<'a> Transaction<'a> {
         // Where a handler changed a stored value, the diff has compared the two already.
         let is_compared = |name: &str| entry.commit.cause == Cause::Call && base.values.contains_key(name);
         let changed = entry.changes.iter().filter(|(name, value)| is_compared(name) || !reads_the_same(name, value));
-        outcome.changed = changed.map(|(name, _)| name.to_string()).collect();
+        let collections = entry.commit.tables.iter().filter(|(_, change)| change.changes_rows()).map(|(name, _)| name);
+        outcome.changed = changed.map(|(name, _)| name).chain(collections).map(|name| name.to_string()).collect();
         outcome.changed.sort();
+        outcome.changed.dedup();
         let shows = |key: &str| program.shows(key) && outcome.changed.iter().any(|changed| changed == key);
         let shown = entry.commit.patch.iter().filter(|operation| shows(&operation.key()));
-        let shown: Vec<_> = shown.map(|operation| program.as_seen(operation)).collect();
+        let rows = program.row_patch(&entry.commit, &caller).take(MAX_SHOWN_OPERATIONS).map(Cow::Owned);
+        let shown: Vec<_> = shown.map(|operation| program.as_seen(operation)).chain(rows).collect();
         outcome.show_patch(shown.iter().map(|operation| &**operation));
-        Prepared { entry, outcome }
+        Prepared { entry, jobs, outcome }
     }
 }
 
@@ -164,6 +203,8 @@ pub fn recorded(value: Value) -> Value {
 /// A change that is ready to be committed, and the answer if it is.
 pub struct Prepared {
     pub entry: Entry,
+    /// It is not in the entry yet.
+    pub jobs: Option<Box<JobChange>>,
     pub outcome: Outcome,
 }
 
@@ -174,12 +215,22 @@ pub struct Staged<'a> {
     durability: Durability,
     /// Those that the journal will not deliver, as it stores nothing.
     signals: Signals,
+    /// Whether it leaves rows, indexes or jobs unused.
+    pub is_bulk: bool,
+    /// How many files it adds, if some are to be swept.
+    sweeps_files: Option<usize>,
 }
 
 impl Staged<'_> {
     pub async fn durable(self) -> Result<Outcome, CallError> {
         self.durability.wait().await?;
         self.panel.0.journal.signal(self.signals);
+        if self.is_bulk {
+            sweep(self.panel.0.journal.clone(), Vec::new()).boxed().await;
+        }
+        if let Some(added) = self.sweeps_files {
+            self.panel.sweep_files(added).boxed().await;
+        }
         Ok(self.outcome)
     }
 }
@@ -202,7 +253,7 @@ impl Panel {
         let (_queued, submitted) = (self.join_queue()?, Instant::now());
         let ticket = self.0.locks.enqueue(Arc::new(Claim::everything()), caller.order());
         ticket.turn().await;
-        let share = self.lease(operation, submitted).await?;
+        let share = self.lease_keys(ticket.claim(), operation, submitted).await?;
         let baseline = self.0.journal.baseline();
         // The store's history must be complete before it is searched.
         baseline.durability.wait().await?;
@@ -219,23 +270,36 @@ impl Panel {
         })
     }
 
-    /// Puts a change into the head. `share` may be absent only if there is nothing to store.
-    pub(super) fn simulation(
+    /// Puts a change that concerns no job into the head. `share` may be absent only if there is nothing to store.
+    pub(super) fn submit(
         &self,
         prepared: Prepared,
         baseline: &Baseline,
         share: Option<Share>,
     ) -> Result<Staged<'_>, CallError> {
-        let Prepared { entry, mut outcome } = prepared;
+        let Prepared { entry, mut outcome, .. } = prepared;
         let Some(share) = share.filter(|_| !entry.is_void(&baseline.snapshot)) else {
             return Ok(self.answer(outcome, baseline.durability.clone(), entry.signals));
         };
-        let (version, durability) = self.0.journal.simulation(entry, baseline, share, &self.0.runtime.limits)?;
+        let (is_bulk, makes_commit) = (entry.is_bulk(), entry.makes_commit());
+        let added = entry.files.as_ref().map_or(0, |change| change.added);
+        let submitted = self.0.journal.submit(entry, baseline, share, &self.0.runtime.limits);
+        // Nothing else may ever make room again.
+        if added > 0 && matches!(submitted, Err(CallError::ResourceLimit(_))) {
+            let panel = self.clone();
+            tokio::spawn(async move { panel.sweep_files(added.max(256)).await });
+        }
+        let (version, durability) = submitted?;
+        let is_time = makes_commit && version % FILE_SWEEP_INTERVAL == 0 && !baseline.snapshot.header.files.is_empty();
         outcome.version = version;
-        Ok(self.answer(outcome, durability, Signals::default()))
+        Ok(Staged {
+            is_bulk,
+            sweeps_files: (added > 0 || is_time).then_some(added),
+            ..self.answer(outcome, durability, Signals::default())
+        })
     }
 
     pub(super) fn answer(&self, outcome: Outcome, durability: Durability, signals: Signals) -> Staged<'_> {
-        Staged { panel: self, outcome, durability, signals }
+        Staged { panel: self, outcome, durability, signals, is_bulk: false, sweeps_files: None }
     }
 }

@@ -3,11 +3,15 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use serde_json::json;
 
 use super::Panel;
 use super::history::shown_caller;
+use super::row_migration::Rebuild;
+use super::row_undo::{self, RowPlace};
 use super::transaction::Transaction;
+use crate::jobs::JobChange;
 use crate::{CallError, Caller, Cause, Commit, Operation, Outcome, Program, Replay, Snapshot, Value, pointer};
 
 /// Whose commits may be undone.
@@ -22,13 +26,14 @@ pub enum UndoScope {
 }
 
 /// A later commit that still stands, without its values.
-struct Later {
-    version: u64,
+pub struct Later {
+    pub version: u64,
     undoes: Option<u64>,
     /// Its tool, and its caller if that may be told.
-    description: String,
+    pub description: String,
     /// Each path, and whether something was inserted or removed there.
     places: Vec<(String, bool)>,
+    pub row_places: Vec<RowPlace>,
 }
 
 impl Later {
@@ -41,7 +46,8 @@ impl Later {
         // What an earlier version of a key held, such as a row that was removed, must not come back unconverted.
         let converted = commit.key_versions.iter().filter(|(_, (before, after))| before.number != after.number);
         let places = changed.chain(converted.map(|(key, _)| (pointer::join("", key), false))).collect();
-        Self { version: commit.version, undoes: commit.undoes, description: format!("{}{by}", commit.tool), places }
+        let (description, row_places) = (format!("{}{by}", commit.tool), row_undo::places(commit));
+        Self { version: commit.version, undoes: commit.undoes, description, places, row_places }
     }
 }
 
@@ -82,17 +88,17 @@ impl Panel {
                 let was_only_stored = value == now.values.get(&**key) && value == first.defaults.get(&**key);
                 transaction.set(key, value.filter(|_| !was_only_stored).cloned())?;
             }
-            // A run of typing may end where it began. Only a commit can say that it is undone.
-            if transaction.entry.changes.is_empty()
-                && let Some((key, value)) = keys.first().and_then(|key| now.values.get_key_value(&**key))
-            {
-                transaction.rewrite(key, value.clone());
+            if !target.tables.is_empty() {
+                let mut rebuild = Rebuild::new(self, &program, now);
+                let undone = rebuild.undo(target, &later, caller, &mut transaction).boxed().await;
+                rebuild.finish(undone).await?;
             }
+            transaction.jobs = (!target.jobs.is_empty()).then(|| JobChange::Undo(vec![target.clone()]).into());
             transaction.entry.commit.undoes = Some(target.version);
             transaction.entry.commit.arguments = Value::from(&json!({ "version": target.version }));
             transaction.outcome.value = Some(json!({ "undone": target.version, "tool": target.tool }));
         }
-        self.simulation(transaction.finish(), &exclusive.baseline, Some(exclusive.share))?.durable().await
+        self.submit_with_jobs(transaction.finish(), &exclusive.baseline, Some(exclusive.share)).await?.durable().await
     }
 
     async fn find_step(
@@ -114,8 +120,9 @@ impl Panel {
                 (None, Some(wanted)) => commit.version == wanted,
                 // Skipping undos lets repeated undos walk back through history.
                 (None, None) => {
-                    is_in_scope(&commit, caller, scope)
+                    is_in_scope(&program, &commit, caller, scope)
                         && !is_undone
+                        && !commit.is_of_job
                         && matches!(commit.cause, Cause::Call | Cause::Restore)
                 }
             };
@@ -145,10 +152,10 @@ impl Panel {
     }
 }
 
-fn is_in_scope(commit: &Commit, caller: &Caller, scope: UndoScope) -> bool {
+fn is_in_scope(program: &Program, commit: &Commit, caller: &Caller, scope: UndoScope) -> bool {
     match scope {
         UndoScope::Own => commit.caller == caller.name(),
-        UndoScope::Shared => caller.oversees(&commit.caller),
+        UndoScope::Shared => program.lets_oversee(caller, &commit.caller),
         UndoScope::Anyone => true,
     }
 }
@@ -161,25 +168,27 @@ pub fn check_allowed(program: &Program, commit: &Commit, caller: &Caller, scope:
         ));
     }
     let is_private = |key: &str| program.is_private(key) || commit.private.iter().any(|private| **private == *key);
+    let replaces_hidden_rows =
+        || commit.tables.values().any(|change| change.is_bulk) && !program.shows_all_rows(caller);
     let refusal = match commit.patch.iter().map(Operation::key).find(|key| is_private(key)) {
-        _ if !is_in_scope(commit, caller, scope) => "is another caller's; only your own can be undone".into(),
+        _ if !is_in_scope(program, commit, caller, scope) => "is another caller's; only your own can be undone".into(),
         Some(key) if scope != UndoScope::Anyone => format!("changed the private key `{key}`, which undo cannot change"),
+        _ if !caller.is_operator() && (program.hides_rows(commit, caller) || replaces_hidden_rows()) => {
+            "changed rows that are not this caller's".into()
+        }
         _ => return Ok(()),
     };
     Err(CallError::PermissionDenied(format!("version {version} {refusal}").into()))
 }
 
-/// The state without `target`.
+pub fn conflict(target: &Commit, reason: &str) -> CallError {
+    let (version, way_out) = (target.version, "change it back with a tool, or first undo the calls since");
+    CallError::Conflict(format!("version {version} cannot be undone: {reason}; {way_out}").into())
+}
+
+/// The keys without `target`.
 fn without(target: &Commit, later: &[Later], now: &Snapshot) -> Result<Snapshot, CallError> {
-    let conflict = |reason: String| {
-        CallError::Conflict(
-            format!(
-                "version {} cannot be undone: {reason}; change it back with a tool, or first undo the calls since",
-                target.version
-            )
-            .into(),
-        )
-    };
+    let conflict = |reason: String| conflict(target, &reason);
     let state: Value = now.values.iter().map(|(key, value)| (key, value.clone())).collect();
     for operation in &target.patch {
         let disturbs = |later: &&Later| {

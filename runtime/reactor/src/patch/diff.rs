@@ -23,7 +23,11 @@ pub struct Diff {
 impl Diff {
     /// Adds the change of one state key.
     pub fn key(&mut self, key: &str, before: Option<&Value>, after: Option<&Value>) {
-        let path = pointer::join("", key);
+        self.at(pointer::join("", key), before, after);
+    }
+
+    /// Adds the change of what is at a path.
+    pub fn at(&mut self, path: String, before: Option<&Value>, after: Option<&Value>) {
         match (before, after) {
             (Some(before), Some(after)) => self.compare(path, before, after),
             _ => self.record(path, before, after),
@@ -73,17 +77,18 @@ impl Diff {
 
     /// Gives `false` if the keys were reordered, which no operation on members can say.
     fn objects(&mut self, path: &str, before: &Object, after: &Object) -> bool {
+        let (before, after) = (before.apart_from(after), after.apart_from(before));
         let places: HashMap<&str, (usize, &Value)> =
-            before.iter().enumerate().map(|(at, (key, value))| (key, (at, value))).collect();
-        let kept: HashSet<&str> = after.iter().map(|(key, _)| key).collect();
+            before.iter().enumerate().map(|(at, (key, value))| (*key, (at, *value))).collect();
+        let kept: HashSet<&str> = after.iter().map(|(key, _)| *key).collect();
         let named = after.iter().filter(|(key, _)| Object::rank(key) == u32::MAX);
         if !named.map(|(key, _)| places.get(key).map_or(usize::MAX, |(at, _)| *at)).is_sorted() {
             return false;
         }
-        for (key, value) in before.iter().filter(|(key, _)| !kept.contains(key)) {
+        for (key, value) in before.into_iter().filter(|(key, _)| !kept.contains(key)) {
             self.record(pointer::join(path, key), Some(value), None);
         }
-        for (key, value) in after.iter() {
+        for (key, value) in after {
             match places.get(key) {
                 Some((_, old)) if *old == value => {}
                 Some((_, old)) => self.compare(pointer::join(path, key), old, value),

@@ -19,10 +19,10 @@ impl Program {
 
     fn sort_by_kind<'c>(&self, component: &'c Component, lists: &str, kinds: &mut HashMap<String, Vec<&'c Component>>) {
         // The first of these decides, so that an edit of the others keeps the name.
-        let props = ["bind", "items", "data", "trigger", "onClick", "id", "label"];
+        let props = ["bind", "collection", "items", "data", "trigger", "onClick", "id", "name", "module", "label"];
         let purpose = props.into_iter().find_map(|name| self.written(component, name));
         let kind = crate::sha256([lists, &component.name, purpose.unwrap_or_default()].map(str::as_bytes));
-        let lists = if component.name == "Iterate" { &kind } else { lists };
+        let lists = if component.prop("items").is_some() { &kind } else { lists };
         component.inner().for_each(|(inner, _)| self.sort_by_kind(inner, lists, kinds));
         kinds.entry(kind).or_default().push(component);
     }

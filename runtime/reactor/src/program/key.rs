@@ -33,11 +33,7 @@ impl Key {
         });
         let default = Value::from(&state.default.value);
         let (name, known_to_fit) = (state.name.as_str().into(), Mutex::default());
-        let migrate = state.migrate.as_ref().map(|routine| {
-            let words = String::from_iter(routine.code.text().split_whitespace());
-            crate::sha256([words.as_bytes()])[..16].into()
-        });
-        let (version, time_limit) = (KeyVersion { number: state.version, migrate }, limits.running_time(Some(0)));
+        let (version, time_limit) = (version(state.version, state.migrate.as_ref()), limits.running_time(Some(0)));
         let (r#type, is_private) = (state.r#type, state.private);
         let key = Self { name, r#type, default, is_private, version, time_limit, schema, known_to_fit };
         if let Err(Violation { reason, .. }) = key.check_by(&key.default, limits.deadline(None)) {
@@ -106,4 +102,12 @@ impl Key {
         *self.known_to_fit.lock() = value.clone();
         Ok(())
     }
+}
+
+pub fn version(number: u32, migrate: Option<&nxml::Routine>) -> KeyVersion {
+    let migrate = migrate.map(|routine| {
+        let words = String::from_iter(routine.code.text().split_whitespace());
+        crate::sha256([words.as_bytes()])[..16].into()
+    });
+    KeyVersion { number, migrate }
 }

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use nexus_nxml::{self as nxml, Code, Export, Import, ImportBinding, ImportKind};
+use serde_json::{Value as Json, json};
 
 use super::Report;
-use super::files::{Files, ImportRequest, Unresolved};
+use super::folder::{Files, ImportRequest, Unresolved};
 use crate::shorten;
 
 const MAX_MODULES: usize = 20_000;
@@ -18,6 +19,7 @@ pub struct Imports {
     /// What came of each import: the name of a module, or why there is none.
     pub resolutions: BTreeMap<ImportRequest, Result<String, Unresolved>>,
     positions: HashMap<String, usize>,
+    is_for_browser: bool,
 }
 
 /// One of them.
@@ -29,9 +31,10 @@ pub struct Imported {
 }
 
 /// An import that the panel cannot run without, and that cannot be made.
-struct Fault {
-    message: String,
-    help: String,
+pub(super) struct Fault {
+    pub code: Code,
+    pub message: String,
+    pub help: String,
 }
 
 impl Imports {
@@ -44,20 +47,73 @@ impl Imports {
     ) -> Self {
         let (mut linked, mut room, mut checked) = (Self::default(), max_bytes, HashSet::new());
         for import in script.imports.iter_mut().filter(|import| import.kind != ImportKind::Types) {
-            if linked.follow(ImportRequest::new(None, import), files, &mut room).is_none() {
-                let message = format!("the imports are over {max_bytes} bytes, or over {MAX_MODULES} files");
-                let help = "import less, or raise `module_bytes` under [limits]";
-                report(Code::LimitExceeded, import.specifier.span, message, help);
-                break;
-            }
-            if let Err(Fault { message, help }) = linked.check(import, &mut checked) {
-                report(Code::InvalidImport, import.specifier.span, message, &help);
+            if let Err(Fault { code, message, help }) = linked.add(import, files, (&mut room, max_bytes), &mut checked)
+            {
+                report(code, import.specifier.span, message, &help);
+                if code == Code::LimitExceeded {
+                    break;
+                }
             } else if let Ok(target) = linked.target(None, import) {
                 let is_live = |name: &String| linked.is_live(target, name) == Some(true);
                 import.bindings.iter_mut().for_each(|binding| binding.is_live = binding.export.iter().any(is_live));
             }
         }
         linked
+    }
+
+    pub(super) fn for_browser() -> Self {
+        Self { is_for_browser: true, ..Self::default() }
+    }
+
+    /// Follows an import of the panel itself, within the room that is left of a limit, and checks what it leads to.
+    pub(super) fn add(
+        &mut self,
+        import: &Import,
+        files: &dyn Files,
+        (room, max_bytes): (&mut usize, usize),
+        checked: &mut HashSet<usize>,
+    ) -> Result<(), Fault> {
+        self.follow(self.request(None, import), files, room).ok_or_else(|| Fault {
+            code: Code::LimitExceeded,
+            message: format!("the imports are over {max_bytes} bytes, or over {MAX_MODULES} files"),
+            help: "import less, or raise `module_bytes` under [limits]".into(),
+        })?;
+        self.check(import, checked)
+    }
+
+    fn request(&self, importer: Option<&str>, import: &Import) -> ImportRequest {
+        let (specifier, is_require) = (import.specifier.value.clone(), import.kind.is_require());
+        ImportRequest {
+            importer: importer.map(String::from),
+            specifier,
+            is_require,
+            is_for_browser: self.is_for_browser,
+        }
+    }
+
+    /// What `library/modules.js` must know of a module. `renumber` gives the position by which it knows another.
+    pub(crate) fn describe(&self, imported: &Imported, renumber: impl Fn(usize) -> usize) -> Json {
+        let link = |import: &Import| {
+            let target = self.target(Some(imported), import).map_or_else(
+                |unresolved| {
+                    json!(format!("{}; {}", refusal(Some(imported), import, &unresolved.reason), unresolved.help))
+                },
+                |target| json!(renumber(target)),
+            );
+            let kind = match import.kind {
+                ImportKind::Require { .. } => "require",
+                ImportKind::Dynamic => "dynamic",
+                ImportKind::Static | ImportKind::Types => "static",
+            };
+            json!({ "specifier": import.specifier.value, "kind": kind, "target": target })
+        };
+        let links = Vec::from_iter(imported.module.imports.iter().map(link));
+        json!({ "name": imported.name, "isEsModule": imported.module.exports.is_some(), "links": links })
+    }
+
+    /// A module, and all that it may load.
+    pub(super) fn behind(&self, module: usize) -> impl Iterator<Item = &Imported> {
+        self.reach(module, |module| (0..module.imports.len()).collect())
     }
 
     /// Loads all that a request leads to. Gives `None` if that is too much.
@@ -76,7 +132,7 @@ impl Imports {
                 match bytes.and_then(|bytes| compile(&name, &bytes)) {
                     Ok(_) if self.modules.len() == MAX_MODULES => return None,
                     Ok(module) => {
-                        pending.extend(module.imports.iter().map(|import| ImportRequest::new(Some(&name), import)));
+                        pending.extend(module.imports.iter().map(|import| self.request(Some(&name), import)));
                         self.positions.insert(name.clone(), self.modules.len());
                         self.modules.push(Imported { name, module });
                     }
@@ -90,7 +146,7 @@ impl Imports {
 
     /// The position of the module behind an import of the script, or of a module.
     pub(crate) fn target(&self, importer: Option<&Imported>, import: &Import) -> Result<usize, &Unresolved> {
-        let request = ImportRequest::new(importer.map(|importer| importer.name.as_str()), import);
+        let request = self.request(importer.map(|importer| importer.name.as_str()), import);
         self.resolutions[&request].as_ref().map(|name| self.positions[name])
     }
 
@@ -99,6 +155,7 @@ impl Imports {
         let mut pending = vec![(None, import)];
         while let Some((importer, import)) = pending.pop() {
             let target = self.target(importer, import).map_err(|unresolved| Fault {
+                code: Code::InvalidImport,
                 message: refusal(importer, import, &unresolved.reason),
                 help: unresolved.help.clone(),
             })?;
@@ -110,7 +167,7 @@ impl Imports {
                 let reason = format!("{} has no export `{}`", imported.name, shorten(name, 100));
                 let known = self.with_stars(target).flat_map(|(_, exports)| exports.into_iter().flat_map(names));
                 let help = nxml::did_you_mean(name, known).unwrap_or_else(|| "import a name that it exports".into());
-                return Err(Fault { message: refusal(importer, import, &reason), help });
+                return Err(Fault { code: Code::InvalidImport, message: refusal(importer, import, &reason), help });
             }
             let needed = imported.module.imports.iter().rev().filter(|import| !import.kind.is_optional());
             pending.extend(
@@ -161,10 +218,7 @@ impl Imports {
 
     /// The specifiers of the script behind which a module may call `fetch`.
     pub(super) fn fetching(&self, script: &nxml::Script) -> BTreeSet<String> {
-        let may_fetch = |target| {
-            self.reach(target, |module| (0..module.imports.len()).collect())
-                .any(|reached| reached.module.mentions_fetch)
-        };
+        let may_fetch = |target| self.behind(target).any(|reached| reached.module.mentions_fetch);
         let imports = script.imports.iter().filter(|import| import.kind != ImportKind::Types);
         let fetching = imports.filter(|import| self.target(None, import).is_ok_and(may_fetch));
         fetching.map(|import| import.specifier.value.clone()).collect()
@@ -172,7 +226,7 @@ impl Imports {
 
     /// The SHA-256 of the modules and of the ways between them, or `None` if there are none.
     pub(super) fn hash(&self) -> Option<String> {
-        let ways = serde_json::json!(Vec::from_iter(&self.resolutions)).to_string();
+        let ways = json!(Vec::from_iter(&self.resolutions)).to_string();
         let files = self.modules.iter().flat_map(|imported| [&imported.name, imported.module.source.text()]);
         (!self.modules.is_empty()).then(|| crate::sha256([ways.as_str()].into_iter().chain(files).map(str::as_bytes)))
     }
@@ -187,7 +241,7 @@ fn names(exports: &nxml::Exports) -> impl Iterator<Item = &str> {
 }
 
 /// Says who wanted what, and why it cannot be had.
-pub(crate) fn refusal(importer: Option<&Imported>, import: &Import, reason: &str) -> String {
+fn refusal(importer: Option<&Imported>, import: &Import, reason: &str) -> String {
     let by = importer.map_or(String::new(), |Imported { name, module }| {
         format!(" by {name}, line {}", module.source.position(import.specifier.span.start).line)
     });

@@ -1,13 +1,16 @@
 //! A checked panel, with what running it needs worked out once.
 
+mod access;
+mod collection;
 mod component_ids;
-mod files;
+mod folder;
 mod key;
 mod linker;
 mod reads;
 mod schema;
 mod signature;
 mod wasm_modules;
+mod widgets;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,20 +20,23 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use nexus_intl::Region;
 use nexus_nxml::{self as nxml, Capabilities, Capability, CapabilityKind, Diagnostic, Severity, Source, Visibility};
+use parking_lot::Mutex;
 
 use crate::caches::bytecode::Bytecode;
 use crate::caches::checkpoints::Slot;
 use crate::caches::computed::ComputedCache;
+use crate::jobs::Schedule;
 use crate::locks::Claim;
 use crate::{CallError, Limits, Operation, RegionSettings, Runtime, Snapshot, Value, not_found};
-pub use files::{Files, ImportRequest, NoFiles, Unresolved};
+pub(crate) use collection::Collection;
+pub use folder::{Files, ImportRequest, NoFiles, Unresolved};
 pub(crate) use key::Key;
-pub(crate) use linker::refusal;
 pub use linker::{Imported, Imports};
 pub(crate) use reads::Reads;
 pub use schema::{Schema, SchemaError, Violation};
 pub use signature::Signature;
 pub use wasm_modules::Module;
+pub use widgets::Widgets;
 
 static SERIALS: AtomicU64 = AtomicU64::new(1);
 
@@ -44,6 +50,8 @@ pub struct Program {
     pub own_hash: String,
     /// What it imports.
     pub imports: Imports,
+    /// What its view imports.
+    pub widgets: Widgets,
     pub(crate) imports_hash: Option<String>,
     /// Where its runs start: without its imports, and with them.
     pub(crate) checkpoints: [OnceLock<Arc<Slot>>; 2],
@@ -57,6 +65,9 @@ pub struct Program {
     pub(crate) keys: Vec<Key>,
     /// One for each of its local keys.
     pub(crate) locals: Vec<Key>,
+    /// One for each of its collections.
+    pub(crate) collections: Vec<Collection>,
+    pub(crate) schedules: Vec<Schedule>,
     pub(crate) bytecode: Bytecode,
     pub(crate) computed: ComputedCache,
     /// Set when an edit changed what the keys hold. Calls that are still queued then take the new program.
@@ -72,6 +83,8 @@ pub struct Program {
     identities: OnceLock<HashMap<usize, Value>>,
     /// Set if the panel's `scope` hides what was stored under the other one.
     pub(crate) hides_other_scope: AtomicBool,
+    /// The indexes that the log has suggested for its view and its computed values.
+    pub(crate) advice: Mutex<BTreeSet<String>>,
 }
 
 /// What a name under `$state` stands for.
@@ -106,6 +119,7 @@ impl Program {
         let mut report = |code, span, message, help: &str| diagnostics.push(source.error(code, span, message, help));
         let keys: Vec<Key> = panel.state.iter().map(|state| Key::new(state, limits, &mut report)).collect();
         let locals: Vec<Key> = panel.locals.iter().map(|local| Key::new(local, limits, &mut report)).collect();
+        let collections = panel.collections.iter().map(|rows| Collection::new(rows, &mut report)).collect();
         let signatures = panel
             .tools
             .iter()
@@ -113,6 +127,9 @@ impl Program {
             .collect();
         let modules = wasm_modules::load(&panel, files, limits.module_bytes, &mut report);
         check_region(&panel, &mut report);
+        let schedules = schedules(&panel, &mut report);
+        let (widgets, warnings) = Widgets::link(&panel, &source, files, limits.module_bytes);
+        diagnostics.extend(warnings);
         diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
 
         let program = diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error).then(|| {
@@ -123,9 +140,14 @@ impl Program {
             let tools = panel.tools.iter().enumerate().filter(|(_, tool)| tool.visibility != Visibility::Unnamed);
             let own = [source.text().as_bytes()].into_iter().chain(modules.values().map(|module| &*module.bytes));
             let (own_hash, imports_hash) = (crate::sha256(own), imports.hash());
-            let with_imports = |imports: &String| crate::sha256([&own_hash, imports].map(String::as_bytes));
+            let with_imports = |own: String, imports: String| crate::sha256([&own, &imports].map(String::as_bytes));
             Self {
-                hash: imports_hash.as_ref().map_or_else(|| own_hash.clone(), with_imports),
+                hash: imports_hash
+                    .clone()
+                    .into_iter()
+                    .chain(widgets.imports.hash())
+                    .fold(own_hash.clone(), with_imports),
+                widgets,
                 own_hash,
                 imports,
                 imports_hash,
@@ -145,8 +167,11 @@ impl Program {
                 is_superseded: false.into(),
                 identities: OnceLock::new(),
                 hides_other_scope: false.into(),
+                advice: Mutex::default(),
                 keys,
                 locals,
+                collections,
+                schedules,
                 signatures,
                 panel,
             }
@@ -211,6 +236,29 @@ impl Program {
             .is_none_or(|name| self.key(name).is_some_and(|key| *key.value_in(snapshot) == Value::Bool(true)))
     }
 
+    /// Whether anything in it makes jobs.
+    pub fn uses_jobs(&self) -> bool {
+        !self.schedules.is_empty()
+            || self.panel.tools.iter().any(|tool| tool.task != nxml::TaskSupport::Never)
+            || self.panel.handlers.iter().any(|handler| handler.routine.tokens.has(CapabilityKind::Job))
+    }
+
+    /// Whether anything in it takes uploads.
+    pub(crate) fn takes_files(&self) -> bool {
+        self.panel.tools.iter().flat_map(|tool| &tool.args).any(|arg| arg.holds_files)
+            || self.panel.view.walk().any(|component| component.name == "FileInput")
+    }
+
+    /// Whether the tool of this name has `show`.
+    pub fn opens_view(&self, tool: &str) -> bool {
+        self.tool(tool).is_some_and(|index| self.panel.tools[index].shows)
+    }
+
+    /// The `task` of the tool of this name.
+    pub fn task_support(&self, tool: &str) -> nxml::TaskSupport {
+        self.tool(tool).map(|index| self.panel.tools[index].task).unwrap_or_default()
+    }
+
     /// What a handler may do.
     pub fn tokens(&self, handler: usize) -> &Capabilities {
         &self.panel.handlers[handler].routine.tokens
@@ -230,6 +278,26 @@ impl Program {
 
     pub(crate) fn key(&self, name: &str) -> Option<&Key> {
         if let Name::Key(index) = self.name(name)? { Some(&self.keys[index]) } else { None }
+    }
+
+    pub(crate) fn collection(&self, name: &str) -> Option<&Collection> {
+        self.collections.iter().find(|collection| *collection.name == *name)
+    }
+
+    pub(crate) fn declared_collection(&self, name: &str) -> Result<&Collection, CallError> {
+        let names = self.collections.iter().map(|collection| &*collection.name);
+        self.collection(name).ok_or_else(|| not_found("collection", name, names))
+    }
+
+    /// The name and the `was` of each key and each collection.
+    pub(crate) fn stored_names(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let keys = self.panel.state.iter().map(|state| (&*state.name, state.was.as_deref()));
+        keys.chain(self.panel.collections.iter().map(|rows| (&*rows.name, rows.was.as_deref())))
+    }
+
+    /// Whether a key or a collection has this name, now or as its `was`.
+    pub fn knows(&self, name: &str) -> bool {
+        self.stored_names().any(|(own, was)| own == name || was == Some(name))
     }
 
     /// Whether the runtime may show a key: it is declared, and not private.
@@ -269,22 +337,42 @@ impl Program {
         self.keys.iter().filter(|key| !key.is_private).map(|key| (&key.name, key.value_in(snapshot).clone())).collect()
     }
 
-    /// The keys that a holder of these tokens can read, directly or through computed values.
-    pub(crate) fn keys_behind(&self, tokens: &Capabilities) -> BTreeSet<usize> {
-        let (mut keys, mut seen, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![tokens]);
-        while let Some(tokens) = pending.pop() {
+    /// These tokens, and those of the computed values that they can read, and so on.
+    fn tokens_behind<'a>(&'a self, tokens: &'a Capabilities) -> Vec<&'a Capabilities> {
+        let (mut all, mut seen, mut followed) = (vec![tokens], BTreeSet::new(), 0);
+        while let Some(tokens) = all.get(followed).copied() {
+            followed += 1;
             for token in tokens.iter().filter(|token| token.kind == CapabilityKind::Read) {
                 match self.name(&token.name) {
-                    Some(Name::Key(index)) => drop(keys.insert(index)),
                     Some(Name::Computed(index)) if seen.insert(index) => {
-                        pending.push(&self.panel.computed[index].value.tokens)
+                        all.push(&self.panel.computed[index].value.tokens)
                     }
-                    None if token.name == Capability::ANY => return (0..self.keys.len()).collect(),
                     _ => {}
                 }
             }
         }
+        all
+    }
+
+    /// The keys that a holder of these tokens can read, directly or through computed values.
+    pub(crate) fn keys_behind(&self, tokens: &Capabilities) -> BTreeSet<usize> {
+        let mut keys = BTreeSet::new();
+        let all = self.tokens_behind(tokens).into_iter().flat_map(Capabilities::iter);
+        for token in all.filter(|token| token.kind == CapabilityKind::Read) {
+            match self.name(&token.name) {
+                Some(Name::Key(index)) => drop(keys.insert(index)),
+                None if token.name == Capability::ANY => return (0..self.keys.len()).collect(),
+                _ => {}
+            }
+        }
         keys
+    }
+
+    /// The same for collections.
+    pub(crate) fn collections_behind(&self, tokens: &Capabilities) -> Vec<Arc<str>> {
+        let all = self.tokens_behind(tokens);
+        let names = self.collections.iter().map(|collection| &collection.name);
+        names.filter(|name| all.iter().any(|tokens| tokens.allow(CapabilityKind::Read, name))).cloned().collect()
     }
 
     /// Whether a change to this key can change a computed value.
@@ -297,9 +385,12 @@ impl Program {
         self.claims[handler].get_or_init(|| {
             let tokens = self.tokens(handler);
             let reads = self.keys_behind(tokens).into_iter().map(|index| self.keys[index].name.clone());
-            let writes =
-                self.keys.iter().map(|key| key.name.clone()).filter(|name| tokens.allow(CapabilityKind::Write, name));
-            Arc::new(Claim::new(reads.collect(), writes.collect()))
+            let names = self.keys.iter().map(|key| &key.name).chain(self.collections.iter().map(|rows| &rows.name));
+            let writes = names.filter(|name| tokens.allow(CapabilityKind::Write, name)).cloned();
+            let claim = Claim::new(reads.chain(self.collections_behind(tokens)).collect(), writes.collect());
+            // One that calls out and then only queues a job must not keep anyone from what it has read.
+            let holds_reads = tokens.has(CapabilityKind::Job) && !tokens.has(CapabilityKind::Extension);
+            Arc::new(if holds_reads { claim.into_writer() } else { claim })
         })
     }
 }
@@ -332,6 +423,22 @@ fn check_region(panel: &nxml::Panel, report: &mut Report<'_>) {
         let message = crate::shorten(&error.to_string(), 300);
         report(nxml::Code::InvalidLocale, span, message, "correct it, or leave it out for en-US and UTC");
     }
+}
+
+fn schedules(panel: &nxml::Panel, report: &mut Report<'_>) -> Vec<Schedule> {
+    let mut schedules = BTreeMap::new();
+    for nxml::Schedule { cron, tool } in &panel.schedules {
+        match Schedule::new(&cron.value, &panel.tools[*tool].name) {
+            Ok(schedule) => drop(schedules.insert(schedule.id.clone(), schedule)),
+            Err(error) => report(
+                nxml::Code::ParseError,
+                cron.span,
+                crate::shorten(&format!("`{}` is no cron expression: {error}", cron.value), 400),
+                "write the minute (0-59), hour (0-23), day, month and weekday, as in \"0 9 * * MON-FRI\"",
+            ),
+        }
+    }
+    schedules.into_values().collect()
 }
 
 /// Adds an error to a file's diagnostics: its code, place, message and help.

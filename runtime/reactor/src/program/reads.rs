@@ -1,5 +1,8 @@
 //! What each binding of the view may read.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use nexus_nxml::{Capability, CapabilityKind};
 
 use super::{Name, Program};
@@ -8,6 +11,7 @@ use super::{Name, Program};
 pub struct Reads {
     /// Directly, or through computed values.
     pub keys: Vec<usize>,
+    pub collections: Vec<Arc<str>>,
     pub locals: Vec<usize>,
     /// Those that it names.
     pub computed: Vec<usize>,
@@ -19,7 +23,8 @@ impl Program {
     pub(crate) fn reads(&self, binding: usize) -> &Reads {
         self.reads[binding].get_or_init(|| {
             let tokens = &self.panel.bindings[binding].routine.tokens;
-            let mut reads = Reads { keys: self.keys_behind(tokens).into_iter().collect(), ..Reads::default() };
+            let (keys, collections) = (self.keys_behind(tokens).into_iter().collect(), self.collections_behind(tokens));
+            let mut reads = Reads { keys, collections, ..Reads::default() };
             for Capability { name, .. } in tokens.iter().filter(|token| token.kind == CapabilityKind::Read) {
                 match self.name(name) {
                     Some(Name::Local(index)) => reads.locals.push(index),
@@ -35,10 +40,17 @@ impl Program {
         })
     }
 
-    /// Whether a change to this key can change what an agent reads of the view.
-    pub(crate) fn feeds_view(&self, key: &str) -> bool {
-        let Some(Name::Key(key)) = self.name(key) else { return false };
-        let mut reads = (0..self.reads.len()).map(|binding| self.reads(binding));
-        reads.any(|reads| reads.private.is_empty() && reads.keys.contains(&key))
+    /// The names of the keys and the collections that these bindings may read.
+    pub(crate) fn read_by(&self, bindings: impl Iterator<Item = usize>) -> BTreeSet<Arc<str>> {
+        let reads = bindings.map(|binding| self.reads(binding));
+        reads
+            .flat_map(|reads| reads.keys.iter().map(|key| &self.keys[*key].name).chain(&reads.collections))
+            .cloned()
+            .collect()
+    }
+
+    /// Whether a change to this key or collection can change what an agent reads of the view.
+    pub(crate) fn feeds_view(&self, name: &str) -> bool {
+        self.read_by((0..self.reads.len()).filter(|binding| self.reads(*binding).private.is_empty())).contains(name)
     }
 }

@@ -12,9 +12,12 @@ use nexus_sandbox::{Fault, wire};
 use parking_lot::Mutex;
 
 use super::codec::{Message, Request};
+use super::computed::FLEETING;
 use super::{
     Context, Draft, Frame, Reply, Run, Unit, bytecode, checkpoint, compute, errors, malformed, nothing, required,
 };
+use crate::collections::RowReads;
+use crate::view::Queries;
 use crate::{CallError, Value};
 
 /// How many times the size of the largest state all answers together may have.
@@ -39,17 +42,20 @@ pub struct Evaluated {
     pub is_exact: bool,
     /// When it stops holding, even if no key changes.
     pub expires: Option<Instant>,
+    pub rows: RowReads,
 }
 
 impl From<CallError> for Evaluated {
     fn from(error: CallError) -> Self {
-        Self { result: Err(error), is_exact: true, expires: None }
+        Self { result: Err(error), is_exact: true, expires: None, rows: RowReads::default() }
     }
 }
 
 /// Where an [`Evaluator`] and its run leave things for each other. One task drives both, so nobody needs waking.
 pub struct Exchange {
     pub locals: Vec<Value>,
+    /// By binding, the `$args` of those that read a page of a table.
+    queries: Queries,
     slots: Mutex<Slots>,
 }
 
@@ -77,8 +83,8 @@ pub struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(context: Context<'a>, state: Draft, locals: Vec<Value>) -> Self {
-        let exchange = Arc::new(Exchange { locals, slots: Mutex::default() });
+    pub fn new(context: Context<'a>, state: Draft, locals: Vec<Value>, queries: Queries) -> Self {
+        let exchange = Arc::new(Exchange { locals, queries, slots: Mutex::default() });
         Self { context, state, exchange, guest: None, budgets: HashMap::new(), spent: Duration::ZERO }
     }
 
@@ -96,7 +102,19 @@ impl<'a> Evaluator<'a> {
             Err(error) => Err(error),
         };
         self.budgets.insert(binding, answered.as_ref().map(|(_, left)| *left).map_err(CallError::clone));
-        answered.map_or_else(Evaluated::from, |(answer, _)| answer)
+        answered.map_or_else(|error| self.failed(binding, error), |(answer, _)| answer)
+    }
+
+    /// What it had read went down with the guest, so any row may be the cause.
+    fn failed(&self, binding: usize, error: CallError) -> Evaluated {
+        let (may_pass, mut rows) = (matches!(error, CallError::Store(_) | CallError::Busy(_)), RowReads::default());
+        self.context
+            .program
+            .reads(binding)
+            .collections
+            .iter()
+            .for_each(|name| rows.note(&self.state.base, name, None, None));
+        Evaluated { rows, expires: may_pass.then(|| Instant::now() + FLEETING), ..error.into() }
     }
 
     /// Compiling and computed values have limits of their own, so they come before the binding's time starts.
@@ -197,6 +215,7 @@ impl Run<'_> {
         let (id, may_write) = (self.frames.len(), self.context.program.panel.bindings[binding].may_write);
         self.frames.push(Frame { unit: Unit::Binding(binding), name: "a binding", depth: 0 });
         let reply = Message::default().tag(wire::OBJECT).text("id").value(&id.into()).text("bytecode").bytes(&bytecode);
+        let reply = reply.text("args").value(exchange.queries.get(&binding).unwrap_or(&Value::Null));
         Ok(reply.text("mayWrite").value(&Value::Bool(may_write)).tag(wire::END))
     }
 
@@ -213,14 +232,18 @@ impl Run<'_> {
         if slots.answered_bytes / MAX_STATES > self.context.runtime.limits.state_bytes {
             return Err(CallError::ResourceLimit("the view's bindings give too much data; show less".into()));
         }
-        slots.answer = Some(Evaluated { result, is_exact: !slots.was_refused, expires: self.expires.take() });
+        let (expires, rows) = (self.expires.take(), std::mem::take(&mut self.trace.reads));
+        slots.answer = Some(Evaluated { result, is_exact: !slots.was_refused, expires, rows });
         Ok(nothing())
     }
 
     pub(super) fn take_exception(&mut self, request: &mut Request<'_>) -> Reply {
         let error = self.thrown(required(request.text())?, required(request.text())?);
-        required(self.exchange.as_ref())?.slots.lock().answer =
-            Some(Evaluated { expires: self.expires.take(), ..error.into() });
+        required(self.exchange.as_ref())?.slots.lock().answer = Some(Evaluated {
+            expires: self.expires.take(),
+            rows: std::mem::take(&mut self.trace.reads),
+            ..error.into()
+        });
         Ok(nothing())
     }
 }

@@ -7,7 +7,8 @@ use futures_util::future::BoxFuture;
 use super::codec::{Message, Request};
 use super::{Context, Unit, errors, required};
 use crate::caches::bytecode::Bytecode;
-use crate::{CallError, Caller, Program, Runtime, Value};
+use crate::journal::Journal;
+use crate::{CallError, Caller, InstanceId, Program, Runtime, Value};
 
 /// Routines each carry the shared functions that they use, so there can be far more bytecode than source.
 const MAX_CACHED_BYTES: usize = 32 << 20;
@@ -19,9 +20,9 @@ macro_rules! libraries {
 }
 
 const LIBRARIES: &[(&str, &str)] = libraries!(
-    "blob" "body" "bytes" "clone" "crypto" "date" "events" "fetch" "headers" "intl" "intl-collator" "intl-datetime"
-    "intl-list" "intl-number" "intl-options" "intl-plural" "intl-relative" "intl-rounding" "modules" "multipart" "test"
-    "text" "timers" "url" "view" "webidl"
+    "blob" "body" "bytes" "clone" "crypto" "date" "events" "fetch" "files" "headers" "intl" "intl-collator" "intl-datetime"
+    "intl-list" "intl-number" "intl-options" "intl-plural" "intl-relative" "intl-rounding" "modules" "multipart" "route"
+    "test" "text" "timers" "url" "view" "webidl"
 );
 
 /// A checkpoint holds the libraries that its modules used.
@@ -87,10 +88,16 @@ impl nexus_sandbox::Host for Compiler<'_> {
 /// The bytecode of each JavaScript handler, computed value and migration, by its name in stack traces.
 pub async fn compile_all(runtime: &Runtime, program: &Program) -> Result<Vec<(String, Arc<[u8]>)>, CallError> {
     let (lane, clock, caller) = (Default::default(), Default::default(), Caller::new("nexus"));
+    let journal = Journal::new(
+        InstanceId { panel: program.id().into(), instance: "".into() },
+        runtime.store.clone(),
+        Default::default(),
+    );
     let context = Context {
         runtime,
         program,
         lane: &lane,
+        journal: &journal,
         clock: &clock,
         caller: &caller,
         is_dry: true,
@@ -98,12 +105,16 @@ pub async fn compile_all(runtime: &Runtime, program: &Program) -> Result<Vec<(St
         options: None,
         simulation: None,
         tester: None,
+        script_tools: None,
+        job: None,
+        request: None,
     };
     let handlers =
         (0..program.panel.handlers.len()).filter(|&handler| program.guest(handler).is_none()).map(Unit::Handler);
     let units = handlers
         .chain((0..program.panel.computed.len()).map(Unit::Computed))
-        .chain((0..program.keys.len()).map(Unit::Migration));
+        .chain((0..program.keys.len()).map(Unit::Migration))
+        .chain((0..program.collections.len()).map(Unit::RowMigration));
     let mut compiled = Vec::new();
     for unit in units.filter(|unit| unit.routine(program).is_some()).collect::<Vec<_>>() {
         compiled.push((errors::file_name(unit), of_unit(context, unit).await?));

@@ -14,7 +14,6 @@ use serde_json::json;
 use super::codec::{Message, Request};
 use super::{Context, Reply, Unit, builtins, bytecode, errors, nothing, required};
 use crate::caches::checkpoints::Slot;
-use crate::program::refusal;
 use crate::{CallError, Program, Value};
 
 /// The checkpoint that a unit needs, if it needs one.
@@ -136,26 +135,8 @@ impl Preparer<'_> {
     fn module(&self, position: usize) -> Reply {
         let imports = &self.context.program.imports;
         let imported = required(imports.modules.get(position))?;
-        let link = |import: &nexus_nxml::Import| {
-            let target = imports.target(Some(imported), import).map_or_else(
-                |unresolved| {
-                    json!(format!("{}; {}", refusal(Some(imported), import, &unresolved.reason), unresolved.help))
-                },
-                |target| json!(target),
-            );
-            let kind = match import.kind {
-                ImportKind::Require { .. } => "require",
-                ImportKind::Dynamic => "dynamic",
-                ImportKind::Static | ImportKind::Types => "static",
-            };
-            json!({ "specifier": import.specifier.value, "kind": kind, "target": target })
-        };
-        let about = json!({
-            "name": imported.name,
-            "file": errors::module_file_name(position),
-            "isEsModule": imported.module.exports.is_some(),
-            "links": Vec::from_iter(imported.module.imports.iter().map(link)),
-        });
+        let mut about = imports.describe(imported, |position| position);
+        about["file"] = errors::module_file_name(position).into();
         Ok(Message::default().tag(wire::LIST).text(imported.module.code.text()).value(&(&about).into()).tag(wire::END))
     }
 }

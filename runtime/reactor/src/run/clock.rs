@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::codec::Message;
-use super::{Reply, Run, Simulation, Unit};
+use super::{Run, Simulation, Unit};
 use crate::stored_format::was_clock_set_back;
 use crate::{CallError, Value};
 
@@ -17,6 +17,7 @@ pub struct Clock {
     lead: u64,
     /// Set at a wait, and around a call through `$tools`: the code that runs next may take the time for an id as well.
     pub wants_new_time: bool,
+    seed: Option<[u8; 32]>,
 }
 
 impl Run<'_> {
@@ -61,14 +62,13 @@ impl Run<'_> {
         time
     }
 
-    pub(super) fn seed(&mut self) -> Reply {
-        let mut seed = [0; 32];
-        match self.context.simulation {
-            Some(simulation) => seed = simulation.seed(),
-            None => getrandom::fill(&mut seed)
-                .map_err(|error| CallError::Execution(format!("the system gave no random numbers: {error}").into()))?,
+    /// It is the same throughout a run.
+    pub(super) fn seed(&mut self) -> Result<[u8; 32], CallError> {
+        if let Some(seed) = self.clock.seed {
+            return Ok(seed);
         }
+        let seed = self.context.simulation.map_or_else(crate::random_bytes, |simulation| Ok(simulation.seed()))?;
         self.finished.inputs.seed = Some(crate::hex(&seed));
-        Ok(Message::default().bytes(&seed))
+        Ok(*self.clock.seed.insert(seed))
     }
 }

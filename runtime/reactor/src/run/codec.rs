@@ -29,6 +29,14 @@ impl Handles {
     pub fn list(&self, handle: usize) -> Option<&crate::List> {
         if let Value::List(list) = self.kept.get(handle)? { Some(list) } else { None }
     }
+
+    pub fn long_object(&self, handle: usize) -> Option<&Object> {
+        if let Value::Object(object) = self.kept.get(handle)? {
+            Some(object).filter(|object| object.is_long())
+        } else {
+            None
+        }
+    }
 }
 
 /// A message to the guest.
@@ -62,10 +70,26 @@ impl Message {
         self
     }
 
-    /// A value that the guest can give back in parts, and whose long lists it fetches as it needs them.
+    /// A value that the guest can give back in parts, and whose long lists and objects it fetches as it needs them.
     pub fn shared(mut self, value: &Value, handles: &mut Handles) -> Self {
         self.write(value, &mut Some(handles));
         self
+    }
+
+    /// All of an object that was sent as a long one.
+    pub fn members(mut self, handle: usize, object: &Object, handles: &mut Handles) -> Self {
+        wire::put(&mut self.0, wire::KEPT, &[handle]);
+        self.write_members(object, &mut Some(handles));
+        self
+    }
+
+    fn write_members(&mut self, object: &Object, handles: &mut Option<&mut Handles>) {
+        self.0.push(wire::OBJECT);
+        object.iter().for_each(|(key, member)| {
+            wire::put_bytes(&mut self.0, wire::TEXT, key.as_bytes());
+            self.write(member, handles);
+        });
+        self.0.push(wire::END);
     }
 
     fn write(&mut self, value: &Value, handles: &mut Option<&mut Handles>) {
@@ -76,6 +100,9 @@ impl Message {
             match value {
                 Value::List(list) if list.len() > wire::PAGE => {
                     return wire::put(&mut self.0, wire::LONG_LIST, &[kept.len() - 1, list.len()]);
+                }
+                Value::Object(object) if object.is_long() => {
+                    return wire::put(&mut self.0, wire::LONG_OBJECT, &[kept.len() - 1, object.len()]);
                 }
                 _ => wire::put(&mut self.0, wire::KEPT, &[kept.len() - 1]),
             }
@@ -90,14 +117,7 @@ impl Message {
                 list.iter().for_each(|item| self.write(item, handles));
                 self.0.push(wire::END);
             }
-            Value::Object(object) => {
-                self.0.push(wire::OBJECT);
-                for (key, member) in object.iter() {
-                    wire::put_bytes(&mut self.0, wire::TEXT, key.as_bytes());
-                    self.write(member, handles);
-                }
-                self.0.push(wire::END);
-            }
+            Value::Object(object) => self.write_members(object, handles),
         }
     }
 }
@@ -203,6 +223,7 @@ impl<'a> Decoder<'_, 'a> {
             wire::SAME => self.handles.kept.get(self.operand()?).ok_or(Refusal::Malformed)?.clone(),
             wire::LIST => return self.list(depth_left.checked_sub(1).ok_or(Refusal::TooDeep)?).map(Some),
             wire::OBJECT => return self.object(depth_left.checked_sub(1).ok_or(Refusal::TooDeep)?).map(Some),
+            wire::CHANGED => self.changed_object(depth_left.checked_sub(1).ok_or(Refusal::TooDeep)?)?,
             wire::BYTES => return not_json("an ArrayBuffer"),
             wire::NOT_JSON => return not_json(self.text()?),
             wire::TOO_DEEP => return Err(Refusal::TooDeep),
@@ -231,6 +252,22 @@ impl<'a> Decoder<'_, 'a> {
             }
         }
         Some(Value::List(list.finish())).filter(|list| list.depth() - 1 <= depth_left).ok_or(Refusal::TooDeep)
+    }
+
+    /// It spends nothing, since the caller spends the size of the whole.
+    fn changed_object(&mut self, depth_left: usize) -> Result<Value, Refusal> {
+        let (handles, bytes_left, mut changes) = (self.handles, self.bytes_left, Vec::new());
+        let object = handles.long_object(self.operand()?).ok_or(Refusal::Malformed)?;
+        while !self.reader.skip(wire::END) {
+            self.reader.tag();
+            let key = self.text()?;
+            changes.push((key, self.value(depth_left).map_err(|refusal| refusal.inside(key))?));
+            if changes.len() > 2 * wire::most_touched(object.len()) {
+                return Err(Refusal::Malformed);
+            }
+        }
+        self.bytes_left = bytes_left;
+        Ok(Value::Object(object.with_all(changes)))
     }
 
     fn object(&mut self, depth_left: usize) -> Result<Value, Refusal> {

@@ -1,4 +1,4 @@
-//! Computed values: evaluated when read, and kept until a key that they read has changed.
+//! Computed values: evaluated when read, and kept until a key or a row that they read has changed.
 //!
 //! Each runs in an instance of its own, so a handler that may read a computed value never holds the keys behind it.
 
@@ -12,12 +12,13 @@ use nexus_sandbox::wire;
 use super::codec::{Message, Request};
 use super::{Context, Draft, Reply, Run, Unit, malformed, nothing, required};
 use crate::caches::computed::Evaluation;
+use crate::collections::Trace;
 use crate::program::Name;
 use crate::{CallError, Value};
 
 const MAX_CHAIN: usize = 64;
 /// How long a value is kept if it read the clock, or failed for want of time or memory.
-const FLEETING: Duration = Duration::from_secs(1);
+pub const FLEETING: Duration = Duration::from_secs(1);
 
 /// `outer` holds the computed values that are waiting for this one.
 pub fn compute<'a>(
@@ -28,12 +29,15 @@ pub fn compute<'a>(
 ) -> BoxFuture<'a, Arc<Evaluation>> {
     Box::pin(async move {
         let program = context.program;
+        let is_committed = |evaluation: &Evaluation| !evaluation.rows.collections().any(|name| draft.has_written(name));
         // Equal is not enough: a `bind` finds the rows of a computed list in the state by their identity.
         let holds = |cached: &Arc<Evaluation>| {
             cached.expires.is_none_or(|expires| Instant::now() < expires)
                 && cached.reads.iter().all(|(key, value)| draft.get(program, *key).is_identical(value))
+                && is_committed(cached)
+                && cached.rows.hold(&draft.base)
         };
-        let key = |is_own: bool| (index, is_own.then(|| context.caller.name().to_owned()));
+        let key = |is_own: bool| (index, is_own.then(|| context.caller.identity()));
         let cached = |is_own| program.computed.0.lock().kept.get(&key(is_own)).cloned().filter(holds);
         if let Some(cached) = cached(false).or_else(|| cached(true)) {
             return cached;
@@ -46,10 +50,16 @@ pub fn compute<'a>(
         if let Err(CallError::Timeout(_) | CallError::MemoryLimit(_)) = result {
             run.expire_soon();
         }
-        let Run { reads, has_read_caller, expires, .. } = run;
-        let evaluation = Arc::new(Evaluation { result, reads, has_read_caller, expires });
+        let warnings = match &result {
+            Ok(_) => run.finished.warnings,
+            Err(error) => error.failure().warnings.clone(),
+        };
+        let Run { reads, has_read_caller, expires, trace: Trace { reads: rows, readership, .. }, .. } = run;
+        let evaluation = Arc::new(Evaluation { result, reads, rows, readership, warnings, has_read_caller, expires });
         // Whether a chain is too long depends on where it was entered.
-        if outer.is_empty() || !matches!(evaluation.result, Err(CallError::RecursionLimit(_))) {
+        if (outer.is_empty() || !matches!(evaluation.result, Err(CallError::RecursionLimit(_))))
+            && is_committed(&evaluation)
+        {
             let most_bytes = context.runtime.limits.state_bytes.saturating_mul(4);
             program.computed.0.lock().keep(key(has_read_caller), &evaluation, most_bytes);
         }
@@ -74,6 +84,9 @@ impl Run<'_> {
 
         let evaluation = compute(self.context, &self.draft, index, self.computing).await;
         self.reads.extend(evaluation.reads.clone());
+        self.trace.reads.include(&evaluation.rows, &self.draft.base);
+        self.trace.readership.include(&evaluation.readership);
+        evaluation.warnings.iter().for_each(|warning| self.warn(warning.clone()));
         self.has_read_caller |= evaluation.has_read_caller;
         self.expires = self.expires.into_iter().chain(evaluation.expires).min();
         let value = match &evaluation.result {

@@ -40,7 +40,7 @@ fn is_intact(sent: &Value, now: &Value, affected: &mut HashSet<usize>) -> bool {
             true
         }
         (Value::Object(sent), Value::Object(now)) if sent.address() != now.address() => {
-            sent.iter().len() == now.iter().len()
+            sent.len() == now.len()
                 && sent.iter().zip(now.iter()).all(|(sent, now)| sent.0 == now.0 && is_intact(sent.1, now.1, affected))
         }
         (Value::List(sent), Value::List(now)) if sent.address() != now.address() => {

@@ -1,12 +1,12 @@
 //! The requests behind `$emit`, `$view` and `$log`. Events and commands are only collected here: they are delivered
 //! once the call has committed.
 
-use std::sync::Arc;
-
 use nexus_nxml::{CapabilityKind, PropValue};
 
 use super::codec::{Message, Request};
 use super::{Reply, Run, Unit, nothing, required};
+use crate::caller::Recipients;
+use crate::journal::Signals;
 use crate::{CallError, Event, LogLine, Value, ViewCommand, shorten};
 
 const MAX_LOG_LINE: usize = 8 << 10;
@@ -17,8 +17,8 @@ impl Run<'_> {
         self.demand(frame, CapabilityKind::Emit, name)?;
         let payload = self.message_value(request, "the event")?;
         self.count_signal(name.len() + payload.as_ref().map_or(0, Value::size))?;
-        let (payload, audience) = (payload.as_ref().map(Value::to_json), self.audience(frame));
-        self.finished.signals.events.push(Event { name: name.into(), payload, audience });
+        let (payload, recipients) = (payload.as_ref().map(Value::to_json), self.recipients(frame));
+        self.finished.signals.events.push(Event { name: name.into(), payload, recipients });
         Ok(nothing())
     }
 
@@ -27,16 +27,30 @@ impl Run<'_> {
         self.demand(frame, CapabilityKind::View, component)?;
         let arguments = self.message_value(request, "the view command")?.unwrap_or_default();
         self.count_signal(component.len() + command.len() + arguments.size())?;
-        let (arguments, audience) = (arguments.to_json(), self.audience(frame));
-        let command = ViewCommand { component: component.into(), command: command.into(), arguments, audience };
+        if (component, command) == ("prompt", "prompt") {
+            let room = self.context.runtime.limits.events - self.finished.prompts.len();
+            self.finished.prompts.extend(arguments.items().take(room.min(1)).map(|text| text.to_text().into()));
+            return Ok(nothing());
+        }
+        let (arguments, recipients) = (arguments.to_json(), self.recipients(frame));
+        let command = ViewCommand { component: component.into(), command: command.into(), arguments, recipients };
         self.finished.signals.commands.push(command);
         Ok(nothing())
     }
 
-    fn audience(&self, frame: usize) -> Option<Arc<str>> {
+    fn recipients(&self, frame: usize) -> Recipients {
         let handlers = &self.context.program.panel.handlers;
         let is_for_all = matches!(self.frames[frame].unit, Unit::Handler(index) if handlers[index].is_for_all);
-        self.context.caller.audience().filter(|_| !is_for_all)
+        Recipients { caller: self.context.caller.audience().filter(|_| !is_for_all), ..Recipients::default() }
+    }
+
+    /// A text may be emitted first and put into a row afterwards, so all rows of the run count.
+    pub(super) fn narrow_recipients(&mut self) {
+        let Signals { events, commands, .. } = &mut self.finished.signals;
+        let of_events = events.iter_mut().map(|event| &mut event.recipients);
+        for recipients in of_events.chain(commands.iter_mut().map(|command| &mut command.recipients)) {
+            recipients.readership = self.trace.readership.clone();
+        }
     }
 
     fn count_signal(&mut self, bytes: usize) -> Result<(), CallError> {

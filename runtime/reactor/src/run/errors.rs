@@ -22,6 +22,7 @@ pub fn file_name(unit: Unit) -> String {
         Unit::Handler(index) => format!("{FILE_PREFIX}h{index}"),
         Unit::Computed(index) => format!("{FILE_PREFIX}c{index}"),
         Unit::Migration(index) => format!("{FILE_PREFIX}m{index}"),
+        Unit::RowMigration(index) => format!("{FILE_PREFIX}r{index}"),
         Unit::Binding(index) => format!("{FILE_PREFIX}b{index}"),
         Unit::View => "view".into(),
     }
@@ -59,6 +60,7 @@ fn locate_frame<'p>(program: &'p Program, frame: &str) -> Option<(Location, Opti
         "s" => return Some((located(&program.panel.script.hoisted_unit()?, &program.source), None)),
         "h" => Unit::Handler(index),
         "c" => Unit::Computed(index),
+        "r" => Unit::RowMigration(index),
         "b" => Unit::Binding(index),
         _ => Unit::Migration(index),
     };
@@ -111,7 +113,7 @@ impl Run<'_> {
         let setting = match self.frames[0].unit {
             Unit::Handler(_) => "timeout_ms",
             Unit::Computed(_) | Unit::Binding(_) => "computed_ms",
-            Unit::Migration(_) | Unit::View => "max_call_ms",
+            Unit::Migration(_) | Unit::RowMigration(_) | Unit::View => "max_call_ms",
         };
         of_sandbox(fault, &self.context.runtime.limits, self.running_time(), setting)
     }
@@ -136,7 +138,7 @@ impl Run<'_> {
                 _ => {}
             }
         }
-        of_exception(program, &text, stack)
+        self.with_own_code(of_exception(program, &text, stack))
     }
 
     pub(super) fn denial(&self, frame: usize, token: &Capability) -> CallError {
@@ -185,8 +187,9 @@ impl Run<'_> {
         match refusal {
             Refusal::NotJson { what, pointer } => {
                 let place = if pointer.is_empty() || is_private { String::new() } else { format!(" at {pointer}") };
+                let holds = if holder == "the arguments" { "hold" } else { "holds" };
                 CallError::Serialization(
-                    format!("{holder} holds {what}{place}, which is not JSON; convert it to plain data").into(),
+                    format!("{holder} {holds} {what}{place}, which is not JSON; convert it to plain data").into(),
                 )
             }
             Refusal::TooDeep => self.context.runtime.limits.too_deep(holder),

@@ -11,9 +11,13 @@ mod clock;
 mod codec;
 mod computed;
 mod computed_changes;
+mod db;
 mod effects;
 mod errors;
+mod files;
 pub mod fuzzing;
+mod jobs;
+mod route;
 mod simulation;
 mod state;
 mod tools;
@@ -29,8 +33,14 @@ use futures_util::FutureExt;
 use nexus_nxml::{Capability, CapabilityKind, Routine};
 use nexus_sandbox::{Lane, wire};
 
-use crate::journal::Signals;
-use crate::{CallError, CallOptions, Caller, Inputs, LogLine, Program, Question, Runtime, Snapshot, Value};
+use crate::collections::{RowDraft, RowWrites, Trace};
+use crate::files::NewFile;
+use crate::jobs::JobDraft;
+use crate::journal::{Journal, Signals};
+use crate::{
+    CallError, CallOptions, Caller, Extension, Inputs, LogLine, Program, Question, RouteRequest, RouteResponse,
+    Runtime, Snapshot, Value,
+};
 pub use bindings::{Evaluated, Evaluator, Mode};
 pub use bytecode::compile_all;
 use codec::{Handles, Message, Request};
@@ -43,6 +53,8 @@ pub struct Context<'a> {
     pub runtime: &'a Runtime,
     pub program: &'a Program,
     pub lane: &'a Lane,
+    /// Where its rows are.
+    pub journal: &'a Journal,
     /// The latest time that a commit of this panel read.
     pub clock: &'a AtomicU64,
     pub caller: &'a Caller,
@@ -51,18 +63,25 @@ pub struct Context<'a> {
     pub watchers: Option<&'a (dyn Fn(&Draft) + Sync)>,
     /// Those of the call, if the run is one.
     pub options: Option<&'a CallOptions>,
+    /// `$job`, if the run is one.
+    pub job: Option<&'a Value>,
+    /// Present if the run is a route's.
+    pub request: Option<&'a RouteRequest>,
     /// What stands in for the clock, chance and the extensions.
     pub simulation: Option<&'a Simulation>,
     /// Present if the run is a test's own code.
     pub tester: Option<&'a dyn Tester>,
+    /// Present if the run is an agent's script. It stands in for every extension.
+    pub script_tools: Option<&'a Arc<dyn Extension>>,
 }
 
-/// A routine of the program, by its index among the handlers, the computed values, the keys or the bindings.
+/// A routine of the program, by its index among the handlers, the computed values, the keys, the collections or the bindings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unit {
     Handler(usize),
     Computed(usize),
     Migration(usize),
+    RowMigration(usize),
     Binding(usize),
     /// No routine, but whichever bindings are asked for.
     View,
@@ -74,6 +93,7 @@ impl Unit {
             Self::Handler(index) => program.panel.handlers.get(index).map(|handler| &handler.routine),
             Self::Computed(index) => program.panel.computed.get(index).map(|computed| &computed.value),
             Self::Migration(index) => program.panel.state.get(index)?.migrate.as_ref(),
+            Self::RowMigration(index) => program.panel.collections.get(index)?.migrate.as_ref(),
             Self::Binding(index) => program.panel.bindings.get(index).map(|binding| &binding.routine),
             Self::View => None,
         }
@@ -86,11 +106,14 @@ pub struct Draft {
     pub base: Arc<Snapshot>,
     /// By the index of the key.
     pub writes: BTreeMap<usize, Value>,
+    pub rows: RowDraft,
+    pub files: Vec<Arc<NewFile>>,
 }
 
 impl Draft {
+    /// `base` is durable, or else its rows are not read.
     pub fn of(base: Arc<Snapshot>) -> Self {
-        Self { base, writes: BTreeMap::new() }
+        Self { base, writes: BTreeMap::new(), rows: RowDraft::default(), files: Vec::new() }
     }
 
     pub fn get<'a>(&'a self, program: &'a Program, key: usize) -> &'a Value {
@@ -105,6 +128,12 @@ pub struct Finished {
     pub writes: BTreeMap<usize, Value>,
     /// The keys among those that were assigned to, and not only held with the right to change them.
     pub assigned: BTreeSet<usize>,
+    pub rows: Option<Arc<RowWrites>>,
+    pub jobs: Option<Box<JobDraft>>,
+    pub files: Vec<Arc<NewFile>>,
+    /// From `$view.prompt`.
+    pub prompts: Vec<String>,
+    pub response: Option<Box<RouteResponse>>,
     pub content: Vec<serde_json::Value>,
     pub signals: Signals,
     pub logs: Vec<LogLine>,
@@ -117,13 +146,14 @@ pub async fn run(
     context: Context<'_>,
     unit: Unit,
     name: &str,
-    base: Arc<Snapshot>,
+    draft: Draft,
     arguments: &Value,
     scope: Option<Value>,
 ) -> Result<Finished, CallError> {
-    let mut run = Run { scope, ..Run::new(context, unit, name, Draft::of(base), &[]) };
+    let mut run = Run { scope, ..Run::new(context, unit, name, draft, &[]) };
     run.execute(arguments).await?;
-    Ok(Finished { writes: run.draft.writes, ..run.finished })
+    run.narrow_recipients();
+    Ok(Finished { writes: run.draft.writes, rows: run.draft.rows.own, files: run.draft.files, ..run.finished })
 }
 
 /// The routine that was started, or a tool that it called.
@@ -148,6 +178,9 @@ struct Run<'a> {
     computing: &'a [usize],
     /// The keys that were read, directly or not, as they were then.
     reads: BTreeMap<usize, Value>,
+    trace: Trace,
+    /// The time spent on `$db`, once that has been used.
+    db_time: Option<Duration>,
     /// The computed values that the guest holds.
     computed: HashMap<usize, Option<Value>>,
     /// Every one that it was sent, with its index. The guest refers to them by position.
@@ -172,8 +205,12 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn new(context: Context<'a>, unit: Unit, name: &'a str, draft: Draft, computing: &'a [usize]) -> Self {
+        let mut trace = Trace::default();
+        trace.is_cached = matches!(unit, Unit::Computed(_) | Unit::View);
         Self {
             context,
+            trace,
+            db_time: None,
             frames: vec![Frame { unit, name, depth: 0 }],
             draft,
             handles: Handles::default(),
@@ -202,7 +239,7 @@ impl<'a> Run<'a> {
         match self.frames[0].unit {
             Unit::Handler(index) => limits.running_time(self.context.program.panel.handlers[index].timeout_ms),
             Unit::Computed(_) | Unit::Binding(_) => Duration::from_millis(limits.computed_ms),
-            Unit::Migration(_) | Unit::View => limits.running_time(Some(0)),
+            Unit::Migration(_) | Unit::RowMigration(_) | Unit::View => limits.running_time(Some(0)),
         }
     }
 
@@ -245,12 +282,21 @@ impl<'a> Run<'a> {
         match required(request.text())? {
             "read" => self.read(request),
             "page" => self.page(request),
+            "member" => self.member(request),
             "write" => self.write(request),
             "keys" => self.keys(request),
             "save" => self.save(request),
             "commit" => self.commit(request),
             "compute" => self.compute(request).await,
             "changed-computed" => self.changed_computed(request),
+            "db" => self.db(request).boxed().await,
+            "files" => self.use_files(request).boxed().await,
+            "run-job" => self.run_job(request),
+            "cancel-job" => self.cancel_job(request).boxed().await,
+            "job" => Ok(Message::default().value(self.context.job.unwrap_or(&Value::Null))),
+            "request" => Ok(self.request_head()),
+            "request-body" => Ok(Message::default().bytes(self.request_body())),
+            "respond" => self.respond(request),
             "emit" => self.emit(request),
             "view" => self.view(request),
             "has-component" => self.has_component(request),
@@ -276,10 +322,11 @@ impl<'a> Run<'a> {
             "answer" => self.take_answer(request),
             "no-answer" => self.take_exception(request),
             "caller" => Ok(self.caller()),
+            "has-role" => self.has_role(request),
             "extension-names" => Ok(self.extension_names()),
             "is-binary" => Ok(self.is_binary()),
             "clock" => Ok(self.clock().await),
-            "seed" => self.seed(),
+            "seed" => Ok(Message::default().bytes(&self.seed()?)),
             "return" => self.finish(request),
             "fail" => Err(CallError::Rejected(crate::shorten(required(request.text())?, errors::MAX_MESSAGE).into())),
             "throw" => {
@@ -317,7 +364,14 @@ impl<'a> Run<'a> {
 
     fn caller(&mut self) -> Message {
         self.has_read_caller = true;
-        Message::default().text(self.context.caller.name())
+        let caller = self.context.caller;
+        let members = [("name", caller.name().into()), ("roles", caller.roles().map(Value::from).collect())];
+        Message::default().value(&Value::from_iter(members))
+    }
+
+    fn has_role(&mut self, request: &mut Request<'_>) -> Reply {
+        self.has_read_caller = true;
+        Ok(Message::default().value(&self.context.caller.has_any_role(&[required(request.text())?]).into()))
     }
 
     fn scope(&mut self) -> Message {

@@ -36,6 +36,7 @@ pub struct Recording {
     clock: VecDeque<(u64, u64)>,
     seed: [u8; 32],
     waits: VecDeque<Value>,
+    pub cancels: VecDeque<bool>,
 }
 
 impl Simulation {
@@ -49,6 +50,7 @@ impl Simulation {
             clock: inputs.clock.clone().into(),
             seed: std::array::from_fn(byte),
             waits: inputs.waits.clone().into(),
+            cancels: inputs.cancels.clone().into(),
         }))
     }
 

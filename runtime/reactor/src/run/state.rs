@@ -50,6 +50,17 @@ impl Run<'_> {
             .tag(wire::END))
     }
 
+    /// One member of a long object, or without a key all of them. As for a page, that needs no token.
+    pub(super) fn member(&mut self, request: &mut Request<'_>) -> Reply {
+        let handle = required(request.index())?;
+        let object = required(self.handles.long_object(handle))?.clone();
+        Ok(match request.text().map(|key| object.get(key)) {
+            Some(Some(member)) => Message::default().shared(member, &mut self.handles),
+            Some(None) => nothing(),
+            None => Message::default().members(handle, &object, &mut self.handles),
+        })
+    }
+
     /// Asks leave to assign a key. A text in reply is thrown.
     pub(super) fn write(&mut self, request: &mut Request<'_>) -> Reply {
         let (program, frame, name) = (self.context.program, self.frame(request)?, required(request.text())?);

@@ -4,7 +4,7 @@ use nexus_nxml::CapabilityKind;
 use nexus_sandbox::wire;
 
 use super::codec::{Message, Request};
-use super::{Frame, Reply, Run, Unit, bytecode, nothing, required};
+use super::{Frame, Reply, Run, Unit, bytecode, db, nothing, required};
 use crate::{CallError, Value, not_found};
 
 const MAX_DEPTH: usize = 50;
@@ -18,6 +18,7 @@ impl Run<'_> {
             return throw(not_found("tool", name, program.panel.tools.iter().map(|tool| tool.name.as_str())));
         };
         let tool = &program.panel.tools[index];
+        program.check_roles(tool, self.context.caller)?;
         let tokens = program.tokens(tool.handler);
         tokens.iter().try_for_each(|token| self.demand(caller, token.kind, &token.name))?;
         let depth = self.frames[caller].depth + 1;
@@ -28,8 +29,12 @@ impl Run<'_> {
         }
 
         let given = self.message_value(request, "the arguments")?.unwrap_or_default().to_json();
-        let arguments = match program.signatures[index].bind(&given, &self.context.runtime.limits) {
-            Ok((arguments, _)) => arguments,
+        let bound = match program.signatures[index].bind(&given, &self.context.runtime.limits) {
+            Ok((arguments, _)) => self.draft.take_arguments(self.context, index, arguments).await,
+            Err(error) => Err(error),
+        };
+        let arguments = match bound {
+            Ok(arguments) => arguments,
             Err(error) => return throw(CallError::Execution(format!("$tools.{name}: {error}").into())),
         };
         let unit = Unit::Handler(tool.handler);
@@ -69,6 +74,10 @@ impl Run<'_> {
             Ok(value) => value.map(|value| ("value", value)),
             Err(error @ (CallError::Execution(_) | CallError::InvalidArgument(_))) => {
                 Some(("error", error.to_string().as_str().into()))
+            }
+            Err(error) if db::is_catchable(&error) && self.db_time.is_some() => {
+                let thrown = [("error", error.failure().message.as_str().into()), ("code", error.code().into())];
+                Some(("thrown", Value::from_iter(thrown)))
             }
             Err(fatal) => return Err(fatal),
         };

@@ -90,7 +90,7 @@ impl Run<'_> {
         if context.is_dry {
             return throw(format!("a dry run cannot call `{alias}`, because an extension call cannot be rolled back"));
         }
-        let Some(extension) = context.runtime.extensions.get(&declared.name) else {
+        let Some(extension) = context.script_tools.or(context.runtime.extensions.get(&declared.name)) else {
             return throw(format!("this host does not have the extension `{}`", declared.name));
         };
         let methods = extension.methods();
@@ -168,6 +168,7 @@ impl Run<'_> {
             self.waits.extension_calls.retain(|(id, _)| ended.child("id") != Some(&(*id).into()));
             return Ok(ended);
         }
+        self.finished.jobs.iter_mut().for_each(|jobs| jobs.lock = None);
         self.context.watchers.iter().for_each(|show| show(&self.draft));
         let (limits, waits, since) = (&self.context.runtime.limits, &mut self.waits, Instant::now());
         let left = Duration::from_millis(limits.wait_ms).saturating_sub(waits.spent);

@@ -35,7 +35,7 @@ impl Run<'_> {
             let first_wait = self.waits.started;
             let (outer_waits, outer_handles) =
                 (self.waits.pending.take(), std::mem::replace(&mut self.handles, Handles::none()));
-            let mut translator = Translator { run: self, frame, seed: None, failure: None };
+            let mut translator = Translator { run: self, frame, failure: None };
             let ended = context.runtime.sandbox.run_guest(guest, call, context.lane, &mut translator).await;
             let mut failure = translator.failure;
             if failure.is_none() && matches!(ended, Ok(Some(Ok(_)))) {
@@ -79,7 +79,6 @@ impl Run<'_> {
 struct Translator<'r, 'a> {
     run: &'r mut Run<'a>,
     frame: usize,
-    seed: Option<Vec<u8>>,
     failure: Option<CallError>,
 }
 
@@ -117,12 +116,53 @@ impl Translator<'_, '_> {
                 "the view command",
             )?,
             GuestRequest::Log { level, message } => plain("log").text(level).text(&message),
+            GuestRequest::Db { collection, method, first, second } => {
+                let request = self.run.with_json(
+                    self.framed("db").text(&collection).text(&method),
+                    &first,
+                    "the row or the query",
+                )?;
+                let reply = self.send(self.run.with_json(request, &second, "the change")?).await?;
+                let code = reply.child("code").map_or(String::new(), |code| format!("{}: ", code.to_text()));
+                let error = reply.child("error").map(|message| format!("{code}{}", message.to_text()));
+                return Ok(GuestReply {
+                    value: reply.child("value").map(Value::to_string),
+                    error,
+                    ..GuestReply::default()
+                });
+            }
+            GuestRequest::Roles => {
+                let value = self.send(plain("caller")).await?.child("roles").map(Value::to_string);
+                return Ok(GuestReply { value, ..GuestReply::default() });
+            }
             GuestRequest::Now => plain("clock"),
-            GuestRequest::Seed => {
-                if self.seed.is_none() {
-                    self.seed = Request::new(&self.run.seed()?.0).bytes().map(Vec::from);
-                }
-                return Ok(GuestReply { bytes: required(self.seed.clone())?, ..GuestReply::default() });
+            GuestRequest::Seed => return Ok(GuestReply { bytes: self.run.seed()?.into(), ..GuestReply::default() }),
+            GuestRequest::RunJob { tool, arguments, options } => {
+                let request = self.run.with_json(self.framed("run-job").text(&tool), &arguments, "the arguments")?;
+                self.run.with_json(request, &options, "the options")?
+            }
+            GuestRequest::CancelJob { id } => return self.yes_or_no(self.framed("cancel-job").text(&id)).await,
+            GuestRequest::PutFile { name, media_type, content } => {
+                let details = Value::from_iter([("name", name.as_str().into()), ("type", media_type.as_str().into())]);
+                plain("files").text("put").value(&details).bytes(&content)
+            }
+            GuestRequest::ReadFile { uri } => {
+                return match self.run.file_bytes(&uri.as_str().into()).await {
+                    Ok(bytes) => Ok(GuestReply { bytes, ..GuestReply::default() }),
+                    Err(error @ (CallError::InvalidArgument(_) | CallError::NotFound(_))) => {
+                        Ok(GuestReply { error: Some(error.to_string()), ..GuestReply::default() })
+                    }
+                    Err(fatal) => Err(fatal),
+                };
+            }
+            GuestRequest::Job => return self.json(plain("job")).await,
+            GuestRequest::Request => return self.json(plain("request")).await,
+            GuestRequest::RequestBody => {
+                return Ok(GuestReply { bytes: self.run.request_body().into(), ..GuestReply::default() });
+            }
+            GuestRequest::Respond { status, headers, body } => {
+                let request = plain("respond").value(&Value::Number(status.into()));
+                self.run.with_json(request, &headers, "the response's headers")?.bytes(&body)
             }
             GuestRequest::StartSleep { milliseconds } => plain("sleep").value(&Value::Number(milliseconds.into())),
             GuestRequest::StartExtension { alias, method, arguments } => {
@@ -135,10 +175,7 @@ impl Translator<'_, '_> {
             GuestRequest::StartQuestion { kind, key, request } => {
                 self.run.with_json(self.framed("ask-client").text(&kind).text(&key), &request, "the question")?
             }
-            GuestRequest::CanAsk { kind } => {
-                let can = self.send(plain("can-ask").text(&kind)).await? == Value::Bool(true);
-                return Ok(GuestReply { number: can.into(), ..GuestReply::default() });
-            }
+            GuestRequest::CanAsk { kind } => return self.yes_or_no(plain("can-ask").text(&kind)).await,
             GuestRequest::Wait => plain("wait"),
             GuestRequest::Panic { message } => return Err(self.run.thrown(&message, "")),
         };
@@ -154,6 +191,14 @@ impl Translator<'_, '_> {
             value: reply.child("value").map(Value::to_string),
             ..GuestReply::default()
         })
+    }
+
+    async fn yes_or_no(&mut self, request: Message) -> Result<GuestReply, CallError> {
+        Ok(GuestReply { number: (self.send(request).await? == Value::Bool(true)).into(), ..GuestReply::default() })
+    }
+
+    async fn json(&mut self, request: Message) -> Result<GuestReply, CallError> {
+        Ok(GuestReply { value: Some(self.send(request).await?.to_string()), ..GuestReply::default() })
     }
 
     async fn get(&mut self, key: &str) -> Result<GuestReply, CallError> {

@@ -5,7 +5,9 @@
 
 mod json;
 mod list;
+mod long_object;
 mod object;
+mod sorted;
 mod structure;
 
 use std::hash::{BuildHasher, RandomState};

@@ -74,22 +74,26 @@ impl<'a> Traversal<'a> {
     pub fn is_local(&self, place: &Place) -> bool {
         match &place.root {
             Root::Key(key) => matches!(self.program.name(key), Some(Name::Local(_))),
-            Root::Item(depth) => self.rows[..=*depth].iter().all(|row| self.program.reads(row.binding).keys.is_empty()),
+            Root::Item(depth) => self.program.read_by(self.rows[..=*depth].iter().map(|row| row.binding)).is_empty(),
         }
     }
 
     /// Where an agent can read what is behind a list: the name of a resource, and a pointer into it.
-    pub(super) fn origin(&self, component: &Component, prop: &str) -> Option<Value> {
+    pub(super) fn origin(&self, component: &Component) -> Option<Value> {
         let program = self.program;
-        let mut lists = component.binding(prop).into_iter().chain(self.rows.iter().rev().map(|row| row.binding));
-        let (resource, name) = lists.find_map(|binding| {
+        let mut lists =
+            super::table_state::list_of(component).into_iter().chain(self.rows.iter().rev().map(|row| row.binding));
+        let (resource, pointer) = lists.find_map(|binding| {
             let reads = program.reads(binding);
             let computed = reads.computed.first().map(|index| ("computed", &*program.panel.computed[*index].name));
             let keys = reads.keys.iter().map(|key| &*program.keys[*key].name);
-            computed
-                .or_else(|| keys.max_by_key(|name| self.state.child(name).map(Value::size)).map(|name| ("state", name)))
+            let part = |(resource, name): (&str, &str)| (resource.to_owned(), pointer::join("", name));
+            let largest =
+                || keys.max_by_key(|name| self.state.child(name).map(Value::size)).map(|name| ("state", name));
+            let rows = || reads.collections.first().map(|name| (format!("db/{name}"), String::new()));
+            computed.map(part).or_else(rows).or_else(|| largest().map(part))
         })?;
-        Some(Value::from_iter([("resource", resource.into()), ("pointer", pointer::join("", name).as_str().into())]))
+        Some(Value::from_iter([("resource", resource.as_str().into()), ("pointer", pointer.as_str().into())]))
     }
 }
 

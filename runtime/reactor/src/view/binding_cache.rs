@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::Queries;
 use super::rows::RowName;
-use crate::{Program, Value};
+use crate::collections::RowReads;
+use crate::{Program, Snapshot, Value};
 
 /// The values of a view's bindings, and the state for which they hold.
 #[derive(Default)]
@@ -13,6 +15,7 @@ pub struct BindingCache {
     source: String,
     keys: Vec<Value>,
     locals: Vec<Value>,
+    queries: Queries,
     top: Scope,
 }
 
@@ -21,6 +24,7 @@ pub struct BindingCache {
 pub struct CachedValue {
     pub result: Result<Value, Arc<str>>,
     pub expires: Option<Instant>,
+    pub rows: RowReads,
     /// Of a loop's list.
     pub names: Option<Arc<[RowName]>>,
 }
@@ -45,8 +49,9 @@ struct OpenScope {
 /// The cache while a rendering reads and rewrites it.
 pub struct OpenCache<'a> {
     program: &'a Program,
+    snapshot: Arc<Snapshot>,
     cache: BindingCache,
-    /// By binding: whether something that it may read has changed.
+    /// By binding: whether a key that it may read has changed.
     is_stale: Vec<bool>,
     now: Instant,
     current: OpenScope,
@@ -54,20 +59,30 @@ pub struct OpenCache<'a> {
 }
 
 impl<'a> OpenCache<'a> {
-    pub fn new(earlier: BindingCache, program: &'a Program, keys: Vec<Value>, locals: Vec<Value>) -> Self {
+    pub fn new(
+        earlier: BindingCache,
+        program: &'a Program,
+        snapshot: Arc<Snapshot>,
+        keys: Vec<Value>,
+        locals: Vec<Value>,
+        queries: Queries,
+    ) -> Self {
         let earlier = Some(earlier).filter(|earlier| earlier.source == program.hash);
         let is_stale = earlier.as_ref().map_or_else(Vec::new, |earlier| {
             let differing =
                 |now: &[Value], then: &[Value]| Vec::from_iter(now.iter().zip(then).map(|(now, then)| now != then));
             let (keys, locals) = (differing(&keys, &earlier.keys), differing(&locals, &earlier.locals));
-            let reads = (0..program.panel.bindings.len()).map(|binding| program.reads(binding));
-            reads
-                .map(|reads| reads.keys.iter().any(|key| keys[*key]) || reads.locals.iter().any(|key| locals[*key]))
-                .collect()
+            let is_stale = |binding| {
+                let reads = program.reads(binding);
+                reads.keys.iter().any(|key| keys[*key])
+                    || reads.locals.iter().any(|key| locals[*key])
+                    || queries.get(&binding) != earlier.queries.get(&binding)
+            };
+            (0..program.panel.bindings.len()).map(is_stale).collect()
         });
-        let cache = BindingCache { source: program.hash.clone(), keys, locals, top: Scope::default() };
+        let cache = BindingCache { source: program.hash.clone(), keys, locals, queries, top: Scope::default() };
         let current = OpenScope { scope: Scope::default(), earlier_rows: HashMap::new(), has_moved: false };
-        let mut open = Self { program, cache, is_stale, now: Instant::now(), current, outer: Vec::new() };
+        let mut open = Self { program, snapshot, cache, is_stale, now: Instant::now(), current, outer: Vec::new() };
         open.current = open.open(earlier.map(|earlier| earlier.top).unwrap_or_default(), false);
         open
     }
@@ -75,7 +90,8 @@ impl<'a> OpenCache<'a> {
     fn open(&self, mut scope: Scope, has_moved: bool) -> OpenScope {
         scope.known.retain(|binding, known| {
             let has_lost_its_index = has_moved && self.program.panel.bindings[*binding].uses_index;
-            !self.is_stale[*binding] && !has_lost_its_index && known.expires.is_none_or(|expires| self.now < expires)
+            let has_expired = known.expires.is_some_and(|expires| self.now >= expires);
+            !self.is_stale[*binding] && !has_lost_its_index && !has_expired && known.rows.hold(&self.snapshot)
         });
         OpenScope { earlier_rows: std::mem::take(&mut scope.rows), scope, has_moved }
     }

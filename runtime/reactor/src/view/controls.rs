@@ -30,21 +30,27 @@ impl<'a> Route<'a> {
 
     /// The bindings that decide whether the control is there, and which rows it is in.
     pub fn structure(&self) -> impl Iterator<Item = usize> {
-        let props =
-            self.around.iter().flat_map(|(component, _)| ["condition", "items"].map(|name| component.prop(name)));
-        props.flatten().flat_map(PropValue::bindings)
+        let deciding = |(component, _): &(&'a Component, bool)| {
+            let names = if component.name == "Dialog" { ["bind", "value"] } else { ["condition", "items"] };
+            names.map(|name| component.prop(name))
+        };
+        self.around.iter().flat_map(deciding).flatten().flat_map(PropValue::bindings)
     }
 
     /// Those, and the ones that decide what it does.
     pub fn bindings(&self) -> impl Iterator<Item = usize> {
-        let props = ["disabled", "args", "bind", "options"].into_iter().filter_map(|name| self.control.prop(name));
+        let props = ["disabled", "args", "bind", "options", "items", "group", "min", "max"]
+            .into_iter()
+            .filter_map(|name| self.control.prop(name));
         self.structure().chain(props.flat_map(PropValue::bindings))
     }
 
     /// The bindings that what it passes on can come from.
     pub fn sources(&self) -> impl Iterator<Item = usize> {
         let lists = self.around.iter().filter_map(|(component, _)| component.prop("items"));
-        let props = ["args", "bind", "value", "options"].into_iter().filter_map(|name| self.control.prop(name));
+        let props = ["args", "bind", "value", "options", "items", "values"]
+            .into_iter()
+            .filter_map(|name| self.control.prop(name));
         lists.chain(props).flat_map(PropValue::bindings)
     }
 }
@@ -61,15 +67,24 @@ pub fn gone() -> CallError {
 pub fn events(component: &Component) -> impl Iterator<Item = (String, &Prop)> {
     let listeners =
         component.props.iter().filter(|prop| matches!(prop.value, PropValue::Tool(_) | PropValue::Handler(_)));
-    listeners.filter(|prop| !prop.name.starts_with("on:")).map(|prop| {
+    listeners.filter(|prop| !prop.name.starts_with("on:") || component.name == "CustomComponent").map(|prop| {
         let event = match (prop.name.strip_prefix("on"), component.name.as_str()) {
-            (Some(event), _) => event,
-            (None, "Switch" | "Select") => "change",
-            (None, "Input") => "submit",
+            (Some(event), _) => event.trim_start_matches(':'),
+            (None, "Input" | "Form") => "submit",
+            (None, "Dialog") => "close",
+            (None, "Chart") => "pointclick",
+            (None, _) if has_value(component) => "change",
             (None, _) => "click",
         };
         (event.to_ascii_lowercase(), prop)
     })
+}
+
+fn has_value(control: &Component) -> bool {
+    matches!(
+        &*control.name,
+        "Input" | "Select" | "Switch" | "Checkbox" | "RadioGroup" | "Slider" | "FileInput" | "Tabs"
+    )
 }
 
 /// The handler that one of those props runs.
@@ -98,32 +113,61 @@ pub fn own_argument<'t>(tool: &'t nxml::Tool, given: &Map<String, Json>) -> Opti
     required.or(tool.args.first().filter(|_| given.is_empty()))
 }
 
-/// Completes the arguments with the control's own value and the person's answers, or else says what to ask.
+/// The members of an object that a tool has arguments for.
+pub fn taken_by(tool: &nxml::Tool, offered: &Value) -> impl Iterator<Item = (String, Json)> {
+    tool.args.iter().filter_map(|arg| Some((client_safe_name(&arg.name), offered.child(&arg.name)?.to_json())))
+}
+
+/// A tool's schema without the arguments that are given.
+pub fn lacking(program: &Program, tool: usize, given: &Map<String, Json>) -> Map<String, Json> {
+    let mut schema = program.signatures[tool].schema();
+    if let Some(Json::Object(all)) = schema.get_mut("properties") {
+        all.retain(|name, _| !given.contains_key(name));
+    }
+    if let Some(Json::Array(required)) = schema.get_mut("required") {
+        required.retain(|name| name.as_str().is_none_or(|name| !given.contains_key(name)));
+    }
+    schema
+}
+
+/// What a control has for its tool.
+pub struct Offer {
+    /// The value of its `args`.
+    pub given: Value,
+    /// An object, such as a table's row, whose members fill the arguments of their names.
+    pub members: Option<Value>,
+    /// Its own value.
+    pub value: Option<Json>,
+    /// Whether it is a `<Form>`, whose fields may fill any argument that is left.
+    pub is_form: bool,
+}
+
+/// Completes the arguments with what the control offers and the person's answers, or else says what to ask.
 pub fn arguments(
     program: &Program,
     tool: usize,
-    given: &Value,
-    own_value: Option<&Json>,
+    offer: &Offer,
     answers: Option<Map<String, Json>>,
 ) -> Result<Json, Form> {
-    let (declared, mut schema) = (&program.panel.tools[tool], program.signatures[tool].schema());
-    let mut arguments = named(declared, given);
-    arguments.extend(own_argument(declared, &arguments).map(|arg| client_safe_name(&arg.name)).zip(own_value.cloned()));
+    let declared = &program.panel.tools[tool];
+    let mut arguments = named(declared, &offer.given);
+    let offered = Vec::from_iter(offer.members.iter().flat_map(|members| taken_by(declared, members)));
+    let own = own_argument(declared, &arguments).filter(|_| offered.is_empty());
+    arguments.extend(own.map(|arg| client_safe_name(&arg.name)).zip(offer.value.clone()));
+    for (name, value) in offered {
+        arguments.entry(name).or_insert(value);
+    }
 
     let required = declared.args.iter().filter(|arg| arg.required).map(|arg| client_safe_name(&arg.name));
     let required = Vec::from_iter(required.filter(|name| !arguments.contains_key(name)));
     // An edit may have added an argument since the form was made.
     let is_answered = |name: &String| answers.iter().flat_map(Map::keys).any(|key| client_safe_name(key) == *name);
-    if !required.iter().all(is_answered) {
-        schema["properties"]
-            .as_object_mut()
-            .into_iter()
-            .for_each(|all| all.retain(|name, _| !arguments.contains_key(name)));
-        schema.insert("required".into(), json!(required));
+    if !offer.is_form && !required.iter().all(is_answered) {
+        let schema = lacking(program, tool, &arguments);
         return Err(Form { tool: declared.name.clone(), description: declared.description.clone(), schema });
     }
     // Without a form there is nothing to answer, and no answer replaces what the view gives.
-    for (name, answer) in answers.into_iter().flatten().filter(|_| !required.is_empty()) {
+    for (name, answer) in answers.into_iter().flatten().filter(|_| offer.is_form || !required.is_empty()) {
         arguments.entry(client_safe_name(&name)).or_insert(answer);
     }
     Ok(arguments.into())
@@ -134,16 +178,25 @@ impl ControlEvent {
         events(control).find(|(event, _)| *event == self.r#type).map(|(_, prop)| prop).ok_or_else(gone)
     }
 
-    /// The value of a control that has one.
-    pub(crate) fn value_of(&self, control: &Component) -> Option<&Json> {
-        self.value.as_ref().filter(|_| matches!(&*control.name, "Input" | "Select" | "Switch"))
+    /// `members` are those that the view has for it. What a chart or a widget sends comes from the page.
+    pub(crate) fn offer(&self, control: &Component, given: Value, members: Option<Value>) -> Offer {
+        let sent = self.value.as_ref().filter(|_| matches!(&*control.name, "Chart" | "CustomComponent"));
+        let value = match &*control.name {
+            "Chart" => sent.and_then(|point| point.get("x")),
+            "CustomComponent" => sent,
+            _ => self.value.as_ref().filter(|_| has_value(control)),
+        };
+        let members = members.or_else(|| sent.filter(|sent| sent.is_object()).map(Value::from));
+        Offer { given, members, value: value.cloned(), is_form: control.name == "Form" }
     }
 
     /// What an arrow function is given.
-    pub(crate) fn as_argument(&self) -> Value {
-        let target = json!({ "value": self.value, "checked": self.value.as_ref().and_then(Json::as_bool) });
+    pub(crate) fn as_argument(&self, offer: &Offer, answers: Option<Map<String, Json>>) -> Value {
+        let fields = answers.filter(|_| offer.is_form).map(Json::Object);
+        let value = offer.members.as_ref().map(Value::to_json).or(fields).or_else(|| self.value.clone());
+        let target = json!({ "value": value, "checked": value.as_ref().and_then(Json::as_bool) });
         Value::from(&json!({ "event": {
-            "type": self.r#type, "key": self.key, "value": self.value, "target": target,
+            "type": self.r#type, "key": self.key, "value": value, "target": target,
             "shiftKey": self.shift_key, "ctrlKey": self.ctrl_key, "altKey": self.alt_key, "metaKey": self.meta_key,
         }}))
     }
@@ -159,7 +212,8 @@ impl<'a> Traversal<'a> {
         for &(component, is_else) in &route.around {
             match component.name.as_str() {
                 "If" if self.condition(component).await != Some(!is_else) => return Err(gone()),
-                "Iterate" => {
+                "Dialog" if self.props(component).await.is_closed() => return Err(gone()),
+                "Iterate" | "Table" => {
                     let items = self.items(component).await.ok_or_else(gone)?;
                     if !is_else {
                         let index = choose(self.rows.len(), &items).ok_or_else(|| self.lost_row(component))?;
@@ -198,6 +252,12 @@ impl<'a> Traversal<'a> {
             return Err(CallError::Conflict("this control is disabled now, so nothing was done".into()));
         }
         Ok(props)
+    }
+
+    /// The row of a table, for a click on it that has no `args`.
+    pub fn row_offered_by(&self, control: &Component) -> Option<Value> {
+        let is_offered = control.name == nxml::TABLE_ROW && control.prop("args").is_none();
+        self.rows.last().filter(|_| is_offered).map(|row| row.item.clone())
     }
 
     /// The value of the control's `args`.

@@ -58,10 +58,15 @@ pub fn passes(item: &Value, filter: Option<&Value>) -> bool {
     }
 }
 
+#[derive(Default)]
 pub struct Column {
     pub key: String,
     pub label: String,
+    /// How a page writes its cells: `format` and the like.
+    pub details: Vec<(&'static str, Value)>,
 }
+
+pub const COLUMN_DETAILS: [&str; 5] = ["format", "currency", "digits", "align", "sortable"];
 
 impl Column {
     /// A key with dots is a path. A row that is neither a list nor an object is its own only cell.
@@ -71,11 +76,20 @@ impl Column {
     }
 
     pub fn cell(&self, row: &Value) -> Value {
-        if let number @ Value::Number(_) = self.of(row) { number.clone() } else { text(self.of(row)) }
+        match self.of(row) {
+            _ if self.key.is_empty() => "".into(),
+            number @ Value::Number(_) => number.clone(),
+            other => text(other),
+        }
+    }
+
+    pub fn described(&self) -> Value {
+        let names = [("key", self.key.as_str().into()), ("label", self.label.as_str().into())];
+        names.into_iter().chain(self.details.iter().cloned()).collect()
     }
 }
 
-/// Each is `key`, `key:Label` or `{key, label}`.
+/// Each is `key`, `key:Label` or `{key, label, format, …}`.
 pub fn columns(named: Option<&Value>, data: &Value) -> Vec<Column> {
     let column = |entry: &Value| {
         let field = entry.child("key").unwrap_or(entry).to_text();
@@ -83,6 +97,7 @@ pub fn columns(named: Option<&Value>, data: &Value) -> Vec<Column> {
         Column {
             key: key.trim().into(),
             label: entry.child("label").map_or(label.trim().into(), |label| label.to_text().into()),
+            details: COLUMN_DETAILS.into_iter().filter_map(|name| Some((name, entry.child(name)?.clone()))).collect(),
         }
     };
     if let Some(named) = named.filter(|named| **named != Value::Null) {
@@ -96,5 +111,5 @@ pub fn columns(named: Option<&Value>, data: &Value) -> Vec<Column> {
             _ => keys.extend(["value".into()]),
         }
     }
-    keys.into_iter().take(MAX_COLUMNS).map(|key| Column { label: key.clone(), key }).collect()
+    keys.into_iter().take(MAX_COLUMNS).map(|key| Column { label: key.clone(), key, ..Column::default() }).collect()
 }

@@ -9,13 +9,19 @@ mod chart;
 pub(crate) mod controls;
 mod data;
 pub(crate) mod fields;
+mod heatmap;
+mod listeners;
+pub(crate) mod moves;
 mod props;
 pub(crate) mod render;
 mod rows;
 mod sorting;
+mod table;
+mod table_state;
 pub(crate) mod traversal;
 mod view_state;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -24,7 +30,10 @@ use serde_json::{Map, Value as Json};
 
 use crate::{CallError, Program, Value};
 pub use binding_cache::BindingCache;
-pub use view_state::{Audience, LocalChange, Sort, ViewState};
+pub use render::kind_of;
+pub(crate) use table_state::Queries;
+pub use table_state::Sort;
+pub use view_state::{Audience, LocalChange, ViewState};
 
 /// A view, as it is at one moment.
 pub struct Rendering {
@@ -34,6 +43,8 @@ pub struct Rendering {
     pub version: u64,
     /// What it shows.
     pub root: Node,
+    /// By the number of each table that is cut into pages.
+    pub(crate) pages: HashMap<usize, table_state::ShownPage>,
     /// The tools that are waiting, whose writes so far it shows.
     pub busy: Vec<String>,
     /// What is wrong with the panel, and why parts of the view are empty.
@@ -42,7 +53,7 @@ pub struct Rendering {
     pub expires: Option<Instant>,
 }
 
-/// A rendered component, or a `text`, a `row` of a loop, the `cells` of a table's row, or a `line` of a log.
+/// A rendered component, or a `text`, a `row` of a loop, the `cells` of a table's row, a `cell` of those, or a `line` of a log.
 #[derive(Clone, Debug)]
 pub struct Node {
     /// Which of those it is.
@@ -78,7 +89,8 @@ pub struct ControlEvent {
     ctrl_key: bool,
     alt_key: bool,
     meta_key: bool,
-    value: Option<Json>,
+    pub(crate) value: Option<Json>,
+    pub(crate) r#move: Option<moves::Move>,
 }
 
 /// What came of operating a control.
@@ -92,6 +104,10 @@ pub struct Operated {
     pub committed: Option<u64>,
     /// What to ask the person, if the tool was not called because it lacks arguments.
     pub form: Option<Form>,
+    /// What the tool of a `<Download>` returned.
+    pub download: Option<Json>,
+    /// From `$view.prompt`.
+    pub prompts: Vec<String>,
 }
 
 /// The refusal for a viewer who may only look.

@@ -7,7 +7,8 @@ use crate::Value;
 use crate::run::Mode;
 
 /// These decide what is shown or done, and are not shown themselves.
-const STRUCTURAL: [&str; 8] = ["bind", "trigger", "args", "reset", "condition", "items", "as", "key"];
+const STRUCTURAL: [&str; 10] =
+    ["bind", "trigger", "args", "reset", "condition", "items", "as", "key", "collection", "pageSize"];
 
 /// Props by name, in the order of the file.
 #[derive(Default)]
@@ -22,6 +23,11 @@ impl<'a> Props<'a> {
         self.get(name) == Some(&value.into())
     }
 
+    /// Of a dialog. One whose `label` opens it is never closed here, as only its page knows.
+    pub fn is_closed(&self) -> bool {
+        self.get("value").is_some_and(|is_open| *is_open != Value::Bool(true))
+    }
+
     pub fn take(&mut self, name: &str) -> Option<Value> {
         Some(self.0.remove(self.0.iter().position(|(prop, _)| *prop == name)?).1)
     }
@@ -34,10 +40,10 @@ impl<'a> Props<'a> {
 
 fn mode(component: &Component, prop: &str) -> Mode {
     match prop {
-        "disabled" | "multiline" | "autoScroll" | "sortable" => Mode::Truth,
-        "value" if component.name == "Switch" => Mode::Truth,
+        _ if nexus_nxml::is_boolean(&component.name, prop) => Mode::Truth,
+        _ if prop.starts_with(nexus_nxml::WIDGET_PROP) => Mode::Value,
         "value" if component.name != "StatusBadge" => Mode::Value,
-        "data" | "columns" | "options" | "style" | "$filter" => Mode::Value,
+        "data" | "columns" | "options" | "style" | "file" | "values" | "count" | "$filter" => Mode::Value,
         _ => Mode::Text,
     }
 }
@@ -75,7 +81,7 @@ impl<'a> Traversal<'a> {
             };
             props.0.push((&prop.name, if mode == Mode::Value { value } else { converted(value, mode) }));
         }
-        if let Some(place) = component.place("bind") {
+        if let Some(place) = component.place("bind").filter(|_| !matches!(&*component.name, "Button" | "Action")) {
             props.set("value", self.value(place.value, mode(component, "value")).await);
         }
         let overrides = props.get("id").and_then(|id| self.view_state.overrides(&id.to_text()));

@@ -25,6 +25,12 @@ impl RowName {
     }
 }
 
+/// The field that a list's `key` names, or else the `id`.
+pub fn key_of<'v>(item: &'v Value, key: Option<&str>) -> Option<&'v Value> {
+    let id = key.and_then(|key| key.split('.').try_fold(item, Value::child)).or_else(|| item.child("id"));
+    id.filter(|id| **id != Value::Null)
+}
+
 pub fn names<'v>(items: impl Iterator<Item = &'v Value>, key: Option<&str>, is_private: bool) -> Arc<[RowName]> {
     let hash = |write: &dyn Fn(&mut DefaultHasher)| {
         let mut hasher = if is_private { SECRET.build_hasher() } else { DefaultHasher::new() };
@@ -32,10 +38,7 @@ pub fn names<'v>(items: impl Iterator<Item = &'v Value>, key: Option<&str>, is_p
         hasher.finish()
     };
     let items: Vec<&Value> = items.collect();
-    let keyed = |item: &&Value| {
-        let id = key.and_then(|key| key.split('.').try_fold(*item, Value::child)).or_else(|| item.child("id"));
-        id.filter(|id| **id != Value::Null).map(|id| hash(&|hasher| feed(id, hasher)))
-    };
+    let keyed = |item: &&Value| key_of(item, key).map(|id| hash(&|hasher| feed(id, hasher)));
     let keys: Vec<Option<u64>> = items.iter().map(keyed).collect();
     let key_counts = counts(keys.iter().flatten().copied());
     let name = |(item, key): (&&Value, Option<u64>)| match key.filter(|key| key_counts[key] == 1) {
@@ -72,7 +75,7 @@ fn feed(value: &Value, hasher: &mut DefaultHasher) {
             list.iter().for_each(|item| feed(item, hasher));
         }
         Value::Object(object) => {
-            object.iter().len().hash(hasher);
+            object.len().hash(hasher);
             for (key, member) in object.iter() {
                 key.hash(hasher);
                 feed(member, hasher);

@@ -6,16 +6,17 @@ use nexus_intl::Region;
 
 use super::Sort;
 use super::data::Column;
+use super::table::Record;
 use crate::Value;
 
 /// Numbers come before text, and empty cells are last either way.
 pub fn sort<'v>(
-    rows: Vec<&'v Value>,
+    rows: Vec<Record<'v>>,
     column: &Column,
     Sort { descending, .. }: &Sort,
     region: &Region,
-) -> Vec<&'v Value> {
-    let cells = Vec::from_iter(rows.iter().map(|row| column.of(row)));
+) -> Vec<Record<'v>> {
+    let cells = Vec::from_iter(rows.iter().map(|(_, row)| column.of(row)));
     // One way of writing numbers must hold for the whole column, since `1.234` alone could be either.
     let [with_point, with_comma] = ['.', ','].map(|mark| Vec::from_iter(cells.iter().map(|cell| number(cell, mark))));
     let count = |numbers: &[Option<f64>]| numbers.iter().flatten().count();
@@ -60,14 +61,14 @@ mod tests {
 
     fn sorted(cells: &str) -> String {
         let (cells, column) =
-            (Vec::from_iter(cells.split('|').map(Value::from)), Column { key: "value".into(), label: String::new() });
+            (Vec::from_iter(cells.split('|').map(Value::from)), Column { key: "value".into(), ..Column::default() });
         let sorted = sort(
-            cells.iter().collect(),
+            cells.iter().enumerate().collect(),
             &column,
             &Sort { column: "value".into(), descending: false },
             &Region::default(),
         );
-        Vec::from_iter(sorted.into_iter().map(Value::to_text)).join("|")
+        Vec::from_iter(sorted.into_iter().map(|(_, cell)| cell.to_text())).join("|")
     }
 
     #[test]

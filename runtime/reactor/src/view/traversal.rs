@@ -33,7 +33,7 @@ pub struct Traversal<'a> {
     cache: OpenCache<'a>,
 }
 
-/// The items of an `<Iterate>`.
+/// The items of an `<Iterate>`, or of a `<Table>` with controls.
 pub struct Loop<'a> {
     pub iterate: &'a Component,
     binding: usize,
@@ -67,19 +67,22 @@ impl<'a> Traversal<'a> {
     pub fn new(context: Context<'a>, draft: Draft, view_state: &'a ViewState, cache: BindingCache) -> Self {
         let (program, locals) = (context.program, view_state.local_values(context.program));
         let keys: Vec<Value> = (0..program.keys.len()).map(|key| draft.get(program, key).clone()).collect();
+
         let names = program.keys.iter().chain(&program.locals).map(|key| &key.name);
+        let state = names.zip(keys.iter().chain(&locals).cloned()).collect();
+        let queries = view_state.queries(program, &state);
         Self {
             program,
             limits: &context.runtime.limits,
             region: program.region(context.runtime),
             view_state,
-            state: names.zip(keys.iter().chain(&locals).cloned()).collect(),
+            state,
             rows: Vec::new(),
             problems: Vec::new(),
             expires: None,
             entered: 0,
-            cache: OpenCache::new(cache, program, keys, locals.clone()),
-            evaluator: Evaluator::new(context, draft, locals),
+            cache: OpenCache::new(cache, program, draft.base.clone(), keys, locals.clone(), queries.clone()),
+            evaluator: Evaluator::new(context, draft, locals, queries),
         }
     }
 
@@ -230,6 +233,6 @@ impl<'a> Traversal<'a> {
 impl From<Evaluated> for CachedValue {
     fn from(answer: Evaluated) -> Self {
         let result = answer.result.map_err(|error| format!("a binding failed: {error}").into());
-        Self { result, expires: answer.expires, names: None }
+        Self { result, expires: answer.expires, rows: answer.rows, names: None }
     }
 }

@@ -2,12 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use nexus_nxml::Component;
 use serde_json::Value as Json;
 
+use super::Rendering;
+use super::table_state::{Queries, ShownPage, Sort, TableState, list_of, page_size};
 use crate::{CallError, Caller, Limits, Program, Value, ViewCommand};
 
 /// The props and filters that `$view` may have set at one time.
 const MAX_OVERRIDES: usize = 1_000;
+/// Of the text that a table is searched for, and of the key of a column.
+const MAX_TEXT: usize = 1_024;
+const MAX_PAGES: usize = 10_000;
 
 /// Who reads a view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,15 +24,6 @@ pub enum Audience {
     App,
     /// An agent, who is also told the tool or the pointer behind each control.
     Agent,
-}
-
-/// The order of a table.
-#[derive(Clone, Debug)]
-pub struct Sort {
-    /// The key of the column.
-    pub column: String,
-    /// Whether the largest comes first.
-    pub descending: bool,
 }
 
 /// A new value for a local key.
@@ -48,7 +45,8 @@ pub struct ViewState {
     locals: BTreeMap<String, Value>,
     /// By the component's id, and then by the prop. A filter is kept as the prop `$filter`.
     overrides: BTreeMap<String, BTreeMap<String, Value>>,
-    pub(super) sorts: HashMap<usize, Sort>,
+    /// By component.
+    tables: HashMap<usize, TableState>,
     /// How often more rows were asked for, by component.
     more_rows: HashMap<usize, usize>,
 }
@@ -62,7 +60,7 @@ impl ViewState {
             is_read_only: false,
             locals: BTreeMap::new(),
             overrides: BTreeMap::new(),
-            sorts: HashMap::new(),
+            tables: HashMap::new(),
             more_rows: HashMap::new(),
         }
     }
@@ -147,15 +145,75 @@ impl ViewState {
 
     /// Sorts a table, or gives it the order of its data.
     pub fn sort(&mut self, program: &Program, component: usize, sort: Option<Sort>) {
-        match sort.filter(|sort| has_component(program, component) && sort.column.len() <= 1024) {
-            Some(sort) => self.sorts.insert(component, sort),
-            None => self.sorts.remove(&component),
-        };
+        self.change_table(program, component, |table| {
+            (table.sort, table.cursors) = (sort.filter(|sort| sort.column.len() <= MAX_TEXT), Vec::new());
+        });
+    }
+
+    /// Shows only the rows of a table that match a text, or with an empty one all.
+    pub fn search(&mut self, program: &Program, component: usize, text: &str) {
+        self.change_table(program, component, |table| {
+            (table.search, table.cursors) = (text.trim().chars().take(MAX_TEXT).collect(), Vec::new());
+        });
+    }
+
+    /// Turns a table from the page that a rendering shows to the next, or back.
+    pub fn turn_page(&mut self, shown: &Rendering, component: usize, is_forward: bool) {
+        let Some(ShownPage { state, end }) = shown.pages.get(&component) else { return };
+        let table = self.tables.entry(component).or_default();
+        if (&table.sort, &table.search) == (&state.sort, &state.search) {
+            table.clone_from(state);
+            match is_forward {
+                true => table.cursors.extend(end.clone().filter(|_| state.cursors.len() < MAX_PAGES)),
+                false => drop(table.cursors.pop()),
+            }
+        }
+    }
+
+    fn change_table(&mut self, program: &Program, component: usize, change: impl FnOnce(&mut TableState)) {
+        if has_component(program, component) {
+            change(self.tables.entry(component).or_default());
+        }
+    }
+
+    /// `keys` has all of them, local or not. A list that is itself in a key keeps its page when that changes.
+    pub(super) fn table(&self, program: &Program, component: &Component, keys: &Value) -> TableState {
+        let basis = list_of(component).into_iter().map(|binding| program.reads(binding)).flat_map(|reads| {
+            let shared =
+                reads.keys.iter().filter(|_| component.prop("collection").is_some()).map(|key| &program.keys[*key]);
+            shared.chain(reads.locals.iter().map(|key| &program.locals[*key]))
+        });
+        let basis = Vec::from_iter(basis.filter_map(|key| keys.child(&key.name)).cloned());
+        let table = self.tables.get(&component.number).cloned().unwrap_or_default();
+        if table.basis == basis { table } else { TableState { cursors: Vec::new(), basis, ..table } }
+    }
+
+    pub(super) fn queries(&self, program: &Program, keys: &Value) -> Queries {
+        if program.collections.is_empty() {
+            return Queries::new();
+        }
+        let query =
+            |table: &Component| Some((list_of(table)?, self.table(program, table, keys).query(page_size(table)?)));
+        program.panel.view.walk().filter(|component| component.prop("collection").is_some()).filter_map(query).collect()
+    }
+
+    /// Gives the local key that is named like a tool with `show` the result of that tool, if it fits.
+    pub fn show_result(&mut self, program: &Program, tool: &str, value: &Json, limits: &Limits) {
+        let tool = program.tool(tool).map(|tool| &program.panel.tools[tool]).filter(|tool| tool.shows);
+        let key = tool.and_then(|tool| program.locals.iter().find(|key| *key.name == tool.name));
+        let fits = |value: &Value| value.depth() <= limits.value_depth && value.size() <= limits.value_bytes;
+        self.locals.extend(key.map(|key| key.name.to_string()).zip(Some(Value::from(value)).filter(fits)));
+    }
+
+    /// The same view as an agent would read it.
+    #[must_use]
+    pub fn for_agent(&self) -> Self {
+        Self { audience: Audience::Agent, more_rows: HashMap::new(), ..self.clone() }
     }
 
     /// Forgets what was set for the components of a program that has been edited.
     pub fn forget_components(&mut self) {
-        (self.overrides, self.sorts, self.more_rows) = Default::default();
+        (self.overrides, self.tables, self.more_rows) = Default::default();
     }
 
     /// How many rows of one list are shown.

@@ -50,6 +50,12 @@ pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Context>> {
     Ok(linker)
 }
 
+impl GuestReply {
+    fn into_result(self) -> Result<String, String> {
+        self.error.map_or_else(|| Ok(self.value.unwrap_or_else(|| "null".into())), Err)
+    }
+}
+
 impl WasiView for Context {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         WasiCtxView { ctx: &mut self.wasi, table: &mut self.resources }
@@ -63,6 +69,53 @@ impl host::Host for Context {
 
     async fn set(&mut self, key: String, value: String) {
         self.ask(GuestRequest::Set { key, value }).await;
+    }
+
+    async fn db(
+        &mut self,
+        collection: String,
+        method: String,
+        first: String,
+        second: String,
+    ) -> Result<String, String> {
+        self.ask(GuestRequest::Db { collection, method, first, second }).await.into_result()
+    }
+
+    async fn roles(&mut self) -> String {
+        self.ask(GuestRequest::Roles).await.value.unwrap_or_default()
+    }
+
+    async fn run_job(&mut self, tool: String, arguments: String, options: String) -> Result<String, String> {
+        self.ask(GuestRequest::RunJob { tool, arguments, options }).await.into_result()
+    }
+
+    async fn cancel_job(&mut self, id: String) -> bool {
+        self.ask(GuestRequest::CancelJob { id }).await.number != 0
+    }
+
+    async fn job(&mut self) -> String {
+        self.ask(GuestRequest::Job).await.value.unwrap_or_default()
+    }
+
+    async fn request(&mut self) -> String {
+        self.ask(GuestRequest::Request).await.value.unwrap_or_default()
+    }
+
+    async fn put_file(&mut self, name: String, media_type: String, content: Vec<u8>) -> Result<String, String> {
+        self.ask(GuestRequest::PutFile { name, media_type, content }).await.into_result()
+    }
+
+    async fn read_file(&mut self, uri: String) -> Result<Vec<u8>, String> {
+        let reply = self.ask(GuestRequest::ReadFile { uri }).await;
+        reply.error.map_or(Ok(reply.bytes), Err)
+    }
+
+    async fn request_body(&mut self) -> Vec<u8> {
+        self.ask(GuestRequest::RequestBody).await.bytes
+    }
+
+    async fn respond(&mut self, status: u16, headers: String, body: Vec<u8>) {
+        self.ask(GuestRequest::Respond { status, headers, body }).await;
     }
 
     async fn emit(&mut self, name: String, payload: Option<String>) {
@@ -119,8 +172,8 @@ impl host::Host for Context {
     }
 
     async fn wait(&mut self) -> (u32, Result<String, String>) {
-        let GuestReply { number, value, error, .. } = self.ask(GuestRequest::Wait).await;
-        (number as u32, error.map_or_else(|| Ok(value.unwrap_or_else(|| "null".into())), Err))
+        let reply = self.ask(GuestRequest::Wait).await;
+        (reply.number as u32, reply.into_result())
     }
 
     async fn panic(&mut self, message: String) {

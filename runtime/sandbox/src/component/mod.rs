@@ -28,6 +28,16 @@ use output::Output;
 pub enum GuestRequest {
     Get { key: String },
     Set { key: String, value: String },
+    Db { collection: String, method: String, first: String, second: String },
+    Roles,
+    RunJob { tool: String, arguments: String, options: String },
+    CancelJob { id: String },
+    Job,
+    Request,
+    RequestBody,
+    PutFile { name: String, media_type: String, content: Vec<u8> },
+    ReadFile { uri: String },
+    Respond { status: u16, headers: String, body: Vec<u8> },
     Emit { name: String, payload: Option<String> },
     View { component: String, command: String, arguments: String },
     Log { level: &'static str, message: String },
@@ -50,9 +60,9 @@ pub struct GuestReply {
     pub number: u64,
     /// JSON.
     pub value: Option<String>,
-    /// Why an extension call failed.
+    /// Why an extension call, a use of a collection, or the queueing of a job failed.
     pub error: Option<String>,
-    /// A seed.
+    /// A seed, or a request's body.
     pub bytes: Vec<u8>,
 }
 

@@ -22,8 +22,37 @@ pub fn panel_ids(home: &Path, config: &Config) -> BTreeSet<String> {
     source::find(&[home.join("panels")]).files.iter().filter_map(id).collect()
 }
 
+fn warn_of_ungranted_folders(name: &str, settings: &Settings) {
+    let named =
+        settings.args.iter().filter_map(|word| Path::new(word).canonicalize().ok()).filter(|path| path.is_dir());
+    let is_granted = |folder: &Path| {
+        settings.allow_read.iter().chain(&settings.allow_write).any(|granted| folder.starts_with(granted))
+    };
+    for folder in named.filter(|folder| settings.is_confined() && !is_granted(folder)) {
+        tracing::warn!(
+            "the command names the folder {}, which it may not read; add that to `allow_read` under [servers.{name}]",
+            folder.display()
+        );
+    }
+}
+
 pub async fn run(home: &Path, config: &Config, server: AddServer) -> Result<(), Failed> {
-    let AddServer { name, mut command, npm, url, fallback_url, env, header: headers, cwd, include, exclude } = server;
+    let AddServer {
+        name,
+        mut command,
+        npm,
+        url,
+        fallback_url,
+        env,
+        header: headers,
+        cwd,
+        include,
+        exclude,
+        replicas,
+        sandbox,
+        grants,
+        client,
+    } = server;
     if panel_ids(home, config).contains(&name) {
         return Err(format!(
             "a panel in {} has the id `{name}`; give the server another name",
@@ -49,8 +78,15 @@ pub async fn run(home: &Path, config: &Config, server: AddServer) -> Result<(), 
         text.split_once('=')
             .map_or_else(|| (text.clone(), format!("${{{text}}}")), |(name, value)| (name.into(), value.into()))
     };
-    let mut words = command.into_iter();
-    let settings = Settings {
+    let (mut words, (url, urls)) =
+        (command.into_iter(), if url.len() == 1 { (url.first().cloned(), Vec::new()) } else { (None, url) });
+    let mut settings = Settings {
+        urls,
+        replicas,
+        allow_read: grants.allow_read,
+        allow_write: grants.allow_write,
+        allow_net: grants.allow_net,
+        oauth: super::sign_in::with_client(Default::default(), client),
         command: words.next(),
         args: words.collect(),
         env: env.iter().map(variable).collect(),
@@ -62,7 +98,9 @@ pub async fn run(home: &Path, config: &Config, server: AddServer) -> Result<(), 
         exclude_tools: exclude,
         ..Settings::default()
     };
+    settings.sandbox = (sandbox || !settings.grants().is_empty()).then_some(true);
     edit(home, |draft| draft.add(&name, &settings))?;
+    warn_of_ungranted_folders(&name, &settings);
     for (key, _) in settings
         .env
         .iter()

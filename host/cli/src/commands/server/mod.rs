@@ -1,6 +1,8 @@
 //! `nexus server`.
 
 mod add;
+mod sign_in;
+mod update;
 
 use std::collections::BTreeMap;
 
@@ -22,7 +24,8 @@ const NONE_YET: &str = "there is no server yet; add one with `nexus server add`,
 pub async fn run(command: ServerCommand) -> Result<(), Failed> {
     let (home, config) = (crate::home::home().folder()?.to_owned(), crate::home::home().config()?);
     let records = crate::home::home().records_if_any()?;
-    let (gateway, servers) = (Gateway::new(&home), nexus_server::Home::servers(&config, &records).await?);
+    let (gateway, servers) =
+        (crate::home::home().gateway(records.clone())?, nexus_server::Home::servers(&config, &records).await?);
     let is_approved = |name: &str| servers.get(name).is_some_and(|settings| settings.approval_terms.is_some());
     let named = |name: &str| {
         servers.get(name).ok_or_else(|| nexus_reactor::not_found("server", name, servers.keys().map(String::as_str)))
@@ -60,13 +63,27 @@ pub async fn run(command: ServerCommand) -> Result<(), Failed> {
             print_table(&Vec::from_iter(servers.iter().map(row)), NONE_YET)?;
         }
         ServerCommand::Info { name, format } => info(&describe(&name, named(&name)?, gateway.report(&name)), format)?,
+        ServerCommand::Login(login) => {
+            let unset = login.url.clone().map(|url| Settings { url: Some(url), ..Settings::default() });
+            let settings = unset.map_or_else(|| named(&login.name).cloned(), Ok)?;
+            sign_in::login(&home, settings, *login).await?
+        }
+        ServerCommand::Logout { name } => match sign_in::logout(&gateway, &records, &name, servers.get(&name)).await? {
+            true => tracing::info!("signed out of {name}"),
+            false => named(&name).map(|_| tracing::info!("nobody was signed in to {name}"))?,
+        },
+        ServerCommand::Outdated(format) => update::outdated(&servers, format).await?,
+        ServerCommand::Update { name, dry_run } => update::run(&home, &gateway, &name, named(&name)?, dry_run).await?,
         ServerCommand::Remove { name } => {
             match is_approved(&name) {
                 true => approved_servers::change(&records, &name, Action::Remove, OPERATOR).await?,
                 false => edit(&home, |draft| draft.remove(&name))?,
             }
-            gateway.forget(&name);
-            tracing::info!("removed {name}");
+            sign_in::logout(&gateway, &records, &name, servers.get(&name)).await?;
+            match gateway.forget(&name)? {
+                Some(kept) => tracing::info!("removed {name}; the files of its sandbox are kept in {}", kept.display()),
+                None => tracing::info!("removed {name}"),
+            }
         }
         ServerCommand::Enable { ref name } | ServerCommand::Disable { ref name } => {
             let is_on = matches!(command, ServerCommand::Enable { .. });
@@ -150,8 +167,13 @@ fn info(described: &Json, format: Format) -> Result<(), Failed> {
 
 async fn check(gateway: &Gateway, servers: BTreeMap<&String, &Settings>, format: Format) -> Result<(), Failed> {
     let checks = futures_util::stream::iter(servers.keys()).map(|name| gateway.check(name));
-    let reports: Vec<Option<Report>> = checks.buffered(CHECKS_AT_ONCE).collect().await;
+    // A token that is being renewed must be kept, even after Ctrl-C.
+    let reports: Option<Vec<Option<Report>>> = tokio::select! {
+        reports = checks.buffered(CHECKS_AT_ONCE).collect() => Some(reports),
+        Ok(()) = tokio::signal::ctrl_c() => None,
+    };
     gateway.close().await;
+    let reports = reports.ok_or("the check was interrupted")?;
     let checked = Vec::from_iter(
         servers.iter().zip(&reports).map(|((name, settings), report)| describe(name, settings, report.clone())),
     );

@@ -48,7 +48,7 @@ pub struct Launches {
 
 pub fn candidate(server: &Json) -> Option<Candidate> {
     let (name, description) = (server["name"].as_str()?, server["description"].as_str().unwrap_or_default());
-    let listing = Json::from_iter(["name", "remotes", "packages"].map(|key| (key, server[key].clone())));
+    let listing = Json::from_iter(["name", "version", "remotes", "packages"].map(|key| (key, server[key].clone())));
     let found = match launches(&listing, None) {
         Ok(launches) => Candidate {
             lead: Some(Locator::Listing(listing)),

@@ -15,6 +15,7 @@ use crate::llm::Model;
 use crate::source::Source;
 use crate::{PipelineError, fetch};
 pub use github::locate_repository;
+pub use services::latest_listing;
 
 /// A source gives no more pages than this for one word.
 const MAX_PAGES: usize = 5;

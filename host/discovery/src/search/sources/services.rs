@@ -1,12 +1,16 @@
 //! The MCP registry, npm, APIs.guru and SearXNG.
 
 use nexus_gateway::npm;
+use nexus_net::address::AddressPolicy;
+use nexus_net::urls;
 use nexus_reactor::shorten;
 use serde_json::Value as Json;
 
 use super::{MAX_PAGES, SourceSearch};
-use crate::PipelineError;
+use crate::context::Context;
 use crate::search::{Candidate, server_json};
+use crate::source::Source;
+use crate::{PipelineError, fetch};
 
 const MAX_REGISTRY_TERMS: usize = 4;
 const NPM_PAGE: usize = 50;
@@ -51,6 +55,23 @@ pub async fn mcp_registry(source_search: &mut SourceSearch<'_>, base: &str) -> R
         }
     }
     Ok(())
+}
+
+/// The newest `server.json` of a name in the MCP registry. It is never taken from the cache.
+pub async fn latest_listing(context: &Context, name: &str) -> Result<Json, PipelineError> {
+    let base = context.options.endpoint(Source::McpRegistry).filter(|_| context.options.uses(Source::McpRegistry));
+    let base = base.ok_or_else(|| PipelineError::failed("the source mcp_registry is turned off"))?;
+    let url = url::Url::parse(&format!("{base}/v0.1/servers/{}/versions/latest", urls::encoded(name)))
+        .map_err(PipelineError::failed)?;
+    let (_, text) =
+        fetch::within(context.options.timeout(), fetch::document(&url, AddressPolicy::of(&url).await, None)).await?;
+    let row: Json =
+        nexus_net::json::parse(&text).map_err(|_| PipelineError::failed("the registry's answer is not JSON"))?;
+    let server = row.get("server").unwrap_or(&row);
+    match row["_meta"][crate::search::OFFICIAL_META]["status"] == "deleted" || server["name"] != name {
+        true => Err(PipelineError::failed("the registry no longer lists it")),
+        false => Ok(server.clone()),
+    }
 }
 
 pub async fn npm(source_search: &mut SourceSearch<'_>) -> Result<(), PipelineError> {

@@ -11,6 +11,79 @@ ALTER TABLE nexus.checkpoints ALTER snapshot SET STATISTICS 0;
 ALTER TABLE nexus.commits ALTER record SET STATISTICS 0;
 ALTER TABLE nexus.receipts ALTER record SET STATISTICS 0;
 
+-- What changes without a commit: the summary of a state's jobs, the keys that slow calls hold, and the count of its events.
+-- `due` says from when on its jobs need looking after.
+ALTER TABLE nexus.instances ADD revision bigint NOT NULL DEFAULT 0, ADD header bytea NOT NULL DEFAULT '{}', ADD due bigint;
+CREATE INDEX ON nexus.instances (panel, due) WHERE due IS NOT NULL;
+
+-- The rows of collections and their indexes, jobs, and the latest events.
+CREATE TABLE nexus.row_data (
+    instance bytea NOT NULL,
+    key      bytea NOT NULL,
+    value    bytea NOT NULL,
+    PRIMARY KEY (instance, key)
+);
+ALTER TABLE nexus.row_data ALTER key SET STATISTICS 0, ALTER value SET STATISTICS 0;
+
+-- Without statistics the planner might read a whole range to give its first keys, so these are held to the index.
+-- A stable function sees one moment throughout, which `at_version` names.
+CREATE FUNCTION nexus.get_rows(own bytea, keys bytea[], max_bytes bigint, OUT at_version bigint, OUT found_values bytea[])
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+DECLARE
+    wanted bytea;
+    stored bytea;
+BEGIN
+    at_version := coalesce((SELECT version FROM nexus.instances WHERE id = own), 0);
+    found_values := '{}';
+    FOREACH wanted IN ARRAY keys LOOP
+        SELECT value INTO stored FROM nexus.row_data WHERE instance = own AND key = wanted;
+        found_values := array_append(found_values, stored);
+        max_bytes := max_bytes - coalesce(length(stored), 0);
+        EXIT WHEN max_bytes <= 0;
+    END LOOP;
+END $$;
+
+CREATE FUNCTION nexus.scan_rows(
+    own bytea, low bytea, high bytea, is_descending boolean, max_keys bigint, max_bytes bigint,
+    OUT at_version bigint, OUT found_keys bytea[], OUT found_values bytea[], OUT is_cut boolean
+) LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off AS $$
+DECLARE
+    pairs refcursor;
+    pair record;
+BEGIN
+    at_version := coalesce((SELECT version FROM nexus.instances WHERE id = own), 0);
+    found_keys := '{}';
+    found_values := '{}';
+    IF is_descending THEN
+        OPEN pairs FOR SELECT key, value FROM nexus.row_data WHERE instance = own AND key >= low AND key < high ORDER BY key DESC;
+    ELSE
+        OPEN pairs FOR SELECT key, value FROM nexus.row_data WHERE instance = own AND key >= low AND key < high ORDER BY key;
+    END IF;
+    LOOP
+        FETCH pairs INTO pair;
+        is_cut := FOUND;
+        EXIT WHEN NOT FOUND;
+        found_keys := array_append(found_keys, pair.key);
+        found_values := array_append(found_values, pair.value);
+        max_bytes := max_bytes - length(pair.value);
+        EXIT WHEN max_bytes <= 0 OR cardinality(found_keys) >= max_keys;
+    END LOOP;
+    CLOSE pairs;
+END $$;
+
+-- A key whose value is null is deleted.
+CREATE FUNCTION nexus.write_rows(own bytea, keys bytea[], new_values bytea[]) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+DECLARE
+    deleted bytea;
+BEGIN
+    FOR deleted IN SELECT key FROM unnest(keys, new_values) AS given (key, value) WHERE value IS NULL LOOP
+        DELETE FROM nexus.row_data WHERE instance = own AND key = deleted;
+    END LOOP;
+    INSERT INTO nexus.row_data SELECT own, key, value FROM unnest(keys, new_values) AS given (key, value) WHERE value IS NOT NULL
+        ON CONFLICT (instance, key) DO UPDATE SET value = excluded.value;
+END $$;
+
 -- Each function that writes is told the format of the node that calls it.
 CREATE FUNCTION nexus.check_format(own integer) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
@@ -23,6 +96,7 @@ END $$;
 CREATE FUNCTION nexus.append(
     own_format integer, own bytea, own_panel text, own_instance bytea, own_stamp bigint, expected bigint, is_mounted boolean, records bytea[],
     callers bytea[], keys bytea[], expiries bigint[], receipts bytea[], now_ms bigint, max_commits bigint, max_bytes bigint,
+    row_keys bytea[], row_values bytea[], expected_revision bigint, new_revision bigint, new_header bytea, new_due bigint,
     OUT verdict text, OUT found_version bigint, OUT unsaved_bytes bigint, OUT is_cut_off boolean
 ) LANGUAGE plpgsql AS $$
 DECLARE
@@ -38,7 +112,7 @@ BEGIN
     found_version := coalesce(stored.version, 0);
     unsaved_bytes := 0;
     is_cut_off := false;
-    IF stored.stamp = own_stamp OR found_version <> expected THEN
+    IF stored.stamp = own_stamp OR found_version <> expected OR stored.revision <> expected_revision THEN
         verdict := CASE
             WHEN stored.stamp = own_stamp
               OR EXISTS (SELECT FROM nexus.commits WHERE instance = own AND version = expected + 1 AND stamp = own_stamp)
@@ -49,6 +123,9 @@ BEGIN
         RETURN;
     END IF;
 
+    IF cardinality(row_keys) > 0 THEN
+        PERFORM nexus.write_rows(own, row_keys, row_values);
+    END IF;
     INSERT INTO nexus.commits
         SELECT own, expected + place, own_stamp, record FROM unnest(records) WITH ORDINALITY AS given (record, place);
     stored.version := expected + cardinality(records);
@@ -80,7 +157,8 @@ BEGIN
 
     UPDATE nexus.instances
         SET version = stored.version, mounted = is_mounted, stamp = own_stamp, replay_bytes = replay_bytes + added,
-            forgotten = stored.forgotten, history_bytes = stored.history_bytes, receipt_bytes = stored.receipt_bytes
+            forgotten = stored.forgotten, history_bytes = stored.history_bytes, receipt_bytes = stored.receipt_bytes,
+            revision = new_revision, header = coalesce(new_header, header), due = new_due
         WHERE id = own;
     verdict := 'stored';
     unsaved_bytes := stored.replay_bytes + added;
@@ -118,6 +196,31 @@ BEGIN
         UPDATE nexus.receipts SET record = '' WHERE instance = own;
     END IF;
     RETURN coalesce((SELECT version FROM nexus.instances WHERE id = own), 0);
+END $$;
+
+-- Gives the state's version, and writes nothing unless that is the expected one. It is safe to send again.
+CREATE FUNCTION nexus.put_rows(own_format integer, own bytea, expected bigint, keys bytea[], new_values bytea[])
+RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    found_version bigint := coalesce((SELECT version FROM nexus.instances WHERE id = own FOR SHARE), 0);
+BEGIN
+    PERFORM nexus.check_format(own_format);
+    IF found_version = expected THEN
+        PERFORM nexus.write_rows(own, keys, new_values);
+    END IF;
+    RETURN found_version;
+END $$;
+
+-- Gives whether keys are left in the range.
+CREATE FUNCTION nexus.clear_rows(own_format integer, own bytea, low bytea, high bytea, max_keys bigint) RETURNS boolean
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off AS $$
+DECLARE
+    first_kept bytea := (SELECT key FROM nexus.row_data WHERE instance = own AND key >= low AND key < high ORDER BY key LIMIT 1 OFFSET max_keys);
+BEGIN
+    PERFORM nexus.check_format(own_format);
+    high := coalesce(first_kept, high);
+    DELETE FROM nexus.row_data WHERE instance = own AND key >= low AND key < high;
+    RETURN first_kept IS NOT NULL;
 END $$;
 
 -- A node of format 1 calls these two.

@@ -17,3 +17,17 @@ CREATE TABLE revisions (kind TEXT PRIMARY KEY, number INTEGER NOT NULL) STRICT;
 CREATE TRIGGER stop_format_1_records BEFORE UPDATE ON revision BEGIN
     SELECT RAISE(ABORT, 'a newer Nexus has migrated it, so nothing was written; upgrade this Nexus and restart it');
 END;
+
+-- The rows of collections and their indexes, jobs, and the latest events.
+CREATE TABLE row_data (
+    instance INTEGER NOT NULL,
+    key      BLOB NOT NULL,
+    value    BLOB NOT NULL,
+    PRIMARY KEY (instance, key)
+) STRICT, WITHOUT ROWID;
+
+-- What changes without a commit: the summary of a state's jobs, the keys that slow calls hold, and the count of its events.
+ALTER TABLE instances ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN header TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE instances ADD COLUMN due INTEGER; -- from when on its jobs need looking after
+CREATE INDEX instances_by_due ON instances (panel, due) WHERE due IS NOT NULL;

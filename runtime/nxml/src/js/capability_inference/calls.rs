@@ -174,9 +174,15 @@ impl<'a> Flow<'a> {
             (Referent::State, Some(name)) if self.is_state_method(name) => self.state_method(name, arguments, site),
             (Referent::Extensions, Some(name)) if EXTENSION_METHODS.contains(&name) => [Referent::Data(site)].into(),
             (Referent::View, _) => {
-                self.need(CapabilityKind::View, arguments.name);
+                self.need(CapabilityKind::View, name.filter(|name| *name == "prompt").or(arguments.name));
                 self.look(&arguments.from(0));
                 [Referent::Reader].into()
+            }
+            // An id does not say which tool its job is of.
+            (Referent::Jobs, _) => {
+                self.need(CapabilityKind::Job, arguments.name.filter(|_| name == Some("run")));
+                self.look(&arguments.from(0));
+                Referents::new()
             }
             (Referent::Global(global), Some(name)) => self.static_method(global, name, arguments, site),
             (Referent::Part(_) | Referent::Fresh(_) | Referent::Data(_), _) => {

@@ -13,8 +13,8 @@ use oxc_ast::ast::Statement;
 use oxc_ast_visit::Visit;
 use oxc_semantic::{Scoping, SymbolId};
 
-use super::Locals;
 use super::parse::Parsed;
+use super::{Analyser, DbMethod, Locals};
 use crate::{Capability, CapabilityKind};
 
 /// Work allowed for each byte of code. Ordinary code uses a hundredth of it; past it, the answer is "everything".
@@ -33,11 +33,12 @@ pub struct Needs {
     pub tools: BTreeSet<String>,
 }
 
-pub fn needs<'a>(parsed: &'a Parsed<'a>, shape: &'a Shape, locals: &'a Locals) -> Needs {
+pub fn needs<'a>(parsed: &'a Parsed<'a>, analyser: &'a Analyser, locals: &'a Locals) -> Needs {
     let budget = STEPS_PER_BYTE * (parsed.program.source_text.len() + 100);
     let mut flow = Flow {
         scoping: &parsed.scoping,
-        shape,
+        shape: &analyser.shape,
+        collections: &analyser.collections,
         locals,
         cells: HashMap::new(),
         escaped: HashSet::new(),
@@ -58,10 +59,12 @@ pub fn needs<'a>(parsed: &'a Parsed<'a>, shape: &'a Shape, locals: &'a Locals) -
             flow.escape(
                 &[
                     Referent::State,
+                    Referent::Db,
                     Referent::Emit,
                     Referent::View,
                     Referent::Extensions,
                     Referent::Ask,
+                    Referent::Jobs,
                     Referent::Tools,
                 ]
                 .into(),
@@ -86,10 +89,14 @@ enum Referent<'a> {
     /// Data from elsewhere, such as an argument or parsed JSON. Its parts are the same thing again.
     Data(Site),
     Function(Site),
+    Db,
+    /// One under `$db`, by its name.
+    Collection(&'a str),
     Emit,
     View,
     Extensions,
     Ask,
+    Jobs,
     Tools,
     /// A function that at most reads its arguments, or a namespace of such functions.
     Reader,
@@ -118,6 +125,7 @@ enum Cell<'a> {
 struct Flow<'a> {
     scoping: &'a Scoping,
     shape: &'a Shape,
+    collections: &'a BTreeSet<String>,
     locals: &'a Locals,
     cells: HashMap<Cell<'a>, Referents<'a>>,
     escaped: HashSet<Referent<'a>>,
@@ -173,6 +181,23 @@ impl<'a> Flow<'a> {
         has_parts.then_some(Referent::Part(name)).into_iter().collect()
     }
 
+    /// Reads a member of `$db`; or, without a name, any.
+    fn collection(&self, name: Option<&str>) -> Referents<'a> {
+        let named = self.collections.iter().filter(|own| name.is_none_or(|name| name == *own));
+        named.map(|name| Referent::Collection(name)).collect()
+    }
+
+    /// Takes a method of a collection; or, without a name, any.
+    fn collection_method(&mut self, collection: &str, name: Option<&str>) {
+        let method = name.and_then(DbMethod::named);
+        method.into_iter().for_each(|method| self.need(method.needs(), Some(collection)));
+        // Without the token to read, `update` gives back only what it was given.
+        if name.is_none() || method == Some(DbMethod::Update) {
+            self.assume(CapabilityKind::Read, collection);
+            self.assume(CapabilityKind::Write, collection);
+        }
+    }
+
     /// Reads a member; or, without a name, any member.
     fn member(&mut self, objects: &Referents<'a>, name: Option<&'a str>) -> Referents<'a> {
         let mut found = Referents::new();
@@ -192,6 +217,11 @@ impl<'a> Flow<'a> {
                         found.extend(self.get(Cell::Contents(site)));
                     }
                 }
+                Referent::Db => found.extend(self.collection(name)),
+                Referent::Collection(collection) => {
+                    self.collection_method(collection, name);
+                    found.insert(Referent::Reader);
+                }
                 Referent::Emit if name == Some("toast") => {
                     self.need(CapabilityKind::Emit, name);
                     found.insert(Referent::Reader);
@@ -208,7 +238,7 @@ impl<'a> Flow<'a> {
                     self.needs.tools.insert(name.unwrap_or(Capability::ANY).into());
                     found.insert(Referent::Reader);
                 }
-                Referent::Function(_) | Referent::Emit | Referent::View | Referent::Global(_) => {
+                Referent::Function(_) | Referent::Emit | Referent::View | Referent::Jobs | Referent::Global(_) => {
                     found.extend(self.lose(object))
                 }
             }
@@ -282,10 +312,13 @@ impl<'a> Flow<'a> {
                     self.assume(CapabilityKind::Write, Capability::ANY);
                 }
                 Referent::Part(key) => self.assume(CapabilityKind::Write, key),
+                Referent::Db => self.escape(&self.collection(None)),
+                Referent::Collection(collection) => self.collection_method(collection, None),
                 Referent::Emit => self.assume(CapabilityKind::Emit, Capability::ANY),
                 Referent::View => self.assume(CapabilityKind::View, Capability::ANY),
                 Referent::Extensions => self.assume(CapabilityKind::Extension, Capability::ANY),
                 Referent::Ask => self.assume(CapabilityKind::Ask, Capability::ANY),
+                Referent::Jobs => self.assume(CapabilityKind::Job, Capability::ANY),
                 Referent::Tools => drop(self.needs.tools.insert(Capability::ANY.into())),
                 Referent::Fresh(_) | Referent::Data(_) | Referent::Function(_) => {
                     self.grew |= self.escaped.insert(thing)

@@ -127,13 +127,15 @@ impl<'a> Flow<'a> {
         }
         declared.unwrap_or_else(|| match name {
             "$state" => [Referent::State].into(),
+            "$db" => [Referent::Db].into(),
             "$emit" => [Referent::Emit].into(),
             "$view" => [Referent::View].into(),
             "$ext" => [Referent::Extensions].into(),
             "$ask" => [Referent::Ask].into(),
-            "$reply" | "$progress" => [Referent::Reader].into(),
+            "$reply" | "$progress" | "$files" => [Referent::Reader].into(),
+            "$jobs" => [Referent::Jobs].into(),
             "$tools" => [Referent::Tools].into(),
-            "$args" | "$scope" | "$caller" => [INPUT].into(),
+            "$args" | "$scope" | "$caller" | "$job" | "$request" => [INPUT].into(),
             "undefined" | "NaN" | "Infinity" => Referents::new(),
             "arguments" => {
                 let passed = self.enclosing_function().map(|function| self.get(Cell::Parameters(function)));

@@ -77,6 +77,11 @@ impl Module {
         if extension == "json" {
             return Self::of_json(source);
         }
+        if extension == "css" {
+            let style =
+                format!("Object.assign(document.createElement('style'),{{textContent:{}}})", quoted(source.text()));
+            return Ok(Self::generated(source, &format!("document.head.append({style})")));
+        }
         let source_type = match extension.as_str() {
             "mjs" | "mts" => SourceType::mjs(),
             "cjs" | "cts" => SourceType::cjs(),
@@ -105,12 +110,14 @@ impl Module {
             let message = error.to_string().split(" at line ").next().unwrap_or_default().into();
             return Err(ModuleError { position, message });
         }
+        let body = format!("module.exports=JSON.parse({})", quoted(source.text()));
+        Ok(Self::generated(source, &body))
+    }
+
+    fn generated(source: Source, body: &str) -> Self {
         let mut code = Snippet::default();
-        code.push_generated(&format!(
-            "(function(_,__,module){{module.exports=JSON.parse({})}})",
-            quoted(source.text())
-        ));
-        Ok(Self { source, code, imports: Vec::new(), exports: None, mentions_fetch: false })
+        code.push_generated(&format!("(function(_,__,module){{{body}}})"));
+        Self { source, code, imports: Vec::new(), exports: None, mentions_fetch: false }
     }
 
     fn of_javascript(source: &Source, code: &Snippet, source_type: SourceType) -> Result<Self, SyntaxError> {

@@ -84,7 +84,7 @@ impl<'a> json::Node<'a, Metered> for &'a Value {
                 (Value::Object(ours), Json::Object(theirs)) => {
                     let has =
                         |(key, ours): (&str, &Value)| theirs.get(key).is_some_and(|other| ours.equals_value(other));
-                    ours.iter().len() == theirs.len() && ours.iter().all(has)
+                    ours.len() == theirs.len() && ours.iter().all(has)
                 }
                 (ours, Json::Null | Json::Bool(_) | Json::Number(_)) => *ours == Value::from(expected),
                 _ => false,
@@ -108,11 +108,11 @@ impl<'a> json::Object<'a, Metered> for &'a Object {
     type MembersIter = Box<dyn Iterator<Item = (&'a str, &'a Value)> + 'a>;
 
     fn len(&self) -> usize {
-        self.iter().len()
+        Object::len(self)
     }
 
     fn get(&self, key: &String) -> Option<&'a Value> {
-        Object::get(self, key).filter(|_| spend(1 + self.iter().len() / 16))
+        Object::get(self, key).filter(|_| spend(1 + Object::len(self).min(256) / 16))
     }
 
     fn members(&self) -> Self::MembersIter {
