@@ -17,6 +17,7 @@ mod import_guards;
 mod imports;
 mod jobs;
 mod key_versions;
+mod large_folders;
 mod manual;
 mod model;
 mod network;

@@ -57,9 +57,10 @@ fn a_mount_that_fails_is_explained_and_tried_at_the_next_start() {
 #[test]
 fn calls_under_way_are_answered_at_the_end_of_input_and_at_sigterm() {
     let scratch = Scratch::with(&counter(&tool("slow", "await $time.sleep(400); return ++$state.n")));
-    for (expected, stop) in
-        [(1, crate::support::Client::end_input as fn(&mut _) -> _), (2, crate::support::Client::terminate)]
-    {
+    for (expected, stop) in [
+        (1, crate::support::Client::end_input as fn(&mut _) -> _),
+        (2, |client: &mut crate::support::Client| client.stop_with("TERM")),
+    ] {
         let mut client = scratch.serve("p.nxml");
         client.listen(json!({ "resourceSubscriptions": ["nexus://p/state"] }));
         let slow = client.begin("slow", json!({}));

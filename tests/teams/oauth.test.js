@@ -75,6 +75,12 @@ describe("OAuth", { concurrency: true }, () => {
     }
   });
 
+  test("a token that has been accepted still expires", async () => {
+    const token = await issuer.sign({ aud, exp: Math.floor(Date.now() / 1000) + 4 });
+    assert.equal(await node.status("/metrics", token), 200);
+    await eventually(async () => assert.match((await node.ask("/metrics", { token })).text, /expired/));
+  });
+
   test("scopes add up, and none is a 403", async () => {
     const names = async (claims) => (await node.as(await issuer.sign({ aud, ...claims }))).names();
     const has = async (claims) => ["open__add", "vault__get", "vault__add"].map(Set.prototype.has, new Set(await names(claims)));

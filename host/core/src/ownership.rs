@@ -60,6 +60,12 @@ impl Ownership {
         Ok(!self.all_owners(id).await?.is_empty())
     }
 
+    /// The file that would get this id before any other.
+    pub async fn file_of(&self, id: &str) -> Option<PathBuf> {
+        let owners = self.owners.as_ref().filter(|_| !self.is_in_memory)?;
+        Some(owners.get::<Owner>(&self.key(id)).await.ok()??.file.path)
+    }
+
     /// Runs `verify` if the file may use the state under its id, and then records the owner, so that a file that
     /// fails to load takes nothing over. Gives whether the config's grants for the id are meant for this file.
     pub async fn claim(

@@ -1,5 +1,6 @@
 //! What a confined server has of its own: a home, a temporary folder, and perhaps an installed package.
 
+use std::convert::Infallible;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -11,9 +12,11 @@ use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
 use crate::Settings;
+use crate::connection::process::command_line;
 use crate::environment::Endpoint;
 use crate::package::{Ecosystem, Installed, Package};
 
+const PACKAGES: &str = "packages";
 const WAY_OUT: &str =
     "to run it with all of your rights instead, set `sandbox = false`, or approve it with --no-sandbox";
 
@@ -31,7 +34,7 @@ fn folder_of(home: &Path, server: &str) -> PathBuf {
 }
 
 pub fn packages_of(home: &Path, server: &str) -> PathBuf {
-    folder_of(home, server).join("packages")
+    folder_of(home, server).join(PACKAGES)
 }
 
 /// What a confined command would reach without a grant, in words for the person who is asked to approve it.
@@ -40,17 +43,11 @@ pub fn implied_grants(home: &Path, server: &str, settings: &Settings) -> Vec<Str
     // From its own home, a relative path reaches nothing else. `/dev/null` stands for that, since nothing is in it.
     let folder =
         settings.cwd.as_ref().map_or("/dev/null".into(), |folder| config::resolve(home, filled(folder).as_ref()));
-    let (package, program) = (Package::of(settings), filled(settings.command.as_deref().unwrap_or_default()));
-    let mut command = std::process::Command::new(match package {
-        Some(_) => PathBuf::new(),
-        None if program.contains('/') => config::resolve(&folder, program.as_ref()),
-        None => program.into(),
-    });
-    command
-        .args(settings.args.iter().skip(package.map_or(0, |package| package.first_argument)).map(|word| filled(word)));
+    let package = Package::of(settings);
+    let installed = package.as_ref().map(|package| (package, Path::new("")));
+    let Ok(mut command) = command_line(settings, &folder, installed, |_, word| Ok::<_, Infallible>(filled(word)));
     let search_path = settings.env.get("PATH").map(|path| filled(path).into()).or(std::env::var_os("PATH"));
-    let files =
-        nexus_confinement::implied_files(command.current_dir(folder).env("PATH", search_path.unwrap_or_default()));
+    let files = nexus_confinement::implied_files(command.env("PATH", search_path.unwrap_or_default()));
     let kept = folder_of(home, server).exists().then(|| format!("what `{server}` has kept in its sandbox so far"));
     files.iter().map(|path| format!("reading {}, for its command", path.display())).chain(kept).collect()
 }
@@ -94,7 +91,7 @@ impl Sandbox {
                 .envs(BASIC_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
             sandbox.start(command, Some(installed), endpoint)
         };
-        let installed = package.install(settings, &folder.join("packages"), start_confined).await;
+        let installed = package.install(settings, &folder.join(PACKAGES), start_confined).await;
         sandbox.package = Some((package, installed.map_err(|error| refusal(error.to_string()))?));
         Ok(sandbox)
     }

@@ -13,9 +13,9 @@ use serde_json::{Value as Json, json};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::Endpoint;
-use crate::accept::NoStream;
 use crate::apps::shows_apps;
 use crate::backpressure::open_request::OpenRequest;
+use crate::http::NoStream;
 use crate::notifications::Notices;
 use crate::questions::{Continuation, Era, Exchange, LegacyPeer, Operation};
 use crate::request::{Context, is_modern, server};
@@ -61,7 +61,7 @@ impl Connection {
     }
 
     pub(crate) fn catalog(&self, context: &Context) -> Catalog {
-        self.endpoint.catalog_for(&context.extensions)
+        self.endpoint.catalog_for(context.extensions.get())
     }
 
     fn catalog_and_client(&self, context: &Context) -> (Catalog, Client) {

@@ -1,9 +1,9 @@
 //! A host's panels as an MCP server, in both eras of the protocol, on stdio or Streamable HTTP.
 
-mod accept;
 mod admission;
 mod apps;
 mod backpressure;
+mod call_request;
 mod connection;
 mod http;
 mod notifications;

@@ -12,6 +12,7 @@ use tokio::sync::{broadcast, mpsc};
 /// A client that falls further behind misses some.
 const BACKLOG: usize = 256;
 
+#[derive(Default)]
 pub struct Notices {
     heard: Option<mpsc::Receiver<Notice>>,
     token: Option<ProgressToken>,

@@ -6,7 +6,7 @@ use nexus_core::Caller;
 use nexus_core::mcp::{TASKS, kinds_of};
 use nexus_core::upstream::Dialogue;
 use rmcp::RoleServer;
-use rmcp::model::{Extensions, Implementation, ProtocolVersion};
+use rmcp::model::{Implementation, ProtocolVersion};
 use rmcp::service::RequestContext;
 use serde_json::{Map, Value as Json, json};
 
@@ -21,9 +21,8 @@ pub fn server() -> Implementation {
 
 impl Endpoint {
     /// Whoever can start the process can use all of it. Over HTTP, a layer says what a request may use.
-    pub(crate) fn catalog_for(&self, extensions: &Extensions) -> Catalog {
+    pub(crate) fn catalog_for(&self, request: Option<&Parts>) -> Catalog {
         let permissions = |request: &Parts| request.extensions.get::<Permissions>().cloned().unwrap_or_default();
-        let request = extensions.get::<Parts>();
         let catalog = self.catalog.within(request.map_or(Permissions::Everything, permissions));
         // A name that a client gives itself brings no roles.
         let catalog = catalog.for_caller(self.caller_named(request, None)).until(self.closing.clone());

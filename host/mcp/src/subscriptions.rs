@@ -107,7 +107,7 @@ impl Subscriptions {
 /// Serves a modern client's `subscriptions/listen` until it is cancelled or the endpoint closes.
 pub async fn listen(endpoint: &Endpoint, context: &SubscriptionContext) {
     let (catalog, wanted, sink) =
-        (&endpoint.catalog_for(&context.request_context().extensions), context.accepted(), context.sink());
+        (&endpoint.catalog_for(context.request_context().extensions.get()), context.accepted(), context.sink());
     let caller = endpoint.caller_of(context.request_context());
     let uris: BTreeSet<&String> = wanted.resource_subscriptions.iter().flatten().collect();
     let resources =

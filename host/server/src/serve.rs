@@ -10,7 +10,7 @@ use nexus_approvals::{Pipeline, agent_tools, panel_replication};
 use nexus_authoring::agent::AuthoringTools;
 use nexus_catalog::Catalog;
 use nexus_core::tool_names::Naming;
-use nexus_core::workspace::{LoadOptions, Notice, Workspace};
+use nexus_core::workspace::{Backlog, LoadOptions, Notice, Workspace};
 use nexus_core::{Caller, Host};
 use nexus_discovery::options::Options;
 use nexus_mcp::Endpoint;
@@ -58,7 +58,7 @@ impl ServeOptions {
     }
 }
 
-/// A server that has loaded its panels, and does not answer yet.
+/// A server that has loaded its panels, or the first of very many, and does not answer yet.
 pub struct Server {
     /// Its host, gateway and config.
     pub services: Services,
@@ -67,6 +67,7 @@ pub struct Server {
     options: ServeOptions,
     home: PathBuf,
     workspace: Workspace,
+    backlog: Option<Backlog>,
     /// Where new panels go.
     folder: Option<PathBuf>,
     http: Option<HttpServer>,
@@ -96,14 +97,16 @@ impl Server {
         let folder = paths.iter().find(|path| path.is_dir()).map(std::path::absolute).transpose()?;
         let mut workspace =
             Workspace::new(&services.host, paths, LoadOptions { adopt: options.adopt, despite_state: false });
-        let mut notices = workspace.scan().await;
+        // Over HTTP, an answer to `/healthz` says that all is loaded.
+        let backlog = if http.is_none() && !services.host.is_shared() { workspace.begin().await } else { None };
+        let mut notices = if backlog.is_none() { workspace.scan().await } else { Vec::new() };
         if let Some(folder) = folder.as_ref().filter(|_| services.host.is_shared()) {
             panel_replication::place(&services.host, folder).await;
             notices.extend(workspace.scan().await);
             tokio::spawn(panel_replication::follow(services.host.clone(), folder.clone()));
         }
         let home = home.folder.clone().unwrap_or_default();
-        Ok(Self { services, notices, options, home, workspace, folder, http, discovers, shutdown })
+        Ok(Self { services, notices, options, home, workspace, backlog, folder, http, discovers, shutdown })
     }
 
     /// Where it serves HTTP.
@@ -120,32 +123,43 @@ impl Server {
         let (host, is_workspace) = (self.services.host.clone(), !self.options.is_one_file());
         let (registrar, registry, pending_approvals) = self.start_registry();
         let catalog = self.catalog(&registrar);
-        let Self { services: Services { gateway, config, .. }, notices, options, workspace, http, shutdown, .. } = self;
-        if let Some(gateway) = &gateway {
-            tokio::spawn(config_reload::follow(host.clone(), gateway.clone(), config, is_workspace));
-        }
+        let Self { services, notices, options, mut workspace, backlog, http, shutdown, .. } = self;
+        let Services { gateway, config, .. } = services;
         let diagnostics = options.shows_diagnostics.then(Diagnostics::default);
         let pages = Pages::new(&host).pending_approvals(pending_approvals).fixed_caller(options.caller.clone());
         let pages = diagnostics.iter().cloned().fold(pages, Pages::diagnostics);
         let show = move |notice: &Notice| diagnostics.iter().for_each(|diagnostics| diagnostics.note(notice));
         notices.into_iter().for_each(|notice| show(&notice));
         let watched = host.clone();
-        tokio::spawn(workspace.watch(move |notice| (show(&notice), report(&watched, &notice)).1));
+        let mut report = move |notice| (show(&notice), report(&watched, &notice)).1;
 
         let endpoint = Endpoint::new(&host).catalog(catalog.clone()).fixed_caller(options.caller.clone());
         let stopping = endpoint.clone();
         tokio::spawn(async move { (stop.await, stopping.close()) });
         let delivering = http.is_some().then(|| tokio::spawn(nexus_registry::deliver(registry, endpoint.closed())));
+        let in_background = async {
+            OptionFuture::from(backlog.map(|backlog| workspace.finish(backlog, &mut report))).await;
+            if !options.compact {
+                advise(&catalog);
+            }
+            if let Some(gateway) = &gateway {
+                tokio::spawn(config_reload::follow(host.clone(), gateway.clone(), config, is_workspace));
+            }
+            tokio::spawn(registrar.clone().run());
+            tokio::spawn(workspace.watch(report));
+            host.run_timers(endpoint.closed()).await;
+        };
         let serve = async {
             let Some(http) = http else { return serve_stdio(&endpoint, shutdown).await };
             let of_panels = nexus_web::routes::Routes::new(&host).fixed_caller(options.caller.clone());
             let caller = options.caller.unwrap_or_else(|| Caller::new("orchestrator"));
+            let (registrar, catalog) = (registrar.clone(), catalog.clone());
             let api = Routes { registrar, catalog, public_url: http.public_origin.clone(), caller };
             let routes = endpoint.router().merge(pages.router()).merge(of_panels.router()).merge(api.router());
             http.serve(routes, async { (endpoint.closed().await, pages.close()).1 }).await;
             Ok(())
         };
-        let ((), served, _) = tokio::join!(host.run_timers(endpoint.closed()), serve, OptionFuture::from(delivering));
+        let ((), served, _) = tokio::join!(in_background, serve, OptionFuture::from(delivering));
         OptionFuture::from(gateway.as_ref().map(|gateway| gateway.close())).await;
         served
     }
@@ -160,7 +174,6 @@ impl Server {
         }
         let records = if self.options.host.memory { Records::in_memory() } else { host.records().clone() };
         let registrar = Registrar::new(pipeline, records.clone(), host, gateway.clone().filter(|_| is_workspace));
-        tokio::spawn(registrar.clone().run());
         (registrar, records, pending_approvals)
     }
 
@@ -169,8 +182,6 @@ impl Server {
         let mut catalog = Catalog::new(host, if is_workspace { Naming::Prefixed } else { Naming::Own });
         if self.options.compact {
             catalog = catalog.compact();
-        } else {
-            advise(&catalog);
         }
         let mut tools = Vec::new();
         if self.discovers && is_workspace && gateway.is_some() {

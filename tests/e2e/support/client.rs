@@ -151,8 +151,8 @@ impl Client {
         self.child.id()
     }
 
-    pub fn terminate(&mut self) -> ExitStatus {
-        super::signal(self.id(), "TERM");
+    pub fn stop_with(&mut self, signal: &str) -> ExitStatus {
+        super::signal(self.id(), signal);
         // Waiting would close the input, which ends a server too.
         let _input = self.child.stdin.take();
         self.child.wait().unwrap()

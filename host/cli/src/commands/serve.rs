@@ -129,7 +129,7 @@ impl Reporter {
         match notice {
             Notice::Loaded { panel, warnings } => {
                 terminal::log_findings(warnings);
-                if self.is_serving {
+                if self.is_serving && !host.is_starting() {
                     tracing::info!("loaded {}", warnings.file);
                 }
                 let infers = panel

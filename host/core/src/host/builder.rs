@@ -220,6 +220,7 @@ impl HostBuilder {
             panels,
             list_changes,
             schedulers: watch::Sender::default(),
+            startup: watch::Sender::default(),
             access,
             ownership,
             upstreams: self.upstreams,

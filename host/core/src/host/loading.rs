@@ -106,7 +106,10 @@ impl Host {
         let admitted =
             existing(self.0.panels.write().entry(id.clone()).or_insert(Loaded { panel, file: file.map(Into::into) }));
         admitted.iter().for_each(|panel| super::tool_switches::follow(self, panel.reactor()));
-        self.0.list_changes.send_replace(());
+        // Nobody has been given a list before the start is over.
+        if !self.is_starting() {
+            self.0.list_changes.send_replace(());
+        }
         admitted
     }
 

@@ -5,6 +5,7 @@ mod erase;
 mod loading;
 mod panel;
 mod sealing;
+mod startup;
 mod testing;
 mod timers;
 mod tool_switches;
@@ -24,6 +25,7 @@ use crate::ownership::Ownership;
 pub use builder::HostBuilder;
 pub use loading::LoadOptions;
 pub use panel::{Panel, ToolInfo, tools_of};
+pub(crate) use startup::Startup;
 
 /// Loads panels, and holds the sandbox and the store that they share. Clones are the same host.
 #[derive(Clone)]
@@ -40,6 +42,8 @@ pub(crate) struct Shared {
     pub list_changes: watch::Sender<()>,
     /// Each [`Host::run_timers`] holds a receiver.
     pub schedulers: watch::Sender<()>,
+    /// Pulses after each file of that load.
+    pub startup: watch::Sender<Option<Startup>>,
     pub access: Arc<Access>,
     pub ownership: Ownership,
     pub upstreams: Option<Arc<dyn crate::upstream::Upstreams>>,

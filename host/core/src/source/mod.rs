@@ -32,7 +32,8 @@ pub fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>, LoadError> {
 
 /// One byte more than `most`, if there are that many.
 fn read_start(path: &Path, most: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    // Without room, `read_to_end` would start with a series of tiny reads.
+    let mut bytes = Vec::with_capacity(most.min(8 << 10));
     File::open(path)?.take((most as u64).saturating_add(1)).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

@@ -1,5 +1,6 @@
 //! Keeps a host's panels in step with files and folders.
 
+mod startup;
 mod watch;
 
 use std::collections::{BTreeMap, HashSet};
@@ -10,6 +11,7 @@ use nexus_reactor::Program;
 pub use crate::host::LoadOptions;
 use crate::source::Dependencies;
 use crate::{Findings, Host, LoadError, Panel, source};
+pub use startup::Backlog;
 
 /// The panels at and under some paths.
 pub struct Workspace {

@@ -1,6 +1,7 @@
 //! Starts a server's process, so that neither it nor its own children outlive us, even if we are killed.
 
 use std::io;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use nexus_net::secrets::Secrets;
@@ -8,8 +9,9 @@ use nexus_net::variables::BASIC_VARIABLES;
 use tokio::process::{Child, Command};
 
 use crate::environment::Endpoint;
-use crate::loop_detection;
+use crate::package::Package;
 use crate::sandbox::Sandbox;
+use crate::{Settings, loop_detection};
 
 /// It leads the process group, and waits for the end of a pipe that only we hold. On Linux it also finds the
 /// descendants that have left the group, by a mark in their environment.
@@ -70,25 +72,39 @@ fn command(
         return Err(io::Error::other(format!("its working folder {} does not exist", folder.display())));
     }
     let package = sandbox.and_then(|sandbox| sandbox.package.as_ref());
-    let mut command = Command::new(match (package, fill("path", settings.command.as_deref().unwrap_or_default())?) {
-        (Some((_, installed)), _) => installed.program.clone(),
-        (None, path) if path.contains(std::path::is_separator) => nexus_core::config::resolve(&folder, path.as_ref()),
-        (None, name) => executable(&name),
-    });
-    command.current_dir(folder).env_clear().env(loop_detection::VARIABLE, &around.loop_detector.lineage);
+    let installed = package.map(|(package, installed)| (package, installed.program.as_path()));
+    let mut command = Command::from(command_line(settings, &folder, installed, fill)?);
+    command.env_clear().env(loop_detection::VARIABLE, &around.loop_detector.lineage);
     command.envs(BASIC_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
     command.envs(package.iter().flat_map(|(package, _)| package.variables()));
+    for (name, value) in &settings.env {
+        command.envs(secrets.fill_unless_absent(name, value).map_err(unset)?.map(|value| (name, value)));
+    }
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    Ok(command)
+}
+
+/// The program and its arguments, in `folder`. `fill` gets what each word is for, and the word.
+pub fn command_line<E>(
+    settings: &Settings,
+    folder: &Path,
+    installed: Option<(&Package, &Path)>,
+    mut fill: impl FnMut(&str, &str) -> Result<String, E>,
+) -> Result<std::process::Command, E> {
+    let program = match (installed, fill("path", settings.command.as_deref().unwrap_or_default())?) {
+        (Some((_, program)), _) => program.into(),
+        (None, path) if path.contains(std::path::is_separator) => nexus_core::config::resolve(folder, path.as_ref()),
+        (None, name) => executable(&name),
+    };
+    let mut command = std::process::Command::new(program);
+    command.current_dir(folder);
     for (at, argument) in
-        settings.args.iter().enumerate().skip(package.map_or(0, |(package, _)| package.first_argument))
+        settings.args.iter().enumerate().skip(installed.map_or(0, |(package, _)| package.first_argument))
     {
         // The option before it, as in `--user ${WHO}`, says what it is.
         let option = settings.args[..at].last().filter(|before| before.starts_with("--") && argument.starts_with("${"));
         command.arg(fill(option.map_or("", String::as_str), argument)?);
     }
-    for (name, value) in &settings.env {
-        command.envs(secrets.fill_unless_absent(name, value).map_err(unset)?.map(|value| (name, value)));
-    }
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     Ok(command)
 }
 
@@ -122,7 +138,7 @@ impl Drop for Process {
 }
 
 /// On Windows, npm's programs are scripts that are found only with their ending.
-pub fn executable(program: &str) -> std::path::PathBuf {
+pub fn executable(program: &str) -> PathBuf {
     if cfg!(windows) && ["npm", "npx", "pnpm", "yarn"].contains(&program) {
         format!("{program}.cmd").into()
     } else {

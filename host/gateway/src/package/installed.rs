@@ -23,17 +23,21 @@ pub struct Installed {
 
 impl Installed {
     pub fn current(parent: &Path) -> Option<Self> {
-        Self::read(&parent.join(CURRENT))
+        Self::read(&parent.join(CURRENT)).filter(Self::is_whole)
     }
 
     pub fn at(folder: &Path) -> Option<Self> {
-        Self::read(&folder.with_extension("json"))
+        Self::read(&folder.with_extension("json")).filter(Self::is_whole)
+    }
+
+    fn is_whole(&self) -> bool {
+        self.program.exists()
     }
 
     /// The note of a home that has been moved or copied does not hold.
     fn read(note: &Path) -> Option<Self> {
         let installed: Self = serde_json::from_slice(&fs::read(note).ok()?).ok()?;
-        (installed.folder.parent() == note.parent() && installed.program.exists()).then_some(installed)
+        (installed.folder.parent() == note.parent()).then_some(installed)
     }
 
     /// Notes that it is whole, and which files it came with.
@@ -44,7 +48,8 @@ impl Installed {
 
     /// Servers such as `server-memory` keep their data beside their code, so what the last release has written there moves here.
     pub fn make_current(&self, parent: &Path) -> io::Result<()> {
-        if let Some(last) = Self::current(parent).filter(|last| last.name == self.name && last.folder != self.folder) {
+        let is_earlier = |last: &Self| last.name == self.name && last.folder != self.folder && last.folder.is_dir();
+        if let Some(last) = Self::read(&parent.join(CURRENT)).filter(is_earlier) {
             let own: HashSet<PathBuf> = serde_json::from_slice(&fs::read(last.folder.with_extension("files"))?)?;
             let move_written = || {
                 let written = files_in(&last.folder)?.into_iter().filter(|file| !own.contains(file));

@@ -3,10 +3,8 @@
 //! rmcp would lose the order of calls. It would also parse each several times over and pass it between three tasks, which
 //! costs more than the call. It gets only those that break the protocol, in order to refuse them.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::marker::PhantomData;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Waker};
@@ -14,16 +12,14 @@ use std::task::{Context, Waker};
 use nexus_catalog::{Catalog, Client};
 use nexus_reactor::Reservation;
 use parking_lot::Mutex;
-use rmcp::model::{InputResponses, ProgressToken, ProtocolVersion, RequestId, ServerJsonRpcMessage};
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value as Json};
+use rmcp::model::{ProtocolVersion, RequestId, ServerJsonRpcMessage};
+use serde_json::Value as Json;
 use tokio::task::AbortHandle;
 use tokio::task::coop::unconstrained;
 
 use crate::backpressure::open_request::{OpenRequest, OpenRequests};
 use crate::backpressure::output::Output;
+use crate::call_request::{CallRequest, MODERN};
 use crate::connection::{Connection, LegacyClient, Session};
 use crate::notifications::Notices;
 use crate::questions::{Continuation, Era, Exchange, Operation};
@@ -36,52 +32,6 @@ pub struct Calls {
     output: Output,
     open_requests: Arc<OpenRequests>,
     waiting: Mutex<HashMap<RequestId, AbortHandle>>,
-}
-
-#[derive(Deserialize)]
-struct Request<'a> {
-    #[serde(borrow)]
-    jsonrpc: Cow<'a, str>,
-    id: RequestId,
-    #[serde(borrow)]
-    method: Cow<'a, str>,
-    params: Object<Params>,
-    /// With either of these, the message is no request.
-    result: Option<IgnoredAny>,
-    error: Option<IgnoredAny>,
-}
-
-/// serde would also read a struct from a list.
-struct Object<T>(T);
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Members<T>(PhantomData<T>);
-
-        impl<'de, T: Deserialize<'de>> Visitor<'de> for Members<T> {
-            type Value = T;
-
-            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str("an object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<T, A::Error> {
-                T::deserialize(MapAccessDeserializer::new(members))
-            }
-        }
-        deserializer.deserialize_map(Members(PhantomData)).map(Self)
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Params {
-    name: String,
-    arguments: Option<Map<String, Json>>,
-    #[serde(rename = "_meta")]
-    meta: Option<Map<String, Json>>,
-    input_responses: Option<InputResponses>,
-    request_state: Option<String>,
 }
 
 struct Call {
@@ -98,7 +48,7 @@ impl Calls {
     pub fn new(connection: &Connection, output: Output, open_requests: Arc<OpenRequests>) -> Arc<Self> {
         Arc::new(Self {
             endpoint: connection.endpoint.clone(),
-            catalog: connection.endpoint.catalog_for(&Default::default()),
+            catalog: connection.endpoint.catalog_for(None),
             session: connection.session.clone(),
             output,
             open_requests,
@@ -139,19 +89,10 @@ impl Calls {
     }
 
     fn read(&self, line: &[u8]) -> Option<Call> {
-        let Object(Request { jsonrpc, id, method, params: Object(params), result, error }) =
-            serde_json::from_slice(line).ok()?;
-        if jsonrpc != "2.0" || method != "tools/call" || result.or(error).is_some() {
-            return None;
-        }
-        let Params { name: tool, arguments, meta, input_responses: answers, request_state } = params;
-        let mut meta = meta.unwrap_or_default();
-        let given = ProtocolMeta::take_from(&mut meta);
-        let session = self.session.lock();
+        let (request, session) = (CallRequest::parse(line)?, self.session.lock());
+        let given = &request.protocol;
         let (name, capabilities, level, era) = match given.version() {
-            Some(version) if version == ProtocolVersion::V_2026_07_28.as_str() => {
-                (given.client_name(), given.capabilities.as_ref()?, given.log_level, Era::Modern)
-            }
+            Some(MODERN) => (given.client_name(), given.capabilities.as_ref()?, given.log_level, Era::Modern),
             Some(version) if ProtocolVersion::KNOWN_VERSIONS.iter().all(|known| known.as_str() != version) => {
                 return None;
             }
@@ -161,10 +102,10 @@ impl Calls {
                 (Some(name.as_str()), capabilities, session.log_level, Era::Legacy(Some(peer.clone())))
             }
         };
-        let mut client =
-            request::client(self.endpoint.caller_named(None, name), capabilities, meta, matches!(era, Era::Modern));
-        let notices = Notices::for_client(&mut client, given.progress_token, level);
-        let (arguments, given) = (arguments.map_or(Json::Null, Json::Object), Continuation { answers, request_state });
+        let caller = self.endpoint.caller_named(None, name);
+        let mut client = request::client(caller, capabilities, request.meta, matches!(era, Era::Modern));
+        let notices = Notices::for_client(&mut client, request.protocol.progress_token, level);
+        let CallRequest { id, tool, arguments, given, .. } = request;
         Some(Call { id, tool, arguments, client, notices, era, given })
     }
 
@@ -178,42 +119,5 @@ impl Calls {
         let wanted = Operation::Call(&tool, &arguments);
         let exchange = Exchange { endpoint, catalog, wanted, client, notices, era, read_turn: None };
         self.output.push(&results::response(id, exchange.run(given, notify).await, is_modern));
-    }
-}
-
-/// What the protocol itself says in a request's `_meta`.
-#[derive(Default)]
-#[expect(deprecated, reason = "logging is deprecated in the modern era, and clients of both still ask for it")]
-struct ProtocolMeta {
-    version: Option<Json>,
-    capabilities: Option<Json>,
-    client_info: Json,
-    log_level: Option<rmcp::model::LoggingLevel>,
-    progress_token: Option<ProgressToken>,
-}
-
-impl ProtocolMeta {
-    /// Leaves `null` in place of each.
-    fn take_from(meta: &mut Map<String, Json>) -> Self {
-        let mut found = Self::default();
-        for (key, value) in meta {
-            match key.strip_prefix("io.modelcontextprotocol/").unwrap_or_default() {
-                "protocolVersion" => found.version = Some(value.take()),
-                "clientCapabilities" => found.capabilities = Some(value.take()).filter(Json::is_object),
-                "clientInfo" => found.client_info = value.take(),
-                "logLevel" => found.log_level = Deserialize::deserialize(value.take()).ok(),
-                _ if key == "progressToken" => found.progress_token = ProgressToken::deserialize(value.take()).ok(),
-                _ => {}
-            }
-        }
-        found
-    }
-
-    fn version(&self) -> Option<&str> {
-        self.version.as_ref().map(|version| version.as_str().unwrap_or_default())
-    }
-
-    fn client_name(&self) -> Option<&str> {
-        self.client_info["name"].as_str()
     }
 }

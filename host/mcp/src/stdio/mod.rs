@@ -4,6 +4,7 @@
 //! their order; it gives calls five seconds once input has ended; and it leaves some bad requests unanswered.
 
 mod calls;
+mod startup;
 mod streams;
 
 use std::io;
@@ -114,6 +115,9 @@ impl Reader {
         match admission::admit(&self.endpoint.catalog, bytes).await {
             Ok((reservation, mended)) => {
                 mended.into_iter().for_each(|mended| *bytes = mended);
+                if self.endpoint.host.is_starting() {
+                    Box::pin(startup::wait(&self.endpoint.host, bytes)).await;
+                }
                 Some(reservation)
             }
             Err(error) => {

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
+use super::verified_tokens::VerifiedTokens;
 use crate::settings::{OAuth, trustworthy};
 
 const KEY_LIFE: Duration = Duration::from_secs(600);
@@ -45,6 +46,8 @@ pub struct Keys {
     /// With their ids. An issuer that is down leaves the last ones in use.
     pub known: Vec<(Option<String>, DecodingKey)>,
     pub trouble: Option<String>,
+    /// These go with the keys, so that none outlasts the key that signed it.
+    pub verified: VerifiedTokens,
 }
 
 impl IssuerKeys {
@@ -84,7 +87,10 @@ impl IssuerKeys {
                 (self.keys.lock().as_ref().map(|old| old.known.clone()).unwrap_or_default(), Some(trouble.to_string()))
             }
         };
-        self.keys.lock().insert(Arc::new(Keys { asked: Instant::now(), known, trouble })).clone()
+        self.keys
+            .lock()
+            .insert(Arc::new(Keys { asked: Instant::now(), known, trouble, verified: VerifiedTokens::default() }))
+            .clone()
     }
 
     async fn fetch_keys(&self) -> Result<Vec<(Option<String>, DecodingKey)>, KeysError> {

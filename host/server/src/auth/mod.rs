@@ -10,5 +10,6 @@ mod oauth;
 mod rate_limit;
 mod sessions;
 mod sign_in;
+mod verified_tokens;
 
 pub(crate) use middleware::{Authenticator, authenticate};

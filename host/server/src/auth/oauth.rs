@@ -133,20 +133,24 @@ impl Issuer {
     }
 
     /// The claims of a token that the issuer has signed, and that is valid now.
-    async fn verified(&self, token: &str) -> Result<Json, AuthError> {
+    async fn verified(&self, token: &str) -> Result<Arc<Json>, AuthError> {
         let header = jsonwebtoken::decode_header(token)
             .map_err(|_| invalid("is not known here, and is no JWT that is signed with RSA, ES256, ES384 or EdDSA"))?;
+        let keys = self.keys.with(header.kid.as_deref()).await;
+        let digest = super::access_tokens::digest(token);
+        if let Some(claims) = keys.verified.get(&digest) {
+            return Ok(claims);
+        }
         let mut validation = Validation::new(header.alg);
         validation.set_required_spec_claims(&["exp", "sub"]);
         (validation.validate_nbf, validation.validate_aud, validation.leeway) = (true, false, CLOCK_SKEW_SECONDS);
-        let keys = self.keys.with(header.kid.as_deref()).await;
         let mut refusal = keys
             .trouble
             .clone()
             .map_or(invalid("is signed with a key that the issuer does not list"), AuthError::Unavailable);
         for (_, key) in keys.known.iter().filter(|(id, _)| header.kid.is_none() || id.is_none() || *id == header.kid) {
             refusal = match jsonwebtoken::decode(token, key, &validation).map_err(|error| error.into_kind()) {
-                Ok(decoded) => return Ok(decoded.claims),
+                Ok(decoded) => return Ok(keys.verified.keep(digest, decoded.claims, token.len())),
                 Err(ErrorKind::ExpiredSignature) => return Err(invalid("has expired")),
                 Err(ErrorKind::ImmatureSignature) => return Err(invalid("is not valid yet")),
                 Err(ErrorKind::MissingRequiredClaim(_) | ErrorKind::Json(_)) => invalid("lacks exp or sub"),
