@@ -43,7 +43,11 @@ const CALL: [&str; 3] =
 /// rmcp answers the calls that want progress, and no others.
 #[test]
 fn a_call_gets_the_same_answer_whether_or_not_it_wants_progress() {
-    let tools = [("echo", "return x"), ("fail", "$fail('no')"), ("ask", "return await $ask.confirm('Sure?')")];
+    let tools = [
+        ("echo", "return [x, $caller.name]"),
+        ("fail", "$fail('no')"),
+        ("ask", "return await $ask.elicit('sure', 'Sure?')"),
+    ];
     let scratch = Scratch::with(&counter(&String::from_iter(tools.map(|(name, body)| tool(name, body)))));
     let (_server, address) = scratch.serve_http("p.nxml");
     let cases: [(&str, &[&str], u16); 9] = [

@@ -1,4 +1,4 @@
-//! A server answers calls while it is still loading a large folder, and its answers are those that it would give afterwards.
+//! A server answers calls while it is still loading a large folder, and they go as they would afterwards.
 
 use serde_json::json;
 
@@ -56,4 +56,14 @@ fn the_first_call_cannot_change_what_the_last_panel_imports() {
     let mut client = scratch.serve("w --allow-write w");
     assert_eq!(client.call("a__write", json!({}))["code"], "PERMISSION_DENIED");
     assert_eq!(client.value("p__t"), 1);
+}
+
+#[test]
+fn the_first_call_can_be_cancelled() {
+    let scratch = large_folder();
+    scratch.write("w/a.nxml", counter(&tool("slow", "$state.n = 100; await $time.sleep(300)")));
+    let mut client = scratch.serve("w");
+    let slow = client.begin("p__slow", json!({}));
+    client.cancel(slow);
+    assert_eq!(client.value("p__inc"), 1);
 }

@@ -13,6 +13,8 @@ use serde_json::{Map, Value as Json, json};
 use crate::Endpoint;
 use crate::apps::shows_apps;
 
+const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
+
 pub type Context = RequestContext<RoleServer>;
 
 pub fn server() -> Implementation {
@@ -33,7 +35,12 @@ impl Endpoint {
     }
 
     pub(crate) fn caller_of(&self, context: &Context) -> Caller {
-        self.caller_named(context.extensions.get(), context.client_info().as_ref().map(|client| &*client.name))
+        // For a modern client that gives no name and version, rmcp would give its own.
+        let own_name = match is_modern(context) {
+            true => context.meta.get(CLIENT_INFO).and_then(|client| client["name"].as_str().map(String::from)),
+            false => context.client_info().map(|client| client.name),
+        };
+        self.caller_named(context.extensions.get(), own_name.as_deref())
     }
 
     /// A token's name comes before all others.

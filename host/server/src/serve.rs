@@ -138,7 +138,12 @@ impl Server {
         tokio::spawn(async move { (stop.await, stopping.close()) });
         let delivering = http.is_some().then(|| tokio::spawn(nexus_registry::deliver(registry, endpoint.closed())));
         let in_background = async {
-            OptionFuture::from(backlog.map(|backlog| workspace.finish(backlog, &mut report))).await;
+            if let Some(backlog) = backlog {
+                tokio::select! {
+                    () = workspace.finish(backlog, &mut report) => {}
+                    () = endpoint.closed() => return,
+                }
+            }
             if !options.compact {
                 advise(&catalog);
             }

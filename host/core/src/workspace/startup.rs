@@ -3,8 +3,6 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use nexus_files::paths::real_path;
-
 use super::{File, Notice, Workspace};
 use crate::host::Startup;
 use crate::source;
@@ -53,7 +51,7 @@ impl Workspace {
         self.host.0.startup.send_modify(|_| ());
     }
 
-    /// Only the store can tell which file has an id. Any other panel waits for its turn.
+    /// Only the store can tell which file has an id, and of that file's copies the first gets it. Any other panel waits for its turn.
     async fn place_of_wanted(&self, files: &VecDeque<PathBuf>) -> Option<usize> {
         let mut wanted = None;
         self.host.0.startup.send_if_modified(|startup| {
@@ -61,6 +59,8 @@ impl Workspace {
             false
         });
         let owner = self.host.0.ownership.file_of(&wanted?).await?;
-        files.iter().position(|path| path.file_name() == owner.file_name() && real_path(path) == owner)
+        let read = |path: &PathBuf| source::read(path, self.host.limits()).ok();
+        let text = read(&owner).filter(|_| !source::is_built(&owner))?;
+        files.iter().position(|path| read(path).as_ref() == Some(&text))
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
@@ -69,20 +69,19 @@ impl Workspace {
 
     fn watcher(&self, signal: Arc<Signal>) -> notify::Result<RecommendedWatcher> {
         let named: HashSet<_> = self.paths.iter().filter_map(|path| path.file_name()).map(ToOwned::to_owned).collect();
-        notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            // Our own reading sends events too.
-            let paths = event
-                .into_iter()
-                .filter(|event| !matches!(event.kind, EventKind::Access(_)))
-                .flat_map(|event| event.paths);
-            for path in paths {
+        // Linux tells when a written file is closed. Each write would wake us for nothing, as those of a database beside a panel do.
+        let written = if cfg!(target_os = "linux") { EventKindMask::ACCESS_CLOSE } else { EventKindMask::MODIFY_DATA };
+        let kinds = EventKindMask::CORE.difference(EventKindMask::MODIFY_DATA).union(written);
+        let note = move |event: notify::Result<notify::Event>| {
+            for path in event.into_iter().flat_map(|event| event.paths) {
                 let Some(name) = path.file_name() else { continue };
                 if source::may_be_code(&path) || source::is_importable(&path) || named.contains(name) || path.is_dir() {
                     signal.names.lock().insert(name.into());
                     signal.wake.notify_one();
                 }
             }
-        })
+        };
+        RecommendedWatcher::new(note, notify::Config::default().with_event_kinds(kinds))
     }
 
     fn folders_to_watch(&self) -> HashSet<PathBuf> {

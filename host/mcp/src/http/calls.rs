@@ -8,7 +8,8 @@ use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use nexus_catalog::Client;
-use rmcp::model::ErrorCode;
+use rmcp::model::{ClientCapabilities, ErrorCode};
+use serde::Deserialize;
 
 use super::accept::JSON;
 use crate::call_request::{CallRequest, METHOD, MODERN};
@@ -34,7 +35,9 @@ pub async fn answer(endpoint: &Endpoint, head: &Parts, body: &[u8]) -> Option<Re
 
     let (catalog, caller) =
         (&endpoint.catalog_for(Some(head)), endpoint.caller_named(Some(head), protocol.client_name()));
-    let client = request::client(caller, protocol.capabilities.as_ref()?, meta, true);
+    let capabilities =
+        protocol.capabilities.as_ref().filter(|given| ClientCapabilities::deserialize(*given).is_ok())?;
+    let client = request::client(caller, capabilities, meta, true);
     let client = Client { permissions: catalog.permissions().clone(), ..client };
     let (wanted, notices) = (Operation::Call(&tool, &arguments), Notices::default());
     let exchange = Exchange { endpoint, catalog, wanted, client, notices, era: Era::Modern, read_turn: None };

@@ -7,9 +7,12 @@ use nexus_net::json;
 use crate::call_request::{CallRequest, METHOD};
 
 pub async fn wait(host: &Host, message: &[u8]) {
-    let method = json::member(message, "method").and_then(|method| serde_json::from_slice(method).ok());
-    match method {
-        Some("initialize" | "notifications/initialized" | "server/discover" | "ping") => {}
+    let method = json::member(message, "method").map(serde_json::from_slice::<String>);
+    match method.map(Result::unwrap_or_default).as_deref() {
+        // An answer to a question has no method.
+        None
+        | Some("initialize" | "server/discover" | "ping" | "notifications/initialized" | "notifications/cancelled") => {
+        }
         Some(METHOD)
             if let Some(call) = CallRequest::parse(message)
                 && let Some((id, _)) = call.tool.split_once(SEPARATOR) =>
