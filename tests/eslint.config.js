@@ -26,13 +26,13 @@ export default [
   { ignores: ["**/target/", "host/web/dist/", "panels/monitor/uplot/"] },
   js.configs.recommended,
   {
-    files: ["**/*.ts"],
+    files: ["**/*.ts", "**/*.mts"],
     ignores: ["**/*.d.ts"],
     processor: withoutTypes,
     // tsc knows the sandbox's globals. The other two look for comments and parentheses, which go with the types.
     rules: { "no-undef": "off", "no-empty": "off", "no-cond-assign": "off" },
   },
-  { files: ["tests/**"], languageOptions: { globals: globals.node } },
+  { files: ["tests/**", "host/node/**"], languageOptions: { globals: globals.node } },
   // Some functions of the browser tests run in the page.
   { files: ["host/web/assets/**", "host/catalog/src/*.js", "panels/monitor/**", "docs/gallery/**", "tests/browser/**"], languageOptions: { globals: globals.browser } },
   {

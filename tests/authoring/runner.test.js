@@ -25,6 +25,21 @@ test("a failure shows its line and a diff, and later tests still run", async (t)
   assert.match(stdout, /ok +p.nxml: case 2/);
 });
 
+test("a test sees the view with local keys set, and is shown the view when it was wrong about it", async (t) => {
+  const data = '<State name="n" type="number" /><State name="open" type="boolean" local="true" />';
+  const view = '<View><Dialog title="Details" bind="$state.open"><Text>Inside</Text></Dialog><Text>Outside</Text></View>';
+  const outcome = (body) => run(new Scratch(t), { data, rest: view + tests(body) });
+  assert.equal((await outcome('$assert.ok($view.text({ open: true }).includes("Inside"));')).status, 0);
+  for (const [body, message] of [
+    ['$assert.ok($view.text().includes("Inside"));', /the view was:\s+# P\s+Outside/],
+    ["$view.text({ opne: true });", /no local key `opne`/],
+    ['$view.text({ open: "yes" });', /boolean/],
+    ["$state.open = true;", /a test sets it by/],
+  ]) {
+    assert.match((await outcome(body)).output, message);
+  }
+});
+
 test("assertions that do not hold fail", async (t) => {
   const scratch = new Scratch(t);
   for (const body of [

@@ -214,3 +214,17 @@ async fn large_requests_wait_for_each_other_and_small_ones_never_do() {
     drop(first);
     assert!(second.await.is_ok());
 }
+
+#[test]
+fn a_model_is_not_sent_what_it_has_no_use_for() {
+    let scratch = Scratch::with(&panel(&["notes:list"], &tool("add", "$state.notes.push(x)")));
+    let mut client = scratch.serve("p.nxml");
+    let tools = client.request("tools/list", json!({}))["result"]["tools"].to_string();
+    assert!(tools.len() < 2200 && !tools.contains("nexus_input") && !tools.contains(r#""panel""#), "{tools}");
+
+    let long = json!({ "x": "word ".repeat(60) });
+    assert_eq!(client.call("add", json!({ "x": "short" }))["patch"][0]["value"], "short");
+    assert_eq!(client.call("add", long.clone()), json!({ "success": true, "version": 2, "changed": ["notes"] }));
+    assert!(client.call("nexus_call", json!({ "tool": "add", "arguments": long, "dryRun": true }))["patch"].is_array());
+    assert_eq!(client.call("nexus_undo", json!({}))["version"], 3);
+}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", ROOT / "host/python/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("host/*/README.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 # A fence that is never closed runs to the end of the page, as in Markdown.
 FENCED = re.compile(r"^[ >]*(`{3,}|~{3,})([^\n]*)\n(.*?)(?:^[ >]*\1|\Z)", re.MULTILINE | re.DOTALL)
 

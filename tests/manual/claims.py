@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import ssl
 import sys
 
@@ -382,6 +383,34 @@ def python(reader, source):
     reader.follow(find("host/python/README.md", "pip install"))
     [reader.env["PYTHONPATH"]] = map(str, reader.folder.glob("python/**/site-packages"))
     return shlex.join([sys.executable, str(reader.write("example.py", reader.localize(source)))])
+
+
+@claim("host/python/README.md", "with Host(")
+def python_keeps_a_count(reader, block):
+    command = python(reader, block.text)
+    assert [reader.shell(command) for _ in range(2)] == ["2\n", "4\n"]
+
+
+@claim("host/python/README.md", "async with AsyncHost(")
+def python_offers_a_function(reader, block):
+    assert reader.shell(python(reader, block.text)) == "company 7\n"
+
+
+def node(reader, source):
+    (reader.folder / "node_modules").mkdir()
+    (reader.folder / "node_modules/nexus-panels").symlink_to(ROOT / "host/node")
+    return shlex.join([shutil.which("node"), str(reader.write("example.mjs", source))])
+
+
+@claim("host/node/README.md", "loadFile")
+def node_keeps_a_count(reader, block):
+    command = node(reader, block.text)
+    assert [reader.shell(command) for _ in range(2)] == ["2\n", "4\n"]
+
+
+@claim("host/node/README.md", "extensionContext")
+def node_offers_a_function(reader, block):
+    assert reader.shell(node(reader, block.text)) == "company 7\n"
 
 
 @claim("host/python/README.md", "langchain_tools(registry)")

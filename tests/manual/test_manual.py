@@ -13,6 +13,8 @@ EXEMPT = {
     r"sh: nexus new \w+ --template rust\n": "it builds a crate, so `tests/run rust-template` follows it",
     r"lua: vim\.|elisp: |toml: \[language-server\.": "it needs its editor, and the page says that it is untried",
     r"\$ (\w+=\S+ )*cargo (bench|build|install|test)\b": "a build, or the tests themselves",
+    r"\$ host/package/build\b": "a build",
+    r"\$ nexus pack\b": "a debug build takes minutes to compress, so `tests/run packages` runs it",
     r"\$ (\w+=\S+ )*tests/(run|released/freeze)\b": "the tests and benchmarks themselves",
 }
 

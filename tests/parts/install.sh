@@ -44,7 +44,7 @@ END
 }
 
 main_job() (
-  export PATH=$work/$1/bin:/usr/bin:/bin HOME=$work/$1/user
+  export PATH=$work/$1/bin:$work/tools:/usr/bin:/bin HOME=$work/$1/user
   unset NEXUS_HOME NEXUS_STORE XDG_DATA_HOME XDG_CACHE_HOME XDG_CONFIG_HOME
   mkdir -p "$HOME/folder"
   cd "$HOME/folder" || exit

@@ -18,12 +18,13 @@ part_lint() {
   lint tests/node_modules/.bin/tsc --project tests/tsconfig.json
   lint tests/node_modules/.bin/tsc --project host/web/assets/tsconfig.json
   lint tests/node_modules/.bin/tsc --project host/authoring/templates/typescript
+  lint tests/node_modules/.bin/tsc --project host/node
   lint tests/node_modules/.bin/tsc --project panels/feeds
   lint tests/node_modules/.bin/tsc --project panels/expenses
   lint ruff check --quiet --no-cache --config tests/ruff.toml .
   lint ruff format --quiet --no-cache --config tests/ruff.toml --check .
-  lint "${mypy[@]}" host/python/src
-  MYPYPATH=tests lint "${mypy[@]}" --follow-imports=silent --untyped-calls-exclude=harness tests/bench/*.py
+  lint "${mypy[@]}" host/python/src host/python/hatch_build.py host/package/assemble.py
+  MYPYPATH=tests:host/python/src lint "${mypy[@]}" --follow-imports=silent --untyped-calls-exclude=harness tests/bench/*.py
   lint shellcheck "${scripts[@]}"
   return "$status"
 }

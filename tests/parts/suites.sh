@@ -29,13 +29,23 @@ part_conformance() {
 
 part_discovery() {
   need_binary
-  need_python
   need_chromium
-  # The client is tested as a user gets it: built and installed.
-  need_work_folder
-  pip install --quiet --disable-pip-version-check --root-user-action ignore --no-index --no-deps --no-build-isolation \
-    --target "$work" "$root/host/python"
-  PYTHONPATH=$work run_pytest discovery "$@"
+  need_python_package
+  run_pytest discovery "$@"
+}
+
+part_embedding() {
+  need_binary
+  need_python_package
+  export NEXUS_BINARY=$NEXUS
+  case $* in
+    "")
+      run_node embedding 1
+      run_pytest embedding
+      ;;
+    *.js* | --test*) run_node embedding 1 "$@" ;;
+    *) run_pytest embedding "$@" ;;
+  esac
 }
 
 part_authoring() {
@@ -56,6 +66,7 @@ part_manual() {
   need_binary
   need_postgres
   PATH=$PATH:/usr/sbin
+  need_node 20
   need_program curl
   need_program nginx
   need_program openssl
@@ -73,6 +84,13 @@ part_browser() {
 part_bench() {
   case ${1:-} in
     embedded) cargo bench --profile dist --locked --package nexus-cli --bench embedded -- "${@:2}" ;;
+    packages)
+      need_binary --dist
+      need_python_package
+      export NEXUS_BINARY=$NEXUS
+      run_python bench embedded.py
+      run_node bench 1 embedded.js
+      ;;
     gateway | browser | teams)
       need_binary --dist
       "part_$1" bench.js "${@:2}"
@@ -93,6 +111,15 @@ part_bench() {
 
 need_python() {
   need_pip "$root/tests/requirements.txt"
+}
+
+# The package is tested as a user gets it: built and installed.
+need_python_package() {
+  need_python
+  need_work_folder
+  pip install --quiet --disable-pip-version-check --root-user-action ignore --no-index --no-deps --no-build-isolation \
+    --target "$work" "$root/host/python"
+  export PYTHONPATH=$work
 }
 
 # run_node FOLDER CONCURRENCY ARGS...: runs the test files among ARGS, or else all of the folder's. A script that is no

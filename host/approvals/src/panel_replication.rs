@@ -9,7 +9,7 @@ use nexus_discovery::PipelineError;
 use nexus_reactor::source_hash;
 use serde::{Deserialize, Serialize};
 
-use crate::panel_sources::{Lineage, Text, text_at};
+use crate::panel_sources::{Lineage, Text, remove_file, text_at};
 
 const POLL: Duration = Duration::from_millis(250);
 const PLACED: &str = ".placed.json";
@@ -52,7 +52,7 @@ async fn try_place(host: &Host, folder: &Path) -> Result<(), PipelineError> {
     let read = std::fs::read(folder.join(PLACED)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let before: BTreeMap<String, Placed> = read.unwrap_or_default();
     let mut placed = before.clone();
-    for Lineage { id, sources, is_removed } in host.records().all::<Lineage>().await? {
+    for Lineage { id, sources, is_removed, .. } in host.records().all::<Lineage>().await? {
         let (Some(last), earlier) = (sources.last(), before.get(&id)) else { continue };
         let known_file = host.file_of(&id).or_else(|| earlier.map(|earlier| earlier.file.clone()));
         let file = known_file.unwrap_or_else(|| folder.join(format!("{id}.nxml")));
@@ -61,7 +61,7 @@ async fn try_place(host: &Host, folder: &Path) -> Result<(), PipelineError> {
         let is_known = here.as_ref().is_none_or(|hash| sources.iter().any(|edition| edition.hash == *hash));
         if is_removed {
             if here.is_some() && is_known && sources.iter().all(|edition| edition.author.is_some()) {
-                std::fs::remove_file(&file)?;
+                remove_file(&file)?;
             }
         } else if is_new
             && is_known

@@ -39,8 +39,11 @@ pub struct Lineage {
     pub id: String,
     /// The last is the one that was accepted last.
     pub sources: Vec<SourceRevision>,
-    /// Whether the operator has since removed its file, on one of several nodes.
+    /// Whether its author has since removed it, or the operator has removed its file on one of several nodes.
     pub is_removed: bool,
+    /// Whether a source that is no longer kept had another author than a later one.
+    #[serde(default)]
+    pub had_other_authors: bool,
 }
 
 /// One of those.
@@ -67,6 +70,19 @@ impl Record for Text {
 }
 
 impl Lineage {
+    /// Whether nobody else has ever written a source of it.
+    pub fn is_all_by(&self, author: &str) -> bool {
+        !self.had_other_authors && self.sources.iter().all(|source| source.author.as_deref() == Some(author))
+    }
+
+    /// Records that its author has removed the panel, so that other nodes remove their files too.
+    pub async fn remove(self, transaction: &mut Transaction, author: &str) -> Result<(), PipelineError> {
+        let (id, hash) = (self.id.clone(), self.sources.last().map(|last| last.hash.clone()).unwrap_or_default());
+        transaction.put(&id, &Self { is_removed: true, ..self })?;
+        transaction.count::<Self>().await?;
+        Ok(audit::note(transaction, "removed", &id, author, &hash).await?)
+    }
+
     /// Whether its latest source is so new that other nodes may not have the file yet.
     pub fn is_spreading(&self) -> bool {
         !self.is_removed
@@ -78,6 +94,14 @@ impl Lineage {
 pub fn text_at(file: &Path) -> Result<Option<String>, PipelineError> {
     nexus_files::read_text(file)
         .map_err(|error| PipelineError::Store(format!("cannot read {}: {error}", file.display())))
+}
+
+/// Removes a panel's file, unless that has been done.
+pub fn remove_file(file: &Path) -> Result<(), PipelineError> {
+    match std::fs::remove_file(file) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        removed => Ok(removed?),
+    }
 }
 
 impl Draft {
@@ -106,6 +130,7 @@ impl Draft {
             }
         }
         let excess = lineage.sources.len().saturating_sub(KEPT_SOURCES);
+        lineage.had_other_authors |= excess > 0 && !lineage.is_all_by(&self.author);
         lineage.sources.drain(..excess).for_each(|oldest| transaction.remove::<Text>(&oldest.hash));
         transaction.put(&self.id, &Lineage { is_removed: false, ..lineage })?;
         transaction.count::<Lineage>().await?;

@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use nexus_core::ToolInfo;
 use nexus_core::resource::{Address, Resource};
 use nexus_core::tool_names::Naming;
 use nexus_core::upstream::Refusal;
+use nexus_core::{Panel, ToolInfo};
 use nexus_reactor::{CallError, CallOptions, Caller, Signature, UndoScope, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -39,42 +39,37 @@ pub struct BuiltinTool {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct CallArguments {
-    /// The tool's listed name
     tool: String,
-    /// Its arguments
     arguments: Option<Map<String, Json>>,
-    /// Report what would happen, and change nothing
+    /// Only preview it
     dry_run: Option<bool>,
-    /// Fail with CONFLICT if what the tool uses has changed since this version
+    /// Fail if its data has changed since this version
     if_version: Option<u64>,
-    /// A unique key: a repeat within a day gets the first result and does not run again
+    /// A repeat with this key does not run again
     key: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct UndoArguments {
-    /// The panel's id
-    panel: String,
-    /// The version that the change made
+    panel: Option<String>,
+    /// That of its result
     version: Option<u64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct InputArguments {
-    /// The panel's id
-    panel: String,
-    /// The control's pointer, as nexus://PANEL/view gives it
+    panel: Option<String>,
+    /// As the view gives it
     pointer: String,
-    /// The text, number or option; true or false for a switch
+    /// For a switch, true or false
     value: Json,
-    /// Fail with CONFLICT if that key has changed since this version
+    /// Fail if it has changed since this version
     if_version: Option<u64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct ShowArguments {
-    /// The panel's id
     panel: Option<String>,
 }
 
@@ -87,35 +82,30 @@ struct RunArguments {
 static TOOLS: LazyLock<[BuiltinTool; 7]> = LazyLock::new(|| {
     let tool = |kind, name, signature, description| BuiltinTool { kind, name, description, signature };
     [
-        tool(
-            Kind::Read,
-            "nexus_read",
-            signature::<ReadArguments>(),
-            "Reads a panel's state, computed values, view, meta or history, whole or in part. A result over 32 KiB comes as an outline of pointers to read next.",
-        ),
+        tool(Kind::Read, "nexus_read", signature::<ReadArguments>(), "Reads a panel's data or view, whole or in part."),
         tool(
             Kind::Call,
             "nexus_call",
             signature::<CallArguments>(),
-            "Calls any other tool by name, listed or not. With a panel's tool, use it to preview a call, to make a retry safe, or to call only if nothing has changed.",
+            "Calls any tool by name, listed or not. A panel's tool takes these options.",
         ),
         tool(
             Kind::Undo,
             "nexus_undo",
             signature::<UndoArguments>(),
-            "Takes back one of your own changes to a panel, by default the latest that is not undone yet.",
+            "Takes back one of your changes, by default the latest.",
         ),
         tool(
             Kind::Input,
             "nexus_input",
             signature::<InputArguments>(),
-            "Types into an input, sets a switch or chooses an option in a panel's view. It does not call the control's tool.",
+            "Sets a control in a panel's view, without calling its tool.",
         ),
         tool(
             Kind::Show,
             "nexus_show",
             signature::<ShowArguments>(),
-            "Shows a panel's live view to the user, where the client can, and gives it as text.",
+            "Shows a panel's live view to the user, and gives it as text.",
         ),
         tool(
             Kind::Find,
@@ -144,16 +134,15 @@ fn offered(catalog: &Catalog) -> impl Iterator<Item = &'static BuiltinTool> {
     })
 }
 
+/// Every conversation pays for these, so a panel that is served by itself lists only what it has a use for.
 pub fn tools(catalog: &Catalog) -> impl Iterator<Item = ToolInfo> {
-    // Some clients refuse an argument without a type, and a string can stand for any value of a control.
-    let typed = |mut schema: Map<String, Json>| {
-        schema["properties"].get_mut("value").into_iter().for_each(|value| value["type"] = "string".into());
-        schema
-    };
-    offered(catalog).map(move |tool| ToolInfo {
+    let only = catalog.only_panel().map(|panel| panel.reactor().program());
+    let has_inputs = only.as_ref().is_none_or(|only| only.panel.view.walk().any(|part| part.prop("bind").is_some()));
+    let listed = offered(catalog).filter(move |tool| tool.kind != Kind::Input || has_inputs);
+    listed.map(move |tool| ToolInfo {
         name: tool.name.into(),
         description: tool.description.into(),
-        input_schema: typed(tool.signature.schema()),
+        input_schema: tool.listed_schema(only.is_some()),
         read_only: matches!(tool.kind, Kind::Read | Kind::Show | Kind::Find),
         open_world: matches!(tool.kind, Kind::Call | Kind::Run),
         output_schema: None,
@@ -175,6 +164,25 @@ fn misspelt_guard(tool: &str, arguments: &Json) -> Option<CallError> {
 }
 
 impl BuiltinTool {
+    fn listed_schema(&self, has_one_panel: bool) -> Map<String, Json> {
+        let mut schema = self.signature.schema();
+        let Some(properties) = schema["properties"].as_object_mut() else { return schema };
+        properties
+            .values_mut()
+            .filter_map(Json::as_object_mut)
+            .for_each(|property| drop(property.shift_remove("minimum")));
+        // Some clients refuse an argument without a type, and a string can stand for any value of a control.
+        properties.get_mut("value").into_iter().for_each(|value| value["type"] = "string".into());
+        if has_one_panel {
+            properties.shift_remove("panel");
+        } else if properties.contains_key("panel")
+            && let Json::Array(required) = schema.entry("required").or_insert(json!([]))
+        {
+            required.insert(0, "panel".into());
+        }
+        schema
+    }
+
     /// The only refusals are questions, and those of another server.
     pub async fn call(&self, catalog: &Catalog, arguments: &Json, client: &Client) -> Result<Answer, Refusal> {
         // The inner call's arguments are for its own tool to judge. Another server's may take larger integers.
@@ -206,7 +214,9 @@ impl BuiltinTool {
 
     async fn run(&self, catalog: &Catalog, bound: &Value, given: &Json, client: &Client) -> Result<Answer, Refusal> {
         let caller = &client.caller;
-        let changeable = |id: &str| catalog.changeable_panel(id).map(|panel| panel.with_caller(caller.clone()));
+        let changeable = |id| {
+            catalog.changeable_panel(chosen_panel(catalog, id)?.id()).map(|panel| panel.with_caller(caller.clone()))
+        };
         let result = match self.kind {
             Kind::Call => {
                 let inner = given.get("arguments").filter(|inner| inner.is_object());
@@ -215,11 +225,11 @@ impl BuiltinTool {
             Kind::Read => read(catalog, &parse(bound)?, client).await?,
             Kind::Undo => {
                 let UndoArguments { panel, version } = parse(bound)?;
-                json!(changeable(&panel)?.reactor().undo(version, caller, UndoScope::Own).await?)
+                json!(changeable(panel)?.reactor().undo(version, caller, UndoScope::Own).await?)
             }
             Kind::Input => {
                 let InputArguments { panel, pointer, value, if_version } = parse(bound)?;
-                json!(changeable(&panel)?.reactor().input(&pointer, &value, if_version, caller).await?)
+                json!(changeable(panel)?.reactor().input(&pointer, &value, if_version, caller).await?)
             }
             Kind::Show => show(catalog, parse(bound)?, caller).await?,
             Kind::Find => catalog.find(parse(bound)?),
@@ -253,14 +263,17 @@ async fn read_now(catalog: &Catalog, uri: &str, query: &Query<'_>, client: &Clie
     Ok(query.within(&content(&nexus_net::exact_numbers::rounded(read)))?)
 }
 
-async fn show(catalog: &Catalog, ShowArguments { panel }: ShowArguments, caller: &Caller) -> Result<Json, CallError> {
-    let panel = match panel {
-        Some(id) => catalog.whole_panel(&id)?,
-        None => catalog.only_panel().ok_or_else(|| {
-            let ids = Vec::from_iter(catalog.whole_panels().iter().take(20).map(|panel| panel.id().to_owned()));
-            CallError::InvalidArgument(format!("name the `panel` to show, such as one of: {}", ids.join(", ")).into())
-        })?,
+/// The one that is named, or else the only one.
+fn chosen_panel(catalog: &Catalog, id: Option<String>) -> Result<Panel, CallError> {
+    let unnamed = || {
+        let ids = Vec::from_iter(catalog.whole_panels().iter().take(20).map(|panel| panel.id().to_owned()));
+        CallError::InvalidArgument(format!("name the `panel`, such as one of: {}", ids.join(", ")).into())
     };
+    id.map_or_else(|| catalog.only_panel().ok_or_else(unnamed), |id| catalog.whole_panel(&id))
+}
+
+async fn show(catalog: &Catalog, ShowArguments { panel }: ShowArguments, caller: &Caller) -> Result<Json, CallError> {
+    let panel = chosen_panel(catalog, panel)?;
     let (version, view) =
         Resource::View.read(panel.with_caller(caller.clone()).reactor(), caller, catalog.naming).await?;
     Ok(json!({ "success": true, "value": view, "version": version }))

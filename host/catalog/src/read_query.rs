@@ -19,20 +19,17 @@ const MAX_COUNTED_JOBS: usize = 10_000;
 pub struct ReadArguments {
     /// nexus://PANEL/state, /computed, /view, /meta, /history, /jobs or /db/NAME
     pub uri: String,
-    /// A JSON Pointer to one part, such as /items/0
+    /// Such as /items/0
     pointer: Option<String>,
-    /// For a list: keep the items whose fields have these values
+    /// Items whose fields have these values
     #[serde(rename = "where")]
     filter: Option<Map<String, Json>>,
-    /// Keep only these fields of each item
+    /// Of each item
     fields: Option<Vec<String>>,
-    /// How many items to skip; for a long text, characters
     offset: Option<usize>,
-    /// How many to give; 100 items by default
     limit: Option<usize>,
-    /// Wait until the panel is past this version, and add the events since
+    /// Wait for a later version, up to waitMs
     pub after_version: Option<u64>,
-    /// How long to wait at most, such as 30000
     pub wait_ms: Option<u64>,
 }
 

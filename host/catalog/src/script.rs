@@ -49,6 +49,12 @@ impl Catalog {
                 format!("the script made over {most} calls; make fewer, or raise `script_calls` under [limits]").into(),
             ),
             Ok(outcome) => return success(outcome, calls),
+            // A script has no `timeout_ms` to raise, and the time that its tools run counts as its own.
+            Err(CallError::Timeout(mut failure)) => {
+                failure.message =
+                    format!("the script ran out of time after {} calls; do less in one script", calls.len());
+                CallError::Timeout(failure)
+            }
             Err(error) => error,
         };
         calls.truncate(most);

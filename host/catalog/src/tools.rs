@@ -14,6 +14,8 @@ use serde_json::{Value as Json, json};
 
 use crate::{Answer, Catalog, Client, Permissions, relay, relayed_apps, schema};
 
+const LONG_BYTES: usize = 200;
+
 /// Who has a tool.
 pub(crate) enum Owner {
     /// With its own name for it.
@@ -48,6 +50,16 @@ pub(crate) fn plain_arguments(arguments: &Json) -> Result<Cow<'_, Json>, CallErr
     }
 }
 
+/// About the length of its text.
+fn size_of_json(value: &Json) -> usize {
+    match value {
+        Json::String(text) => text.len() + 2,
+        Json::Array(items) => items.iter().map(|item| size_of_json(item) + 1).sum(),
+        Json::Object(members) => members.iter().map(|(key, member)| key.len() + size_of_json(member) + 4).sum(),
+        _ => 4,
+    }
+}
+
 impl Catalog {
     /// A token's patterns are for full names. Where one file is served, they may also be for the names that are listed.
     fn may_call(&self, panel: &Panel, tool: &ToolInfo) -> bool {
@@ -72,7 +84,14 @@ impl Catalog {
         if self.runs_as_task(&panel, tool, client, &options)? {
             return self.start_task(&panel, tool, &arguments, client, options).boxed().await;
         }
-        let result = panel.reactor().call(tool, &arguments, caller, &options).await;
+        let mut result = panel.reactor().call(tool, &arguments, caller, &options).await;
+        // A model would pay a second time for what it has just sent. Of a dry run, the patch is the point.
+        if let Ok(outcome) = &mut result
+            && !options.dry_run
+            && size_of_json(&arguments).min(outcome.patch.iter().map(size_of_json).sum()) > LONG_BYTES
+        {
+            outcome.patch.clear();
+        }
         let answer = match client.settle(options, result)? {
             Ok(outcome) if outcome.content.is_empty() => Answer::of_call(outcome, false),
             Ok(mut outcome) => {

@@ -44,5 +44,6 @@ pub fn host_options(hosting: &Hosting) -> Result<HostOptions, Failed> {
         allow_read: hosting.allow_read.clone(),
         allow_write: hosting.allow_write.clone(),
         allow_mcp: hosting.allow_mcp.clone(),
+        ..HostOptions::default()
     })
 }

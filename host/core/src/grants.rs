@@ -86,7 +86,12 @@ pub(crate) struct Access {
     /// By its hash, all that a source gets which somebody other than the operator wrote.
     confined: RwLock<HashMap<String, Arc<Grants>>>,
     guarded: RwLock<Protected>,
+    pub way_to_grant: Option<WayToGrant>,
 }
+
+/// Says how to grant something, where that is not by the command's flags or its config. It gets `net`, `read`, `write` or
+/// `mcp`, and what is wanted.
+pub type WayToGrant = fn(&str, &str) -> String;
 
 /// The code that wants something. It displays as its panel's id.
 #[derive(Clone, Copy)]
@@ -154,6 +159,7 @@ impl Access {
             configured: RwLock::default(),
             confined: RwLock::default(),
             guarded: RwLock::default(),
+            way_to_grant: None,
         };
         access.configure(configured);
         access
@@ -278,6 +284,9 @@ impl Access {
                 "--allow-{flag} does not apply, as this source came through approval and gets only the `hosts` of its <Extension>; a file that the operator has edited gets the usual grants"
             );
         }
+        if let Some(way_to_grant) = self.way_to_grant {
+            return way_to_grant(flag, value);
+        }
         let in_config = match self.configured.read().contains_key(panel) && !self.is_trusted(panel) {
             true => format!(
                 "the grants under [panels.{panel}] were given to another file, and follow this one only with --adopt"
@@ -345,6 +354,7 @@ pub fn files_of_home(home: &Path) -> impl Iterator<Item = PathBuf> {
         "locks",
         "panels",
         "admin-token",
+        "bundles",
         "kit.d",
         "servers",
         "sandboxes",

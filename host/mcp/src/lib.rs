@@ -25,7 +25,7 @@ use nexus_web::Apps;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-pub use stdio::serve_stdio;
+pub use stdio::{serve_stdio, standard_streams};
 
 /// Legacy sessions hold memory until they time out, so there may be only so many.
 const MAX_SESSIONS: usize = 1024;

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use nexus_approvals::{Pipeline, approved_servers};
 use nexus_core::config::Config;
+use nexus_core::grants::WayToGrant;
 use nexus_core::{Host, HostBuilder};
 use nexus_gateway::{Gateway, Servers, Settings, SignIns};
 use nexus_store::{PostgresStore, Records, SqliteStore};
@@ -25,7 +26,7 @@ pub struct Home {
     pub store_url: Option<String>,
 }
 
-/// How a command runs panels. Each is the flag of its name.
+/// How a command runs panels. Each but the last two is the flag of its name.
 #[derive(Default)]
 #[expect(missing_docs, reason = "`docs/cli.md` explains them")]
 pub struct HostOptions {
@@ -35,6 +36,8 @@ pub struct HostOptions {
     pub allow_read: Vec<PathBuf>,
     pub allow_write: Vec<PathBuf>,
     pub allow_mcp: Vec<String>,
+    pub way_to_grant: Option<WayToGrant>,
+    pub guarded_home: Option<PathBuf>,
 }
 
 /// What a command that runs panels works with.
@@ -75,6 +78,8 @@ impl Home {
         builder = options.allow_net.iter().fold(builder, |builder, host| builder.allow_net(host));
         builder = options.allow_read.iter().fold(builder, HostBuilder::allow_read);
         builder = options.allow_write.iter().fold(builder, HostBuilder::allow_write);
+        builder = options.way_to_grant.into_iter().fold(builder, HostBuilder::way_to_grant);
+        builder = options.guarded_home.clone().into_iter().fold(builder, HostBuilder::guard_home);
         if self.folder.is_none() && options.memory {
             return Ok(Services { host: builder.build()?, gateway: None, config });
         }

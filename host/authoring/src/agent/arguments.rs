@@ -41,6 +41,12 @@ pub struct PutArguments {
 }
 
 #[derive(Deserialize, JsonSchema)]
+pub struct RemoveArguments {
+    /// The panel's id
+    pub panel: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
 pub struct Edit {
     pub old: String,
     pub new: String,

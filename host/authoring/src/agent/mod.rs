@@ -2,10 +2,12 @@
 
 mod arguments;
 mod put;
+mod remove;
 mod source;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use nexus_catalog::{Answer, Client, Effect, OptionalTool};
 use nexus_core::{CallError, Findings, Host};
@@ -14,6 +16,9 @@ use nexus_registry::Registrar;
 use serde_json::{Value as Json, json};
 
 use arguments::{CheckArguments, GuideArguments};
+
+/// How long the workspace may take to notice a file.
+const LOAD_TIMEOUT: Duration = Duration::from_secs(40);
 
 /// The language, for a model to read.
 pub const GUIDE: &str = include_str!("guide.md");
@@ -43,10 +48,10 @@ impl AuthoringTools {
         Self { host: host.clone(), registrar, folder, base_url, writing: Default::default() }
     }
 
-    /// `nexus_guide`, `nexus_check`, `nexus_source` and `nexus_put`.
+    /// `nexus_guide`, `nexus_check`, `nexus_source`, `nexus_put` and `nexus_remove`.
     pub fn tools(self) -> Vec<OptionalTool> {
         let checking = Arc::new(self);
-        let (reading, putting) = (checking.clone(), checking.clone());
+        let [reading, putting, removing] = [(); 3].map(|()| checking.clone());
         vec![
             OptionalTool::new(
                 "nexus_guide",
@@ -71,6 +76,12 @@ impl AuthoringTools {
                 "Checks and tests a new or edited panel, and then serves it, or queues it for a person's approval. Give `source`, or `panel` with `edits` or `restore`.",
                 Effect::Changes,
                 move |arguments, client| putting.clone().put(arguments, client),
+            ),
+            OptionalTool::new(
+                "nexus_remove",
+                "Stops serving a panel that you wrote, and deletes its file. Its data is kept, so using the id again needs a person's approval.",
+                Effect::Changes,
+                move |arguments, client| removing.clone().remove(arguments, client),
             ),
         ]
     }

@@ -18,10 +18,9 @@ use serde_json::{Value as Json, json};
 use tokio::time::timeout;
 
 use super::arguments::PutArguments;
-use super::{AuthoringTools, require_cover};
+use super::{AuthoringTools, LOAD_TIMEOUT, require_cover};
 
 const TESTS_TIMEOUT: Duration = Duration::from_secs(60);
-const LOAD_TIMEOUT: Duration = Duration::from_secs(40);
 const MAX_PANELS: usize = 1000;
 
 /// Why nothing was saved.
@@ -81,6 +80,9 @@ impl AuthoringTools {
             .into_iter()
             .map(|tool| client_safe_name(&format!("{}{SEPARATOR}{}", draft.id, tool.name)));
         let mut value = json!({ "status": "live", "tools": Vec::from_iter(names), "hash": draft.hash });
+        if !program.panel.tests.is_empty() {
+            value["testsPassed"] = program.panel.tests.len().into();
+        }
         if warnings != json!([]) {
             value["diagnostics"] = warnings;
         }
@@ -102,6 +104,13 @@ impl AuthoringTools {
                 value["problems"] = problems;
             }
             self.base_url.iter().for_each(|base| value["url"] = format!("{base}/p/{}", draft.id).into());
+            if !program.panel.routes.is_empty() {
+                let base = self.base_url.as_deref().unwrap_or("(served only with --http) ");
+                let routes = program.panel.routes.iter();
+                value["routes"] = routes
+                    .map(|route| format!("{} {base}/r/{}{}", route.method, draft.id, route.path.text()))
+                    .collect();
+            }
         } else {
             let request = propose_panel(
                 &self.registrar.pipeline,
@@ -170,7 +179,8 @@ impl AuthoringTools {
         }
         let replaces = panel_sources::text_at(&file)?;
         let is_as_served = replaces.as_deref().map(source_hash) == old.as_ref().map(|old| old.own_hash.clone());
-        let sources = self.lineage(&id).await?.sources;
+        let lineage = self.lineage(&id).await?;
+        let sources = &lineage.sources;
         let is_latest_foreign =
             sources.last().is_some_and(|last| last.author.as_deref().is_some_and(|writer| writer != author));
         let foreign = match &old {
@@ -178,7 +188,7 @@ impl AuthoringTools {
             Some(old) => {
                 match self.host.records().get::<Authorship>(&old.own_hash).await? {
                     Some(authorship) if authorship.author == author && is_as_served => {
-                        let has_others = sources.iter().any(|revision| revision.author.as_deref() != Some(author));
+                        let has_others = !lineage.is_all_by(author);
                         (has_others && (old.panel.state.iter().any(|key| key.private) || old.has_owners()))
                         .then(|| format!("`{id}` has private keys or rows with owners, and somebody else has written a source of it"))
                     }

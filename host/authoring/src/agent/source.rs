@@ -24,7 +24,7 @@ fn invalid(message: impl Into<String>) -> CallError {
 }
 
 impl AuthoringTools {
-    fn panel(&self, id: &str, client: &Client) -> Result<Panel, CallError> {
+    pub(super) fn panel(&self, id: &str, client: &Client) -> Result<Panel, CallError> {
         require_cover(client, id)?;
         self.host.panel(id).ok_or_else(|| {
             let error = not_found(

@@ -60,3 +60,36 @@ pub struct Install {
     #[arg(last = true)]
     pub options: Vec<String>,
 }
+
+#[derive(Args)]
+pub struct Pack {
+    /// The panel's file
+    pub file: PathBuf,
+    /// Where to write the bundle, in place of ID.mcpb
+    #[arg(short, long, value_name = "FILE.mcpb")]
+    pub output: Option<PathBuf>,
+    /// Pack this `nexus` of the same release, such as one for macOS, in place of the running one (repeatable)
+    #[arg(long, value_name = "FILE")]
+    pub binary: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ServeBundle {
+    /// Where the bundle is unpacked
+    pub folder: PathBuf,
+    /// The name of the folder for its data
+    #[arg(long)]
+    pub home: String,
+    /// A host that the panel wants, as HOST=true or HOST=false
+    #[arg(long)]
+    pub host: Vec<String>,
+    /// The hosts that the person has typed
+    #[arg(long, default_value = "")]
+    pub hosts: String,
+    /// The folders that it may read
+    #[arg(long, num_args = 0..)]
+    pub read: Vec<String>,
+    /// The folders that it may change
+    #[arg(long, num_args = 0..)]
+    pub write: Vec<String>,
+}

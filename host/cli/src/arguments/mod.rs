@@ -87,6 +87,8 @@ pub enum Command {
         #[arg(long)]
         strict: bool,
     },
+    /// Put a panel and this program into an .mcpb bundle, which clients such as Claude Desktop install
+    Pack(Pack),
     /// Take back a commit, by default the latest that is not undone yet
     Undo {
         #[command(flatten)]
@@ -150,6 +152,12 @@ pub enum Command {
     Token(TokenCommand),
     /// Copy all that the home has stored into the empty database that --store names
     Migrate,
+    /// Serve the panel of a bundle, with the settings that its client passes
+    #[command(hide = true)]
+    ServeBundle(ServeBundle),
+    /// Be the host behind the Python or the Node package
+    #[command(hide = true)]
+    Embed,
     /// The same as detect --probe
     #[command(hide = true)]
     TestMcpDetection(Detect),

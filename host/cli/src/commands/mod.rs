@@ -2,6 +2,7 @@
 
 mod approvals;
 mod build;
+mod bundle;
 mod call;
 mod check;
 mod config;
@@ -20,7 +21,7 @@ mod test;
 mod token;
 
 use nexus_core::workspace::{LoadOptions, Notice, Workspace};
-use nexus_core::{Caller, Host, Panel};
+use nexus_core::{Caller, Host, HostBuilder, Panel};
 use nexus_server::Services;
 
 use crate::arguments::{Arguments, Command, Detect, Target};
@@ -46,6 +47,8 @@ pub async fn run(command: Command) -> Result<(), Failed> {
         Command::Call { target, tool, arguments, answer } => call::run(&target, &tool, &arguments, &answer).await,
         Command::Read { target, resource } => state::read(&target, &resource).await,
         Command::Build { file, output, strict } => build::run(file, &output, strict).await,
+        Command::Pack(pack) => bundle::pack(pack).await,
+        Command::ServeBundle(bundle) => bundle::serve(bundle).await,
         Command::Undo { target, version } => state::undo(&target, version).await,
         Command::Restore { target, version } => state::restore(&target, version).await,
         Command::Export { target } => state::export(&target).await,
@@ -55,6 +58,7 @@ pub async fn run(command: Command) -> Result<(), Failed> {
         Command::Jobs(command) => jobs::run(command).await,
         Command::Server(command) => server::run(command).await,
         Command::Token(command) => token::run(command).await,
+        Command::Embed => embed().await,
         Command::Migrate => migrate::run().await,
         Command::Kit(command) => kit::run(command),
         Command::Config(command) => config::run(&command),
@@ -64,6 +68,13 @@ pub async fn run(command: Command) -> Result<(), Failed> {
         Command::Approvals(command) => approvals::run(command).await,
         Command::TestMcpDetection(detect) => detect::run(Detect { probe: true, ..detect }).await,
     }
+}
+
+async fn embed() -> Result<(), Failed> {
+    // Ctrl-C in a terminal reaches this process too, and the app must still be able to finish its calls.
+    tokio::spawn(tokio::signal::ctrl_c());
+    nexus_embed::serve(home().folder.clone().into_iter().fold(home().host_builder(), HostBuilder::guard_home)).await;
+    Ok(())
 }
 
 /// Writing past `ulimit -f` ends a process that does not handle the signal. Handled, it is a failed write.

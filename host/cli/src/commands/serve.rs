@@ -5,16 +5,19 @@ use std::net::{SocketAddr, ToSocketAddrs};
 
 use nexus_core::Host;
 use nexus_core::workspace::{self, Notice};
-use nexus_server::{Exposure, ServeOptions, Server};
+use nexus_server::{Exposure, Home, ServeOptions, Server};
 
 use crate::arguments::{Dev, Serve};
 use crate::home::{home, host_options};
 use crate::terminal::{self, Failed};
 
 pub async fn serve(serve: Serve) -> Result<(), Failed> {
-    let options = options(serve)?;
+    serve_in(home(), options(serve)?).await
+}
+
+pub async fn serve_in(home: &Home, options: ServeOptions) -> Result<(), Failed> {
     let (is_one_file, mut reporter) = (options.is_one_file(), Reporter::default());
-    let server = start(options, &mut reporter).await?;
+    let server = start(home, options, &mut reporter).await?;
     if is_one_file && server.services.host.panels().is_empty() {
         return Err(Failed::Reported);
     }
@@ -27,7 +30,7 @@ pub async fn serve(serve: Serve) -> Result<(), Failed> {
 pub async fn dev(Dev { path, http, no_open, hosting }: Dev) -> Result<(), Failed> {
     let options = options(Serve { paths: vec![path], http: Some(http), hosting, ..Serve::default() })?;
     let mut reporter = Reporter::default();
-    let server = start(ServeOptions { shows_diagnostics: true, ..options }, &mut reporter).await?;
+    let server = start(home(), ServeOptions { shows_diagnostics: true, ..options }, &mut reporter).await?;
     if let Some(address) = server.address() {
         let url = match &server.services.host.panels()[..] {
             [panel] => format!("http://{address}/p/{}", panel.id()),
@@ -65,9 +68,9 @@ fn address(text: &str) -> Result<SocketAddr, Failed> {
     found.ok_or_else(|| Failed::Usage(format!("--http needs an address such as 127.0.0.1:8080, not `{text}`")))
 }
 
-async fn start(options: ServeOptions, reporter: &mut Reporter) -> Result<Server, Failed> {
+async fn start(home: &Home, options: ServeOptions, reporter: &mut Reporter) -> Result<Server, Failed> {
     let is_workspace = !options.is_one_file();
-    let server = Server::start(home(), options).await?;
+    let server = Server::start(home, options).await?;
     let services = &server.services;
     server.notices.iter().for_each(|notice| reporter.report(&services.host, notice));
     if nexus_clients::Options::of(&services.config)?.at_start && is_workspace && services.gateway.is_some() {

@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use super::Shared;
 use crate::config::Config;
 use crate::extensions::{self, Custom};
-use crate::grants::{Access, Grants, RouteSettings};
+use crate::grants::{Access, Grants, RouteSettings, WayToGrant};
 use crate::ownership::Ownership;
 use crate::upstream::Upstreams;
 use crate::{BuildError, Extension, Host};
@@ -27,13 +27,15 @@ pub struct HostBuilder {
     strict: bool,
     tracks_pages: bool,
     home: Option<PathBuf>,
+    other_home: Option<PathBuf>,
     is_durable: bool,
     #[cfg(feature = "postgres")]
     postgres: Option<String>,
     hosts: Vec<String>,
     for_all: Grants,
+    way_to_grant: Option<WayToGrant>,
     configured: BTreeMap<String, Grants>,
-    extensions: BTreeMap<String, Extension>,
+    extensions: BTreeMap<String, Arc<dyn nexus_reactor::Extension>>,
     upstreams: Option<Arc<dyn Upstreams>>,
 }
 
@@ -98,8 +100,13 @@ impl HostBuilder {
 
     /// Offers an extension to the panels that declare `<Extension name="NAME"/>`. It replaces a built-in one of
     /// that name.
-    pub fn extension(mut self, name: &str, extension: Extension) -> Self {
-        self.extensions.insert(name.into(), extension);
+    pub fn extension(self, name: &str, extension: Extension) -> Self {
+        self.untyped_extension(name, Custom(extension))
+    }
+
+    /// The same for one that takes its arguments as a list of JSON values.
+    pub fn untyped_extension(mut self, name: &str, extension: impl nexus_reactor::Extension) -> Self {
+        self.extensions.insert(name.into(), Arc::new(extension));
         self
     }
 
@@ -120,6 +127,16 @@ impl HostBuilder {
     pub fn allow_write(mut self, folder: impl Into<PathBuf>) -> Self {
         self.for_all.allow_write.push(folder.into());
         self
+    }
+
+    /// Keeps every grant from the user's Nexus home, where that is not this host's own.
+    pub fn guard_home(self, home: PathBuf) -> Self {
+        Self { other_home: Some(home), ..self }
+    }
+
+    /// Replaces the advice in a denial.
+    pub fn way_to_grant(self, way_to_grant: WayToGrant) -> Self {
+        Self { way_to_grant: Some(way_to_grant), ..self }
     }
 
     /// Sets the secret of the panel's routes that have this `path` and a `verify`.
@@ -194,13 +211,13 @@ impl HostBuilder {
     fn assemble(self, sandbox: Sandbox, Storage { store, records, ownership }: Storage) -> Host {
         let region = |Grants { locale, time_zone, .. }: Grants| nexus_reactor::RegionSettings { locale, time_zone };
         let regions = self.configured.iter().map(|(id, grants)| (id.clone(), region(grants.clone()))).collect();
-        let access = Arc::new(Access::new(self.for_all, self.configured));
-        self.home.iter().for_each(|home| access.guard_home(home));
+        let mut access = Access::new(self.for_all, self.configured);
+        access.way_to_grant = self.way_to_grant;
+        let access = Arc::new(access);
+        self.home.iter().chain(&self.other_home).for_each(|home| access.guard_home(home));
         self.cache.iter().for_each(|cache| access.guard(cache));
         let mut extensions = extensions::built_in(&access, self.upstreams.as_ref());
-        for (name, extension) in self.extensions {
-            extensions.insert(name, Arc::new(Custom(extension)));
-        }
+        extensions.extend(self.extensions);
         let store = store.unwrap_or_else(|| Arc::new(MemoryStore::new(&self.limits)));
         let mut runtime = Runtime::new(self.limits, sandbox, store, extensions, crate::mcp::Mcp);
         runtime.regions = regions;

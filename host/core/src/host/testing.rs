@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use futures_util::future::BoxFuture;
-use nexus_reactor::view::{Audience, ViewState};
+use nexus_reactor::view::ViewState;
 use nexus_reactor::{CallError, Caller, LogLine, Panel, Program, TestHost, Value, run_test};
 use nexus_store::MemoryStore;
 use serde::Deserialize;
@@ -24,10 +24,8 @@ impl Host {
 }
 
 impl TestHost for Host {
-    fn view_text<'a>(&'a self, panel: &'a Panel, viewer: Caller) -> BoxFuture<'a, Result<Value, CallError>> {
-        Box::pin(
-            async move { Ok(text_view::read(panel, &ViewState::new(Audience::Agent, viewer), Naming::Own).await?.1) },
-        )
+    fn view_text<'a>(&'a self, panel: &'a Panel, view_state: &'a ViewState) -> BoxFuture<'a, Result<Value, CallError>> {
+        Box::pin(async move { Ok(text_view::read(panel, view_state, Naming::Own).await?.1) })
     }
 
     fn answer_route<'a>(

@@ -1,5 +1,6 @@
 //! Tables, charts and heatmaps.
 
+use jiff::Timestamp;
 use nexus_reactor::view::Node;
 use nexus_reactor::{Value, shorten};
 
@@ -23,9 +24,18 @@ fn latest(title: String, entries: &Value, entry: impl Fn(Vec<&Value>) -> String)
 pub fn chart(node: &Node) -> Line {
     let series = Vec::from_iter(raw(node, "series").items().map(part));
     let names = if series.len() > 1 { format!("({})", series.join(" / ")) } else { String::new() };
+    let place = |x: &Value| match x {
+        Value::Number(ms)
+            if prop(node, "xType") == "time"
+                && let Ok(time) = Timestamp::from_millisecond(*ms as i64) =>
+        {
+            time.to_string()
+        }
+        other => part(other),
+    };
     let point = |parts: Vec<&Value>| {
-        let parts = Vec::from_iter(parts.into_iter().map(part));
-        parts.split_first().map(|(x, ys)| format!("{x}: {}", ys.join(" / "))).unwrap_or_default()
+        let values = |ys: &[&Value]| Vec::from_iter(ys.iter().copied().map(part)).join(" / ");
+        parts.split_first().map(|(x, ys)| format!("{}: {}", place(x), values(ys))).unwrap_or_default()
     };
     latest(words([words(["Chart".into(), prop(node, "label")], " of "), names], " "), raw(node, "points"), point)
 }
@@ -52,6 +62,7 @@ impl Writer<'_> {
         if !labels.is_empty() {
             lines.extend([labels.clone(), vec!["-".into(); labels.len()]].map(|cells| block(line(cells))));
         }
+        self.has_formats |= raw(node, "columns").items().any(|column| column.child("format").is_some());
         self.rows += 1;
         for row in &node.children {
             let mut cells = Vec::from_iter(raw(row, "cells").items().map(cell));

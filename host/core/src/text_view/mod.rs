@@ -21,7 +21,7 @@ const MAX_LISTED: usize = 30;
 pub async fn read(panel: &reactor::Panel, view_state: &ViewState, naming: Naming) -> Result<(u64, Value), CallError> {
     let view = panel.view(view_state, &mut BindingCache::default()).await?;
     let (id, mut text) = (panel.id(), format!("# {}\n", one_line(&view.program.panel.meta.title)));
-    let mut writer = Writer { id, naming, has_controls: false, rows: 0, form_values: Value::Null };
+    let mut writer = Writer { id, naming, has_controls: false, has_formats: false, rows: 0, form_values: Value::Null };
     for line in writer.node(&view.root) {
         if text.len() + line.text.len() > MAX_BYTES {
             text +=
@@ -35,6 +35,9 @@ pub async fn read(panel: &reactor::Panel, view_state: &ViewState, naming: Naming
     );
     if !view.busy.is_empty() {
         notes.push(format!("Waiting: {}. Its writes so far are shown, and are not committed.", view.busy.join(", ")));
+    }
+    if writer.has_formats {
+        notes.push("Cells are given as they are stored. A person sees them in their column's format.".into());
     }
     if writer.has_controls {
         notes.push("In backticks: the tool behind a control, or the pointer to give to nexus_input.".into());
@@ -117,6 +120,7 @@ struct Writer<'a> {
     id: &'a str,
     naming: Naming,
     has_controls: bool,
+    has_formats: bool,
     /// How many rows of lists are around the node.
     rows: usize,
     /// The `values` of the form around it.
@@ -219,7 +223,11 @@ impl Writer<'_> {
     }
 
     fn section(&mut self, kind: &str, name: String, node: &Node) -> Vec<Line> {
-        self.heading(3, words([kind.into(), name], ": ")).into_iter().chain(self.children(node)).collect()
+        let mut lines = self.heading(3, words([kind.into(), name], ": "));
+        lines.extend(self.children(node));
+        // In a row, what follows must not seem to be inside it.
+        lines.last_mut().into_iter().for_each(|last| last.is_inline &= self.rows > 0);
+        lines
     }
 
     fn heading(&self, level: usize, text: String) -> Vec<Line> {

@@ -28,13 +28,14 @@ use crate::backpressure::output::Output;
 use crate::connection::Connection;
 use crate::{Endpoint, admission, results, verbatim};
 use calls::Calls;
+pub use streams::standard_streams;
 
 /// How long the reader keeps the thread while input is waiting.
 const TURN: Duration = Duration::from_micros(500);
 
 /// Serves one client until its input ends or the endpoint is closed, and the calls under way are answered.
 pub async fn serve_stdio(endpoint: &Endpoint) -> io::Result<()> {
-    let (input, output) = streams::open();
+    let (input, output) = standard_streams();
     let (output, writing) = Output::start(output, endpoint.closing.clone());
     // The end of input is no reason to give up on a client that reads slowly.
     let (served_by, endpoint) = (endpoint, &Endpoint { closing: endpoint.closing.child_token(), ..endpoint.clone() });

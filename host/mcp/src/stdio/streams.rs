@@ -2,8 +2,8 @@
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
-/// Node gives its children sockets in place of pipes, and rmcp would pass each of their messages between threads.
-pub fn open() -> (Box<dyn AsyncRead + Unpin + Send>, Box<dyn AsyncWrite + Unpin + Send>) {
+/// Standard input and output. Node gives its children sockets in place of pipes, and rmcp would pass each of their messages between threads.
+pub fn standard_streams() -> (Box<dyn AsyncRead + Unpin + Send>, Box<dyn AsyncWrite + Unpin + Send>) {
     #[cfg(unix)]
     if let Some((input, output)) = sockets() {
         return (Box::new(input), Box::new(output));

@@ -1,13 +1,8 @@
 """What the client raises."""
 
+from nexus import NexusError
 
-class NexusError(Exception):
-    """Nexus refused a request or cannot be reached, or there is no such tool."""
-
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        """The HTTP status, if Nexus answered."""
+__all__ = ["NexusError", "WebhookError"]
 
 
 class WebhookError(NexusError):

@@ -1,16 +1,9 @@
-"""A registry's tools as LangChain tools. This needs the extra: `pip install 'nexus-orchestrator[langchain]'`."""
+"""A registry's tools as LangChain tools. This needs the package's extra `langchain`."""
 
-import copy
 from typing import Any
 
-try:
-    from langchain_core.tools import BaseTool, ToolException
-    from pydantic import PrivateAttr
-except ModuleNotFoundError as error:
-    error.add_note("install it with: pip install 'nexus-orchestrator[langchain]'")
-    raise
+from nexus._langchain_tool import Answer, BaseTool, ToolException, adapt
 
-from ._errors import NexusError
 from ._registry import Registry
 from ._tools import Result, Tool
 
@@ -25,39 +18,20 @@ def langchain_tools(registry: Registry) -> list[BaseTool]:
 
 
 def _adapt(registry: Registry, tool: Tool) -> BaseTool:
+    def invoke(arguments: dict[str, Any]) -> Answer:
+        return _answer(registry.invoke(tool.name, arguments))
+
+    async def ainvoke(arguments: dict[str, Any]) -> Answer:
+        return _answer(await registry.ainvoke(tool.name, arguments))
+
     # A model sees the description and not the metadata, so the context is in both.
     context = [f"{label}: {tool.context[key]}" for key, label in _LABELS.items() if tool.context.get(key)]
-    adapted = _NexusTool(
-        name=tool.name,
-        description="\n".join([tool.description or tool.own_name, *context]),
-        args_schema={"properties": {}, **copy.deepcopy(dict(tool.input_schema))},
-        metadata={"serverId": tool.server_id, "toolContext": dict(tool.context)},
-        response_format="content_and_artifact",
-        handle_tool_error=True,
-    )
-    adapted._registry = registry
-    return adapted
+    description = "\n".join([tool.description or tool.own_name, *context])
+    metadata = {"serverId": tool.server_id, "toolContext": dict(tool.context)}
+    return adapt(invoke, ainvoke, tool.input_schema, name=tool.name, description=description, metadata=metadata)
 
 
-class _NexusTool(BaseTool):
-    """`StructuredTool` would keep an argument named `config` for itself."""
-
-    _registry: Registry = PrivateAttr()
-
-    def _run(self, /, **arguments: Any) -> tuple[str, Result]:
-        try:
-            return _answer(self._registry.invoke(self.name, arguments))
-        except NexusError as error:
-            raise ToolException(str(error)) from error
-
-    async def _arun(self, /, **arguments: Any) -> tuple[str, Result]:
-        try:
-            return _answer(await self._registry.ainvoke(self.name, arguments))
-        except NexusError as error:
-            raise ToolException(str(error)) from error
-
-
-def _answer(result: Result) -> tuple[str, Result]:
+def _answer(result: Result) -> Answer:
     if result.is_error:
         raise ToolException(result.text)
     return result.text, result

@@ -80,6 +80,7 @@ impl Lowering<'_> {
             ),
         };
         if !is_right && !text.trim().is_empty() {
+            let component = if component == super::TABLE_COLUMN { "Column" } else { component };
             self.findings
                 .warning(Code::LikelyMistake, prop.span, format!("the `{name}` of a <{component}> cannot be `{text}`"))
                 .suggest(text, words.iter().copied())

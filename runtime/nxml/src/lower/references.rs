@@ -174,7 +174,7 @@ impl Lowering<'_> {
                     span,
                     format!("`{name}` is local, so only bindings and `args` see it"),
                 )
-                .help(format!("pass it to a tool with args=\"{{ {name}: $state.{name} }}\", or remove local=\"true\""));
+                .help(format!("pass it to a tool with args=\"{{ {name}: $state.{name} }}\", or remove local=\"true\"; a test sets it by $view.text({{ {name}: value }})"));
         } else if self.analyser.collections.contains(name) {
             self.findings
                 .add(severity, Code::UndefinedStateReference, span, format!("`{name}` is a collection"))

@@ -25,8 +25,12 @@
     return result?.data instanceof Uint8Array ? { ...result, data: undefined, ...encoded(result.data) } : result;
   }
 
+  /** The view's text, while reading it is the last thing that the test has asked for. @type {string | undefined} */
+  let shownView;
+
   /** @param {string} verb @param {unknown[]} details */
   function request(verb, ...details) {
+    shownView = undefined;
     const reply = ask("test", [verb, ...details.map((detail) => (verb === "returns" ? encoded(detail) : detail) ?? null)]);
     if (typeof reply === "string") throw new Error(reply);
     return reply[0];
@@ -76,7 +80,7 @@
     /** @param {unknown} value */
     ok(value, message = `${value ? "" : lines(value)} is not truthy`) {
       if (value instanceof Promise) throw new AssertionError("the value is a promise; await it");
-      if (!value) throw new AssertionError(message);
+      if (!value) throw new AssertionError(shownView ? `${message}; the view was:\n${shownView.slice(0, 2000)}` : message);
     },
     /** @param {any} call @param {string | RegExp} [wanted] A code, a part of the message, or a pattern for it. */
     async rejects(call, wanted = "") {
@@ -148,7 +152,7 @@
       getOwnPropertyDescriptor: (_, key) => ({ value: get(_, key), enumerable: true, configurable: true }),
     }),
     $db: database((collection, method, first, second) => request("db", collection, [method, first ?? null, second ?? null])),
-    $view: { text: () => request("view") },
+    $view: { text: (/** @type {unknown} */ locals) => (shownView = request("view", locals)) },
     $fake: {
       ...Object.fromEntries(
         ["returns", "fails", "calls", "answer", "caller", "advance", "jobs"].map((verb) => [verb, request.bind(null, verb)]),

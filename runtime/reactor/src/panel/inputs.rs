@@ -86,6 +86,12 @@ impl Panel {
             ).into())
         };
         let name = pointer::steps(pointer).and_then(|mut steps| steps.next());
+        if let Some(name) = name.as_ref().filter(|name| matches!(program.name(name), Some(Name::Local(_)))) {
+            let message = format!(
+                "`{name}` is local, so each open page has its own and none can be set from here; call the control's tool, or in a <Test> use $view.text({{ {name}: value }})"
+            );
+            return Err(CallError::PermissionDenied(message.into()));
+        }
         let key = name.and_then(|name| program.key(&name)).filter(|key| !key.is_private).ok_or_else(refusal)?;
         let view = &program.panel.view;
         let deciding = view.walk().filter(|component| may_bind(component, pointer)).flat_map(|component| {

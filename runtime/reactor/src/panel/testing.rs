@@ -14,6 +14,7 @@ use super::transaction::Transaction;
 use super::{Panel, runtime_caller};
 use crate::program::Name;
 use crate::run::{Context, Draft, Simulation, Tester, Unit, compute, run};
+use crate::view::{Audience, ViewState};
 use crate::{CallError, CallOptions, Caller, Cause, Event, LogLine, Program, Runtime, Store, Value, not_found};
 
 /// The most calls that one `$fake.elapse` makes. A job may queue itself for ever.
@@ -22,7 +23,7 @@ const MAX_ELAPSING_CALLS: usize = 100_000;
 /// What a test needs of the host.
 pub trait TestHost: Sync {
     /// A panel's view as text.
-    fn view_text<'a>(&'a self, panel: &'a Panel, viewer: Caller) -> BoxFuture<'a, Result<Value, CallError>>;
+    fn view_text<'a>(&'a self, panel: &'a Panel, view_state: &'a ViewState) -> BoxFuture<'a, Result<Value, CallError>>;
 
     /// Answers `{method, headers, base64}` at a path with `{status, headers, base64, events}`. No signature is needed.
     fn answer_route<'a>(
@@ -81,7 +82,7 @@ impl Tester for TestHarness<'_> {
                 "set" => self.set(name, given).await.map(|()| true.into()),
                 "db" => Ok(self.use_rows(name, given).await),
                 "keys" => Ok(panel.program().keys.iter().map(|key| &*key.name).collect()),
-                "view" => self.host.view_text(panel, self.caller()).await.map(|text| text.to_json()),
+                "view" => self.view(&request[1]).await.map(|text| text.to_json()),
                 "request" => Ok(self.host.answer_route(panel, name, given, self.caller()).await),
                 "elapse" => {
                     let ms = request[1].as_f64().ok_or("$fake.elapse takes milliseconds")?;
@@ -154,6 +155,19 @@ impl TestHarness<'_> {
             Transaction::new(&program, &exclusive.baseline.snapshot, Cause::Call, "test", &caller, no_arguments());
         transaction.set(name, Some(value.into()))?;
         panel.submit(transaction.finish(), &exclusive.baseline, Some(exclusive.share))?.durable().await.map(drop)
+    }
+
+    /// As it is while a page has these values in its local keys.
+    async fn view(&self, locals: &Json) -> Result<Value, CallError> {
+        let (panel, mut view_state) = (self.panel(), ViewState::new(Audience::Agent, self.caller()));
+        let program = panel.program();
+        for (name, value) in locals.as_object().into_iter().flatten() {
+            let key = program.locals.iter().find(|key| *key.name == **name);
+            let key = key.ok_or_else(|| not_found("local key", name, program.locals.iter().map(|key| &*key.name)))?;
+            key.check(&value.into()).map_err(|violation| CallError::State(violation.reason.into()))?;
+        }
+        view_state.restore_locals(&program, locals, panel.limits());
+        self.host.view_text(&panel, &view_state).await
     }
 
     /// Moves the clock from one thing that falls due to the next, and gives their events.
