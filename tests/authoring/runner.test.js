@@ -40,6 +40,11 @@ test("a test sees the view with local keys set, and is shown the view when it wa
   }
 });
 
+test("a test can be the admin, whom roles do not hold back", async (t) => {
+  const logic = '<Tool name="audit" roles="staff"><Handler>return $caller.hasRole("staff");</Handler></Tool>';
+  await passes(new Scratch(t), { logic, rest: tests('await $assert.rejects($tools.audit()); $fake.caller("admin"); $assert.ok(await $tools.audit());') });
+});
+
 test("assertions that do not hold fail", async (t) => {
   const scratch = new Scratch(t);
   for (const body of [

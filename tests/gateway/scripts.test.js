@@ -36,8 +36,8 @@ test("a script gets a panel's value, and a server's structured content or text",
     const { id } = await ${relayed('{"content":[],"structuredContent":{"id":12345678901234567890}}')};
     const [{ type }] = await ${relayed({ content: [{ type: "image", data: "AA==", mimeType: "image/png" }] })};
     const { count } = await tools.nexus_read({ uri: "nexus://tally/state" });
-    return [who, sum, id, type, typeof count, "]]> <a> &amp;", \`a\n  b\`];`);
-  assert.deepEqual(value, ["tester", "The sum of 1 and 2 is 3.", "12345678901234567890", "image", "number", "]]> <a> &amp;", "a\n  b"]);
+    return [who, sum, id, type, typeof count, "]]> </Handler> &amp;", \`a\n  b\`];`);
+  assert.deepEqual(value, ["tester", "The sum of 1 and 2 is 3.", "12345678901234567890", "image", "number", "]]> </Handler> &amp;", "a\n  b"]);
   assert.deepEqual(rest, { success: true });
 });
 

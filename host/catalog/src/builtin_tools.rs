@@ -99,7 +99,7 @@ static TOOLS: LazyLock<[BuiltinTool; 7]> = LazyLock::new(|| {
             Kind::Input,
             "nexus_input",
             signature::<InputArguments>(),
-            "Sets a control in a panel's view, without calling its tool.",
+            "Sets a control that has a pointer in the view, without calling its tool.",
         ),
         tool(
             Kind::Show,

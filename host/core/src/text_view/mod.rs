@@ -36,6 +36,9 @@ pub async fn read(panel: &reactor::Panel, view_state: &ViewState, naming: Naming
     if !view.busy.is_empty() {
         notes.push(format!("Waiting: {}. Its writes so far are shown, and are not committed.", view.busy.join(", ")));
     }
+    if text.contains("•••") && view.program.panel.state.iter().any(|key| key.private) {
+        notes.push("What comes from a private key is hidden here, and shown only on the page.".into());
+    }
     if writer.has_formats {
         notes.push("Cells are given as they are stored. A person sees them in their column's format.".into());
     }

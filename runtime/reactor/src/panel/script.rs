@@ -29,7 +29,9 @@ pub async fn run_script(
     caller: &Caller,
     tools: Arc<dyn Extension>,
 ) -> Result<Outcome, CallError> {
-    let source = format!("{OPENING}{}{CLOSING}", code.replace("]]>", "]]]]><![CDATA[>"));
+    // The end tag would end the handler even in a string, where the backslash changes nothing.
+    let code = code.replace("]]>", "]]]]><![CDATA[>").replace("</Handler", "<\\/Handler");
+    let source = format!("{OPENING}{code}{CLOSING}");
     let checked = Program::check(source.as_bytes(), "script", false, &runtime.limits, &NoFiles);
     let Some(program) = checked.program.map(Arc::new) else {
         let fault = checked.diagnostics.into_iter().find(|diagnostic| diagnostic.severity == Severity::Error);

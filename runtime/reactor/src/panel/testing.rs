@@ -231,7 +231,8 @@ impl TestHarness<'_> {
             "caller" => {
                 let roles = given.get("roles").unwrap_or(given);
                 let roles = roles.as_array().map_or(std::slice::from_ref(roles), Vec::as_slice);
-                calling.0 = Caller::new(name).with_roles(roles.iter().filter_map(Json::as_str));
+                let caller = Caller::new(name).with_roles(roles.iter().filter_map(Json::as_str));
+                calling.0 = if name == "admin" { caller.operator() } else { caller };
             }
             _ => fakes.advance(first.as_f64().ok_or("$fake.advance takes milliseconds")? as u64),
         }
