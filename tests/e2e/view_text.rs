@@ -112,9 +112,10 @@ async fn input_does_only_what_a_person_could() {
         <Input bind="$state.off" disabled="true"/><If condition="$state.n > 9"><Input bind="$state.unseen"/></If>
         <Input bind="$state.pin"/><Input bind="$state.draft"/>"#;
     let agent = Agent::of(&keys, "", view).await;
-    for pointer in ["/off", "/unseen", "/pin", "/draft", "/form", "/form/to", "", "n"] {
+    for pointer in ["/off", "/unseen", "/pin", "/form", "/form/to", "", "n"] {
         assert_fails(&agent.input(pointer, json!("x")).await, "PERMISSION_DENIED", "no control");
     }
+    assert_fails(&agent.input("/draft", json!("x")).await, "PERMISSION_DENIED", "is local");
     assert_fails(&agent.input("/n", json!("many")).await, "INVALID_ARGUMENT", "a number");
     assert_fails(&agent.input("/size", json!("xl")).await, "INVALID_ARGUMENT", r#"["s","m"]"#);
     for (pointer, value) in

@@ -46,12 +46,26 @@ def commands(block):
     return [line for line in lines if line]
 
 
+def tutorial_at(block):
+    """The tutorial's panel, once its reader has come to a block."""
+    first, *added = (
+        own for own in BLOCKS if (own.page, own.language) == (block.page, "xml") and own.line <= block.line
+    )
+    text = first.text
+    for fragment in added:
+        end = "</NexusPanel>" if fragment.text.startswith(("<View", "<Tests")) else "</Logic>"
+        text = text.replace(end, fragment.text + end)
+    return text
+
+
 def panel_around(block):
     """An `xml` block as a whole panel. A fragment joins language.md's first, unless it is Rust's or the gallery's."""
     text, loans = block.text, PANELS["loans"]
     match re.match(r'<(\w+)(?: name="(\w+)")?', text).groups():
         case "NexusPanel", _:
             return text
+        case _ if block.page == "tutorial.md":
+            return tutorial_at(block)
         case _ if block.page == "components.md":
             gallery = (ROOT / "docs/gallery.nxml").read_text()
             assert " ".join(text.split()) in " ".join(gallery.split()), f"{block} is not in gallery.nxml"

@@ -9,7 +9,7 @@ import shutil
 import ssl
 import sys
 
-from blocks import PANELS, ROOT, find, panel_around
+from blocks import PANELS, ROOT, find, panel_around, tutorial_at
 from harness.eventually import eventually
 from harness.scratch import ADMIN_TOKEN, names
 from reader import Command
@@ -376,6 +376,28 @@ def the_text_view_is_as_shown(reader, block):
 @claim("widgets.md", "export function Stars")
 def the_widget_is_the_one_that_the_gallery_draws(_reader, block):
     assert block.text == (ROOT / "docs/gallery/stars.js").read_text()
+
+
+def follow_tutorial(reader, block):
+    reader.write("plants.nxml", tutorial_at(block))
+    return reader.follow(block)
+
+
+@claim("tutorial.md", "add name=Fern")
+def a_second_process_sees_the_row(reader, block):
+    assert json.loads(follow_tutorial(reader, block)[-1])["rows"][0]["name"] == "Fern"
+    for days, code in [(3, "CONFLICT"), (0, "INVALID_ARGUMENT")]:
+        assert json.loads(reader.run("call", "plants.nxml", "add", "name=Fern", f"days={days}").stdout)["code"] == code
+
+
+@claim("tutorial.md", "nexus undo")
+def the_cactus_is_thirsty_again(reader, block):
+    assert json.loads(follow_tutorial(reader, block)[-1])["value"] == ["Cactus"]
+
+
+@claim("tutorial.md", "nexus test")
+def the_tutorials_test_passes(reader, block):
+    assert "reminds me" in follow_tutorial(reader, block)[0]
 
 
 def python(reader, source):
