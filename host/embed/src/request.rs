@@ -34,7 +34,7 @@ pub enum Request {
     },
     /// Is answered once all other requests are, and the timers have stopped.
     Close,
-    Panel(Handle, PanelRequest),
+    Panel(Box<Handle>, PanelRequest),
 }
 
 #[derive(Deserialize)]
