@@ -38,7 +38,7 @@ def signed(body, secret=SECRET, age=timedelta()):
 
 def test_the_distribution_is_typed_licensed_and_small():
     assert resources.files(nexus_orchestrator).joinpath("py.typed").is_file()
-    assert metadata.metadata("nexus-orchestrator")["License-Expression"] == "MIT"
+    assert metadata.metadata("nexus-panels")["License-Expression"] == "MIT"
     assert nexus_orchestrator.__all__ == ["Changes", "NexusError", "Registry", "Result", "Tool", "WebhookError"]
 
 
