@@ -11,7 +11,7 @@ from claims.support import claim
 from harness.eventually import eventually
 
 
-@claim("authoring.md", "nexus dev todo.nxml")
+@claim("guides/testing.md", "nexus dev todo.nxml")
 def a_new_panel_is_shown_and_installed(reader, block):
     reader.follow(block)
     opened = reader.folder / "opened"
@@ -19,7 +19,7 @@ def a_new_panel_is_shown_and_installed(reader, block):
     assert "todo" in json.loads((reader.folder / ".claude.json").read_text())["mcpServers"]
 
 
-@claim("authoring.md", "calls run again")
+@claim("guides/testing.md", "calls run again")
 def a_replay_lists_what_differs(reader, block):
     reader.succeeds("call", "counter.nxml", "increment", "by=4")
     reader.succeeds("call", "counter.nxml", "reset")
@@ -27,7 +27,7 @@ def a_replay_lists_what_differs(reader, block):
     assert reader.succeeds("check", "counter.nxml", "--replay") == block.text
 
 
-@claim("background.md", "nexus jobs list")
+@claim("guides/background.md", "nexus jobs list")
 def a_queued_order_is_sent_by_the_next_server(reader, block):
     reader.write("orders.nxml", reader.localize(PANELS["orders"]))
     assert re.search(r"\bsend +waiting\b", reader.follow(block)[1])
@@ -40,17 +40,19 @@ def a_queued_order_is_sent_by_the_next_server(reader, block):
 
 def give_the_inbox_its_secret(reader):
     reader.env["GITHUB_WEBHOOK_SECRET"] = "hook-secret"
-    reader.configure(find("background.md", "GITHUB_WEBHOOK_SECRET").text)
+    reader.configure(find("guides/background.md", "GITHUB_WEBHOOK_SECRET").text)
 
 
-@claim("background.md", "/r/inbox/forms/contact")
+@claim("guides/background.md", "/r/inbox/forms/contact")
 def a_form_is_posted_and_read_back(reader, block):
     give_the_inbox_its_secret(reader)
-    _, posted, read = reader.follow(block)
-    assert (json.loads(posted), read) == ({"id": 1, "source": "contact", "text": "Hello"}, "Hello")
+    _, posted = reader.follow(block)
+    row = {"id": 1, "source": "contact", "text": "Hello"}
+    assert json.loads(posted) == row
+    assert json.loads(reader.succeeds("read", "inbox.nxml", "db/entries"))["rows"] == [row]
 
 
-@claim("background.md", "GITHUB_WEBHOOK_SECRET")
+@claim("guides/background.md", "GITHUB_WEBHOOK_SECRET")
 def a_signed_delivery_needs_no_token_and_counts_once(reader, _):
     give_the_inbox_its_secret(reader)
     reader.serve(f"nexus serve inbox.nxml --http {reader.node} --auth")
@@ -62,7 +64,7 @@ def a_signed_delivery_needs_no_token_and_counts_once(reader, _):
     assert [row["text"] for row in stored["rows"]] == ["It leaks"]
 
 
-@claim("background.md", '"afterVersion"')
+@claim("reference/background.md", '"afterVersion"')
 def a_read_gives_the_events_since_a_version(reader, block):
     loans = reader.serve("nexus serve loans.nxml")
     reader.succeeds("call", "loans.nxml", "lend", "book=Emma")
@@ -70,11 +72,30 @@ def a_read_gives_the_events_since_a_version(reader, block):
     assert (read["version"], read["events"]) == (1, [{"name": "lent", "payload": {"book": "Emma"}}])
 
 
-@claim("views.md", "# Shopping")
+@claim("guides/views.md", "# Shopping")
 def the_text_view_is_as_shown(reader, block):
     assert reader.succeeds("read", "shopping.nxml", "view") == block.text
 
 
-@claim("widgets.md", "export function Stars")
+@claim("guides/widgets.md", "export function Stars")
 def the_widget_is_the_one_that_the_gallery_draws(_reader, block):
     assert block.text == (ROOT / "docs/gallery/stars.js").read_text()
+
+
+@claim("guides/files.md", "file=@draft.txt")
+def an_uploaded_file_is_joined_and_read_by_its_uri(reader, block):
+    reader.follow(block)
+    papers = reader.serve("nexus serve papers.nxml")
+    papers.call("keep", file={"name": "more.txt", "text": "four"})
+    [joined] = papers.ask("resources/read", uri=papers.call("join")["value"]["uri"])["contents"]
+    assert joined["text"] == "one two three\n\nfour"
+
+
+@claim("guides/agents.md", "--author")
+def the_installed_server_takes_panels_and_holds_back_one_with_an_extension(reader, block):
+    reader.follow(block)
+    [entry] = json.loads((reader.folder / ".claude.json").read_text())["mcpServers"].values()
+    apps = reader.serve(shlex.join(["nexus", *entry["args"]]))
+    for name, status in {"shopping": "live", "weather": "pending"}.items():
+        assert apps.call("nexus_put", source=reader.localize(PANELS[name]))["value"]["status"] == status
+    assert [path.name for path in (reader.folder / "apps").glob("*.nxml")] == ["shopping.nxml"]
