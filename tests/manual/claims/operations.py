@@ -1,11 +1,12 @@
-"""The pages on storage, teams, deploying, embedding and sharing."""
+"""The pages on history, storage, teams, deploying, embedding and sharing."""
 
 import json
 import os
 import shlex
 import ssl
+import sys
 
-from blocks import find
+from blocks import ROOT, commands, find
 from reader import Command
 from websockets.sync.client import connect
 
@@ -13,9 +14,9 @@ from claims.support import claim
 from harness.scratch import ADMIN_TOKEN, names
 
 
-@claim("deploying.md", "upstream nexus")
+@claim("guides/deploying.md", "upstream nexus")
 def the_proxy_serves_two_nodes(reader, block):
-    *settings, node = find("deploying.md", "--public-url").text.splitlines()
+    *settings, node = find("guides/deploying.md", "--public-url").text.splitlines()
     for line in [*settings, node, node.replace("10.0.0.11", "10.0.0.12")]:
         reader.type(line)
     files = {name: reader.folder / f"tools.{name}" for name in ["pem", "key"]}
@@ -37,13 +38,13 @@ def the_proxy_serves_two_nodes(reader, block):
         assert page.ping().wait(20)
 
 
-@claim("storage.md", '"nexus-export"')
+@claim("reference/storage.md", '"nexus-export"')
 def an_export_is_as_shown(reader, block):
     reader.succeeds("import", "counter.nxml", reader.write("export.json", block.text))
     assert json.loads(reader.succeeds("export", "counter.nxml")) == json.loads(block.text) | {"version": 1}
 
 
-@claim("storage.md", ".backup")
+@claim("guides/history.md", ".backup")
 def a_backup_can_be_put_back(reader, block):
     counter = reader.serve("nexus serve counter.nxml")
     counter.call("increment")
@@ -56,14 +57,14 @@ def a_backup_can_be_put_back(reader, block):
     assert json.loads(reader.succeeds("read", "counter.nxml", "state")) == {"count": 1}
 
 
-@claim("teams.md", "nexus token create")
+@claim("guides/teams.md", "nexus token create")
 def a_token_sees_only_its_panel(reader, block):
     token, server = reader.follow(block)
     listing = reader.get(f"{server.url}/v0.1/servers", token.strip()).json()
     assert names(row["server"] for row in listing["servers"]) == ["local.nexus/tasks"]
 
 
-@claim("teams.md", "nexus migrate")
+@claim("guides/deploying.md", "nexus migrate")
 def a_home_moves_with_its_state(reader, block):
     reader.succeeds("call", "counter.nxml", "increment")
     [line] = reader.localize(block.text).splitlines()
@@ -71,3 +72,33 @@ def a_home_moves_with_its_state(reader, block):
     assert json.loads(reader.succeeds("read", "counter.nxml", "state", "--store", shlex.split(line)[-1])) == {
         "count": 1
     }
+
+
+def count(reader):
+    return json.loads(reader.succeeds("read", "panels/counter.nxml", "state"))["count"]
+
+
+@claim("guides/history.md", "nexus undo")
+def a_call_is_undone_and_restored(reader, block):
+    counts = []
+    for command in commands(block):
+        reader.type(command)
+        counts.append(count(reader))
+    assert counts == [5, 105, 105, 5, 105]
+
+
+@claim("guides/history.md", "nexus export")
+def an_import_brings_back_what_was_exported(reader, block):
+    save, load = commands(block)
+    reader.succeeds("call", "panels/counter.nxml", "increment")
+    reader.type(save)
+    reader.succeeds("call", "panels/counter.nxml", "increment")
+    reader.type(load)
+    assert count(reader) == 1
+
+
+@claim("guides/embedding.md", "with Host(")
+def each_customer_has_a_count(reader, block):
+    reader.env["PYTHONPATH"] = str(ROOT / "host/python/src")
+    printed = reader.shell(shlex.join([sys.executable, str(reader.write("example.py", block.text))]))
+    assert printed.splitlines() == [line.partition("# ")[2] for line in block.text.splitlines() if "# " in line]
