@@ -52,6 +52,20 @@ fn a_failure_is_retried_after_pauses_that_double_up_to_an_hour() {
 }
 
 #[test]
+fn a_test_reaches_a_deadline_to_the_millisecond() {
+    let logic = "<Tool name='start'><Handler>$state.end = Date.now() + 5000; $jobs.run('ring', {}, {at: $state.end, key: 'k'})</Handler></Tool>
+        <Tool name='ring'><Handler>$state.end = null</Handler></Tool>";
+    let source = panel(&["end:number"], logic)
+        .replace("</Logic>", "</Logic><View><Text>{$state.end - Date.now()} left</Text></View>");
+    passes(
+        &source,
+        &["for (let n = 0; n < 3; n++) await $tools.start(); $assert.equal($view.text().trim(), '5000 left');
+           await $fake.elapse(4999); $assert.equal($view.text().trim(), '1 left');
+           await $fake.elapse(1); $assert.equal($state.end, null)"],
+    );
+}
+
+#[test]
 fn jobs_run_by_their_times_and_a_key_keeps_the_latest() {
     passes(
         &source("<Every cron='0 9 * * *' trigger='note'/>"),

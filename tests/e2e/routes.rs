@@ -70,6 +70,22 @@ fn a_failure_has_its_status_and_changes_nothing() {
 }
 
 #[test]
+fn what_a_tool_refuses_of_a_request_is_the_senders_fault() {
+    let tools = "<Tool name='add'><Arg name='n' type='integer'/><Handler>return n</Handler></Tool>
+        <Tool name='buggy'><Handler>await $tools.add({})</Handler></Tool>";
+    let routes = [
+        route("PUT /add", "return $tools.add($request.json)"),
+        route("PUT /buggy", "await $tools.buggy()"),
+        route("PUT /caught", "await $tools.add({}).catch(() => null.x)"),
+        tools.into(),
+    ];
+    let (_scratch, _server, address) = serve(&routes, "", "");
+    let put = |path: &str, body: &[u8]| send(&address, &format!("PUT /r/p/{path}"), &[], body).0;
+    assert_eq!([put("add", br#"{"n": 1}"#), put("add", br#"{"n": "x"}"#)], [200, 400]);
+    assert_eq!([put("buggy", b""), put("caught", b"")], [500, 500]);
+}
+
+#[test]
 fn a_response_cannot_act_on_the_origin() {
     let headers = "{'Set-Cookie': 'a=b', 'Content-Type': 'text/javascript', 'Content-Security-Policy': 'default-src *', \
         'Access-Control-Allow-Origin': '*', 'Content-Length': '1', 'X-Own': 'kept'}";

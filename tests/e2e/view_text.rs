@@ -50,7 +50,7 @@ async fn every_component_has_a_text_form() {
         <StatusBadge label="Disk" value="full" status="error"/><Progress label="Done" value="{1 + 2}" max="4"/>
         <Table data="{$state.rows}" columns="x:Name, y"/><Chart data="{$state.rows}"/>
         <LogStream data="{[{level: 'warn', message: 'low'}, 'plain']}"/><Markdown content="**bold**"/>
-        <Select label="Size" bind="$state.size" options="s, m"/>
+        <Select label="Size" bind="$state.size" options="{['s', {value: 'm', label: 'Medium'}]}"/>
         <If condition="$state.rows.length > 5">many</If><Else>few</Else>
         <Iterate over="$state.rows" as="row"><Text>{rowIndex}/{$state.rows.indexOf(row)}</Text><Button label="Go" trigger="go" args="[row.id]"/></Iterate>
         <Iterate items="{[]}">never</Iterate><Else>nothing</Else>
@@ -63,7 +63,7 @@ async fn every_component_has_a_text_form() {
             "| Name | y |\n| - | - |\n| a\\|b | 2 |\n| \\`c\\` | 3 |\n",
             "Chart: a|b: 2, ",
             "- warn low\n- plain\n> **bold**\n",
-            "Size: \"m\" (one of \"s\", \"m\") `/size`\nfew\n",
+            "Size: \"m\" (one of \"s\", \"m\" for Medium) `/size`\nfew\n",
             "- 0/0 · [Go] `p__go {\"x\":7}`\n- 1/1 · [Go] `p__go {\"x\":8}`\nnothing\n",
         ],
     );

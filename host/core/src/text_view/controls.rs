@@ -16,8 +16,7 @@ pub fn field(node: &Node, form_values: &Value) -> String {
         let mark = if *held == true.into() { "[x]" } else { "[ ]" };
         return words([mark.into(), name.unwrap_or_default(), argument], " ");
     }
-    let options =
-        listed(raw(node, "options").items().filter_map(|option| Some(one_line(&option.child("value")?.to_string()))));
+    let options = listed(raw(node, "options").items().filter_map(option));
     let or = |name, usual: &str| Some(prop(node, name)).filter(|given| !given.is_empty()).unwrap_or(usual.into());
     let range = match &*node.kind {
         "Slider" => format!("(from {} to {}, in steps of {})", or("min", "0"), or("max", "100"), or("step", "1")),
@@ -35,6 +34,12 @@ pub fn field(node: &Node, form_values: &Value) -> String {
         ],
         " ",
     )
+}
+
+/// Its value, and its label if that says something else.
+fn option(option: &Value) -> Option<String> {
+    let (value, label) = (option.child("value")?, option.child("label")?.to_text());
+    Some(one_line(&if value.to_text() == label { value.to_string() } else { format!("{value} for {label}") }))
 }
 
 pub fn value(node: &Node, held: &Value) -> String {

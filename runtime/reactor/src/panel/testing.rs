@@ -1,6 +1,7 @@
 //! Runs a `<Test>`, on a panel of its own in a made-up world.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -173,7 +174,9 @@ impl TestHarness<'_> {
     /// Moves the clock from one thing that falls due to the next, and gives their events.
     async fn elapse(&self, ms: u64) -> Result<Vec<Event>, CallError> {
         let (root, program, mut events) = (self.root, self.root.program(), Vec::new());
-        let end = root.now().saturating_add(ms.min(1 << 48));
+        // Calls read times a little ahead of the clock, and a deadline that one of them set must be reached.
+        let last_read = self.panel().0.journal.clock.load(Ordering::Relaxed);
+        let end = root.now().max(last_read).saturating_add(ms.min(1 << 48));
         self.panel().ready().await?;
         root.take_over_schedules(&program).await?;
         let intervals = Vec::from_iter(program.panel.timers.iter().map(|timer| timer.interval.as_millis() as u64));

@@ -42,7 +42,8 @@ impl Run<'_> {
             latest => (real + self.clock.lead).max(latest.map_or(0, |(latest, _)| *latest + 1)),
         };
         let time = match self.context.simulation {
-            Some(_) => earliest.max(self.context.clock.load(Ordering::Relaxed) + 1),
+            // A view shows a countdown that a call has just started at its full length.
+            Some(_) => earliest.max(self.context.clock.load(Ordering::Relaxed) + u64::from(handler.is_some())),
             None => self.untaken_time(earliest, real, may_keep && !self.context.is_dry).await,
         };
         self.clock.lead = (time - real).min(MAX_LEAD_MS);

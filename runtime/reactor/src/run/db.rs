@@ -96,6 +96,9 @@ impl Run<'_> {
     /// An exception that came from `$db` or `$request` and was not caught, as the error that it stands for.
     pub(super) fn with_own_code(&self, thrown: CallError) -> CallError {
         let CallError::Execution(failure) = &thrown else { return thrown };
+        if self.refused_request.as_ref().is_some_and(|refusal| failure.message.ends_with(refusal)) {
+            return CallError::InvalidArgument(failure.clone());
+        }
         let of_request = self.context.request.map(|_| CallError::InvalidArgument as fn(Failure) -> CallError);
         let mut kinds = CATCHABLE.into_iter().filter(|_| self.db_time.is_some()).chain(of_request);
         let coded = kinds.find_map(|kind| {

@@ -181,6 +181,8 @@ struct Run<'a> {
     trace: Trace,
     /// The time spent on `$db`, once that has been used.
     db_time: Option<Duration>,
+    /// Why a tool last refused what a route handed on to it. If that ends the call, the sender is at fault.
+    refused_request: Option<String>,
     /// The computed values that the guest holds.
     computed: HashMap<usize, Option<Value>>,
     /// Every one that it was sent, with its index. The guest refers to them by position.
@@ -211,6 +213,7 @@ impl<'a> Run<'a> {
             context,
             trace,
             db_time: None,
+            refused_request: None,
             frames: vec![Frame { unit, name, depth: 0 }],
             draft,
             handles: Handles::default(),

@@ -35,7 +35,13 @@ impl Run<'_> {
         };
         let arguments = match bound {
             Ok(arguments) => arguments,
-            Err(error) => return throw(CallError::Execution(format!("$tools.{name}: {error}").into())),
+            Err(error) => {
+                let message = format!("$tools.{name}: {error}");
+                if self.context.request.is_some() && depth == 1 && matches!(error, CallError::InvalidArgument(_)) {
+                    self.refused_request = Some(message.clone());
+                }
+                return throw(CallError::Execution(message.into()));
+            }
         };
         let unit = Unit::Handler(tool.handler);
         self.frames.push(Frame { unit, name: &tool.name, depth });
