@@ -4,10 +4,12 @@ use tokio_postgres::{Client, SimpleQueryMessage};
 
 /// Whatever the server's defaults, an answered call is on its disk, and a node that vanishes loses its locks. A pooler
 /// refuses these as options of the connection. What the URL's own `options` say stays in force.
+///
+/// Left to itself, PostgreSQL plans a statement anew each time that its arrays are short, which takes longer than running it.
 pub const SETTINGS: &str = "SELECT set_config(name, value, false) FROM (VALUES ('synchronous_commit', 'on'), \
     ('default_transaction_isolation', 'read committed'), ('tcp_keepalives_idle', '10'), ('tcp_keepalives_interval', '3'), \
-    ('tcp_keepalives_count', '3'), ('tcp_user_timeout', '19000')) AS wanted (name, value) JOIN pg_settings USING (name) \
-    WHERE source <> 'client'";
+    ('tcp_keepalives_count', '3'), ('tcp_user_timeout', '19000'), ('plan_cache_mode', 'force_generic_plan')) \
+    AS wanted (name, value) JOIN pg_settings USING (name) WHERE source <> 'client'";
 
 pub const SHARED: &str = "A pooler that shares sessions between clients would let two nodes hold one lease; use its session \
     mode or the database's own address, which at Neon lacks `-pooler` and at Supabase has the port 5432";
