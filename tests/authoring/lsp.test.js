@@ -62,6 +62,16 @@ test("completion", async (t) => {
   }
 });
 
+test("hover explains elements, components and their attributes", async (t) => {
+  const editor = await Editor.start(t);
+  const said = async (text) => (await editor.ask("hover", text)).contents.value;
+  assert.match(await said(panel({ data: '<State name="n" pri‸vate="true" />' })), /left out of the state resource/);
+  assert.match(await said(viewing("<Met‸ric />")), /One figure/);
+  assert.match(await said(viewing('<Grid col‸umns="2" />')), /number of columns/);
+  assert.match(await said(viewing('<Table><Col‸umn key="a" /></Table>')), /column of a table/);
+  assert.match(await said(handling("", ' capa‸bilities="state:read:n"')), /may do.*declared/s);
+});
+
 test("hover gives a handler's tokens, and a key's declaration", async (t) => {
   const editor = await Editor.start(t);
   const said = async (text) => (await editor.ask("hover", text)).contents.value;

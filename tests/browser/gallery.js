@@ -1,4 +1,5 @@
-// Draws the pictures of docs/components.md, one for each part of docs/gallery.nxml: `tests/run browser gallery.js`.
+// Draws the pictures of docs/reference/generated/components.md, one for each part of docs/gallery.nxml:
+// `tests/run browser gallery.js`.
 
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";

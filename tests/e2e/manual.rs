@@ -1,6 +1,7 @@
 //! The manual's Rust examples, word for word. `tests/manual` runs its other examples.
 
 use std::fs;
+use std::path::PathBuf;
 
 use nexus::discovery::{Candidate, DiscoveryStage, Pipeline, Running, Search, Status, Target, Verdict};
 use nexus::{Caller, Extension, ExtensionContext, ExtensionError, Host};
@@ -10,12 +11,19 @@ use crate::support::{Mock, Scratch, fetch, panel, repository, tool};
 
 type Ended = Result<(), Box<dyn std::error::Error>>;
 
+/// The Markdown files at a path, to any depth.
+fn pages_in(path: PathBuf) -> Vec<PathBuf> {
+    if path.is_dir() {
+        return fs::read_dir(path).unwrap().flat_map(|entry| pages_in(entry.unwrap().path())).collect();
+    }
+    Vec::from_iter(path.extension().is_some_and(|extension| extension == "md").then_some(path))
+}
+
 #[test]
 fn every_rust_example_is_in_this_file() {
     let squeezed = |code: &str| String::from_iter(code.split_whitespace());
     let (tested, mut count) = (squeezed(include_str!("manual.rs")), 0);
-    let pages = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    for page in pages.filter(|path| path.is_file()).chain([repository().join("README.md")]) {
+    for page in pages_in(repository().join("docs")).into_iter().chain([repository().join("README.md")]) {
         let text = fs::read_to_string(&page).unwrap();
         for example in text.split("```rust\n").skip(1).filter_map(|rest| rest.split("```").next()) {
             assert!(tested.contains(&squeezed(example)), "{} has an untested example:\n{example}", page.display());

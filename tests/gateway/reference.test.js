@@ -133,7 +133,7 @@ const SERVERS = {
   },
 };
 
-/** A server's tool, as docs/gateway.md says that it is listed. */
+/** A server's tool, as docs/reference/gateway.md says that it is listed. */
 function rewritten(server, original) {
   const tool = { ...structuredClone(original), name: `${server}__${original.name}` };
   delete tool.execution;

@@ -59,14 +59,14 @@ def tutorial_at(block):
 
 
 def panel_around(block):
-    """An `xml` block as a whole panel. A fragment joins language.md's first, unless it is Rust's or the gallery's."""
+    """An `xml` block as a whole panel. A fragment joins the panel `loans`, unless it is Rust's or the gallery's."""
     text, loans = block.text, PANELS["loans"]
     match re.match(r'<(\w+)(?: name="(\w+)")?', text).groups():
         case "NexusPanel", _:
             return text
         case _ if block.page == "tutorial.md":
             return tutorial_at(block)
-        case _ if block.page == "components.md":
+        case _ if block.page == "reference/generated/components.md":
             gallery = (ROOT / "docs/gallery.nxml").read_text()
             assert " ".join(text.split()) in " ".join(gallery.split()), f"{block} is not in gallery.nxml"
             return gallery

@@ -15,7 +15,6 @@ from pathlib import Path
 import httpx
 import tomlkit
 from blocks import PANELS, ROOT, commands
-
 from harness.eventually import PATIENCE
 from harness.formats import operation, registry_page, registry_row, spec
 from harness.mock_server import Reply

@@ -74,7 +74,7 @@ def test_example(request, block):
     claims = [claim for (page, words), claim in CLAIMS.items() if page == block.page and words in block.text]
     # The claim about a `sh` block runs it, since it may have to prepare for it.
     runner = None if claims and block.language == "sh" else RUNNERS.get(block.language)
-    assert runner or claims, f"nothing runs the `{block.language}` block at {block}: give it a claim in claims.py"
+    assert runner or claims, f"nothing runs the `{block.language}` block at {block}: give it a claim in claims/"
     reader = request.getfixturevalue("reader")
     for step in filter(None, [runner, *claims]):
         step(reader, block)

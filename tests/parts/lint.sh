@@ -25,6 +25,7 @@ part_lint() {
   lint ruff format --quiet --no-cache --config tests/ruff.toml --check .
   lint "${mypy[@]}" host/python/src host/python/hatch_build.py host/package/assemble.py
   MYPYPATH=tests:host/python/src lint "${mypy[@]}" --follow-imports=silent --untyped-calls-exclude=harness tests/bench/*.py
+  MYPYPATH=tests:tests/manual lint "${mypy[@]}" --follow-imports=silent --untyped-calls-exclude=harness --package reference
   lint shellcheck "${scripts[@]}"
   return "$status"
 }

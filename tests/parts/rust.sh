@@ -32,7 +32,7 @@ part_postgres() {
   NEXUS_TEST_POSTGRES=$url cargo_test --test e2e -- --ignored "$@"
 }
 
-# Follows docs/rust.md, outside the checkout.
+# Follows docs/guides/rust.md, outside the checkout.
 part_rust_template() {
   takes_no_arguments "$@"
   need_binary

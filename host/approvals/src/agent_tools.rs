@@ -10,16 +10,23 @@ use serde_json::{Value as Json, json};
 use crate::Pipeline;
 use crate::approval::{Approval, Parties, Status};
 
+// A workspace has this tool unless discovery is turned off, and over HTTP it needs a token. The `value` of the answer
+// is `{candidates, warnings}`.
 #[derive(Deserialize, JsonSchema)]
 struct DiscoverArguments {
+    // What you need, in a few words, such as `weather forecast`.
     /// What you need, such as: weather forecast
     query: String,
 }
 
+// A workspace has this tool unless discovery is turned off, and over HTTP it needs a token. It only queues a request,
+// and runs, fetches and reads nothing. The `value` of the answer is `{status, approvalId, serverId, next}`.
 #[derive(Deserialize, JsonSchema)]
 struct RequestArguments {
+    // A name that `nexus_discover` gave, a URL or a command line.
     /// A name from nexus_discover, a URL, or a command line
     target: String,
+    // What to call the server. Its tools become `NAME__TOOL`.
     /// What to call it; its tools become NAME__TOOL
     name: Option<String>,
 }

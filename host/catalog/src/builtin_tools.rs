@@ -1,4 +1,7 @@
 //! The tools that every server has, for clients that ignore resources and list changes.
+//!
+//! On the arguments, a doc comment is what agents read, and every conversation pays for it. A plain comment is for the
+//! manual, whose page on these tools is generated.
 
 use std::sync::LazyLock;
 
@@ -36,45 +39,70 @@ pub struct BuiltinTool {
     signature: Signature,
 }
 
+// The tool of a relayed server gives its own result, and refuses `dryRun`, `ifVersion` and `key`. A misspelt option
+// such as `dry_run` fails with `INVALID_ARGUMENT`, since ignoring it would commit what was meant as a trial.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct CallArguments {
+    // The name under which the tool is listed.
     tool: String,
+    // The arguments of that tool.
     arguments: Option<Map<String, Json>>,
+    // Runs the call and reports its result, but commits nothing. The `version` stays the current one.
     /// Only preview it
     dry_run: Option<bool>,
+    // Fails with `CONFLICT` if a key or a collection that the tool may read or write has changed since this version, or
+    // if there is no such version yet.
     /// Fail if its data has changed since this version
     if_version: Option<u64>,
+    // A retry key, which makes it safe to send the call again: a repeat with the same key does not run.
     /// A repeat with this key does not run again
     key: Option<String>,
 }
 
+// A caller can take back only their own commits. The `value` of the answer is `{undone, tool}`.
 #[derive(Deserialize, JsonSchema)]
 struct UndoArguments {
+    // The id of the panel. It may be left out where only one panel is served.
     panel: Option<String>,
+    // The version that the commit made. By default it is the caller's latest commit that is not undone.
     /// That of its result
     version: Option<u64>,
 }
 
+// It answers with the result of that commit. It runs none of the control's events, so if the text view names a tool
+// beside the pointer, call that too. Where only one panel is served, this tool is listed only if the view has a `bind`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct InputArguments {
+    // The id of the panel. It may be left out where only one panel is served.
     panel: Option<String>,
+    // A place that a shown and enabled control is bound to, even in a row that the text view leaves out. Any other
+    // place, and any in a private or local key, fails with `PERMISSION_DENIED`.
     /// As the view gives it
     pointer: String,
+    // A text, a number, a boolean, the value of an option or a list of them, or a file. A value that the control does
+    // not take fails with `INVALID_ARGUMENT`.
     /// For a switch, true or false
     value: Json,
+    // Fails with `CONFLICT` if that key has changed since this version.
     /// Fail if it has changed since this version
     if_version: Option<u64>,
 }
 
+// A client that supports MCP Apps opens the panel's App. Such a client also has the tool `nexus_view`, which only the
+// App calls. The `value` of the answer is the text view.
 #[derive(Deserialize, JsonSchema)]
 struct ShowArguments {
+    // The id of the panel. It may be left out where only one panel is served.
     panel: Option<String>,
 }
 
+// Only a workspace has this tool. The script runs in the sandbox under the limits of a handler, and may make
+// `script_calls` calls. It is not one transaction, so the answer to a script that fails lists its `calls`.
 #[derive(Deserialize, JsonSchema)]
 struct RunArguments {
+    // The body of an async function, in JavaScript or TypeScript. It can call any tool that the caller may call.
     /// The body of an async JavaScript function
     code: String,
 }

@@ -18,13 +18,13 @@ pub enum Permissions {
     Everything,
 }
 
-/// The tools that a token is for.
+/// The tools that a token or an OAuth scope allows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ToolScope {
-    /// Patterns for names such as `PANEL__TOOL`.
+    /// Patterns for names such as `PANEL__TOOL` and `SERVER__TOOL`, with `*` and `?`.
     pub allow: Vec<String>,
-    /// Whether it is only for those that change nothing.
+    /// Whether only the tools that change nothing are allowed.
     #[serde(default)]
     pub read_only: bool,
 }

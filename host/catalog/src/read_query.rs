@@ -14,22 +14,36 @@ const MAX_FIELDS: usize = 256;
 /// How many jobs are read beyond the page, only to count them.
 const MAX_COUNTED_JOBS: usize = 10_000;
 
+// The answer is `{success, version, value, total?, events?, warnings?}`. In place of a value of over 32 KiB, it has a
+// `hint` and an `outline`, which is a list of `{pointer, bytes, items?}` to read next.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReadArguments {
+    // The resource, such as `nexus://PANEL/state`, `/computed`, `/view`, `/meta`, `/history`, `/jobs` or `/db/NAME`.
+    // This tool reaches every commit that is kept, every job and every row. It also reads a stored text file, and the
+    // resources of relayed servers.
     /// nexus://PANEL/state, /computed, /view, /meta, /history, /jobs or /db/NAME
     pub uri: String,
+    // A JSON Pointer to a part of the resource, such as `/items/0`. In a collection, `/7` is the row with that id.
     /// Such as /items/0
     pointer: Option<String>,
+    // Keeps the items of a list whose fields equal these, of which there may be 256. A missing field equals `null`. For
+    // a collection, it also takes the operators of a query.
     /// Items whose fields have these values
     #[serde(rename = "where")]
     filter: Option<Map<String, Json>>,
+    // Keeps only these fields of each item, or of an object. There may be 256.
     /// Of each item
     fields: Option<Vec<String>>,
+    // Where the page starts, among the matches of a list, the members of an object or the characters of a text.
     offset: Option<usize>,
+    // How long the page is. For a list it is 100 by default. The answer's `total` counts all that there are.
     limit: Option<usize>,
+    // First waits until the panel is past this version. The answer then has the `events` that came after it.
     /// Wait for a later version, up to waitMs
     pub after_version: Option<u64>,
+    // The longest time to wait, in milliseconds. Without `afterVersion`, the tool waits for the next commit. Without
+    // `waitMs`, it does not wait.
     pub wait_ms: Option<u64>,
 }
 

@@ -10,12 +10,17 @@ use crate::ranking::{self, Document};
 use crate::schema::{self, typescript};
 use crate::{Catalog, relayed_apps};
 
+// A workspace has this tool, and so does a server with `--compact`. It matches words and their beginnings, not
+// meanings. The answer has `value`, a list of `{name, description, inputSchema}`, and `total`, the number of matches.
 #[derive(Deserialize, JsonSchema)]
 pub struct FindArguments {
+    // The words to look for. Without them, the tools come in the order of the list.
     /// Some words, such as: weather forecast
     query: Option<String>,
+    // How many tools to give. It is 10 by default, and at most 100.
     /// How many to give; 10 by default
     limit: Option<usize>,
+    // Gives one text of TypeScript signatures, with the types of the results, as a script for `nexus_run` needs them.
     /// Give short TypeScript signatures, as for nexus_run
     typescript: Option<bool>,
 }

@@ -25,11 +25,11 @@ pub use probe::probe;
 pub use readers::scan;
 pub use scan::Scan;
 
-/// `[detect]` in the config.
+/// The settings of the detector, which finds the servers that your other MCP clients are set up with.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
-    /// Whether a workspace scans when it starts.
+    /// Whether a workspace looks for such servers when it starts, and logs those that the config lacks.
     pub at_start: bool,
 }
 

@@ -1,4 +1,4 @@
-//! A panel as one WebAssembly file: a module that has nothing but custom sections. `docs/rust.md` lists them.
+//! A panel as one WebAssembly file: a module that has nothing but custom sections. See `docs/reference/language.md`.
 //!
 //! The NXML inside is the authority. Loading checks it like any other, and compiles what runs from it afresh, so a
 //! built panel cannot do what its source does not say, and it does not depend on the engine that built it.

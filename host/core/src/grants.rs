@@ -16,37 +16,46 @@ use crate::source;
 
 const MAX_LINKS: usize = 8;
 
-/// Grants for every panel, or `[panels.ID]` in the config.
+/// What a panel may reach outside itself, and its other settings. Nothing is granted by default.
+///
+/// These are the keys under `[panels.ID]` in the config. The `--allow-` options add grants for every panel.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Grants {
-    /// The hosts that `nexus.http` may reach.
+    /// The hosts that `nexus.http` may reach, each as `HOST` or `HOST:PORT`. Without a port, any port is allowed.
+    /// `*.example.com` covers the names under `example.com`, but not that name itself. `*` covers every public address,
+    /// and no private one.
     pub allow_net: Vec<HostPattern>,
-    /// The folders that `nexus.fs` may read.
+    /// The folders that `nexus.fs` may read, to any depth. In the config, `~` is the user's own folder, and a relative
+    /// path starts at the Nexus home.
     pub allow_read: Vec<PathBuf>,
-    /// The folders that `nexus.fs` may change.
+    /// The folders in which `nexus.fs` may write, rename and remove. This does not allow reading.
     pub allow_write: Vec<PathBuf>,
-    /// The servers that `nexus.mcp` may call.
+    /// The relayed servers whose tools `nexus.mcp` may call.
     pub allow_mcp: Vec<String>,
-    /// What relative URLs are resolved against. It grants nothing. Its query goes with every request to its origin.
+    /// The URL that the panel's relative URLs are resolved against. It grants nothing. Its query goes with every
+    /// request to its origin. `${NAME}` in it is read from the environment.
     pub base_url: Option<String>,
-    /// Headers that the host adds to requests, by host. `${NAME}` in a value is read from the environment.
+    /// For each host, the headers that Nexus adds to the panel's requests, so that the panel can use a key without
+    /// holding it. The host is written as in `allow_net`, cannot be `*`, and still needs its grant. `${NAME}` in a
+    /// value is read from the environment.
     pub headers: BTreeMap<HostPattern, BTreeMap<String, String>>,
-    /// The same for the parameters of a URL's query.
+    /// For each host, the parameters that Nexus adds to the query of the panel's requests. They are written as
+    /// `headers` are.
     pub query: BTreeMap<HostPattern, BTreeMap<String, String>>,
     /// The panel's locale, in place of the one in its file.
     pub locale: Option<String>,
-    /// The same for its time zone.
+    /// The panel's time zone, in place of the one in its file.
     pub time_zone: Option<String>,
-    /// By their `path`, the routes that check signatures.
+    /// The settings of each route that checks signatures, by its `path`.
     pub routes: BTreeMap<String, RouteSettings>,
 }
 
-/// `[panels.ID.routes."PATH"]`.
+/// The settings of a route that has `verify`. The route is named by its `path`, as the panel writes it.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RouteSettings {
-    /// What its sender signs with. `${NAME}` in it is read from the environment.
+    /// The secret that the sender signs with. The panel never sees it. `${NAME}` in it is read from the environment.
     pub secret: String,
 }
 

@@ -1,5 +1,4 @@
-//! `[server_discovery_pipeline]` in the config. `docs/discovery.md` explains each key.
-#![expect(missing_docs, reason = "each field is the key of its name")]
+//! `[server_discovery_pipeline]` in the config.
 
 use std::collections::BTreeMap;
 use std::path::{Component, PathBuf};
@@ -12,70 +11,117 @@ use crate::source::Source;
 pub(crate) const RTFS: &str = "rtfs_layout_v1";
 pub(crate) const TABLE: &str = "server_discovery_pipeline";
 
+/// The settings of discovery, which searches for servers and APIs and learns their tools. They are read anew for each
+/// step.
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
+    /// With `false`, searching and introspection are refused. What has been approved is still served.
     pub enabled: bool,
+    /// What is done with the tools that were learned.
     pub mode: Mode,
+    /// The stages of a search, in order. `registry_search` asks the sources, `llm_suggest` adds the suggestions of a
+    /// model, `rank` scores the candidates, `dedupe` keeps the first of those with one name or endpoint, and `limit`
+    /// cuts the list.
     pub query_pipeline_order: Vec<String>,
+    /// The ways in which a URL is tried, in order: as an MCP server, as an OpenAPI spec, and as a page of
+    /// documentation.
     pub introspection_order: Vec<String>,
+    /// How many candidates the stage `registry_search` keeps.
     pub max_candidates: usize,
+    /// How many candidates the stage `limit` keeps.
     pub max_ranked: usize,
+    /// A candidate that a model scores below this, on a scale from 0 to 1, is dropped. Without a model it has no
+    /// effect.
     pub threshold: f64,
+    /// How long each source, call of a model or fetch may take, at most an hour. A command gets three times as long to
+    /// start.
     pub timeout_ms: u64,
+    /// How long the replies of the web sources are used again. 0 turns the cache off.
     pub cache_minutes: u64,
+    /// More folders for the source `filesystem` to look in.
     pub folders: Vec<PathBuf>,
+    /// For each source, whether it is asked. All but `mdns` are asked by default.
     sources: BTreeMap<Source, bool>,
+    /// For each source that has an address, the address to use.
     endpoints: BTreeMap<Source, String>,
+    /// The model that suggests and ranks candidates.
     pub model: Model,
+    /// The kinds of target that may be introspected.
     pub introspection: Introspection,
+    /// Where what was learned is written down.
     pub staging: Staging,
+    /// How requests wait for a person's decision.
     pub approvals: Approvals,
 }
 
+/// What is done with the tools that were learned.
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
+    /// They are written down, and queued for approval.
     StageAndQueue,
 }
 
+/// The model at the endpoint of the source `llm_suggest`. While that has an address, the model also ranks candidates
+/// and reads pages, even if the source is turned off.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Model {
+    /// The name of the model.
     pub name: Option<String>,
+    /// The environment variable that holds the key for the model.
     pub api_key_env: Option<String>,
 }
 
+/// The kinds of target whose tools may be learned.
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Introspection {
+    /// Whether a URL may be tried as an MCP server.
     pub mcp_http: bool,
+    /// Whether a command may be run as an MCP server.
     pub mcp_stdio: bool,
+    /// Whether an OpenAPI spec may be read.
     pub openapi: bool,
+    /// Whether a page of documentation may be read.
     pub browser: bool,
+    /// The browser that renders such a page. By default, Nexus looks for Chromium or Chrome.
     pub chromium: Option<PathBuf>,
+    /// Whether Chromium runs without its own sandbox, which it cannot start as root or in many containers. Set this
+    /// only if you trust the pages.
     pub chromium_no_sandbox: bool,
 }
 
+/// Where and how the tools that were learned are written down, for people and other programs to read.
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Staging {
+    /// The folder in the home that holds what waits for approval.
     pub pending_subdir: PathBuf,
+    /// How the id of a server is made from its name.
     pub server_id_strategy: IdStrategy,
+    /// The format of the files. The one that is built in is the RTFS layout of CCOS.
     pub layout: String,
 }
 
+/// How the id of a server is made from its name.
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum IdStrategy {
+    /// The name is made safe to use as the name of a file.
     SanitizeFilename,
 }
 
+/// How requests wait for a person's decision.
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Approvals {
+    /// With `false`, discovery stops once the tools are written down. It never approves anything by itself.
     pub enabled: bool,
+    /// How long a request can be approved. With 0, it expires at once.
     pub expiry_hours: u32,
+    /// The risk that a request shows, unless something in it calls for a higher one.
     pub risk_default: RiskLevel,
 }
 
@@ -119,8 +165,11 @@ impl Default for Introspection {
 
 impl Default for Staging {
     fn default() -> Self {
-        let (pending_subdir, layout) = ("capabilities/servers/pending".into(), RTFS.into());
-        Self { pending_subdir, server_id_strategy: IdStrategy::SanitizeFilename, layout }
+        Self {
+            pending_subdir: "capabilities/servers/pending".into(),
+            server_id_strategy: IdStrategy::SanitizeFilename,
+            layout: RTFS.into(),
+        }
     }
 }
 
@@ -137,9 +186,11 @@ struct Tables {
     missing_capabilities: MissingCapabilities,
 }
 
+/// Another place for one switch of discovery.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct MissingCapabilities {
+    /// Whether the source `web_search` is asked, unless `sources` under `[server_discovery_pipeline]` says so itself.
     web_search: Option<bool>,
 }
 
@@ -202,12 +253,12 @@ impl Options {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum RiskLevel {
-    /// Nothing in particular speaks against it.
+    /// Nothing in particular speaks against the request.
     Low,
-    /// Such as an API that can change data, or a host on the private network.
+    /// An example is an API that can change data, or a host on the private network.
     Medium,
-    /// Such as a command that runs outside the sandbox, or a secret that is handed over.
+    /// An example is a command that runs outside the sandbox, or a secret that is handed over.
     High,
-    /// Such as a secret sent without encryption, or a tool that tries to steer a model.
+    /// An example is a secret that is sent without encryption, or a tool that tries to steer a model.
     Critical,
 }

@@ -2,29 +2,31 @@
 
 use serde::{Deserialize, Serialize};
 
-/// How to sign in to a server. Most need none of it. `${NAME}` in the id, the secret or the key is read from the environment.
+/// How Nexus signs in to a relayed server. Most servers need none of these keys. `${NAME}` in the id, the secret or the
+/// key is read from the environment.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct OAuthSettings {
-    /// Who signs in. By default it is a person.
+    /// Who signs in. By default a person does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grant: Option<Grant>,
-    /// The id that was registered for Nexus, or the URL of a document that describes it. Without one, Nexus registers itself.
+    /// The id that was registered for Nexus, or the URL of a client metadata document that you host. Without one, Nexus
+    /// registers itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_id: Option<String>,
     /// The secret that goes with the id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_secret: Option<String>,
-    /// A PKCS #8 key as PEM, for RS256 or ES256, in place of a secret.
+    /// In place of a secret, an RSA or P-256 key in PKCS #8, as PEM.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub private_key: Option<String>,
     /// The scopes to ask for, in place of those that the server names.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub scopes: Vec<String>,
-    /// The only authorisation server to deal with.
+    /// The only authorisation server to deal with. Without it, a given id stays with the first one that it was used at.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub issuer: Option<String>,
-    /// The redirect that was registered with the id. By default it is to a free port of this machine.
+    /// The redirect that was registered with the id. By default it is `http://127.0.0.1:PORT/callback`, at a free port.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub redirect_uri: Option<String>,
 }

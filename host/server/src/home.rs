@@ -28,7 +28,7 @@ pub struct Home {
 
 /// How a command runs panels. Each but the last two is the flag of its name.
 #[derive(Default)]
-#[expect(missing_docs, reason = "`docs/cli.md` explains them")]
+#[expect(missing_docs, reason = "`docs/reference/generated/commands.md` explains them")]
 pub struct HostOptions {
     pub memory: bool,
     pub strict: bool,

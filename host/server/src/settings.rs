@@ -24,14 +24,18 @@ pub struct Settings {
     pub(crate) oauth: Option<OAuth>,
 }
 
+/// The limits of the HTTP server. They count for each node, and are read when it starts.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Http {
-    /// For each caller with a token, the messages of its pages included. 0 means no limit.
+    /// How many requests each caller with a token may make, with the messages of its pages. The admin has no limit, and
+    /// 0 means that nobody has. Past it, a request gets 429 with `Retry-After`, and a page's message waits.
     pub requests_per_minute: u32,
-    /// How many of them may come at once.
+    /// How many of those requests may come at once.
     pub burst: u32,
+    /// How many connections may be open. Further ones get 503 with `Retry-After`.
     pub connections: u32,
+    /// How long a server that is told to stop waits for the requests under way, also on stdio. They are then cut off.
     pub shutdown_ms: u64,
 }
 
@@ -41,23 +45,31 @@ impl Default for Http {
     }
 }
 
+/// The issuer whose JWTs `serve --auth` accepts beside its own tokens. These keys are read when the server starts.
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct OAuth {
+    /// The URL of the issuer, exactly as its tokens have it in `iss`. It needs HTTPS, except on loopback.
     pub issuer: String,
-    /// Otherwise the issuer's metadata says where its keys are.
+    /// Where the issuer's keys are. By default, the issuer's metadata says so, at the places of RFC 8414 or OpenID
+    /// Connect.
     pub jwks_url: Option<String>,
-    /// Otherwise it is the URL of this server's `/mcp`.
+    /// What a token's `aud` must include. Of a list, one is enough. By default it is the public URL of this server,
+    /// with or without `/mcp`.
     pub audience: Option<Audience>,
-    /// Further claims whose values count as scopes, such as `groups` or `realm_access.roles`.
+    /// Further claims whose values count as scopes, such as `groups` or `realm_access.roles`. Of an object, the keys
+    /// count. A text is split at spaces, but an item of a list is not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub scope_claims: Vec<String>,
-    /// The claims whose values are the caller's roles. Otherwise it is `roles`.
+    /// The claims whose values are the caller's roles, by default `["roles"]`. They are read as `scope_claims` are,
+    /// except that a text is one role. A role opens no tool that the scopes leave out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role_claims: Option<Vec<String>>,
-    /// The scopes that clients are told to ask for. Otherwise it is all of them.
+    /// The scopes that clients are told to ask for, by default all of them. Leave out roles, and scopes that few
+    /// callers should hold.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub advertised_scopes: Option<Vec<String>>,
+    /// What each scope allows. A JWT gets all that the scopes in its `scope` or `scp` allow.
     pub scopes: BTreeMap<String, ToolScope>,
 }
 

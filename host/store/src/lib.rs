@@ -1,5 +1,5 @@
 //! The stores that a host can use. Each keeps panels' state, through the reactor's `Store`, and the host's own records,
-//! through [`RecordStore`]. `docs/storage.md` describes what they keep and promise.
+//! through [`RecordStore`]. `docs/reference/storage.md` describes what they keep and promise.
 
 mod memory;
 #[cfg(feature = "postgres")]

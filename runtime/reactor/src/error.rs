@@ -88,33 +88,43 @@ macro_rules! call_errors {
 call_errors! {
     /// An argument is missing, or does not fit its schema.
     InvalidArgument = "INVALID_ARGUMENT",
-    /// The handler threw.
+    /// The handler threw an exception or panicked, or it waits for something that can never happen.
     Execution = "EXECUTION_ERROR",
-    /// The handler lacks a token, or the panel a grant.
+    /// The handler lacks a token, the caller lacks a role, or the panel lacks a grant. It is also the code when a row
+    /// names another owner, when the caller may not undo a commit, and when no control is bound to a pointer.
     PermissionDenied = "PERMISSION_DENIED",
-    /// It ran or waited too long.
+    /// The call ran or waited for longer than its limit.
     Timeout = "TIMEOUT",
-    /// It used too much memory.
+    /// The call used more memory than its limit.
     MemoryLimit = "MEMORY_LIMIT",
-    /// It recursed too deeply.
+    /// The call recursed too deeply.
     RecursionLimit = "RECURSION_LIMIT",
-    /// A value is too large or too deep, or there are too many events.
+    /// The call passed another limit, such as that on the size or depth of a value, or on the number of events. The
+    /// message names the limit.
     ResourceLimit = "RESOURCE_LIMIT",
-    /// A result, an event or the state holds something that is not JSON.
+    /// The state, a result or an event holds something that is not JSON, a result does not fit the tool's
+    /// `outputSchema`, or a block of `$reply` is not valid.
     Serialization = "SERIALIZATION_ERROR",
-    /// A value does not fit its key, or the key is not declared.
+    /// A value does not fit its key, or a row does not fit its collection. It is also the code when a key is not
+    /// declared, when a computed value was changed, and when another version of the panel has renamed the key.
     State = "STATE_ERROR",
-    /// The handler called `$fail`.
+    /// The handler called `$fail`, a Rust handler rejected the call, or a question got no answer.
     Rejected = "REJECTED",
-    /// There is no such panel, tool, resource or commit.
+    /// There is no such panel, tool, resource, pointer or version. It is also the code when `update` finds no row, when
+    /// a tool is switched off, and when a file is gone or the caller may not read it.
     NotFound = "NOT_FOUND",
-    /// The state is not what the caller counted on.
+    /// The state is not what the caller counted on. The id or a unique value of a row is taken, `ifVersion` is out of
+    /// date, a later commit is in the way of an undo, or a control has changed or gone. It is also the code when a
+    /// retry key was used for another call, or its result is no longer kept.
     Conflict = "CONFLICT",
-    /// Too many calls are waiting, or another process holds the panel.
+    /// Nexus cannot take the call now, so try again. The panel's queue is full, another process has held the panel or
+    /// its keys for too long, large requests take all the memory, rows changed too much while they were read, or a
+    /// relayed server has too many requests.
     Busy = "BUSY",
     /// The store failed. The message says so if it is unknown whether the call was committed.
     Store = "STORE_ERROR",
-    /// Another server could not be reached, or gave no answer. The message says so if the call may have run.
+    /// A relayed server or an approved API is down, or gave no usable answer. The message says so if the call may have
+    /// run.
     Upstream = "UPSTREAM_ERROR",
 }
 

@@ -6,64 +6,90 @@ use serde::Deserialize;
 
 use crate::CallError;
 
-/// The limits of a host. The names are the keys under `[limits]` in `config.toml`.
+/// The limits of a host, which are the keys under `[limits]` in `config.toml`. Times are in milliseconds, and sizes in
+/// bytes.
+///
+/// The size of a value is about its length as JSON. A value is also copied within the call's memory, so one that is far
+/// over its limit may fail with `MEMORY_LIMIT` first.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
-    /// The running time of a call, without its waits.
+    /// How long a call may run, without its waits. Each check of its values against their schemas gets the same time.
+    /// Past it, the call fails with `TIMEOUT`.
     pub call_ms: u64,
-    /// The most running time that a handler's `timeout_ms` can ask for.
+    /// The most running time that a handler's `timeout_ms` can ask for. It is also how long a migration may run.
     pub max_call_ms: u64,
-    /// The running time of one computed value.
+    /// How long a computed value may run, or a binding in all its rows. Past it, that value or binding fails.
     pub computed_ms: u64,
-    /// One wait for an extension.
+    /// How long one call of an extension may take. Past it, the handler gets an exception.
     pub extension_ms: u64,
-    /// All waits of a call together.
+    /// How long all the waits of a call may take together. Past it, the call fails with `TIMEOUT`. A `nexus_read` that
+    /// waits for a change also answers after this time.
     pub wait_ms: u64,
-    /// How long a writer waits for another process.
+    /// How long a writer waits for another process before it fails with `BUSY`, and how long a request waits for
+    /// PostgreSQL to come back before it fails with `STORE_ERROR`.
     pub lease_ms: u64,
-    /// The memory of one call.
+    /// The memory of one call, at most 2 GiB. Past it, the call fails with `MEMORY_LIMIT`. A request that would take
+    /// more than this once it is parsed fails with `RESOURCE_LIMIT`.
     pub memory_bytes: usize,
-    /// The memory of all calls together, beyond what each starts with. Their requests may take a quarter as much.
+    /// The memory that all the calls of a process may add to what they start with. Past it, a call fails with
+    /// `MEMORY_LIMIT`. Requests that are being read and parsed share a further half of this amount, and one that finds
+    /// no room fails with `BUSY`.
     pub total_memory_bytes: usize,
-    /// The stack of one call.
+    /// The stack of one call, from 128 KiB to 16 MiB. Past it, the call fails with `RECURSION_LIMIT`.
     pub stack_bytes: usize,
-    /// The arguments of a call; its result and events; and one row.
+    /// The size of each of these: the arguments of a call, its result, its events together, one row, and the body of a
+    /// route's request or response. Past it, the call fails with `RESOURCE_LIMIT`. A whole request may be eight times
+    /// as long, or 1 MiB if that is more.
     pub value_bytes: usize,
-    /// The state keys of a panel; and, apart from them, the result of a query.
+    /// The size of all the keys of a panel, at most 256 MiB. The result of one query has the same limit. Past it, the
+    /// call fails with `RESOURCE_LIMIT`. State that is already larger may stay so or shrink.
     pub state_bytes: usize,
-    /// The rows of a collection.
+    /// The number of rows in one collection. Past it, the call fails with `RESOURCE_LIMIT`. A collection that is
+    /// already larger may stay so or shrink.
     pub collection_rows: u64,
-    /// Their size.
+    /// The size of the rows of one collection, without its indexes. It is enforced as `collection_rows` is.
     pub collection_bytes: u64,
-    /// The rows that one call writes, with their entries in indexes; and, each apart from them, its jobs and its files.
+    /// The size of the rows that one call writes, with their entries in indexes, at most 256 MiB. The jobs that a call
+    /// queues have the same limit, and so do the files that it makes, each of which counts 16 KiB more. Past it, the
+    /// call fails with `RESOURCE_LIMIT`.
     pub write_bytes: usize,
-    /// The jobs of one state that wait or have failed, and the results of its tasks.
+    /// The size of the stored jobs of one state, with the failed ones and the results of tasks. Past it, a call that
+    /// adds a job fails with `RESOURCE_LIMIT`.
     pub job_bytes: u64,
-    /// One file.
+    /// The size of one stored file, at most 1 GiB. Past it, the call or the upload fails with `RESOURCE_LIMIT`. A file
+    /// that is sent inside a call's arguments is also bound by `value_bytes`.
     pub file_bytes: u64,
-    /// The files of one state, together.
+    /// The size of all the files of one state, each of which counts 1 KiB more. Past it, a call or an upload that adds
+    /// a file fails with `RESOURCE_LIMIT`. In an hour, one process lets calls that commit nothing make an eighth of
+    /// this amount.
     pub total_file_bytes: u64,
-    /// How deep lists and objects may nest.
+    /// How deeply the lists and objects of a value may nest, at most 120. Past it, the call fails with
+    /// `RESOURCE_LIMIT`.
     pub value_depth: usize,
-    /// The events and view commands of a call.
+    /// The number of events and view commands of one call. Past it, the call fails with `RESOURCE_LIMIT`.
     pub events: usize,
-    /// The log lines of a call.
+    /// The number of lines that one call may log. Later lines are dropped, with a warning.
     pub log_lines: usize,
-    /// The calls that may wait or run on one panel.
+    /// The number of calls that may wait or run on one panel. Further calls fail with `BUSY`.
     pub queued_calls: usize,
-    /// The tools that one script of `nexus_run` may call.
+    /// The number of tool calls that one script of `nexus_run` may make. Past it, the script fails with
+    /// `RESOURCE_LIMIT`.
     pub script_calls: usize,
-    /// The text of a panel.
+    /// The size of a panel's file. A larger one is refused with `LIMIT_EXCEEDED`.
     pub source_bytes: usize,
-    /// How deep its elements and its JavaScript may nest.
+    /// How deeply the elements and the code of a panel may nest, from 8 to 1,000. A deeper panel is refused with
+    /// `LIMIT_EXCEEDED`.
     pub source_depth: usize,
-    /// The WebAssembly modules of a panel, together.
+    /// The size of a panel's WebAssembly modules together, past which it is refused with `INVALID_MODULE`. The files
+    /// that it imports have the same limit, and so do the files of its widgets. Those are reported with
+    /// `LIMIT_EXCEEDED`.
     pub module_bytes: usize,
-    /// The commits that a panel's history keeps.
+    /// The number of commits that a panel's history keeps. The oldest are forgotten.
     pub history_commits: usize,
-    /// The size of a panel's history; and, apart from it, of the results kept for retry keys.
+    /// The size of a panel's history. The results that are kept for retry keys have the same limit. The oldest are
+    /// forgotten.
     pub history_bytes: usize,
 }
 

@@ -34,7 +34,8 @@ pub struct SourceArguments {
 }
 
 // It needs `serve --author`, and over HTTP a token. It also writes the inferred capabilities into the source. A failure
-// carries `diagnostics`, and leaves the old panel running. The source may import installed packages, but no other file.
+// leaves the old panel running, and carries `diagnostics`, in which a test that fails has the code `TEST_FAILED`. The
+// source may import installed packages, but no other file.
 //
 // The `value` of the answer is
 // `{status, tools, hash, testsPassed?, url?, routes?, approvalId?, needsApproval?, diagnostics?, problems?}`. The

@@ -35,7 +35,7 @@ pub struct Fmt {
     /// Files, and folders to search
     #[arg(default_value = ".")]
     pub paths: Vec<PathBuf>,
-    /// Change nothing, and fail if a file would change
+    /// Change nothing. Name the files that would change, and exit with 1 if there are any
     #[arg(long)]
     pub check: bool,
 }
@@ -50,13 +50,14 @@ pub struct Install {
     /// Only show the entry
     #[arg(long)]
     pub print: bool,
-    /// Write to the working folder's settings, in place of the user's
+    /// Write to the working folder's settings, in place of the user's. Claude Desktop and Windsurf have no such
+    /// settings
     #[arg(long)]
     pub project: bool,
-    /// Replace another server of the same name
+    /// Replace another program's entry of the same name. An entry of Nexus's own is updated without this
     #[arg(long)]
     pub force: bool,
-    /// Options for serve, such as --allow-net HOST
+    /// After --, the options for `serve`, such as `--allow-net HOST`
     #[arg(last = true)]
     pub options: Vec<String>,
 }

@@ -15,32 +15,57 @@ pub enum ServerCommand {
     List(Format),
     /// Show a server's settings, and its tools if they are known
     Info {
+        /// The server's name
         name: String,
         #[command(flatten)]
         format: Format,
     },
     /// Remove a server from the config
-    Remove { name: String },
+    ///
+    /// For an approved server, this takes back its approval and that of its secrets.
+    Remove {
+        /// The server's name
+        name: String,
+    },
     /// Relay a server again
-    Enable { name: String },
+    Enable {
+        /// The server's name
+        name: String,
+    },
     /// Stop relaying a server, and keep its settings
-    Disable { name: String },
+    Disable {
+        /// The server's name
+        name: String,
+    },
     /// Sign in to a server that uses OAuth
+    ///
+    /// It prints an address, opens it in your browser, and ends when you have agreed there. A running workspace uses
+    /// the sign-in at once.
     Login(Box<Login>),
     /// End the sign-in to a server, and forget its tokens
-    Logout { name: String },
+    Logout {
+        /// The server's name
+        name: String,
+    },
     /// List the servers that have a later release
+    ///
+    /// It exits with 1 if a registry cannot be asked.
     Outdated(Format),
     /// Move a server to its latest release, and show how its tools differ
+    ///
+    /// For an approved server it makes a request, and the old release runs until that is approved.
     Update {
+        /// The server's name
         name: String,
         /// Only show the differences
         #[arg(long)]
         dry_run: bool,
     },
     /// Start servers and list their tools, to see that they work
+    ///
+    /// It refreshes their cached lists, and exits with 1 if a server is unhealthy.
     Check {
-        /// By default, all that are enabled
+        /// The servers to check, by default all that are enabled
         names: Vec<String>,
         #[command(flatten)]
         format: Format,
@@ -49,17 +74,19 @@ pub enum ServerCommand {
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("target").required(true).multiple(true).args(["command", "npm", "url"]))]
+#[command(override_usage = "nexus server add [OPTIONS] <NAME> <--npm <PACKAGE>|--url <URL>|-- <COMMAND>...>")]
 #[command(after_help = "Keep secrets out of the config by naming variables: --header 'Authorization: Bearer ${TOKEN}'")]
 pub struct AddServer {
-    /// Its tools are listed as NAME__TOOL
+    /// The server's name. Its tools are listed as NAME__TOOL
     pub name: String,
-    /// The command that starts it; with --npm, the package's arguments
+    /// After --, the command that starts the server, or with --npm the package's arguments. If a word is a relative
+    /// path that exists, the server runs in the present working folder
     #[arg(last = true)]
     pub command: Vec<String>,
     /// An npm package to run with npx, pinned to the version that is current now
     #[arg(long, value_name = "PACKAGE")]
     pub npm: Option<String>,
-    /// The address of a server that runs elsewhere; with several, each call goes to the least busy (repeatable)
+    /// The address of a server that runs elsewhere. With several, each call goes to the least busy (repeatable)
     #[arg(long, conflicts_with_all = ["command", "npm", "env", "cwd", "sandbox", "replicas", "allow_read", "allow_write", "allow_net"])]
     pub url: Vec<String>,
     /// Where to try next when the URL cannot be reached (repeatable)
@@ -68,7 +95,7 @@ pub struct AddServer {
     /// A variable for the command. Without a value, it is passed on from Nexus's own (repeatable)
     #[arg(long, value_name = "NAME[=VALUE]")]
     pub env: Vec<String>,
-    /// A header for every request (repeatable)
+    /// A header to send with every request (repeatable)
     #[arg(long, value_name = "NAME: VALUE", requires = "url")]
     pub header: Vec<String>,
     /// The command's working folder
@@ -97,10 +124,10 @@ pub struct SandboxGrants {
     /// Let the confined program read in this folder (repeatable)
     #[arg(long, value_name = "DIR", value_parser = existing_path)]
     pub allow_read: Vec<PathBuf>,
-    /// Let it write, rename and remove in this folder (repeatable)
+    /// Let the confined program write, rename and remove in this folder (repeatable)
     #[arg(long, value_name = "DIR", value_parser = existing_path)]
     pub allow_write: Vec<PathBuf>,
-    /// Let it reach this host; *.example.com covers the names under it (repeatable)
+    /// Let the confined program reach this host. *.example.com covers the names under it (repeatable)
     #[arg(long, value_name = "HOST[:PORT]")]
     pub allow_net: Vec<HostPattern>,
 }
@@ -128,14 +155,15 @@ pub struct OAuthClient {
 #[derive(Args)]
 #[command(after_help = "Over SSH, open the printed address in any browser, and paste the one that it ends at.")]
 pub struct Login {
+    /// The server's name
     pub name: String,
-    /// Ask for this scope too (repeatable)
+    /// Ask for this scope too, beside those of the last sign-in (repeatable)
     #[arg(long)]
     pub scope: Vec<String>,
     /// The address of a server that is not set up yet, so that it can be introspected
     #[arg(long)]
     pub url: Option<String>,
-    /// Only print the address to sign in at
+    /// Only print the address to sign in at. Otherwise $BROWSER chooses the browser to open
     #[arg(long)]
     pub no_open: bool,
     #[command(flatten)]
@@ -148,23 +176,30 @@ pub enum KitCommand {
     List(Format),
     /// Show a kit's servers
     Info {
+        /// The kit's name
         name: String,
         #[command(flatten)]
         format: Format,
     },
-    /// Add a kit's servers to the config
-    Load { name: String },
-    /// Remove the servers that only this kit brought
-    Unload { name: String },
+    /// Add a kit's servers to the config, unless it has servers of those names
+    Load {
+        /// The kit's name
+        name: String,
+    },
+    /// Remove the servers that only this kit brought. One that you added yourself stays
+    Unload {
+        /// The kit's name
+        name: String,
+    },
 }
 
 #[derive(Subcommand)]
 pub enum ConfigCommand {
-    /// Print the settings, with secrets masked
+    /// Print the settings as TOML, without comments and with secrets masked
     Show(Format),
-    /// The same as JSON
+    /// Print the settings as JSON, with secrets masked
     Export(Format),
-    /// Print where the file is
+    /// Print where config.toml is
     Path,
 }
 
@@ -173,10 +208,12 @@ pub struct Detect {
     /// Start or contact each server, list its tools, and update the plugin registry
     #[arg(long)]
     pub probe: bool,
-    /// Add these servers, or all, to the config
+    /// Add these servers, or all, to the config. A value that looks like a secret is replaced by a variable, which a
+    /// warning names. Nexus itself is skipped, and so is a name that is taken
     #[arg(long, value_name = "NAME", num_args = 0..)]
     pub import: Option<Vec<String>>,
-    /// Use what the working folder declares without asking
+    /// Probe or import what the working folder declares without asking. Otherwise Nexus asks first, and with no
+    /// terminal it leaves such a server out
     #[arg(long)]
     pub yes: bool,
     #[command(flatten)]

@@ -1,4 +1,4 @@
-//! The command line's grammar. The comments here are its help.
+//! The command line's grammar. The comments here are its help, from which the manual's page of commands is generated.
 
 mod authoring;
 mod discovery;
@@ -18,7 +18,11 @@ pub use teams::*;
 
 /// Runs NXML panels: MCP apps with lasting state and sandboxed tools.
 ///
-/// State and config.toml are kept in $NEXUS_HOME, by default the platform's data folder.
+/// State and config.toml are kept in $NEXUS_HOME, by default the platform's data folder. Every command works while a
+/// server is running on the same home.
+///
+/// A panel's file is NXML or a built panel. A folder is searched to any depth for both, leaving out hidden names,
+/// `node_modules`, `target` and links to folders.
 #[derive(Parser)]
 #[command(name = "nexus", version)]
 pub struct Arguments {
@@ -32,36 +36,57 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Serve panels over MCP, and reload them when they are edited
+    ///
+    /// Given one file, it serves that panel alone, and exits if the panel cannot be loaded. Given anything else, it is
+    /// a workspace: it also relays the configured and approved servers, and reports and skips a panel that cannot be
+    /// loaded.
     Serve(Serve),
     /// Show panels in the browser while you write them, with what the checker finds laid over the page
+    ///
+    /// It serves over HTTP, and keeps running if a file is broken at the start. It uses the stored state, unless you
+    /// pass --memory.
     Dev(Dev),
     /// Call one tool and print its result
+    ///
+    /// The nexus_ tools can be called too.
     Call {
         #[command(flatten)]
         target: Target,
         /// The tool's name
         tool: String,
-        /// One JSON object, or key=value pairs
+        /// One JSON object, or KEY=VALUE pairs. KEY=@PATH sends a file, and is repeated for a list of files
         arguments: Vec<String>,
-        /// The answer to one of its questions, such as sure='{"action":"accept"}' (repeatable)
+        /// The answer to one of the tool's questions, such as sure='{"action":"accept"}' (repeatable)
         #[arg(long, value_name = "KEY=JSON")]
         answer: Vec<String>,
     },
     /// Print a panel's state, computed values, view, meta, history, jobs or rows
+    ///
+    /// The view is printed as Markdown, and the others as JSON.
     Read {
         #[command(flatten)]
         target: Target,
-        /// state, computed, view, meta, history, jobs, or db/NAME for a collection
+        /// One of `state`, `computed`, `view`, `meta`, `history` and `jobs`, or `db/NAME` for a collection
         #[arg(value_parser = resource)]
         resource: Resource,
     },
     /// Report every error and warning in panels, without running them
+    ///
+    /// Unless you pass --replay, it runs no code and opens no state. It exits with 1 if it finds an error.
     Check(Check),
     /// Start a panel from a template
+    ///
+    /// The panel is formatted, has a test, and passes `check --strict`. No file is overwritten.
     New(New),
     /// Run the tests in panels' files
+    ///
+    /// Each test runs on fresh state in memory. The command exits with 1 if a test fails, a panel has an error, or no
+    /// test ran. With --json, it prints `{passed, tests: [{file, name, passed, failure}]}`.
     Test(Test),
     /// Lay panels out in the usual way
+    ///
+    /// It indents by two spaces, and gives each attribute a line when a tag would pass 120 columns. Code moves as a
+    /// block, and is not reformatted. A file whose tags do not parse is left alone.
     Fmt(Fmt),
     /// Serve an editor, with the Language Server Protocol on stdio
     Lsp {
@@ -73,14 +98,21 @@ pub enum Command {
         stdio: bool,
     },
     /// Add a panel to the settings of an MCP client
+    ///
+    /// The entry runs `nexus serve` with absolute paths. It is named after the panel's id, or `nexus` for a folder. The
+    /// rest of the client's file stays as it was.
     Install(Install),
     /// Print the script that completes this command in a shell
-    Completions { shell: clap_complete::Shell },
-    /// Put a panel and its Rust guests into one WebAssembly file, which serve, call and read run by itself
+    Completions {
+        /// The shell that will read the script
+        shell: clap_complete::Shell,
+    },
+    /// Put a panel, its imports and its Rust guests into one WebAssembly file, which `serve`, `call` and `read` run by
+    /// itself
     Build {
         /// The panel's file
         file: PathBuf,
-        /// Where to write it
+        /// Where to write the built panel
         #[arg(short, long, value_name = "FILE.wasm")]
         output: PathBuf,
         /// Refuse handlers that declare no capabilities
@@ -90,6 +122,8 @@ pub enum Command {
     /// Put a panel and this program into an .mcpb bundle, which clients such as Claude Desktop install
     Pack(Pack),
     /// Take back a commit, by default the latest that is not undone yet
+    ///
+    /// Unlike the tool nexus_undo, it can take back anyone's commit.
     Undo {
         #[command(flatten)]
         target: Target,
@@ -97,6 +131,8 @@ pub enum Command {
         version: Option<u64>,
     },
     /// Make the state what it was at an earlier version, as a new commit
+    ///
+    /// It also works when the stored state no longer fits the panel.
     Restore {
         #[command(flatten)]
         target: Target,
@@ -104,25 +140,33 @@ pub enum Command {
         version: u64,
     },
     /// Print a panel's whole state, private and hidden keys included
+    ///
+    /// The export has all rows, jobs and files too. It also works when the stored state no longer fits the panel.
     Export {
         #[command(flatten)]
         target: Target,
     },
     /// Replace a panel's state with an export
+    ///
+    /// It also works when the stored state no longer fits the panel.
     Import {
         #[command(flatten)]
         target: Target,
-        /// The export's file, or - for standard input
+        /// The export's file, or `-` for standard input
         export: PathBuf,
     },
     /// Give every key its default again
+    ///
+    /// This also empties the collections and drops all jobs. It also works when the stored state no longer fits the
+    /// panel.
     Reset {
         #[command(flatten)]
         target: Target,
-        /// Confirm it
+        /// Confirm the reset
         #[arg(long, required = true)]
         yes: bool,
-        /// Also remove the values from history and from the store's files, for good. Without --as, those of every caller
+        /// Also remove the values from history and from the store's files, for good. Without --as, this erases those of
+        /// every caller
         #[arg(long)]
         erase: bool,
     },
@@ -139,18 +183,35 @@ pub enum Command {
     #[command(subcommand)]
     Config(ConfigCommand),
     /// Find the servers that your other MCP clients and Claude plugins are set up with
+    ///
+    /// Without --probe or --import, it only reads files. With --json, it prints `{servers, warnings}`. A server has
+    /// `name`, `source`, `file`, `prefix`, `fromWorkingFolder` and `status`, and where they apply `plugin`, `command`,
+    /// `args`, `url`, `tools`, `hooks`, `message` and `template`.
     Detect(Detect),
     /// Search registries and this machine for MCP servers and APIs. None is contacted
+    ///
+    /// The best candidate comes first. With --json, it prints `{candidates, warnings}`. A candidate has `name`,
+    /// `description`, `endpoint`, `source`, a `score` from 0 to 1, and a `category`, which is `mcp`, `openapi`,
+    /// `web_doc` or `panel`.
     Discover(Discover),
     /// Learn the tools of a server, an API or a panel, and queue them for approval
+    ///
+    /// A command line that you give is run at once. The command of a name that `discover` gave is not run until you
+    /// agree.
+    ///
+    /// With --json, it prints
+    /// `{approval_id, server_id, source, output_dir, capability_files, server_json_path, secret_approval_ids, warnings}`.
+    /// The `source` is null while a command waits for your agreement.
     Introspect(Introspect),
     /// Look at what waits for approval, and decide
     #[command(subcommand)]
     Approvals(ApprovalsCommand),
-    /// Manage the tokens that serve --auth accepts
+    /// Manage the tokens that `serve --auth` accepts
     #[command(subcommand)]
     Token(TokenCommand),
     /// Copy all that the home has stored into the empty database that --store names
+    ///
+    /// Stop the home's servers first, since later commits are not copied. The home is left as it was.
     Migrate,
     /// Serve the panel of a bundle, with the settings that its client passes
     #[command(hide = true)]
@@ -172,7 +233,7 @@ pub enum JobsCommand {
         #[command(flatten)]
         format: Format,
     },
-    /// Make a job due at once, with all its attempts. A serve runs it
+    /// Make a failed or waiting job due at once, with all its attempts. A running server then starts it
     Retry {
         #[command(flatten)]
         target: Target,
@@ -190,16 +251,17 @@ pub enum JobsCommand {
 
 #[derive(Args, Default)]
 pub struct Serve {
-    /// One file: that panel, its tools under their own names. Folders or several paths: all their panels and the
-    /// configured servers, with tools named PANEL__TOOL and SERVER__TOOL. None: the home's panels folder
+    /// Files and folders of panels, by default the `panels` folder in the home. With one file, tools have their own
+    /// names. Otherwise they are named PANEL__TOOL and SERVER__TOOL
     pub paths: Vec<PathBuf>,
-    /// Serve MCP and the pages at an address such as 127.0.0.1:8080, in place of stdio
+    /// Serve MCP, the pages, the panels' routes and the registry at an address such as 127.0.0.1:8080, in place of
+    /// stdio. A port alone means 127.0.0.1, and port 0 picks a free one, which is logged
     #[arg(long, value_name = "ADDR")]
     pub http: Option<String>,
     /// List only the nexus_ tools. Agents reach the others with nexus_find and nexus_call
     #[arg(long)]
     pub compact: bool,
-    /// Let agents write panels into the workspace. One that reaches outside itself waits for your approval
+    /// Let agents write panels into the workspace. A panel that reaches outside itself waits for your approval
     #[arg(long)]
     pub author: bool,
     /// Log one JSON object on each line
@@ -218,7 +280,7 @@ pub struct Dev {
     /// Serve at this loopback address, in place of a free port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0", hide_default_value = true)]
     pub http: String,
-    /// Only print the page's address
+    /// Only print the page's address, and start no browser
     #[arg(long)]
     pub no_open: bool,
     #[command(flatten)]
@@ -230,19 +292,20 @@ pub struct Check {
     /// Files, and folders to search
     #[arg(required = true)]
     pub paths: Vec<PathBuf>,
-    /// Print the findings as JSON
+    /// Print `{valid, diagnostics}` as JSON. Each diagnostic is `{file, severity, code, message, line, column, help?}`
     #[arg(long)]
     pub json: bool,
     /// Refuse handlers that declare no capabilities
     #[arg(long)]
     pub strict: bool,
-    /// Write the inferred capabilities into the files
+    /// Write the inferred capabilities into the files, and change nothing else. Built panels are left alone
     #[arg(long)]
     pub fix: bool,
-    /// Run the last 100 recorded calls again on each file, and list those that now go differently
+    /// Run the last 100 recorded calls again on each file, and list those that now go differently. Nothing is
+    /// committed, and no extension is reached. With --json, the report gains `replay: {calls, different}`
     #[arg(long)]
     pub replay: bool,
-    /// With --replay, whose calls, for a panel with scope="caller"
+    /// With --replay, the caller whose calls to run again, in a panel with scope="caller"
     #[arg(long = "as", value_name = "NAME", requires = "replay")]
     pub caller: Option<String>,
 }
@@ -257,22 +320,24 @@ pub struct Target {
 
 #[derive(Args, Default)]
 pub struct Hosting {
-    /// Keep state in memory only
+    /// Start from the defaults, and store nothing
     #[arg(long)]
     pub memory: bool,
     /// Refuse handlers that declare no capabilities
     #[arg(long)]
     pub strict: bool,
-    /// The caller's name, for handlers and history
+    /// The caller's name, unless a token gives one. In a panel with scope="caller", it also picks that caller's state.
+    /// Without it, commands other than `serve` and `dev` call as `cli`, who sees every row
     #[arg(long = "as", value_name = "NAME")]
     pub caller: Option<String>,
-    /// A role of that caller (repeatable)
+    /// Give the caller that --as names this role (repeatable)
     #[arg(long = "role", value_name = "ROLE", requires = "caller", value_parser = nexus_server::auth::access_tokens::role)]
     pub roles: Vec<String>,
-    /// Take over the state that another file stored under this panel's id
+    /// Take over the state that another file stored under this panel's id, and the id's grants in the config
     #[arg(long)]
     pub adopt: bool,
-    /// Let panels reach this host with nexus.http; *.example.com covers the names under it, and '*' every public host (repeatable)
+    /// Let panels reach this host with nexus.http. *.example.com covers the names under it, and '*' covers every public
+    /// address. A panel that an agent wrote gets nothing from this option or the next three (repeatable)
     #[arg(long, value_name = "HOST[:PORT]", value_parser = host_pattern)]
     pub allow_net: Vec<String>,
     /// Let panels read in this folder with nexus.fs (repeatable)

@@ -10,30 +10,39 @@ use url::Url;
 pub enum TokenCommand {
     /// Make a token and print it. Only its hash is kept
     Create {
-        /// The caller's name, in history and for panels with scope="caller"
+        /// The caller's name, as history and handlers see it. The names `admin`, `browser`, `cli`, `nexus`, `timer` and
+        /// `webhook` are reserved
         #[arg(value_parser = access_tokens::name)]
         name: String,
-        /// The tools that it may use, such as 'tasks__*' or '*' (repeatable)
+        /// The tools that the token may use, such as 'tasks__*' or '*' (repeatable)
         #[arg(long, value_name = "PATTERN", required = true, num_args = 1.., value_parser = nexus_catalog::ToolScope::pattern)]
         allow: Vec<String>,
-        /// Only for the tools that change nothing
+        /// Allow only looking, and the tools that change nothing. For a relayed server, Nexus takes that server's word
+        /// on which those are
         #[arg(long)]
         read_only: bool,
-        /// A role, for tools and collections that have `roles` (repeatable)
+        /// Give the caller a role, for tools and collections that have `roles`. Its name has no space or comma
+        /// (repeatable)
         #[arg(long = "role", value_name = "ROLE", value_parser = access_tokens::role)]
         roles: Vec<String>,
-        /// When it stops working: after a time such as 12h or 30d, or at a date such as 2030-01-31 (UTC)
+        /// When the token stops working: after a time such as 12h or 30d, or at a date such as 2030-01-31 (UTC)
         #[arg(long, value_name = "WHEN", value_parser = expiry)]
         expires: Option<u64>,
     },
-    /// List the tokens, without their secrets
+    /// List the tokens with their patterns, expiry and roles, but without their secrets
     List {
         /// Print them as JSON
         #[arg(long)]
         json: bool,
     },
     /// Make a token stop working, at once
-    Revoke { name: String },
+    ///
+    /// Its open streams and pages end within a second, on every node. The caller's state stays, for a later token of
+    /// that name.
+    Revoke {
+        /// The name that the token was made with
+        name: String,
+    },
 }
 
 #[derive(Args, Default)]

@@ -34,80 +34,90 @@ pub struct Servers {
     pub adjustments: BTreeMap<String, Settings>,
 }
 
-/// How to reach one server, and what to take from it. `${NAME}` in a value is read from the environment.
+/// How to reach one relayed server, and what to take from it. A server has a `command`, a `url` or `urls`. A table that
+/// has none of them adjusts the approved server of that name.
+///
+/// In `command`, `args`, `env`, `cwd`, the URLs and `headers`, `${NAME}` is read from the environment when the server
+/// is started. `${NAME:-default}` covers a variable that is unset or empty, and `$${` stands for `${`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    /// What it is for.
+    /// A note for people on what the server is for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// The program to start. No shell is involved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
-    /// Its arguments.
+    /// The arguments of the program.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<String>,
-    /// Its environment, beyond the basic variables.
+    /// The variables that the program gets. It inherits only a few basic ones, such as `HOME` and `PATH`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
-    /// Its working folder, by default the home.
+    /// The working folder of the program. By default it is the Nexus home, where a relative path also starts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
-    /// Whether the program is confined.
+    /// Whether the program is confined to its own files and to what is granted. A program that you add is confined only
+    /// if you say so.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<bool>,
-    /// The folders that it may then read.
+    /// The folders that a confined program may read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub allow_read: Vec<PathBuf>,
-    /// Those that it may change.
+    /// The folders in which a confined program may write, rename and remove. This does not allow reading.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub allow_write: Vec<PathBuf>,
-    /// The hosts that it may reach.
+    /// The hosts that a confined program may reach, written as for a panel.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub allow_net: Vec<HostPattern>,
-    /// How many processes of the program share its requests; 1 by default.
+    /// How many processes of the program share its requests, up to 64. By default there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<usize>,
-    /// The address of a server that runs elsewhere.
+    /// The `http` or `https` address of a server that runs elsewhere. Only 307 and 308 redirects within its origin are
+    /// followed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
-    /// In place of that, the addresses that share its requests.
+    /// In place of `url`, up to 64 addresses that share the requests.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub urls: Vec<String>,
-    /// Where to try next, in order, when it cannot be reached.
+    /// The addresses to try, in order, when connecting to `url` fails. Each new connection starts at `url` again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fallback_urls: Vec<String>,
-    /// Without it, Streamable HTTP is tried and then SSE.
+    /// How to speak to the URL. By default, Streamable HTTP is tried first, and then SSE.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transport: Option<Transport>,
-    /// Sent with every request.
+    /// The headers that are sent with every request, also to the fallbacks.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, String>,
-    /// How to sign in to it.
+    /// How to sign in to the server.
     #[serde(skip_serializing_if = "OAuthSettings::is_default")]
     pub oauth: OAuthSettings,
-    /// `true` by default.
+    /// With `false`, the server is not relayed, but its settings are kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub enabled: Option<bool>,
-    /// How long a request may go without an answer or progress.
+    /// How long a request may go without an answer or a report of progress, at most a day. Progress can stretch a
+    /// request to 60 times this long.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<u64>,
-    /// How long it may take to start and list its tools.
+    /// How long the server may take to start and to give its lists.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_timeout_ms: Option<u64>,
-    /// Patterns for the only tools to relay.
+    /// Only the tools whose own names match one of these patterns are relayed. A pattern takes `*` and `?`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub include_tools: Option<Vec<String>>,
-    /// Patterns for tools not to relay. They win over `include_tools`.
+    /// The tools that match one of these patterns are not relayed, and cannot be called. This wins over
+    /// `include_tools`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exclude_tools: Vec<String>,
-    /// By the tool's own name: `coreResponsibility`, `outputContext` and `whenToUse`.
+    /// For each tool, by its own name, the texts that `nexus_find` searches: `coreResponsibility`, `outputContext` and
+    /// `whenToUse`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tool_context: BTreeMap<String, BTreeMap<String, String>>,
-    /// By patterns for tools' own names, for how many milliseconds a successful result is used again.
+    /// For each pattern of tool names, how many milliseconds a successful result is used again. Of several patterns
+    /// that match, the one that spells out the most counts, and 0 means never.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub cache_ms: BTreeMap<String, u64>,
-    /// The kits that brought it. It goes when the last is unloaded.
+    /// The kits that brought the server. It is removed when the last of them is unloaded.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kits: Vec<String>,
     /// Set for one that came through approval. It is no part of the config.
@@ -119,9 +129,9 @@ pub struct Settings {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Transport {
-    /// Streamable HTTP.
+    /// The server speaks Streamable HTTP.
     Http,
-    /// The older HTTP with server-sent events.
+    /// The server speaks the older HTTP with server-sent events.
     Sse,
 }
 

@@ -1,6 +1,6 @@
 //! What may be written at a place.
 
-use super::{Document, attribute_at, name_of};
+use super::{Document, attribute_at, kind_of, name_of};
 use crate::js::{API, DbMethod, MEMBERS, TEST_API};
 use crate::lower::components;
 use crate::markup::Element;
@@ -62,8 +62,7 @@ impl Document {
         if before.strip_suffix(['"', '\'']).is_some_and(|call| call.ends_with("$jobs.run(")) {
             return (typed, names(CompletionKind::Function, self.declared(&["Tool", "Handler"])));
         }
-        let is_in_table = around.iter().rev().nth(1).is_some_and(|parent| parent.name == "Table");
-        let kind = if is_in_table && element.name == "Column" { components::TABLE_COLUMN } else { &element.name };
+        let kind = kind_of(&element.name, around.iter().rev().nth(1).copied());
         let attribute = attribute_at(element, offset);
         let is_in_code = element.is_raw() && offset >= element.inside.start && offset > element.name_span.end;
         let found = match attribute.map(|attribute| attribute.name.as_str()) {
@@ -90,18 +89,21 @@ impl Document {
                     },
                 );
                 found.iter_mut().for_each(|completion| {
-                    completion.detail = vocabulary::entry_of(&completion.label).map(|entry| entry.purpose.into())
+                    let entry = vocabulary::any(kind_of(&completion.label, parent.copied()));
+                    completion.detail = entry.map(|entry| entry.summary().into());
                 });
                 found
             }
             None if before.ends_with("</") => words(CompletionKind::Element, [&element.name]),
             None if offset < element.inside.start || !self.text()[..element.inside.start].ends_with('>') => {
-                let known = vocabulary::entry_of(&element.name).map(|entry| entry.attributes().collect());
-                let known = known.or(components::props(kind)).unwrap_or_default().into_iter();
-                words(
-                    CompletionKind::Attribute,
-                    known.filter(|name| element.attribute(name).is_none_or(|given| given.name_span.start == start)),
-                )
+                let is_free = |name: &str| element.attribute(name).is_none_or(|given| given.name_span.start == start);
+                let known = vocabulary::any(kind).into_iter().flat_map(vocabulary::Entry::terms);
+                let completion = |(name, meaning): vocabulary::Term| Completion {
+                    label: name.into(),
+                    kind: CompletionKind::Attribute,
+                    detail: Some(meaning.into()),
+                };
+                known.filter(|(name, _)| is_free(name)).map(completion).collect()
             }
             None => Vec::new(),
         };

@@ -104,20 +104,22 @@ impl Document {
 
     /// What there is to say of the place, as Markdown, and the word that it is about.
     pub fn hover(&self, offset: usize) -> Option<(String, Span)> {
-        let (word, element) = (self.word_at(offset), *self.around(offset).last()?);
+        let (word, around) = (self.word_at(offset), self.around(offset));
+        let (element, parents) = around.split_last()?;
+        let kind = kind_of(&element.name, parents.last().copied());
+        if let Some(attribute) = element.attributes.iter().find(|attribute| attribute.name_span == word)
+            && let Some(meaning) = meaning_of(kind, &attribute.name)
+        {
+            let said = [Some(meaning.into()), self.tokens_of(element).filter(|_| attribute.name == "capabilities")];
+            return Some((Vec::from_iter(said.into_iter().flatten()).join("\n\n"), word));
+        }
         let said = match self.declaration(offset) {
             Some(declared) => {
                 let tag = &self.text()[declared.span.start..declared.inside.start];
                 vec![Some(format!("```xml\n{tag}\n```")), self.tokens_of(declared)]
             }
             None if word == element.name_span => {
-                let props = || {
-                    components::props(&element.name).map(|props| format!("A component. It takes {}.", props.join(", ")))
-                };
-                vec![
-                    vocabulary::entry_of(&element.name).map(|entry| entry.purpose.into()).or_else(props),
-                    self.tokens_of(element),
-                ]
+                vec![vocabulary::any(kind).map(|entry| entry.purpose.into()), self.tokens_of(element)]
             }
             None => vec![self.tokens_of(element)],
         };
@@ -134,6 +136,17 @@ impl Document {
         let list = if tokens.is_empty() { "none".into() } else { tokens.join(", ") };
         Some(format!("Capabilities ({}): {list}", if handler.declared { "declared" } else { "inferred" }))
     }
+}
+
+/// The name that the vocabulary has for a tag.
+fn kind_of<'a>(tag: &'a str, parent: Option<&Element>) -> &'a str {
+    let is_in_table = parent.is_some_and(|parent| parent.name == "Table");
+    if is_in_table && tag == "Column" { components::TABLE_COLUMN } else { tag }
+}
+
+fn meaning_of(kind: &str, attribute: &str) -> Option<&'static str> {
+    let wanted = if vocabulary::component(kind).is_some() { components::main_name(kind, attribute) } else { attribute };
+    vocabulary::any(kind)?.terms().find(|(name, _)| *name == wanted).map(|(_, meaning)| meaning)
 }
 
 fn attribute_at(element: &Element, offset: usize) -> Option<&Attribute> {

@@ -1,49 +1,6 @@
-//! The components that a view can use, and their props.
+//! The props of the components that a view can use, and the values that they take.
 
-pub const COMMON_PROPS: [&str; 6] = ["id", "className", "style", "trigger", "args", "reset"];
-
-#[rustfmt::skip]
-const COMPONENTS: [(&str, &str); 39] = [
-    ("Layout", "strategy direction gap padding align justify"),
-    ("Container", "title variant padding"),
-    ("If", "condition"),
-    ("Iterate", "items as key group label"),
-    ("Else", ""),
-    ("Text", "content variant label size color weight"),
-    ("Metric", "label value unit trend"),
-    ("StatusBadge", "label value status"),
-    ("LogStream", "data height autoScroll"),
-    ("Markdown", "content"),
-    ("Code", "content language label"),
-    ("Link", "href label"),
-    ("Image", "src file alt width height fit"),
-    ("Progress", "value max label"),
-    ("Table", "data collection where orderBy columns sortable searchable pageSize label empty as key bind"),
-    ("Chart", "type data xKey yKey xType stacked format currency digits height label bind"),
-    ("Heatmap", "data xKey yKey valueKey format currency digits label"),
-    ("Input", "bind value name label placeholder inputType disabled multiline rows variant"),
-    ("Select", "bind value name options label placeholder disabled multiple"),
-    ("RadioGroup", "bind value name options label direction disabled"),
-    ("Switch", "bind value name label disabled"),
-    ("Checkbox", "bind value name label disabled"),
-    ("Slider", "bind value name label min max step unit disabled"),
-    ("FileInput", "bind value name label accept multiple disabled"),
-    ("Form", "title label values direction disabled"),
-    ("Button", "label variant disabled prompt bind value"),
-    ("Action", "label variant disabled prompt bind value"),
-    ("Download", "label file filename variant disabled"),
-    ("Row", "gap"),
-    ("Column", "gap"),
-    ("Grid", "columnCount minWidth gap"),
-    ("Card", "title padding"),
-    ("Tabs", "bind value label"),
-    ("Tab", "label value"),
-    ("Dialog", "title label variant bind value"),
-    ("List", ""),
-    ("ListItem", ""),
-    ("Spinner", "size"),
-    ("CustomComponent", "module component"),
-];
+use crate::vocabulary::{self, COMMON_PROPS, COMPONENTS};
 
 /// What a `<Column>` is in a `<Table>`.
 pub const TABLE_COLUMN: &str = "TableColumn";
@@ -53,16 +10,17 @@ pub const TABLE_ROW: &str = "TableRow";
 pub const WIDGET_PROP: &str = "prop:";
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    COMPONENTS.iter().map(|(name, _)| *name)
+    COMPONENTS.iter().map(|component| component.name)
+}
+
+pub fn common_props() -> impl Iterator<Item = &'static str> {
+    COMMON_PROPS.iter().map(|(name, _)| *name)
 }
 
 /// The props of a known component.
 pub fn props(component: &str) -> Option<Vec<&'static str>> {
-    if component == TABLE_COLUMN {
-        return Some("key label format currency digits align sortable".split(' ').collect());
-    }
-    let (_, own) = COMPONENTS.iter().find(|(name, _)| *name == component)?;
-    Some(own.split_whitespace().chain(COMMON_PROPS).collect())
+    let own = vocabulary::component(component)?.attributes();
+    Some(own.chain(common_props().filter(|_| component != TABLE_COLUMN)).collect())
 }
 
 /// What a prop can be as plain text.
@@ -146,7 +104,7 @@ pub fn main_name<'a>(component: &str, prop: &'a str) -> &'a str {
 
 /// The main name of a prop, if the component takes it.
 pub fn known_prop(component: &str, prop: &str) -> Option<&'static str> {
-    let known = props(component).unwrap_or_else(|| COMMON_PROPS.into());
+    let known = props(component).unwrap_or_else(|| common_props().collect());
     known.into_iter().find(|known| *known == main_name(component, prop))
 }
 

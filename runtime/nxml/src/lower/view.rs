@@ -88,7 +88,7 @@ impl Lowering<'_> {
                 .help(if name == "Option" {
                     "give the <Select> its `options`"
                 } else {
-                    "the manual's page on views lists the components"
+                    "the manual's page on components lists them all"
                 });
         }
         self.add_props(&mut component, element, element.attributes.iter());
@@ -109,10 +109,10 @@ impl Lowering<'_> {
     ) {
         let name = &if component.name == components::TABLE_ROW { element.name.clone() } else { component.name.clone() };
         let (known, mut keys) = (components::props(name), Vec::new());
+        let taken = known.clone().unwrap_or_else(|| components::common_props().collect());
         for attribute in attributes {
             let prop = components::main_name(name, &attribute.name);
-            let is_taken =
-                components::is_event(prop) || known.as_deref().unwrap_or(&components::COMMON_PROPS).contains(&prop);
+            let is_taken = components::is_event(prop) || taken.contains(&prop);
             if name == "CustomComponent" && !is_taken {
                 let (value, span) = (self.plain_prop(prop, attribute), attribute.value.span());
                 let name = format!("{}{}", components::WIDGET_PROP, prop.trim_start_matches("bind:"));

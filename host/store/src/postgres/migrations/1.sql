@@ -1,4 +1,5 @@
--- Format 1. docs/storage.md explains it. Text from users is bytea, since PostgreSQL's text cannot hold all of it.
+-- Format 1. docs/reference/storage.md explains it.
+-- Text from users is bytea, since PostgreSQL's text cannot hold all of it.
 
 CREATE TABLE nexus.instances (
     id            bytea PRIMARY KEY, -- a hash of the next two

@@ -1,4 +1,4 @@
--- Format 2. docs/storage.md explains it.
+-- Format 2. docs/reference/storage.md explains it.
 
 -- The appends that are under way end first.
 LOCK nexus.instances, nexus.revision IN EXCLUSIVE MODE;

@@ -1,4 +1,4 @@
--- Format 1. docs/storage.md explains it.
+-- Format 1. docs/reference/storage.md explains it.
 
 CREATE TABLE instances (
     id            INTEGER PRIMARY KEY,

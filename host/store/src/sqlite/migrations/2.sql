@@ -1,4 +1,4 @@
--- Format 2. docs/storage.md explains it.
+-- Format 2. docs/reference/storage.md explains it.
 
 -- A receipt whose result was dropped has an empty record.
 CREATE INDEX receipts_with_results ON receipts (instance, expires) WHERE record != '';
