@@ -139,18 +139,24 @@ function linesEditor(isText, initial = []) {
   return { ...textEditor(growingField(2), text, read), empty: [], hint: "One a line" };
 }
 
+/** It may have been rounded in the reading. @param {string} _key @param {unknown} value */
+function refuseHugeNumber(_key, value) {
+  if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
+  throw new RangeError("A number here is too large to be kept exactly. Put it in quotes.");
+}
+
 /** @param {{ type?: string[] }} property @param {unknown} initial @returns {Editor} */
 function jsonEditor({ type }, initial) {
   const takesString = type?.includes("string") ?? true;
   const read = (/** @type {string} */ typed) => {
     if (!typed.trim()) return undefined;
     try {
-      const value = JSON.parse(typed);
+      const value = JSON.parse(typed, refuseHugeNumber);
       const isOfType = type?.some((own) => own.replace("integer", "number") === jsonTypeOf(value)) ?? true;
       return isOfType || !takesString ? value : typed;
-    } catch {
+    } catch (error) {
       if (takesString) return typed;
-      throw new Error("This is not valid JSON.");
+      throw error instanceof RangeError ? error : new Error("This is not valid JSON.");
     }
   };
   const editor = textEditor(growingField(2), JSON.stringify(initial) ?? "", read);
