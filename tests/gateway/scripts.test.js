@@ -50,6 +50,12 @@ test("a failed tool throws, and a failed script lists its calls, which stay made
   assert.equal(await session.value("tally__peek"), count + 1);
 });
 
+test("a script cannot be tried out, so dryRun is refused", async () => {
+  const count = await session.value("tally__peek");
+  await session.failure("nexus_run", { code: "await tools.tally__add()", dryRun: true }, "INVALID_ARGUMENT");
+  assert.equal(await session.value("tally__peek"), count);
+});
+
 test("a mistake is placed in the script's own lines", async () => {
   for (const [code, expected] of [["\nconst = 1", "INVALID_ARGUMENT"], ["\nnull.x", "EXECUTION_ERROR"]]) {
     const failed = await run(code);

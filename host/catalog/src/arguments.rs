@@ -1,10 +1,11 @@
 //! The arguments of the `nexus_` tools. One type gives both a tool's listed schema and its parsed arguments.
 
-use nexus_reactor::{CallError, Signature, Value};
+use nexus_reactor::{CallError, Signature, Value, not_found};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value as Json};
 
 /// It checks arguments as a panel's tool does, with the same coercions and messages.
 pub fn signature<A: JsonSchema>() -> Signature {
@@ -20,6 +21,15 @@ fn simplify(schema: &mut Schema) {
     }
     schema.remove("format");
     schema.remove("additionalProperties");
+}
+
+/// Dropping an argument such as `dryRun`, which is misspelt or which the tool lacks, would make a trial real.
+pub fn refuse_unknown(schema: &Map<String, Json>, arguments: &Json) -> Result<(), CallError> {
+    let known = Vec::from_iter(schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str()));
+    match arguments.as_object().into_iter().flatten().find(|(name, _)| !known.contains(&name.as_str())) {
+        Some((name, _)) => Err(CallError::InvalidArgument(not_found("argument", name, known).to_string().into())),
+        None => Ok(()),
+    }
 }
 
 /// Parses arguments that the signature has bound.

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 
-use crate::arguments::{parse, signature};
+use crate::arguments::{parse, refuse_unknown, signature};
 use crate::read_query::{Query, ReadArguments};
 use crate::search::FindArguments;
 use crate::tools::{Owner, plain_arguments};
@@ -143,7 +143,7 @@ pub fn tools(catalog: &Catalog) -> impl Iterator<Item = ToolInfo> {
         name: tool.name.into(),
         description: tool.description.into(),
         input_schema: tool.listed_schema(only.is_some()),
-        read_only: matches!(tool.kind, Kind::Read | Kind::Show | Kind::Find),
+        read_only: tool.is_read_only(),
         open_world: matches!(tool.kind, Kind::Call | Kind::Run),
         output_schema: None,
         context: Vec::new(),
@@ -154,16 +154,11 @@ pub fn named(catalog: &Catalog, name: &str) -> Option<&'static BuiltinTool> {
     name.starts_with("nexus_").then(|| offered(catalog).find(|tool| tool.name == name))?
 }
 
-/// Other unknown arguments are dropped, but dropping a misspelt `dryRun` would make the call real.
-fn misspelt_guard(tool: &str, arguments: &Json) -> Option<CallError> {
-    const GUARDS: [&str; 2] = ["dryRun", "ifVersion"];
-    arguments.as_object()?.keys().filter(|name| !GUARDS.contains(&name.as_str())).find_map(|name| {
-        let hint = nexus_nxml::did_you_mean(name, GUARDS)?;
-        Some(CallError::InvalidArgument(format!("{tool} has no option `{name}`; {hint}").into()))
-    })
-}
-
 impl BuiltinTool {
+    fn is_read_only(&self) -> bool {
+        matches!(self.kind, Kind::Read | Kind::Show | Kind::Find)
+    }
+
     fn listed_schema(&self, has_one_panel: bool) -> Map<String, Json> {
         let mut schema = self.signature.schema();
         let Some(properties) = schema["properties"].as_object_mut() else { return schema };
@@ -194,8 +189,8 @@ impl BuiltinTool {
         });
         let bind =
             || self.signature.bind(&*plain_arguments(outer.as_ref().unwrap_or(arguments))?, catalog.host.limits());
-        let misspelt = misspelt_guard(self.name, arguments).filter(|_| matches!(self.kind, Kind::Call | Kind::Input));
-        let (bound, warnings) = match misspelt.map_or_else(bind, Err) {
+        let checked = if self.is_read_only() { Ok(()) } else { refuse_unknown(&self.signature.schema(), arguments) };
+        let (bound, warnings) = match checked.and_then(|()| bind()) {
             Ok(bound) => bound,
             Err(error) => return Ok(Answer::of_error(error)),
         };

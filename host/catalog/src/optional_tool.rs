@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
-use crate::arguments::{parse, signature};
+use crate::arguments::{parse, refuse_unknown, signature};
 use crate::{Answer, Client};
 
 type Run = dyn Fn(&Value, Client) -> Result<BoxFuture<'static, Answer>, CallError> + Send + Sync;
@@ -53,16 +53,9 @@ impl OptionalTool {
         Self { info, signature, run: Box::new(run) }
     }
 
-    /// An unknown argument is refused, since dropping a misspelt `dryRun` would make the call real.
     pub(crate) async fn call(&self, arguments: &Json, client: &Client, limits: &Limits) -> Answer {
-        let known = Vec::from_iter(
-            self.info.input_schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str()),
-        );
-        if let Some((unknown, _)) =
-            arguments.as_object().into_iter().flatten().find(|(name, _)| !known.contains(&name.as_str()))
-        {
-            let message = nexus_reactor::not_found("argument", unknown, known).to_string();
-            return Answer::of_error(CallError::InvalidArgument(message.into()));
+        if let Err(error) = refuse_unknown(&self.info.input_schema, arguments) {
+            return Answer::of_error(error);
         }
         match self.signature.bind(arguments, limits).and_then(|(bound, _)| (self.run)(&bound, client.clone())) {
             Ok(running) => running.await,
