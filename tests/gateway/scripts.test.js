@@ -15,11 +15,17 @@ const TALLY = panel(
   "",
 ).replace("<Logic>", '<Data><State name="count" type="number" default="0" /></Data><Logic>');
 
+const LONG = panel("long", { picture: "$reply.image('AA==', 'image/png'); return 1" }, "").replace(
+  "<Logic>",
+  `<Data><State name="items" type="list" default="[${Array(150).fill(1)}]" /><Computed name="text" value="'a'.repeat(40000)" /></Data><Logic>`,
+);
+
 const scratch = new Scratch();
 let session;
 after(() => scratch.remove());
 before(async () => {
   scratch.write("nexus/panels/tally.nxml", TALLY);
+  scratch.write("nexus/panels/long.nxml", LONG);
   const all = { command: "node", args: [inRepository("tests/node_modules/@modelcontextprotocol/server-everything/dist/index.js")] };
   scratch.configure({ all, odd: awkward(scratch, "odd"), raw: literal(scratch, "raw") }, "[limits]\nscript_calls = 20\ncall_ms = 1000\n");
   await scratch.succeeds("server", "check");
@@ -54,6 +60,16 @@ test("a script cannot be tried out, so dryRun is refused", async () => {
   const count = await session.value("tally__peek");
   await session.failure("nexus_run", { code: "await tools.tally__add()", dryRun: true }, "INVALID_ARGUMENT");
   assert.equal(await session.value("tally__peek"), count);
+});
+
+test("a script never takes a part of a result for the whole", async () => {
+  const read = async (args) => (await run(`return tools.nexus_read(${JSON.stringify(args)}).then(({ length }) => length, ({ code }) => code)`)).value;
+  const items = { uri: "nexus://long/state", pointer: "/items" };
+  assert.equal(await read(items), "RESOURCE_LIMIT");
+  assert.equal(await read({ ...items, limit: 120 }), 120);
+  assert.equal(await read({ ...items, offset: 100 }), 50);
+  assert.equal(await read({ uri: "nexus://long/computed" }), "RESOURCE_LIMIT");
+  assert.match((await run("return tools.long__picture()")).warnings.join(), /long__picture also gave .*images/);
 });
 
 test("a mistake is placed in the script's own lines", async () => {

@@ -68,7 +68,8 @@ fn success(Outcome { value, logs, mut warnings, .. }: Outcome, calls: Vec<Call>)
     }
     let cut = BTreeSet::from_iter(calls.iter().filter(|call| call.is_cut).map(|call| &call.tool));
     warnings.extend(
-        cut.iter().map(|tool| format!("{tool} also gave images, audio or links, which only a direct call gets")),
+        cut.iter()
+            .map(|tool| format!("{tool} also gave content such as images or links, which only a direct call gets")),
     );
     let calls = if calls.iter().all(|call| call.success.is_some()) { Vec::new() } else { calls };
     let details = [("logs", json!(logs)), ("warnings", json!(warnings)), ("calls", json!(calls))];
@@ -128,12 +129,42 @@ impl Tools {
             Answer::Whole(result) => of_relayed(exact_numbers::for_javascript(result.into())),
             own => {
                 let mut object = own.into_object();
+                if name == "nexus_read"
+                    && let Err(error) = check_whole(&object, arguments)
+                {
+                    object = Answer::of_error(error).into_object();
+                }
+                let is_cut = object.get("content").is_some();
                 let mut members = object.as_object_mut().map(std::mem::take).unwrap_or_default();
                 members.retain(|key, _| ["value", "error", "code"].contains(&key.as_str()));
+                members.insert("isCut".into(), is_cut.into());
                 members.into()
             }
         }
     }
+}
+
+/// A script gets only the `value` of a read, and would take a part that it did not ask for as the whole.
+fn check_whole(read: &Json, arguments: &Json) -> Result<(), CallError> {
+    let given = match &read["value"] {
+        Json::Array(items) => items.len(),
+        Json::Object(members) => members.len(),
+        Json::String(text) => text.chars().count(),
+        _ => 0,
+    };
+    // A tool also takes a number that is written as a string.
+    let offset = arguments["offset"].as_f64().or_else(|| arguments["offset"].as_str()?.trim().parse().ok());
+    let end = (offset.unwrap_or(0.0) as u64).saturating_add(given as u64);
+    let message = match read["total"].as_u64() {
+        _ if read.get("outline").is_some() => {
+            "the value is over 32 KiB; read it in parts, with pointer, where, fields, offset and limit".to_owned()
+        }
+        Some(total) if end < total && arguments["limit"].is_null() => {
+            format!("this would give only {given} of {total}; name a `limit`, and read on with `offset`")
+        }
+        _ => return Ok(()),
+    };
+    Err(CallError::ResourceLimit(message.into()))
 }
 
 fn of_relayed(mut result: Json) -> Json {
