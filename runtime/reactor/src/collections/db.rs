@@ -157,8 +157,14 @@ impl Db<'_> {
         if let Some(after @ Value::Object(members)) = query.after.as_ref().filter(|_| query.order.len() > 1)
             && members.len() == 1
         {
-            let stored = self.get(id(after.child("id"))?).await?;
-            query.after = stored.or(query.after);
+            let stored = self.get(id(after.child("id"))?).await?.ok_or_else(|| {
+                let message = format!(
+                    "`{}` no longer has the row that `after` names; pass its `orderBy` fields along with its `id`",
+                    self.collection.name
+                );
+                CallError::NotFound(message.into())
+            })?;
+            query.after = Some(stored);
         }
         Ok(query)
     }
