@@ -2,7 +2,9 @@
 
 use nexus_core::resource::Resource;
 use nexus_core::tool_names::Naming;
-use nexus_reactor::{self as reactor, CallError, Caller, HistoryEntry, RowPage, Value, not_found, pointer, shorten};
+use nexus_reactor::{
+    self as reactor, CallError, Caller, Filter, HistoryEntry, RowPage, Value, not_found, pointer, shorten,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
@@ -35,7 +37,9 @@ pub struct ReadArguments {
 
 pub struct Query<'a> {
     pointer: &'a str,
-    filter: Vec<(&'a str, Value)>,
+    /// `where` as it was given, for rows.
+    written_filter: Json,
+    filter: Filter,
     fields: Option<Vec<&'a str>>,
     offset: Option<usize>,
     limit: Option<usize>,
@@ -61,8 +65,7 @@ impl<'q> Page<'q> {
 
     fn listing(&mut self, item: &Value) {
         let query = self.query;
-        let has = |(field, wanted): &(&str, Value)| item.child(field).unwrap_or(&Value::Null).is_equivalent(wanted);
-        if query.filter.iter().all(has) {
+        if query.filter.matches(item) {
             if self.matches >= query.offset.unwrap_or(0) && !self.is_full() {
                 let cut = query.cut(item);
                 if self.outline.len() < DEFAULT_LIMIT {
@@ -82,24 +85,35 @@ impl<'q> Page<'q> {
     }
 
     fn answer(self, version: u64, total: usize) -> Json {
-        self.query.answer(version, &self.items.into_iter().collect(), self.outline, Some(total))
+        let query = self.query;
+        let mut answer = query.answer(version, &self.items.into_iter().collect(), self.outline, Some(total));
+        // What was taken for a value may have been meant as an operator.
+        if total == 0
+            && !query.filter.is_empty()
+            && let Err(error) = Filter::parse(Some(&Value::from(&query.written_filter)))
+        {
+            answer["warnings"] = json!([format!("an object in `where` was compared as a whole, since {error}")]);
+        }
+        answer
     }
 }
 
 impl<'a> Query<'a> {
     pub fn new(arguments: &'a ReadArguments) -> Result<Self, CallError> {
-        let query = Self {
-            pointer: arguments.pointer.as_deref().unwrap_or_default(),
-            filter: arguments.filter.iter().flatten().map(|(field, value)| (field.as_str(), value.into())).collect(),
-            fields: arguments.fields.as_ref().map(|fields| fields.iter().map(String::as_str).collect()),
-            offset: arguments.offset,
-            limit: arguments.limit,
-        };
-        if query.filter.len().max(query.fields.as_ref().map_or(0, Vec::len)) > MAX_FIELDS {
+        let written_filter = arguments.filter.clone().unwrap_or_default();
+        if written_filter.len().max(arguments.fields.as_ref().map_or(0, Vec::len)) > MAX_FIELDS {
             let message = format!("`where` and `fields` may each name at most {MAX_FIELDS} fields; name fewer");
             return Err(CallError::InvalidArgument(message.into()));
         }
-        Ok(query)
+        let written_filter = Json::Object(written_filter);
+        Ok(Self {
+            pointer: arguments.pointer.as_deref().unwrap_or_default(),
+            filter: Filter::of_list(&Value::from(&written_filter))?,
+            written_filter,
+            fields: arguments.fields.as_ref().map(|fields| fields.iter().map(String::as_str).collect()),
+            offset: arguments.offset,
+            limit: arguments.limit,
+        })
     }
 
     pub async fn run(
@@ -202,9 +216,8 @@ impl<'a> Query<'a> {
         Ok(answer)
     }
 
-    /// The store filters and pages rows, so `where` has all that `find` does.
+    /// The store filters and pages rows.
     async fn rows(&self, panel: &reactor::Panel, collection: &str, viewer: &Caller) -> Result<Json, CallError> {
-        let filter = Json::from_iter(self.filter.iter().map(|(field, wanted)| (*field, wanted.to_json())));
         // Any more could not be given.
         let stretch = (self.offset.unwrap_or(0), self.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_BYTES));
         let with_id = |row: Value| match &self.fields {
@@ -215,7 +228,7 @@ impl<'a> Query<'a> {
             None => row,
         };
         let RowPage { version, total, rows, warnings } =
-            panel.read_rows(collection, viewer, &filter, stretch, with_id).await?;
+            panel.read_rows(collection, viewer, &self.written_filter, stretch, with_id).await?;
         let outline = rows
             .iter()
             .map(|row| self.outline_entry(&row.child("id").unwrap_or(&Value::Null).to_text(), &self.cut(row)));

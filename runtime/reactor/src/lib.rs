@@ -40,7 +40,7 @@ pub use nexus_sandbox::Sandbox;
 pub use call::{CallOptions, Event, Outcome, RouteRequest, RouteResponse, ViewCommand};
 pub use caller::Caller;
 pub use client_protocol::{ClientProtocol, ClientSide, LogLine, Misuse, Question, Report};
-pub use collections::RowStream;
+pub use collections::{Filter, RowStream};
 pub use error::{CallError, Failure, Location, not_found};
 pub use extension::{Extension, ExtensionCall, ExtensionError};
 pub use files::{File, Mentions, PIECE_BYTES};

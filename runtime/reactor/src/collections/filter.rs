@@ -12,7 +12,7 @@ const MAX_FIELDS: usize = 256;
 
 /// Conditions that a row must all meet.
 #[derive(Clone, Default)]
-pub struct Filter(pub Vec<Condition>);
+pub struct Filter(pub(crate) Vec<Condition>);
 
 #[derive(Clone)]
 pub struct Condition {
@@ -41,6 +41,7 @@ pub fn field_of<'r>(row: &'r Value, name: &str) -> &'r Value {
 }
 
 impl Filter {
+    /// Reads a `where`, in which every object holds operators.
     pub fn parse(given: Option<&Value>) -> Result<Self, CallError> {
         let mut filter = Self::default();
         let fields = match given {
@@ -69,16 +70,36 @@ impl Filter {
         Ok(filter)
     }
 
-    pub fn require(&mut self, field: Arc<str>, value: &Value) {
+    /// Reads the `where` of a plain list. There, an object that is not made of operators is a value to equal.
+    pub fn of_list(given: &Value) -> Result<Self, CallError> {
+        let Value::Object(fields) = given else { return Self::parse(Some(given)) };
+        // With its `$`, an operator from another query language is refused and not taken for data.
+        let is_data = |name: &str| !OPERATORS.contains(&name.trim_start_matches('$'));
+        let spelt_out = |wanted: &Value| match wanted {
+            Value::Object(members) if members.is_empty() || members.iter().any(|(name, _)| is_data(name)) => {
+                Value::from_iter([("in", Value::from_iter([wanted.clone()]))])
+            }
+            _ => wanted.clone(),
+        };
+        Self::parse(Some(&Value::from_iter(fields.iter().map(|(field, wanted)| (field, spelt_out(wanted))))))
+    }
+
+    /// Whether it has no conditions.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn require(&mut self, field: Arc<str>, value: &Value) {
         self.0.push(Condition { field, test: Test::In(vec![encode(value)]) });
     }
 
+    /// Whether a row or an item meets them all.
     pub fn matches(&self, row: &Value) -> bool {
         self.0.iter().all(|Condition { field, test }| test.passes(field_of(row, field)))
     }
 
     /// About the memory that it takes.
-    pub fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         let bytes = |Condition { field, test }: &Condition| match test {
             Test::In(values) => field.len() + values.iter().map(|value| value.len() + 48).sum::<usize>(),
             Test::Not(value) | Test::Has(value) | Test::Bound { value, .. } => field.len() + value.len() + 48,
