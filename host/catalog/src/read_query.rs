@@ -2,6 +2,7 @@
 
 use nexus_core::resource::Resource;
 use nexus_core::tool_names::Naming;
+use nexus_nxml::integers::MAX_EXACT_INTEGER;
 use nexus_reactor::{
     self as reactor, CallError, Caller, Filter, HistoryEntry, RowPage, Value, not_found, pointer, shorten,
 };
@@ -315,7 +316,7 @@ async fn row_with_id(
     let ids = Vec::from_iter(
         id.parse::<i64>()
             .ok()
-            .filter(|number| number.to_string() == id && id.len() < 16)
+            .filter(|number| number.to_string() == id && number.unsigned_abs() <= MAX_EXACT_INTEGER)
             .map(Json::from)
             .into_iter()
             .chain([id.into()]),
