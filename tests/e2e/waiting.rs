@@ -63,3 +63,17 @@ fn a_waiter_that_has_missed_events_is_told() {
     assert_eq!(answer["events"].as_array().unwrap().last().unwrap()["payload"], 300);
     assert_eq!(client.call("nexus_read", after(298, 0)).get("warnings"), None);
 }
+
+#[test]
+fn a_waiter_is_told_of_missed_events_that_changed_no_state() {
+    let scratch = Scratch::with(&counter(&tool("wave", "$emit('waved')")));
+    let mut client = scratch.serve("p.nxml --memory");
+    assert_eq!(client.call("nexus_read", after(0, 0)).get("warnings"), None);
+    // The second time, a commit follows the events that are lost.
+    for last in ["wave", "inc"] {
+        (0..300).for_each(|_| drop(client.call("wave", json!({}))));
+        client.call(last, json!({}));
+        let answer = client.call("nexus_read", after(0, 0));
+        assert!(answer["warnings"][0].as_str().unwrap().contains("only the latest events"));
+    }
+}

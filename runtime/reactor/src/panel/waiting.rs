@@ -48,10 +48,10 @@ impl Panel {
         // The log does not say which number a version has, so for an earlier version all of it is read.
         let mut emitted = journal.emitted(if after < start.version { 0 } else { heard }, last).await?;
         let is_new = |emitted: &Emitted| emitted.number > heard || emitted.version > after;
-        let first_unread = if after < start.version { 1 } else { heard + 1 };
-        let has_gap = emitted
-            .first()
-            .is_some_and(|oldest| is_new(oldest) && oldest.number > first_unread && oldest.version > after + 1);
+        let has_gap = emitted.first().is_some_and(|oldest| {
+            let starts_too_late = after < start.version && oldest.number > 1 && oldest.version > after;
+            oldest.number > heard + 1 || starts_too_late
+        });
         emitted.retain(is_new);
         let events =
             emitted.into_iter().flat_map(Emitted::into_events).filter(|event| event.recipients.include(viewer));
