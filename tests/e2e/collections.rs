@@ -262,3 +262,18 @@ fn a_rust_handler_uses_rows_under_its_tokens() {
     assert_fails(&client.call("rust", json!({ "x": "k" })), "CONFLICT", "\"k\"");
     assert_eq!(client.call("outer", json!({ "x": "k" }))["value"], "CONFLICT");
 }
+
+#[tokio::test]
+async fn a_tool_that_history_hides_is_not_named_by_an_undo_or_a_replay() {
+    let (data, inc) = (format!("{OWNED}<State name='n' type='number'/>"), tool("inc", "$state.n++"));
+    let panel = load(&source(&data, &(inc.clone() + &tool("resign", "$state.n++; $db.notes.insert({})")))).await;
+    let [ann, bo] = ["ann", "bo"].map(|name| Caller::new(name).authenticated());
+    call(&panel.with_caller(ann.clone()), "inc", Json::Null).await;
+    call(&panel.with_caller(bo), "resign", Json::Null).await;
+
+    let conflict = panel.reactor().undo(None, &ann, UndoScope::Own).await.unwrap_err().to_string();
+    assert!(conflict.contains("(hidden)") && !conflict.contains("resign"), "{conflict}");
+    let edited = load(&source(&data, &inc)).await.reactor().program();
+    let replayed = panel.reactor().replay(&edited, &ann).await.unwrap();
+    assert_eq!(replayed.different, [json!({ "version": 2, "tool": "(hidden)" })]);
+}

@@ -80,11 +80,10 @@ impl HistoryEntry {
             .map_or(Value::Null, |time| format!("{time:.3}").as_str().into());
         let keys = commit.patch.iter().filter(shows).map(|operation| program.as_seen(operation).to_value());
         let number = |version: u64| Value::Number(version as f64);
-        let is_others = !program.lets_oversee(viewer, &commit.caller) && program.hides_rows(commit, viewer);
         let members = [
             ("version", Some(number(commit.version))),
             ("time", Some(time)),
-            ("tool", Some(if is_others { "(hidden)" } else { &commit.tool }.into())),
+            ("tool", Some(shown_tool(program, commit, viewer).into())),
             ("arguments", shows_arguments(program, commit, viewer).then(|| commit.arguments.clone())),
             ("caller", shown_caller(program, commit, viewer).map(Value::from)),
             (
@@ -111,6 +110,12 @@ fn touches_hidden_key(program: &Program, commit: &Commit) -> bool {
 fn shows_arguments(program: &Program, commit: &Commit, viewer: &Caller) -> bool {
     let hides_rows = *viewer.name() != commit.caller && program.hides_rows(commit, viewer);
     program.lets_oversee(viewer, &commit.caller) && !touches_hidden_key(program, commit) && !hides_rows
+}
+
+/// The name of a tool tells what another caller did with their rows.
+pub fn shown_tool<'c>(program: &Program, commit: &'c Commit, viewer: &Caller) -> &'c str {
+    let is_hidden = !program.lets_oversee(viewer, &commit.caller) && program.hides_rows(commit, viewer);
+    if is_hidden { "(hidden)" } else { &commit.tool }
 }
 
 /// Who changed a private key, or a row of their own, is not for other callers to know.

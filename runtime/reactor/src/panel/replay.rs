@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::Panel;
+use super::history::shown_tool;
 use super::row_migration::has_rows_to_convert;
 use super::transaction::{Transaction, recorded};
 use crate::collections::encode;
@@ -125,9 +126,10 @@ impl Panel {
                     Some(json!({ "error": if commit.private.is_empty() { format!("{}: {error}", error.code()) } else { error.code().into() } }))
                 });
                 replayed.different.extend(difference.map(|difference| {
-                    match self.program().lets_oversee(viewer, &commit.caller) {
+                    let program = self.program();
+                    match program.lets_oversee(viewer, &commit.caller) {
                         true => described(new, &commit, difference),
-                        false => json!({ "version": commit.version, "tool": commit.tool }),
+                        false => json!({ "version": commit.version, "tool": shown_tool(&program, &commit, viewer) }),
                     }
                 }));
             }

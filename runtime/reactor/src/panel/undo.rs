@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use serde_json::json;
 
 use super::Panel;
-use super::history::shown_caller;
+use super::history::{shown_caller, shown_tool};
 use super::row_migration::Rebuild;
 use super::row_undo::{self, RowPlace};
 use super::transaction::Transaction;
@@ -29,7 +29,7 @@ pub enum UndoScope {
 pub struct Later {
     pub version: u64,
     undoes: Option<u64>,
-    /// Its tool, and its caller if that may be told.
+    /// Its tool and its caller, as far as they may be told.
     pub description: String,
     /// Each path, and whether something was inserted or removed there.
     places: Vec<(String, bool)>,
@@ -46,7 +46,8 @@ impl Later {
         // What an earlier version of a key held, such as a row that was removed, must not come back unconverted.
         let converted = commit.key_versions.iter().filter(|(_, (before, after))| before.number != after.number);
         let places = changed.chain(converted.map(|(key, _)| (pointer::join("", key), false))).collect();
-        let (description, row_places) = (format!("{}{by}", commit.tool), row_undo::places(commit));
+        let (description, row_places) =
+            (format!("{}{by}", shown_tool(program, commit, viewer)), row_undo::places(commit));
         Self { version: commit.version, undoes: commit.undoes, description, places, row_places }
     }
 }
