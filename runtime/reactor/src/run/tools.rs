@@ -8,6 +8,8 @@ use super::{Frame, Reply, Run, Unit, bytecode, db, nothing, required};
 use crate::{CallError, Value, not_found};
 
 const MAX_DEPTH: usize = 50;
+/// A loop can pass a new unknown argument each time.
+const MAX_WARNINGS: usize = 20;
 
 impl Run<'_> {
     /// Gives what the guest needs to run a tool in a new frame, or a text for it to throw.
@@ -30,7 +32,14 @@ impl Run<'_> {
 
         let given = self.message_value(request, "the arguments")?.unwrap_or_default().to_json();
         let bound = match program.signatures[index].bind(&given, &self.context.runtime.limits) {
-            Ok((arguments, _)) => self.draft.take_arguments(self.context, index, arguments).await,
+            Ok((arguments, warnings)) => {
+                for warning in warnings {
+                    if self.finished.warnings.len() < MAX_WARNINGS {
+                        self.warn(format!("in `$tools.{name}`, {warning}"));
+                    }
+                }
+                self.draft.take_arguments(self.context, index, arguments).await
+            }
             Err(error) => Err(error),
         };
         let arguments = match bound {
