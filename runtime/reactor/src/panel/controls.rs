@@ -11,7 +11,8 @@ use nexus_nxml::PropValue;
 use serde_json::{Map, Value as Json};
 
 use super::Panel;
-use super::calls::{Call, CallOrigin};
+use super::call::Call;
+use super::calls::CallOrigin;
 use super::turn::Turn;
 use crate::locks::Claim;
 use crate::view::controls::{self, Offer, Route};

@@ -1,6 +1,7 @@
 //! A running panel: a program joined to its stored state.
 
 mod activity;
+mod call;
 mod calls;
 mod changes;
 mod controls;
