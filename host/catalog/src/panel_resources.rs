@@ -6,7 +6,7 @@ use nexus_core::Panel;
 use nexus_core::mcp::is_base64;
 use nexus_core::upstream::Refusal;
 use nexus_nxml::Tool;
-use nexus_reactor::{CallError, shorten};
+use nexus_reactor::{CallError, HandlerOf, shorten};
 use serde_json::{Value as Json, json};
 
 use crate::links::unqualified;
@@ -93,7 +93,8 @@ impl PanelResource {
     /// The result of `resources/read`.
     pub async fn read(self, uri: &str, client: &Client) -> Result<Json, Refusal> {
         let (panel, options) = (self.panel.with_caller(client.caller.clone()), client.options());
-        let result = panel.reactor().run_resource(&self.template, &self.arguments, &client.caller, &options).await;
+        let target = HandlerOf::Resource(&self.template);
+        let result = panel.reactor().run_handler(target, &self.arguments, &client.caller, &options).await;
         let (key, content, usual) = match client.settle(options, result)??.value {
             None | Some(Json::Null) => {
                 return Err(CallError::NotFound(format!("there is nothing at `{}`", shorten(uri, 200)).into()).into());

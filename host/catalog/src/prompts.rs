@@ -4,7 +4,7 @@ use nexus_core::Panel;
 use nexus_core::mcp::check_block;
 use nexus_core::upstream::{Listing, Refusal};
 use nexus_nxml::{Tool, client_safe_name};
-use nexus_reactor::{CallError, Outcome, not_found};
+use nexus_reactor::{CallError, HandlerOf, Outcome, not_found};
 use serde_json::{Value as Json, json};
 
 use crate::{Catalog, Client};
@@ -71,7 +71,8 @@ impl Catalog {
             }
             Owner::Panel(panel, prompt) => {
                 let (panel, options) = (panel.with_caller(client.caller.clone()), client.options());
-                let result = panel.reactor().run_prompt(&prompt, arguments, &client.caller, &options).await;
+                let target = HandlerOf::Prompt(&prompt);
+                let result = panel.reactor().run_handler(target, arguments, &client.caller, &options).await;
                 let mut prompt = json!({ "messages": messages(client.settle(options, result)??)? });
                 self.links_of(panel.id()).rename_in_result(&mut prompt);
                 Ok(prompt)

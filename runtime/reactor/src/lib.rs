@@ -49,8 +49,8 @@ pub use jobs::{Job, Task, TaskState};
 pub use limits::{LimitError, Limits};
 pub use metrics::{CallCounts, CallMetrics};
 pub use panel::{
-    Change, Changes, CollectionRows, Contents, FileReader, HistoryEntry, KeyVersions, LoggedLine, Panel, Replayed,
-    RowPage, StateEffects, TestHost, UndoScope, Waited, run_script, run_test,
+    Change, Changes, CollectionRows, Contents, FileReader, HandlerOf, HistoryEntry, KeyVersions, LoggedLine, Panel,
+    Replayed, RowPage, StateEffects, TestHost, UndoScope, Waited, run_script, run_test,
 };
 pub use patch::Operation;
 pub use program::{

@@ -40,6 +40,33 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    /// A call of a handler with arguments that need no check, as of a function in the view.
+    pub fn new(
+        panel: &'a Panel,
+        program: &'a Arc<Program>,
+        name: &'a str,
+        handler: usize,
+        arguments: Value,
+        caller: &'a Caller,
+        options: &'a CallOptions,
+    ) -> Self {
+        Self {
+            panel,
+            program,
+            name,
+            origin: CallOrigin::Public,
+            tool: None,
+            handler,
+            given: &Json::Null,
+            arguments,
+            warnings: Vec::new(),
+            scope: None,
+            private_sources: Vec::new(),
+            caller,
+            options,
+        }
+    }
+
     pub fn of_tool(
         panel: &'a Panel,
         program: &'a Arc<Program>,
@@ -48,25 +75,11 @@ impl<'a> Call<'a> {
         caller: &'a Caller,
         options: &'a CallOptions,
     ) -> Result<Self, CallError> {
-        program.check_roles(&program.panel.tools[index], caller)?;
+        let tool = &program.panel.tools[index];
+        program.check_roles(tool, caller)?;
         let (arguments, warnings) = program.signatures[index].bind(given, &panel.0.runtime.limits)?;
-        let nexus_nxml::Tool { name, handler, .. } = &program.panel.tools[index];
-        let (scope, private_sources) = (None, Vec::new());
-        Ok(Self {
-            panel,
-            program,
-            name,
-            origin: CallOrigin::Public,
-            tool: Some(index),
-            handler: *handler,
-            given,
-            arguments,
-            warnings,
-            scope,
-            private_sources,
-            caller,
-            options,
-        })
+        let call = Self::new(panel, program, &tool.name, tool.handler, arguments, caller, options);
+        Ok(Self { tool: Some(index), given, warnings, ..call })
     }
 
     pub fn claim(&self) -> Arc<Claim> {

@@ -12,6 +12,15 @@ use crate::{CallError, CallOptions, Caller, Outcome, Program, RouteRequest, not_
 
 const MAX_KEY_BYTES: usize = 256;
 
+/// What has a handler, and is no tool.
+#[derive(Clone, Copy)]
+pub enum HandlerOf<'a> {
+    /// The resource that has this URI in the panel's text.
+    Resource(&'a str),
+    /// The prompt of this name.
+    Prompt(&'a str),
+}
+
 impl Panel {
     /// Runs a tool as one transaction. It takes its place in line when it is first polled.
     pub async fn call(
@@ -24,26 +33,19 @@ impl Panel {
         self.enter(CallOrigin::Public, tool, arguments, caller, options).await
     }
 
-    /// Runs the handler of the resource that has this URI in the panel's text.
-    pub async fn run_resource(
+    /// Runs the handler of a resource or a prompt.
+    pub async fn run_handler(
         &self,
-        uri: &str,
+        target: HandlerOf<'_>,
         arguments: &Json,
         caller: &Caller,
         options: &CallOptions,
     ) -> Result<Outcome, CallError> {
-        self.enter(CallOrigin::Resource, uri, arguments, caller, options).await
-    }
-
-    /// Runs the handler of a prompt.
-    pub async fn run_prompt(
-        &self,
-        name: &str,
-        arguments: &Json,
-        caller: &Caller,
-        options: &CallOptions,
-    ) -> Result<Outcome, CallError> {
-        self.enter(CallOrigin::Prompt, name, arguments, caller, options).await
+        let (origin, name) = match target {
+            HandlerOf::Resource(uri) => (CallOrigin::Resource, uri),
+            HandlerOf::Prompt(name) => (CallOrigin::Prompt, name),
+        };
+        self.enter(origin, name, arguments, caller, options).await
     }
 
     /// Runs the handler of the route whose tool has this name. A signed request is the `webhook`'s, whoever passed it on.

@@ -12,7 +12,6 @@ use serde_json::{Map, Value as Json};
 
 use super::Panel;
 use super::call::Call;
-use super::calls::CallOrigin;
 use super::turn::Turn;
 use crate::locks::Claim;
 use crate::view::controls::{self, Offer, Route};
@@ -76,22 +75,7 @@ impl Panel {
             if arguments.size() > limits.value_bytes || arguments.depth() > limits.value_depth {
                 return Err(limits.too_large("the event"));
             }
-            let (given, warnings, scope, private_sources) = (&Json::Null, Vec::new(), None, Vec::new());
-            Call {
-                panel: self,
-                program: &program,
-                name,
-                origin: CallOrigin::Public,
-                tool: None,
-                handler,
-                given,
-                arguments,
-                warnings,
-                scope,
-                private_sources,
-                caller,
-                options,
-            }
+            Call::new(self, &program, name, handler, arguments, caller, options)
         };
         (call.scope, call.private_sources) = (Some(scope), private);
         let has_private_source = !call.private_sources.is_empty();

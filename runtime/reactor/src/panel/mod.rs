@@ -44,6 +44,7 @@ use crate::locks::Locks;
 use crate::run::{Context, Simulation};
 use crate::{Caller, InstanceId, Program, Runtime, Store};
 pub use activity::LoggedLine;
+pub use calls::HandlerOf;
 pub use changes::{Change, Changes};
 pub use files::FileReader;
 pub use history::HistoryEntry;
