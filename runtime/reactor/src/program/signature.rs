@@ -10,7 +10,7 @@ use serde_json::{Map, Value as Json, json};
 use super::schema::{Schema, Violation};
 use super::{Report, SchemaError};
 use crate::value::rounded_integer;
-use crate::{CallError, Failure, Limits, Structure, Value, pointer, shorten};
+use crate::{CallError, Failure, Limits, Object, Structure, Value, pointer, shorten};
 
 const MAX_WARNINGS: usize = 20;
 
@@ -29,6 +29,47 @@ struct InputSchema {
     compiled: Schema,
     /// The author's names of the arguments that are listed under others.
     renamed: BTreeMap<String, String>,
+}
+
+impl InputSchema {
+    /// JSON inside a string is parsed only where the schema refuses the string, so that a text such as "42" stays one.
+    fn accept(&self, given: &Map<String, Json>, limits: &Limits, deadline: Instant) -> Result<Value, Violation> {
+        let (mut members, mut texts) = (Vec::new(), Vec::new());
+        for (name, value) in given {
+            let name = self.renamed.get(name).unwrap_or(name).as_str();
+            let inside = |violation: Violation| Violation {
+                pointer: pointer::join("", &shorten(name, 60)) + &violation.pointer,
+                ..violation
+            };
+            members.push((Object::key(name), exact(value).map_err(inside)?));
+            if value.is_string() && self.written["properties"][name]["type"] != "string" {
+                texts.push((name, value));
+            }
+        }
+        let check = |arguments: &Object| {
+            let arguments = Value::Object(arguments.clone());
+            self.compiled.check(&arguments, deadline).map(|()| arguments)
+        };
+        let mut arguments = Object::new(members);
+        loop {
+            let violation = match check(&arguments) {
+                Ok(accepted) => return Ok(accepted),
+                Err(violation) => violation,
+            };
+            // A choice at the schema's root blames no one argument, so then all are tried at once.
+            let blamed = argument_at(&violation.pointer);
+            let suspects = texts.extract_if(.., |(name, _)| blamed.as_deref().is_none_or(|blamed| blamed == *name));
+            let parsed =
+                Vec::from_iter(suspects.filter_map(|(name, text)| Some((name, spelt_out(text, limits)?.ok()?))));
+            if parsed.is_empty() {
+                return Err(violation);
+            }
+            arguments = arguments.with_all(parsed.into_iter().map(|(name, value)| (name, Some(value))));
+            if blamed.is_none() {
+                return check(&arguments).or(Err(violation));
+            }
+        }
+    }
 }
 
 struct Parameter {
@@ -302,32 +343,16 @@ fn within_limits(arguments: Value, limits: &Limits) -> Result<Value, CallError> 
     Ok(arguments)
 }
 
-/// Checks arguments against an author's own schema. Here too, JSON inside a string is accepted.
-fn whole(
-    given: &Map<String, Json>,
-    InputSchema { written, compiled: schema, renamed }: &InputSchema,
-    limits: &Limits,
-    deadline: Instant,
-) -> Result<Value, Failure> {
-    let read = |parses_texts: bool| {
-        let member = |(name, value): (&String, &Json)| {
-            let name = renamed.get(name).unwrap_or(name);
-            let may_parse = parses_texts && written["properties"][name]["type"] != "string";
-            match may_parse.then(|| spelt_out(value, limits)).flatten().unwrap_or_else(|| exact(value)) {
-                Ok(value) => Ok((name.clone(), value)),
-                Err(violation) => {
-                    Err(Violation { pointer: pointer::join("", &shorten(name, 60)) + &violation.pointer, ..violation })
-                }
-            }
-        };
-        let arguments = given.iter().map(member).collect::<Result<Value, _>>()?;
-        schema.check(&arguments, deadline).map(|()| arguments)
-    };
-    read(false).or_else(|violation| read(true).or(Err(violation))).map_err(|Violation { pointer, reason, rule }| {
-        let field = pointer::steps(&pointer).and_then(|mut steps| steps.next());
-        let invalid = field.map(|name| (name.into(), rule)).into_iter().collect();
+/// Checks arguments against an author's own schema.
+fn whole(given: &Map<String, Json>, input: &InputSchema, limits: &Limits, deadline: Instant) -> Result<Value, Failure> {
+    input.accept(given, limits, deadline).map_err(|Violation { pointer, reason, rule }| {
+        let invalid = argument_at(&pointer).map(|name| (name, rule)).into_iter().collect();
         Failure { invalid, ..format!("`arguments{pointer}` is invalid: {reason}").into() }
     })
+}
+
+fn argument_at(place: &str) -> Option<String> {
+    pointer::steps(place).and_then(|mut steps| steps.next()).map(String::from)
 }
 
 /// Whether a schema says only what the checker has verified already.
