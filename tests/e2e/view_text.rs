@@ -182,6 +182,14 @@ async fn a_number_inside_a_key_stays_a_number() {
     assert_eq!(agent.state().await["order"], json!({ "count": 3 }));
 }
 
+#[tokio::test]
+async fn the_empty_option_takes_away_a_number_inside_a_key() {
+    let view = r#"<Select bind="$state.task.owner" options="[{value: null, label: 'Nobody'}, 1, 2]"/>"#;
+    let agent = Agent::of(&[r#"task:object default='{"owner":1}'"#], "", view).await;
+    agent.input("/task/owner", Json::Null).await;
+    assert_eq!(agent.state().await["task"], json!({ "owner": null }));
+}
+
 /// A guest that is left anywhere but at a question may hold its lane, which the next compilation waits for.
 #[tokio::test(flavor = "multi_thread")]
 async fn a_view_of_many_bindings_renders_from_cold() {

@@ -184,7 +184,8 @@ impl Field<'_> {
             return Err(CallError::InvalidArgument(refusal(integers::too_many_digits(&digits), rule)));
         }
         // Here only the value says that the place is for a number, so emptying the field must not remove it.
-        if wants_number && declared.is_none() && self.props.get("inputType").is_none() && text.trim().is_empty() {
+        let is_plain_input = self.control.name == "Input" && self.props.get("inputType").is_none();
+        if wants_number && declared.is_none() && is_plain_input && text.trim().is_empty() {
             return Ok((Some(present.clone()), String::new()));
         }
         Ok(match self.control.name.as_str() {
