@@ -174,7 +174,7 @@ impl Lowering<'_> {
 fn is_meant_as_guard(element: &str, attribute: &str) -> bool {
     let guards: &[&str] = match element {
         "Collection" => &["owner", "roles", "private"],
-        "Tool" | "Resource" | "Prompt" | "Route" => &["roles"],
+        "Tool" | "Resource" | "Prompt" | "Route" | "Handler" => &["roles"],
         _ => &[],
     };
     crate::did_you_mean(attribute, guards.iter().copied()).is_some()
