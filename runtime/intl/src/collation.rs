@@ -15,7 +15,11 @@ use crate::error::{IntlError, Result};
 use crate::locale::{self, Tag};
 use crate::{Region, data};
 
-/// Compares texts in the order of the region's language, with `item 9` before `item 10`.
+/// Collation can take quadratic time in a run of combining marks, and no time limit stops the host's own sorting.
+const SORTED_BYTES: usize = 512;
+
+/// Compares texts in the order of the region's language, with `item 9` before `item 10`. Of long texts, only the
+/// starts count.
 pub fn collator(region: &Region) -> impl Fn(&str, &str) -> Ordering + use<> {
     let mut preferences = CollatorPreferences::from(&region.locale().parse().unwrap_or(Locale::UNKNOWN));
     preferences.numeric_ordering = Some(CollationNumericOrdering::True);
@@ -23,9 +27,13 @@ pub fn collator(region: &Region) -> impl Fn(&str, &str) -> Ordering + use<> {
     let collator = Collator::try_new(preferences, options).ok();
     // Every locale falls back to the root order, which is compiled in, so the second arm is only a safeguard.
     move |left, right| match &collator {
-        Some(collator) => collator.compare(left, right),
+        Some(collator) => collator.compare(start_of(left), start_of(right)),
         None => left.cmp(right),
     }
+}
+
+fn start_of(text: &str) -> &str {
+    &text[..text.floor_char_boundary(SORTED_BYTES)]
 }
 
 #[derive(Deserialize, PartialEq)]

@@ -79,6 +79,13 @@ mod tests {
     }
 
     #[test]
+    fn a_long_run_of_combining_marks_is_sorted_in_good_time() {
+        let (marks, started) = ("\u{F71}".repeat(100_000), std::time::Instant::now());
+        assert!(sorted(&format!("A{marks}|a{marks}")).starts_with('a'));
+        assert!(started.elapsed().as_secs() < 10);
+    }
+
+    #[test]
     fn other_texts_go_as_in_a_dictionary() {
         assert_eq!(
             sorted("Zucker|item 10|Äpfel|birne|item 9|2026-01-02"),
