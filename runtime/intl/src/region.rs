@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::locale;
+use crate::locale::{self, Tag};
+use crate::number::Symbols;
 use crate::zone::Zone;
 
 /// The locale and time zone that apply where code names none. The default is `en-US` and UTC.
@@ -51,6 +52,12 @@ impl Region {
     /// The canonical language tag.
     pub fn locale(&self) -> &str {
         &self.locale
+    }
+
+    /// Whether its language writes a comma before a fraction.
+    pub fn has_decimal_comma(&self) -> bool {
+        let symbols = Tag::from(self).parse().and_then(|locale| Symbols::new(&locale, None));
+        symbols.is_ok_and(|symbols| symbols.decimal_separator == ",")
     }
 
     /// The zone's canonical name.

@@ -20,7 +20,11 @@ pub fn sort<'v>(
     // One way of writing numbers must hold for the whole column, since `1.234` alone could be either.
     let [with_point, with_comma] = ['.', ','].map(|mark| Vec::from_iter(cells.iter().map(|cell| number(cell, mark))));
     let count = |numbers: &[Option<f64>]| numbers.iter().flatten().count();
-    let numbers = if count(&with_comma) > count(&with_point) { with_comma } else { with_point };
+    let numbers = match count(&with_comma).cmp(&count(&with_point)) {
+        Ordering::Greater => with_comma,
+        Ordering::Equal if region.has_decimal_comma() => with_comma,
+        _ => with_point,
+    };
     let collate = nexus_intl::collator(region);
     let mut ranked = Vec::from_iter(numbers.into_iter().zip(cells.iter().map(|cell| cell.to_text())).zip(rows));
     ranked.sort_by(|((ours, our_text), _), ((theirs, their_text), _)| {
@@ -48,8 +52,9 @@ fn number(cell: &Value, decimal_mark: char) -> Option<f64> {
     let (whole, fraction) = digits.split_once(decimal_mark).unwrap_or((digits, "0"));
     let mut groups = whole.split(['.', ',', '\'', ' ', '\u{A0}', '\u{202F}']);
     let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
-    let is_number =
-        is_digits(groups.next()?) && groups.all(|group| group.len() == 3 && is_digits(group)) && is_digits(fraction);
+    let first = groups.next()?;
+    let is_group = |group: &str| group.len() == 3 && is_digits(group) && first != "0";
+    let is_number = is_digits(first) && groups.all(is_group) && is_digits(fraction);
     let plain = format!("{}.{fraction}", whole.replace(|letter: char| !letter.is_ascii_digit(), ""));
     let size: f64 = plain.parse().ok().filter(|_| is_number)?;
     Some(if signed.starts_with(['-', '−']) { -size } else { size })
@@ -60,13 +65,17 @@ mod tests {
     use super::*;
 
     fn sorted(cells: &str) -> String {
+        sorted_in(&Region::default(), cells)
+    }
+
+    fn sorted_in(region: &Region, cells: &str) -> String {
         let (cells, column) =
             (Vec::from_iter(cells.split('|').map(Value::from)), Column { key: "value".into(), ..Column::default() });
         let sorted = sort(
             cells.iter().enumerate().collect(),
             &column,
             &Sort { column: "value".into(), descending: false },
-            &Region::default(),
+            region,
         );
         Vec::from_iter(sorted.into_iter().map(|(_, cell)| cell.to_text())).join("|")
     }
@@ -83,6 +92,14 @@ mod tests {
         let (marks, started) = ("\u{F71}".repeat(100_000), std::time::Instant::now());
         assert!(sorted(&format!("A{marks}|a{marks}")).starts_with('a'));
         assert!(started.elapsed().as_secs() < 10);
+    }
+
+    #[test]
+    fn the_locale_decides_where_a_mark_could_be_either() {
+        let german = Region::new(Some("de-DE"), None).unwrap();
+        assert_eq!(sorted_in(&german, "12.000|999|1.234"), "999|1.234|12.000");
+        assert_eq!(sorted_in(&german, "2|0.125"), "0.125|2");
+        assert_eq!(sorted("12.000|999|1.234"), "1.234|12.000|999");
     }
 
     #[test]
