@@ -190,6 +190,12 @@ async fn the_empty_option_takes_away_a_number_inside_a_key() {
     assert_eq!(agent.state().await["task"], json!({ "owner": null }));
 }
 
+#[tokio::test]
+async fn a_log_is_cut_by_the_size_of_its_latest_lines() {
+    let view = r#"<LogStream data="{Array.from({length: 60}, (_, n) => n < 10 ? 'x'.repeat(2000) : `line ${n}`)}"/>"#;
+    assert_shows(&Agent::of(&[], "", view).await.view().await, &["line 10\n", "line 59"]);
+}
+
 /// A guest that is left anywhere but at a question may hold its lane, which the next compilation waits for.
 #[tokio::test(flavor = "multi_thread")]
 async fn a_view_of_many_bindings_renders_from_cold() {

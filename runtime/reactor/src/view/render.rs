@@ -172,7 +172,7 @@ impl<'p, 'a> Renderer<'p, 'a> {
     fn lines(&mut self, log: &Component, filter: Option<&Value>, props: &mut Props<'a>) -> Vec<Node> {
         let list = props.take("data").unwrap_or_default();
         let lines: Vec<&Value> = list.items().filter(|item| data::passes(item, filter)).collect();
-        let shown = self.window(log, lines.iter().map(|line| line.size()), props);
+        let shown = self.window(log, lines.iter().rev().map(|line| line.size()), props);
         let (lines, mut nodes) = (&lines[lines.len() - shown..], Vec::with_capacity(shown));
         for (line, name) in lines.iter().zip(rows::names(lines.iter().copied(), None, false).iter()) {
             if self.is_full() {
