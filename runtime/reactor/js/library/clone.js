@@ -3,7 +3,7 @@
 // Objects and arrays may be Proxies, so they are only ever read through ordinary property access.
 
 /**
- * @typedef {unknown} CloneHost This library needs nothing from the host.
+ * @typedef {{library: (name: string) => any}} CloneHost
  * @typedef {Map<object, unknown>} Copies The copy of each object met so far, which keeps cycles and sharing intact.
  */
 
@@ -21,7 +21,10 @@
   ];
 
   /** Tags of objects whose state is hidden: copying their properties would silently give `{}`. */
-  const OPAQUE_TAG = /^(?:Symbol|Promise|Weak(?:Map|Set|Ref)|(?:Async)?Generator|.*Iterator|URL(?:SearchParams)?)$/;
+  const OPAQUE_TAGS = [
+    /^(?:Symbol|Promise|Weak(?:Map|Set|Ref)|(?:Async)?Generator|.*Iterator|Intl\..*)$/,
+    /^(?:URL(?:SearchParams)?|Headers|FormData|Request|Response|ReadableStream|CryptoKey|Abort(?:Controller|Signal))$/,
+  ];
 
   /** @param {unknown} value */
   function structuredClone(value) {
@@ -101,7 +104,12 @@
     if (BOX_TYPES.some((type) => source instanceof type)) return Object(source.valueOf());
 
     const tag = source[Symbol.toStringTag];
-    if (typeof tag === "string" && OPAQUE_TAG.test(tag)) throw cannotClone(tag);
+    if (tag === "Blob" || tag === "File") {
+      const { Blob, File } = host.library("blob");
+      if (source instanceof File) return new File([source], source.name, source);
+      if (source instanceof Blob) return new Blob([source], source);
+    }
+    if (typeof tag === "string" && OPAQUE_TAGS.some((tags) => tags.test(tag))) throw cannotClone(tag);
     return undefined;
   }
 
