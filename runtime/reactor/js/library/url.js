@@ -6,12 +6,15 @@
  * @typedef {[name: string, value: string]} Pair
  *
  * @typedef {object} UrlHost
+ * @property {(name: string) => any} library
  * @property {(href: string, base: string | null) => UrlRecord | null} parseUrl Gives `null` for an invalid URL.
  * @property {(href: string, part: Part, value: string) => UrlRecord} setUrl Applies one of the standard's setters.
  */
 
 (function (/** @type {UrlHost} */ host) {
   "use strict";
+
+  const { isObject, toText, requireArguments } = host.library("webidl");
 
   const TAIL = "(?:%[89ab][0-9a-f])";
 
@@ -25,9 +28,6 @@
     ].join("|"),
     "gi",
   );
-
-  /** Converts an argument to text that UTF-8 can carry. @param {unknown} value */
-  const toText = (value) => `${value}`.toWellFormed();
 
   /** @param {string} text */
   function formEncode(text) {
@@ -56,19 +56,11 @@
     });
   }
 
-  /** @param {unknown} entry @returns {Pair} */
+  /** @param {any} entry @returns {Pair} */
   function toPair(entry) {
-    const items = isObject(entry) && Symbol.iterator in entry ? [.../** @type {Iterable<unknown>} */ (entry)] : [];
+    const items = isObject(entry) && Symbol.iterator in entry ? [...entry] : [];
     if (items.length !== 2) throw new TypeError("each entry of a URLSearchParams must be a [name, value] pair");
     return [toText(items[0]), toText(items[1])];
-  }
-
-  /** @param {unknown} value @returns {value is object} */
-  const isObject = (value) => Object(value) === value;
-
-  /** Keeps a forgotten argument from becoming the text "undefined". @param {IArguments} given @param {number} count */
-  function requireArguments(given, count) {
-    if (given.length < count) throw new TypeError(`expected ${count} argument(s) but got ${given.length}`);
   }
 
   // A URL's private access to its `searchParams`.
@@ -91,8 +83,8 @@
     /** @param {unknown} init A query string, an iterable of pairs, or an object of values by name. */
     constructor(init = "") {
       if (!isObject(init)) this.#pairs = parseQuery(toText(init));
-      else if (Symbol.iterator in init) this.#pairs = Array.from(/** @type {Iterable<unknown>} */ (init), toPair);
-      else this.#pairs = Object.entries(init).map(toPair);
+      else if (Symbol.iterator in /** @type {object} */ (init)) this.#pairs = Array.from(/** @type {Iterable<unknown>} */ (init), toPair);
+      else this.#pairs = Object.entries(/** @type {object} */ (init)).map(toPair);
     }
 
     get size() {

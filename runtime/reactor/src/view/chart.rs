@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::data::{self, text};
+use super::data::{self, field, text};
 use super::props::Props;
 use super::traversal::Traversal;
 use crate::{Value, shorten};
@@ -10,11 +10,6 @@ use crate::{Value, shorten};
 /// More than a chart has pixels for.
 const MAX_POINTS: usize = 2_000;
 const MAX_SERIES: usize = 20;
-
-/// A key with dots is a path.
-pub fn field<'v>(row: &'v Value, key: &str) -> Option<&'v Value> {
-    row.child(key).or_else(|| key.split('.').try_fold(row, Value::child))
-}
 
 /// A row that is a number is its own y, and `toFixed` gives a number as a text.
 pub fn y_of(row: &Value, key: &str) -> Option<f64> {

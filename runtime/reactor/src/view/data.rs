@@ -18,6 +18,11 @@ fn entries(value: &Value) -> Vec<Value> {
     }
 }
 
+/// A key with dots is a path.
+pub fn field<'v>(row: &'v Value, key: &str) -> Option<&'v Value> {
+    row.child(key).or_else(|| key.split('.').try_fold(row, Value::child))
+}
+
 pub fn text(value: &Value) -> Value {
     if let Value::Text(_) = value { value.clone() } else { (*value.to_text()).into() }
 }
@@ -69,10 +74,9 @@ pub struct Column {
 pub const COLUMN_DETAILS: [&str; 5] = ["format", "currency", "digits", "align", "sortable"];
 
 impl Column {
-    /// A key with dots is a path. A row that is neither a list nor an object is its own only cell.
+    /// A row that is neither a list nor an object is its own only cell.
     pub fn of<'v>(&self, row: &'v Value) -> &'v Value {
-        let nested = || self.key.split('.').try_fold(row, Value::child);
-        if row.depth() == 0 { row } else { row.child(&self.key).or_else(nested).unwrap_or(&Value::Null) }
+        if row.depth() == 0 { row } else { field(row, &self.key).unwrap_or(&Value::Null) }
     }
 
     pub fn cell(&self, row: &Value) -> Value {
