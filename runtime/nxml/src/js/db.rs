@@ -33,7 +33,7 @@ impl DbMethod {
 
     /// The one of this name.
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find_map(|(method, own)| (own == name).then_some(method))
+        Self::ALL.into_iter().find_map(|(method, known)| (known == name).then_some(method))
     }
 
     /// The names of all.

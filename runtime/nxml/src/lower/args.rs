@@ -114,7 +114,7 @@ impl Lowering<'_> {
             if is_list { "Files" } else { "A file" }
         );
         schema["description"] =
-            element.text("description").map_or(forms.clone(), |own| format!("{own} {forms}")).into();
+            element.text("description").map_or(forms.clone(), |written| format!("{written} {forms}")).into();
         let (required, name) = (self.flag(element, "required").unwrap_or(true), self.name(element)?);
         Some(Arg { name: name.value, span: name.span, required, default: None, schema, holds_files: true })
     }

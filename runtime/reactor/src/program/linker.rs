@@ -31,7 +31,7 @@ pub struct Imported {
 }
 
 /// An import that the panel cannot run without, and that cannot be made.
-pub(super) struct Fault {
+pub(super) struct LinkError {
     pub code: Code,
     pub message: String,
     pub help: String,
@@ -47,7 +47,8 @@ impl Imports {
     ) -> Self {
         let (mut linked, mut room, mut checked) = (Self::default(), max_bytes, HashSet::new());
         for import in script.imports.iter_mut().filter(|import| import.kind != ImportKind::Types) {
-            if let Err(Fault { code, message, help }) = linked.add(import, files, (&mut room, max_bytes), &mut checked)
+            if let Err(LinkError { code, message, help }) =
+                linked.add(import, files, (&mut room, max_bytes), &mut checked)
             {
                 report(code, import.specifier.span, message, &help);
                 if code == Code::LimitExceeded {
@@ -72,8 +73,8 @@ impl Imports {
         files: &dyn Files,
         (room, max_bytes): (&mut usize, usize),
         checked: &mut HashSet<usize>,
-    ) -> Result<(), Fault> {
-        self.follow(self.request(None, import), files, room).ok_or_else(|| Fault {
+    ) -> Result<(), LinkError> {
+        self.follow(self.request(None, import), files, room).ok_or_else(|| LinkError {
             code: Code::LimitExceeded,
             message: format!("the imports are over {max_bytes} bytes, or over {MAX_MODULES} files"),
             help: "import less, or raise `module_bytes` under [limits]".into(),
@@ -151,10 +152,10 @@ impl Imports {
     }
 
     /// What is optional is left to fail when the code reaches it, as it may never do.
-    fn check(&self, import: &Import, checked: &mut HashSet<usize>) -> Result<(), Fault> {
+    fn check(&self, import: &Import, checked: &mut HashSet<usize>) -> Result<(), LinkError> {
         let mut pending = vec![(None, import)];
         while let Some((importer, import)) = pending.pop() {
-            let target = self.target(importer, import).map_err(|unresolved| Fault {
+            let target = self.target(importer, import).map_err(|unresolved| LinkError {
                 code: Code::InvalidImport,
                 message: refusal(importer, import, &unresolved.reason),
                 help: unresolved.help.clone(),
@@ -167,7 +168,7 @@ impl Imports {
                 let reason = format!("{} has no export `{}`", imported.name, shorten(name, 100));
                 let known = self.with_stars(target).flat_map(|(_, exports)| exports.into_iter().flat_map(names));
                 let help = nxml::did_you_mean(name, known).unwrap_or_else(|| "import a name that it exports".into());
-                return Err(Fault { code: Code::InvalidImport, message: refusal(importer, import, &reason), help });
+                return Err(LinkError { code: Code::InvalidImport, message: refusal(importer, import, &reason), help });
             }
             let needed = imported.module.imports.iter().rev().filter(|import| !import.kind.is_optional());
             pending.extend(

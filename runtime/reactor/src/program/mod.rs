@@ -188,7 +188,7 @@ impl Program {
     fn region_settings(&self, runtime: &Runtime) -> RegionSettings {
         let (panel, set) = (&self.panel, runtime.regions.get(self.id()).cloned().unwrap_or_default());
         let [locale, time_zone] = [(set.locale, &panel.locale), (set.time_zone, &panel.time_zone)]
-            .map(|(set, own)| set.or_else(|| Some(own.as_ref()?.value.clone())));
+            .map(|(set, declared)| set.or_else(|| Some(declared.as_ref()?.value.clone())));
         RegionSettings { locale, time_zone }
     }
 
@@ -297,7 +297,7 @@ impl Program {
 
     /// Whether a key or a collection has this name, now or as its `was`.
     pub fn knows(&self, name: &str) -> bool {
-        self.stored_names().any(|(own, was)| own == name || was == Some(name))
+        self.stored_names().any(|(current, was)| current == name || was == Some(name))
     }
 
     /// Whether the runtime may show a key: it is declared, and not private.
@@ -338,7 +338,7 @@ impl Program {
     }
 
     /// These tokens, and those of the computed values that they can read, and so on.
-    fn tokens_behind<'a>(&'a self, tokens: &'a Capabilities) -> Vec<&'a Capabilities> {
+    fn capabilities_behind<'a>(&'a self, tokens: &'a Capabilities) -> Vec<&'a Capabilities> {
         let (mut all, mut seen, mut followed) = (vec![tokens], BTreeSet::new(), 0);
         while let Some(tokens) = all.get(followed).copied() {
             followed += 1;
@@ -357,7 +357,7 @@ impl Program {
     /// The keys that a holder of these tokens can read, directly or through computed values.
     pub(crate) fn keys_behind(&self, tokens: &Capabilities) -> BTreeSet<usize> {
         let mut keys = BTreeSet::new();
-        let all = self.tokens_behind(tokens).into_iter().flat_map(Capabilities::iter);
+        let all = self.capabilities_behind(tokens).into_iter().flat_map(Capabilities::iter);
         for token in all.filter(|token| token.kind == CapabilityKind::Read) {
             match self.name(&token.name) {
                 Some(Name::Key(index)) => drop(keys.insert(index)),
@@ -370,7 +370,7 @@ impl Program {
 
     /// The same for collections.
     pub(crate) fn collections_behind(&self, tokens: &Capabilities) -> Vec<Arc<str>> {
-        let all = self.tokens_behind(tokens);
+        let all = self.capabilities_behind(tokens);
         let names = self.collections.iter().map(|collection| &collection.name);
         names.filter(|name| all.iter().any(|tokens| tokens.allow(CapabilityKind::Read, name))).cloned().collect()
     }

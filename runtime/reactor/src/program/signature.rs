@@ -283,8 +283,8 @@ impl Signature {
                 }
                 None => {
                     // Going on without it would do something other than what was asked for.
-                    let slip = self.misspelling_of(name, members).filter(|_| given.is_none());
-                    problems.extend(slip.map(|slip| format!("there is no argument `{slip}`; did you mean `{name}`?")));
+                    let typo = self.misspelling_of(name, members).filter(|_| given.is_none());
+                    problems.extend(typo.map(|typo| format!("there is no argument `{typo}`; did you mean `{name}`?")));
                     bound.extend(parameter.default.clone().map(|default| (&parameter.name, default)));
                 }
             }

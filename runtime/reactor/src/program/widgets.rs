@@ -6,7 +6,7 @@ use nexus_nxml::{
     self as nxml, Code, Diagnostic, Import, ImportBinding, ImportKind, PropValue, Severity, Source, Spanned,
 };
 
-use super::linker::Fault;
+use super::linker::LinkError;
 use super::{Files, Imports};
 
 const LOADER: &str = include_str!("../../js/library/modules.js");
@@ -47,15 +47,15 @@ impl Widgets {
             };
             let linked = match module.map(|module| &module.value) {
                 Some(PropValue::Literal(specifier)) => {
-                    add(specifier, component.literal("component").unwrap_or("default")).or_else(|fault: Fault| {
-                        if fault.code == Code::LimitExceeded {
-                            Err(fault)
+                    add(specifier, component.literal("component").unwrap_or("default")).or_else(|error: LinkError| {
+                        if error.code == Code::LimitExceeded {
+                            Err(error)
                         } else {
-                            add(specifier, "default").or(Err(fault))
+                            add(specifier, "default").or(Err(error))
                         }
                     })
                 }
-                _ => Err(Fault {
+                _ => Err(LinkError {
                     code: Code::InvalidImport,
                     message: "this <CustomComponent> does not name its module in plain text".into(),
                     help: "write module=\"./widget.js\"".into(),
@@ -63,7 +63,7 @@ impl Widgets {
             };
             match linked {
                 Ok(entry) => widgets.entries.extend(entry.map(|entry| (component.number, entry))),
-                Err(Fault { code, message, help }) => {
+                Err(LinkError { code, message, help }) => {
                     let mut warning = source.error(code, span, message, &help);
                     warning.severity = Severity::Warning;
                     warnings.push(warning);

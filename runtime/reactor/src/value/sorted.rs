@@ -34,7 +34,7 @@ impl<K: Ord + Clone, V: Clone> SortedMap<K, V> {
         K: Borrow<Q>,
     {
         let number = self.0.partition_point(|chunk| chunk[0].0.borrow() <= key).saturating_sub(1);
-        Some((number, self.0.get(number)?.binary_search_by(|(own, _)| own.borrow().cmp(key))))
+        Some((number, self.0.get(number)?.binary_search_by(|(known, _)| known.borrow().cmp(key))))
     }
 
     pub fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<&V>

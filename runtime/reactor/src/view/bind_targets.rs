@@ -41,8 +41,8 @@ impl<'a> Traversal<'a> {
             return None;
         }
         if let Some(wanted) = wanted {
-            let mut ways = wanted.match_indices('/').map(|(end, _)| &wanted[..end]).chain([wanted]);
-            return ways
+            let mut prefixes = wanted.match_indices('/').map(|(end, _)| &wanted[..end]).chain([wanted]);
+            return prefixes
                 .find(|way| self.state.at(way).is_some_and(|found| found.is_identical(&row.item)))
                 .map(String::from);
         }

@@ -183,7 +183,7 @@ impl<'a> Flow<'a> {
 
     /// Reads a member of `$db`; or, without a name, any.
     fn collection(&self, name: Option<&str>) -> Referents<'a> {
-        let named = self.collections.iter().filter(|own| name.is_none_or(|name| name == *own));
+        let named = self.collections.iter().filter(|known| name.is_none_or(|name| name == *known));
         named.map(|name| Referent::Collection(name)).collect()
     }
 

@@ -13,7 +13,7 @@ use crate::{Value, shorten};
 use instance::Metered;
 
 /// References can make validation take exponential time without looking at the value, so each has this keyword.
-const TOLL: &str = "x-nexus-toll";
+const STEP_KEYWORD: &str = "x-nexus-step";
 /// Explaining a failure keeps an error for each branch that it tried. It may take this many steps, and some for each
 /// byte of the value.
 const STEPS_TO_EXPLAIN: usize = 4 << 20;
@@ -54,7 +54,7 @@ impl Schema {
         let options = jsonschema::options_for::<Metered>()
             .offline()
             .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(100_000))
-            .with_keyword(TOLL, |_, _, _| Ok(Box::new(StepCounter)));
+            .with_keyword(STEP_KEYWORD, |_, _, _| Ok(Box::new(StepCounter)));
         let validator = options.build(&schema).map_err(|error| SchemaError(shorten(&error.to_string(), 300)))?;
         Ok(Self { validator, bytes: schema.to_string().len() })
     }
@@ -106,7 +106,7 @@ fn charge_for_references(schema: &mut Json) {
             && let Some(target) = members.shift_remove(keyword)
             && let Json::Array(all) = members.entry("allOf").or_insert(json!([]))
         {
-            all.push(json!({ "if": { TOLL: true }, "then": { keyword: target }, "else": false }));
+            all.push(json!({ "if": { STEP_KEYWORD: true }, "then": { keyword: target }, "else": false }));
         }
     }
 }

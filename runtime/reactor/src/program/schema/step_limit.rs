@@ -5,13 +5,13 @@ use std::cell::Cell;
 use std::time::Instant;
 
 /// Reading the clock costs more than a step.
-const STEPS_PER_LOOK: usize = 2048;
+const STEPS_PER_CLOCK_READ: usize = 2048;
 
 #[derive(Clone, Copy)]
 struct Meter {
     deadline: Instant,
     steps_left: usize,
-    next_look: usize,
+    next_clock_read: usize,
     steps_per_error: usize,
 }
 
@@ -22,7 +22,12 @@ thread_local! {
 
 /// Gives `None` if the check ran out of time or steps, since its answer then means nothing.
 pub fn within<T>(deadline: Instant, steps: usize, steps_per_error: usize, check: impl FnOnce() -> T) -> Option<T> {
-    METER.set(Some(Meter { deadline, steps_left: steps, next_look: steps - STEPS_PER_LOOK, steps_per_error }));
+    METER.set(Some(Meter {
+        deadline,
+        steps_left: steps,
+        next_clock_read: steps - STEPS_PER_CLOCK_READ,
+        steps_per_error,
+    }));
     let answer = check();
     METER.take().map(|_| answer)
 }
@@ -30,9 +35,11 @@ pub fn within<T>(deadline: Instant, steps: usize, steps_per_error: usize, check:
 /// Whether the check may go on.
 pub fn spend(steps: usize) -> bool {
     let spent = METER.get().and_then(|meter| match meter.steps_left.checked_sub(steps)? {
-        steps_left if steps_left > meter.next_look => Some(Meter { steps_left, ..meter }),
+        steps_left if steps_left > meter.next_clock_read => Some(Meter { steps_left, ..meter }),
         _ if Instant::now() >= meter.deadline => None,
-        steps_left => Some(Meter { steps_left, next_look: steps_left.saturating_sub(STEPS_PER_LOOK), ..meter }),
+        steps_left => {
+            Some(Meter { steps_left, next_clock_read: steps_left.saturating_sub(STEPS_PER_CLOCK_READ), ..meter })
+        }
     });
     METER.set(spent);
     spent.is_some()
