@@ -61,6 +61,7 @@ def document():
         [
             *accepting,
             defaults,
+            operation("unquoted", defaulted("Wx-Version", "header", 2.0)),
             operation("versioned", defaulted("Accept", "header", "application/vnd.wx.v2")),
             operation("reserved", anything("kept", allowReserved=True), anything("plain")),
             operation("as_json", {"name": "c", "in": "query", "content": {"application/json": {"schema": {}}}}),
@@ -70,6 +71,11 @@ def document():
         name = tool_of((place, style, explode))
         own = operation(name, anything("c", place, style=style, explode=explode))
         whole["paths"][f"/{name}" + ("/{c}" if place == "path" else "")] = {"get": own}
+    whole["paths"] |= {
+        "/search?q={q}&v=1": {"get": operation("templated", anything("q"))},
+        "/twice/{id}/{id}.json": {"get": operation("twice")},
+        "/many/{ids}": {"get": operation("many", {"name": "ids", "in": "path", "schema": {"type": "array"}})},
+    }
     return whole
 
 
@@ -132,6 +138,10 @@ def test_defaults_are_sent_for_headers_and_for_what_is_required(api):
     )
     assert "required" not in api.tools["defaults"]["inputSchema"]
     assert api.sent("defaults", {"Wx-Version": "next"}).headers.get_all("wx-version") == ["next"]
+
+
+def test_a_default_of_a_text_keeps_its_fraction(api):
+    assert api.sent("unquoted").headers["wx-version"] == "2.0"
 
 
 def test_accept_names_the_types_of_success(api):

@@ -164,7 +164,10 @@ impl<'d> Source<'d> {
     pub(super) fn fixed_value(&self, parameter: &Json, is_needed: bool) -> Option<Json> {
         let schema = resolved(self.document, self.schema_of(parameter)).ok()?;
         let only = schema.get("const").or(schema["enum"].get(0).filter(|_| schema["enum"].get(1).is_none()));
-        schema.get("default").or(only.filter(|_| is_needed)).filter(|value| !value.is_null() && *value != "").cloned()
+        let value =
+            schema.get("default").or(only.filter(|_| is_needed)).filter(|value| !value.is_null() && *value != "")?;
+        // YAML makes a number of the version `2.0`, which would be sent as `2`.
+        Some(if schema["type"] == "string" && value.is_number() { Json::String(text(value)) } else { value.clone() })
     }
 
     /// That of a parameter, or of a form's field.
