@@ -144,6 +144,12 @@ def test_a_default_of_a_text_keeps_its_fraction(api):
     assert api.sent("unquoted").headers["wx-version"] == "2.0"
 
 
+def test_a_variable_that_a_path_repeats_or_has_in_its_query_is_one_argument(api):
+    assert api.sent("twice", {"id": "7"}).target == "/twice/7/7.json"
+    assert api.sent("templated", {"q": "a"}).target == "/search?v=1&q=a"
+    assert api.sent("templated").target == "/search?v=1"
+
+
 def test_accept_names_the_types_of_success(api):
     assert [api.sent(f"accept{n}").headers["accept"] for n in range(len(ACCEPTS))] == list(ACCEPTS)
     assert api.sent("versioned").headers["accept"] == "application/vnd.wx.v2"

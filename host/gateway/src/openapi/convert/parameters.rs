@@ -1,5 +1,7 @@
 //! An operation's parameters as a tool's arguments. One that is odd costs a warning, unless the request needs it.
 
+use std::collections::HashSet;
+
 use nexus_nxml::{client_safe_name, distinct_safe_name};
 use nexus_reactor::shorten;
 use serde::Deserialize;
@@ -25,6 +27,26 @@ const MAX_PARAMETERS: usize = 200;
 
 pub fn is_in(parameter: &Json, place: &str) -> bool {
     text(&parameter["in"]).eq_ignore_ascii_case(place)
+}
+
+/// A parameter for each variable of a path that its spec leaves undeclared.
+fn undeclared_variables(path: &str, declared: &[&Json]) -> Vec<Json> {
+    let is_declared = |place: &str, name: &str| {
+        declared.iter().any(|parameter| is_in(parameter, place) && text(&parameter["name"]) == name)
+    };
+    // In `/search?q={q}`, the pair may only repeat a parameter of the query.
+    let is_repetition = |pair: &str| {
+        pair.split_once('=').is_some_and(|(name, value)| value == format!("{{{name}}}") && is_declared("query", name))
+    };
+    let (route, query) = path.split_once('?').unwrap_or((path, ""));
+    let mut seen = HashSet::new();
+    std::iter::once(route)
+        .chain(query.split('&').filter(|&pair| !is_repetition(pair)))
+        .flat_map(|template| template.split('{').skip(1))
+        .filter_map(|rest| rest.split_once('}').map(|(name, _)| name))
+        .filter(|&name| !is_declared("path", name) && seen.insert(name))
+        .map(|name| json!({ "name": name, "in": "path", "type": "string" }))
+        .collect()
 }
 
 impl<'d> Source<'d> {
@@ -59,15 +81,7 @@ impl<'d> Source<'d> {
         security: Option<&Security>,
         taken: &[&str],
     ) -> Result<(Properties, Vec<Parameter>), SpecError> {
-        // Some specs leave a parameter of the path undeclared.
-        let in_path = path.split('{').skip(1).filter_map(|rest| rest.split_once('}')).map(|(name, _)| name);
-        let is_declared = |name: &&str| {
-            declared.iter().any(|parameter| is_in(parameter, "path") && text(&parameter["name"]) == *name)
-        };
-        let undeclared = in_path
-            .filter(|name| !is_declared(name))
-            .map(|name| json!({ "name": name, "in": "path", "type": "string" }));
-        let undeclared = Vec::from_iter(undeclared);
+        let undeclared = undeclared_variables(path, declared);
         let (mut arguments, mut parameters) = (Properties::default(), Vec::new());
         for parameter in declared.iter().copied().chain(&undeclared) {
             let name = text(&parameter["name"]);
