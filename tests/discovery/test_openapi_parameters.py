@@ -150,6 +150,10 @@ def test_a_variable_that_a_path_repeats_or_has_in_its_query_is_one_argument(api)
     assert api.sent("templated").target == "/search?v=1"
 
 
+def test_null_as_text_does_not_stand_for_a_required_argument(api):
+    assert "`ids` is required" in api.refusal("many", {"ids": "null"})
+
+
 def test_accept_names_the_types_of_success(api):
     assert [api.sent(f"accept{n}").headers["accept"] for n in range(len(ACCEPTS))] == list(ACCEPTS)
     assert api.sent("versioned").headers["accept"] == "application/vnd.wx.v2"

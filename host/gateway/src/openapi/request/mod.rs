@@ -99,7 +99,7 @@ impl Operation {
             return Err(invalid(format!("{}{hint}", nexus_reactor::not_found("argument", unknown, known))));
         }
         let mut required = self.input_schema["required"].as_array().into_iter().flatten().filter_map(Json::as_str);
-        let missing = required.find(|name| arguments[*name].is_null());
+        let missing = required.find(|name| self.argument(arguments, name).is_null());
         missing.map_or(Ok(()), |missing| Err(invalid(format!("the argument `{missing}` is required"))))
     }
 
