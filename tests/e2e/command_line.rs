@@ -15,6 +15,9 @@ fn pairs_take_the_types_of_their_arguments() {
     ));
     assert_eq!(scratch.json("call p.nxml echo s=1=2 n=3 l=[4] a=true")["value"], json!(["1=2", 3, [4], true, "cli"]));
     assert!(scratch.run("call p.nxml echo s", 2).1.contains("key=value"));
+    for pairs in ["s=a s=b", "s=@a s=@b", "l=[1] l=[2]", "--answer k=1 --answer k=2"] {
+        assert!(scratch.run(&format!("call p.nxml echo {pairs}"), 2).1.contains("more than once"), "{pairs}");
+    }
     assert!(scratch.refusal("call p.nxml ecko").contains("did you mean `echo`?"));
     assert!(scratch.refusal("call missing.nxml echo").contains("missing.nxml"));
 }

@@ -10,8 +10,9 @@ use super::{Needs, Opened, open, print_answer};
 use crate::arguments::Target;
 use crate::terminal::Failed;
 
-pub async fn run(target: &Target, tool: &str, words: &[String], answers: &[String]) -> Result<(), Failed> {
-    let (mut arguments, mut answers) = (parse(words)?, parse(answers)?);
+pub async fn run(target: &Target, tool: &str, words: &[String], answer_words: &[String]) -> Result<(), Failed> {
+    let (mut arguments, mut answers) = (parse(words)?, parse(answer_words)?);
+    refuse_repeated_keys(answer_words, &answers)?;
     read_untyped_as_json(&mut answers, &Json::Null)?;
     let opened = open(target, Needs::StateThatFits).await?;
     let catalog = Catalog::new(&opened.host, Naming::Own).for_caller(opened.caller.clone());
@@ -20,6 +21,7 @@ pub async fn run(target: &Target, tool: &str, words: &[String], answers: &[Strin
     {
         read_untyped_as_json(&mut arguments, &listed["inputSchema"]["properties"])?;
         upload_files(&opened, tool, words, &mut arguments).await?;
+        refuse_repeated_keys(words, &arguments)?;
     }
     let answer = catalog.call(tool, &arguments.into(), &Client { answers, ..opened.caller.into() }).await;
     if let Some(gateway) = opened.gateway {
@@ -46,6 +48,19 @@ fn parse(words: &[String]) -> Result<Map<String, Json>, Failed> {
         Ok((key.into(), value.into()))
     };
     words.iter().map(pair).collect()
+}
+
+/// Only the files of a list add up. Of any other pairs with one key, all but the last would be lost.
+fn refuse_repeated_keys(words: &[String], values: &Map<String, Json>) -> Result<(), Failed> {
+    let pairs = Vec::from_iter(words.iter().filter_map(|word| word.split_once('=')));
+    for (key, value) in values {
+        let given = Vec::from_iter(pairs.iter().filter(|pair| pair.0 == key.as_str()).map(|pair| pair.1));
+        let are_files = value.is_array() && given.iter().all(|text| text.starts_with('@'));
+        if given.len() > 1 && !are_files {
+            return Err(Failed::Usage(format!("`{key}` is given more than once; give it once, and a list as JSON")));
+        }
+    }
+    Ok(())
 }
 
 /// An argument of the type `any` accepts text, so its schema would never turn `n=5` into a number.
