@@ -51,6 +51,12 @@ test("an error, a failing test or unfit state leaves the old panel running", asy
   assert.deepEqual([(await agent.source()).hash, await agent.value("p__add")], [hash, 2]);
 });
 
+test("an edit whose matches overlap is refused", async (t) => {
+  const agent = await Agent.start(t);
+  await agent.put(panel({ logic: tool("add", "return 'ababa'") }));
+  await agent.refused({ panel: "p", edits: [{ old: "aba", new: "x" }] }, "INVALID_ARGUMENT");
+});
+
 test("an edit must match once, keep the id, and have the current hash", async (t) => {
   const agent = await Agent.start(t);
   const { hash } = await agent.put(panel());

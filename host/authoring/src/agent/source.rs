@@ -105,9 +105,10 @@ impl AuthoringTools {
 }
 
 fn edited(text: &str, Edit { old, new }: &Edit, number: usize) -> Result<String, CallError> {
-    match text.matches(old).take(2).count() {
-        1 => Ok(text.replacen(old, new, 1)),
-        0 => Err(invalid(format!(
+    // Counting the matches would miss those that overlap, as in a run of equal lines.
+    match text.find(old.as_str()).zip(text.rfind(old.as_str())) {
+        Some((first, last)) if first == last => Ok(text.replacen(old, new, 1)),
+        None => Err(invalid(format!(
             "the `old` of edit {number} is not in the source; copy it exactly from nexus_source, where handlers have their capabilities"
         ))),
         _ => Err(invalid(format!("the `old` of edit {number} stands more than once; give more of the text around it"))),
