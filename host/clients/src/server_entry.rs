@@ -203,11 +203,11 @@ impl Origin<'_> {
         settings.env.extend(passed_on.map(|name| (name.into(), format!("${{{name}:-}}"))));
         let of_plugin = self.known.iter().filter(|(name, _)| name.starts_with("CLAUDE_PLUGIN_"));
         settings.env.extend(of_plugin.map(|(name, value)| (name.clone(), literal(value))));
-        let mut own = Vec::new();
+        let mut set_here = Vec::new();
         for (name, value) in map(&launch["env"]) {
             let mut value = self.template(&value, Use::Local, warn);
             let is_passed_on = ["}", ":-"].iter().any(|end| value.starts_with(&format!("${{{name}{end}")));
-            own.extend((!is_passed_on).then(|| name.clone()));
+            set_here.extend((!is_passed_on).then(|| name.clone()));
             if name == "PATH" && self.client == Some(Client::VsCode) {
                 value = format!("${{PATH}}{}{value}", if cfg!(windows) { ';' } else { ':' });
             }
@@ -216,7 +216,8 @@ impl Origin<'_> {
         let arguments = if launch["args"].is_null() { Some(Vec::new()) } else { list(&launch["args"]) };
         let arguments = arguments.ok_or(EntryError::WrongType { key: "args", wanted: LIST })?;
         settings.command = Some(self.template(command, Use::Local, warn));
-        settings.args = arguments.iter().map(|argument| self.template(argument, Use::Argument(&own), warn)).collect();
+        settings.args =
+            arguments.iter().map(|argument| self.template(argument, Use::Argument(&set_here), warn)).collect();
         Ok(())
     }
 

@@ -27,7 +27,7 @@ fn braced(text: &str, kept: &[String]) -> String {
             0 => part.to_owned(),
             _ if name.is_empty()
                 || name.starts_with(|first: char| first.is_ascii_digit())
-                || kept.iter().any(|own| own == name) =>
+                || kept.iter().any(|variable| variable == name) =>
             {
                 format!("${part}")
             }
@@ -39,11 +39,11 @@ fn braced(text: &str, kept: &[String]) -> String {
 
 impl Origin<'_> {
     pub fn template(&self, text: &str, usage: Use<'_>, warn: &mut dyn FnMut(String)) -> String {
-        let own = if let Use::Argument(own) = usage { own } else { &[] };
+        let kept = if let Use::Argument(kept) = usage { kept } else { &[] };
         let text = match self.client {
             None => text.into(),
             Some(Client::ClaudeDesktop | Client::Codex | Client::Zed) => return literal(text),
-            Some(Client::Gemini) => braced(text, own),
+            Some(Client::Gemini) => braced(text, kept),
             Some(Client::VsCode) if text == "~" || text.starts_with("~/") => text.replacen('~', "${userHome}", 1),
             Some(_) => text.into(),
         };
@@ -57,7 +57,7 @@ impl Origin<'_> {
         };
         let piece = |piece| match piece {
             Piece::Literal(text) => literal(text),
-            Piece::Variable { name, default: None } if own.iter().any(|own| own == name) => {
+            Piece::Variable { name, default: None } if kept.iter().any(|variable| variable == name) => {
                 literal(&written(name, None))
             }
             Piece::Variable { name, default } if self.client.is_none() => written(name, default),

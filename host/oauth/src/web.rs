@@ -60,18 +60,19 @@ impl Web {
 
     /// The first of these documents that exists. Many sites answer any path with a page, so that counts as none.
     pub async fn first_document<T: DeserializeOwned>(self, urls: &[String]) -> Result<Option<T>, OAuthError> {
-        let mut trouble = None;
+        let mut server_error = None;
         for url in urls {
             let reply = self.exchange(Request::new(Method::GET, secure_url(url)?)).await?;
             match reply.json().and_then(serde_json::from_value) {
                 Ok(document) if reply.status.is_success() => return Ok(Some(document)),
                 _ if reply.status.is_server_error() => {
-                    trouble = Some(format!("{} answered with {}", redact::url(url), reply.refusal(&Secrets::default())))
+                    server_error =
+                        Some(format!("{} answered with {}", redact::url(url), reply.refusal(&Secrets::default())))
                 }
                 _ => {}
             }
         }
-        trouble.map_or(Ok(None), |trouble| Err(OAuthError::Failed(trouble)))
+        server_error.map_or(Ok(None), |server_error| Err(OAuthError::Failed(server_error)))
     }
 }
 

@@ -24,12 +24,12 @@ const TESTS_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_PANELS: usize = 1000;
 
 /// Why nothing was saved.
-struct Refused {
+struct PutError {
     error: Box<CallError>,
     diagnostics: Json,
 }
 
-impl<E: Into<CallError>> From<E> for Refused {
+impl<E: Into<CallError>> From<E> for PutError {
     fn from(error: E) -> Self {
         Self { error: Box::new(error.into()), diagnostics: json!([]) }
     }
@@ -52,14 +52,14 @@ impl AuthoringTools {
     pub(super) async fn put(self: Arc<Self>, arguments: PutArguments, client: Client) -> Answer {
         match tokio::spawn(async move { self.try_put(&arguments, &client).await }).await {
             Ok(Ok(value)) => Answer::of_value(value),
-            Ok(Err(Refused { error, diagnostics })) => {
+            Ok(Err(PutError { error, diagnostics })) => {
                 Answer::of_error(*error).edited(|object| object["diagnostics"] = diagnostics)
             }
             Err(error) => Answer::of_error(CallError::Execution(error.to_string().into())),
         }
     }
 
-    async fn try_put(&self, arguments: &PutArguments, client: &Client) -> Result<Json, Refused> {
+    async fn try_put(&self, arguments: &PutArguments, client: &Client) -> Result<Json, PutError> {
         let _alone = self.writing.lock().await;
         let Candidate { program, draft, current, foreign, latest, warnings } =
             self.candidate(arguments, client).await?;
@@ -94,7 +94,8 @@ impl AuthoringTools {
                 Some(panel) => panel.reactor().replay(&program, &client.caller).await?,
                 None => Replayed::default(),
             };
-            let (before, after) = (old.as_deref().map(tokens).unwrap_or_default(), tokens(&program));
+            let (before, after) =
+                (old.as_deref().map(capabilities_by_tool).unwrap_or_default(), capabilities_by_tool(&program));
             value["capabilities"] = json!({ "added": only_in(&after, &before), "removed": only_in(&before, &after) });
             (value["status"], value["state"], value["replay"], value["needsApproval"]) =
                 ("preview".into(), json!(state), json!(replay), json!(reasons));
@@ -134,17 +135,17 @@ impl AuthoringTools {
         Ok(value)
     }
 
-    async fn valid(&self, text: &str) -> Result<(Program, Json), Refused> {
+    async fn valid(&self, text: &str) -> Result<(Program, Json), PutError> {
         let (program, findings) = self.pinned(text).await?;
         let diagnostics = json!(findings.diagnostics);
         let error =
             || CallError::InvalidArgument("the source has errors, and nothing was saved; see `diagnostics`".into());
         program
             .map(|program| (program, diagnostics.clone()))
-            .ok_or_else(|| Refused { error: error().into(), diagnostics })
+            .ok_or_else(|| PutError { error: error().into(), diagnostics })
     }
 
-    async fn candidate(&self, arguments: &PutArguments, client: &Client) -> Result<Candidate, Refused> {
+    async fn candidate(&self, arguments: &PutArguments, client: &Client) -> Result<Candidate, PutError> {
         let (mut program, warnings) = self.valid(&self.wanted_text(arguments, client).await?).await?;
         let (id, author) = (program.id().to_owned(), client.caller.name());
         let refuse = |kind: fn(nexus_core::Failure) -> CallError, message: String| Err(kind(message.into()).into());
@@ -224,7 +225,7 @@ impl AuthoringTools {
         })
     }
 
-    async fn test(&self, program: &Arc<Program>) -> Result<(), Refused> {
+    async fn test(&self, program: &Arc<Program>) -> Result<(), PutError> {
         let mut failures = Vec::new();
         let running = async {
             for (index, test) in program.panel.tests.iter().enumerate() {
@@ -243,7 +244,7 @@ impl AuthoringTools {
             .await
             .map_err(|_| CallError::Timeout("the tests took over a minute; make them shorter".into()))?;
         let error = CallError::Rejected("a test failed, and nothing was saved; see `diagnostics`".into());
-        if failures.is_empty() { Ok(()) } else { Err(Refused { error: error.into(), diagnostics: failures.into() }) }
+        if failures.is_empty() { Ok(()) } else { Err(PutError { error: error.into(), diagnostics: failures.into() }) }
     }
 
     /// Such as a mount that failed. One that is still waiting for something is not waited for.
@@ -295,7 +296,7 @@ fn reaches_outside(old: Option<&Program>, new: &Program) -> Option<String> {
 
 type CapabilitiesByTool = BTreeMap<String, BTreeSet<String>>;
 
-fn tokens(program: &Program) -> CapabilitiesByTool {
+fn capabilities_by_tool(program: &Program) -> CapabilitiesByTool {
     let lifecycle = [("(mount)", program.panel.mount), ("(unmount)", program.panel.unmount)]
         .into_iter()
         .filter_map(|(name, handler)| Some((name, handler?)));
@@ -307,8 +308,8 @@ fn tokens(program: &Program) -> CapabilitiesByTool {
 }
 
 fn only_in(ours: &CapabilitiesByTool, theirs: &CapabilitiesByTool) -> CapabilitiesByTool {
-    let lacking = |(tool, tokens): (&String, &BTreeSet<String>)| {
-        (tool.clone(), tokens - theirs.get(tool).unwrap_or(&BTreeSet::new()))
+    let lacking = |(tool, capabilities): (&String, &BTreeSet<String>)| {
+        (tool.clone(), capabilities - theirs.get(tool).unwrap_or(&BTreeSet::new()))
     };
-    ours.iter().map(lacking).filter(|(_, tokens)| !tokens.is_empty()).collect()
+    ours.iter().map(lacking).filter(|(_, capabilities)| !capabilities.is_empty()).collect()
 }

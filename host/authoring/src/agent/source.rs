@@ -13,7 +13,7 @@ use super::arguments::{Edit, PutArguments, SourceArguments};
 use super::{AuthoringTools, require_cover};
 
 const MAX_EDITS: usize = 200;
-const MAX_NEW_TOKENS: usize = 20;
+const MAX_NEW_CAPABILITIES: usize = 20;
 
 fn with_missing_token(text: &str) -> Option<String> {
     nexus_nxml::assist::Document::new(text, &Default::default()).with_missing_token()
@@ -41,7 +41,7 @@ impl AuthoringTools {
     }
 
     async fn earlier(&self, id: &str, hash: &str) -> Result<String, CallError> {
-        let is_own = self.lineage(id).await?.sources.iter().any(|edition| edition.hash == hash);
+        let is_own = self.lineage(id).await?.sources.iter().any(|revision| revision.hash == hash);
         let text = self.host.records().get::<Text>(hash).await?.filter(|_| is_own);
         text.map(|Text(text)| text).ok_or_else(|| {
             CallError::NotFound("the panel has no source with this hash; nexus_source lists those that are kept".into())
@@ -60,7 +60,7 @@ impl AuthoringTools {
                 .sources
                 .into_iter()
                 .rev()
-                .filter(|edition| edition.hash != program.own_hash),
+                .filter(|revision| revision.hash != program.own_hash),
         );
         Ok(
             json!({ "success": true, "value": { "source": without_private_defaults(&text), "hash": hash, "earlier": earlier } }),
@@ -81,15 +81,15 @@ impl AuthoringTools {
                     self.host.limits().source_bytes,
                 );
                 // The tokens in the text were pinned for the code as it was. One that is withheld on purpose stays so.
-                let sets_tokens = |edit: &Edit| {
+                let sets_capabilities = |edit: &Edit| {
                     ["state:", "events:", "ext:", "view:", "ask:", "capabilities"]
                         .iter()
                         .any(|word| edit.old.contains(word) || edit.new.contains(word))
                 };
-                let rounds = if edits.iter().any(sets_tokens) || with_missing_token(&text).is_some() {
+                let rounds = if edits.iter().any(sets_capabilities) || with_missing_token(&text).is_some() {
                     0
                 } else {
-                    MAX_NEW_TOKENS
+                    MAX_NEW_CAPABILITIES
                 };
                 let text = edits.iter().enumerate().try_fold(text, |text, (index, edit)| {
                     edited(&text, edit, index + 1).map(|text| shorten(&text, most + 1))

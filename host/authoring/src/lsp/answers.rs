@@ -5,7 +5,7 @@ use nexus_nxml::assist::{CompletionKind, Document, Fix};
 use nexus_nxml::{Options, Span};
 use serde_json::{Value as Json, json};
 
-pub struct Open {
+pub struct OpenDocument {
     uri: String,
     text: String,
     options: Options,
@@ -14,7 +14,7 @@ pub struct Open {
     findings: Vec<Diagnostic>,
 }
 
-impl Open {
+impl OpenDocument {
     pub fn new(uri: &str, text: &str, limits: &Limits, strict: bool) -> Self {
         let path =
             url::Url::parse(uri).ok().and_then(|url| url.to_file_path().ok()).unwrap_or_else(|| "panel.nxml".into());

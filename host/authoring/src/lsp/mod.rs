@@ -9,7 +9,7 @@ use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response
 use nexus_core::Limits;
 use serde_json::{Value as Json, json};
 
-use answers::Open;
+use answers::OpenDocument;
 
 /// Serves one editor on standard input and output, until it says `exit`.
 pub fn serve(limits: &Limits, is_strict: bool) -> io::Result<()> {
@@ -21,7 +21,7 @@ pub fn serve(limits: &Limits, is_strict: bool) -> io::Result<()> {
         "codeActionProvider": { "codeActionKinds": ["quickfix"] },
     });
     connection.initialize(capabilities).map_err(io::Error::other)?;
-    let mut texts: HashMap<String, Open> = HashMap::new();
+    let mut texts: HashMap<String, OpenDocument> = HashMap::new();
     for message in &connection.receiver {
         let reply = match message {
             Message::Request(request) if connection.handle_shutdown(&request).map_err(io::Error::other)? => break,
@@ -35,12 +35,12 @@ pub fn serve(limits: &Limits, is_strict: bool) -> io::Result<()> {
                 match (method.as_str(), text) {
                     ("exit", _) => break,
                     ("textDocument/didOpen" | "textDocument/didChange", Some(text)) => {
-                        texts.insert(uri.into(), Open::new(uri, text, limits, is_strict))
+                        texts.insert(uri.into(), OpenDocument::new(uri, text, limits, is_strict))
                     }
                     ("textDocument/didClose", _) => texts.remove(uri),
                     _ => continue,
                 };
-                let diagnostics = texts.get(uri).map(Open::diagnostics).unwrap_or_default();
+                let diagnostics = texts.get(uri).map(OpenDocument::diagnostics).unwrap_or_default();
                 Notification::new(
                     "textDocument/publishDiagnostics".into(),
                     json!({ "uri": uri, "version": document["version"], "diagnostics": diagnostics }),
@@ -55,13 +55,13 @@ pub fn serve(limits: &Limits, is_strict: bool) -> io::Result<()> {
     threads.join()
 }
 
-fn answer(texts: &HashMap<String, Open>, Request { id, method, params }: Request) -> Response {
-    let answer: fn(&Open, &Json) -> Json = match method.as_str() {
-        "textDocument/completion" => Open::completion,
-        "textDocument/hover" => Open::hover,
-        "textDocument/definition" => Open::definition,
-        "textDocument/codeAction" => Open::code_actions,
-        "textDocument/formatting" => Open::formatting,
+fn answer(texts: &HashMap<String, OpenDocument>, Request { id, method, params }: Request) -> Response {
+    let answer: fn(&OpenDocument, &Json) -> Json = match method.as_str() {
+        "textDocument/completion" => OpenDocument::completion,
+        "textDocument/hover" => OpenDocument::hover,
+        "textDocument/definition" => OpenDocument::definition,
+        "textDocument/codeAction" => OpenDocument::code_actions,
+        "textDocument/formatting" => OpenDocument::formatting,
         _ => return Response::new_err(id, ErrorCode::MethodNotFound as i32, format!("{method} is not supported")),
     };
     Response::new_ok(

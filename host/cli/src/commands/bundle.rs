@@ -59,9 +59,9 @@ pub async fn pack(Pack { file, output, mut binary }: Pack) -> Result<(), Failed>
 
 pub async fn serve(ServeBundle { folder, home: name, host, hosts, read, write }: ServeBundle) -> Result<(), Failed> {
     // Clients replace a bundle's folder at each update, so its data is kept elsewhere.
-    let own = home().folder()?.join("bundles").join(name);
-    nexus_files::make_private_folder(&own)?;
-    nexus_files::replace(&Config::path(&own), &std::fs::read(folder.join(bundle::CONFIG))?)?;
+    let bundle_home = home().folder()?.join("bundles").join(name);
+    nexus_files::make_private_folder(&bundle_home)?;
+    nexus_files::replace(&Config::path(&bundle_home), &std::fs::read(folder.join(bundle::CONFIG))?)?;
 
     let switched_on = host.iter().filter_map(|host| host.strip_suffix("=true"));
     // For a setting that was left empty, some clients pass its placeholder.
@@ -88,5 +88,5 @@ pub async fn serve(ServeBundle { folder, home: name, host, hosts, read, write }:
         author: false,
         shows_diagnostics: false,
     };
-    super::serve::serve_in(&Home { folder: Some(own), store_url: None, ..home().clone() }, options).await
+    super::serve::serve_in(&Home { folder: Some(bundle_home), store_url: None, ..home().clone() }, options).await
 }

@@ -85,8 +85,10 @@ async fn upload_files(
         return Ok(());
     };
     let program = panel.reactor().program();
-    let args =
-        program.public_tools().filter(|(_, own)| client_safe_name(&own.name) == tool).flat_map(|(_, own)| &own.args);
+    let args = program
+        .public_tools()
+        .filter(|(_, public)| client_safe_name(&public.name) == tool)
+        .flat_map(|(_, public)| &public.args);
     for arg in args.filter(|arg| arg.holds_files) {
         let (name, mut files) = (client_safe_name(&arg.name), Vec::new());
         for path in words.iter().filter_map(|word| word.strip_prefix(&name)?.strip_prefix("=@")) {

@@ -15,9 +15,10 @@ pub(super) fn read(reader: &mut Reader<'_>, client: Client) {
     let folder = reader.places.project.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let apply = |name: &str, server: &mut Settings| {
         let is_own = |id: &str| match client {
-            Client::VsCode => {
-                id.strip_prefix("mcp.config.").and_then(|rest| rest.split_once('.')).is_some_and(|(_, own)| own == name)
-            }
+            Client::VsCode => id
+                .strip_prefix("mcp.config.")
+                .and_then(|rest| rest.split_once('.'))
+                .is_some_and(|(_, listed)| listed == name),
             _ => id.strip_suffix(name).is_some_and(|scope| {
                 scope == "user-" || (scope.starts_with("project-") && scope.ends_with(&format!("-{folder}-")))
             }),

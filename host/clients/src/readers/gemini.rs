@@ -49,16 +49,16 @@ pub(super) fn read(reader: &mut Reader<'_>) {
         if !is_allowed || excluded.iter().any(has_it) || is_off(name) {
             server.enabled = Some(false);
         }
-        let own = |tool: &str| {
+        let without_prefix = |tool: &str| {
             [format!("mcp_{name}_"), format!("{name}__")]
                 .iter()
                 .find_map(|prefix| tool.strip_prefix(prefix.as_str()))
                 .unwrap_or(tool)
                 .to_owned()
         };
-        server
-            .exclude_tools
-            .extend(excluded_tools.iter().flat_map(|list| texts(list)).filter(|tool| !tool.contains('(')).map(own));
+        server.exclude_tools.extend(
+            excluded_tools.iter().flat_map(|list| texts(list)).filter(|tool| !tool.contains('(')).map(without_prefix),
+        );
         // `search(anything)` stands for `search`.
         server.include_tools.iter_mut().flatten().for_each(|tool| tool.truncate(tool.find('(').unwrap_or(tool.len())));
     };

@@ -24,12 +24,12 @@ pub struct Web<'a> {
     pub context: &'a Context,
     pub headers: Vec<(&'static str, String)>,
     /// What went wrong where an older answer stood in.
-    pub trouble: Mutex<Option<String>>,
+    pub stale_warning: Mutex<Option<String>>,
 }
 
 impl<'a> Web<'a> {
     pub fn new(context: &'a Context) -> Self {
-        Self { context, headers: Vec::new(), trouble: Mutex::default() }
+        Self { context, headers: Vec::new(), stale_warning: Mutex::default() }
     }
 
     /// The JSON object at a URL, which must have `member` unless that is empty.
@@ -84,7 +84,7 @@ impl<'a> Web<'a> {
                 Ok(json)
             }
             Err(error) => read()
-                .inspect(|_| *self.trouble.lock() = Some(format!("{error}; an older answer is used")))
+                .inspect(|_| *self.stale_warning.lock() = Some(format!("{error}; an older answer is used")))
                 .ok_or(error),
         }
     }

@@ -137,7 +137,7 @@ fn repeated_path(text: &str) -> Option<(usize, &str)> {
 }
 
 impl Spellings {
-    /// Only the first server is ever used.
+    /// Of the servers, only the first is restored, as that is nearly always the one used.
     fn restore(self, document: &mut Json) {
         respell(document.pointer_mut("/info/version"), self.info.version);
         for (name, variable) in self.servers.into_iter().take(1).flat_map(|server| server.variables) {

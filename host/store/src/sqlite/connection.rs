@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, TransactionBehavior};
 
-use super::error::Fault;
+use super::error::SqliteError;
 
 /// "NXUS"
 const APPLICATION_ID: i32 = 0x4E58_5553;
@@ -32,10 +32,10 @@ pub fn until<T>(deadline: Instant, work: impl FnOnce() -> T) -> T {
 }
 
 /// A newer Nexus may have migrated the store since this process opened it.
-pub fn check_format(connection: &Connection) -> Result<(), Fault> {
+pub fn check_format(connection: &Connection) -> Result<(), SqliteError> {
     match connection.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))? {
         FORMAT => Ok(()),
-        format => Err(Fault::NewerFormat(format)),
+        format => Err(SqliteError::NewerFormat(format)),
     }
 }
 
@@ -60,35 +60,35 @@ pub fn identity(path: &Path) -> Option<u64> {
 }
 
 /// A connection to a database that [`open_checked`] has accepted.
-pub fn open(database: &Path) -> Result<Connection, Fault> {
+pub fn open(database: &Path) -> Result<Connection, SqliteError> {
     let connection = connect(database)?;
     configure(&connection)?;
     Ok(connection)
 }
 
 /// The first connection of a process. It writes nothing to a file that is not a store, or has a newer format.
-pub fn open_checked(database: &Path, locks: &Path, deadline: Instant) -> Result<Connection, Fault> {
+pub fn open_checked(database: &Path, locks: &Path, deadline: Instant) -> Result<Connection, SqliteError> {
     // Processes that start together take turns: switching to a write-ahead log does not wait for other connections.
     let turn = File::options().create(true).write(true).truncate(false).open(locks.join("open"))?;
     loop {
         match turn.try_lock() {
             Ok(()) => return until(deadline, || open_alone(database)),
             Err(TryLockError::Error(error)) => return Err(error.into()),
-            Err(TryLockError::WouldBlock) if Instant::now() >= deadline => return Err(Fault::Locked),
+            Err(TryLockError::WouldBlock) if Instant::now() >= deadline => return Err(SqliteError::Locked),
             Err(TryLockError::WouldBlock) => std::thread::sleep(PAUSE),
         }
     }
 }
 
-fn open_alone(database: &Path) -> Result<Connection, Fault> {
+fn open_alone(database: &Path) -> Result<Connection, SqliteError> {
     create_private_file(database)?;
     let mut connection = connect(database)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
     let format = match connection.query_row(query, [], |row| <(i32, i32, i64)>::try_from(row))? {
         (APPLICATION_ID, format @ 1..=FORMAT, _) | (0, format @ 0, 0) => format,
-        (APPLICATION_ID, format, _) if format > FORMAT => return Err(Fault::NewerFormat(format)),
-        _ => return Err(Fault::Damaged("it is not a Nexus store".into())),
+        (APPLICATION_ID, format, _) if format > FORMAT => return Err(SqliteError::NewerFormat(format)),
+        _ => return Err(SqliteError::Damaged("it is not a Nexus store".into())),
     };
     configure(&connection)?;
     // A backup may have lost this setting.

@@ -7,7 +7,7 @@ use nexus_reactor::StoreError;
 use rusqlite::{ErrorCode, ffi};
 
 #[derive(Debug, thiserror::Error)]
-pub enum Fault {
+pub enum SqliteError {
     #[error(transparent)]
     Sqlite(#[from] rusqlite::Error),
     #[error(transparent)]
@@ -24,7 +24,7 @@ pub enum Fault {
     Explained(StoreError),
 }
 
-impl Fault {
+impl SqliteError {
     pub fn explain(self, database: &Path) -> StoreError {
         let path = database.display();
         let code = if let Self::Sqlite(error) = &self { error.sqlite_error_code() } else { None };
@@ -36,12 +36,12 @@ impl Fault {
             (Self::Locked, _) | (_, Some(ErrorCode::DatabaseBusy)) => StoreError::Unavailable(format!(
                 "another process has kept the store {path} locked for over `lease_ms`, and may be frozen; try again, or resume or end that process"
             )),
-            (fault @ (Self::Record(_) | Self::Damaged(_)), _)
-            | (fault, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) => StoreError::Unreadable(format!(
-                "the store {path} is corrupt ({fault}), and was left as it is; restore it from a backup, or move it away to start afresh"
+            (error @ (Self::Record(_) | Self::Damaged(_)), _)
+            | (error, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) => StoreError::Unreadable(format!(
+                "the store {path} is corrupt ({error}), and was left as it is; restore it from a backup, or move it away to start afresh"
             )),
-            (fault, _) => StoreError::Failed(format!(
-                "the store {path} failed: {fault}; check the disk's free space and the folder's permissions"
+            (error, _) => StoreError::Failed(format!(
+                "the store {path} failed: {error}; check the disk's free space and the folder's permissions"
             )),
         }
     }
@@ -53,7 +53,7 @@ pub fn of_commit(error: rusqlite::Error, database: &Path) -> StoreError {
     let is_unknown = error.sqlite_error().is_some_and(|error| {
         error.code == ErrorCode::SystemIoFailure && error.extended_code.get() != ffi::SQLITE_IOERR_WRITE
     });
-    match Fault::from(error).explain(database) {
+    match SqliteError::from(error).explain(database) {
         StoreError::Failed(message) if is_unknown => StoreError::Unknown(message),
         other => other,
     }

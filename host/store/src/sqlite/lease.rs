@@ -20,7 +20,7 @@ struct FileLease {
     lease: File,
     gate: File,
     /// The files go with the lease, if it is for one caller's state. A home would otherwise gather two for each caller.
-    passing: Option<[PathBuf; 2]>,
+    temporary_files: Option<[PathBuf; 2]>,
 }
 
 pub async fn take(folder: &Path, id: &InstanceId, deadline: Instant) -> Result<Box<dyn Lease>, StoreError> {
@@ -34,9 +34,9 @@ pub async fn take(folder: &Path, id: &InstanceId, deadline: Instant) -> Result<B
             let is_taken = lock(&gate, deadline).await? && lock(&lease, deadline).await?;
             gate.unlock()?;
             if !is_taken || !was_removed(&lease)? {
-                let passing = (is_taken && cfg!(unix) && !id.instance.is_empty())
+                let temporary_files = (is_taken && cfg!(unix) && !id.instance.is_empty())
                     .then(|| [gate_path.clone(), lease_path.clone()]);
-                return io::Result::Ok(is_taken.then_some(FileLease { lease, gate, passing }));
+                return io::Result::Ok(is_taken.then_some(FileLease { lease, gate, temporary_files }));
             }
         }
     };
@@ -90,7 +90,7 @@ impl Lease for FileLease {
 /// Closing would not do: a child process that is just being started shares the lock for a moment.
 impl Drop for FileLease {
     fn drop(&mut self) {
-        if let Some(paths) = self.passing.as_ref().filter(|_| !self.is_wanted()) {
+        if let Some(paths) = self.temporary_files.as_ref().filter(|_| !self.is_wanted()) {
             paths.iter().for_each(|path| drop(fs::remove_file(path)));
         }
         drop(self.lease.unlock());

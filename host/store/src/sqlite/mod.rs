@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 
 use crate::Retention;
-use error::Fault;
+use error::SqliteError;
 use writer::Writer;
 
 const DATABASE: &str = "state.db";
@@ -61,9 +61,9 @@ impl SqliteStore {
         let open = || {
             nexus_files::make_private_folder(&locks)?;
             let quick = connection::open_checked(&database, &locks, Instant::now() + time_limit.max(OPENING))?;
-            Ok::<_, Fault>((quick, Writer::start(connection::open(&database)?, database.clone(), time_limit)?))
+            Ok::<_, SqliteError>((quick, Writer::start(connection::open(&database)?, database.clone(), time_limit)?))
         };
-        let (quick, writer) = open().map_err(|fault| fault.explain(&database))?;
+        let (quick, writer) = open().map_err(|error| error.explain(&database))?;
         Ok(Self {
             database,
             locks,
@@ -76,43 +76,43 @@ impl SqliteStore {
 
     #[cfg(feature = "postgres")]
     pub(super) fn connection(&self) -> Result<Connection, StoreError> {
-        connection::open(&self.database).map_err(|fault| fault.explain(&self.database))
+        connection::open(&self.database).map_err(|error| error.explain(&self.database))
     }
 
-    fn read_quickly<T>(&self, read: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T, StoreError> {
-        read(&self.quick.lock()).map_err(|fault| fault.explain(&self.database))
+    fn read_quickly<T>(&self, read: impl FnOnce(&Connection) -> Result<T, SqliteError>) -> Result<T, StoreError> {
+        read(&self.quick.lock()).map_err(|error| error.explain(&self.database))
     }
 
     /// Runs `read` in one transaction, off the async threads.
     async fn read<T: Send + 'static>(
         &self,
-        read: impl FnOnce(&Connection) -> Result<T, Fault> + Send + 'static,
+        read: impl FnOnce(&Connection) -> Result<T, SqliteError> + Send + 'static,
     ) -> Result<T, StoreError> {
         let (spare, database) = (self.spare.clone(), self.database.clone());
         self.off_thread(move || in_transaction(&spare, &database, read)).await
     }
 
     /// The same on this thread. A page of rows is small, and so counts as the running time of the call that asked.
-    fn read_page<T>(&self, read: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T, StoreError> {
-        in_transaction(&self.spare, &self.database, read).map_err(|fault| fault.explain(&self.database))
+    fn read_page<T>(&self, read: impl FnOnce(&Connection) -> Result<T, SqliteError>) -> Result<T, StoreError> {
+        in_transaction(&self.spare, &self.database, read).map_err(|error| error.explain(&self.database))
     }
 
     async fn off_thread<T: Send + 'static>(
         &self,
-        work: impl FnOnce() -> Result<T, Fault> + Send + 'static,
+        work: impl FnOnce() -> Result<T, SqliteError> + Send + 'static,
     ) -> Result<T, StoreError> {
         tokio::task::spawn_blocking(work)
             .await
             .unwrap_or_else(|error| Err(std::io::Error::other(error).into()))
-            .map_err(|fault| fault.explain(&self.database))
+            .map_err(|error| error.explain(&self.database))
     }
 }
 
 fn in_transaction<T>(
     spare: &Mutex<Vec<Connection>>,
     database: &Path,
-    read: impl FnOnce(&Connection) -> Result<T, Fault>,
-) -> Result<T, Fault> {
+    read: impl FnOnce(&Connection) -> Result<T, SqliteError>,
+) -> Result<T, SqliteError> {
     let idle = spare.lock().pop();
     let connection = idle.map_or_else(|| connection::open(database), Ok)?;
     connection.prepare_cached("BEGIN")?.execute([])?;
@@ -184,7 +184,7 @@ impl Store for SqliteStore {
             connection::until(Instant::now() + time_limit, || connection.execute_batch("VACUUM"))?;
             let empty_log = || connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
             let was_kept_from_it: bool = connection::until(Instant::now() + time_limit, empty_log)?;
-            if was_kept_from_it { Err(Fault::Locked) } else { Ok(()) }
+            if was_kept_from_it { Err(SqliteError::Locked) } else { Ok(()) }
         }))
     }
 

@@ -4,7 +4,7 @@ use nexus_reactor::Stored;
 use rusqlite::{Connection, params};
 
 use super::SqliteStore;
-use super::error::Fault;
+use super::error::SqliteError;
 use crate::records::{RecordStore, Revisions, Writes};
 
 impl RecordStore for SqliteStore {
@@ -30,7 +30,7 @@ impl RecordStore for SqliteStore {
     }
 }
 
-fn write(connection: &Connection, expected: &Revisions<&str>, writes: &Writes) -> Result<bool, Fault> {
+fn write(connection: &Connection, expected: &Revisions<&str>, writes: &Writes) -> Result<bool, SqliteError> {
     let mut has_changed = connection.prepare_cached("SELECT 1 FROM revisions WHERE kind = ? AND number != ?")?;
     for (kind, number) in expected {
         if has_changed.exists(params![kind, number])? {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use nexus_reactor::{InstanceId, Page, RowStore, Stored, Writes};
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::error::Fault;
+use super::error::SqliteError;
 use super::{SqliteStore, tables};
 use crate::{CLEARED_AT_ONCE, MAX_PAGE_BYTES};
 
@@ -40,7 +40,7 @@ impl RowStore for SqliteStore {
     }
 }
 
-fn get(connection: &Connection, id: &InstanceId, keys: &[Vec<u8>]) -> Result<Page<Option<Vec<u8>>>, Fault> {
+fn get(connection: &Connection, id: &InstanceId, keys: &[Vec<u8>]) -> Result<Page<Option<Vec<u8>>>, SqliteError> {
     let stored = tables::instance(connection, id)?.unwrap_or_default();
     let mut query = connection.prepare_cached("SELECT value FROM row_data WHERE instance = ? AND key = ?")?;
     let (mut items, mut bytes) = (Vec::with_capacity(keys.len()), 0);
@@ -62,7 +62,7 @@ fn scan(
     range: &Range<Vec<u8>>,
     is_descending: bool,
     limit: usize,
-) -> Result<Page<KeyAndValue>, Fault> {
+) -> Result<Page<KeyAndValue>, SqliteError> {
     let stored = tables::instance(connection, id)?.unwrap_or_default();
     let mut query = connection.prepare_cached(match is_descending {
         true => "SELECT key, value FROM row_data WHERE instance = ? AND key >= ? AND key < ? ORDER BY key DESC",
@@ -78,7 +78,7 @@ fn scan(
     Ok(Page { version: stored.version, items, is_cut: true })
 }
 
-pub fn write(connection: &Connection, instance: i64, writes: &Writes) -> Result<(), Fault> {
+pub fn write(connection: &Connection, instance: i64, writes: &Writes) -> Result<(), SqliteError> {
     let mut replace = connection.prepare_cached("REPLACE INTO row_data VALUES (?, ?, ?)")?;
     let mut delete = connection.prepare_cached("DELETE FROM row_data WHERE instance = ? AND key = ?")?;
     for (key, value) in writes {
@@ -90,7 +90,7 @@ pub fn write(connection: &Connection, instance: i64, writes: &Writes) -> Result<
     Ok(())
 }
 
-fn clear(connection: &Connection, id: &InstanceId, range: &Range<Vec<u8>>) -> Result<bool, Fault> {
+fn clear(connection: &Connection, id: &InstanceId, range: &Range<Vec<u8>>) -> Result<bool, SqliteError> {
     let Some(stored) = tables::instance(connection, id)? else { return Ok(false) };
     let first_kept =
         "SELECT key FROM row_data WHERE instance = ? AND key >= ? AND key < ? ORDER BY key LIMIT 1 OFFSET ?";

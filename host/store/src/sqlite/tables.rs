@@ -6,7 +6,7 @@ use nexus_reactor::{Batch, Commit, Due, HistoryPage, InstanceId, Receipt, Replay
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::de::DeserializeOwned;
 
-use super::error::Fault;
+use super::error::SqliteError;
 use crate::{MAX_PAGE_BYTES, MIN_REPLAY_BYTES, Retention, broken_chain, wrong_position, wrong_version};
 
 /// A row of `instances`.
@@ -22,7 +22,7 @@ pub struct Instance {
     history_bytes: u64,
 }
 
-pub fn instance(connection: &Connection, id: &InstanceId) -> Result<Option<Instance>, Fault> {
+pub fn instance(connection: &Connection, id: &InstanceId) -> Result<Option<Instance>, SqliteError> {
     let query = "SELECT id, version, revision, mounted, checkpoint, replay_bytes, forgotten, history_bytes FROM instances WHERE panel = ? AND instance = ?";
     let row =
         connection.prepare_cached(query)?.query_row([&*id.panel, &*id.instance], |row| row.try_into()).optional()?;
@@ -39,14 +39,14 @@ pub fn instance(connection: &Connection, id: &InstanceId) -> Result<Option<Insta
 }
 
 /// The JSON in a row's first column, and its length.
-fn record<T: DeserializeOwned>(row: &Row<'_>) -> Result<(T, usize), Fault> {
-    let bytes = row.get_ref(0)?.as_bytes().map_err(|error| Fault::Damaged(error.to_string()))?;
+fn record<T: DeserializeOwned>(row: &Row<'_>) -> Result<(T, usize), SqliteError> {
+    let bytes = row.get_ref(0)?.as_bytes().map_err(|error| SqliteError::Damaged(error.to_string()))?;
     Ok((serde_json::from_slice(bytes)?, bytes.len()))
 }
 
-pub fn load(connection: &Connection, id: &InstanceId, known: &Snapshot) -> Result<Snapshot, Fault> {
+pub fn load(connection: &Connection, id: &InstanceId, known: &Snapshot) -> Result<Snapshot, SqliteError> {
     let stored = instance(connection, id)?.unwrap_or_default();
-    let damaged = |version| Fault::Damaged(broken_chain(id, version));
+    let damaged = |version| SqliteError::Damaged(broken_chain(id, version));
     let start = if (stored.checkpoint..=stored.version).contains(&known.version) {
         known.clone()
     } else {
@@ -72,7 +72,7 @@ pub fn load(connection: &Connection, id: &InstanceId, known: &Snapshot) -> Resul
     Ok(Snapshot { mounted: stored.mounted, header, ..snapshot.finish() })
 }
 
-pub fn due(connection: &Connection, panel: &str, now: u64, limit: usize) -> Result<Vec<Due>, Fault> {
+pub fn due(connection: &Connection, panel: &str, now: u64, limit: usize) -> Result<Vec<Due>, SqliteError> {
     let mut query = connection.prepare_cached(
         "SELECT * FROM (SELECT instance, due, revision FROM instances WHERE panel = ?1 AND due <= ?2 ORDER BY due LIMIT ?3)
         UNION ALL SELECT * FROM (SELECT instance, due, revision FROM instances WHERE panel = ?1 AND due > ?2 ORDER BY due LIMIT 1)",
@@ -82,7 +82,7 @@ pub fn due(connection: &Connection, panel: &str, now: u64, limit: usize) -> Resu
 }
 
 /// The row of a state that is about to be written, and must be at this version.
-pub fn at_version(connection: &Connection, id: &InstanceId, version: u64) -> Result<Instance, Fault> {
+pub fn at_version(connection: &Connection, id: &InstanceId, version: u64) -> Result<Instance, SqliteError> {
     let stored = match instance(connection, id)? {
         Some(stored) => stored,
         None => {
@@ -92,13 +92,22 @@ pub fn at_version(connection: &Connection, id: &InstanceId, version: u64) -> Res
             Instance { id, ..Instance::default() }
         }
     };
-    if stored.version == version { Ok(stored) } else { Err(Fault::Explained(wrong_version(version, stored.version))) }
+    if stored.version == version {
+        Ok(stored)
+    } else {
+        Err(SqliteError::Explained(wrong_version(version, stored.version)))
+    }
 }
 
-pub fn append(connection: &Connection, id: &InstanceId, batch: &Batch, retention: Retention) -> Result<(), Fault> {
+pub fn append(
+    connection: &Connection,
+    id: &InstanceId,
+    batch: &Batch,
+    retention: Retention,
+) -> Result<(), SqliteError> {
     let (head, mut stored) = (&batch.head, at_version(connection, id, batch.expected.0)?);
     if stored.revision != batch.expected.1 {
-        return Err(Fault::Explained(wrong_position(batch.expected, (stored.version, stored.revision))));
+        return Err(SqliteError::Explained(wrong_position(batch.expected, (stored.version, stored.revision))));
     }
     if head.header.revision != stored.revision {
         connection.prepare_cached("UPDATE instances SET revision = ?, header = ?, due = ? WHERE id = ?")?.execute(
@@ -138,7 +147,12 @@ pub fn append(connection: &Connection, id: &InstanceId, batch: &Batch, retention
 }
 
 /// A new receipt clears away those that have expired, and the oldest results if they outweigh the history's allowance.
-fn add_receipt(connection: &Connection, instance: i64, receipt: &Receipt, retention: Retention) -> Result<(), Fault> {
+fn add_receipt(
+    connection: &Connection,
+    instance: i64,
+    receipt: &Receipt,
+    retention: Retention,
+) -> Result<(), SqliteError> {
     let mut bytes: u64 = connection
         .prepare_cached("SELECT receipt_bytes FROM instances WHERE id = ?")?
         .query_row([instance], |row| row.get(0))?;
@@ -170,7 +184,12 @@ fn add_receipt(connection: &Connection, instance: i64, receipt: &Receipt, retent
     Ok(())
 }
 
-pub fn receipt(connection: &Connection, id: &InstanceId, caller: &str, key: &str) -> Result<Option<Receipt>, Fault> {
+pub fn receipt(
+    connection: &Connection,
+    id: &InstanceId,
+    caller: &str,
+    key: &str,
+) -> Result<Option<Receipt>, SqliteError> {
     let Some(stored) = instance(connection, id)? else { return Ok(None) };
     let mut query = connection.prepare_cached(
         "SELECT record, record = '', expires FROM receipts WHERE instance = ? AND caller = ? AND key = ?",
@@ -181,16 +200,16 @@ pub fn receipt(connection: &Connection, id: &InstanceId, caller: &str, key: &str
     }
 }
 
-pub fn instances(connection: &Connection, panel: &str) -> Result<Vec<String>, Fault> {
+pub fn instances(connection: &Connection, panel: &str) -> Result<Vec<String>, SqliteError> {
     let mut query = connection.prepare("SELECT instance FROM instances WHERE panel = ?")?;
     Ok(query.query_map([panel], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
 /// Gives whether there was such a state.
-pub fn forget(connection: &Connection, id: &InstanceId, head: &Snapshot) -> Result<bool, Fault> {
+pub fn forget(connection: &Connection, id: &InstanceId, head: &Snapshot) -> Result<bool, SqliteError> {
     let Some(stored) = instance(connection, id)? else { return Ok(false) };
     if stored.version != head.version {
-        return Err(Fault::Explained(wrong_version(head.version, stored.version)));
+        return Err(SqliteError::Explained(wrong_version(head.version, stored.version)));
     }
     connection.execute("REPLACE INTO checkpoints VALUES (?, ?)", params![stored.id, serde_json::to_string(head)?])?;
     for statement in [
@@ -203,7 +222,12 @@ pub fn forget(connection: &Connection, id: &InstanceId, head: &Snapshot) -> Resu
     Ok(true)
 }
 
-pub fn history(connection: &Connection, id: &InstanceId, newest: u64, limit: usize) -> Result<HistoryPage, Fault> {
+pub fn history(
+    connection: &Connection,
+    id: &InstanceId,
+    newest: u64,
+    limit: usize,
+) -> Result<HistoryPage, SqliteError> {
     let stored = instance(connection, id)?.unwrap_or_default();
     let mut query = connection.prepare_cached(
         "SELECT record FROM commits WHERE instance = ? AND version <= ? ORDER BY version DESC LIMIT ?",

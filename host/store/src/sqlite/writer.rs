@@ -10,11 +10,11 @@ use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot;
 
 use super::connection::{check_format, identity, until};
-use super::error::{self, Fault};
+use super::error::{self, SqliteError};
 
 const CACHE_KIB: i64 = 32 << 10;
 
-type Work = Box<dyn Fn(&Connection) -> Result<bool, Fault> + Send>;
+type Work = Box<dyn Fn(&Connection) -> Result<bool, SqliteError> + Send>;
 type Written = Result<bool, StoreError>;
 
 pub struct Writer {
@@ -45,7 +45,7 @@ impl Writer {
     }
 
     /// Runs `work` in a transaction, and gives its result once that is synced. It may be run again after a rollback.
-    pub async fn write(&self, work: impl Fn(&Connection) -> Result<bool, Fault> + Send + 'static) -> Written {
+    pub async fn write(&self, work: impl Fn(&Connection) -> Result<bool, SqliteError> + Send + 'static) -> Written {
         let (done, written) = oneshot::channel();
         if let Some((sender, _)) = &self.thread {
             drop(sender.send(Job { work: Box::new(work), deadline: Instant::now() + self.time_limit, done }));
@@ -91,7 +91,7 @@ impl WriteQueue {
                 self.database.display()
             )));
         }
-        let explain = |fault: Fault| fault.explain(&self.database);
+        let explain = |error: SqliteError| error.explain(&self.database);
         let (deadline, connection) =
             (jobs.first().map_or_else(Instant::now, |oldest| oldest.deadline), &mut self.connection);
         let begin = move || { connection }.transaction_with_behavior(TransactionBehavior::Immediate);

@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use crate::arguments::{Login, OAuthClient};
 use crate::terminal::{Failed, plain, print_text};
 
-const PATIENCE: Duration = Duration::from_secs(600);
+const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// The settings with what the options say.
 pub fn with_client(settings: OAuthSettings, options: OAuthClient) -> OAuthSettings {
@@ -82,12 +82,13 @@ async fn sign_in(
     if !no_open {
         open_browser(login.page().as_str());
     }
-    let (lines, mut late) = (pasted.get_or_insert_with(lines_of_input), std::pin::pin!(tokio::time::sleep(PATIENCE)));
+    let (lines, mut late) =
+        (pasted.get_or_insert_with(lines_of_input), std::pin::pin!(tokio::time::sleep(SIGN_IN_TIMEOUT)));
     loop {
         let address = tokio::select! {
             address = login.redirect() => address,
             Some(line) = lines.recv() => line,
-            () = &mut late => return Err(format!("no answer came within {} minutes", PATIENCE.as_secs() / 60).into()),
+            () = &mut late => return Err(format!("no answer came within {} minutes", SIGN_IN_TIMEOUT.as_secs() / 60).into()),
         };
         if login.ends_at(&address) {
             return Ok(login.finish(&address).await?);

@@ -88,18 +88,18 @@ impl SourceSearch<'_> {
 pub async fn search_all(context: &Context, search: &mut Search) {
     let Search { query, candidates, warnings, .. } = search;
     let (query, options) = (query.as_str(), &context.options);
-    let hunts = Source::SEARCHED.into_iter().filter(|source| options.uses(*source)).map(|source| async move {
+    let searches = Source::SEARCHED.into_iter().filter(|source| options.uses(*source)).map(|source| async move {
         let (web, terms, endpoint) = (Web::new(context), ranking::terms(query), options.endpoint(source));
         let mut source_search =
             SourceSearch { context, web, query, terms, endpoint, found: Vec::new(), warnings: Vec::new() };
         let failure = fetch::within(options.timeout(), source.search(&mut source_search)).await.err();
         source_search
             .warnings
-            .extend(failure.map(|error| error.to_string()).or(source_search.web.trouble.lock().take()));
+            .extend(failure.map(|error| error.to_string()).or(source_search.web.stale_warning.lock().take()));
         (source.name(), source_search)
     });
     let mut found = Vec::new();
-    for (source, source_search) in join_all(Vec::from_iter(hunts)).await {
+    for (source, source_search) in join_all(Vec::from_iter(searches)).await {
         warnings.extend(source_search.warnings.iter().map(|warning| format!("{source}: {warning}")));
         let mut seen = std::collections::HashSet::new();
         let distinct = source_search.found.into_iter().filter(|candidate| seen.insert(candidate.name.clone()));

@@ -93,7 +93,7 @@ fn for_each_branch(schema: &mut Json, with_items: bool, visit: &mut impl FnMut(&
 
 /// What a part's schema takes.
 #[derive(Default)]
-struct Takes {
+struct AcceptedContent {
     file: bool,
     text: bool,
     /// The type that it gives a file.
@@ -101,8 +101,8 @@ struct Takes {
 }
 
 /// Rewrites a part's schema for files.
-fn mark_files(part: &mut Json, content_type: Option<&str>) -> Takes {
-    let mut takes = Takes::default();
+fn mark_files(part: &mut Json, content_type: Option<&str>) -> AcceptedContent {
+    let mut takes = AcceptedContent::default();
     let is_declared_binary = content_type.is_some_and(|declared| {
         kind(declared) == Kind::Other && !declared.starts_with("application/") || declared == "application/octet-stream"
     });
@@ -259,7 +259,7 @@ impl<'d> Source<'d> {
                 let takes = if is_multipart {
                     mark_files(property, declared.and_then(|all| all.split(',').next()))
                 } else {
-                    Takes::default()
+                    AcceptedContent::default()
                 };
                 let is_file = takes.file && !takes.text;
                 files.extend(is_file.then(|| name.clone()));

@@ -21,8 +21,8 @@ impl<'d> Source<'d> {
     /// The types in which it succeeds, JSON first.
     pub(super) fn accept(&self, declared: &[&Json]) -> Option<String> {
         // Some APIs are told their version so.
-        let own = declared.iter().find(|parameter| text(&parameter["name"]).eq_ignore_ascii_case("accept"));
-        if let Some(Json::String(fixed)) = own.and_then(|parameter| self.fixed_value(parameter, true)) {
+        let header = declared.iter().find(|parameter| text(&parameter["name"]).eq_ignore_ascii_case("accept"));
+        if let Some(Json::String(fixed)) = header.and_then(|parameter| self.fixed_value(parameter, true)) {
             return Some(fixed);
         }
         let successes = Some(self.responses(|status| status.starts_with('2'))).filter(|found| !found.is_empty());
