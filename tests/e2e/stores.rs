@@ -285,3 +285,12 @@ async fn an_app_embeds_postgres_and_a_newer_schema_is_refused() {
     execute(&url, "UPDATE nexus.format SET number = number + 1").await;
     assert!(open().await.unwrap_err().to_string().contains("a newer Nexus"));
 }
+
+#[tokio::test]
+async fn a_lease_or_a_failed_write_leaves_no_state_in_memory() {
+    let (store, id) = (MemoryStore::new(&limits()), InstanceId { panel: "p".into(), instance: "ann".into() });
+    drop(store.lease(&id, Instant::now() + TIMEOUT).await.unwrap());
+    let batch = Batch { expected: (7, 7), commits: vec![], writes: vec![], receipts: vec![], head: Arc::default() };
+    assert!(store.append(&id, batch.into()).await.is_err());
+    assert!(store.instances("p").await.unwrap().is_empty());
+}

@@ -5,7 +5,7 @@ mod rows;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::future::{pending, ready};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use foldhash::HashMap;
@@ -24,6 +24,8 @@ pub struct MemoryStore {
     retention: Retention,
     row_budget: RowBudget,
     instances: Mutex<HashMap<InstanceId, Instance>>,
+    /// Apart from the instances, since most names that are leased are never written.
+    locks: Mutex<HashMap<InstanceId, Weak<tokio::sync::Mutex<()>>>>,
     /// By panel, when each state that has jobs is due, its key, and its revision.
     due: Mutex<HashMap<Arc<str>, BTreeSet<DueEntry>>>,
 }
@@ -54,7 +56,6 @@ struct Instance {
     /// Each key that has a result, and the size of that, oldest first.
     results: VecDeque<(RetryKey, u64)>,
     result_bytes: u64,
-    lease: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl MemoryStore {
@@ -64,16 +65,39 @@ impl MemoryStore {
             retention: Retention::new(limits),
             row_budget: RowBudget::new(limits.total_memory_bytes),
             instances: Mutex::default(),
+            locks: Mutex::default(),
             due: Mutex::default(),
         }
     }
 
-    fn with<T>(&self, id: &InstanceId, work: impl FnOnce(&mut Instance) -> T) -> T {
+    /// An instance exists from its first write that succeeds.
+    fn write(
+        &self,
+        id: &InstanceId,
+        work: impl FnOnce(&mut Instance) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
         let mut instances = self.instances.lock();
-        match instances.get_mut(id) {
-            Some(instance) => work(instance),
-            None => work(instances.entry(id.clone()).or_default()),
+        if let Some(instance) = instances.get_mut(id) {
+            return work(instance);
         }
+        let mut instance = Instance::default();
+        work(&mut instance)?;
+        instances.insert(id.clone(), instance);
+        Ok(())
+    }
+
+    fn lock_of(&self, id: &InstanceId) -> Arc<tokio::sync::Mutex<()>> {
+        let mut locks = self.locks.lock();
+        if let Some(lock) = locks.get(id).and_then(Weak::upgrade) {
+            return lock;
+        }
+        // Those that nobody holds or waits for go before the map would grow.
+        if locks.len() == locks.capacity() {
+            locks.retain(|_, lock| lock.strong_count() > 0);
+        }
+        let lock = Arc::new(tokio::sync::Mutex::new(()));
+        locks.insert(id.clone(), Arc::downgrade(&lock));
+        lock
     }
 
     /// Keeps nothing for an instance that was never written, since callers may choose their names.
@@ -151,7 +175,7 @@ impl Store for MemoryStore {
     }
 
     fn lease<'a>(&'a self, id: &'a InstanceId, deadline: Instant) -> Stored<'a, Box<dyn Lease>> {
-        let lease = self.with(id, |instance| instance.lease.clone());
+        let lease = self.lock_of(id);
         Box::pin(async move {
             let guard = tokio::time::timeout_at(deadline.into(), lease.lock_owned()).await;
             Ok(Box::new(MemoryLease { _guard: guard.map_err(|_| StoreError::Busy { tool: None })? }) as Box<dyn Lease>)
@@ -160,7 +184,7 @@ impl Store for MemoryStore {
 
     fn append<'a>(&'a self, id: &'a InstanceId, batch: Arc<Batch>) -> Stored<'a, ()> {
         let entry = |state: &Snapshot| Some((state.header.due()?, id.instance.clone(), state.header.revision));
-        Box::pin(ready(self.with(id, |instance| {
+        Box::pin(ready(self.write(id, |instance| {
             let (before, after) = (entry(&instance.head), entry(&batch.head));
             instance.append(&batch, self.retention, &self.row_budget)?;
             if before != after {
@@ -195,10 +219,10 @@ impl Store for MemoryStore {
     }
 
     fn forget<'a>(&'a self, id: &'a InstanceId, _: Arc<Snapshot>) -> Stored<'a, ()> {
-        self.with(id, |instance| {
+        if let Some(instance) = self.instances.lock().get_mut(id) {
             (instance.commits, instance.commit_bytes) = Default::default();
             instance.drop_results(|_, _| true);
-        });
+        }
         Box::pin(ready(Ok(())))
     }
 

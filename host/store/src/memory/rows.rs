@@ -90,14 +90,14 @@ impl RowStore for MemoryStore {
     }
 
     fn put<'a>(&'a self, id: &'a InstanceId, version: u64, writes: Arc<Writes>) -> Stored<'a, ()> {
-        Box::pin(ready(self.with(id, |instance| match instance.head.version {
+        Box::pin(ready(self.write(id, |instance| match instance.head.version {
             found if found == version => instance.rows.write(&[writes], &self.row_budget),
             found => Err(wrong_version(version, found)),
         })))
     }
 
     fn clear<'a>(&'a self, id: &'a InstanceId, range: &'a Range<Vec<u8>>) -> Stored<'a, bool> {
-        let cleared = self.with(id, |instance| {
+        let cleared: usize = self.instances.lock().get_mut(id).map_or(0, |instance| {
             instance.rows.0.extract_if(range.clone(), |_, _| true).map(|(key, value)| weight(&key, Some(&value))).sum()
         });
         self.row_budget.used.fetch_sub(cleared, Ordering::Relaxed);
