@@ -1,5 +1,6 @@
 //! Keeps a running server in step with `config.toml`, and with the servers that are approved.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use nexus_approvals::approved_servers;
 use nexus_core::Host;
 use nexus_core::config::Config;
 use nexus_gateway::Gateway;
+use serde_json::Value as Json;
 use tokio::time::sleep;
 
 use crate::ServerError;
@@ -72,8 +74,38 @@ fn apply(host: &Host, old: &Config, new: Config) -> Config {
         .filter(|warning| !old.warnings.contains(warning))
         .for_each(|warning| tracing::warn!("{warning}"));
     host.set_configured_grants(new.panels.clone());
-    if new.limits != old.limits {
-        tracing::warn!("the changes under [limits] take effect at the next start");
+    for setting in needing_restart(old, &new) {
+        tracing::warn!("the changes {setting} take effect at the next start");
     }
     new
+}
+
+/// Where the two differ in what is read only once.
+fn needing_restart(old: &Config, new: &Config) -> Vec<String> {
+    let [before, after] = [old, new].map(|config| config.tables::<Json>().unwrap_or_default());
+    let tables = ["http", "oauth"].into_iter().filter(|name| before[*name] != after[*name]);
+    let tables = tables.chain((new.limits != old.limits).then_some("limits"));
+    let mut changed = Vec::from_iter(tables.map(|name| format!("under [{name}]")));
+    for id in BTreeSet::from_iter(old.panels.keys().chain(new.panels.keys())) {
+        for key in ["locale", "time_zone"] {
+            if before["panels"][id][key] != after["panels"][id][key] {
+                changed.push(format!("to `{key}` under [panels.{id}]"));
+            }
+        }
+    }
+    changed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn edits_that_need_a_restart_are_named() {
+        let config = |text: &str| Config::of_text(std::path::Path::new("home"), text).unwrap();
+        let old = config("[oauth.scopes]\nread = '*'\n[panels.p]\ntime_zone = 'UTC'\n");
+        let new = config("[http]\nburst = 1\n[oauth.scopes]\n[panels.p]\nallow_mcp = ['a']\n");
+        assert_eq!(needing_restart(&old, &new), ["under [http]", "under [oauth]", "to `time_zone` under [panels.p]"]);
+        assert!(needing_restart(&old, &old).is_empty());
+    }
 }
