@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::Pipeline;
 use crate::approval::{Approval, Kind, Parties, Status, Verdict, word};
 use crate::approved_servers::Approved;
-use crate::panel_sources::Draft;
+use crate::panel_sources::{Draft, Replaced};
 use crate::proposal::Proposal;
 use crate::submit::Consent;
 
@@ -36,10 +36,12 @@ impl Pipeline {
             self.try_panel(draft).await?;
         }
         // The verdict is recorded before it takes effect, so that of two at once only one does.
-        let (approval, proposal) = self.record_verdict(&context, id, &verdict, by).await?;
+        let (approval, proposal, replaced) = self.record_verdict(&context, id, &verdict, by).await?;
         let staged = match if is_approved { self.carry_out(&approval, &proposal, by).await } else { Ok(None) } {
             Ok(staged) => staged,
-            Err(error) => return self.reopen(asked, &original, by).await.and(Err(with_way_out(error, &approval))),
+            Err(error) => {
+                return self.reopen(asked, &original, replaced, by).await.and(Err(with_way_out(error, &approval)));
+            }
         };
         if matches!(approval.kind, Kind::Server | Kind::Panel) {
             staging::file_away(&context, &approval.server_id, &word(approval.status));
@@ -79,11 +81,20 @@ impl Pipeline {
         }
     }
 
-    async fn reopen(&self, approval: Approval, proposal: &Proposal, by: &str) -> Result<(), PipelineError> {
+    async fn reopen(
+        &self,
+        approval: Approval,
+        proposal: &Proposal,
+        replaced: Option<Replaced>,
+        by: &str,
+    ) -> Result<(), PipelineError> {
         loop {
             let mut transaction = self.records.begin().await?;
             transaction.put(&approval.id, &approval)?;
             transaction.put(&approval.id, proposal)?;
+            if let (Proposal::Panel { draft, .. }, Some(replaced)) = (proposal, &replaced) {
+                draft.retract(&mut transaction, replaced).await?;
+            }
             approval.note(&mut transaction, "failed", by).await?;
             if transaction.commit().await? {
                 return Ok(());
@@ -97,7 +108,7 @@ impl Pipeline {
         id: &str,
         verdict: &Verdict,
         by: &str,
-    ) -> Result<(Approval, Proposal), PipelineError> {
+    ) -> Result<(Approval, Proposal, Option<Replaced>), PipelineError> {
         let is_approved = !matches!(verdict, Verdict::Reject(_));
         loop {
             let mut transaction = self.records.begin().await?;
@@ -106,14 +117,15 @@ impl Pipeline {
                 proposal.amend(confinement)?;
                 approval.weigh_command(&proposal, &context.home);
             }
-            match &verdict {
+            let replaced = match &verdict {
                 Verdict::Approve | Verdict::ApproveWith(_) => {
                     self.enact(context, &mut transaction, &approval, &proposal).await?
                 }
                 Verdict::Reject(reason) => {
-                    approval.reason = Some(nexus_reactor::shorten(reason, 1000)).filter(|reason| !reason.is_empty())
+                    approval.reason = Some(nexus_reactor::shorten(reason, 1000)).filter(|reason| !reason.is_empty());
+                    None
                 }
-            }
+            };
             approval.close(&mut transaction, if is_approved { Status::Approved } else { Status::Rejected }, by).await?;
             if !is_approved
                 && matches!(approval.kind, Kind::Server | Kind::Introspection)
@@ -128,7 +140,7 @@ impl Pipeline {
                 }
             }
             if transaction.commit().await? {
-                return Ok((approval, proposal));
+                return Ok((approval, proposal, replaced));
             }
         }
     }
@@ -151,7 +163,7 @@ impl Pipeline {
         transaction: &mut Transaction,
         approval: &Approval,
         proposal: &Proposal,
-    ) -> Result<(), PipelineError> {
+    ) -> Result<Option<Replaced>, PipelineError> {
         let id = &approval.server_id;
         match proposal {
             Proposal::Introspection(_) => {}
@@ -176,9 +188,9 @@ impl Pipeline {
                 transaction.put(&secret_grant.key(), secret_grant)?;
                 transaction.count::<Approved>().await?;
             }
-            Proposal::Panel { draft, .. } => draft.accept(transaction).await?,
+            Proposal::Panel { draft, .. } => return draft.accept(transaction).await.map(Some),
         }
-        Ok(())
+        Ok(None)
     }
 
     /// It is boxed, since approving an introspection queues further requests.

@@ -33,7 +33,7 @@ pub struct Draft {
 }
 
 /// The sources that a panel has had since one was first sent, oldest first.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Lineage {
     /// The panel's id.
     pub id: String,
@@ -60,6 +60,13 @@ pub struct SourceRevision {
 /// The NXML of an edition.
 #[derive(Serialize, Deserialize)]
 pub struct Text(pub String);
+
+/// What [`Draft::accept`] has replaced in the store.
+pub struct Replaced {
+    lineage: Option<Lineage>,
+    /// The sources that made room, by their hashes.
+    texts: Vec<(String, Text)>,
+}
 
 impl Record for Lineage {
     const KIND: &str = "lineage";
@@ -110,7 +117,7 @@ impl Draft {
     }
 
     /// Records who wrote it. That must be committed before [`Draft::write`], or the file would count as the operator's.
-    pub async fn accept(&self, transaction: &mut Transaction) -> Result<(), PipelineError> {
+    pub async fn accept(&self, transaction: &mut Transaction) -> Result<Replaced, PipelineError> {
         if self.has_folder() && text_at(&self.file)? != self.replaces {
             return Err(PipelineError::Conflict(format!(
                 "{} has changed since this source was sent; send it again",
@@ -118,8 +125,8 @@ impl Draft {
             )));
         }
         transaction.put(&self.hash, &Authorship { author: self.author.clone(), hosts: self.hosts.clone() })?;
-        let mut lineage =
-            transaction.get(&self.id).await?.unwrap_or(Lineage { id: self.id.clone(), ..Lineage::default() });
+        let before = transaction.get::<Lineage>(&self.id).await?;
+        let mut lineage = before.clone().unwrap_or(Lineage { id: self.id.clone(), ..Lineage::default() });
         let replaced = self.replaces.iter().map(|text| (nexus_reactor::source_hash(text), text));
         for (hash, text) in replaced.chain([(self.hash.clone(), &self.source)]) {
             if lineage.sources.last().is_none_or(|last| last.hash != hash) {
@@ -131,10 +138,40 @@ impl Draft {
         }
         let excess = lineage.sources.len().saturating_sub(KEPT_SOURCES);
         lineage.had_other_authors |= excess > 0 && !lineage.is_all_by(&self.author);
-        lineage.sources.drain(..excess).for_each(|oldest| transaction.remove::<Text>(&oldest.hash));
+        let mut texts = Vec::new();
+        for oldest in lineage.sources.drain(..excess) {
+            let text = transaction.get::<Text>(&oldest.hash).await?;
+            transaction.remove::<Text>(&oldest.hash);
+            texts.extend(text.map(|text| (oldest.hash, text)));
+        }
         transaction.put(&self.id, &Lineage { is_removed: false, ..lineage })?;
         transaction.count::<Lineage>().await?;
-        Ok(audit::note(transaction, "written", &self.id, &self.author, &self.hash).await?)
+        audit::note(transaction, "written", &self.id, &self.author, &self.hash).await?;
+        Ok(Replaced { lineage: before, texts })
+    }
+
+    /// Undoes [`Draft::accept`], unless a later source has been accepted, so that other nodes do not place this one.
+    ///
+    /// The authorship stays, or a copy that a node has placed meanwhile would count as the operator's.
+    pub async fn retract(&self, transaction: &mut Transaction, replaced: &Replaced) -> Result<(), PipelineError> {
+        let sources = transaction.get::<Lineage>(&self.id).await?.unwrap_or_default().sources;
+        if sources.last().is_none_or(|last| last.hash != self.hash) {
+            return Ok(());
+        }
+        for source in &sources {
+            if !replaced.lineage.iter().flat_map(|lineage| &lineage.sources).any(|kept| kept.hash == source.hash) {
+                transaction.remove::<Text>(&source.hash);
+            }
+        }
+        for (hash, text) in &replaced.texts {
+            transaction.put(hash, text)?;
+        }
+        match &replaced.lineage {
+            Some(lineage) => transaction.put(&self.id, lineage)?,
+            None => transaction.remove::<Lineage>(&self.id),
+        }
+        transaction.count::<Lineage>().await?;
+        Ok(())
     }
 
     /// Makes the file what it was before [`Draft::write`].
@@ -148,5 +185,30 @@ impl Draft {
     /// Puts it into the workspace, which then loads it.
     pub fn write(&self) -> Result<(), PipelineError> {
         Ok(nexus_files::replace(&self.file, self.source.as_bytes())?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn draft(number: usize) -> Draft {
+        let (id, author, file) = ("p".into(), "ann".into(), "no such folder/p.nxml".into());
+        Draft { id, source: String::new(), hash: number.to_string(), author, hosts: Vec::new(), file, replaces: None }
+    }
+
+    #[tokio::test]
+    async fn a_retracted_source_leaves_the_lineage_as_it_was() {
+        let mut transaction = nexus_store::Records::in_memory().begin().await.unwrap();
+        for number in 0..=KEPT_SOURCES {
+            let replaced = draft(number).accept(&mut transaction).await.unwrap();
+            draft(number).retract(&mut transaction, &replaced).await.unwrap();
+            let sources = transaction.get::<Lineage>("p").await.unwrap().unwrap_or_default().sources;
+            assert_eq!(sources.len(), number);
+            for kept in 0..=number {
+                assert_eq!(transaction.get::<Text>(&kept.to_string()).await.unwrap().is_some(), kept < number);
+            }
+            draft(number).accept(&mut transaction).await.unwrap();
+        }
     }
 }
