@@ -124,3 +124,14 @@ test("tools that are only for an App are kept from the model, and listed under t
   await host.fails("nexus_run", { code: "await tools.poll()" }, "EXECUTION_ERROR", /only for the App/);
   assert.deepEqual(await host.value("nexus_find", { query: "poll" }), []);
 });
+
+test("a call that is cancelled during its question is cancelled at the server", async (t) => {
+  const scratch = new Scratch(t);
+  const session = await scratch.gateway({ s: awkward(scratch, "s") }, [], { ...OLD, capabilities: { elicitation: { url: {} } } });
+  const cancel = new AbortController();
+  session.client.setRequestHandler("elicitation/create", () => new Promise(() => cancel.abort()));
+  const question = say({ id: "q", method: "elicitation/create", params: { ...PAGE, elicitationId: "e1" } });
+  await assert.rejects(session.call("s__act", question, { signal: cancel.signal }));
+  assert.ok(cancel.signal.aborted);
+  await eventually(() => assert.equal(journal(scratch, "s", "notifications/cancelled").length, 1));
+});

@@ -115,7 +115,7 @@ impl Client {
         let requests = questions
             .iter()
             .map(|question| (question.key.clone(), json!({ "method": question.method, "params": question.params })));
-        Err(Refusal::Questions(Round { requests: requests.collect(), memo: json!(memo) }.into()))
+        Err(Refusal::Questions(Round::new(requests.collect(), json!(memo)).into()))
     }
 }
 

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use nexus_reactor::CallError;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
-use tokio::sync::{broadcast, mpsc, watch};
+use tokio::sync::{broadcast, mpsc, oneshot, watch};
 
 /// The servers behind a host.
 pub trait Upstreams: Send + Sync + 'static {
@@ -75,12 +75,28 @@ pub struct Dialogue {
 }
 
 /// Questions that must be answered before a request is made again.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Round {
     /// By key, each as `{method, params}`.
     pub requests: Map<String, Json>,
     /// What must come back with the answers.
     pub memo: Json,
+    /// Where a server's request stays open for the answers, dropping this cancels that request.
+    pub open_request: Option<oneshot::Sender<()>>,
+}
+
+impl Round {
+    /// Questions for which nothing stays open.
+    pub fn new(requests: Map<String, Json>, memo: Json) -> Self {
+        Self { requests, memo, open_request: None }
+    }
+
+    /// Lets the server's request outlast this value, since the answers will come with another request.
+    pub fn keep_open(&mut self) {
+        if let Some(open_request) = self.open_request.take() {
+            _ = open_request.send(());
+        }
+    }
 }
 
 impl Notice {

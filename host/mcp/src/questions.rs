@@ -181,10 +181,12 @@ impl Exchange<'_> {
             (Era::Legacy(Some(legacy)), None) => {
                 legacy.report_completions(self.catalog, round.requests.values().map(|request| &request["params"]));
                 url_elicitation::add_ids(&mut round.requests);
-                let asked = self.endpoint.closing.run_until_cancelled(legacy.ask(round.requests)).await;
+                let requests = std::mem::take(&mut round.requests);
+                let asked = self.endpoint.closing.run_until_cancelled(legacy.ask(requests)).await;
                 match asked.unwrap_or(Err(AskError::Closing)) {
                     Ok(answers) => {
                         self.client.answers = answers;
+                        round.keep_open();
                         self.remember(round.memo);
                         return Ok(None);
                     }
@@ -195,7 +197,8 @@ impl Exchange<'_> {
         Ok(Some(self.wanted.failed(reason)))
     }
 
-    async fn input_required(&self, round: Round, rounds: usize) -> Result<InputRequiredResult, ErrorData> {
+    async fn input_required(&self, mut round: Round, rounds: usize) -> Result<InputRequiredResult, ErrorData> {
+        round.keep_open();
         let subject = self.wanted.sealed_to(&self.client);
         let options = SealOptions::new().associated_data(subject.as_bytes()).ttl(ANSWER_TIMEOUT);
         let sealed = self.endpoint.codec().await?.seal_json_with(&(rounds, round.memo), &options);

@@ -27,7 +27,7 @@ pub fn as_round(error: &Json, client: &Client) -> Option<Round> {
     let requests = Map::from_iter(in_error(error).iter().enumerate().map(question));
     let is_willing = client.missing_capabilities(&requests).is_empty()
         && client.answers.values().all(|answer| answer["action"] == "accept");
-    (is_willing && !requests.is_empty()).then_some(Round { requests, memo: json!({}) })
+    (is_willing && !requests.is_empty()).then_some(Round::new(requests, json!({})))
 }
 
 /// Gives an id to each of a modern server's.

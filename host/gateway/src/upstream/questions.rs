@@ -11,18 +11,21 @@ use futures_util::future::BoxFuture;
 use nexus_core::CallError;
 use nexus_core::upstream::{Refusal, Request, Round};
 use serde_json::{Map, Value as Json, json};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 
 use super::Server;
 use crate::connection::{Asker, Question};
 
 /// How long a person has to answer.
 const TIMEOUT: Duration = Duration::from_secs(600);
+/// A modern client need never answer, and must not take all the requests that a server may have under way.
+const MAX_PARKED_PER_CALLER: usize = 256;
 const KEY: &str = "question";
 
 pub type Parked = HashMap<String, (Open, Question)>;
 
 pub struct Open {
+    caller: String,
     result: BoxFuture<'static, Result<Json, Refusal>>,
     questions: mpsc::Receiver<Question>,
 }
@@ -43,6 +46,12 @@ impl Server {
                 open
             }
             None => {
+                let caller = request.caller.clone();
+                let parked = self.parked.lock().values().filter(|(open, _)| open.caller == caller).count();
+                if parked >= MAX_PARKED_PER_CALLER {
+                    let message = format!("{parked} questions of `{}` wait for you; answer those first", self.name);
+                    return Err(CallError::Busy(message.into()).into());
+                }
                 let (sender, questions) = mpsc::channel(8);
                 let kinds = request.dialogue.as_ref().map(|dialogue| dialogue.kinds.clone()).unwrap_or_default();
                 let asker = Asker {
@@ -52,7 +61,7 @@ impl Server {
                     questions: sender,
                     asked: Arc::default(),
                 };
-                Open { result: Box::pin(self.clone().relay(request, asker)), questions }
+                Open { caller, result: Box::pin(self.clone().relay(request, asker)), questions }
             }
         };
         let mut question = tokio::select! {
@@ -62,11 +71,16 @@ impl Server {
         };
         let ticket =
             nexus_net::secrets::random_token().map_err(|error| CallError::Upstream(error.to_string().into()))?;
-        let round =
-            Round { requests: Map::from_iter([(KEY.into(), question.read())]), memo: json!({ "parked": ticket }) };
+        let (requests, (open_request, kept)) = (Map::from_iter([(KEY.into(), question.read())]), oneshot::channel());
+        let round = Round { requests, memo: json!({ "parked": ticket }), open_request: Some(open_request) };
         self.parked.lock().insert(ticket.clone(), (open, question));
         tokio::spawn(async move {
-            self.stopping.run_until_cancelled(tokio::time::sleep(TIMEOUT)).await;
+            let given_up = async {
+                if kept.await.is_ok() {
+                    std::future::pending::<()>().await;
+                }
+            };
+            self.stopping.run_until_cancelled(tokio::time::timeout(TIMEOUT, given_up)).await;
             let abandoned = self.parked.lock().remove(&ticket);
             drop(abandoned);
         });
@@ -94,5 +108,6 @@ pub fn round(result: &Json, replica: usize) -> Round {
             .cloned()
             .unwrap_or_default(),
         memo: json!({ "state": result["requestState"], "replica": replica }),
+        open_request: None,
     }
 }
