@@ -203,6 +203,7 @@ fn files_travel_with_an_export(store: &str) {
     assert_eq!(call("p", "take file=@large.txt"), json!(["large.txt", "text/plain", large.len()]));
     assert_eq!(call("p", "count all=@small.txt all=@large.txt"), json!(["", large]));
     call("p", "file_row x=row");
+    call("p", "later x=job");
     scratch.write("export.json", scratch.run(&format!("export p.nxml{store}"), 0).0);
 
     scratch.write("q.nxml", source().replace("id=\"p\"", "id=\"q\""));
@@ -211,8 +212,9 @@ fn files_travel_with_an_export(store: &str) {
     }
     assert_eq!([call("q", "read"), call("q", "read_rows")], [json!(large), json!(["row"])]);
     let again = scratch.json(&format!("export q.nxml{store}"));
-    assert_eq!(again["files"].as_array().unwrap().len(), 2, "the uploads that nothing refers to are left out");
+    assert_eq!(again["files"].as_array().unwrap().len(), 3, "the uploads that nothing refers to are left out");
     assert!(again["state"]["doc"]["uri"].as_str().unwrap().starts_with("nexus://q/files/"));
+    assert!(again["jobs"].to_string().contains("nexus://q/files/"), "{}", again["jobs"]);
 }
 
 #[test]

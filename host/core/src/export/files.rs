@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use nexus_reactor::{CallError, Caller, File, Panel, Value};
-use serde::Deserialize;
-use serde::de::{DeserializeSeed, Deserializer, Error, SeqAccess, Visitor};
+use nexus_reactor::{CallError, Caller, File, Panel};
+use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Error, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use super::import::{Member, parse};
@@ -58,10 +58,12 @@ pub async fn store(panel: &Panel, name: &str, export: Arc<std::fs::File>, caller
 }
 
 /// Gives a function that makes the references in a value of one panel those of another.
-pub fn moving(from: &str, to: &str) -> impl Fn(Value) -> Value + Clone + use<> {
+pub fn moving<T: Serialize + DeserializeOwned>(from: &str, to: &str) -> impl Fn(T) -> T + Clone + use<T> {
     let [from, to] = [from, to].map(|id| format!("nexus://{id}/files/"));
-    move |value| match from == to {
+    move |value: T| match from == to {
         true => value,
-        false => serde_json::from_str(&value.to_string().replace(&from, &to)).unwrap_or(value),
+        false => serde_json::to_string(&value)
+            .and_then(|json| serde_json::from_str(&json.replace(&from, &to)))
+            .unwrap_or(value),
     }
 }

@@ -114,7 +114,9 @@ pub async fn import(panel: &Panel, name: &str, file: File, caller: &Caller) -> R
         return Err(CallError::State(message.into()));
     }
     drop(names);
-    let (file, moved) = (Arc::new(file), files::moving(if files.is_empty() { ours } else { &theirs }, ours));
+    let origin: &str = if files.is_empty() { ours } else { &theirs };
+    let jobs = Vec::from_iter(jobs.into_iter().map(files::moving::<Job>(origin, ours)));
+    let (file, moved) = (Arc::new(file), files::moving::<Value>(origin, ours));
     if !files.is_empty() {
         files::store(panel, &name, file.clone(), caller).await?;
     }
