@@ -6,6 +6,7 @@ import { test } from "node:test";
 import { eventually } from "../harness/eventually.js";
 import { CLIENTS, MODERN, showingApps } from "../harness/mcp-client.js";
 import { Scratch } from "../harness/scratch.js";
+import { overStdio, rawClient } from "./raw-client.js";
 import { awkward, journal, literalHttp, tool } from "./support.js";
 
 const [OLD, NEW] = [CLIENTS["client 2, legacy"], CLIENTS["client 2, modern"]];
@@ -134,4 +135,21 @@ test("a call that is cancelled during its question is cancelled at the server", 
   await assert.rejects(session.call("s__act", question, { signal: cancel.signal }));
   assert.ok(cancel.signal.aborted);
   await eventually(() => assert.equal(journal(scratch, "s", "notifications/cancelled").length, 1));
+});
+
+test("subscriptions beyond a limit are refused, and the limit is named", { timeout: 60_000 }, async (t) => {
+  const scratch = new Scratch(t);
+  scratch.configure({ s: awkward(scratch, "s", { resources: {} }) });
+  const client = await rawClient(overStdio(scratch), MODERN);
+  const many = (count) => Array.from({ length: count }, (_, index) => `nexus://s/note://${index}`);
+  for (const [uris, message] of [
+    [many(5001), /5000 subscriptions/],
+    [[`note://${"a".repeat(9000)}`], /8192 bytes/],
+    [many(1001), /1000 resources of `s`/],
+  ]) {
+    const filter = `"notifications":${JSON.stringify({ resourceSubscriptions: uris })}`;
+    const { error } = JSON.parse(await client.request("subscriptions/listen", [filter]));
+    assert.equal(error.data.code, "RESOURCE_LIMIT");
+    assert.match(error.message, message);
+  }
 });

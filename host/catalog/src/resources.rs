@@ -161,10 +161,8 @@ impl Catalog {
                 caller,
             ))));
         }
-        if let Some(updates) =
-            self.route(uri).and_then(|(server, upstream_uri)| self.upstreams()?.follow(&server, &upstream_uri))
-        {
-            return Ok(Updates::Relayed(updates));
+        if let Some(((server, upstream_uri), upstreams)) = self.route(uri).zip(self.upstreams()) {
+            return upstreams.follow(&server, &upstream_uri).map(Updates::Relayed);
         }
         let address = Address::parse(uri)?;
         self.whole_panel(&address.panel)?;

@@ -28,7 +28,7 @@ pub trait Upstreams: Send + Sync + 'static {
     fn request(&self, server: &str, request: Request) -> BoxFuture<'static, Result<Json, Refusal>>;
 
     /// Pulses when a server says that one of its resources has changed.
-    fn follow(&self, server: &str, uri: &str) -> Option<watch::Receiver<()>>;
+    fn follow(&self, server: &str, uri: &str) -> Result<watch::Receiver<()>, CallError>;
 
     /// The notices that belong to no request under way.
     fn notices(&self) -> broadcast::Receiver<Notice>;

@@ -133,6 +133,12 @@ impl Gateway {
     }
 }
 
+/// The names of the others are not a panel's business.
+fn unknown_server(name: &str) -> nexus_core::CallError {
+    let name = nexus_reactor::shorten(name, 100);
+    nexus_core::CallError::NotFound(format!("no server `{name}` is enabled; add it with `nexus server add`").into())
+}
+
 impl Upstreams for Gateway {
     fn listings(&self) -> BTreeMap<String, Arc<Listing>> {
         let servers = self.servers.read();
@@ -155,19 +161,12 @@ impl Upstreams for Gateway {
     fn request(&self, server: &str, request: Request) -> BoxFuture<'static, Result<Json, Refusal>> {
         match self.server(server) {
             Some(server) => Box::pin(server.converse(request)),
-            // The names of the others are not a panel's business.
-            None => {
-                let message = format!(
-                    "no server `{}` is enabled; add it with `nexus server add`",
-                    nexus_reactor::shorten(server, 100)
-                );
-                Box::pin(std::future::ready(Err(nexus_core::CallError::NotFound(message.into()).into())))
-            }
+            None => Box::pin(std::future::ready(Err(unknown_server(server).into()))),
         }
     }
 
-    fn follow(&self, server: &str, uri: &str) -> Option<watch::Receiver<()>> {
-        self.server(server)?.follow(uri)
+    fn follow(&self, server: &str, uri: &str) -> Result<watch::Receiver<()>, nexus_core::CallError> {
+        self.server(server).ok_or_else(|| unknown_server(server))?.follow(uri)
     }
 
     fn notices(&self) -> broadcast::Receiver<Notice> {

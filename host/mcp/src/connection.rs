@@ -262,7 +262,6 @@ impl ServerHandler for Connection {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        subscriptions::listen(&self.endpoint, &context).await;
-        Ok(())
+        subscriptions::listen(&self.endpoint, &context).await
     }
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use futures_util::future::join_all;
-use nexus_catalog::Catalog;
-use nexus_core::Caller;
+use nexus_catalog::{Catalog, Updates};
+use nexus_core::{CallError, Caller};
 use parking_lot::Mutex;
 use rmcp::model::ResourceUpdatedNotificationParam;
 use rmcp::service::SubscriptionContext;
@@ -45,20 +45,9 @@ impl Subscriptions {
         caller: &Caller,
         peer: Peer<RoleServer>,
     ) -> Result<(), ErrorData> {
-        if uri.len() > MAX_URI_BYTES {
-            return Err(ErrorData::invalid_params(
-                format!("a URI of over {MAX_URI_BYTES} bytes cannot be subscribed to; use a shorter one"),
-                None,
-            ));
-        }
-        let mut updates = catalog.follow(&uri, caller).map_err(|error| results::error(error, Some(&uri)))?;
         let mut resources = self.resources.lock();
-        if resources.len() >= MAX_SUBSCRIPTIONS && !resources.contains_key(&uri) {
-            return Err(ErrorData::invalid_params(
-                format!("there are {MAX_SUBSCRIPTIONS} subscriptions; end some first"),
-                None,
-            ));
-        }
+        let count = resources.len() + usize::from(!resources.contains_key(&uri));
+        let mut updates = follow(catalog, &uri, caller, count).map_err(|error| results::error(error, Some(&uri)))?;
         resources.entry(uri.clone()).or_insert_with(|| {
             Task(tokio::spawn(async move {
                 updates.next().await;
@@ -104,21 +93,39 @@ impl Subscriptions {
     }
 }
 
+/// Follows a resource, as one of `count` subscriptions.
+fn follow(catalog: &Catalog, uri: &str, caller: &Caller, count: usize) -> Result<Updates, CallError> {
+    let message = if uri.len() > MAX_URI_BYTES {
+        format!("a URI of over {MAX_URI_BYTES} bytes cannot be subscribed to; use a shorter one")
+    } else if count > MAX_SUBSCRIPTIONS {
+        format!("a client may hold {MAX_SUBSCRIPTIONS} subscriptions; follow fewer resources")
+    } else {
+        return catalog.follow(uri, caller);
+    };
+    Err(CallError::ResourceLimit(message.into()))
+}
+
 /// Serves a modern client's `subscriptions/listen` until it is cancelled or the endpoint closes.
-pub async fn listen(endpoint: &Endpoint, context: &SubscriptionContext) {
+pub async fn listen(endpoint: &Endpoint, context: &SubscriptionContext) -> Result<(), ErrorData> {
     let (catalog, wanted, sink) =
         (&endpoint.catalog_for(context.request_context().extensions.get()), context.accepted(), context.sink());
     let caller = endpoint.caller_of(context.request_context());
     let uris: BTreeSet<&String> = wanted.resource_subscriptions.iter().flatten().collect();
-    let resources =
-        uris.into_iter().take(MAX_SUBSCRIPTIONS).filter_map(|uri| Some((uri, catalog.follow(uri, &caller).ok()?))).map(
-            |(uri, mut updates)| async move {
-                updates.next().await;
-                while sink.notify_resource_updated(uri).await.is_ok() {
-                    updates.next().await;
-                }
-            },
-        );
+    let mut followed = Vec::new();
+    for &uri in &uris {
+        match follow(catalog, uri, &caller, uris.len()) {
+            Ok(updates) => followed.push((uri, updates)),
+            Err(error @ CallError::ResourceLimit(_)) => return Err(results::error(error, None)),
+            // A resource that is missing is no reason to deny the others.
+            Err(_) => {}
+        }
+    }
+    let resources = followed.into_iter().map(|(uri, mut updates)| async move {
+        updates.next().await;
+        while sink.notify_resource_updated(uri).await.is_ok() {
+            updates.next().await;
+        }
+    });
     let mut changes = catalog.follow_lists();
     let lists = async {
         while changes.changed().await.is_ok()
@@ -132,4 +139,5 @@ pub async fn listen(endpoint: &Endpoint, context: &SubscriptionContext) {
         () = context.cancelled() => {}
         () = endpoint.closing.cancelled() => {}
     }
+    Ok(())
 }

@@ -9,6 +9,7 @@ mod supervisor;
 
 use std::sync::Arc;
 
+use nexus_core::CallError;
 use nexus_core::upstream::{Item, Listing};
 use parking_lot::{Mutex, RwLock};
 use serde::Serialize;
@@ -204,18 +205,22 @@ impl Server {
             .for_each(|replica| replica.note_attempt(Link::Down { retry_at: None }, Some("it was stopped".into())));
     }
 
-    pub fn follow(self: &Arc<Self>, uri: &str) -> Option<watch::Receiver<()>> {
+    pub fn follow(self: &Arc<Self>, uri: &str) -> Result<watch::Receiver<()>, CallError> {
         let mut followed = self.followed.lock();
         followed.retain(|_, followers| !followers.is_closed());
         if !followed.contains_key(uri) {
             if followed.len() >= MAX_FOLLOWED {
-                return None;
+                let message = format!(
+                    "clients follow {MAX_FOLLOWED} resources of `{}`, which is the limit; end some subscriptions first",
+                    self.name
+                );
+                return Err(CallError::ResourceLimit(message.into()));
             }
             self.replicas.iter().for_each(|replica| replica.resubscribe.notify_one());
         }
         let updates = followed.entry(uri.into()).or_default().subscribe();
         drop(followed);
         self.wake();
-        Some(updates)
+        Ok(updates)
     }
 }
