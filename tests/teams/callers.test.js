@@ -68,3 +68,11 @@ test("a timer is refused", async (t) => {
   const files = { "mine.nxml": counter("mine", { root: 'scope="caller"', logic: '<Every interval="1s" trigger="add" />' }) };
   await newNode(t, { files }).fails(["check", "ws"], /a timer has no caller/);
 });
+
+test("one caller's Apps do not push out another's", async (t) => {
+  const node = await newNode(t).up();
+  const [ann, bo] = [await node.as(await node.token("ann", "*"), ERAS.modern), await node.as(await node.token("bo", "*"), ERAS.modern)];
+  const { session } = await ann.value("nexus_view", { panel: "open" });
+  for (let opened = 0; opened < 70; opened++) await bo.value("nexus_view", { panel: "open" });
+  assert.equal((await ann.value("nexus_view", { panel: "open", session })).session, session);
+});

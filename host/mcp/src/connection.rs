@@ -10,7 +10,7 @@ use rmcp::model::*;
 use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value as Json, json};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 
 use crate::Endpoint;
 use crate::apps::shows_apps;
@@ -20,6 +20,7 @@ use crate::notifications::Notices;
 use crate::questions::{Continuation, Era, Exchange, LegacyPeer, Operation};
 use crate::request::{Context, is_modern, server};
 use crate::results::{self, Complete, Step};
+use crate::sessions::SessionPermit;
 use crate::subscriptions::{self, Subscriptions};
 use crate::verbatim::{carry, carry_task};
 
@@ -33,7 +34,7 @@ pub struct Connection {
     pub(crate) session: Arc<Mutex<Session>>,
     open_questions: Arc<Semaphore>,
     subscriptions: Subscriptions,
-    seat: OnceLock<OwnedSemaphorePermit>,
+    permit: OnceLock<SessionPermit>,
 }
 
 /// What a legacy client says once, and a modern one with each request.
@@ -56,7 +57,7 @@ impl Connection {
             session: Arc::default(),
             open_questions: Semaphore::new(MAX_ASKING).into(),
             subscriptions: Subscriptions::default(),
-            seat: OnceLock::new(),
+            permit: OnceLock::new(),
         }
     }
 
@@ -127,10 +128,9 @@ impl ServerHandler for Connection {
         request: InitializeRequestParams,
         context: Context,
     ) -> Result<InitializeResult, ErrorData> {
-        let seat = self.endpoint.sessions.clone().try_acquire_owned();
-        drop(self.seat.set(seat.map_err(|_| {
-            ErrorData::internal_error("there are too many sessions; end one, or try again later", None)
-        })?));
+        // A name that a client gives itself does not count, since it could give a new one each time.
+        let caller = self.endpoint.caller_named(context.extensions.get(), None);
+        drop(self.permit.set(self.endpoint.sessions.admit(caller.name())?));
         context.peer.set_peer_info(request.clone());
         self.session.lock().client = Some(LegacyClient {
             name: request.client_info.name.clone(),

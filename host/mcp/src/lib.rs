@@ -10,6 +10,7 @@ mod notifications;
 mod questions;
 mod request;
 mod results;
+mod sessions;
 mod stdio;
 mod subscriptions;
 mod url_elicitation;
@@ -25,10 +26,11 @@ use nexus_web::Apps;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use sessions::Sessions;
 pub use stdio::{serve_stdio, standard_streams};
 
-/// Legacy sessions hold memory until they time out, so there may be only so many.
-const MAX_SESSIONS: usize = 1024;
+/// The URL elicitations whose end is waited for, over all connections.
+const MAX_OPEN_PAGES: usize = 1024;
 
 type Identify = dyn Fn(Option<&Parts>) -> Option<Caller> + Send + Sync;
 
@@ -41,7 +43,7 @@ pub struct Endpoint {
     apps: Apps,
     identify: Arc<Identify>,
     allowed_hosts: Vec<String>,
-    sessions: Arc<Semaphore>,
+    sessions: Arc<Sessions>,
     open_pages: Arc<Semaphore>,
     closing: CancellationToken,
 }
@@ -55,8 +57,8 @@ impl Endpoint {
             apps: Apps::new(host),
             identify: Arc::new(|_| None),
             allowed_hosts: Vec::new(),
-            sessions: Arc::new(Semaphore::new(MAX_SESSIONS)),
-            open_pages: Arc::new(Semaphore::new(MAX_SESSIONS)),
+            sessions: Arc::default(),
+            open_pages: Arc::new(Semaphore::new(MAX_OPEN_PAGES)),
             closing: CancellationToken::new(),
         }
     }

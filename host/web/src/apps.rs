@@ -1,5 +1,6 @@
 //! Panels as MCP Apps. A host cannot push to an App, so each polls its session through a tool.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +20,8 @@ use crate::session::{Request, Session};
 
 /// In place of a panel's id, it names the App that takes its panel from the tool's input. No panel can have this id.
 const ANY_PANEL: &str = "nexus";
-/// An App whose session has gone gets a new one at its next poll, and loses only its sorting and its filters.
+/// An App whose session has gone gets a new one at its next poll, and loses its sorting, its filters and the
+/// outcomes of its calls under way.
 const MAX_SESSIONS: usize = 64;
 const SESSION_LIFE: Duration = Duration::from_secs(600);
 /// How long a request waits for what it started, so that a quick call needs no second one.
@@ -114,8 +116,7 @@ impl Apps {
             return Ok((token, open.session.clone()));
         }
         if sessions.len() >= MAX_SESSIONS {
-            let oldest = sessions.values().map(|open| open.polled).min();
-            sessions.retain(|_, open| Some(open.polled) != oldest);
+            evict(&mut sessions, caller);
         }
         let token =
             nexus_net::secrets::random_token().map_err(|error| CallError::Execution(error.to_string().into()))?;
@@ -127,5 +128,17 @@ impl Apps {
             Open { session: session.clone(), caller: caller.clone(), polled },
         );
         Ok((token, session))
+    }
+}
+
+/// Ends the oldest session of whoever has the most, so that no caller can push out all the others.
+fn evict(sessions: &mut HashMap<SessionKey, Open>, asking: &Caller) {
+    let held_by = |name: &str| sessions.values().filter(|open| open.caller.name() == name).count();
+    let chosen = sessions.iter().max_by_key(|(_, open)| {
+        let name = open.caller.name();
+        (held_by(name), name == asking.name(), Reverse(open.polled))
+    });
+    if let Some(key) = chosen.map(|(key, _)| key.clone()) {
+        sessions.remove(&key);
     }
 }
