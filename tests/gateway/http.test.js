@@ -31,6 +31,20 @@ describe("a remote server", () => {
     for (const name of Object.keys(servers)) assert.deepEqual(await echoed(session, `${name}__echo`, { a: "é" }), { a: "é" }, name);
   });
 
+  test("is asked at its own URL again after a 307, and at the new one after a 308", async (t) => {
+    const scratch = new Scratch(t);
+    let status;
+    const paths = [];
+    const server = await literalHttp(scratch, {}, ({ request, response, message: { method } }) => {
+      if (method !== "tools/call") return;
+      paths.push(request.url);
+      return status && request.url === "/mcp" && response.writeHead(status, { location: "/other" }).end();
+    });
+    const session = await scratch.gateway({ server });
+    for (status of [307, undefined, 308, undefined]) await session.call("server__echo");
+    assert.deepEqual(paths, ["/mcp", "/other", "/mcp", "/mcp", "/other", "/other"]);
+  });
+
   test("gets its balancer's latest cookie, beside the config's, and no other server does", async (t) => {
     const scratch = new Scratch(t);
     const cookies = {};

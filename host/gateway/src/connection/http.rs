@@ -1,6 +1,7 @@
 //! Messages over Streamable HTTP, or over the older transport that has one stream of events and a URL to post to.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use base64::Engine;
@@ -128,9 +129,13 @@ impl Http {
         *request.headers_mut() = self.headers.lock().clone();
         request.headers_mut().extend(more);
         *request.body_mut() = Some(body.into());
+        let is_temporary = &AtomicBool::new(false);
         let send = |mut hop: reqwest::Request| async move {
             self.cookies.lock().add_to(hop.headers_mut());
-            self.client.execute(hop).await.inspect(|response| self.cookies.lock().keep(response.headers()))
+            self.client.execute(hop).await.inspect(|response| {
+                is_temporary.fetch_or(response.status() == StatusCode::TEMPORARY_REDIRECT, Ordering::Relaxed);
+                self.cookies.lock().keep(response.headers());
+            })
         };
         let sent = redirect::follow(request, Follow::SameRequest, send).await;
         let sent = sent.map_err(|error| match error.is_connect() {
@@ -138,12 +143,22 @@ impl Http {
             false => Fault::Lost(format!("the connection failed: {}", cause(&error))),
         })?;
         let response = sent.map_err(|error| Fault::NotSent(error.to_string()))?;
-        // Later requests go straight to where this one ended, with the same name and password.
-        let mut moved = response.url().clone();
-        if moved.set_username(url.username()).and(moved.set_password(url.password())).is_ok() && moved != url {
+        // Later requests go straight to where this one ended, if that is for good. Frameworks add a slash with a 307.
+        let only_slash_differs = response.url().path().trim_end_matches('/') == url.path().trim_end_matches('/')
+            && response.url().query() == url.query();
+        let moved = self.with_credentials(response.url());
+        if moved != url && (only_slash_differs || !is_temporary.load(Ordering::Relaxed)) {
             *self.url.lock() = moved;
         }
         Ok(response)
+    }
+
+    /// A URL of the same site, with the name and the password of the server's.
+    fn with_credentials(&self, url: &Url) -> Url {
+        let mut whole = self.url.lock().clone();
+        whole.set_path(url.path());
+        whole.set_query(url.query());
+        whole
     }
 
     /// Sends a message, and puts what comes back into the inbox. `mirrored` are arguments that go into headers too.
@@ -268,7 +283,8 @@ impl Http {
             }
             Throttle::default().after(false, usize::MAX).await;
         };
-        let base = self.url.lock().clone();
+        // The stream may have been redirected, and the endpoint is relative to where it ended.
+        let base = self.with_credentials(events.url());
         let url = base.join(&endpoint).ok().filter(|url| url.origin() == base.origin());
         let url = url.ok_or_else(|| Fault::NotSent("it asks for messages to be sent to another site".into()))?;
         tokio::spawn(inbox.closing.clone().run_until_cancelled_owned(async move {

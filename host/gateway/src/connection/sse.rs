@@ -34,6 +34,10 @@ impl Events {
         Self { response, unread: Vec::new(), searched: 0, is_after_return: false, position }
     }
 
+    pub fn url(&self) -> &url::Url {
+        self.response.url()
+    }
+
     /// `None` at the end of the stream, however that came.
     pub async fn next(&mut self) -> Result<Option<Event>, Fault> {
         let (mut event, mut id) = (Event::default(), None);
