@@ -5,7 +5,8 @@ import { test } from "node:test";
 
 import { CLIENTS } from "../harness/mcp-client.js";
 import { Scratch } from "../harness/scratch.js";
-import { panel } from "./support.js";
+import { literal, panel } from "./support.js";
+import { resulting } from "./upstreams/literal.js";
 
 const [TEXT, IMAGE] = [{ type: "text", text: "Dear Ida" }, { type: "image", data: "AAAA", mimeType: "image/png" }];
 const [WRITE, DRAW] = ['$reply.text("Dear Ida");', '$reply.image("AAAA", "image/png");'];
@@ -39,3 +40,12 @@ for (const [client, sdk] of Object.entries(CLIENTS)) {
     await session.fails("typed_failure", {}, "REJECTED", /no/);
   });
 }
+
+test("a server's block that a client would refuse is mended, or becomes text", async (t) => {
+  const scratch = new Scratch(t);
+  const session = await scratch.gateway({ s: literal(scratch, "s") });
+  const broken = { ...IMAGE, data: "<html>" };
+  const content = [broken, { ...IMAGE, data: "AAAA\nAA" }, { ...TEXT, annotations: { priority: 5 } }];
+  const result = await session.call("s__say", resulting({ content }));
+  assert.deepEqual(result.content, [{ type: "text", text: JSON.stringify(broken) }, { ...IMAGE, data: "AAAAAA==" }, TEXT]);
+});

@@ -1,5 +1,6 @@
 //! The content blocks of MCP, which a handler adds to its result or puts in a question.
 
+use nexus_net::exact_numbers::{is_text, rounded};
 use serde_json::Value as Json;
 
 /// Whether a text is base64, as clients check it.
@@ -10,27 +11,60 @@ pub fn is_base64(text: &str) -> bool {
 
 /// A block that is not valid would cost a client the whole result.
 pub fn check_block(block: &Json) -> Result<(), &'static str> {
-    let is_bytes = |data: &Json| data.as_str().is_some_and(is_base64);
-    let (resource, is_uri) =
-        (&block["resource"], |uri: &Json| uri.as_str().is_some_and(|uri| url::Url::parse(uri).is_ok()));
-    let (is_valid, wanted) = match block["type"].as_str() {
-        Some("text") => (block["text"].is_string(), "a text block needs a string"),
-        Some("image" | "audio") => (
-            is_bytes(&block["data"]) && block["mimeType"].is_string(),
-            "an image or a sound needs its bytes in base64, and then its MIME type",
-        ),
-        Some("resource") => (
-            is_uri(&resource["uri"]) && resource["text"].is_string() != is_bytes(&resource["blob"]),
-            "a resource needs { uri, text } or { uri, blob }, with the blob in base64",
-        ),
-        Some("resource_link") => (is_uri(&block["uri"]) && block["name"].is_string(), "a link needs { uri, name }"),
-        _ => (false, "a block's type is text, image, audio, resource or resource_link"),
-    };
-    is_valid.then_some(()).ok_or(wanted)?;
-    let are_valid = has_valid_options(block) && has_valid_options(resource);
+    check_required(block, |uri| uri.as_str().is_some_and(|uri| url::Url::parse(uri).is_ok()))?;
+    let are_valid = has_valid_options(block) && has_valid_options(&block["resource"]);
     are_valid
         .then_some(())
         .ok_or("its title, description, mimeType, size, annotations, icons or _meta is not as MCP defines it")
+}
+
+/// Makes another server's block valid where that loses no content, and gives whether it now is. Its URIs may be any text,
+/// since they are that server's own names.
+pub fn mend_block(block: &mut Json) -> bool {
+    let bytes = match block["type"].as_str() {
+        Some("image" | "audio") => block.get_mut("data"),
+        Some("resource") => block.pointer_mut("/resource/blob"),
+        _ => None,
+    };
+    // Some encoders wrap their lines, and some leave the padding out.
+    if let Some(Json::String(text)) = bytes
+        && !is_base64(text)
+    {
+        let mut plain = String::from_iter(text.split_ascii_whitespace());
+        while !plain.len().is_multiple_of(4) {
+            plain.push('=');
+        }
+        if is_base64(&plain) {
+            *text = plain;
+        }
+    }
+    if check_required(block, is_text).is_err() {
+        return false;
+    }
+    for pointer in ["", "/resource"] {
+        if let Some(Json::Object(members)) = block.pointer_mut(pointer) {
+            members.retain(|key, value| is_valid_option(key, value) || is_valid_option(key, &rounded(value.clone())));
+        }
+    }
+    true
+}
+
+fn check_required(block: &Json, is_uri: fn(&Json) -> bool) -> Result<(), &'static str> {
+    let (resource, is_bytes) = (&block["resource"], |data: &Json| data.as_str().is_some_and(is_base64));
+    let (is_valid, wanted) = match block["type"].as_str() {
+        Some("text") => (is_text(&block["text"]), "a text block needs a string"),
+        Some("image" | "audio") => (
+            is_bytes(&block["data"]) && is_text(&block["mimeType"]),
+            "an image or a sound needs its bytes in base64, and then its MIME type",
+        ),
+        Some("resource") => (
+            is_uri(&resource["uri"]) && is_text(&resource["text"]) != is_bytes(&resource["blob"]),
+            "a resource needs { uri, text } or { uri, blob }, with the blob in base64",
+        ),
+        Some("resource_link") => (is_uri(&block["uri"]) && is_text(&block["name"]), "a link needs { uri, name }"),
+        _ => (false, "a block's type is text, image, audio, resource or resource_link"),
+    };
+    is_valid.then_some(()).ok_or(wanted)
 }
 
 fn has_valid_options(object: &Json) -> bool {

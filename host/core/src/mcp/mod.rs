@@ -10,7 +10,7 @@ use nexus_reactor::{ClientProtocol, Misuse, Question};
 use serde_json::Value as Json;
 
 pub use capabilities::{ALL_KINDS, capabilities_for, kind_of, kinds_of};
-pub use content::{check_block, drop_invalid_options, is_base64};
+pub use content::{check_block, drop_invalid_options, is_base64, mend_block};
 pub use questions::QUESTION_KINDS;
 
 /// The name of the extension for tasks, among the `extensions` of capabilities.

@@ -42,17 +42,7 @@ pub fn check(method: &str, result: &mut Json) -> Result<(), InvalidResult> {
 }
 
 fn make_readable(block: &mut Json) {
-    let has = |object: &Json, keys: &[&str]| {
-        keys.iter().all(|key| object[key].is_string() && exact_numbers::digits(&object[key]).is_none())
-    };
-    let is_readable = match block["type"].as_str() {
-        Some("text") => has(block, &["text"]),
-        Some("image" | "audio") => has(block, &["data", "mimeType"]),
-        Some("resource_link") => has(block, &["uri", "name"]),
-        Some("resource") => has(&block["resource"], &["uri", "text"]) || has(&block["resource"], &["uri", "blob"]),
-        _ => false,
-    };
-    if !is_readable {
+    if !nexus_core::mcp::mend_block(block) {
         let text = block.as_str().map_or_else(|| exact_numbers::restore(block.to_string()), String::from);
         *block = json!({ "type": "text", "text": text });
     }
