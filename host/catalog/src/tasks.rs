@@ -6,8 +6,9 @@
 use nexus_core::Panel;
 use nexus_core::mcp::TASKS;
 use nexus_core::upstream::Refusal;
+use nexus_net::secrets::{sign, verify};
 use nexus_nxml::TaskSupport;
-use nexus_reactor::{CallError, CallOptions, Outcome, Task, TaskState, now_ms, sha256, shorten};
+use nexus_reactor::{CallError, CallOptions, Outcome, Task, TaskState, now_ms, shorten};
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 
@@ -151,8 +152,8 @@ impl Catalog {
     }
 
     async fn sealed_id(&self, server: &str, own: &str, client: &Client) -> Result<String, CallError> {
-        let seal = sha256([&self.host.sealing_key().await?, server, client.caller.name(), own].map(str::as_bytes));
-        Ok(format!("{server}.{}.{own}", &seal[..24]))
+        let seal = sign(&self.host.sealing_key().await?, &[server, client.caller.name(), own]);
+        Ok(format!("{server}.{seal}.{own}"))
     }
 
     async fn holder<'a>(&self, id: &'a str, client: &Client) -> Result<Holder<'a>, CallError> {
@@ -160,9 +161,10 @@ impl Catalog {
         if let Some(panel) = self.panel(owner) {
             return Ok(Holder::Panel(panel.with_caller(client.caller.clone()), rest));
         }
-        // Comparing digests takes a time that says nothing of the seal.
-        let (digest, (_, own)) = (|id: &str| sha256([id.as_bytes()]), rest.split_once('.').unwrap_or_default());
-        if self.upstreams_with(owner).is_some() && digest(&self.sealed_id(owner, own, client).await?) == digest(id) {
+        let (seal, own) = rest.split_once('.').unwrap_or_default();
+        if self.upstreams_with(owner).is_some()
+            && verify(&self.host.sealing_key().await?, &[owner, client.caller.name(), own], seal)
+        {
             return Ok(Holder::Server(owner, own));
         }
         Err(CallError::NotFound(

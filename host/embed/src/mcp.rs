@@ -17,7 +17,7 @@ use futures_util::FutureExt;
 use nexus_catalog::Permissions;
 use nexus_core::Host;
 use nexus_mcp::Endpoint;
-use nexus_reactor::sha256;
+use nexus_net::secrets::{random_token, sign, verify};
 use serde_json::{Value as Json, json};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -37,14 +37,12 @@ struct Key(String);
 
 impl Key {
     fn token_for(&self, payload: &str) -> String {
-        let inner = sha256([&self.0, payload].map(str::as_bytes));
-        format!("{payload}.{}", sha256([&self.0, &inner].map(|text| text.as_bytes())))
+        format!("{payload}.{}", sign(&self.0, &[payload]))
     }
 
     fn open(&self, token: &str) -> Option<Handle> {
-        let (payload, _) = token.split_once('.')?;
-        // Comparing hashes takes no longer for a better guess.
-        (sha256([self.token_for(payload).as_bytes()]) == sha256([token.as_bytes()])).then_some(())?;
+        let (payload, _) =
+            token.split_once('.').filter(|&(payload, signature)| verify(&self.0, &[payload], signature))?;
         serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).ok()?).ok()
     }
 }
@@ -52,7 +50,7 @@ impl Key {
 impl McpServer {
     pub async fn start(host: &Host, closing: &CancellationToken, under_way: &TaskTracker) -> std::io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let (address, key) = (listener.local_addr()?, Arc::new(Key(nexus_net::secrets::random_token()?)));
+        let (address, key) = (listener.local_addr()?, Arc::new(Key(random_token()?)));
         host.protect_address(address);
         let (endpoint, closed) = (Endpoint::new(host), closing.clone().cancelled_owned());
         let routes = endpoint.router().layer(middleware::from_fn_with_state(key.clone(), authenticate));

@@ -2,6 +2,7 @@
 
 mod heuristics;
 pub mod redact;
+mod signing;
 
 use std::io;
 
@@ -11,6 +12,7 @@ use serde_json::Value as Json;
 use crate::variables::{BASIC_VARIABLES, Piece, pieces};
 use heuristics::{is_credential_name, is_credential_parameter, is_uuid};
 pub use heuristics::{is_ordinary_name, is_secret_name, looks_secret};
+pub use signing::{is_same_secret, sign, verify};
 
 const MASK: &str = "[secret]";
 /// Hiding a shorter value would garble ordinary text.

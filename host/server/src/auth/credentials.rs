@@ -6,7 +6,8 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use nexus_catalog::Permissions;
 use nexus_core::Caller;
-use nexus_reactor::{StoreError, now_ms, sha256};
+use nexus_net::secrets::{random_token, sign, verify};
+use nexus_reactor::{StoreError, now_ms};
 use nexus_store::Records;
 use nexus_web::guard::Expiry;
 use tokio::sync::watch;
@@ -118,20 +119,19 @@ impl Credentials {
         }))
     }
 
-    fn admin_proof(&self, secret: &str) -> Option<String> {
-        Some(sha256([self.admin.as_ref()?.as_bytes(), secret.as_bytes()]))
-    }
-
     /// Gives the secret of a new session, which is good for what the pass is.
     pub async fn begin_session(&self, pass: &Identity) -> Result<String, AuthError> {
-        let secret = nexus_net::secrets::random_token().map_err(|error| AuthError::Unavailable(error.to_string()))?;
+        let secret = random_token().map_err(|error| AuthError::Unavailable(error.to_string()))?;
         let credential = match (&pass.token, &pass.permissions, &self.issuer) {
             (Some(key), ..) => Credential::Token(key.clone()),
             (None, Permissions::Limited(tool_scopes), Some(issuer)) => {
                 let roles = pass.caller.roles().map(String::from).collect();
                 Credential::Oauth { settings: issuer.fingerprint(), tool_scopes: tool_scopes.to_vec(), roles }
             }
-            _ => Credential::Admin(self.admin_proof(&secret).filter(|_| pass.is_admin()).ok_or(AuthError::Missing)?),
+            _ => {
+                let admin = self.admin.as_deref().filter(|_| pass.is_admin()).ok_or(AuthError::Missing)?;
+                Credential::Admin(sign(admin, &[secret.as_str()]))
+            }
         };
         Session::new(&secret, pass.caller.name(), credential, pass.expires).begin(&self.records).await?;
         Ok(secret)
@@ -143,7 +143,9 @@ impl Credentials {
             Session::find(&self.records, secret).await?.ok_or(AuthError::Missing)?;
         let pass = match credential {
             Credential::Token(key) => self.stored_token(key).await?,
-            Credential::Admin(proof) => (self.admin_proof(secret) == Some(proof)).then(Identity::of_admin),
+            Credential::Admin(proof) => {
+                self.admin.as_deref().is_some_and(|admin| verify(admin, &[secret], &proof)).then(Identity::of_admin)
+            }
             Credential::Oauth { settings, tool_scopes, roles } => {
                 (self.issuer.as_ref().map(Issuer::fingerprint) == Some(settings)).then(|| {
                     Identity::new(Caller::new(caller).with_roles(roles), Permissions::Limited(tool_scopes.into()), None)

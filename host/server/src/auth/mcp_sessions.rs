@@ -4,6 +4,7 @@ use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use nexus_net::secrets::{random_token, sign, verify};
 
 const HEADER: &str = "mcp-session-id";
 
@@ -14,18 +15,17 @@ pub struct McpSessions {
 
 impl McpSessions {
     pub fn new() -> std::io::Result<Self> {
-        Ok(Self { key: nexus_net::secrets::random_token()? })
+        Ok(Self { key: random_token()? })
     }
 
     fn sealed(&self, holder: &str, id: &str) -> String {
-        format!("{id}.{}", &nexus_reactor::sha256([&self.key, holder, id].map(str::as_bytes))[..32])
+        format!("{id}.{}", sign(&self.key, &[holder, id]))
     }
 
     pub async fn bind(&self, holder: &str, mut request: Request, next: Next) -> Response {
         if let Some(given) = request.headers().get(HEADER) {
             let given = given.to_str().unwrap_or_default();
-            let digest = super::access_tokens::digest;
-            let verified = given.rsplit_once('.').filter(|(id, _)| digest(&self.sealed(holder, id)) == digest(given));
+            let verified = given.rsplit_once('.').filter(|&(id, seal)| verify(&self.key, &[holder, id], seal));
             let Some(id) = verified.and_then(|(id, _)| HeaderValue::from_str(id).ok()) else {
                 return (
                     StatusCode::NOT_FOUND,

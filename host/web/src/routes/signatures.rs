@@ -4,8 +4,9 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
 use nexus_core::route::Request;
+use nexus_net::secrets::is_same_secret;
 use nexus_nxml::Signer;
-use nexus_reactor::{hex, sha256};
+use nexus_reactor::hex;
 use sha2::Sha256;
 
 /// What the senders' own libraries allow.
@@ -59,9 +60,7 @@ pub fn verify(signer: Signer, secret: &str, request: &Request<'_>, now: u64) -> 
             )
         }
     };
-    // Comparing digests takes a time that says nothing of the signature.
-    let digest = |signature: &str| sha256([signature.as_bytes()]);
-    if !given.into_iter().any(|one| digest(one) == digest(&expected)) {
+    if !given.into_iter().any(|one| is_same_secret(&expected, one)) {
         return Err(SignatureError::Wrong);
     }
     if time.is_some_and(|time| !time.parse().is_ok_and(|time: u64| time.abs_diff(now) <= TOLERANCE_SECONDS)) {
