@@ -119,21 +119,21 @@ impl Credentials {
         }))
     }
 
-    /// Gives the secret of a new session, which is good for what the pass is.
-    pub async fn begin_session(&self, pass: &Identity) -> Result<String, AuthError> {
+    /// Gives the secret of a new session, with the rights of this identity.
+    pub async fn begin_session(&self, identity: &Identity) -> Result<String, AuthError> {
         let secret = random_token().map_err(|error| AuthError::Unavailable(error.to_string()))?;
-        let credential = match (&pass.token, &pass.permissions, &self.issuer) {
+        let credential = match (&identity.token, &identity.permissions, &self.issuer) {
             (Some(key), ..) => Credential::Token(key.clone()),
             (None, Permissions::Limited(tool_scopes), Some(issuer)) => {
-                let roles = pass.caller.roles().map(String::from).collect();
+                let roles = identity.caller.roles().map(String::from).collect();
                 Credential::Oauth { settings: issuer.fingerprint(), tool_scopes: tool_scopes.to_vec(), roles }
             }
             _ => {
-                let admin = self.admin.as_deref().filter(|_| pass.is_admin()).ok_or(AuthError::Missing)?;
+                let admin = self.admin.as_deref().filter(|_| identity.is_admin()).ok_or(AuthError::Missing)?;
                 Credential::Admin(sign(admin, &[secret.as_str()]))
             }
         };
-        Session::new(&secret, pass.caller.name(), credential, pass.expires).begin(&self.records).await?;
+        Session::new(&secret, identity.caller.name(), credential, identity.expires).begin(&self.records).await?;
         Ok(secret)
     }
 
@@ -141,7 +141,7 @@ impl Credentials {
     pub async fn check_session(&self, secret: &str) -> Result<Identity, AuthError> {
         let Session { key, caller, credential, expires, .. } =
             Session::find(&self.records, secret).await?.ok_or(AuthError::Missing)?;
-        let pass = match credential {
+        let identity = match credential {
             Credential::Token(key) => self.stored_token(key).await?,
             Credential::Admin(proof) => {
                 self.admin.as_deref().is_some_and(|admin| verify(admin, &[secret], &proof)).then(Identity::of_admin)
@@ -152,13 +152,13 @@ impl Credentials {
                 })
             }
         };
-        Ok(Identity { expires: Some(expires), session: Some(key), ..pass.ok_or_else(AuthError::unknown)? })
+        Ok(Identity { expires: Some(expires), session: Some(key), ..identity.ok_or_else(AuthError::unknown)? })
     }
 
-    /// Ends when the pass is no longer good.
-    pub fn expiry(&self, pass: &Identity) -> Expiry {
+    /// Ends when the identity is no longer good.
+    pub fn expiry(&self, identity: &Identity) -> Expiry {
         let (records, mut revocations) = (self.records.clone(), self.revocations.clone());
-        let (expires, token, session) = (pass.expires, pass.token.clone(), pass.session.clone());
+        let (expires, token, session) = (identity.expires, identity.token.clone(), identity.session.clone());
         let revoked = async move {
             if token.is_none() && session.is_none() {
                 return pending().await;

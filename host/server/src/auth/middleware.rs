@@ -69,9 +69,9 @@ impl Authenticator {
             return Ok(checked.ok());
         }
         // Only where everyone needs a token are callers kept apart.
-        checked.map(|pass| {
-            let caller = if pass.is_admin() { pass.caller.admin() } else { pass.caller.authenticated() };
-            Some(Identity { caller, ..pass })
+        checked.map(|identity| {
+            let caller = if identity.is_admin() { identity.caller.admin() } else { identity.caller.authenticated() };
+            Some(Identity { caller, ..identity })
         })
     }
 
@@ -165,12 +165,12 @@ async fn decide(auth: &Authenticator, mut request: Request, next: Next) -> Respo
         return sign_in::page("");
     }
     match auth.check(path, headers).await {
-        Ok(Some(pass)) => {
-            let mut response = pass_on(auth, &pass, request, next).await;
+        Ok(Some(identity)) => {
+            let mut response = pass_on(auth, &identity, request, next).await;
             if is_page && response.status() == StatusCode::FORBIDDEN {
-                response = sign_in::page_for_another_token(pass.caller.name());
+                response = sign_in::page_for_another_token(identity.caller.name());
             }
-            response.extensions_mut().insert(pass.caller);
+            response.extensions_mut().insert(identity.caller);
             response
         }
         Ok(None) => auth.mcp_sessions.bind("", request, next).await,
@@ -178,23 +178,23 @@ async fn decide(auth: &Authenticator, mut request: Request, next: Next) -> Respo
     }
 }
 
-async fn pass_on(auth: &Authenticator, pass: &Identity, mut request: Request, next: Next) -> Response {
-    if let Some(wait) = auth.rates.exceeded(pass.caller.name()).filter(|_| !pass.is_admin()) {
+async fn pass_on(auth: &Authenticator, identity: &Identity, mut request: Request, next: Next) -> Response {
+    if let Some(wait) = auth.rates.exceeded(identity.caller.name()).filter(|_| !identity.is_admin()) {
         let seconds = wait.as_secs() + 1;
         return too_many(
             wait,
             format!("Too Many Requests: wait {seconds} s, or have `requests_per_minute` under [http] raised\n"),
         );
     }
-    let expiry = auth.credentials.expiry(pass);
-    request.extensions_mut().insert(pass.permissions.clone());
-    request.extensions_mut().insert(pass.caller.clone());
+    let expiry = auth.credentials.expiry(identity);
+    request.extensions_mut().insert(identity.permissions.clone());
+    request.extensions_mut().insert(identity.caller.clone());
     request.extensions_mut().insert(expiry.clone());
-    if !pass.is_admin() && request.headers().contains_key(UPGRADE) {
-        let (rates, caller) = (auth.rates.clone(), pass.caller.clone());
+    if !identity.is_admin() && request.headers().contains_key(UPGRADE) {
+        let (rates, caller) = (auth.rates.clone(), identity.caller.clone());
         request.extensions_mut().insert(Throttle(Arc::new(move || rates.exceeded(caller.name()))));
     }
-    let holder = format!("{:?}", (pass.caller.name(), &pass.permissions, &pass.token));
+    let holder = format!("{:?}", (identity.caller.name(), &identity.permissions, &identity.token));
     let response = auth.mcp_sessions.bind(&holder, request, next).await;
     if response.headers().get(CONTENT_TYPE).is_none_or(|r#type| !r#type.as_bytes().starts_with(b"text/event-stream")) {
         return response;

@@ -78,8 +78,8 @@ impl SignIn {
         let form = form.ok().and_then(Result::ok).ok_or(AuthError::Missing)?;
         let value = match form_urlencoded::parse(&form).find(|(name, _)| name == "token") {
             Some((_, token)) => match credentials.check_token(token.trim(), PATH).await? {
-                pass if self.is_for_admin_only && !pass.is_admin() => return Err(AuthError::unknown()),
-                pass => credentials.begin_session(&pass).await?,
+                identity if self.is_for_admin_only && !identity.is_admin() => return Err(AuthError::unknown()),
+                identity => credentials.begin_session(&identity).await?,
             },
             None => "; Max-Age=0".to_owned(),
         };
