@@ -15,6 +15,7 @@ mod pending;
 mod pipeline;
 mod proposal;
 mod queue;
+pub mod registry_entry;
 mod risk;
 mod submit;
 mod updates;

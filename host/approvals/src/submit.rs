@@ -7,33 +7,14 @@ use nexus_discovery::introspect::{self, Found, Place, Resolve};
 use nexus_discovery::stages::Stages;
 use nexus_discovery::{PipelineError, Staged, Target, search};
 use nexus_gateway::{Servers, Settings, pin};
-use nexus_store::Record;
-use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use crate::approval::{Approval, Parties, Status};
 use crate::approved_servers::{Approved, SecretGrant};
 use crate::panel_sources::{self, Draft};
 use crate::proposal::Proposal;
+use crate::registry_entry::Entry;
 use crate::{Pipeline, audit};
-
-/// The part of an entry of the registry that says whether a panel has its name. The registry depends on this crate.
-#[derive(serde::Serialize, Deserialize)]
-struct RegistryEntry {
-    facts: Json,
-    file: Option<std::path::PathBuf>,
-    is_removed: bool,
-}
-
-impl Record for RegistryEntry {
-    const KIND: &str = "entry";
-}
-
-impl RegistryEntry {
-    fn is_served_panel(&self) -> bool {
-        self.facts["is_panel"] == true && !self.is_removed && self.file.as_ref().is_none_or(|file| file.exists())
-    }
-}
 
 /// How far a person has agreed that a target's command is run.
 #[derive(Clone, Copy, PartialEq)]
@@ -290,7 +271,7 @@ impl Pipeline {
 
     /// A transaction that approves a server need not watch the entries, as the registrar watches the approved servers.
     pub(crate) async fn holder_of(&self, context: &Context, id: &str) -> Result<Option<&'static str>, PipelineError> {
-        let is_panel = self.records.get::<RegistryEntry>(id).await?.is_some_and(|entry| entry.is_served_panel())
+        let is_panel = self.records.get::<Entry>(id).await?.is_some_and(|entry| entry.is_standing_panel())
             || self.home.join(format!("panels/{id}.nxml")).exists();
         Ok(is_panel
             .then_some("a panel")

@@ -8,6 +8,7 @@ use std::time::Duration;
 use nexus_approvals::Pipeline;
 use nexus_approvals::approved_servers::Approved;
 use nexus_approvals::panel_sources::Lineage;
+use nexus_approvals::registry_entry::{Description, Entry};
 use nexus_core::{Host, Panel};
 use nexus_discovery::PipelineError;
 use nexus_gateway::{ApprovalTerms, Gateway, Servers, Settings};
@@ -16,7 +17,7 @@ use nexus_store::{Records, Transaction};
 use serde_json::json;
 use tokio::sync::{Mutex, watch};
 
-use crate::entry::{Description, Entry};
+use crate::entry::register;
 
 /// Changes that come together are written together, and a process that has just started answers first.
 const SETTLE: Duration = Duration::from_millis(100);
@@ -131,11 +132,11 @@ impl Registrar {
                 versions,
                 changes,
             };
-            entry.register(transaction, change, tools).await?;
+            register(entry, transaction, change, tools).await?;
         }
         for entry in entries.into_values().filter(|entry| !entry.is_removed) {
             if self.is_gone(&entry, served).await? {
-                Entry { is_removed: true, ..entry }.register(transaction, "removed", &[]).await?;
+                register(Entry { is_removed: true, ..entry }, transaction, "removed", &[]).await?;
             }
         }
         Ok(())

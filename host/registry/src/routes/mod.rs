@@ -12,11 +12,11 @@ use axum::extract::FromRequestParts;
 use axum::http::header::HOST;
 use axum::http::request::Parts;
 use axum::routing::{get, post};
+use nexus_approvals::registry_entry::Entry;
 use nexus_catalog::{Catalog, Permissions};
 use nexus_core::Caller;
 
 use crate::Registrar;
-use crate::entry::Entry;
 use error::RouteError;
 
 /// What the routes serve.

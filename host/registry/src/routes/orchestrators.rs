@@ -8,6 +8,7 @@ use axum::extract::Query;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use futures_util::future::join_all;
+use nexus_approvals::registry_entry::Entry;
 use nexus_catalog::{Answer, Client};
 use nexus_core::CallError;
 use nexus_core::upstream::Refusal;
@@ -21,7 +22,7 @@ use tokio::time::timeout;
 use super::error::RouteError;
 use super::servers::QueryParameters;
 use super::{RequestContext, parse};
-use crate::entry::{Entry, Event, NAMESPACE};
+use crate::entry::{Event, NAMESPACE};
 
 /// How long the listing waits to learn how something fares.
 const TIMEOUT: Duration = Duration::from_secs(2);

@@ -6,12 +6,13 @@ use axum::extract::{Path, Query};
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use nexus_approvals::registry_entry::Entry;
 use nexus_discovery::search::{OFFICIAL_META, OWN_META};
 use serde_json::{Value as Json, json};
 
 use super::error::RouteError;
 use super::{RequestContext, orchestrators};
-use crate::entry::{Entry, NAMESPACE};
+use crate::entry::NAMESPACE;
 
 const SCHEMA: &str = "https://static.modelcontextprotocol.io/schemas/2025-12-11/server.schema.json";
 const MAX_DESCRIPTION_CHARS: usize = 100;
