@@ -17,6 +17,7 @@ mod proposal;
 mod queue;
 pub mod registry_entry;
 mod risk;
+mod server_names;
 mod submit;
 mod updates;
 
