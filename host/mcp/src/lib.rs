@@ -23,6 +23,7 @@ use nexus_catalog::Catalog;
 use nexus_core::tool_names::Naming;
 use nexus_core::{Caller, Host};
 use nexus_web::Apps;
+use nexus_web::guard::RequestPolicy;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
@@ -32,8 +33,6 @@ pub use stdio::{serve_stdio, standard_streams};
 /// The URL elicitations whose end is waited for, over all connections.
 const MAX_OPEN_PAGES: usize = 1024;
 
-type Identify = dyn Fn(Option<&Parts>) -> Option<Caller> + Send + Sync;
-
 /// An MCP server for the panels of a host, also those that are loaded later.
 #[derive(Clone)]
 #[must_use]
@@ -41,8 +40,7 @@ pub struct Endpoint {
     host: Host,
     catalog: Catalog,
     apps: Apps,
-    identify: Arc<Identify>,
-    allowed_hosts: Vec<String>,
+    requests: RequestPolicy,
     sessions: Arc<Sessions>,
     open_pages: Arc<Semaphore>,
     closing: CancellationToken,
@@ -55,8 +53,7 @@ impl Endpoint {
             host: host.clone(),
             catalog: Catalog::new(host, Naming::Prefixed),
             apps: Apps::new(host),
-            identify: Arc::new(|_| None),
-            allowed_hosts: Vec::new(),
+            requests: RequestPolicy::default(),
             sessions: Arc::default(),
             open_pages: Arc::new(Semaphore::new(MAX_OPEN_PAGES)),
             closing: CancellationToken::new(),
@@ -69,13 +66,15 @@ impl Endpoint {
     }
 
     /// Says who is calling, from the HTTP request. Whoever it names counts as authenticated.
-    pub fn caller(self, identify: impl Fn(&Parts) -> Option<Caller> + Send + Sync + 'static) -> Self {
-        Self { identify: Arc::new(move |request| identify(request?).map(Caller::authenticated)), ..self }
+    pub fn caller(mut self, identify: impl Fn(&Parts) -> Option<Caller> + Send + Sync + 'static) -> Self {
+        self.requests.identify_by(identify);
+        self
     }
 
     /// Gives every caller one name, which proves nothing.
-    pub fn fixed_caller(self, caller: Option<Caller>) -> Self {
-        Self { identify: Arc::new(move |_| caller.clone()), ..self }
+    pub fn fixed_caller(mut self, caller: Option<Caller>) -> Self {
+        self.requests.fix_caller(caller);
+        self
     }
 
     /// Offers this catalog of its host.
@@ -90,7 +89,7 @@ impl Endpoint {
 
     /// Also accepts requests for this host name, beside those of loopback.
     pub fn allow_host(mut self, name: impl Into<String>) -> Self {
-        self.allowed_hosts.push(name.into());
+        self.requests.allow_host(name.into());
         self
     }
 

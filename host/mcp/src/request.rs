@@ -43,11 +43,8 @@ impl Endpoint {
         self.caller_named(context.extensions.get(), own_name.as_deref())
     }
 
-    /// A token's name comes before all others.
     pub(crate) fn caller_named(&self, request: Option<&Parts>, own_name: Option<&str>) -> Caller {
-        let proven = request.and_then(|request| request.extensions.get::<Caller>().cloned());
-        let caller =
-            proven.or_else(|| (self.identify)(request)).unwrap_or_else(|| Caller::new(own_name.unwrap_or("mcp")));
+        let caller = self.requests.caller_of(request, own_name.unwrap_or("mcp"));
         if request.is_some() { caller.unordered() } else { caller }
     }
 

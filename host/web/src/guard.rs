@@ -8,11 +8,13 @@ use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{HOST, ORIGIN, WWW_AUTHENTICATE};
+use axum::http::request::Parts;
 use axum::http::uri::{Authority, Uri};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use futures_util::future::{BoxFuture, Shared};
 use nexus_catalog::Permissions;
+use nexus_core::Caller;
 
 /// In a request's extensions, it ends when the request's token expires or is revoked.
 #[derive(Clone)]
@@ -82,12 +84,43 @@ impl Sites {
     }
 }
 
-/// Refuses, on the router's own routes, requests for or from a site that is neither loopback nor among `names`.
-pub fn own_site<S: Clone + Send + Sync + 'static>(router: Router<S>, names: &[String]) -> Router<S> {
-    router.route_layer(middleware::from_fn_with_state(
-        Arc::new(Sites { names: names.into(), ..Sites::default() }),
-        check_site,
-    ))
+type Identify = dyn Fn(Option<&Parts>) -> Option<Caller> + Send + Sync;
+
+/// Which requests a router accepts, and whose they are.
+#[derive(Clone, Default)]
+pub struct RequestPolicy {
+    identify: Option<Arc<Identify>>,
+    allowed_hosts: Vec<String>,
+}
+
+impl RequestPolicy {
+    /// Says who is calling, from the request. Whoever it names counts as authenticated.
+    pub fn identify_by(&mut self, identify: impl Fn(&Parts) -> Option<Caller> + Send + Sync + 'static) {
+        self.identify = Some(Arc::new(move |request: Option<&Parts>| identify(request?).map(Caller::authenticated)));
+    }
+
+    /// Gives every caller one name, which proves nothing.
+    pub fn fix_caller(&mut self, caller: Option<Caller>) {
+        self.identify = Some(Arc::new(move |_: Option<&Parts>| caller.clone()));
+    }
+
+    /// Also accepts requests for this host name, beside those of loopback.
+    pub fn allow_host(&mut self, name: String) {
+        self.allowed_hosts.push(name);
+    }
+
+    /// A token's name comes before all others, and `fallback` after them. On stdio there is no request.
+    pub fn caller_of(&self, request: Option<&Parts>, fallback: &str) -> Caller {
+        let proven = request.and_then(|request| request.extensions.get::<Caller>().cloned());
+        let named = proven.or_else(|| self.identify.as_ref().and_then(|identify| identify(request)));
+        named.unwrap_or_else(|| Caller::new(fallback))
+    }
+
+    /// Refuses, on the router's own routes, requests for or from a site that is neither loopback nor allowed.
+    pub fn guard<S: Clone + Send + Sync + 'static>(&self, router: Router<S>) -> Router<S> {
+        let sites = Sites { names: self.allowed_hosts.clone(), ..Sites::default() };
+        router.route_layer(middleware::from_fn_with_state(Arc::new(sites), check_site))
+    }
 }
 
 /// Refuses, on the router's own routes, what does not have the admin token.

@@ -42,7 +42,7 @@ impl Endpoint {
         let served = endpoint.clone();
         let rmcp = StreamableHttpService::new(move || Ok(Connection::new(served.clone())), Arc::default(), config);
         let router = Router::new().route("/mcp", any(serve)).route("/mcp/{nexus_only}", any(serve));
-        nexus_web::guard::own_site(router.with_state(Arc::new(Transport { endpoint, rmcp })), &self.allowed_hosts)
+        self.requests.guard(router.with_state(Arc::new(Transport { endpoint, rmcp })))
     }
 }
 

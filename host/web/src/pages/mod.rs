@@ -20,6 +20,7 @@ use nexus_core::{Caller, Host};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
+use crate::guard::RequestPolicy;
 use crate::policy::Policy;
 use crate::{Diagnostics, assets, guard};
 
@@ -34,19 +35,16 @@ const ASSETS: [(&str, &str, &str); 3] = [
 /// Each open page holds its rendered view.
 const MAX_OPEN: usize = 1024;
 
-pub(crate) type Identify = dyn Fn(&Parts) -> Option<Caller> + Send + Sync;
-
 /// The live pages of a host's panels, also of those that are loaded later.
 #[derive(Clone)]
 #[must_use]
 pub struct Pages {
     pub(crate) host: Host,
-    pub(crate) identify: Arc<Identify>,
+    requests: RequestPolicy,
     pub(crate) seats: Arc<Semaphore>,
     pub(crate) closing: CancellationToken,
     pub(crate) diagnostics: Diagnostics,
     pub(crate) pending_approvals: watch::Receiver<usize>,
-    allowed_hosts: Vec<String>,
 }
 
 impl Pages {
@@ -54,24 +52,25 @@ impl Pages {
     pub fn new(host: &Host) -> Self {
         Self {
             host: host.clone(),
-            identify: Arc::new(|_| None),
+            requests: RequestPolicy::default(),
             seats: Arc::new(Semaphore::new(MAX_OPEN)),
             closing: CancellationToken::new(),
             diagnostics: Diagnostics::default(),
             pending_approvals: watch::channel(0).1,
-            allowed_hosts: Vec::new(),
         }
     }
 
     /// Says who is at a page, from the request that opened its socket. Without this, or where it gives `None`, the
     /// caller is `browser`. A caller who is named here counts as [authenticated](Caller::authenticated).
-    pub fn caller(self, identify: impl Fn(&Parts) -> Option<Caller> + Send + Sync + 'static) -> Self {
-        Self { identify: Arc::new(move |request| identify(request).map(Caller::authenticated)), ..self }
+    pub fn caller(mut self, identify: impl Fn(&Parts) -> Option<Caller> + Send + Sync + 'static) -> Self {
+        self.requests.identify_by(identify);
+        self
     }
 
     /// Gives everyone at the pages one name, which proves nothing.
-    pub fn fixed_caller(self, caller: Option<Caller>) -> Self {
-        Self { identify: Arc::new(move |_| caller.clone()), ..self }
+    pub fn fixed_caller(mut self, caller: Option<Caller>) -> Self {
+        self.requests.fix_caller(caller);
+        self
     }
 
     /// Lays the checker's findings over the pages.
@@ -86,7 +85,7 @@ impl Pages {
 
     /// Also accepts requests for this host name. By default only loopback names are accepted.
     pub fn allow_host(mut self, name: impl Into<String>) -> Self {
-        self.allowed_hosts.push(name.into());
+        self.requests.allow_host(name.into());
         self
     }
 
@@ -109,7 +108,7 @@ impl Pages {
         let all = ASSETS.into_iter().map(|(path, r#type, text)| (path.into(), r#type, text)).chain(chunks);
         let router = all
             .fold(router, |router, (path, r#type, text)| router.route(&path, get(async move || served(r#type, text))));
-        guard::own_site(router, &self.allowed_hosts).with_state(Arc::new(self.clone()))
+        self.requests.guard(router).with_state(Arc::new(self.clone()))
     }
 }
 
@@ -164,8 +163,7 @@ async fn widget_frame(
 
 impl Pages {
     fn caller_of(&self, request: &Parts) -> Caller {
-        let named = request.extensions.get().cloned().or_else(|| (self.identify)(request));
-        named.unwrap_or_else(|| Caller::new("browser"))
+        self.requests.caller_of(Some(request), "browser")
     }
 }
 

@@ -17,7 +17,8 @@ use nexus_core::{CallError, Caller, Host};
 use nexus_reactor::{RequestBudget, now_ms};
 use parking_lot::Mutex;
 
-use crate::pages::{Identify, permissions};
+use crate::guard::RequestPolicy;
+use crate::pages::permissions;
 use crate::{body, guard};
 
 /// In a request's extensions, it says that a token was asked of nobody, since the route checks a signature.
@@ -29,8 +30,7 @@ pub struct WithoutToken;
 #[must_use]
 pub struct Routes {
     host: Host,
-    identify: Arc<Identify>,
-    allowed_hosts: Vec<String>,
+    requests: RequestPolicy,
     /// Anyone can send a body that is yet to be checked, and must not take the memory of those who have a token.
     unchecked_bodies: Arc<RequestBudget>,
     /// What the log has said of missing secrets. A webhook that nobody sends needs none.
@@ -74,28 +74,24 @@ impl Routes {
     /// The routes of a host.
     pub fn new(host: &Host) -> Self {
         let unchecked_bodies = RequestBudget::new(host.limits()).into();
-        Self {
-            host: host.clone(),
-            identify: Arc::new(|_| None),
-            allowed_hosts: Vec::new(),
-            unchecked_bodies,
-            reported: Arc::default(),
-        }
+        Self { host: host.clone(), requests: RequestPolicy::default(), unchecked_bodies, reported: Arc::default() }
     }
 
     /// Says who is calling, from the request. Whoever it names counts as authenticated.
-    pub fn caller(self, identify: impl Fn(&Parts) -> Option<Caller> + Send + Sync + 'static) -> Self {
-        Self { identify: Arc::new(move |request| identify(request).map(Caller::authenticated)), ..self }
+    pub fn caller(mut self, identify: impl Fn(&Parts) -> Option<Caller> + Send + Sync + 'static) -> Self {
+        self.requests.identify_by(identify);
+        self
     }
 
     /// Gives every caller one name, which proves nothing.
-    pub fn fixed_caller(self, caller: Option<Caller>) -> Self {
-        Self { identify: Arc::new(move |_| caller.clone()), ..self }
+    pub fn fixed_caller(mut self, caller: Option<Caller>) -> Self {
+        self.requests.fix_caller(caller);
+        self
     }
 
     /// Also accepts requests for this host name, beside those of loopback.
     pub fn allow_host(mut self, name: impl Into<String>) -> Self {
-        self.allowed_hosts.push(name.into());
+        self.requests.allow_host(name.into());
         self
     }
 
@@ -106,7 +102,7 @@ impl Routes {
         });
         let router =
             Router::new().route("/r/{nexus_panel}/", answer.clone()).route("/r/{nexus_panel}/{*nexus_path}", answer);
-        guard::own_site(router, &self.allowed_hosts).with_state(Arc::new(self.clone()))
+        self.requests.guard(router).with_state(Arc::new(self.clone()))
     }
 
     async fn answer(&self, request: Request) -> Result<Response, Response> {
@@ -151,8 +147,7 @@ impl Routes {
         let delivery = secret.map(|(signer, secret)| signatures::verify(signer, &secret, &request, now_ms() / 1000));
         let delivery = delivery.transpose().map_err(|error| unauthorized(&error.to_string()))?;
 
-        let caller =
-            head.extensions.get().cloned().or_else(|| (self.identify)(&head)).unwrap_or_else(|| Caller::new("http"));
+        let caller = self.requests.caller_of(Some(&head), "http");
         Ok(sent(Box::pin(route.answer(panel.with_caller(caller.clone()).reactor(), request, delivery, &caller)).await))
     }
 }
