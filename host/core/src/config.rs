@@ -9,8 +9,6 @@ use nexus_reactor::Limits;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::grants::Grants;
-
 const WHOLE: &str = "expected a whole number";
 /// The top-level tables that Nexus reads.
 pub const TABLES: [&str; 8] =
@@ -24,7 +22,7 @@ pub struct Config {
     pub limits: Limits,
     /// `[panels.ID]`.
     #[serde(default)]
-    pub panels: BTreeMap<String, Grants>,
+    pub panels: BTreeMap<String, PanelSettings>,
     /// What was ignored. An unknown table may be a later version's, so it is no error.
     #[serde(skip)]
     pub warnings: Vec<String>,
@@ -34,6 +32,40 @@ pub struct Config {
     /// Its text, with plain line ends.
     #[serde(skip)]
     pub text: String,
+}
+
+/// `[panels.ID]`, or the grants that flags give every panel.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PanelSettings {
+    /// The hosts that `nexus.http` may reach.
+    pub allow_net: Vec<HostPattern>,
+    /// The folders that `nexus.fs` may read.
+    pub allow_read: Vec<PathBuf>,
+    /// The folders that `nexus.fs` may change.
+    pub allow_write: Vec<PathBuf>,
+    /// The servers that `nexus.mcp` may call.
+    pub allow_mcp: Vec<String>,
+    /// What relative URLs are resolved against. It grants nothing. Its query goes with every request to its origin.
+    pub base_url: Option<String>,
+    /// Headers that the host adds to requests, by host. `${NAME}` in a value is read from the environment.
+    pub headers: BTreeMap<HostPattern, BTreeMap<String, String>>,
+    /// The same for the parameters of a URL's query.
+    pub query: BTreeMap<HostPattern, BTreeMap<String, String>>,
+    /// The panel's locale, in place of the one in its file.
+    pub locale: Option<String>,
+    /// The same for its time zone.
+    pub time_zone: Option<String>,
+    /// By their `path`, the routes that check signatures.
+    pub routes: BTreeMap<String, RouteSettings>,
+}
+
+/// `[panels.ID.routes."PATH"]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RouteSettings {
+    /// What its sender signs with. `${NAME}` in it is read from the environment.
+    pub secret: String,
 }
 
 /// Why the config cannot be used.

@@ -5,50 +5,14 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nexus_files::paths::{absolute, real_entry, real_path};
 use nexus_net::HostPattern;
 use nexus_net::secrets::Secrets;
 use nexus_reactor::{ExtensionCall, ExtensionError, Program};
 use parking_lot::RwLock;
-use serde::Deserialize;
 
+use crate::config::PanelSettings;
+use crate::protected_paths::ProtectedPaths;
 use crate::source;
-
-const MAX_LINKS: usize = 8;
-
-/// Grants for every panel, or `[panels.ID]` in the config.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Grants {
-    /// The hosts that `nexus.http` may reach.
-    pub allow_net: Vec<HostPattern>,
-    /// The folders that `nexus.fs` may read.
-    pub allow_read: Vec<PathBuf>,
-    /// The folders that `nexus.fs` may change.
-    pub allow_write: Vec<PathBuf>,
-    /// The servers that `nexus.mcp` may call.
-    pub allow_mcp: Vec<String>,
-    /// What relative URLs are resolved against. It grants nothing. Its query goes with every request to its origin.
-    pub base_url: Option<String>,
-    /// Headers that the host adds to requests, by host. `${NAME}` in a value is read from the environment.
-    pub headers: BTreeMap<HostPattern, BTreeMap<String, String>>,
-    /// The same for the parameters of a URL's query.
-    pub query: BTreeMap<HostPattern, BTreeMap<String, String>>,
-    /// The panel's locale, in place of the one in its file.
-    pub locale: Option<String>,
-    /// The same for its time zone.
-    pub time_zone: Option<String>,
-    /// By their `path`, the routes that check signatures.
-    pub routes: BTreeMap<String, RouteSettings>,
-}
-
-/// `[panels.ID.routes."PATH"]`.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RouteSettings {
-    /// What its sender signs with. `${NAME}` in it is read from the environment.
-    pub secret: String,
-}
 
 /// Why nobody can use a route that checks signatures.
 #[derive(Debug, thiserror::Error)]
@@ -61,7 +25,7 @@ pub struct MissingSecret {
     reason: String,
 }
 
-impl Grants {
+impl PanelSettings {
     fn of_hosts(hosts: &[String]) -> Self {
         Self { allow_net: hosts.iter().filter_map(|host| host.parse().ok()).collect(), ..Self::default() }
     }
@@ -81,11 +45,14 @@ impl Grants {
 
 /// All grants of a host, and all that they may not reach.
 pub(crate) struct Access {
-    for_all: Arc<Grants>,
-    configured: RwLock<BTreeMap<String, Arc<Grants>>>,
+    for_all: Arc<PanelSettings>,
+    configured: RwLock<BTreeMap<String, Arc<PanelSettings>>>,
     /// By its hash, all that a source gets which somebody other than the operator wrote.
-    confined: RwLock<HashMap<String, Arc<Grants>>>,
-    guarded: RwLock<Protected>,
+    confined: RwLock<HashMap<String, Arc<PanelSettings>>>,
+    pub paths: ProtectedPaths,
+    /// Where the host itself listens.
+    addresses: RwLock<Vec<SocketAddr>>,
+    trust: RwLock<HashMap<String, Trust>>,
     pub way_to_grant: Option<WayToGrant>,
 }
 
@@ -113,37 +80,6 @@ impl std::fmt::Display for Requester<'_> {
 }
 
 #[derive(Default)]
-struct Protected {
-    /// The home, the cache, and the files of panels.
-    paths: HashSet<PathBuf>,
-    /// The files that panels import, and the places where another file would be imported instead.
-    unwritable: HashSet<PathBuf>,
-    /// The links on the way to those. Replacing one would put something else in their place.
-    links: HashSet<PathBuf>,
-    addresses: Vec<SocketAddr>,
-    panels: HashMap<String, Trust>,
-}
-
-impl Protected {
-    fn add(&mut self, path: &Path, is_readable: bool, links_left: usize) {
-        if is_readable { &mut self.unwritable } else { &mut self.paths }.insert(real_path(path));
-        for link in path.ancestors().filter(|_| links_left > 0) {
-            // A link whose target is missing resolves to itself, and the target must be guarded all the same.
-            if let (Ok(target), Ok(rest)) = (link.read_link(), path.strip_prefix(link))
-                && let entry = real_entry(link)
-                && (self.links.insert(entry.clone()) || !link.exists())
-            {
-                self.add(
-                    &entry.with_file_name("").join(target).components().chain(rest.components()).collect::<PathBuf>(),
-                    is_readable,
-                    links_left - 1,
-                );
-            }
-        }
-    }
-}
-
-#[derive(Default)]
 struct Trust {
     folder: Option<PathBuf>,
     /// Whether the config's grants for its id were meant for this panel.
@@ -153,39 +89,28 @@ struct Trust {
 }
 
 impl Access {
-    pub fn new(for_all: Grants, configured: BTreeMap<String, Grants>) -> Self {
+    pub fn new(for_all: PanelSettings, configured: BTreeMap<String, PanelSettings>) -> Self {
         let access = Self {
             for_all: for_all.into(),
             configured: RwLock::default(),
             confined: RwLock::default(),
-            guarded: RwLock::default(),
+            paths: ProtectedPaths::default(),
+            addresses: RwLock::default(),
+            trust: RwLock::default(),
             way_to_grant: None,
         };
         access.configure(configured);
         access
     }
 
-    pub fn configure(&self, configured: BTreeMap<String, Grants>) {
+    pub fn configure(&self, configured: BTreeMap<String, PanelSettings>) {
         *self.configured.write() = configured.into_iter().map(|(id, grants)| (id, grants.into())).collect();
     }
 
-    /// Puts a file or a folder out of every grant's reach.
-    pub fn guard(&self, path: &Path) {
-        self.guarded.write().add(&absolute(path), false, MAX_LINKS);
-    }
-
-    pub fn guard_against_writes(&self, path: &Path) {
-        self.guarded.write().add(&absolute(path), true, MAX_LINKS);
-    }
-
-    pub fn guard_home(&self, home: &Path) {
-        files_of_home(home).for_each(|path| self.guard(&path));
-    }
-
     pub fn admit(&self, program: &Program, file: Option<&Path>, is_trusted: bool) {
-        file.into_iter().flat_map(|file| source::parts(program, file)).for_each(|part| self.guard(&part));
-        let mut guarded = self.guarded.write();
-        let standing = guarded.panels.entry(program.id().into()).or_default();
+        file.into_iter().flat_map(|file| source::parts(program, file)).for_each(|part| self.paths.guard(&part));
+        let mut trust = self.trust.write();
+        let standing = trust.entry(program.id().into()).or_default();
         (standing.folder, standing.is_trusted) = (file.map(source::folder), is_trusted);
         _ = if is_trusted {
             standing.distrusted.remove(&program.hash)
@@ -196,7 +121,7 @@ impl Access {
 
     /// A call that began in a panel without trust must not go on with the grants of the file that replaced it.
     pub fn check_source(&self, call: &ExtensionCall) -> Result<(), ExtensionError> {
-        match self.guarded.read().panels.get(&call.panel) {
+        match self.trust.read().get(&call.panel) {
             Some(standing) if standing.is_trusted && standing.distrusted.contains(&call.source) => {
                 Err(ExtensionError::Denied(format!(
                     "`{}` was replaced by another file during this call; call it again",
@@ -207,45 +132,29 @@ impl Access {
         }
     }
 
-    /// `path` is a real one. Any panel or package might be served by another process, so none can be changed.
-    pub fn is_guarded(&self, path: &Path, is_write: bool) -> bool {
-        let guarded = self.guarded.read();
-        // The first shows the process's environment, and with it every secret.
-        path.starts_with("/proc")
-            || path.ancestors().any(|ancestor| guarded.paths.contains(ancestor))
-            || (is_write && (source::is_code(path) || source::is_installed(path) || guarded.links.contains(path)))
-            || (is_write && path.ancestors().any(|ancestor| guarded.unwritable.contains(ancestor)))
-    }
-
-    /// Whether anything guarded is in a folder, or would be if a folder stood at this real path.
-    pub fn guards_inside(&self, folder: &Path) -> bool {
-        let Protected { paths, unwritable, links, .. } = &*self.guarded.read();
-        paths.iter().chain(unwritable).chain(links).any(|path| path.starts_with(folder))
-    }
-
     #[cfg(feature = "http")]
     pub fn is_own_address(&self, address: SocketAddr) -> bool {
-        self.guarded.read().addresses.iter().any(|listener| nexus_net::address::reaches(address, *listener))
+        self.addresses.read().iter().any(|listener| nexus_net::address::reaches(address, *listener))
     }
 
     pub fn folder(&self, panel: &str) -> Option<PathBuf> {
-        self.guarded.read().panels.get(panel)?.folder.clone()
+        self.trust.read().get(panel)?.folder.clone()
     }
 
     fn is_trusted(&self, panel: &str) -> bool {
-        self.guarded.read().panels.get(panel).is_some_and(|standing| standing.is_trusted)
+        self.trust.read().get(panel).is_some_and(|standing| standing.is_trusted)
     }
 
     /// Gives a source these hosts, and nothing else.
     pub fn confine(&self, source: &str, hosts: &[String]) {
-        self.confined.write().insert(source.into(), Grants::of_hosts(hosts).into());
+        self.confined.write().insert(source.into(), PanelSettings::of_hosts(hosts).into());
     }
 
     pub fn has_grants(&self, panel: &str) -> bool {
         self.configured.read().contains_key(panel)
     }
 
-    pub fn grants(&self, Requester { panel, source }: Requester<'_>) -> Vec<Arc<Grants>> {
+    pub fn grants(&self, Requester { panel, source }: Requester<'_>) -> Vec<Arc<PanelSettings>> {
         if let Some(approved) = self.confined.read().get(source) {
             return vec![approved.clone()];
         }
@@ -302,8 +211,8 @@ impl Access {
 
     pub fn describe(&self, program: &Program, approved: Option<&[String]>) -> BTreeSet<String> {
         let extensions = &program.panel.extensions;
-        let grants: Vec<Arc<Grants>> = match approved {
-            Some(hosts) => vec![Grants::of_hosts(hosts).into()],
+        let grants: Vec<Arc<PanelSettings>> = match approved {
+            Some(hosts) => vec![PanelSettings::of_hosts(hosts).into()],
             None if extensions.is_empty() => Vec::new(),
             None => {
                 [self.for_all.clone()].into_iter().chain(self.configured.read().get(program.id()).cloned()).collect()
@@ -314,7 +223,7 @@ impl Access {
     }
 
     pub fn protect_address(&self, address: SocketAddr) {
-        self.guarded.write().addresses.push(address);
+        self.addresses.write().push(address);
     }
 
     pub fn missing(&self, program: &Program) -> Vec<String> {
@@ -345,28 +254,9 @@ impl Access {
     }
 }
 
-/// A home, and each of its own files, since managers of dotfiles make those links to elsewhere.
-pub fn files_of_home(home: &Path) -> impl Iterator<Item = PathBuf> {
-    let names = [
-        "",
-        "config.toml",
-        "state.db",
-        "locks",
-        "panels",
-        "admin-token",
-        "bundles",
-        "kit.d",
-        "servers",
-        "sandboxes",
-        "discovery",
-        "overrides.json",
-    ];
-    names.into_iter().map(|name| home.join(name))
-}
-
 /// The hosts and secrets that a panel which is only being checked wants and the config lacks, each with the way to give it.
-pub fn missing_from(configured: &BTreeMap<String, Grants>, program: &Program) -> Vec<String> {
-    let access = Access::new(Grants::default(), configured.clone());
+pub fn missing_from(configured: &BTreeMap<String, PanelSettings>, program: &Program) -> Vec<String> {
+    let access = Access::new(PanelSettings::default(), configured.clone());
     access.admit(program, None, true);
     [access.missing(program), access.closed_routes(program, false)].concat()
 }

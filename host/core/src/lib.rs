@@ -13,6 +13,7 @@ pub mod grants;
 mod host;
 pub mod mcp;
 mod ownership;
+pub mod protected_paths;
 pub mod resource;
 pub mod route;
 pub mod source;

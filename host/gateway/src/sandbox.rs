@@ -5,7 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use nexus_confinement::{Confined, ConfinementError, Policy};
-use nexus_core::{config, grants};
+use nexus_core::config;
+use nexus_core::protected_paths::files_of_home;
 use nexus_net::secrets::Secrets;
 use nexus_net::variables::BASIC_VARIABLES;
 use tempfile::TempDir;
@@ -129,7 +130,7 @@ impl Sandbox {
                 .chain(installed.map(|installed| installed.folder.clone()))
                 .collect(),
             programs: installed.and_then(|installed| installed.interpreter.clone()).into_iter().collect(),
-            protected: grants::files_of_home(&around.home).chain(around.protected.clone()).collect(),
+            protected: files_of_home(&around.home).chain(around.protected.clone()).collect(),
             hosts: settings.allow_net.clone(),
             is_protected_address: Box::new(move |address| {
                 environment

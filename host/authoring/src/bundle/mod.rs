@@ -5,7 +5,7 @@ mod settings;
 use std::collections::BTreeMap;
 use std::io::{Cursor, Write};
 
-use nexus_core::grants::Grants;
+use nexus_core::config::PanelSettings;
 use nexus_core::tools_of;
 use nexus_reactor::Program;
 use serde_json::{Value as Json, json};
@@ -74,7 +74,7 @@ pub struct Bundle<'a> {
     /// The same, built.
     pub built: &'a [u8],
     /// What the author's config has for it.
-    pub configured: &'a Grants,
+    pub configured: &'a PanelSettings,
     /// The `nexus` command, for one system or more.
     pub binaries: &'a BTreeMap<Platform, Vec<u8>>,
 }

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nexus_core::grants::{Grants, wanted_hosts};
+use nexus_core::config::PanelSettings;
+use nexus_core::grants::wanted_hosts;
 use nexus_net::HostPattern;
 use nexus_net::secrets::redact;
 use nexus_net::variables::{Piece, literal, pieces};
@@ -23,7 +24,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn new(program: &Program, configured: &Grants) -> Result<Self, PackError> {
+    pub fn new(program: &Program, configured: &PanelSettings) -> Result<Self, PackError> {
         let mut settings = Self::default();
         let region = [("locale", &configured.locale), ("time_zone", &configured.time_zone)];
         settings.table.extend(region.into_iter().filter_map(|(key, value)| Some((key.into(), value.clone()?.into()))));
@@ -84,7 +85,7 @@ impl Settings {
         }
     }
 
-    fn ask_for_secrets(&mut self, configured: &Grants, hosts: &BTreeSet<String>) {
+    fn ask_for_secrets(&mut self, configured: &PanelSettings, hosts: &BTreeSet<String>) {
         if let Some(url) = &configured.base_url {
             // Any long word may be a key, unless it is a host that the panel itself names.
             let unnamed = hosts.iter().fold(url.clone(), |url, host| url.replace(&format!("//{host}/"), "/"));

@@ -139,9 +139,9 @@ fn locate(access: &Access, call: &ExtensionCall, given: &str) -> Result<(Dir, Pa
             &folder.map_or("FOLDER".into(), |folder| folder.display().to_string()),
         ));
     };
-    if access.is_guarded(&real, is_write)
-        || access.is_guarded(&entry, is_write)
-        || (call.method == "rename" && access.guards_inside(&real))
+    if access.paths.is_guarded(&real, is_write)
+        || access.paths.is_guarded(&entry, is_write)
+        || (call.method == "rename" && access.paths.guards_inside(&real))
     {
         return Err(guarded(call, &named));
     }

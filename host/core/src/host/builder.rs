@@ -11,9 +11,9 @@ use parking_lot::RwLock;
 use tokio::sync::watch;
 
 use super::Shared;
-use crate::config::Config;
+use crate::config::{Config, PanelSettings, RouteSettings};
 use crate::extensions::{self, Custom};
-use crate::grants::{Access, Grants, RouteSettings, WayToGrant};
+use crate::grants::{Access, WayToGrant};
 use crate::ownership::Ownership;
 use crate::upstream::Upstreams;
 use crate::{BuildError, Extension, Host};
@@ -32,9 +32,9 @@ pub struct HostBuilder {
     #[cfg(feature = "postgres")]
     postgres: Option<String>,
     hosts: Vec<String>,
-    for_all: Grants,
+    for_all: PanelSettings,
     way_to_grant: Option<WayToGrant>,
-    configured: BTreeMap<String, Grants>,
+    configured: BTreeMap<String, PanelSettings>,
     extensions: BTreeMap<String, Arc<dyn nexus_reactor::Extension>>,
     upstreams: Option<Arc<dyn Upstreams>>,
 }
@@ -209,13 +209,16 @@ impl HostBuilder {
     }
 
     fn assemble(self, sandbox: Sandbox, Storage { store, records, ownership }: Storage) -> Host {
-        let region = |Grants { locale, time_zone, .. }: Grants| nexus_reactor::RegionSettings { locale, time_zone };
+        let region = |PanelSettings { locale, time_zone, .. }: PanelSettings| nexus_reactor::RegionSettings {
+            locale,
+            time_zone,
+        };
         let regions = self.configured.iter().map(|(id, grants)| (id.clone(), region(grants.clone()))).collect();
         let mut access = Access::new(self.for_all, self.configured);
         access.way_to_grant = self.way_to_grant;
         let access = Arc::new(access);
-        self.home.iter().chain(&self.other_home).for_each(|home| access.guard_home(home));
-        self.cache.iter().for_each(|cache| access.guard(cache));
+        self.home.iter().chain(&self.other_home).for_each(|home| access.paths.guard_home(home));
+        self.cache.iter().for_each(|cache| access.paths.guard(cache));
         let mut extensions = extensions::built_in(&access, self.upstreams.as_ref());
         extensions.extend(self.extensions);
         let store = store.unwrap_or_else(|| Arc::new(MemoryStore::new(&self.limits)));

@@ -78,7 +78,7 @@ impl Host {
         dependencies
             .own_paths()
             .filter(|path| !path.is_dir())
-            .for_each(|path| self.0.access.guard_against_writes(path));
+            .for_each(|path| self.0.access.paths.guard_against_writes(path));
         Ok(checked)
     }
 

@@ -20,7 +20,8 @@ use nexus_store::Records;
 use parking_lot::RwLock;
 use tokio::sync::watch;
 
-use crate::grants::{Access, Grants, MissingSecret};
+use crate::config::PanelSettings;
+use crate::grants::{Access, MissingSecret};
 use crate::ownership::Ownership;
 pub use builder::HostBuilder;
 pub use loading::LoadOptions;
@@ -144,7 +145,7 @@ impl Host {
     }
 
     /// Replaces the config's grants.
-    pub fn set_configured_grants(&self, configured: BTreeMap<String, Grants>) {
+    pub fn set_configured_grants(&self, configured: BTreeMap<String, PanelSettings>) {
         self.0.access.configure(configured);
     }
 

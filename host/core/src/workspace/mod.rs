@@ -68,7 +68,7 @@ impl Workspace {
         let found = source::find(&self.paths);
         // A file that does not load yet is guarded too: whoever could write it could make it load.
         let new = found.files.iter().filter(|path| !self.files.contains_key(*path));
-        new.chain(&found.links).for_each(|path| self.host.0.access.guard(path));
+        new.chain(&found.links).for_each(|path| self.host.0.access.paths.guard(path));
         let present: HashSet<&PathBuf> = found.files.iter().collect();
         let mut notices = Vec::new();
         for (path, file) in self.files.extract_if(.., |path, _| !present.contains(path)) {

@@ -45,7 +45,7 @@ impl Workspace {
     async fn load_next(&mut self, backlog: &mut Backlog) {
         let next = self.place_of_wanted(&backlog.files).await.unwrap_or(0);
         let (Some(path), mut file) = (backlog.files.remove(next), File::default()) else { return };
-        self.host.0.access.guard(&path);
+        self.host.0.access.paths.guard(&path);
         backlog.notices.extend(self.update(&path, &mut file).await);
         self.files.insert(path, file);
         self.host.0.startup.send_modify(|_| ());

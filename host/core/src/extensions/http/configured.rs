@@ -9,20 +9,20 @@ use nexus_reactor::ExtensionError;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
+use crate::config::PanelSettings;
 use crate::extensions::failed;
-use crate::grants::Grants;
 
 type Table = BTreeMap<HostPattern, BTreeMap<String, String>>;
 
 /// What is configured for one panel.
 pub struct Configured {
-    grants: Vec<Arc<Grants>>,
+    grants: Vec<Arc<PanelSettings>>,
     pub base_url: Option<Url>,
     pub secrets: Secrets,
 }
 
 impl Configured {
-    pub fn new(grants: Vec<Arc<Grants>>) -> Result<Self, ExtensionError> {
+    pub fn new(grants: Vec<Arc<PanelSettings>>) -> Result<Self, ExtensionError> {
         let mut secrets = Secrets::default();
         let written = grants.iter().find_map(|grants| grants.base_url.as_deref());
         let base_url = written.map(|written| base_url(written, &mut secrets)).transpose()?;
@@ -59,7 +59,7 @@ impl Configured {
 
     fn values(
         &mut self,
-        table: fn(&Grants) -> &Table,
+        table: fn(&PanelSettings) -> &Table,
         what: &str,
         target: &HostPattern,
         url: &Url,
