@@ -15,7 +15,9 @@ mod pending;
 mod pipeline;
 mod proposal;
 mod queue;
+pub mod registry_entry;
 mod risk;
+mod server_names;
 mod submit;
 mod updates;
 

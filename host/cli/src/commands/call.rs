@@ -10,8 +10,9 @@ use super::{Needs, Opened, open, print_answer};
 use crate::arguments::Target;
 use crate::terminal::Failed;
 
-pub async fn run(target: &Target, tool: &str, words: &[String], answers: &[String]) -> Result<(), Failed> {
-    let (mut arguments, mut answers) = (parse(words)?, parse(answers)?);
+pub async fn run(target: &Target, tool: &str, words: &[String], answer_words: &[String]) -> Result<(), Failed> {
+    let (mut arguments, mut answers) = (parse(words)?, parse(answer_words)?);
+    refuse_repeated_keys(answer_words, &answers)?;
     read_untyped_as_json(&mut answers, &Json::Null)?;
     let opened = open(target, Needs::StateThatFits).await?;
     let catalog = Catalog::new(&opened.host, Naming::Own).for_caller(opened.caller.clone());
@@ -20,6 +21,7 @@ pub async fn run(target: &Target, tool: &str, words: &[String], answers: &[Strin
     {
         read_untyped_as_json(&mut arguments, &listed["inputSchema"]["properties"])?;
         upload_files(&opened, tool, words, &mut arguments).await?;
+        refuse_repeated_keys(words, &arguments)?;
     }
     let answer = catalog.call(tool, &arguments.into(), &Client { answers, ..opened.caller.into() }).await;
     if let Some(gateway) = opened.gateway {
@@ -48,6 +50,19 @@ fn parse(words: &[String]) -> Result<Map<String, Json>, Failed> {
     words.iter().map(pair).collect()
 }
 
+/// Only the files of a list add up. Of any other pairs with one key, all but the last would be lost.
+fn refuse_repeated_keys(words: &[String], values: &Map<String, Json>) -> Result<(), Failed> {
+    let pairs = Vec::from_iter(words.iter().filter_map(|word| word.split_once('=')));
+    for (key, value) in values {
+        let given = Vec::from_iter(pairs.iter().filter(|pair| pair.0 == key.as_str()).map(|pair| pair.1));
+        let are_files = value.is_array() && given.iter().all(|text| text.starts_with('@'));
+        if given.len() > 1 && !are_files {
+            return Err(Failed::Usage(format!("`{key}` is given more than once; give it once, and a list as JSON")));
+        }
+    }
+    Ok(())
+}
+
 /// An argument of the type `any` accepts text, so its schema would never turn `n=5` into a number.
 fn read_untyped_as_json(arguments: &mut Map<String, Json>, schemas: &Json) -> Result<(), Failed> {
     for (name, value) in arguments.iter_mut().filter(|(name, _)| schemas[name].get("type").is_none()) {
@@ -70,8 +85,10 @@ async fn upload_files(
         return Ok(());
     };
     let program = panel.reactor().program();
-    let args =
-        program.public_tools().filter(|(_, own)| client_safe_name(&own.name) == tool).flat_map(|(_, own)| &own.args);
+    let args = program
+        .public_tools()
+        .filter(|(_, public)| client_safe_name(&public.name) == tool)
+        .flat_map(|(_, public)| &public.args);
     for arg in args.filter(|arg| arg.holds_files) {
         let (name, mut files) = (client_safe_name(&arg.name), Vec::new());
         for path in words.iter().filter_map(|word| word.strip_prefix(&name)?.strip_prefix("=@")) {

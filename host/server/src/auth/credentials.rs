@@ -6,7 +6,8 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use nexus_catalog::Permissions;
 use nexus_core::Caller;
-use nexus_reactor::{StoreError, now_ms, sha256};
+use nexus_net::secrets::{random_token, sign, verify};
+use nexus_reactor::{StoreError, now_ms};
 use nexus_store::Records;
 use nexus_web::guard::Expiry;
 use tokio::sync::watch;
@@ -118,22 +119,21 @@ impl Credentials {
         }))
     }
 
-    fn admin_proof(&self, secret: &str) -> Option<String> {
-        Some(sha256([self.admin.as_ref()?.as_bytes(), secret.as_bytes()]))
-    }
-
-    /// Gives the secret of a new session, which is good for what the pass is.
-    pub async fn begin_session(&self, pass: &Identity) -> Result<String, AuthError> {
-        let secret = nexus_net::secrets::random_token().map_err(|error| AuthError::Unavailable(error.to_string()))?;
-        let credential = match (&pass.token, &pass.permissions, &self.issuer) {
+    /// Gives the secret of a new session, with the rights of this identity.
+    pub async fn begin_session(&self, identity: &Identity) -> Result<String, AuthError> {
+        let secret = random_token().map_err(|error| AuthError::Unavailable(error.to_string()))?;
+        let credential = match (&identity.token, &identity.permissions, &self.issuer) {
             (Some(key), ..) => Credential::Token(key.clone()),
             (None, Permissions::Limited(tool_scopes), Some(issuer)) => {
-                let roles = pass.caller.roles().map(String::from).collect();
+                let roles = identity.caller.roles().map(String::from).collect();
                 Credential::Oauth { settings: issuer.fingerprint(), tool_scopes: tool_scopes.to_vec(), roles }
             }
-            _ => Credential::Admin(self.admin_proof(&secret).filter(|_| pass.is_admin()).ok_or(AuthError::Missing)?),
+            _ => {
+                let admin = self.admin.as_deref().filter(|_| identity.is_admin()).ok_or(AuthError::Missing)?;
+                Credential::Admin(sign(admin, &[secret.as_str()]))
+            }
         };
-        Session::new(&secret, pass.caller.name(), credential, pass.expires).begin(&self.records).await?;
+        Session::new(&secret, identity.caller.name(), credential, identity.expires).begin(&self.records).await?;
         Ok(secret)
     }
 
@@ -141,22 +141,24 @@ impl Credentials {
     pub async fn check_session(&self, secret: &str) -> Result<Identity, AuthError> {
         let Session { key, caller, credential, expires, .. } =
             Session::find(&self.records, secret).await?.ok_or(AuthError::Missing)?;
-        let pass = match credential {
+        let identity = match credential {
             Credential::Token(key) => self.stored_token(key).await?,
-            Credential::Admin(proof) => (self.admin_proof(secret) == Some(proof)).then(Identity::of_admin),
+            Credential::Admin(proof) => {
+                self.admin.as_deref().is_some_and(|admin| verify(admin, &[secret], &proof)).then(Identity::of_admin)
+            }
             Credential::Oauth { settings, tool_scopes, roles } => {
                 (self.issuer.as_ref().map(Issuer::fingerprint) == Some(settings)).then(|| {
                     Identity::new(Caller::new(caller).with_roles(roles), Permissions::Limited(tool_scopes.into()), None)
                 })
             }
         };
-        Ok(Identity { expires: Some(expires), session: Some(key), ..pass.ok_or_else(AuthError::unknown)? })
+        Ok(Identity { expires: Some(expires), session: Some(key), ..identity.ok_or_else(AuthError::unknown)? })
     }
 
-    /// Ends when the pass is no longer good.
-    pub fn expiry(&self, pass: &Identity) -> Expiry {
+    /// Ends when the identity is no longer good.
+    pub fn expiry(&self, identity: &Identity) -> Expiry {
         let (records, mut revocations) = (self.records.clone(), self.revocations.clone());
-        let (expires, token, session) = (pass.expires, pass.token.clone(), pass.session.clone());
+        let (expires, token, session) = (identity.expires, identity.token.clone(), identity.session.clone());
         let revoked = async move {
             if token.is_none() && session.is_none() {
                 return pending().await;
