@@ -13,10 +13,12 @@ const PANEL: &str = r#"<NexusPanel id="p">
     <State name="seen" type="object" default='{"a": [1, {"b": null}]}'/>
     <State name="shut" default="SECRET"/>
     <Computed name="size" value="$state.open.length"/>
+    <Collection name="rows" search="text"><Index fields="a" unique="true"/></Collection>
+    <Collection name="locked"/>
   </Data>
   <Logic>
     <Tool name="forged">
-      <Handler capabilities="state:read:open, state:write:open, state:read:seen, state:read:size, events:emit:*, view:update:*, ask:*">return 1</Handler>
+      <Handler capabilities="state:read:open, state:write:open, state:read:seen, state:read:size, state:read:rows, state:write:rows, jobs:run:weaker, events:emit:*, view:update:*, ask:*">return 1</Handler>
     </Tool>
     <Tool name="weaker"><Arg name="by" type="integer" default="1"/><Handler>return $state.seen</Handler></Tool>
     <Tool name="stronger"><Handler>$state.seen = {}; return $state.shut</Handler></Tool>
@@ -26,7 +28,8 @@ const PANEL: &str = r#"<NexusPanel id="p">
 
 static LOADED: LazyLock<(Runtime, Panel)> = LazyLock::new(|| {
     let (runtime, mut limits) = (Builder::new_current_thread().enable_time().build().unwrap(), Limits::default());
-    limits.wait_ms = 1;
+    // Sleeps count against this, and so do queries.
+    limits.wait_ms = 10;
     // Long enough to be sent in pages.
     let source = PANEL.replace("ROWS", &format!("{:?}", vec![[0]; 3 * wire::PAGE])).replace("SECRET", SECRET);
     let host = Host::builder().limits(limits).build().unwrap();

@@ -2,15 +2,20 @@
 //!
 //! `inputs/TARGET` holds each target's seeds, and every input that once made it fail. `cargo test` runs those.
 
+mod background;
 mod guest;
+mod host;
+mod intl;
+mod modules;
 mod panels;
+mod rows;
 mod settings;
 
 /// Takes one input.
 pub type Target = fn(&[u8]);
 
 /// The targets, by name.
-pub const TARGETS: [(&str, Target); 8] = [
+pub const TARGETS: [(&str, Target); 15] = [
     ("nxml", panels::nxml),
     ("bindings", panels::bindings),
     ("tokens", panels::tokens),
@@ -19,6 +24,13 @@ pub const TARGETS: [(&str, Target); 8] = [
     ("clients", settings::clients),
     ("openapi", settings::openapi),
     ("guest", guest::requests),
+    ("modules", modules::modules),
+    ("intl", intl::requests),
+    ("collections", rows::collections),
+    ("exports", rows::exports),
+    ("routes", background::routes),
+    ("cron", background::cron),
+    ("postgres", settings::postgres),
 ];
 
 #[test]

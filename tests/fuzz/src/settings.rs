@@ -1,4 +1,4 @@
-//! Files that describe servers: our config, other clients' configs, and OpenAPI documents.
+//! Texts that describe servers: our config, other clients' configs, OpenAPI documents, and a database's URL.
 
 use std::fs;
 use std::path::Path;
@@ -6,14 +6,18 @@ use std::path::Path;
 use nexus_clients::install::Installation;
 use nexus_clients::known_clients::Client;
 use nexus_clients::{Places, scan};
+use nexus_core::Limits;
 use nexus_core::config::Config;
 use nexus_gateway::openapi::{Api, convert, parse};
 use nexus_gateway::{Servers, mask};
+use nexus_store::PostgresStore;
+use percent_encoding::percent_decode;
 
 /// Any config is refused, or its servers can be listed and their lists written.
 pub fn config(input: &[u8]) {
     let Ok(config) = Config::of_text(Path::new("home"), &String::from_utf8_lossy(input)) else { return };
     _ = nexus_discovery::options::Options::of(&config);
+    _ = (nexus_server::Settings::of(&config), nexus_clients::Options::of(&config));
     for settings in Servers::of(&config).iter().flat_map(|servers| servers.servers.values()) {
         toml::to_string(&mask::settings(settings)).unwrap();
         _ = (settings.target(), settings.exact_target(), settings.variables());
@@ -53,5 +57,19 @@ pub fn openapi(input: &[u8]) {
     for operation in stored["operations"].as_array().unwrap() {
         assert!(names.insert(operation["name"].as_str().unwrap()));
         assert_eq!(operation["input_schema"]["type"], "object");
+    }
+}
+
+/// The input is what follows the password in a URL. No refusal quotes that password. Opening a store contacts nothing.
+pub fn postgres(input: &[u8]) {
+    const PASSWORD: &str = "Zq7-not-for-the-log";
+    let decoded = percent_decode(input).decode_utf8_lossy();
+    // These would have it read whichever file the input names. libFuzzer learns the password from the comparison below.
+    if ["sslrootcert", "sslcert", PASSWORD].iter().any(|word| decoded.contains(*word)) {
+        return;
+    }
+    let url = format!("postgres://ann:{PASSWORD}@{}", String::from_utf8_lossy(input));
+    if let Err(error) = PostgresStore::open(&url, &Limits::default()) {
+        assert!(!error.to_string().contains(PASSWORD), "{error}");
     }
 }
