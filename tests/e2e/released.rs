@@ -6,16 +6,31 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value as Json, json};
 
 use crate::support::postgres::{execute, new_database, try_execute};
-use crate::support::{Mock, Scratch, eventually, fetch, repository};
+use crate::support::{Mock, Scratch, assert_fails, eventually, fetch, repository, send};
 
 /// Where the stored API and webhook were.
 const FROZEN_ADDRESS: &str = "127.0.0.1:18765";
+/// The id of the schedule in `shop.nxml`.
+const SCHEDULE: &str = "cron-6903ea23fe2d";
+const SHOP: [&str; 5] = ["shop.nxml", "lib/currency.json", "lib/price.ts", "lib/till.css", "lib/till.js"];
 
 fn releases() -> Vec<PathBuf> {
     let entries = fs::read_dir(repository().join("tests/released")).unwrap();
-    let folders = Vec::from_iter(entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()));
+    // Until it is frozen, a folder has only sources.
+    let folders = entries.map(|entry| entry.unwrap().path()).filter(|path| path.join("state.db").exists());
+    let folders = Vec::from_iter(folders);
     assert!(!folders.is_empty());
     folders
+}
+
+/// Whether it holds what format 2 added.
+fn has_shop(release: &Path) -> bool {
+    release.join("shop.nxml").exists()
+}
+
+fn panels_and(release: &Path, files: &[&str]) -> Scratch {
+    let shop: &[&str] = if has_shop(release) { &SHOP } else { &[] };
+    scratch_with(release, &[&["notes.nxml", "own.nxml"][..], shop, files].concat())
 }
 
 fn scratch_with(release: &Path, files: &[&str]) -> Scratch {
@@ -37,14 +52,16 @@ fn covers(now: &Json, then: &Json) -> bool {
     }
 }
 
-/// The retry key and the pending request would expire, so their ends are moved centuries ahead.
-fn revival(replace_in_record: impl Fn(&str, &str) -> String, mock: &Mock) -> String {
+/// The retry key, the delivery and the pending request would expire, so their ends are moved centuries ahead. The schedule's
+/// next beat loses its first digit, so that it has been missed whatever the date.
+fn revival(replace_in: impl Fn(&str, &str, &str) -> String, mock: &Mock) -> String {
     format!(
         "UPDATE records SET record = {}; UPDATE records SET record = {};
-        UPDATE receipts SET record = {}, expires = expires + 10000000000000",
-        replace_in_record(FROZEN_ADDRESS, &mock.address),
-        replace_in_record("\"expires_at\":\"20", "\"expires_at\":\"24"),
-        replace_in_record("\"expires\":", "\"expires\":1"),
+        UPDATE receipts SET record = {}, expires = expires + 10000000000000; UPDATE instances SET header = {}",
+        replace_in("record", FROZEN_ADDRESS, &mock.address),
+        replace_in("record", "\"expires_at\":\"20", "\"expires_at\":\"24"),
+        replace_in("record", "\"expires\":", "\"expires\":1"),
+        replace_in("header", &format!("\"{SCHEDULE}\":1"), &format!("\"{SCHEDULE}\":")),
     )
 }
 
@@ -69,7 +86,7 @@ fn is_whole(release: &Path, scratch: &Scratch, store: &str, mock: &Mock) {
     assert_eq!(pending["server_id"], "toys");
     assert!(pending["expires_at"].as_str().unwrap().starts_with("24"), "{pending}");
 
-    let (_server, address) = scratch.serve_http(&format!("notes.nxml own.nxml --auth{store}"));
+    let (server, address) = scratch.serve_http(&format!("notes.nxml own.nxml --auth{store}"));
     let call = |token: PathBuf, tool: &str, arguments: Json| {
         let header = format!("Authorization: Bearer {}", fs::read_to_string(token).unwrap().trim());
         fetch(&address, "/mcp", &[&header], Some(("tools/call", json!({ "name": tool, "arguments": arguments })))).1
@@ -78,14 +95,72 @@ fn is_whole(release: &Path, scratch: &Scratch, store: &str, mock: &Mock) {
     assert!(call(scratch.path("home/admin-token"), "pets__get", json!({ "id": 7 })).contains("GET /pets/7"));
     scratch.write("own.nxml", fs::read_to_string(release.join("own.nxml")).unwrap() + "<!-- edited -->");
     eventually("the webhook hears of the edit", || mock.requests().iter().any(|sent| sent.contains("server.updated")));
+    drop(server);
+
+    if has_shop(release) {
+        // The next server's address is the first in the log.
+        fs::remove_file(scratch.path("stderr")).unwrap();
+        rows_keep_their_rules_and_history(scratch, store);
+        background_work_goes_on(release, scratch, store);
+    }
+}
+
+/// The frozen answers have already shown the rows, the indexes, the file and the events.
+fn rows_keep_their_rules_and_history(scratch: &Scratch, store: &str) {
+    let run = |command: &str| scratch.json(&format!("{command}{store}"));
+    let look = || run("call shop.nxml look")["value"].clone();
+    let (frozen, version) = (look(), run("export shop.nxml")["version"].clone());
+    let taken = scratch.run(&format!("call shop.nxml order code=a text=again cost=1 --as ann{store}"), 1).0;
+    assert_fails(&serde_json::from_str(&taken).unwrap(), "CONFLICT", "code");
+    assert_eq!(run("call shop.nxml order code=e text=new cost=1")["value"], 5);
+
+    // Version 10 closed the dearest order, and at version 1 there was one, in cents.
+    run("undo shop.nxml 10");
+    assert_eq!(look()["open"][0], "12.00 EUR");
+    run("restore shop.nxml 1");
+    assert_eq!(look()["open"], json!(["3.50 EUR"]));
+    assert_eq!(run("read shop.nxml state")["takings"], 3.5);
+    run(&format!("restore shop.nxml {version}"));
+    assert_eq!(look(), frozen);
+}
+
+fn background_work_goes_on(release: &Path, scratch: &Scratch, store: &str) {
+    let run = |command: &str| scratch.json(&format!("{command}{store}"));
+    let text = |file: &str| fs::read_to_string(release.join(file)).unwrap().trim().to_owned();
+    let done = || run("read shop.nxml state")["done"].as_array().unwrap().clone();
+    let jobs = || run("export shop.nxml")["jobs"].as_array().unwrap().clone();
+    let job = |key: &str| jobs().into_iter().find(|job| job["key"] == key).unwrap()["id"].as_str().unwrap().to_owned();
+
+    let (_server, address) = scratch.serve_http(&format!("shop.nxml --auth{store}"));
+    let awaited = |entry: &str| eventually(entry, || done().contains(&json!(entry)));
+    awaited("due cal clerk");
+    awaited("leap");
+    run(&format!("jobs retry shop.nxml {}", job("failing")));
+    awaited("failing ann");
+
+    // A job with the same key takes the place of the one that waits.
+    let frozen = job("later");
+    run("call shop.nxml queue key=later at=2500-01-01T00:00Z");
+    assert_ne!(job("later"), frozen);
+    assert_eq!(jobs().len(), 1);
+
+    let (status, _, body) = send(&address, "POST /r/shop/paid", &[&text("signature")], b"{}");
+    assert_eq!((status, body.as_str()), (200, "1"));
+    assert_eq!(done().iter().filter(|entry| **entry == "paid").count(), 1);
+
+    let header = format!("Authorization: Bearer {}", text("clerk-token"));
+    let close = json!({ "name": "close", "arguments": { "id": 2 } });
+    let closed = fetch(&address, "/mcp", &[&header], Some(("tools/call", close))).1;
+    assert!(closed.contains(r#""value":"bob""#), "{closed}");
 }
 
 #[test]
 fn a_released_home_opens_whole() {
     for release in releases() {
-        let scratch = scratch_with(&release, &["notes.nxml", "own.nxml", "home/config.toml", "home/state.db"]);
+        let scratch = panels_and(&release, &["home/config.toml", "home/state.db"]);
         let (mock, database) = (Mock::echo(), rusqlite::Connection::open(scratch.path("home/state.db")).unwrap());
-        database.execute_batch(&revival(|old, new| format!("replace(record, '{old}', '{new}')"), &mock)).unwrap();
+        let replace = |column: &str, old: &str, new: &str| format!("replace({column}, '{old}', '{new}')");
+        database.execute_batch(&revival(replace, &mock)).unwrap();
         drop(database);
         is_whole(&release, &scratch, "", &mock);
     }
@@ -95,11 +170,11 @@ fn a_released_home_opens_whole() {
 #[ignore = "needs PostgreSQL: tests/run starts one"]
 async fn a_released_postgres_database_opens_whole() {
     for release in releases() {
-        let scratch = scratch_with(&release, &["notes.nxml", "own.nxml", "home/config.toml"]);
+        let scratch = panels_and(&release, &["home/config.toml"]);
         let (mock, url) = (Mock::echo(), new_database().await);
         execute(&url, &fs::read_to_string(release.join("postgres.sql")).unwrap()).await;
-        let replace = |old: &str, new: &str| {
-            format!("convert_to(replace(convert_from(record, 'UTF8'), '{old}', '{new}'), 'UTF8')")
+        let replace = |column: &str, old: &str, new: &str| {
+            format!("convert_to(replace(convert_from({column}, 'UTF8'), '{old}', '{new}'), 'UTF8')")
         };
         execute(&url, &format!("SET search_path = nexus; {}", revival(replace, &mock))).await;
         is_whole(&release, &scratch, &format!(" --store {url}"), &mock);
@@ -118,6 +193,38 @@ fn a_released_export_goes_into_a_released_built_panel() {
             scratch.json("call notes.wasm add text=new")["value"],
             export["state"]["notes"].as_array().unwrap().len() + 1
         );
+    }
+}
+
+#[test]
+fn a_released_export_with_rows_jobs_and_files_goes_into_a_released_built_panel_with_imports() {
+    for release in releases().into_iter().filter(|release| has_shop(release)) {
+        let scratch = scratch_with(&release, &["shop.wasm", "shop.json", "home/config.toml"]);
+        scratch.json("import shop.wasm shop.json");
+        let mut export: Json = serde_json::from_slice(&fs::read(release.join("shop.json")).unwrap()).unwrap();
+        // An import counts these afresh.
+        export.as_object_mut().unwrap().shift_remove("version");
+        for job in export["jobs"].as_array_mut().unwrap() {
+            job.as_object_mut().unwrap().retain(|name, _| name != "version" && name != "sequence");
+        }
+        let now = scratch.json("export shop.wasm");
+        assert!(covers(&now, &export), "now: {now}\nthen: {export}");
+        assert_eq!(scratch.json("call shop.wasm look --as ann")["value"]["open"], json!(["3.50 EUR"]));
+        assert!(scratch.run("read shop.wasm view", 0).0.contains("20.25 EUR"));
+
+        // The widget and its style sheet get into a new build only if they were found and linked.
+        scratch.run("build shop.wasm -o again.wasm", 0);
+        let again = String::from_utf8_lossy(&fs::read(scratch.path("again.wasm")).unwrap()).into_owned();
+        assert!(again.contains("In the till") && again.contains("tabular-nums"));
+    }
+}
+
+#[test]
+fn released_settings_for_oauth_are_read() {
+    for settings in releases().iter().filter_map(|release| fs::read(release.join("oauth.toml")).ok()) {
+        let scratch = Scratch::new();
+        scratch.write("home/config.toml", settings);
+        assert_eq!(scratch.run("config show", 0).1, "");
     }
 }
 
