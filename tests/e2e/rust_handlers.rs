@@ -219,6 +219,52 @@ fn wasi_has_a_clock_randomness_and_output_and_nothing_else() {
     );
 }
 
+/// A component that asks WASI for a PROTOCOL socket. It returns the error's place in the enum, or `0` if it got one.
+const OPENS_A_SOCKET: &str = r#"(component
+  (import "wasi:sockets/PROTOCOL@0.2.0" (instance $types (export "PROTOCOL-socket" (type (sub resource)))))
+  (alias export $types "PROTOCOL-socket" (type $resource))
+  (import "wasi:sockets/PROTOCOL-create-socket@0.2.0" (instance $sockets
+    (export "PROTOCOL-socket" (type $socket (eq $resource)))
+    (type $families (enum "ipv4" "ipv6"))
+    (export "ip-address-family" (type $family (eq $families)))
+    (type $codes (enum "unknown" "access-denied" "not-supported" "invalid-argument" "out-of-memory" "timeout"
+      "concurrency-conflict" "not-in-progress" "would-block" "invalid-state" "new-socket-limit" "address-not-bindable"
+      "address-in-use" "remote-unreachable" "connection-refused" "connection-reset" "connection-aborted"
+      "datagram-too-large" "name-unresolvable" "temporary-resolver-failure" "permanent-resolver-failure"))
+    (export "error-code" (type $code (eq $codes)))
+    (export "create-PROTOCOL-socket"
+      (func (param "address-family" $family) (result (result (own $socket) (error $code)))))))
+  (core module $heap (memory (export "memory") 1)
+    (func (export "realloc") (param i32 i32 i32 i32) (result i32) (i32.shl (memory.grow (i32.const 1)) (i32.const 16))))
+  (core instance $heap (instantiate $heap))
+  (alias core export $heap "memory" (core memory $memory))
+  (alias core export $heap "realloc" (core func $realloc))
+  (core func $create (canon lower (func $sockets "create-PROTOCOL-socket") (memory $memory)))
+  (core module $main (import "heap" "memory" (memory 1)) (import "wasi" "create" (func $create (param i32 i32)))
+    (data (i32.const 300) "\00\00\00\00\01\00\00\00\64\00\00\00\01\00\00\00")
+    (func (export "call") (param i32 i32 i32 i32 i32 i32) (result i32)
+      (call $create (i32.const 0) (i32.const 8))
+      (i32.store8 (i32.const 100)
+        (i32.add (i32.const 48) (i32.mul (i32.load8_u (i32.const 8)) (i32.load8_u (i32.const 12)))))
+      (i32.const 300)))
+  (core instance $main
+    (instantiate $main (with "heap" (instance $heap)) (with "wasi" (instance (export "create" (func $create))))))
+  (type $failure (variant
+    (case "failed" string) (case "rejected" string) (case "invalid-argument" string) (case "not-json" string)))
+  (func $call (param "name" string) (param "arguments" string) (param "caller" string)
+    (result (result (option string) (error $failure)))
+    (canon lift (core func $main "call") (memory $memory) (realloc $realloc)))
+  (instance $handlers (export "failure" (type $failure)) (export "call" (func $call)))
+  (export "nexus:guest/handlers@1.0.0" (instance $handlers)))"#;
+
+#[test]
+fn a_guest_is_denied_a_socket_even_with_a_grant() {
+    for protocol in ["tcp", "udp"] {
+        let scratch = with_module(wat::parse_str(OPENS_A_SOCKET.replace("PROTOCOL", protocol)).unwrap());
+        assert_eq!(scratch.json("call p.nxml t --allow-net 127.0.0.1")["value"], 1, "{protocol} is not access-denied");
+    }
+}
+
 #[test]
 fn a_component_is_taken_as_well_as_a_core_module() {
     let core = guest("tests/guests/test_guest.wasm");

@@ -64,3 +64,15 @@ fn has_ample_address_space() -> bool {
     };
     reserve().is_ok()
 }
+
+#[test]
+fn the_engine_imports_two_functions_and_no_wasi() {
+    let mut names = Vec::new();
+    for payload in wasmparser::Parser::new(0).parse_all(ENGINE) {
+        if let wasmparser::Payload::ImportSection(imports) = payload.unwrap() {
+            names.extend(imports.into_imports().map(Result::unwrap).map(|import| (import.module, import.name)));
+        }
+    }
+    names.sort();
+    assert_eq!(names, [("nexus", "reply"), ("nexus", "request")]);
+}
