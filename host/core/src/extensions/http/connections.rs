@@ -48,3 +48,44 @@ fn new_client(url: &Url, addresses: &[SocketAddr]) -> Result<Client, ExtensionEr
     let client = client.pool_idle_timeout(IDLE_TIMEOUT).pool_max_idle_per_host(MAX_IDLE_PER_SITE);
     client.build().map_err(|error| failed(format!("cannot set up the request: {error}")))
 }
+
+/// Only Linux has a second loopback address without being set up for it.
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+
+    use super::*;
+
+    /// Answers each request with the address at which it listens, and keeps the connection open.
+    fn listen(address: SocketAddr) -> SocketAddr {
+        let listener = TcpListener::bind(address).unwrap();
+        let address = listener.local_addr().unwrap();
+        let body = address.to_string();
+        let response = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        std::thread::spawn(move || {
+            for stream in listener.incoming() {
+                let mut stream = stream.unwrap();
+                let lines = BufReader::new(stream.try_clone().unwrap()).lines().map_while(Result::ok);
+                for _ in lines.filter(String::is_empty) {
+                    stream.write_all(response.as_bytes()).unwrap();
+                }
+            }
+        });
+        address
+    }
+
+    #[tokio::test]
+    async fn a_request_goes_only_to_the_addresses_that_were_checked() {
+        let looked_up = listen(SocketAddr::from(([127, 0, 0, 1], 0)));
+        let other = listen(SocketAddr::from(([127, 0, 0, 2], looked_up.port())));
+        let url = Url::parse(&format!("http://localhost:{}/", looked_up.port())).unwrap();
+        let connections = Connections::default();
+        // Neither a lookup of the name nor a connection that is still open may decide where it goes.
+        for checked in [other, looked_up, other] {
+            let client = connections.client("p", &url, &[checked]).unwrap();
+            let response = client.get(url.clone()).send().await.unwrap();
+            assert_eq!(response.bytes().await.unwrap().to_vec(), checked.to_string().into_bytes());
+        }
+    }
+}
