@@ -58,6 +58,22 @@ test("a caller over its rate is told how long to wait, and delays no other", asy
   assert.equal(await node.status("/metrics", ann), 200);
 });
 
+test("a page's messages count towards its caller's rate", async (t) => {
+  const node = await newNode(t, { config: "[http]\nrequests_per_minute = 1\nburst = 4\n" }).up();
+  const ann = await node.token("ann", "*");
+  // The request for the socket and its first message leave two.
+  const page = await openPage(node, "/p/open/socket", ann);
+  const add = (id) => page.send({ type: "call", id, tool: "add", arguments: {} });
+  for (const id of [1, 2]) {
+    add(id);
+    await page.gets((message) => message.type === "done" && message.id === id);
+  }
+  assert.equal(await node.status("/metrics", ann), 429);
+  add(3);
+  await sleep(200);
+  assert.equal(await (await node.as(ADMIN)).value("open__get"), 2);
+});
+
 test("a connection too many gets a 503", async (t) => {
   const node = await newNode(t, { config: "[http]\nconnections = 2\n" }).up();
   const idle = [0, 1].map(() => connect(new URL(node.origin).port, "127.0.0.1").on("error", () => {}));
