@@ -1,6 +1,7 @@
 //! Finds the name that a new server is to have.
 
 use nexus_discovery::context::Context;
+use nexus_discovery::introspect::Resolve;
 use nexus_discovery::{PipelineError, Target};
 use nexus_gateway::Servers;
 

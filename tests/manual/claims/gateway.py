@@ -4,11 +4,11 @@ import json
 import tomllib
 
 from blocks import find
+from harness.eventually import eventually
+from harness.upstream import tool
 from reader import remote_server
 
 from claims.support import assert_shows, claim
-from harness.eventually import eventually
-from harness.upstream import tool
 
 
 @claim("guides/discovery.md", "nexus approvals approve ID")

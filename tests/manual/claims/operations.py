@@ -7,11 +7,11 @@ import ssl
 import sys
 
 from blocks import ROOT, commands, find
+from harness.scratch import ADMIN_TOKEN, names
 from reader import Command
 from websockets.sync.client import connect
 
 from claims.support import claim
-from harness.scratch import ADMIN_TOKEN, names
 
 
 @claim("guides/deploying.md", "upstream nexus")

@@ -4,9 +4,9 @@ import json
 import re
 
 from blocks import ROOT, tutorial_at
+from harness.eventually import eventually
 
 from claims.support import claim, serve_example
-from harness.eventually import eventually
 
 
 @claim("README.md", '<NexusPanel id="tally"')

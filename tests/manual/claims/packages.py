@@ -6,10 +6,10 @@ import shutil
 import sys
 
 from blocks import PANELS, ROOT, find
+from harness.scratch import ADMIN_TOKEN
 from reader import Command
 
 from claims.support import claim
-from harness.scratch import ADMIN_TOKEN
 
 
 def python(reader, source):

@@ -6,9 +6,9 @@ import re
 import shlex
 
 from blocks import PANELS, ROOT, find
+from harness.eventually import eventually
 
 from claims.support import claim
-from harness.eventually import eventually
 
 
 @claim("guides/testing.md", "nexus dev todo.nxml")

@@ -11,13 +11,13 @@ from reference.source import Item, SourceError, expect, item, read, strings_of
 
 SOURCE = "the structs that `config.toml` is parsed into, with their doc comments and defaults"
 
-GRANTS, SERVER = "host/core/src/grants.rs", "host/server/src/settings.rs"
+CONFIG, SERVER = "host/core/src/config.rs", "host/server/src/settings.rs"
 GATEWAY, SIGN_IN = "host/gateway/src/settings/mod.rs", "host/oauth/src/settings.rs"
 DISCOVERY, SOURCES = "host/discovery/src/options.rs", "host/discovery/src/source.rs"
 TABLES = {
     "limits": ("runtime/reactor/src/limits.rs", "Limits"),
-    "panels.ID": (GRANTS, "Grants"),
-    'panels.ID.routes."PATH"': (GRANTS, "RouteSettings"),
+    "panels.ID": (CONFIG, "PanelSettings"),
+    'panels.ID.routes."PATH"': (CONFIG, "RouteSettings"),
     "servers.NAME": (GATEWAY, "Settings"),
     "servers.NAME.oauth": (SIGN_IN, "OAuthSettings"),
     "http": (SERVER, "Http"),
