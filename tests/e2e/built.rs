@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Scratch, counter, guest, tool};
+use crate::support::{Scratch, counter, guest, panel_with_view, tool};
 
 fn with_guest() -> Scratch {
     let source = counter("<Handler name='nothing' wasm='guests/g.wasm' export='nothing' capabilities=''/>");
@@ -57,4 +57,24 @@ fn what_runs_is_what_the_source_inside_says() {
         scratch.write("bad.wasm", bad);
         assert!(scratch.refusal("read bad.wasm state").contains(words), "{words}");
     }
+}
+
+#[test]
+fn a_widget_that_is_there_is_never_left_out() {
+    let scratch = Scratch::with(&panel_with_view(&[], "", "<CustomComponent module='./w.js'/>"));
+    scratch.write("home/config.toml", "[limits]\nmodule_bytes = 100000");
+    assert!(scratch.run("build p.nxml -o absent.wasm", 0).1.contains("there is no such file"));
+    scratch.write("program", "MZ");
+    for (code, words) in [
+        (format!("export default () => {{}} //{}", "x".repeat(100_000)), "module_bytes"),
+        ("export default (".into(), "w.js: line 1"),
+        ("export { default } from 'left-pad'".into(), "npm install left-pad"),
+    ] {
+        scratch.write("w.js", code);
+        for command in ["build p.nxml -o p.wasm", "pack p.nxml --binary program"] {
+            let refusal = scratch.refusal(command);
+            assert!(refusal.contains(words) && refusal.contains("`./w.js` cannot be linked"), "{refusal}");
+        }
+    }
+    assert!(!scratch.path("p.wasm").exists() && !scratch.path("p.mcpb").exists());
 }

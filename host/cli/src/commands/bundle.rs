@@ -6,7 +6,7 @@ use nexus_authoring::bundle::{self, Bundle, Platform};
 use nexus_core::config::Config;
 use nexus_server::{Exposure, Home, HostOptions, ServeOptions};
 
-use super::{Needs, Opened, open};
+use super::{Needs, build, open};
 use crate::arguments::{Hosting, Pack, ServeBundle, Target};
 use crate::home::home;
 use crate::terminal::{self, Failed};
@@ -37,8 +37,9 @@ pub async fn pack(Pack { file, output, mut binary }: Pack) -> Result<(), Failed>
     }
 
     let target = Target { file, hosting: Hosting { memory: true, ..Hosting::default() } };
-    let Opened { host, panel, .. } = open(&target, Needs::EveryState).await?;
-    let (program, built) = (panel.reactor().program(), host.build_panel(&panel).await?);
+    let opened = open(&target, Needs::EveryState).await?;
+    let panel = &opened.panel;
+    let (program, built) = (panel.reactor().program(), build::whole(&opened).await?);
     let configured = home().config()?.panels.remove(panel.id()).unwrap_or_default();
     let (zip, settings) =
         Bundle { program: &program, built: &built, configured: &configured, binaries: &binaries }.pack()?;

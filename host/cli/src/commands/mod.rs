@@ -21,7 +21,7 @@ mod test;
 mod token;
 
 use nexus_core::workspace::{LoadOptions, Notice, Workspace};
-use nexus_core::{Caller, Host, HostBuilder, Panel};
+use nexus_core::{Caller, Findings, Host, HostBuilder, Panel};
 use nexus_server::Services;
 
 use crate::arguments::{Arguments, Command, Detect, Target};
@@ -92,6 +92,7 @@ struct Opened {
     gateway: Option<std::sync::Arc<nexus_gateway::Gateway>>,
     panel: Panel,
     caller: Caller,
+    warnings: Findings,
 }
 
 /// What a command needs of the stored state.
@@ -111,14 +112,14 @@ async fn open(Target { file, hosting }: &Target, needs: Needs) -> Result<Opened,
     let Services { host, gateway, .. } = home().open(&host_options(hosting)?).await?;
     let load_options = LoadOptions { adopt: hosting.adopt, despite_state: needs != Needs::StateThatFits };
     match Workspace::new(&host, vec![file.clone()], load_options).scan().await.pop() {
-        Some(Notice::Loaded { panel, .. }) => {
+        Some(Notice::Loaded { panel, warnings }) => {
             if hosting.caller.is_none() && needs != Needs::EveryState && panel.reactor().program().panel.is_per_caller {
                 tracing::warn!(
                     "each caller has its own state here, and this is that of `cli`; choose another with --as NAME"
                 );
             }
             let caller = hosting.named_caller().unwrap_or_else(|| Caller::new(crate::home::OPERATOR).operator());
-            Ok(Opened { host, gateway, panel: panel.with_caller(caller.clone()), caller })
+            Ok(Opened { host, gateway, panel: panel.with_caller(caller.clone()), caller, warnings })
         }
         Some(Notice::Refused { path, error }) => {
             terminal::log_refusal(&path, &error);

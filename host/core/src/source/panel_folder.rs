@@ -97,16 +97,18 @@ impl Files for PanelFolder<'_> {
                 return Err(Unresolved::new(
                     "it is in no package, and only installed packages can be reached in this way",
                     "only the panel's own code can import that file, by its path",
-                ));
+                )
+                .on_disk());
             }
-            (_, false) => self.admit_own(&path)?,
+            (_, false) => self.admit_own(&path).map_err(Unresolved::on_disk)?,
         }
         let is_style_sheet = request.is_for_browser && has_extension(&path, "css");
         if !is_importable(&path) && !is_style_sheet {
             return Err(Unresolved::new(
                 "it is not JavaScript, TypeScript or JSON",
                 "read other files with `nexus.fs`",
-            ));
+            )
+            .on_disk());
         }
         Ok(self.name(&path))
     }
@@ -181,7 +183,7 @@ impl<'a> PanelFolder<'a> {
         let is_present = |package| self.folder.ancestors().any(|folder| folder.join(PACKAGES).join(package).exists());
         match (error, package) {
             (ResolveError::Json(error), _) => {
-                Unresolved::new(format!("{} is not valid JSON", self.name(&error.path)), "correct that file")
+                Unresolved::new(format!("{} is not valid JSON", self.name(&error.path)), "correct that file").on_disk()
             }
             _ if specifier.starts_with("@/") || specifier.starts_with("~/") => Unresolved::new(
                 "the `paths` of tsconfig.json are not read",

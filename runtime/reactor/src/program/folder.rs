@@ -37,12 +37,21 @@ pub struct Unresolved {
     pub reason: String,
     /// The way out.
     pub help: String,
+    /// Whether the file is there, though it cannot be used. A built panel holds no such file.
+    #[serde(skip)]
+    pub is_on_disk: bool,
 }
 
 impl Unresolved {
     /// From a reason and a way out.
     pub fn new(reason: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { reason: reason.into(), help: help.into() }
+        Self { reason: reason.into(), help: help.into(), is_on_disk: false }
+    }
+
+    /// The same of a file that is there.
+    #[must_use]
+    pub fn on_disk(self) -> Self {
+        Self { is_on_disk: true, ..self }
     }
 }
 

@@ -137,7 +137,9 @@ impl Imports {
                         self.positions.insert(name.clone(), self.modules.len());
                         self.modules.push(Imported { name, module });
                     }
-                    Err(error) => resolution = Err(Unresolved::new(format!("{name}: {error}"), "correct that file")),
+                    Err(error) => {
+                        resolution = Err(Unresolved::new(format!("{name}: {error}"), "correct that file").on_disk())
+                    }
                 }
             }
             self.resolutions.insert(request, resolution);
@@ -149,6 +151,15 @@ impl Imports {
     pub(crate) fn target(&self, importer: Option<&Imported>, import: &Import) -> Result<usize, &Unresolved> {
         let request = self.request(importer.map(|importer| importer.name.as_str()), import);
         self.resolutions[&request].as_ref().map(|name| self.positions[name])
+    }
+
+    /// Whether a specifier of the panel itself has led to a file, usable or not.
+    pub(super) fn has_found(&self, specifier: &str) -> bool {
+        self.resolutions.iter().any(|(request, resolution)| {
+            request.importer.is_none()
+                && request.specifier == specifier
+                && resolution.as_ref().err().is_none_or(|unresolved| unresolved.is_on_disk)
+        })
     }
 
     /// What is optional is left to fail when the code reaches it, as it may never do.

@@ -15,6 +15,8 @@ const LOADER: &str = include_str!("../../js/library/modules.js");
 pub struct Widgets {
     /// Their modules.
     pub imports: Imports,
+    /// The specifiers of the modules that are there, but could not be linked.
+    pub unlinked: Vec<String>,
     /// By the number of each component whose module can run, the position of that. It is the number of its widget.
     entries: BTreeMap<usize, usize>,
 }
@@ -27,8 +29,11 @@ impl Widgets {
         files: &dyn Files,
         max_bytes: usize,
     ) -> (Self, Vec<Diagnostic>) {
-        let (mut widgets, mut room, mut warnings) =
-            (Self { imports: Imports::for_browser(), entries: BTreeMap::new() }, max_bytes, Vec::new());
+        let (mut widgets, mut room, mut warnings) = (
+            Self { imports: Imports::for_browser(), unlinked: Vec::new(), entries: BTreeMap::new() },
+            max_bytes,
+            Vec::new(),
+        );
         for component in panel.view.walk().filter(|component| component.name == "CustomComponent") {
             let module = component.props.iter().find(|prop| prop.name == "module");
             let span = module.map_or(component.span, |module| module.span);
@@ -67,6 +72,11 @@ impl Widgets {
                     let mut warning = source.error(code, span, message, &help);
                     warning.severity = Severity::Warning;
                     warnings.push(warning);
+                    if let Some(specifier) = component.literal("module").map(str::trim)
+                        && (code == Code::LimitExceeded || widgets.imports.has_found(specifier))
+                    {
+                        widgets.unlinked.push(specifier.into());
+                    }
                     // What has been followed in part cannot be built on.
                     if code == Code::LimitExceeded {
                         break;
