@@ -3,6 +3,7 @@
 //! Case and accents are dropped. Scripts that put no spaces between words are taken as overlapping pairs of letters,
 //! which finds any word in them without a dictionary.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -47,7 +48,7 @@ fn split(text: &str, has_single_letters: bool, mut found: impl FnMut(&str)) {
             (run, rest) =
                 rest.split_at(rest.find(|letter| is_unspaced_script(letter) != is_unspaced).unwrap_or(rest.len()));
             if !is_unspaced {
-                found(&run[..run.floor_char_boundary(MAX_WORD_BYTES)]);
+                found(&bounded(run));
                 continue;
             }
             let starts = Vec::from_iter(run.char_indices().map(|(at, _)| at).chain([run.len()]));
@@ -57,6 +58,15 @@ fn split(text: &str, has_single_letters: bool, mut found: impl FnMut(&str)) {
             }
         }
     }
+}
+
+/// A word that is cut ends with a hash of the whole, after a sign that no word has, so that it matches only itself.
+fn bounded(word: &str) -> Cow<'_, str> {
+    if word.len() <= MAX_WORD_BYTES {
+        return word.into();
+    }
+    let hash = crate::sha256([word.as_bytes()]);
+    format!("{}#{hash}", &word[..word.floor_char_boundary(MAX_WORD_BYTES - 1 - hash.len())]).into()
 }
 
 fn fold(text: &str) -> String {
