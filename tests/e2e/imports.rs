@@ -290,6 +290,32 @@ fn what_cannot_be_imported_is_named_with_the_way_out() {
 }
 
 #[test]
+fn the_nesting_of_a_module_is_bounded() {
+    for name in ["a.js", "a.ts"] {
+        let module = |value: String| exporting(&format!("=== {name}\nexport const r = {value}"));
+        let nested = |opener: &str, depth: usize| module(opener.repeat(depth) + &"]".repeat(depth));
+        nested("[", 4_000).run("check p.nxml", 0);
+        // A chain is not nesting, but the stack must fit it.
+        module("Date.x + ".repeat(20_000) + "1").run("check p.nxml", 0);
+        for scratch in [nested("[0, ", 6_000), nested("[", 1_400_000)] {
+            let (found, _) = scratch.run("check p.nxml --json", 1);
+            assert!(found.contains("nests more than 5000 deep"), "{found}");
+        }
+    }
+}
+
+/// Without optimisation, the parser alone may need that much.
+#[cfg(all(target_os = "linux", not(debug_assertions)))]
+#[test]
+fn flat_typescript_is_checked_under_a_cap_on_memory() {
+    let line =
+        |n| format!("function f{n}(a, b) {{ if (a.x > b.y) {{ return [a.x + 1, g(b)] }} return {{ k: a.y * 2 }} }}\n");
+    let scratch = exporting(&format!("=== a.ts\n{}export const r = 1", String::from_iter((0..20_000).map(line))));
+    let output = scratch.command_after("ulimit -d 3000000", "check p.nxml").output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+}
+
+#[test]
 fn a_module_is_reloaded_and_built_in() {
     let scratch = exporting("=== lib/a.ts\nexport const r: number = 1");
     let mut client = scratch.serve("p.nxml --memory");

@@ -2,8 +2,10 @@
 //!
 //! oxc recurses without a limit, and true depth is known only after parsing. So code that is plainly too deep is
 //! refused unparsed, the rest is parsed on a stack that its worst case fits, and then the tree is measured.
+//! The worst case is that of the whole text: only a parser can tell a bracket from one in a regular expression.
 
-use oxc_ast::ast::{BindingPattern, Expression, Program, Statement};
+use oxc_ast::AstKind;
+use oxc_ast::ast::{BindingPattern, Expression, Program, Statement, TSType};
 use oxc_ast_visit::{Visit, walk};
 
 use crate::markup::{Element, Node, Segment};
@@ -12,6 +14,10 @@ use crate::markup::{Element, Node, Segment};
 const STACK_PER_TOKEN: usize = if cfg!(debug_assertions) { 12 << 10 } else { 2 << 10 };
 /// Stripping types recurses in crates that may not be optimised.
 const STACK_PER_TYPESCRIPT_TOKEN: usize = 12 << 10;
+/// Only parsing it takes less: 1.7 KiB for a nested tuple type, which is the most that was measured.
+const STACK_PER_PARSED_TYPESCRIPT_TOKEN: usize = if cfg!(debug_assertions) { 12 << 10 } else { 4 << 10 };
+/// What stripping takes for each level of a tree. A node may stand for several tokens.
+const STACK_PER_TYPESCRIPT_NODE: usize = 4 * STACK_PER_TYPESCRIPT_TOKEN;
 const STACK_PER_ELEMENT: usize = 16 << 10;
 const BASE_STACK: usize = 1 << 20;
 /// The levels that wrapping a piece of code adds.
@@ -20,18 +26,26 @@ const WRAPPER_DEPTH: usize = 4;
 /// Runs `work` on a stack that any JavaScript under `root` fits. The stack is only address space until it is used.
 /// Gives `None` if the system will not provide it.
 pub fn with_stack_for<T: Send>(root: &Element, max_depth: usize, work: impl FnOnce() -> T + Send) -> Option<T> {
-    let is_typescript = root.attribute("lang").is_some();
-    with_stack(STACK_PER_ELEMENT * levels(root), most_tokens(root, max_depth), is_typescript, work)
+    let per_token = if root.attribute("lang").is_some() { STACK_PER_TYPESCRIPT_TOKEN } else { STACK_PER_TOKEN };
+    let for_code = per_token.saturating_mul(most_tokens(root, max_depth));
+    with_stack(for_code.saturating_add(STACK_PER_ELEMENT * levels(root)), work)
 }
 
-/// The same for a module, which may nest as deeply as its stack allows.
-pub fn with_stack_for_code<T: Send>(code: &str, is_typescript: bool, work: impl FnOnce() -> T + Send) -> Option<T> {
-    with_stack(0, nesting_tokens(code), is_typescript, work)
+/// The same for a module in JavaScript.
+pub fn with_stack_for_code<T: Send>(code: &str, work: impl FnOnce() -> T + Send) -> Option<T> {
+    with_stack(STACK_PER_TOKEN.saturating_mul(nesting_tokens(code)), work)
 }
 
-fn with_stack<T: Send>(more: usize, tokens: usize, is_typescript: bool, work: impl FnOnce() -> T + Send) -> Option<T> {
-    let per_token = if is_typescript { STACK_PER_TYPESCRIPT_TOKEN } else { STACK_PER_TOKEN };
-    let size = (BASE_STACK + more).saturating_add(per_token.saturating_mul(tokens));
+/// The same for one in TypeScript, whose types are stripped only to the [`height`] given. With 0 it is only parsed.
+pub fn with_stack_for_types<T: Send>(code: &str, height: usize, work: impl FnOnce() -> T + Send) -> Option<T> {
+    let tokens = nesting_tokens(code);
+    let for_parser = STACK_PER_PARSED_TYPESCRIPT_TOKEN.saturating_mul(tokens);
+    let measured = for_parser.saturating_add(STACK_PER_TYPESCRIPT_NODE.saturating_mul(height));
+    with_stack(measured.min(STACK_PER_TYPESCRIPT_TOKEN.saturating_mul(tokens)), work)
+}
+
+fn with_stack<T: Send>(more: usize, work: impl FnOnce() -> T + Send) -> Option<T> {
+    let size = BASE_STACK.saturating_add(more);
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new().stack_size(size).spawn_scoped(scope, work).ok()?;
         Some(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
@@ -73,6 +87,29 @@ pub fn exceeds(program: &Program<'_>, max_depth: usize) -> bool {
     let mut gauge = Gauge { room: max_depth.saturating_add(WRAPPER_DEPTH), exceeded: false };
     gauge.visit_program(program);
     gauge.exceeded
+}
+
+/// The most nodes on a way down the tree, with the links of chains.
+pub fn height(program: &Program<'_>) -> usize {
+    let mut height = Height { now: 0, most: 0 };
+    height.visit_program(program);
+    height.most
+}
+
+struct Height {
+    now: usize,
+    most: usize,
+}
+
+impl<'a> Visit<'a> for Height {
+    fn enter_node(&mut self, _: AstKind<'a>) {
+        self.now += 1;
+        self.most = self.most.max(self.now);
+    }
+
+    fn leave_node(&mut self, _: AstKind<'a>) {
+        self.now -= 1;
+    }
 }
 
 struct Gauge {
@@ -133,5 +170,9 @@ impl<'a> Visit<'a> for Gauge {
 
     fn visit_binding_pattern(&mut self, pattern: &BindingPattern<'a>) {
         self.descend(1, |gauge| walk::walk_binding_pattern(gauge, pattern));
+    }
+
+    fn visit_ts_type(&mut self, r#type: &TSType<'a>) {
+        self.descend(1, |gauge| walk::walk_ts_type(gauge, r#type));
     }
 }

@@ -10,9 +10,10 @@ mod references;
 use std::collections::BTreeMap;
 
 use oxc_allocator::Allocator;
+use oxc_ast::ast::Program;
 use oxc_parser::Parser;
 use oxc_semantic::SemanticBuilder;
-use oxc_span::SourceType;
+use oxc_span::{SourceType, Span};
 
 use super::parse::SyntaxError;
 use super::typescript::{UnusedImports, strip_types};
@@ -22,6 +23,9 @@ use edits::Edits;
 
 /// The extensions of the files that can be imported, in the order in which they are tried.
 pub const MODULE_EXTENSIONS: [&str; 7] = ["js", "ts", "mjs", "mts", "cjs", "cts", "json"];
+
+/// Far above handlers' limit, as compilers and minifiers write long runs of `a = b = c` and `a ? b : c ? d : e`.
+const MAX_DEPTH: usize = 5_000;
 
 /// A file that is ready to be linked.
 #[derive(Debug)]
@@ -87,21 +91,20 @@ impl Module {
             "cjs" | "cts" => SourceType::cjs(),
             _ => SourceType::unambiguous(),
         };
-        let is_typescript = extension.ends_with("ts");
-        let compiled = depth::with_stack_for_code(source.text(), is_typescript, || {
-            let mut code = Snippet::new(source.text(), 0);
-            let located = |error: SyntaxError, code: &Snippet| ModuleError {
-                position: source.position(code.origin(error.range.start)),
-                message: error.message,
-            };
-            if is_typescript {
-                let stripped = strip_types(&code, source_type.with_typescript(true), UnusedImports::Drop);
-                code = stripped.map_err(|error| located(error, &code))?;
-            }
-            Self::of_javascript(&source, &code, source_type).map_err(|error| located(error, &code))
-        });
-        let too_large = || ModuleError { position: source.position(0), message: "it is too large to check".into() };
-        compiled.ok_or_else(too_large)?
+        let mut code = Snippet::new(source.text(), 0);
+        if depth::is_plainly_too_deep(code.text(), MAX_DEPTH) {
+            return Err(ModuleError { position: source.position(0), message: too_deep().message });
+        }
+        if extension.ends_with("ts") {
+            let source_type = source_type.with_typescript(true);
+            let measured = depth::with_stack_for_types(code.text(), 0, || measure(&code, source_type));
+            let height = located(measured, &source, &code)?;
+            let strip = || strip_types(&code, source_type, UnusedImports::Drop);
+            let stripped = depth::with_stack_for_types(code.text(), height, strip);
+            code = located(stripped, &source, &code)?;
+        }
+        let compiled = depth::with_stack_for_code(code.text(), || Self::of_javascript(&source, &code, source_type));
+        located(compiled, &source, &code)
     }
 
     fn of_json(source: Source) -> Result<Self, ModuleError> {
@@ -129,6 +132,7 @@ impl Module {
         }
         SyntaxError::first_of(parsed.diagnostics.iter())?;
         let program = &parsed.program;
+        check_depth(program)?;
         let built = SemanticBuilder::new().with_check_syntax_error(true).build(program);
         SyntaxError::first_of(built.diagnostics.iter())?;
 
@@ -153,6 +157,35 @@ impl Module {
             mentions_fetch: found.mentions_fetch,
         })
     }
+}
+
+/// The height of the tree of a module in TypeScript.
+fn measure(code: &Snippet, source_type: SourceType) -> Result<usize, SyntaxError> {
+    let arena = Allocator::default();
+    let parsed = Parser::new(&arena, code.text(), source_type).parse();
+    SyntaxError::first_of(parsed.diagnostics.iter())?;
+    check_depth(&parsed.program)?;
+    Ok(depth::height(&parsed.program))
+}
+
+fn check_depth(program: &Program<'_>) -> Result<(), SyntaxError> {
+    if depth::exceeds(program, MAX_DEPTH) { Err(too_deep()) } else { Ok(()) }
+}
+
+fn too_deep() -> SyntaxError {
+    let message = format!("it nests more than {MAX_DEPTH} deep; give the inner parts names of their own");
+    SyntaxError::at(Span::new(0, 0), &message)
+}
+
+/// The outcome of a step on `code`. There is none if the system would not provide its stack.
+fn located<T>(outcome: Option<Result<T, SyntaxError>>, source: &Source, code: &Snippet) -> Result<T, ModuleError> {
+    let message = "it is too large to check in the memory that this process may reserve; \
+                   split it, or raise `ulimit -d` and `ulimit -v`";
+    let outcome = outcome.ok_or_else(|| ModuleError { position: source.position(0), message: message.into() })?;
+    outcome.map_err(|error| ModuleError {
+        position: source.position(code.origin(error.range.start)),
+        message: error.message,
+    })
 }
 
 /// A string literal.
