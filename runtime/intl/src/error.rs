@@ -14,6 +14,16 @@ pub enum IntlError {
     /// The value with this name is too large, or is not of its kind.
     #[error("{0} is out of range")]
     OutOfRange(&'static str),
+    /// An input is over one of the bounds on work outside the sandbox.
+    #[error("Intl takes at most {most} {what}; {advice}")]
+    TooLarge {
+        /// The bound.
+        most: usize,
+        /// What it counts.
+        what: &'static str,
+        /// What to do instead.
+        advice: &'static str,
+    },
     /// An option is valid JavaScript, but its result could not be made right.
     #[error("{what} is not supported; {advice}")]
     Unsupported {

@@ -13,6 +13,7 @@ use crate::{Region, collation, datetime, list, number, plural, relative_time};
 
 /// The work is done outside the sandbox, where no time limit can stop it, so its input is limited instead.
 const MAX_TEXT: usize = 1 << 20;
+/// `library/intl-options.js` has the same.
 const MAX_LOCALES: usize = 100;
 const MAX_ITEMS: usize = 10_000;
 /// Collation can take quadratic time in a run of combining marks.
@@ -85,24 +86,32 @@ impl Request {
     }
 
     fn check_size(&self) -> Result<()> {
-        let (name, fits) = match self {
-            Self::CanonicalLocales { locales } | Self::SupportedLocales { locales } => {
-                ("the number of locales", locales.len() <= MAX_LOCALES)
-            }
-            Self::ResolveLocale { locales, keywords, .. } => {
-                ("the number of locales", locales.len().max(keywords.len()) <= MAX_LOCALES)
-            }
-            Self::ChangeCase { text, .. } => ("the length of the text", text.len() <= MAX_TEXT),
-            Self::Compare { left, right, .. } => {
-                ("the length of a compared text", left.len().max(right.len()) <= MAX_COMPARED_TEXT)
-            }
-            Self::FormatList { items, .. } => {
-                let size: usize = items.iter().map(String::len).sum();
-                ("the length of the list", items.len() <= MAX_ITEMS && size <= MAX_TEXT)
-            }
-            _ => return Ok(()),
+        let bound = |size: usize, most: usize, what: &'static str, advice: &'static str| {
+            if size <= most { Ok(()) } else { Err(IntlError::TooLarge { most, what, advice }) }
         };
-        if fits { Ok(()) } else { Err(IntlError::OutOfRange(name)) }
+        let of_locales = |count: usize| bound(count, MAX_LOCALES, "locales in a list", "pass fewer at a time");
+        match self {
+            Self::CanonicalLocales { locales } | Self::SupportedLocales { locales } => of_locales(locales.len()),
+            Self::ResolveLocale { locales, keywords, .. } => of_locales(locales.len().max(keywords.len())),
+            Self::ChangeCase { text, .. } => bound(
+                text.len(),
+                MAX_TEXT,
+                "bytes of text to change the case of",
+                "change it in pieces, or use `toLowerCase` or `toUpperCase`",
+            ),
+            Self::Compare { left, right, .. } => bound(
+                left.len().max(right.len()),
+                MAX_COMPARED_TEXT,
+                "bytes in a text to compare",
+                "compare only the start, or use `<`",
+            ),
+            Self::FormatList { items, .. } => {
+                let advice = "format fewer, or use `join`";
+                bound(items.len(), MAX_ITEMS, "items in a list", advice)?;
+                bound(items.iter().map(String::len).sum(), MAX_TEXT, "bytes in the items of a list", advice)
+            }
+            _ => Ok(()),
+        }
     }
 }
 

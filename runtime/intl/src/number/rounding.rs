@@ -33,7 +33,11 @@ impl FromStr for Number {
         match text {
             "NaN" => Ok(Self::NaN),
             "Infinity" | "-Infinity" => Ok(Self::Infinite { is_negative: text.starts_with('-') }),
-            _ => finite().ok_or(IntlError::OutOfRange("the number")),
+            _ => finite().ok_or(IntlError::TooLarge {
+                most: usize::from(MAX_DIGITS),
+                what: "digits in a number, and an exponent of that size",
+                advice: "round it first, or use `toString`",
+            }),
         }
     }
 }

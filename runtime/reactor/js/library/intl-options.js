@@ -3,6 +3,9 @@
 (function (/** @type {IntlHost} */ host) {
   "use strict";
 
+  /** The host's bound, which it cannot see to for tags that it is given one by one. */
+  const MAX_LOCALES = 100;
+
   /** @type {Map<string, any>} */
   const answers = new Map();
 
@@ -26,6 +29,9 @@
       if (typeof tag !== "string" && Object(tag) !== tag) throw new TypeError("a language tag must be a string");
       const [canonical] = askOnce({ op: "canonical-locales", locales: [`${tag}`.toWellFormed()] });
       if (!tags.includes(canonical)) tags[tags.length] = canonical;
+      if (tags.length > MAX_LOCALES) {
+        throw new RangeError(`Intl takes at most ${MAX_LOCALES} locales in a list; pass fewer at a time`);
+      }
     });
     return tags;
   }
