@@ -278,6 +278,8 @@ fn what_cannot_be_imported_is_named_with_the_way_out() {
         ("=== a.js\nimport { incr } from './counter.js'; export const r = incr", "did you mean `inc`"),
         ("=== a.js\nexport { r } from './b.json'\n=== b.json\n{\n\"r\": 1,\n}", "b.json: line 3"),
         ("=== a.js\nexport { r } from './.b.js'\n=== .b.js\nexport const r = 1", "hidden"),
+        ("=== a.js\nexport { r } from 'k'\n=== node_modules/k/package.json\n{\n\"a\": 1,\n}", "comma at line 3"),
+        ("=== a.js\nexport { r } from 'k'\n=== node_modules/k/package.json\n{\0}\0", "package.json is not in UTF-8"),
         ("=== a.js\nexport { r } from './p.nxml'", "not JavaScript, TypeScript or JSON"),
         (
             "=== a.js\nexport { r } from 'k'\n=== node_modules/k/index.js\nrequire('../../counter.js')",

@@ -171,7 +171,7 @@ impl<'a> PanelFolder<'a> {
             .join("/")
     }
 
-    /// The resolver's own messages are not used, since they hold paths of this machine and a built panel keeps them.
+    /// The resolver's own messages hold paths of this machine, which a built panel would keep. Those on JSON do not.
     fn explain(&self, error: ResolveError, specifier: &str, package: Option<&str>) -> Unresolved {
         let built_ins = Resolver::new(ResolveOptions { builtin_modules: true, ..ResolveOptions::default() });
         if specifier.starts_with("node:")
@@ -183,7 +183,19 @@ impl<'a> PanelFolder<'a> {
         let is_present = |package| self.folder.ancestors().any(|folder| folder.join(PACKAGES).join(package).exists());
         match (error, package) {
             (ResolveError::Json(error), _) => {
-                Unresolved::new(format!("{} is not valid JSON", self.name(&error.path)), "correct that file").on_disk()
+                let name = self.name(&error.path);
+                // The parser takes another encoding for a mistake of syntax. UTF-16 has zero bytes even without a mark.
+                let is_misencoded = std::fs::read(&error.path)
+                    .is_ok_and(|bytes| bytes.contains(&0) || std::str::from_utf8(&bytes).is_err());
+                let unresolved = match is_misencoded {
+                    true => {
+                        Unresolved::new(format!("{name} is not in UTF-8"), "save it as UTF-8, which Node needs too")
+                    }
+                    false => {
+                        Unresolved::new(format!("{name} is not valid JSON: {}", error.message), "correct that file")
+                    }
+                };
+                unresolved.on_disk()
             }
             _ if specifier.starts_with("@/") || specifier.starts_with("~/") => Unresolved::new(
                 "the `paths` of tsconfig.json are not read",
