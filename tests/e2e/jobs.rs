@@ -88,6 +88,8 @@ fn a_mistake_in_queueing_fails_the_call_that_made_it() {
         (json!(["note", {}, { "delay": 5 }]), "no option `delay`"),
         (json!(["note", {}, { "at": 1_900_000_000 }]), "milliseconds since 1970"),
         (json!(["note", {}, { "at": "soon" }]), "`at` must be"),
+        (json!(["note", {}, { "at": 8.64e15 }]), "to the end of the year 9999"),
+        (json!(["note", {}, { "after": 1e15 }]), "before the year 10000"),
         (json!(["note", {}, { "attempts": 0 }]), "from 1"),
     ] {
         assert_fails(&client.call("queue", json!({ "x": call })), "EXECUTION_ERROR", words);

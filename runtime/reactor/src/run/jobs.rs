@@ -30,17 +30,20 @@ fn apply_options(job: &mut Job, options: &Value) -> Result<(), CallError> {
             ("after" | "at", _) if std::mem::replace(&mut has_time, true) => {
                 "left out, since `after` and `at` both say when"
             }
-            ("after", Value::Number(ms)) if *ms <= LATEST_MS => {
+            ("after", Value::Number(ms)) if job.due as f64 + *ms <= LATEST_MS => {
                 job.due += ms.ceil() as u64;
                 continue;
             }
-            ("after", _) => "a number of milliseconds",
+            ("after", _) => "a number of milliseconds that ends before the year 10000",
             // A time in seconds would be in 1970, and the job would run at once.
             ("at", Value::Number(ms)) if (1e11..=LATEST_MS).contains(ms) || *ms == 0.0 => {
                 job.due = job.due.max(ms.ceil() as u64);
                 continue;
             }
-            ("at", _) => "a Date, a text that `new Date` reads, or the milliseconds since 1970",
+            ("at", _) => {
+                "a Date, a text that `new Date` reads, or the milliseconds since 1970, \
+                 for a time from 4 March 1973 to the end of the year 9999"
+            }
             ("key", Value::Text(_) | Value::Number(_)) if (1..=Job::MAX_KEY_BYTES).contains(&value.to_text().len()) => {
                 job.key = Some(value.to_text().into());
                 continue;
