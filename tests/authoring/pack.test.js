@@ -1,7 +1,7 @@
 // Bundles, as the official tools validate, unpack and start them.
 
 import assert from "node:assert/strict";
-import { readFileSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { readFileSync, readdirSync, rmSync, statSync, symlinkSync, truncateSync } from "node:fs";
 import { test } from "node:test";
 
 import { getMcpConfigForManifest } from "@anthropic-ai/mcpb";
@@ -96,6 +96,8 @@ test("binaries for other systems are told apart, and what cannot work is refused
 
   await author.fails(["pack", "p.nxml", "--binary", mac, "--binary", mac], /second for darwin/);
   await author.fails(["pack", "p.nxml", "--binary", "p.nxml"], /no program/);
+  truncateSync(windows, 3 * 2 ** 30);
+  await author.fails(["pack", "p.nxml", "--binary", windows], /larger than 2 GiB/);
   await author.fails(["pack", "p.nxml", "-o", "p.nxml"], /ends in \.mcpb/);
   author.write("project/p.nxml", panel({ logic: '<Extension name="nexus.mcp" />' }));
   await author.fails(["pack", "p.nxml", "--binary", mac], /uses `nexus\.mcp`/);

@@ -1,6 +1,8 @@
 //! `nexus pack`, and the command that a bundle runs.
 
 use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::Path;
 
 use nexus_authoring::bundle::{self, Bundle, Platform};
 use nexus_core::config::Config;
@@ -10,6 +12,9 @@ use super::{Needs, build, open};
 use crate::arguments::{Hosting, Pack, ServeBundle, Target};
 use crate::home::home;
 use crate::terminal::{self, Failed};
+
+/// Above even a build with debugging information.
+const MAX_BINARY_BYTES: u64 = 2 << 30;
 
 pub async fn pack(Pack { file, output, mut binary }: Pack) -> Result<(), Failed> {
     if let Some(output) = output.as_ref().filter(|output| output.extension() != Some("mcpb".as_ref())) {
@@ -23,9 +28,7 @@ pub async fn pack(Pack { file, output, mut binary }: Pack) -> Result<(), Failed>
     }
     let mut binaries = BTreeMap::new();
     for path in &binary {
-        let bytes = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        let platform = Platform::of(&bytes)
-            .ok_or_else(|| format!("{} is no program; name the `nexus` inside a release's archive", path.display()))?;
+        let (platform, bytes) = read_binary(path)?;
         if binaries.insert(platform, bytes).is_some() {
             return Err(format!(
                 "a bundle has one binary for each system, and {} is a second for {}",
@@ -56,6 +59,20 @@ pub async fn pack(Pack { file, output, mut binary }: Pack) -> Result<(), Failed>
     let settings = if settings.is_empty() { "none".into() } else { settings.join("; ") };
     tracing::info!("it runs on {platforms}, and its settings are: {settings}");
     terminal::print_text(&format!("{}\n", output.display()))
+}
+
+/// Looks at the start and the size of a file before it reads the rest.
+fn read_binary(path: &Path) -> Result<(Platform, Vec<u8>), String> {
+    let unreadable = |error: std::io::Error| format!("cannot read {}: {error}", path.display());
+    let refusal = |why: &str| format!("{} {why}; name the `nexus` inside a release's archive", path.display());
+    let (file, mut bytes) = (std::fs::File::open(path).map_err(unreadable)?, Vec::new());
+    (&file).take(4).read_to_end(&mut bytes).map_err(unreadable)?;
+    let platform = Platform::of(&bytes).ok_or_else(|| refusal("is no program"))?;
+    if file.metadata().map_err(unreadable)?.len() > MAX_BINARY_BYTES {
+        return Err(refusal(&format!("is larger than {} GiB", MAX_BINARY_BYTES >> 30)));
+    }
+    (&file).read_to_end(&mut bytes).map_err(unreadable)?;
+    Ok((platform, bytes))
 }
 
 pub async fn serve(ServeBundle { folder, home: name, host, hosts, read, write }: ServeBundle) -> Result<(), Failed> {
