@@ -38,13 +38,13 @@ impl Lowering<'_> {
     }
 
     pub(super) fn unknown_attribute(&mut self, element: &Element, attribute: &Attribute, known: &[&str]) {
-        if is_meant_as_guard(&element.name, &attribute.name) {
-            let message = format!("<{}> has no attribute `{}`, and would be open to all", element.name, attribute.name);
+        if let Some(Guard { outcome, help, .. }) = guard_meant_by(&element.name, attribute, known) {
+            let message = format!("<{}> has no attribute `{}`, and {outcome}", element.name, attribute.name);
             return self
                 .findings
                 .error(Code::UnknownAttribute, attribute.name_span, message)
                 .suggest(&attribute.name, known.iter().copied())
-                .help("a <Tool> takes `roles`, and a <Collection> takes `owner` and `roles`");
+                .help(*help);
         }
         let longer = known.iter().copied().find(|name| name.starts_with(&format!("{}_", attribute.name)));
         let message = format!("<{}> has no attribute `{}`, so it is ignored", element.name, attribute.name);
@@ -170,12 +170,104 @@ impl Lowering<'_> {
     }
 }
 
-/// Ignoring such an attribute would let in those whom it was to keep out.
-fn is_meant_as_guard(element: &str, attribute: &str) -> bool {
-    let guards: &[&str] = match element {
-        "Collection" => &["owner", "roles", "private"],
-        "Tool" | "Resource" | "Prompt" | "Route" | "Handler" => &["roles"],
-        _ => &[],
-    };
-    crate::did_you_mean(attribute, guards.iter().copied()).is_some()
+/// An attribute that keeps someone or something out. Ignoring a misspelt one would let that in.
+struct Guard {
+    elements: &'static [&'static str],
+    names: &'static [&'static str],
+    /// Whether the value is one that would guard. Harmless words are near the short names, as `score` is to `scope`.
+    guards_with: fn(&str) -> bool,
+    outcome: &'static str,
+    help: &'static str,
+}
+
+const OPEN: &str = "would be open to all";
+const WHO_TAKES_ROLES: &str = "a <Tool> takes `roles`, and a <Collection> takes `owner` and `roles`";
+
+static GUARDS: [Guard; 10] = [
+    Guard {
+        elements: &["Collection"],
+        names: &["owner", "roles", "private"],
+        guards_with: |_| true,
+        outcome: OPEN,
+        help: WHO_TAKES_ROLES,
+    },
+    Guard {
+        elements: &["Tool", "Resource", "Prompt", "Route"],
+        names: &["roles"],
+        guards_with: |_| true,
+        outcome: OPEN,
+        help: WHO_TAKES_ROLES,
+    },
+    Guard {
+        elements: &["NexusPanel"],
+        names: &["scope"],
+        guards_with: |value| value == "caller",
+        outcome: "all callers would share its state",
+        help: "write scope=\"caller\"",
+    },
+    Guard {
+        elements: &["State"],
+        names: &["private"],
+        guards_with: is_on,
+        outcome: OPEN,
+        help: "write private=\"true\"",
+    },
+    Guard {
+        elements: &["State"],
+        names: &["local"],
+        guards_with: is_on,
+        outcome: "would be stored and shared",
+        help: "write local=\"true\"",
+    },
+    Guard {
+        elements: &["Tool"],
+        names: &["visibility"],
+        guards_with: |_| true,
+        outcome: OPEN,
+        help: "write `visibility`",
+    },
+    Guard {
+        elements: &["Tool", "Prompt"],
+        names: &["enabledBy"],
+        guards_with: |value| !is_on(value),
+        outcome: "would always be enabled",
+        help: "write `enabledBy`, with the name of a boolean key",
+    },
+    Guard {
+        elements: &["Route"],
+        names: &["verify"],
+        guards_with: |_| true,
+        outcome: "would check no signature",
+        help: "write `verify`",
+    },
+    Guard {
+        elements: &["Handler"],
+        names: &["capabilities"],
+        guards_with: |_| true,
+        outcome: "would get every token that its code needs",
+        help: "write `capabilities`",
+    },
+    Guard {
+        elements: &["Index"],
+        names: &["unique"],
+        guards_with: is_on,
+        outcome: "would allow duplicates",
+        help: "write unique=\"true\"",
+    },
+];
+
+fn is_on(value: &str) -> bool {
+    value.is_empty() || values::boolean_word(value) == Some(true)
+}
+
+fn guard_meant_by(element: &str, attribute: &Attribute, known: &[&str]) -> Option<&'static Guard> {
+    // A local key has nothing to guard. And `global` is near `local`, but means the opposite.
+    if element == "State" && (!known.contains(&"private") || attribute.name == "global") {
+        return None;
+    }
+    GUARDS.iter().find(|guard| {
+        guard.elements.contains(&element)
+            && (guard.guards_with)(attribute.value.text().trim())
+            && crate::did_you_mean(&attribute.name, guard.names.iter().copied()).is_some()
+    })
 }
