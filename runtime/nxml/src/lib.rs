@@ -47,6 +47,9 @@ pub use source::{Position, Source, Span};
 pub use uri_template::UriTemplate;
 pub use view::{Binding, Child, Component, Place, Prop, PropValue, Root, TextPart};
 
+/// The most that a host may allow as [`Options::max_depth`].
+pub const MAX_SOURCE_DEPTH: usize = 1_000;
+
 /// How to check a file.
 #[derive(Clone, Debug)]
 pub struct Options {

@@ -120,7 +120,7 @@ impl Limits {
             ("memory_bytes", self.memory_bytes as u64, self.stack_bytes as u64 + (1 << 20), 2 << 30),
             // Stored records are read back with a limit of 128 on their depth.
             ("value_depth", self.value_depth as u64, 1, 120),
-            ("source_depth", self.source_depth as u64, 8, 1_000),
+            ("source_depth", self.source_depth as u64, 8, nexus_nxml::MAX_SOURCE_DEPTH as u64),
             ("state_bytes", self.state_bytes as u64, 1, 256 << 20),
             ("write_bytes", self.write_bytes as u64, 1, 256 << 20),
             ("file_bytes", self.file_bytes, 1, 1 << 30),
