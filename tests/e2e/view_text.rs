@@ -203,3 +203,16 @@ async fn a_view_of_many_bindings_renders_from_cold() {
     let rendering = async { Agent::of(&[], "", &view).await.view().await };
     assert_shows(&tokio::time::timeout(crate::support::TIMEOUT, rendering).await.unwrap(), &["\n1499\n"]);
 }
+
+#[tokio::test]
+async fn options_and_columns_that_are_left_out_are_a_problem() {
+    for more in [0, 1] {
+        let view = r#"<Select bind="$state.pick" options="{Array(10000 + $state.more).fill('a')}"/>
+            <Table data="{[Array(100 + $state.more).fill(0)]}"/>"#;
+        let key = format!("more:number default='{more}'");
+        let text = Agent::of(&["pick:string", key.as_str()], "", view).await.view().await;
+        for words in ["has over 10000 options", "has over 100 columns"] {
+            assert_eq!(text.contains(words), more == 1, "{text}");
+        }
+    }
+}

@@ -2,19 +2,19 @@
 
 use crate::Value;
 
-const MAX_OPTIONS: usize = 10_000;
-const MAX_COLUMNS: usize = 100;
+pub const MAX_OPTIONS: usize = 10_000;
+pub const MAX_COLUMNS: usize = 100;
 /// The rows whose keys become the columns, if none are named.
 const SAMPLE: usize = 20;
 
-/// A list, or a text such as `a, b`.
-fn entries(value: &Value) -> Vec<Value> {
+/// The start of a list, or of a text such as `a, b`.
+fn entries(value: &Value, most: usize) -> Vec<Value> {
     match value {
         Value::Text(text) => match serde_json::from_str(text) {
-            Ok(list @ Value::List(_)) => entries(&list),
-            _ => text.split(',').map(str::trim).filter(|entry| !entry.is_empty()).map(Value::from).collect(),
+            Ok(list @ Value::List(_)) => entries(&list, most),
+            _ => text.split(',').map(str::trim).filter(|entry| !entry.is_empty()).take(most).map(Value::from).collect(),
         },
-        _ => value.items().take(MAX_OPTIONS).cloned().collect(),
+        _ => value.items().take(most).cloned().collect(),
     }
 }
 
@@ -27,8 +27,8 @@ pub fn text(value: &Value) -> Value {
     if let Value::Text(_) = value { value.clone() } else { (*value.to_text()).into() }
 }
 
-/// Each as `{value, label}`.
-pub fn options(options: &Value) -> Value {
+/// Each as `{value, label}`, and whether some are left out.
+pub fn options(options: &Value) -> (Value, bool) {
     let option = |entry: Value| {
         let first = |names: &[&str]| names.iter().find_map(|name| entry.child(name));
         let value = first(&["value", "id"]).unwrap_or(&entry);
@@ -37,7 +37,9 @@ pub fn options(options: &Value) -> Value {
             ("label", text(first(&["label", "name", "title"]).unwrap_or(value))),
         ])
     };
-    entries(options).into_iter().map(option).collect()
+    let entries = entries(options, MAX_OPTIONS + 1);
+    let is_cut = entries.len() > MAX_OPTIONS;
+    (entries.into_iter().take(MAX_OPTIONS).map(option).collect(), is_cut)
 }
 
 /// `{message, level?, timestamp?}`.
@@ -93,7 +95,7 @@ impl Column {
     }
 }
 
-/// Each is `key`, `key:Label` or `{key, label, format, …}`.
+/// Each is `key`, `key:Label` or `{key, label, format, …}`. Of too many, it gives one more than [`MAX_COLUMNS`].
 pub fn columns(named: Option<&Value>, data: &Value) -> Vec<Column> {
     let column = |entry: &Value| {
         let field = entry.child("key").unwrap_or(entry).to_text();
@@ -104,16 +106,17 @@ pub fn columns(named: Option<&Value>, data: &Value) -> Vec<Column> {
             details: COLUMN_DETAILS.into_iter().filter_map(|name| Some((name, entry.child(name)?.clone()))).collect(),
         }
     };
+    let most = MAX_COLUMNS + 1;
     if let Some(named) = named.filter(|named| **named != Value::Null) {
-        return entries(named).iter().take(MAX_COLUMNS).map(column).collect();
+        return entries(named, most).iter().map(column).collect();
     }
     let mut keys = indexmap::IndexSet::<String>::new();
     for row in data.items().take(SAMPLE) {
         match row {
-            Value::Object(object) => keys.extend(object.iter().take(MAX_COLUMNS).map(|(key, _)| key.into())),
-            Value::List(list) => keys.extend((0..list.len().min(MAX_COLUMNS)).map(|index| index.to_string())),
+            Value::Object(object) => keys.extend(object.iter().take(most).map(|(key, _)| key.into())),
+            Value::List(list) => keys.extend((0..list.len().min(most)).map(|index| index.to_string())),
             _ => keys.extend(["value".into()]),
         }
     }
-    keys.into_iter().take(MAX_COLUMNS).map(|key| Column { label: key.clone(), key, ..Column::default() }).collect()
+    keys.into_iter().take(most).map(|key| Column { label: key.clone(), key, ..Column::default() }).collect()
 }

@@ -146,7 +146,7 @@ impl Field<'_> {
     }
 
     fn values(&self) -> Vec<Value> {
-        let options = data::options(self.props.get("options").unwrap_or(&Value::Null));
+        let (options, _) = data::options(self.props.get("options").unwrap_or(&Value::Null));
         options.items().filter_map(|option| option.child("value")).cloned().collect()
     }
 

@@ -119,7 +119,15 @@ impl<'p, 'a> Renderer<'p, 'a> {
                 _ => {}
             }
             if let Some(options) = props.take("options") {
-                props.set("options", data::options(&options));
+                let (options, is_cut) = data::options(&options);
+                if is_cut {
+                    self.traversal.report(&format!(
+                        "a <{}> has over {} options, and leaves out the rest; filter them first",
+                        component.name,
+                        data::MAX_OPTIONS
+                    ));
+                }
+                props.set("options", options);
             }
             Box::pin(self.control(component, &mut props)).await;
             let name = RowName { hash: component.number as u64, is_loose: false };

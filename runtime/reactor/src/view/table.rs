@@ -2,7 +2,7 @@
 
 use nexus_nxml::Component;
 
-use super::data::{self, COLUMN_DETAILS, Column};
+use super::data::{self, COLUMN_DETAILS, Column, MAX_COLUMNS};
 use super::props::Props;
 use super::render::Renderer;
 use super::rows::{self, RowName};
@@ -25,7 +25,16 @@ impl<'a> Renderer<'_, 'a> {
         let list = items.as_ref().map_or_else(|| props.take("data").unwrap_or_default(), |items| items.list.clone());
         let columns = match row.filter(|row| !row.children.is_empty()) {
             Some(row) => row.inner().map(|(column, _)| declared(column)).collect(),
-            None => data::columns(props.get("columns"), &list),
+            None => {
+                let mut columns = data::columns(props.get("columns"), &list);
+                if columns.len() > MAX_COLUMNS {
+                    columns.truncate(MAX_COLUMNS);
+                    self.traversal.report(&format!(
+                        "a <Table> has over {MAX_COLUMNS} columns, and leaves out the rest; name fewer in `columns`"
+                    ));
+                }
+                columns
+            }
         };
         props.set("columns", Value::from_iter(columns.iter().map(Column::described)));
         let is_collection = table.prop("collection").is_some();
