@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value as Json};
 
@@ -87,6 +87,79 @@ struct Variable {
     default: Option<String>,
 }
 
+/// The keywords of a schema that hold values of its type.
+const VALUE_KEYWORDS: [&str; 4] = ["default", "enum", "const", "example"];
+
+fn is_of_strings(schema: &Json) -> bool {
+    match &schema["type"] {
+        Json::Array(types) => {
+            types.iter().filter(|name| !name.is_null() && **name != "null").eq([&Json::from("string")])
+        }
+        name => name == "string",
+    }
+}
+
+fn has_number_for_string(value: &Json) -> bool {
+    let has_number =
+        |held: &Json| held.is_number() || held.as_array().is_some_and(|all| all.iter().any(Json::is_number));
+    match value {
+        Json::Array(items) => items.iter().any(has_number_for_string),
+        Json::Object(members) => {
+            (is_of_strings(value) && VALUE_KEYWORDS.iter().any(|keyword| has_number(&value[*keyword])))
+                || members.values().any(has_number_for_string)
+        }
+        _ => false,
+    }
+}
+
+/// Reads a value a second time, to give the numbers in schemas of strings as they were written. The library tells a
+/// scalar's spelling only when it is asked for a string, and a schema's `type` may come after its values.
+struct Respelling<'j> {
+    value: &'j mut Json,
+    is_string: bool,
+}
+
+impl<'de> DeserializeSeed<'de> for Respelling<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        if self.value.is_object() || self.value.is_array() {
+            deserializer.deserialize_any(self)
+        } else if self.is_string && (self.value.is_number() || self.value.is_string()) {
+            *self.value = Json::String(String::deserialize(deserializer)?);
+            Ok(())
+        } else {
+            Lenient::deserialize(deserializer).map(drop)
+        }
+    }
+}
+
+impl<'de> Visitor<'de> for Respelling<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("what was read the first time")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        for value in self.value.as_array_mut().into_iter().flatten() {
+            items.next_element_seed(Respelling { value, is_string: self.is_string })?;
+        }
+        // This takes the end of the list.
+        items.next_element::<Lenient>().map(drop)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
+        let (is_schema, mut absent) = (is_of_strings(self.value), Json::Null);
+        while let Some(key) = members.next_key::<Option<String>>()? {
+            let key = key.as_deref().unwrap_or("null");
+            let value = self.value.get_mut(key).unwrap_or(&mut absent);
+            members.next_value_seed(Respelling { value, is_string: is_schema && VALUE_KEYWORDS.contains(&key) })?;
+        }
+        Ok(())
+    }
+}
+
 /// The error is one line.
 pub fn read(text: &str) -> Result<Json, SpecError> {
     let invalid = |reason: String| SpecError(format!("it is not valid YAML: {reason}"));
@@ -109,6 +182,11 @@ pub fn read(text: &str) -> Result<Json, SpecError> {
             .is_some_and(|all| all.values().any(|variable| variable["default"].is_number()));
     if has_number && let Ok(spellings) = serde_saphyr::from_str_with_options::<Spellings>(text, options()) {
         spellings.restore(&mut document);
+    }
+    if has_number_for_string(&document) {
+        let respelling = Respelling { value: &mut document, is_string: false };
+        // A repeated key can stop this, and what is left then stays a number.
+        _ = serde_saphyr::with_deserializer_from_str_with_options(text, options(), |yaml| respelling.deserialize(yaml));
     }
     Ok(document)
 }
@@ -177,6 +255,18 @@ mod tests {
         assert_eq!(document["info"]["version"], "1.10");
         assert_eq!(document["servers"][0]["variables"]["v"]["default"], "2.0");
         assert_eq!(document["x-most"], 1.5);
+    }
+
+    #[test]
+    fn the_unquoted_values_of_a_string_keep_their_spelling() {
+        let text = "all:\n- {default: 1.10, enum: [1.10, 2.0, a, null], maxLength: 4, type: string}\n\
+                    - {type: number, default: 1.10}\n- {type: [string, 'null'], const: 1e3}";
+        let expected = serde_json::json!([
+            { "default": "1.10", "enum": ["1.10", "2.0", "a", null], "maxLength": 4, "type": "string" },
+            { "type": "number", "default": 1.1 },
+            { "type": ["string", "null"], "const": "1e3" },
+        ]);
+        assert_eq!(super::read(text).unwrap()["all"], expected);
     }
 
     #[test]
