@@ -17,7 +17,7 @@ const PANEL: &str = r#"<NexusPanel id="p">
     <Collection name="locked"/>
   </Data>
   <Logic>
-    <Tool name="forged">
+    <Tool name="raw">
       <Handler capabilities="state:read:open, state:write:open, state:read:seen, state:read:size, state:read:rows, state:write:rows, jobs:run:weaker, events:emit:*, view:update:*, ask:*">return 1</Handler>
     </Tool>
     <Tool name="weaker"><Arg name="by" type="integer" default="1"/><Handler>return $state.seen</Handler></Tool>
@@ -41,7 +41,7 @@ static LOADED: LazyLock<(Runtime, Panel)> = LazyLock::new(|| {
 pub fn requests(input: &[u8]) {
     let (runtime, panel) = &*LOADED;
     let requests = Vec::from_iter(input.split(|byte| *byte == b'\n').map(request));
-    let (replies, written) = runtime.block_on(panel.reactor().answer_forged(0, &requests));
+    let (replies, written) = runtime.block_on(panel.reactor().answer_raw_requests(0, &requests));
     // libFuzzer learns the secret from this comparison, and an error may repeat what was sent.
     let holds_secret = |bytes: &[u8]| bytes.windows(SECRET.len()).any(|part| part == SECRET.as_bytes());
     assert!(!holds_secret(&replies) || holds_secret(&requests.concat()));

@@ -259,7 +259,7 @@ impl Panel {
 
     /// Answers requests as if a tool's guest had made them, and commits nothing. Gives the replies, and the keys that
     /// would be written.
-    pub async fn answer_forged(&self, tool: usize, requests: &[Vec<u8>]) -> (Vec<u8>, Vec<String>) {
+    pub async fn answer_raw_requests(&self, tool: usize, requests: &[Vec<u8>]) -> (Vec<u8>, Vec<String>) {
         let (program, caller) = (self.program(), Caller::new("test"));
         let (context, handler) = (self.context(&program, &caller, false), program.panel.tools[tool].handler);
         let (replies, finished) = crate::run::fuzzing::answer_all(context, handler, Arc::default(), requests).await;

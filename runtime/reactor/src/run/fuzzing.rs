@@ -14,8 +14,7 @@ pub async fn answer_all(
     base: Arc<Snapshot>,
     requests: &[Vec<u8>],
 ) -> (Vec<u8>, Finished) {
-    let (mut run, mut replies) =
-        (Run::new(context, Unit::Handler(handler), "forged", Draft::of(base), &[]), Vec::new());
+    let (mut run, mut replies) = (Run::new(context, Unit::Handler(handler), "raw", Draft::of(base), &[]), Vec::new());
     for request in requests {
         let Some(reply) = run.answer(request).await else { break };
         replies.extend(reply);
