@@ -88,7 +88,8 @@ impl Case {
         let panel = host.load(&self.source).await.map_err(|error| error.to_string())?;
         let program = panel.reactor().program();
         for (name, expected) in &self.tokens {
-            let tokens = program.tokens(program.panel.tools.iter().find(|tool| tool.name == *name).unwrap().handler);
+            let tokens =
+                program.capabilities(program.panel.tools.iter().find(|tool| tool.name == *name).unwrap().handler);
             ensure(expected.as_str() == Some(&tokens.to_string()), format!("{name} = {tokens}"))?;
         }
         let catalog = Catalog::new(&host, Naming::Own);

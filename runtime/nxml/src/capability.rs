@@ -105,7 +105,7 @@ impl Capabilities {
 
     /// Whether there is any token of this kind.
     pub fn has(&self, kind: CapabilityKind) -> bool {
-        self.iter().any(|token| token.kind == kind)
+        self.iter().any(|capability| capability.kind == kind)
     }
 
     /// The tokens, sorted.
@@ -114,21 +114,21 @@ impl Capabilities {
     }
 
     /// Returns whether the token allows anything new.
-    pub(crate) fn insert(&mut self, token: Capability) -> bool {
-        if self.allow(token.kind, &token.name) {
+    pub(crate) fn insert(&mut self, capability: Capability) -> bool {
+        if self.allow(capability.kind, &capability.name) {
             return false;
         }
-        if token.name == Capability::ANY {
-            self.0.retain(|held| held.kind != token.kind);
+        if capability.name == Capability::ANY {
+            self.0.retain(|held| held.kind != capability.kind);
         }
-        self.0.insert(token)
+        self.0.insert(capability)
     }
 }
 
 impl Extend<Capability> for Capabilities {
-    fn extend<I: IntoIterator<Item = Capability>>(&mut self, tokens: I) {
-        for token in tokens {
-            self.insert(token);
+    fn extend<I: IntoIterator<Item = Capability>>(&mut self, capabilities: I) {
+        for capability in capabilities {
+            self.insert(capability);
         }
     }
 }

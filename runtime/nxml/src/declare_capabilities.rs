@@ -21,7 +21,7 @@ pub fn declare_capabilities(bytes: &[u8], panel: &Panel) -> Option<Vec<u8>> {
     let mut offset = 0;
     for character in decoded.text.chars() {
         if let Some(handler) = undeclared.next_if(|handler| handler.span.end == offset) {
-            fixed.push_str(&format!(" capabilities=\"{}\"", escape(handler.routine.tokens.to_string())));
+            fixed.push_str(&format!(" capabilities=\"{}\"", escape(handler.routine.capabilities.to_string())));
         }
         if !(character == '\n' && fixed.ends_with('\r')) {
             offset += character.len_utf8();

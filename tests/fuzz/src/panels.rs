@@ -38,7 +38,7 @@ pub fn tokens(input: &[u8]) {
         let tool = format!("<Tool name='t'><Handler capabilities=\"{list}\">return 1</Handler></Tool>");
         let panel = format!("<NexusPanel id='p'>{DATA}<Logic>{tool}</Logic></NexusPanel>");
         let report = check(panel.as_bytes(), &Options::default());
-        report.is_valid().then(|| tokens_of(&report).concat())
+        report.is_valid().then(|| capabilities_of(&report).concat())
     };
     if let Some(list) = read(&String::from_utf8_lossy(input)) {
         assert_eq!(read(&list), Some(list));
@@ -58,8 +58,8 @@ fn has_error(findings: &Findings) -> bool {
     findings.diagnostics.iter().any(|found| found.severity == Severity::Error)
 }
 
-fn tokens_of(report: &Report) -> Vec<String> {
-    report.panel.handlers.iter().map(|handler| handler.routine.tokens.to_string()).collect()
+fn capabilities_of(report: &Report) -> Vec<String> {
+    report.panel.handlers.iter().map(|handler| handler.routine.capabilities.to_string()).collect()
 }
 
 fn formatting_keeps_the_verdict(input: &[u8], report: &Report) {
@@ -69,7 +69,7 @@ fn formatting_keeps_the_verdict(input: &[u8], report: &Report) {
     if report.is_valid() {
         let again = check(&formatted, &Options::default());
         assert!(again.is_valid(), "{:?}", again.diagnostics);
-        assert_eq!(tokens_of(&again), tokens_of(report));
+        assert_eq!(capabilities_of(&again), capabilities_of(report));
         let twice = format(&formatted, &Options::default()).unwrap();
         assert_eq!(String::from_utf8_lossy(&twice), String::from_utf8_lossy(&formatted));
     }
@@ -79,7 +79,7 @@ fn declaring_keeps_the_tokens(input: &[u8], report: &Report) {
     let Some(fixed) = declare_capabilities(input, &report.panel) else { return };
     let again = check(&fixed, &Options::default());
     assert!(again.is_valid(), "{:?}", again.diagnostics);
-    assert_eq!(tokens_of(&again), tokens_of(report));
+    assert_eq!(capabilities_of(&again), capabilities_of(report));
     let missing =
         |report: &Report| report.diagnostics.iter().filter(|found| found.code == Code::MissingCapability).count();
     assert_eq!(missing(&again), missing(report));

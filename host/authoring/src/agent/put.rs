@@ -302,7 +302,7 @@ fn capabilities_by_tool(program: &Program) -> CapabilitiesByTool {
         .filter_map(|(name, handler)| Some((name, handler?)));
     let mut all = CapabilitiesByTool::new();
     for (name, handler) in program.panel.tools.iter().map(|tool| (tool.name.as_str(), tool.handler)).chain(lifecycle) {
-        all.entry(name.into()).or_default().extend(program.tokens(handler).iter().map(ToString::to_string));
+        all.entry(name.into()).or_default().extend(program.capabilities(handler).iter().map(ToString::to_string));
     }
     all
 }

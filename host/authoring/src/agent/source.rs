@@ -15,8 +15,8 @@ use super::{AuthoringTools, require_cover};
 const MAX_EDITS: usize = 200;
 const MAX_NEW_CAPABILITIES: usize = 20;
 
-fn with_missing_token(text: &str) -> Option<String> {
-    nexus_nxml::assist::Document::new(text, &Default::default()).with_missing_token()
+fn with_missing_capability(text: &str) -> Option<String> {
+    nexus_nxml::assist::Document::new(text, &Default::default()).with_missing_capability()
 }
 
 fn invalid(message: impl Into<String>) -> CallError {
@@ -86,7 +86,7 @@ impl AuthoringTools {
                         .iter()
                         .any(|word| edit.old.contains(word) || edit.new.contains(word))
                 };
-                let rounds = if edits.iter().any(sets_capabilities) || with_missing_token(&text).is_some() {
+                let rounds = if edits.iter().any(sets_capabilities) || with_missing_capability(&text).is_some() {
                     0
                 } else {
                     MAX_NEW_CAPABILITIES
@@ -94,7 +94,7 @@ impl AuthoringTools {
                 let text = edits.iter().enumerate().try_fold(text, |text, (index, edit)| {
                     edited(&text, edit, index + 1).map(|text| shorten(&text, most + 1))
                 })?;
-                let texts = std::iter::successors(Some(text), |text| with_missing_token(text));
+                let texts = std::iter::successors(Some(text), |text| with_missing_capability(text));
                 Ok(texts.take(rounds + 1).last().unwrap_or_default())
             }
             _ => Err(invalid(format!(

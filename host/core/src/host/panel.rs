@@ -45,7 +45,7 @@ pub struct ToolInfo {
 /// The tools that callers would see of a program.
 pub fn tools_of(program: &reactor::Program) -> Vec<ToolInfo> {
     let describe = |(index, tool): (usize, &nexus_nxml::Tool)| {
-        let tokens = program.tokens(tool.handler);
+        let capabilities = program.capabilities(tool.handler);
         ToolInfo {
             name: client_safe_name(&tool.name),
             description: tool
@@ -54,9 +54,9 @@ pub fn tools_of(program: &reactor::Program) -> Vec<ToolInfo> {
                 .unwrap_or_else(|| format!("Runs {} in {}.", tool.name, program.panel.meta.title)),
             input_schema: program.signatures[index].schema(),
             output_schema: tool.output_schema.as_ref().map(|schema| schema.value.clone()),
-            read_only: tokens.iter().all(|token| token.kind == CapabilityKind::Read),
-            open_world: tokens.has(CapabilityKind::Extension)
-                || (tokens.has(CapabilityKind::Job) && !program.panel.extensions.is_empty()),
+            read_only: capabilities.iter().all(|capability| capability.kind == CapabilityKind::Read),
+            open_world: capabilities.has(CapabilityKind::Extension)
+                || (capabilities.has(CapabilityKind::Job) && !program.panel.extensions.is_empty()),
             context: tool.context.clone(),
         }
     };

@@ -44,7 +44,7 @@ pub async fn inspect(panel: &Panel, view_state: &ViewState) -> Result<Json, Call
         json!({
             "name": tool.name,
             "description": tool.description.as_deref().unwrap_or_default(),
-            "capabilities": Vec::from_iter(program.tokens(tool.handler).iter().map(ToString::to_string)),
+            "capabilities": Vec::from_iter(program.capabilities(tool.handler).iter().map(ToString::to_string)),
             "declared": program.panel.handlers[tool.handler].declared,
             "schema": program.signatures[index].schema(),
             "canCall": view_state.check_may_run(&program, tool.handler).is_ok(),

@@ -72,7 +72,7 @@ impl Document {
             ),
             Some("capabilities") => {
                 let start = self.text()[..offset].rfind([',', ' ', '\n', '"', '\'']).map_or(start, |at| at + 1);
-                return (Span::new(start, offset), words(CompletionKind::Value, self.tokens()));
+                return (Span::new(start, offset), words(CompletionKind::Value, self.capabilities()));
             }
             Some(name) => self.values(kind, name),
             None if before.ends_with('<') => {
@@ -159,7 +159,7 @@ impl Document {
         words(CompletionKind::Value, choices.iter().copied())
     }
 
-    fn tokens(&self) -> Vec<String> {
+    fn capabilities(&self) -> Vec<String> {
         let named = |kind, kinds: &[&str]| {
             Vec::from_iter(self.declared(kinds).filter_map(name_of).map(|name| Capability::new(kind, name)))
         };
@@ -173,6 +173,6 @@ impl Document {
             .map(|name| Capability::new(CapabilityKind::Ask, name))
             .into_iter()
             .chain(CapabilityKind::ALL.map(|kind| Capability::new(kind, Capability::ANY)));
-        of_panel.into_iter().flatten().chain(fixed).map(|token| token.to_string()).collect()
+        of_panel.into_iter().flatten().chain(fixed).map(|capability| capability.to_string()).collect()
     }
 }

@@ -20,14 +20,14 @@ impl Document {
     pub fn fixes(&self, diagnostics: &[Diagnostic], start: usize, end: usize) -> Vec<Fix> {
         let touched = diagnostics.iter().filter(|found| found.span.start <= end && start <= found.span.end);
         touched
-            .filter_map(|found| self.suggested(found).or_else(|| self.missing_token(found)))
-            .chain(self.declaration_of_tokens(start))
+            .filter_map(|found| self.suggested(found).or_else(|| self.missing_capability(found)))
+            .chain(self.declaration_of_capabilities(start))
             .collect()
     }
 
     /// The text with one more of the tokens that its handlers need and do not declare, if there is one.
-    pub fn with_missing_token(&self) -> Option<String> {
-        let Fix { span, text, .. } = self.report.diagnostics.iter().find_map(|found| self.missing_token(found))?;
+    pub fn with_missing_capability(&self) -> Option<String> {
+        let Fix { span, text, .. } = self.report.diagnostics.iter().find_map(|found| self.missing_capability(found))?;
         Some([&self.text()[..span.start], &text, &self.text()[span.end..]].concat())
     }
 
@@ -51,27 +51,27 @@ impl Document {
         Some(Fix { title, span: Span::new(found.span.start + start, found.span.end), text: name.into() })
     }
 
-    fn missing_token(&self, found: &Diagnostic) -> Option<Fix> {
-        let token = found.message.split('`').nth(1).filter(|_| found.code == Code::MissingCapability)?;
+    fn missing_capability(&self, found: &Diagnostic) -> Option<Fix> {
+        let capability = found.message.split('`').nth(1).filter(|_| found.code == Code::MissingCapability)?;
         let handler = *self.around(found.span.end).last()?;
         let (at, text) = match handler.attribute("capabilities") {
             Some(list) => (
                 self.text()[..list.written.end].strip_suffix(['"', '\''])?.len(),
-                format!("{}{}", if list.value.text().trim().is_empty() { "" } else { ", " }, escape(token)),
+                format!("{}{}", if list.value.text().trim().is_empty() { "" } else { ", " }, escape(capability)),
             ),
-            None => (handler.name_span.end, format!(" capabilities=\"{}\"", escape(token))),
+            None => (handler.name_span.end, format!(" capabilities=\"{}\"", escape(capability))),
         };
-        Some(Fix { title: format!("Add `{token}` to the capabilities"), span: Span::at(at), text })
+        Some(Fix { title: format!("Add `{capability}` to the capabilities"), span: Span::at(at), text })
     }
 
-    fn declaration_of_tokens(&self, offset: usize) -> Option<Fix> {
+    fn declaration_of_capabilities(&self, offset: usize) -> Option<Fix> {
         let element = *self
             .around(offset)
             .last()
             .filter(|_| self.report.diagnostics.iter().all(|found| found.code != Code::CompilationError))?;
         let handler =
             self.report.panel.handlers.iter().find(|handler| handler.span == element.name_span && !handler.declared)?;
-        let text = format!(" capabilities=\"{}\"", escape(handler.routine.tokens.to_string()));
+        let text = format!(" capabilities=\"{}\"", escape(handler.routine.capabilities.to_string()));
         Some(Fix { title: "Declare the inferred capabilities".into(), span: Span::at(handler.span.end), text })
     }
 }

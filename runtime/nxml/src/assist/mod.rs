@@ -110,18 +110,19 @@ impl Document {
         if let Some(attribute) = element.attributes.iter().find(|attribute| attribute.name_span == word)
             && let Some(meaning) = meaning_of(kind, &attribute.name)
         {
-            let said = [Some(meaning.into()), self.tokens_of(element).filter(|_| attribute.name == "capabilities")];
+            let said =
+                [Some(meaning.into()), self.capabilities_of(element).filter(|_| attribute.name == "capabilities")];
             return Some((Vec::from_iter(said.into_iter().flatten()).join("\n\n"), word));
         }
         let said = match self.declaration(offset) {
             Some(declared) => {
                 let tag = &self.text()[declared.span.start..declared.inside.start];
-                vec![Some(format!("```xml\n{tag}\n```")), self.tokens_of(declared)]
+                vec![Some(format!("```xml\n{tag}\n```")), self.capabilities_of(declared)]
             }
             None if word == element.name_span => {
-                vec![vocabulary::any(kind).map(|entry| entry.purpose.into()), self.tokens_of(element)]
+                vec![vocabulary::any(kind).map(|entry| entry.purpose.into()), self.capabilities_of(element)]
             }
-            None => vec![self.tokens_of(element)],
+            None => vec![self.capabilities_of(element)],
         };
         Some(Vec::from_iter(said.into_iter().flatten()).join("\n\n"))
             .filter(|text| !text.is_empty())
@@ -129,11 +130,12 @@ impl Document {
     }
 
     /// Of a handler, or of the element that has one.
-    fn tokens_of(&self, element: &Element) -> Option<String> {
+    fn capabilities_of(&self, element: &Element) -> Option<String> {
         let body = if element.name == "Handler" { element } else { element.children_named("Handler").next()? };
         let handler = self.report.panel.handlers.iter().find(|handler| handler.span == body.name_span)?;
-        let tokens = Vec::from_iter(handler.routine.tokens.iter().map(|token| format!("`{token}`")));
-        let list = if tokens.is_empty() { "none".into() } else { tokens.join(", ") };
+        let capabilities =
+            Vec::from_iter(handler.routine.capabilities.iter().map(|capability| format!("`{capability}`")));
+        let list = if capabilities.is_empty() { "none".into() } else { capabilities.join(", ") };
         Some(format!("Capabilities ({}): {list}", if handler.declared { "declared" } else { "inferred" }))
     }
 }

@@ -84,7 +84,7 @@ pub struct Routine {
     /// The code as written.
     pub code: Snippet,
     /// What it may do.
-    pub tokens: Capabilities,
+    pub capabilities: Capabilities,
     /// The code without its types, if it is TypeScript.
     stripped: Option<Snippet>,
     form: Form,
@@ -228,9 +228,9 @@ impl Analyser {
             self.needs_with_script(&routine, &wrapped, findings)
         };
         if let Some(alias) = self.http_alias.as_ref().filter(|_| may_fetch) {
-            let token = Capability::new(CapabilityKind::Extension, alias);
-            needs.certain.extend(routine.uses("fetch").then(|| token.clone()));
-            needs.tokens.insert(token);
+            let capability = Capability::new(CapabilityKind::Extension, alias);
+            needs.certain.extend(routine.uses("fetch").then(|| capability.clone()));
+            needs.capabilities.insert(capability);
         }
         Analysis { routine, mentions, needs, is_valid: true }
     }

@@ -32,13 +32,13 @@ impl Lowering<'_> {
     fn add_binding(&mut self, analysis: Analysis) -> usize {
         let (uses_index, reads_any) = (
             uses_index(&analysis),
-            analysis.needs.tokens.contains(&Capability::new(CapabilityKind::Read, Capability::ANY)),
+            analysis.needs.capabilities.contains(&Capability::new(CapabilityKind::Read, Capability::ANY)),
         );
-        let may_write = analysis.needs.tokens.iter().any(|token| token.kind == CapabilityKind::Write);
+        let may_write = analysis.needs.capabilities.iter().any(|capability| capability.kind == CapabilityKind::Write);
         let mut routine = self.read_only(analysis);
-        if reads_any && self.budget.spend_tokens(self.panel.locals.len()) {
+        if reads_any && self.budget.spend_capabilities(self.panel.locals.len()) {
             routine
-                .tokens
+                .capabilities
                 .extend(self.panel.locals.iter().map(|local| Capability::new(CapabilityKind::Read, &local.name)));
         }
         self.panel.bindings.push(Binding { routine, uses_index, may_write });

@@ -26,7 +26,7 @@ impl Budget {
         !self.is_spent()
     }
 
-    pub fn spend_tokens(&self, count: usize) -> bool {
+    pub fn spend_capabilities(&self, count: usize) -> bool {
         self.spend(count.saturating_mul(TOKEN_BYTES))
     }
 

@@ -138,8 +138,8 @@ impl Lowering<'_> {
         let index_of: HashMap<&str, usize> =
             computed.iter().enumerate().map(|(index, c)| (c.name.as_str(), index)).collect();
         let reads = |index: usize| {
-            let names = needs[index].iter().filter(|token| token.kind == CapabilityKind::Read);
-            names.filter_map(|token| index_of.get(token.name.as_str()).copied())
+            let names = needs[index].iter().filter(|capability| capability.kind == CapabilityKind::Read);
+            names.filter_map(|capability| index_of.get(capability.name.as_str()).copied())
         };
         let (mut visited, mut place_in_path) = (vec![false; computed.len()], HashMap::new());
         for start in 0..computed.len() {

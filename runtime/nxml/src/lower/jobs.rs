@@ -20,15 +20,16 @@ impl Lowering<'_> {
     }
 
     pub(super) fn warn_of_jobs_that_hold_keys(&mut self) {
-        let tokens = self.panel.handlers.iter().flat_map(|handler| handler.routine.tokens.iter());
-        let tokens = tokens.chain(self.needs.iter().flat_map(|needs| &needs.certain));
-        let queued = tokens.filter(|token| token.kind == CapabilityKind::Job).map(|token| &token.name);
+        let capabilities = self.panel.handlers.iter().flat_map(|handler| handler.routine.capabilities.iter());
+        let capabilities = capabilities.chain(self.needs.iter().flat_map(|needs| &needs.certain));
+        let queued =
+            capabilities.filter(|capability| capability.kind == CapabilityKind::Job).map(|capability| &capability.name);
         let scheduled = self.panel.schedules.iter().map(|schedule| &self.panel.tools[schedule.tool].name);
         let jobs = HashSet::<_>::from_iter(queued.chain(scheduled));
         for tool in self.panel.tools.iter().filter(|tool| jobs.contains(&tool.name)) {
-            let tokens = &self.panel.handlers[tool.handler].routine.tokens;
-            let written = tokens.iter().find(|token| token.kind == CapabilityKind::Write);
-            if let Some(key) = written.filter(|_| tokens.has(CapabilityKind::Extension)) {
+            let capabilities = &self.panel.handlers[tool.handler].routine.capabilities;
+            let written = capabilities.iter().find(|capability| capability.kind == CapabilityKind::Write);
+            if let Some(key) = written.filter(|_| capabilities.has(CapabilityKind::Extension)) {
                 let message = format!(
                     "while the job `{}` waits for an extension, it keeps other calls from `{}`",
                     tool.name, key.name

@@ -202,7 +202,7 @@ impl Lowering<'_> {
         }
         let mut declared = self.inherited(around);
         if let Some(list) = element.attribute("capabilities") {
-            declared.get_or_insert_default().extend(self.token_list(&list.value));
+            declared.get_or_insert_default().extend(self.capability_list(&list.value));
         }
         let locals = Locals { args: args.iter().map(|arg| arg.name.clone()).collect(), ..Locals::default() };
         let context = if element.attribute("name").is_some() { Context::Logic } else { Context::OwnHandler };
@@ -220,11 +220,11 @@ impl Lowering<'_> {
             let keys = declared
                 .iter()
                 .flatten()
-                .filter(|token| matches!(token.kind, CapabilityKind::Read | CapabilityKind::Write));
-            self.used_keys.extend(keys.map(|token| token.name.clone()));
+                .filter(|capability| matches!(capability.kind, CapabilityKind::Read | CapabilityKind::Write));
+            self.used_keys.extend(keys.map(|capability| capability.name.clone()));
         }
         handler.wasm = wasm;
-        handler.routine.tokens.extend(declared.into_iter().flatten());
+        handler.routine.capabilities.extend(declared.into_iter().flatten());
         index
     }
 

@@ -115,7 +115,7 @@ impl Lowering<'_> {
         self.view(view);
         self.report_unused_state();
         self.tests(tests);
-        self.settle_tokens();
+        self.settle_capabilities();
         self.check_read_only();
         self.warn_of_jobs_that_hold_keys();
         if self.budget.is_spent() {

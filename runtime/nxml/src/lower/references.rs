@@ -47,10 +47,10 @@ impl Lowering<'_> {
         }
         let keys = analysis
             .needs
-            .tokens
+            .capabilities
             .iter()
-            .filter(|token| matches!(token.kind, CapabilityKind::Read | CapabilityKind::Write));
-        self.used_keys.extend(keys.map(|token| token.name.clone()));
+            .filter(|capability| matches!(capability.kind, CapabilityKind::Read | CapabilityKind::Write));
+        self.used_keys.extend(keys.map(|capability| capability.name.clone()));
         // Code that does not parse may use anything.
         if !analysis.is_valid {
             self.used_keys.insert(Capability::ANY.into());

@@ -89,8 +89,9 @@ impl Lowering<'_> {
         shared: &Declared,
     ) -> usize {
         // Tokens for all of the panel's handlers may allow more than these can have.
-        let shared: Declared =
-            self.inherited(shared).map(|tokens| tokens.into_iter().filter(|token| is_harmless(token.kind)).collect());
+        let shared: Declared = self
+            .inherited(shared)
+            .map(|capabilities| capabilities.into_iter().filter(|capability| is_harmless(capability.kind)).collect());
         self.unnamed_tool(element, name, args, &shared)
     }
 
@@ -147,16 +148,18 @@ impl Lowering<'_> {
         for tool in readers.map(|index| &tools[index]) {
             let handler = &mut handlers[tool.handler];
             let (kept, excess): (Vec<_>, Vec<_>) =
-                handler.routine.tokens.iter().cloned().partition(|token| is_harmless(token.kind));
-            let certain =
-                excess.iter().filter(|token| handler.declared || self.needs[tool.handler].certain.contains(token));
-            faults.extend(certain.map(|token| (handler.span, token.to_string())));
-            handler.routine.tokens = Default::default();
-            handler.routine.tokens.extend(kept);
+                handler.routine.capabilities.iter().cloned().partition(|capability| is_harmless(capability.kind));
+            let certain = excess
+                .iter()
+                .filter(|capability| handler.declared || self.needs[tool.handler].certain.contains(capability));
+            faults.extend(certain.map(|capability| (handler.span, capability.to_string())));
+            handler.routine.capabilities = Default::default();
+            handler.routine.capabilities.extend(kept);
         }
-        for (span, token) in faults {
-            let message =
-                format!("a resource, a prompt or a GET route may only read state and ask, so it cannot have `{token}`");
+        for (span, capability) in faults {
+            let message = format!(
+                "a resource, a prompt or a GET route may only read state and ask, so it cannot have `{capability}`"
+            );
             self.findings.error(Code::InvalidCapability, span, message).help("do that in a tool, or in a POST route");
         }
     }

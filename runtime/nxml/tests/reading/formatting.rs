@@ -62,7 +62,7 @@ fn meaning(text: &[u8]) -> Option<String> {
             let pieces = pieces.map(|(index, piece)| {
                 if index % 2 == 1 { piece.into() } else { Vec::from_iter(piece.split_whitespace()).join(" ") }
             });
-            (Vec::from_iter(pieces), handler.routine.tokens.to_string())
+            (Vec::from_iter(pieces), handler.routine.capabilities.to_string())
         });
     is_valid.then(|| format!("{} {:?}", crate::outline(&panel.view, panel), Vec::from_iter(handlers)))
 }

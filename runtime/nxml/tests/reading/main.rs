@@ -28,7 +28,7 @@ fn outline(component: &Component, panel: &Panel) -> String {
             PropValue::Place(place) => format!("place({})", code(place.value)),
             PropValue::Locals(locals) => format!("locals({locals:?})"),
             PropValue::Tool(tool) => format!("tool({})", panel.tools[*tool].name),
-            PropValue::Handler(handler) => format!("handler({})", panel.handlers[*handler].routine.tokens),
+            PropValue::Handler(handler) => format!("handler({})", panel.handlers[*handler].routine.capabilities),
         };
         format!("{}={value}", prop.name)
     });

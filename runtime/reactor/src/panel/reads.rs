@@ -48,7 +48,7 @@ impl Panel {
             described
         });
         let tools = program.public_tools().filter(|(_, tool)| program.opens(tool, viewer)).map(|(_, tool)| {
-            let capabilities: Vec<String> = program.tokens(tool.handler).iter().map(ToString::to_string).collect();
+            let capabilities: Vec<String> = program.capabilities(tool.handler).iter().map(ToString::to_string).collect();
             json!({ "name": tool.name, "capabilities": capabilities, "declared": panel.handlers[tool.handler].declared })
         });
         let mut meta = json!(panel.meta);

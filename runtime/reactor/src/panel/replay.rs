@@ -192,9 +192,9 @@ impl Panel {
 
 /// Converting all rows anew for each call would take too long, so such calls are passed over.
 fn needs_converted_rows(new: &Program, commit: &Commit, before: &Snapshot) -> bool {
-    let mut tokens =
+    let mut capabilities =
         new.tool(&commit.tool).into_iter().flat_map(|tool| new.claim(new.panel.tools[tool].handler).keys());
-    has_rows_to_convert(new, before) && tokens.any(|name| new.collection(name).is_some())
+    has_rows_to_convert(new, before) && capabilities.any(|name| new.collection(name).is_some())
 }
 
 fn has_same_rows(one: &Commit, other: &Commit) -> bool {

@@ -31,7 +31,8 @@ impl Panel {
         self.check_mentions(|| bound.to_string() + &json!(options.answers).to_string(), caller, false).await?;
         self.check_answers(&options.answers)?;
         check_key(options)?;
-        let asks_first = tool.task == TaskSupport::Required && program.tokens(tool.handler).has(CapabilityKind::Ask);
+        let asks_first =
+            tool.task == TaskSupport::Required && program.capabilities(tool.handler).has(CapabilityKind::Ask);
         if !program.enables(tool, &snapshot) || (asks_first && options.answers.is_empty()) {
             let dry = CallOptions { dry_run: true, key: None, ..options.clone() };
             let rehearsed = tokio::time::timeout(REHEARSAL, Box::pin(self.call(name, arguments, caller, &dry))).await;

@@ -123,7 +123,7 @@ impl Worker {
     /// Jobs that call out and hold keys would only queue up behind each other, and in front of live calls.
     fn room_for(&self, program: &Program, line: &str) -> usize {
         let is_slow_writer = program.tool(line).map(|tool| program.panel.tools[tool].handler).is_some_and(|handler| {
-            program.claim(handler).is_writer() && program.tokens(handler).has(CapabilityKind::Extension)
+            program.claim(handler).is_writer() && program.capabilities(handler).has(CapabilityKind::Extension)
         });
         let running = self.running.values().filter(|(_, tool)| **tool == *line).count();
         (if is_slow_writer { 1 } else { AT_ONCE }).saturating_sub(running)

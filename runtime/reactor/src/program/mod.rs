@@ -240,7 +240,7 @@ impl Program {
     pub fn uses_jobs(&self) -> bool {
         !self.schedules.is_empty()
             || self.panel.tools.iter().any(|tool| tool.task != nxml::TaskSupport::Never)
-            || self.panel.handlers.iter().any(|handler| handler.routine.tokens.has(CapabilityKind::Job))
+            || self.panel.handlers.iter().any(|handler| handler.routine.capabilities.has(CapabilityKind::Job))
     }
 
     /// Whether anything in it takes uploads.
@@ -260,14 +260,14 @@ impl Program {
     }
 
     /// What a handler may do.
-    pub fn tokens(&self, handler: usize) -> &Capabilities {
-        &self.panel.handlers[handler].routine.tokens
+    pub fn capabilities(&self, handler: usize) -> &Capabilities {
+        &self.panel.handlers[handler].routine.capabilities
     }
 
     /// Whether a handler changes nothing that lasts, and nothing that others see.
     pub fn only_looks(&self, handler: usize) -> bool {
         let is_own_view = |kind| kind == CapabilityKind::View && !self.panel.handlers[handler].is_for_all;
-        self.tokens(handler).iter().all(|capability| {
+        self.capabilities(handler).iter().all(|capability| {
             matches!(capability.kind, CapabilityKind::Read | CapabilityKind::Ask) || is_own_view(capability.kind)
         })
     }
@@ -338,14 +338,14 @@ impl Program {
     }
 
     /// These tokens, and those of the computed values that they can read, and so on.
-    fn capabilities_behind<'a>(&'a self, tokens: &'a Capabilities) -> Vec<&'a Capabilities> {
-        let (mut all, mut seen, mut followed) = (vec![tokens], BTreeSet::new(), 0);
-        while let Some(tokens) = all.get(followed).copied() {
+    fn capabilities_behind<'a>(&'a self, capabilities: &'a Capabilities) -> Vec<&'a Capabilities> {
+        let (mut all, mut seen, mut followed) = (vec![capabilities], BTreeSet::new(), 0);
+        while let Some(capabilities) = all.get(followed).copied() {
             followed += 1;
-            for token in tokens.iter().filter(|token| token.kind == CapabilityKind::Read) {
-                match self.name(&token.name) {
+            for capability in capabilities.iter().filter(|capability| capability.kind == CapabilityKind::Read) {
+                match self.name(&capability.name) {
                     Some(Name::Computed(index)) if seen.insert(index) => {
-                        all.push(&self.panel.computed[index].value.tokens)
+                        all.push(&self.panel.computed[index].value.capabilities)
                     }
                     _ => {}
                 }
@@ -355,13 +355,13 @@ impl Program {
     }
 
     /// The keys that a holder of these tokens can read, directly or through computed values.
-    pub(crate) fn keys_behind(&self, tokens: &Capabilities) -> BTreeSet<usize> {
+    pub(crate) fn keys_behind(&self, capabilities: &Capabilities) -> BTreeSet<usize> {
         let mut keys = BTreeSet::new();
-        let all = self.capabilities_behind(tokens).into_iter().flat_map(Capabilities::iter);
-        for token in all.filter(|token| token.kind == CapabilityKind::Read) {
-            match self.name(&token.name) {
+        let all = self.capabilities_behind(capabilities).into_iter().flat_map(Capabilities::iter);
+        for capability in all.filter(|capability| capability.kind == CapabilityKind::Read) {
+            match self.name(&capability.name) {
                 Some(Name::Key(index)) => drop(keys.insert(index)),
-                None if token.name == Capability::ANY => return (0..self.keys.len()).collect(),
+                None if capability.name == Capability::ANY => return (0..self.keys.len()).collect(),
                 _ => {}
             }
         }
@@ -369,27 +369,30 @@ impl Program {
     }
 
     /// The same for collections.
-    pub(crate) fn collections_behind(&self, tokens: &Capabilities) -> Vec<Arc<str>> {
-        let all = self.capabilities_behind(tokens);
+    pub(crate) fn collections_behind(&self, capabilities: &Capabilities) -> Vec<Arc<str>> {
+        let all = self.capabilities_behind(capabilities);
         let names = self.collections.iter().map(|collection| &collection.name);
-        names.filter(|name| all.iter().any(|tokens| tokens.allow(CapabilityKind::Read, name))).cloned().collect()
+        names
+            .filter(|name| all.iter().any(|capabilities| capabilities.allow(CapabilityKind::Read, name)))
+            .cloned()
+            .collect()
     }
 
     /// Whether a change to this key can change a computed value.
     pub(crate) fn feeds_computed(&self, key: &str) -> bool {
-        self.panel.computed.iter().any(|computed| computed.value.tokens.allow(CapabilityKind::Read, key))
+        self.panel.computed.iter().any(|computed| computed.value.capabilities.allow(CapabilityKind::Read, key))
     }
 
     /// The locks that a handler's tokens amount to.
     pub(crate) fn claim(&self, handler: usize) -> &Arc<Claim> {
         self.claims[handler].get_or_init(|| {
-            let tokens = self.tokens(handler);
-            let reads = self.keys_behind(tokens).into_iter().map(|index| self.keys[index].name.clone());
+            let capabilities = self.capabilities(handler);
+            let reads = self.keys_behind(capabilities).into_iter().map(|index| self.keys[index].name.clone());
             let names = self.keys.iter().map(|key| &key.name).chain(self.collections.iter().map(|rows| &rows.name));
-            let writes = names.filter(|name| tokens.allow(CapabilityKind::Write, name)).cloned();
-            let claim = Claim::new(reads.chain(self.collections_behind(tokens)).collect(), writes.collect());
+            let writes = names.filter(|name| capabilities.allow(CapabilityKind::Write, name)).cloned();
+            let claim = Claim::new(reads.chain(self.collections_behind(capabilities)).collect(), writes.collect());
             // One that calls out and then only queues a job must not keep anyone from what it has read.
-            let holds_reads = tokens.has(CapabilityKind::Job) && !tokens.has(CapabilityKind::Extension);
+            let holds_reads = capabilities.has(CapabilityKind::Job) && !capabilities.has(CapabilityKind::Extension);
             Arc::new(if holds_reads { claim.into_writer() } else { claim })
         })
     }

@@ -22,10 +22,13 @@ pub struct Reads {
 impl Program {
     pub(crate) fn reads(&self, binding: usize) -> &Reads {
         self.reads[binding].get_or_init(|| {
-            let tokens = &self.panel.bindings[binding].routine.tokens;
-            let (keys, collections) = (self.keys_behind(tokens).into_iter().collect(), self.collections_behind(tokens));
+            let capabilities = &self.panel.bindings[binding].routine.capabilities;
+            let (keys, collections) =
+                (self.keys_behind(capabilities).into_iter().collect(), self.collections_behind(capabilities));
             let mut reads = Reads { keys, collections, ..Reads::default() };
-            for Capability { name, .. } in tokens.iter().filter(|token| token.kind == CapabilityKind::Read) {
+            for Capability { name, .. } in
+                capabilities.iter().filter(|capability| capability.kind == CapabilityKind::Read)
+            {
                 match self.name(name) {
                     Some(Name::Local(index)) => reads.locals.push(index),
                     Some(Name::Computed(index)) => reads.computed.push(index),
@@ -33,7 +36,7 @@ impl Program {
                 }
             }
             let is_private = |key: &&usize| {
-                self.keys[**key].is_private && tokens.allow(CapabilityKind::Read, &self.keys[**key].name)
+                self.keys[**key].is_private && capabilities.allow(CapabilityKind::Read, &self.keys[**key].name)
             };
             reads.private = reads.keys.iter().filter(is_private).copied().collect();
             reads

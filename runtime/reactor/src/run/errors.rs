@@ -141,21 +141,21 @@ impl Run<'_> {
         self.with_own_code(of_exception(program, &text, stack))
     }
 
-    pub(super) fn denial(&self, frame: usize, token: &Capability) -> CallError {
+    pub(super) fn denial(&self, frame: usize, capability: &Capability) -> CallError {
         let (program, frame) = (self.context.program, &self.frames[frame]);
         if let Unit::Binding(_) = frame.unit {
             let message = format!(
-                "it would need the capability `{token}`, but may only read state, and a private key only by its name"
+                "it would need the capability `{capability}`, but may only read state, and a private key only by its name"
             );
             return CallError::PermissionDenied(message.into());
         }
         let way_out = match frame.unit {
             Unit::Handler(index) if program.panel.handlers[index].declared => "add it to the handler's capabilities",
-            Unit::Handler(_) if token.kind == CapabilityKind::Extension => "declare the <Extension> in <Logic>",
+            Unit::Handler(_) if capability.kind == CapabilityKind::Extension => "declare the <Extension> in <Logic>",
             Unit::Handler(_) => "it was not inferred, so declare the handler's capabilities",
             _ => "it may only read state, and a private key only by its name",
         };
-        CallError::PermissionDenied(format!("`{}` lacks the capability `{token}`; {way_out}", frame.name).into())
+        CallError::PermissionDenied(format!("`{}` lacks the capability `{capability}`; {way_out}", frame.name).into())
     }
 
     /// Reads a result, a payload or arguments.

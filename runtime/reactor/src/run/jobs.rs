@@ -111,7 +111,10 @@ impl Run<'_> {
 
     pub(super) async fn cancel_job(&mut self, request: &mut Request<'_>) -> Reply {
         let (frame, id) = (self.frame(request)?, required(request.text())?);
-        if !self.frames[frame].unit.routine(self.context.program).is_some_and(|own| own.tokens.has(CapabilityKind::Job))
+        if !self.frames[frame]
+            .unit
+            .routine(self.context.program)
+            .is_some_and(|own| own.capabilities.has(CapabilityKind::Job))
         {
             self.demand(frame, CapabilityKind::Job, "TOOL")?;
         }

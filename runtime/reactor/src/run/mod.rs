@@ -389,7 +389,10 @@ impl<'a> Run<'a> {
     }
 
     fn allows(&self, frame: usize, kind: CapabilityKind, name: &str) -> bool {
-        self.frames[frame].unit.routine(self.context.program).is_some_and(|routine| routine.tokens.allow(kind, name))
+        self.frames[frame]
+            .unit
+            .routine(self.context.program)
+            .is_some_and(|routine| routine.capabilities.allow(kind, name))
     }
 
     /// The one place where a token is demanded. A frame's tokens are among those of the frame that called it.

@@ -30,7 +30,7 @@ impl Run<'_> {
                 Ok(Message::default().tag(wire::LIST).shared(value, &mut self.handles).tag(wire::END))
             }
             Name::Computed(index) => {
-                let keys = program.keys_behind(&program.panel.computed[index].value.tokens);
+                let keys = program.keys_behind(&program.panel.computed[index].value.capabilities);
                 let names = keys
                     .into_iter()
                     .map(|key| &*program.keys[key].name)

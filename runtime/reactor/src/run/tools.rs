@@ -21,8 +21,8 @@ impl Run<'_> {
         };
         let tool = &program.panel.tools[index];
         program.check_roles(tool, self.context.caller)?;
-        let tokens = program.tokens(tool.handler);
-        tokens.iter().try_for_each(|token| self.demand(caller, token.kind, &token.name))?;
+        let capabilities = program.capabilities(tool.handler);
+        capabilities.iter().try_for_each(|capability| self.demand(caller, capability.kind, &capability.name))?;
         let depth = self.frames[caller].depth + 1;
         if depth > MAX_DEPTH {
             return Err(CallError::RecursionLimit(
@@ -68,7 +68,7 @@ impl Run<'_> {
 
         // The keys that the callee could change in place without leave, and that the commit would not catch.
         let read_only = program.keys.iter().filter(|key| {
-            let may = |kind| tokens.allow(kind, &key.name);
+            let may = |kind| capabilities.allow(kind, &key.name);
             key.r#type.has_parts()
                 && may(CapabilityKind::Read)
                 && !may(CapabilityKind::Write)

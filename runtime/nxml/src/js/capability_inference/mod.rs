@@ -26,7 +26,7 @@ pub type Shape = HashMap<String, bool>;
 #[derive(Debug, Default)]
 pub struct Needs {
     /// Enough for any run of the code.
-    pub tokens: BTreeSet<Capability>,
+    pub capabilities: BTreeSet<Capability>,
     /// Those that the code visibly uses, without what is only assumed.
     pub certain: BTreeSet<Capability>,
     /// The tools that it calls; `*` if it is not known which.
@@ -161,7 +161,7 @@ impl<'a> Flow<'a> {
     }
 
     fn assume(&mut self, kind: CapabilityKind, name: &str) {
-        self.needs.tokens.insert(Capability::new(kind, name));
+        self.needs.capabilities.insert(Capability::new(kind, name));
     }
 
     fn need(&mut self, kind: CapabilityKind, name: Option<&str>) {
