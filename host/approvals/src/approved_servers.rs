@@ -83,12 +83,13 @@ impl Approved {
 
     /// An MCP server cannot start without its secrets. An API may have operations that need none.
     async fn into_settings(self, records: &Records) -> Result<Settings, StoreError> {
-        let (secret_grants, mut lent) = (self.secret_grants(), BTreeSet::new());
+        let (secret_grants, mut approved_variables) = (self.secret_grants(), BTreeSet::new());
         for secret_grant in &secret_grants {
-            lent.extend(secret_grant.is_approved(records).await?.then(|| secret_grant.variable.clone()));
+            approved_variables.extend(secret_grant.is_approved(records).await?.then(|| secret_grant.variable.clone()));
         }
-        if let Some(lacking) =
-            secret_grants.into_iter().find(|secret_grant| self.api.is_none() && !lent.contains(&secret_grant.variable))
+        if let Some(lacking) = secret_grants
+            .into_iter()
+            .find(|secret_grant| self.api.is_none() && !approved_variables.contains(&secret_grant.variable))
         {
             return Ok(Settings {
                 approval_terms: Some(ApprovalTerms::Lacks(lacking.variable)),
@@ -97,7 +98,7 @@ impl Approved {
             });
         }
         let approval_terms = self.api.map_or(ApprovalTerms::Pins(self.pins, self.instructions), |api| {
-            ApprovalTerms::Adapter(Arc::new(ApiClient::new(api, &self.approval_id, lent)))
+            ApprovalTerms::Adapter(Arc::new(ApiClient::new(api, &self.approval_id, approved_variables)))
         });
         Ok(Settings { approval_terms: Some(approval_terms), ..self.settings })
     }

@@ -11,7 +11,7 @@ use crate::audit;
 
 /// The earlier sources of a panel that can be restored.
 const KEPT_SOURCES: usize = 20;
-const SPREADING_MS: u64 = 10_000;
+const REPLICATION_MS: u64 = 10_000;
 
 /// A source that is not in the workspace yet.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -91,9 +91,9 @@ impl Lineage {
     }
 
     /// Whether its latest source is so new that other nodes may not have the file yet.
-    pub fn is_spreading(&self) -> bool {
+    pub fn is_replicating(&self) -> bool {
         !self.is_removed
-            && self.sources.last().is_some_and(|last| last.time > audit::time(nexus_reactor::now_ms() - SPREADING_MS))
+            && self.sources.last().is_some_and(|last| last.time > audit::time(nexus_reactor::now_ms() - REPLICATION_MS))
     }
 }
 

@@ -147,7 +147,7 @@ impl Registrar {
         let is_ours = entry.home == self.pipeline.home;
         if entry.facts.is_panel {
             if self.is_shared
-                && self.records.get::<Lineage>(&entry.id).await?.is_some_and(|lineage| lineage.is_spreading())
+                && self.records.get::<Lineage>(&entry.id).await?.is_some_and(|lineage| lineage.is_replicating())
             {
                 return Ok(false);
             }

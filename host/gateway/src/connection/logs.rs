@@ -49,7 +49,7 @@ impl Inbox {
         params.retain(|key, _| ["level", "logger", "data"].contains(&key.as_str()));
         let mut params = self.secrets.lock().hide_in(params.into());
         let logger =
-            params["logger"].as_str().map(|own| format!("{}/{}", self.server, nexus_reactor::shorten(own, 100)));
+            params["logger"].as_str().map(|logger| format!("{}/{}", self.server, nexus_reactor::shorten(logger, 100)));
         params["logger"] = logger.unwrap_or_else(|| self.server.clone()).into();
         let text = params["data"].as_str().map_or_else(|| params["data"].to_string(), String::from);
         if text.len() > MAX_LINE_CHARS {

@@ -88,32 +88,32 @@ async fn send(database: &Database, all: &[Append], retention: Retention) -> Vec<
         all.iter().map(value).collect()
     }
     let starts = |count: fn(&Append) -> usize| {
-        all.iter().fold(vec![0], |mut starts: Vec<i32>, own| {
-            starts.push(starts[starts.len() - 1] + count(own) as i32);
+        all.iter().fold(vec![0], |mut starts: Vec<i32>, append| {
+            starts.push(starts[starts.len() - 1] + count(append) as i32);
             starts
         })
     };
-    let receipts = || all.iter().flat_map(|own| &own.batch.receipts);
+    let receipts = || all.iter().flat_map(|append| &append.batch.receipts);
     let (row_keys, row_values) = super::rows::columns(&all[0].batch.writes);
     let parameters: super::database::Parameters<'_> = &[
         &FORMAT,
-        &column(all, |own| key(&own.id)),
-        &column(all, |own| &*own.id.panel),
-        &column(all, |own| own.id.instance.as_bytes()),
-        &column(all, |own| own.stamp),
-        &column(all, |own| signed(own.batch.expected.0)),
-        &column(all, |own| own.batch.head.mounted),
-        &column(all, |own| signed(own.batch.expected.1)),
-        &column(all, |own| signed(own.batch.head.header.revision)),
-        &column(all, |own| own.header.as_deref()),
-        &column(all, |own| own.batch.head.header.due().map(signed)),
-        &starts(|own| own.records.len()),
-        &starts(|own| own.receipts.len()),
-        &Vec::from_iter(all.iter().flat_map(|own| &own.records)),
+        &column(all, |append| key(&append.id)),
+        &column(all, |append| &*append.id.panel),
+        &column(all, |append| append.id.instance.as_bytes()),
+        &column(all, |append| append.stamp),
+        &column(all, |append| signed(append.batch.expected.0)),
+        &column(all, |append| append.batch.head.mounted),
+        &column(all, |append| signed(append.batch.expected.1)),
+        &column(all, |append| signed(append.batch.head.header.revision)),
+        &column(all, |append| append.header.as_deref()),
+        &column(all, |append| append.batch.head.header.due().map(signed)),
+        &starts(|append| append.records.len()),
+        &starts(|append| append.receipts.len()),
+        &Vec::from_iter(all.iter().flat_map(|append| &append.records)),
         &Vec::from_iter(receipts().map(|receipt| receipt.caller.as_bytes())),
         &Vec::from_iter(receipts().map(|receipt| receipt.key.as_bytes())),
         &Vec::from_iter(receipts().map(|receipt| signed(receipt.expires))),
-        &Vec::from_iter(all.iter().flat_map(|own| &own.receipts)),
+        &Vec::from_iter(all.iter().flat_map(|append| &append.receipts)),
         &signed(nexus_reactor::now_ms()),
         &signed(retention.commits),
         &signed(retention.bytes),

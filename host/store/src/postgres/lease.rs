@@ -37,7 +37,7 @@ enum Step {
 
 /// The work is a task, since a statement that takes a lock must be heard out even if the call is cancelled.
 pub async fn take(topic: Arc<Topic>, deadline: Instant) -> Taken {
-    topic.line.database.ready().await?;
+    topic.locks.database.ready().await?;
     let turn = tokio::time::timeout_at(deadline.into(), topic.turn.clone().lock_owned()).await;
     let turn = turn.map_err(|_| StoreError::Busy { tool: topic.heard.lock().ours.clone().map(|(_, tool)| tool) })?;
     let claim = Claim { topic, turn: Some(turn), session: None, step: Step::Outside, runtime: Handle::current() };
@@ -67,7 +67,7 @@ impl Claim {
             let is_over = Instant::now() >= deadline || is_abandoned();
             let pause = match tried {
                 Err(fault) if is_over || matches!(fault, Fault::Refused(_)) => {
-                    return Err(topic.line.database.failure(&fault));
+                    return Err(topic.locks.database.failure(&fault));
                 }
                 Err(_) => LONGEST_PAUSE,
                 Ok(()) if is_over => return Err(StoreError::Busy { tool: topic.heard.lock().theirs.clone() }),
@@ -82,7 +82,7 @@ impl Claim {
 
     async fn advance(&mut self) -> Result<(), Fault> {
         let (step, before) = (std::mem::replace(&mut self.step, Step::Outside), self.session.take());
-        let session = self.topic.line.session().await?;
+        let session = self.topic.locks.session().await?;
         let has_gate = step == Step::AtGate && before.is_some_and(|before| Arc::ptr_eq(&before, &session));
         self.step = match session.change_lock(self.topic.number, LockChange::Take { has_gate }).await? {
             2 => Step::Holding,

@@ -57,7 +57,7 @@ pub enum LockChange {
 
 /// What this node knows of one instance, while anything here waits for it or holds it.
 pub struct Topic {
-    pub line: Arc<LockConnection>,
+    pub locks: Arc<LockConnection>,
     pub number: i64,
     /// The database would grant a session the lock that it already has, so this node's own users take turns here.
     pub turn: Arc<tokio::sync::Mutex<()>>,
@@ -90,7 +90,7 @@ impl LockConnection {
         let mut topics = self.topics.lock();
         topics.get(&number).and_then(Weak::upgrade).unwrap_or_else(|| {
             let (turn, changed, freed, heard) = Default::default();
-            let topic = Arc::new(Topic { line: self.clone(), number, turn, changed, freed, heard });
+            let topic = Arc::new(Topic { locks: self.clone(), number, turn, changed, freed, heard });
             topics.insert(number, Arc::downgrade(&topic));
             topic
         })
@@ -117,11 +117,11 @@ impl LockConnection {
 
     async fn connect(self: &Arc<Self>) -> Result<Arc<Session>, Fault> {
         let (client, mut connection) = self.database.config.connect(self.database.tls.clone()).await?;
-        let (line, ended) = (Arc::downgrade(self), CancellationToken::new());
+        let (locks, ended) = (Arc::downgrade(self), CancellationToken::new());
         let listen = async move {
             while let Some(Ok(message)) = poll_fn(|task| connection.poll_message(task)).await {
-                if let (AsyncMessage::Notification(notification), Some(line)) = (message, line.upgrade()) {
-                    notification.payload().lines().for_each(|message| line.hear(message).unwrap_or_default());
+                if let (AsyncMessage::Notification(notification), Some(locks)) = (message, locks.upgrade()) {
+                    notification.payload().lines().for_each(|message| locks.hear(message).unwrap_or_default());
                 }
             }
         };
@@ -157,9 +157,9 @@ impl LockConnection {
             (RUNNING, _) => heard.theirs = words.next().map(Into::into),
             (WANTED, Some((since, tool))) => {
                 if since.elapsed() > LONG {
-                    let (line, message) =
+                    let (locks, message) =
                         (self.clone(), format!("{RUNNING} {number} {}", nexus_nxml::client_safe_name(tool)));
-                    tokio::spawn(async move { line.tell([message]).await });
+                    tokio::spawn(async move { locks.tell([message]).await });
                 }
                 heard.wanted = Some(Instant::now());
             }
@@ -219,13 +219,13 @@ impl Session {
 
 impl Topic {
     pub async fn tell(&self, kind: char) {
-        self.line.tell([format!("{kind} {}", self.number)]).await;
+        self.locks.tell([format!("{kind} {}", self.number)]).await;
     }
 }
 
 impl Drop for Topic {
     fn drop(&mut self) {
-        let mut topics = self.line.topics.lock();
+        let mut topics = self.locks.topics.lock();
         if topics.get(&self.number).is_some_and(|topic| topic.strong_count() == 0) {
             topics.remove(&self.number);
         }

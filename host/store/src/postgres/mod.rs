@@ -31,7 +31,7 @@ const POLL: Duration = Duration::from_secs(3);
 /// Keeps state in a database that any number of nodes share.
 pub struct PostgresStore {
     database: Arc<Database>,
-    line: Arc<LockConnection>,
+    locks: Arc<LockConnection>,
     retention: Retention,
 }
 
@@ -39,12 +39,12 @@ impl PostgresStore {
     /// Connects, and makes or migrates the schema, when it is first used.
     pub fn open(url: &str, limits: &Limits) -> Result<Self, StoreError> {
         let database = Arc::new(Database::new(url, Duration::from_millis(limits.lease_ms))?);
-        Ok(Self { line: LockConnection::new(database.clone()), database, retention: Retention::new(limits) })
+        Ok(Self { locks: LockConnection::new(database.clone()), database, retention: Retention::new(limits) })
     }
 
     /// The number is even, as the next one is its gate's. Instances that share a number only take turns.
     fn topic(&self, id: &InstanceId) -> Arc<Topic> {
-        self.line.topic(((row_id(id) >> 65) as i64) & !1)
+        self.locks.topic(((row_id(id) >> 65) as i64) & !1)
     }
 
     /// Where nodes say that they have changed the jobs of any of a panel's states.
@@ -85,7 +85,7 @@ impl Store for PostgresStore {
             let header = &batch.head.header;
             let of_jobs =
                 (header.revision != batch.expected.1 && header.due().is_some()).then(|| self.jobs_topic(&id.panel));
-            self.line.tell_all(lock_connection::CHANGED, [self.topic(id)].into_iter().chain(of_jobs)).await;
+            self.locks.tell_all(lock_connection::CHANGED, [self.topic(id)].into_iter().chain(of_jobs)).await;
             Ok(())
         })
     }
@@ -116,7 +116,7 @@ impl Store for PostgresStore {
             let mut changed = topic.changed.subscribe();
             loop {
                 if self.database.ready().await.is_ok()
-                    && self.line.session().await.is_ok()
+                    && self.locks.session().await.is_ok()
                     && tables::position(&self.database, id).await.is_ok_and(|stored| stored != position)
                 {
                     return;
@@ -134,7 +134,7 @@ impl Store for PostgresStore {
         let topic = self.jobs_topic(panel);
         let mut changed = topic.changed.subscribe();
         Box::pin(async move {
-            let _heard = (self.line.session().await, topic);
+            let _heard = (self.locks.session().await, topic);
             drop(changed.changed().await);
         })
     }

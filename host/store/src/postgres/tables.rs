@@ -103,7 +103,7 @@ async fn read_receipts(database: Arc<Database>, wanted: Vec<[Vec<u8>; 3]>) -> Ve
     let query = "SELECT record, expires FROM unnest($1::bytea[], $2::bytea[], $3::bytea[]) WITH ORDINALITY AS wanted (id, who, retry_key, place)
         LEFT JOIN LATERAL (SELECT * FROM nexus.receipts WHERE instance = id AND caller = who AND key = retry_key LIMIT 1) AS stored ON true
         ORDER BY place";
-    let [ids, callers, keys] = [0, 1, 2].map(|part| Vec::from_iter(wanted.iter().map(|own| &own[part])));
+    let [ids, callers, keys] = [0, 1, 2].map(|part| Vec::from_iter(wanted.iter().map(|parts| &parts[part])));
     for_each_input(wanted.len(), database.read(query, &[&ids, &callers, &keys]).await)
 }
 

@@ -84,7 +84,7 @@ impl Db<'_> {
             layout: &self.draft.table(name)?.layout,
             version: self.draft.base.version,
             unsynced: &self.draft.rows.unsynced,
-            own: self.draft.rows.own.as_ref().map(|own| &own.writes),
+            own: self.draft.rows.own.as_ref().map(|changes| &changes.writes),
             rewind: self.trace.rewinds.entry(name.clone()).or_default(),
         })
     }

@@ -44,12 +44,12 @@ struct Written {
 
 impl Draft {
     pub fn table(&self, name: &str) -> Option<&Table> {
-        let written = self.rows.own.as_ref().and_then(|own| own.tables.get(name));
+        let written = self.rows.own.as_ref().and_then(|changes| changes.tables.get(name));
         written.map(|written| &written.table).or_else(|| self.base.tables.get(name))
     }
 
     pub fn has_written(&self, collection: &str) -> bool {
-        self.rows.own.as_ref().is_some_and(|own| own.tables.contains_key(collection))
+        self.rows.own.as_ref().is_some_and(|changes| changes.tables.contains_key(collection))
     }
 }
 

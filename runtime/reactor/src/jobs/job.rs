@@ -182,7 +182,7 @@ impl Job {
         let Some(task) = self.task.as_deref_mut() else { return };
         let TaskState::Asking(open) = &mut task.state else { return };
         for (key, answer) in answers.into_iter().filter(|(key, _)| open.shift_remove(key).is_some()) {
-            task.answers.extend(key.split_once('.').map(|(_, own)| (own.into(), answer)));
+            task.answers.extend(key.split_once('.').map(|(_, name)| (name.into(), answer)));
         }
         task.updated = now;
         if open.is_empty() {

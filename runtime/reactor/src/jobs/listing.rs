@@ -1,9 +1,9 @@
-//! Reads the durable jobs of a line in order, a page at a time.
+//! Reads the durable jobs of one queue in order, a page at a time.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::queue::{line_of, parse, read};
+use super::queue::{parse, queue_name_of, read};
 use super::{Job, JobSummary};
 use crate::CallError;
 use crate::collections::{Key, after};
@@ -14,14 +14,14 @@ const PAGE: usize = 64;
 pub struct Cursor<'a> {
     journal: &'a Journal,
     summary: &'a JobSummary,
-    line: &'a str,
+    queue_name: &'a str,
     rest: Range<Key>,
     page: VecDeque<Job>,
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(journal: &'a Journal, summary: &'a JobSummary, line: &'a str) -> Self {
-        Self { journal, summary, line, rest: summary.line_keys(line), page: VecDeque::new() }
+    pub fn new(journal: &'a Journal, summary: &'a JobSummary, queue_name: &'a str) -> Self {
+        Self { journal, summary, queue_name, rest: summary.queue_keys(queue_name), page: VecDeque::new() }
     }
 
     pub async fn peek(&mut self) -> Result<Option<&Job>, CallError> {
@@ -32,7 +32,7 @@ impl<'a> Cursor<'a> {
             let keys = Vec::from_iter(places.items.iter().map(|(_, id)| self.summary.record_key(id)));
             for record in read(self.journal, &keys, &[]).await?.into_iter().flatten() {
                 // It may have moved on between the two reads.
-                self.page.extend(Some(parse(&record)?).filter(|job| line_of(job) == self.line));
+                self.page.extend(Some(parse(&record)?).filter(|job| queue_name_of(job) == self.queue_name));
             }
             if places.is_cut {
                 tokio::task::yield_now().await;

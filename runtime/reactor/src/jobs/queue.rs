@@ -1,7 +1,7 @@
 //! The jobs of one state, in its row store.
 //!
-//! Each job stands under its id, in one *line* in the order of its due time, and while it waits under its key. The jobs
-//! that wait have a line for each tool, so that a backlog of one tool holds up no other.
+//! Each job stands under its id, in one named queue in the order of its due time, and while it waits under its key. The jobs
+//! that wait have a queue for each tool, so that a backlog of one tool holds up no other.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -17,7 +17,7 @@ use crate::header::RESERVED;
 use crate::journal::{Entry, Journal};
 use crate::{CallError, Writes};
 
-/// The lines that are not a tool's.
+/// The queues that are not a tool's.
 pub const RUNNING: &str = "#running";
 pub const FAILED: &str = "#failed";
 pub const KEPT: &str = "#kept";
@@ -32,7 +32,7 @@ pub struct JobSummary {
     sequence: u64,
     pub bytes: u64,
     pub running: u32,
-    /// By line, a time before which none of its jobs is due. A line that has jobs to wait for is never missing.
+    /// By queue, a time before which none of its jobs is due. A queue that has jobs to wait for is never missing.
     pub due: BTreeMap<Arc<str>, u64>,
     /// By the schedule's id, its next beat.
     pub beats: BTreeMap<Arc<str>, u64>,
@@ -47,12 +47,15 @@ impl JobSummary {
         self.key(b'i', id)
     }
 
-    pub(super) fn line_keys(&self, line: &str) -> Range<Key> {
-        keys_from(&self.key(b'l', &[line.as_bytes(), &[0]].concat()))
+    pub(super) fn queue_keys(&self, queue_name: &str) -> Range<Key> {
+        keys_from(&self.key(b'l', &[queue_name.as_bytes(), &[0]].concat()))
     }
 
-    fn place_in_line(&self, job: &Job) -> Key {
-        self.key(b'l', &[line_of(job).as_bytes(), &[0], &job.due.to_be_bytes(), &job.sequence.to_be_bytes()].concat())
+    fn place_in_queue(&self, job: &Job) -> Key {
+        self.key(
+            b'l',
+            &[queue_name_of(job).as_bytes(), &[0], &job.due.to_be_bytes(), &job.sequence.to_be_bytes()].concat(),
+        )
     }
 
     /// The keys of earlier generations, if there were any.
@@ -61,7 +64,7 @@ impl JobSummary {
     }
 }
 
-pub(super) fn line_of(job: &Job) -> &str {
+pub(super) fn queue_name_of(job: &Job) -> &str {
     match job.status {
         Status::Waiting => &job.tool,
         Status::Running(_) => RUNNING,
@@ -180,16 +183,16 @@ impl<'a> Queue<'a> {
         }
     }
 
-    /// Takes out up to `limit` of the jobs of a line that are due, earliest first. It leaves those that are not durable.
-    pub async fn take_due(&mut self, line: &Arc<str>, now: u64, limit: usize) -> Result<Vec<Job>, CallError> {
-        let (journal, range) = (self.journal, self.summary.line_keys(line));
+    /// Takes out up to `limit` of the jobs of a queue that are due, earliest first. It leaves those that are not durable.
+    pub async fn take_due(&mut self, queue_name: &Arc<str>, now: u64, limit: usize) -> Result<Vec<Job>, CallError> {
+        let (journal, range) = (self.journal, self.summary.queue_keys(queue_name));
         let page = journal.store.rows().scan(&journal.id, &range, false, limit + 1).await?.items;
         let count = page.iter().take(limit).take_while(|(place, _)| due_at(place) <= now).count();
         let keys = Vec::from_iter(page[..count].iter().map(|(_, id)| self.summary.record_key(id)));
         let mut taken = Vec::new();
         for ((place, _), record) in page.iter().zip(read(journal, &keys, &self.layers()).await?) {
             let job = record.as_deref().map(parse).transpose()?;
-            taken.extend(job.filter(|job| self.summary.place_in_line(job) == *place));
+            taken.extend(job.filter(|job| self.summary.place_in_queue(job) == *place));
         }
         taken.iter().for_each(|job| self.remove(job));
 
@@ -199,8 +202,8 @@ impl<'a> Queue<'a> {
         };
         let stored = page.get(count).map(|(place, _)| due_at(place));
         match self.layers().into_iter().filter_map(first_in).chain(stored).min() {
-            Some(next) => self.summary.due.insert(line.clone(), next),
-            None => self.summary.due.remove(line),
+            Some(next) => self.summary.due.insert(queue_name.clone(), next),
+            None => self.summary.due.remove(queue_name),
         };
         Ok(taken)
     }
@@ -221,7 +224,7 @@ impl<'a> Queue<'a> {
             Status::Running(_) => self.summary.running += 1,
             Status::Failed => {}
             Status::Waiting | Status::Kept => {
-                let due = self.summary.due.entry(line_of(job).into()).or_insert(job.due);
+                let due = self.summary.due.entry(queue_name_of(job).into()).or_insert(job.due);
                 *due = job.due.min(*due);
             }
         }
@@ -259,7 +262,7 @@ impl<'a> Queue<'a> {
         if let Some(key) = job.key.as_ref().filter(|_| job.status == Status::Waiting) {
             self.writes.insert(summary.key(b'k', key.as_bytes()), id.clone());
         }
-        self.writes.extend([(summary.place_in_line(job), id), (summary.record_key(job.id.as_bytes()), record)]);
+        self.writes.extend([(summary.place_in_queue(job), id), (summary.record_key(job.id.as_bytes()), record)]);
     }
 
     /// Drops all jobs, and gives whether there may have been any. The schedules stay.

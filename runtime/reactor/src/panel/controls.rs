@@ -14,7 +14,7 @@ use super::Panel;
 use super::call::Call;
 use super::turn::Turn;
 use crate::locks::Claim;
-use crate::view::controls::{self, Offer, Route};
+use crate::view::controls::{self, ControlArguments, Route};
 use crate::view::fields::check_event_value;
 use crate::view::traversal::Traversal;
 use crate::view::{Address, BindingCache, ControlEvent, LocalChange, Operated, ViewState};
@@ -58,20 +58,21 @@ impl Panel {
         let claim = program.claim(handler).and_reading(program.read_by(routes.all().flat_map(Route::bindings)));
         let turn = self.control_turn(&program, claim, name, caller).await?;
         let private = Vec::from_iter(routes.all().flat_map(|route| private_sources(&program, route)));
-        let (offer, scope) = match self.look_up(&program, &turn, view_state, routes, (address, event)).await {
+        let (control_arguments, scope) = match self.look_up(&program, &turn, view_state, routes, (address, event)).await
+        {
             Ok(found) => found,
             Err(error) => return Err(turn.refuse(error).await),
         };
 
         let arguments;
         let mut call = if let PropValue::Tool(tool) = listener.value {
-            arguments = match controls::arguments(&program, tool, &offer, answers) {
+            arguments = match controls::arguments(&program, tool, &control_arguments, answers) {
                 Ok(arguments) => arguments,
                 Err(form) => return Ok(Operated { form: Some(form), ..Operated::default() }),
             };
             Call::of_tool(self, &program, tool, &arguments, caller, options)?
         } else {
-            let (arguments, limits) = (event.as_argument(&offer, answers), self.limits());
+            let (arguments, limits) = (event.as_argument(&control_arguments, answers), self.limits());
             if arguments.size() > limits.value_bytes || arguments.depth() > limits.value_depth {
                 return Err(limits.too_large("the event"));
             }
@@ -107,7 +108,7 @@ impl Panel {
         view_state: &ViewState,
         routes: Routes<'_, '_>,
         (address, event): (&Address, &ControlEvent),
-    ) -> Result<(Offer, Value), CallError> {
+    ) -> Result<(ControlArguments, Value), CallError> {
         let route = routes.control;
         let state = turn.baseline.draft();
         let mut traversal =
@@ -123,7 +124,8 @@ impl Panel {
         };
         check_event_value(route.control, traversal.reach(route, address).await?, event.value.as_ref())?;
         let members = moved.or_else(|| traversal.row_offered_by(route.control));
-        let found = (event.offer(route.control, traversal.given(route.control).await?, members), traversal.scope());
+        let found =
+            (event.control_arguments(route.control, traversal.given(route.control).await?, members), traversal.scope());
         traversal.finish().await;
         Ok(found)
     }

@@ -194,7 +194,8 @@ impl Rebuild<'_> {
         let mut filled = Vec::new();
         for CollectionRows { name, version, last_id, rows } in collections {
             let mut declared = program.collections.iter().zip(&program.panel.collections);
-            let heir = declared.find(|(heir, own)| own.was.as_deref() == Some(&*name) && !names.contains(&heir.name));
+            let heir = declared
+                .find(|(heir, declaration)| declaration.was.as_deref() == Some(&*name) && !names.contains(&heir.name));
             let hidden = Collection::undeclared(&name, KeyVersion { number: version, migrate: None });
             let collection = program.collection(&name).or(heir.map(|(heir, _)| heir)).unwrap_or(&hidden);
             let version = KeyVersion { number: version, migrate: collection.version.migrate.clone() };

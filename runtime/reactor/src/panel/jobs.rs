@@ -119,10 +119,10 @@ impl Panel {
         let (journal, (program, mut snapshot)) = (&self.0.journal, self.ready().await?);
         for tries in 1.. {
             let summary = snapshot.header.jobs.clone();
-            let lines = [RUNNING, FAILED]
+            let queue_names = [RUNNING, FAILED]
                 .into_iter()
-                .chain(summary.due.keys().map(|line| &**line).filter(|line| *line != KEPT));
-            let mut cursors = Vec::from_iter(lines.map(|line| Cursor::new(journal, &summary, line)));
+                .chain(summary.due.keys().map(|queue_name| &**queue_name).filter(|queue_name| *queue_name != KEPT));
+            let mut cursors = Vec::from_iter(queue_names.map(|queue_name| Cursor::new(journal, &summary, queue_name)));
             for cursor in &mut cursors {
                 cursor.peek().await?;
             }
@@ -159,8 +159,11 @@ impl Panel {
         let (_still, Baseline { snapshot, durability, .. }) = (self.open_queue().await?, journal.baseline());
         durability.wait().await?;
         let summary = &snapshot.header.jobs;
-        for line in [FAILED].into_iter().chain(summary.due.keys().map(|line| &**line).filter(|line| *line != KEPT)) {
-            let mut cursor = Cursor::new(journal, summary, line);
+        for queue_name in [FAILED]
+            .into_iter()
+            .chain(summary.due.keys().map(|queue_name| &**queue_name).filter(|queue_name| *queue_name != KEPT))
+        {
+            let mut cursor = Cursor::new(journal, summary, queue_name);
             while let Some(job) = cursor.next().await? {
                 jobs.push(job);
             }

@@ -199,7 +199,7 @@ impl Panel {
         let Key { name, is_private, .. } = &program.keys[*key];
         let reason = match self.run_migrate(program, Unit::Migration(*key), name, (value, *version), snapshot).await {
             Ok(Some(value)) => return Ok(value),
-            // Taking this for null would lose the stored value to a slip.
+            // Taking this for null would lose the stored value to a typo.
             Ok(None) => "it gave undefined".into(),
             Err(error) if *is_private => error.code().into(),
             Err(error) => error.to_string(),

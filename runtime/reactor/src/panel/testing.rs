@@ -52,18 +52,18 @@ pub async fn run_test(
     host: &dyn TestHost,
 ) -> Result<Vec<LogLine>, CallError> {
     let panel = Panel::in_store(runtime, program.clone(), store, Some(Simulation::Test(Mutex::default())));
-    let (bench, caller) = (
+    let (harness, caller) = (
         TestHarness { root: &panel, host, calling: Mutex::new((Caller::new("test"), CallOptions::default())) },
         runtime_caller(),
     );
     let (context, test) = (
-        Context { tester: Some(&bench), lane: &Default::default(), ..panel.context(&program, &caller, true) },
+        Context { tester: Some(&harness), lane: &Default::default(), ..panel.context(&program, &caller, true) },
         &program.panel.tests[test],
     );
     let finished =
         run(context, Unit::Handler(test.handler), &test.name, Draft::of(Arc::default()), &no_arguments(), None).await;
     // It would explain whatever else went wrong.
-    let mount = bench.panel().0.problems.lock().mount.clone();
+    let mount = harness.panel().0.problems.lock().mount.clone();
     mount.map_or(finished.map(|finished| finished.logs), |problem| Err(CallError::Execution(problem.into())))
 }
 
@@ -247,8 +247,8 @@ impl Panel {
     /// A job that fails is retried as ever. One that lacks a token or a fake fails the test.
     async fn run_first_job(&self) -> Result<Vec<Event>, CallError> {
         let summary = self.0.journal.durable().header.jobs.clone();
-        let line = summary.due.iter().min_by_key(|(_, due)| **due).map(|(line, _)| (line.clone(), 1));
-        let Some(job) = self.claim_jobs(&"test".into(), &line.into_iter().collect()).await?.pop() else {
+        let queue_name = summary.due.iter().min_by_key(|(_, due)| **due).map(|(queue_name, _)| (queue_name.clone(), 1));
+        let Some(job) = self.claim_jobs(&"test".into(), &queue_name.into_iter().collect()).await?.pop() else {
             return Ok(Vec::new());
         };
         match self.attempt(&job).await {

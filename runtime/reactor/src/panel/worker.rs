@@ -42,7 +42,7 @@ pub struct Worker {
     claimed: Option<(Instant, u64)>,
 }
 
-/// From when on this process attends to a line or a beat.
+/// From when on this process handles a queue or a beat.
 fn ready_at(is_known: bool, due: u64) -> u64 {
     if is_known { due } else { due + STRANGER_MS }
 }
@@ -104,11 +104,13 @@ impl Worker {
         let is_scheduled = |id: &Arc<str>| program.schedules.iter().any(|schedule| schedule.id == *id);
         let mut next = summary.beats.iter().map(|(id, due)| ready_at(is_scheduled(id), *due)).min().unwrap_or(u64::MAX);
         let (mut wanted, mut free) = (BTreeMap::new(), self.scheduler.slots.available_permits());
-        for (line, due) in &summary.due {
-            let (room, ready) =
-                (self.room_for(&program, line), ready_at(**line == *KEPT || program.tool(line).is_some(), *due));
+        for (queue_name, due) in &summary.due {
+            let (room, ready) = (
+                self.room_for(&program, queue_name),
+                ready_at(**queue_name == *KEPT || program.tool(queue_name).is_some(), *due),
+            );
             if ready <= now && room.min(free) > 0 {
-                free -= *wanted.entry(line.clone()).or_insert(room.min(free));
+                free -= *wanted.entry(queue_name.clone()).or_insert(room.min(free));
             } else if room > 0 {
                 next = next.min(ready.max(now + if ready <= now { PAUSE.as_millis() as u64 } else { 0 }));
             }
@@ -121,11 +123,12 @@ impl Worker {
     }
 
     /// Jobs that call out and hold keys would only queue up behind each other, and in front of live calls.
-    fn room_for(&self, program: &Program, line: &str) -> usize {
-        let is_slow_writer = program.tool(line).map(|tool| program.panel.tools[tool].handler).is_some_and(|handler| {
-            program.claim(handler).is_writer() && program.capabilities(handler).has(CapabilityKind::Extension)
-        });
-        let running = self.running.values().filter(|(_, tool)| **tool == *line).count();
+    fn room_for(&self, program: &Program, queue_name: &str) -> usize {
+        let is_slow_writer =
+            program.tool(queue_name).map(|tool| program.panel.tools[tool].handler).is_some_and(|handler| {
+                program.claim(handler).is_writer() && program.capabilities(handler).has(CapabilityKind::Extension)
+            });
+        let running = self.running.values().filter(|(_, tool)| **tool == *queue_name).count();
         (if is_slow_writer { 1 } else { AT_ONCE }).saturating_sub(running)
     }
 
@@ -194,7 +197,7 @@ impl Worker {
 }
 
 impl Panel {
-    /// Queues the beats that are due, drops the tasks whose time is over, and claims up to so many jobs of each line.
+    /// Queues the beats that are due, drops the tasks whose time is over, and claims up to so many jobs of each queue.
     pub(super) async fn claim_jobs(
         &self,
         presence: &Arc<str>,
@@ -202,9 +205,12 @@ impl Panel {
     ) -> Result<Vec<Job>, CallError> {
         let ((mut queue, share), mut claimed) = (self.open_queue().await?, Vec::new());
         self.queue_beats(&mut queue).await?;
-        for (line, count) in wanted {
-            for job in
-                queue.take_due(line, self.now(), *count).await?.into_iter().filter(|job| job.status == Status::Waiting)
+        for (queue_name, count) in wanted {
+            for job in queue
+                .take_due(queue_name, self.now(), *count)
+                .await?
+                .into_iter()
+                .filter(|job| job.status == Status::Waiting)
             {
                 let job = Job { status: Status::Running(presence.clone()), attempt: job.attempt + 1, ..job };
                 queue.insert(&job);

@@ -114,7 +114,7 @@ impl Run<'_> {
         if !self.frames[frame]
             .unit
             .routine(self.context.program)
-            .is_some_and(|own| own.capabilities.has(CapabilityKind::Job))
+            .is_some_and(|routine| routine.capabilities.has(CapabilityKind::Job))
         {
             self.demand(frame, CapabilityKind::Job, "TOOL")?;
         }

@@ -67,7 +67,7 @@ pub struct Context<'a> {
     pub job: Option<&'a Value>,
     /// Present if the run is a route's.
     pub request: Option<&'a RouteRequest>,
-    /// What stands in for the clock, chance and the extensions.
+    /// What stands in for the clock, random numbers and the extensions.
     pub simulation: Option<&'a Simulation>,
     /// Present if the run is a test's own code.
     pub tester: Option<&'a dyn Tester>,

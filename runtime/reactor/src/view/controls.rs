@@ -131,7 +131,7 @@ pub fn lacking(program: &Program, tool: usize, given: &Map<String, Json>) -> Map
 }
 
 /// What a control has for its tool.
-pub struct Offer {
+pub struct ControlArguments {
     /// The value of its `args`.
     pub given: Value,
     /// An object, such as a table's row, whose members fill the arguments of their names.
@@ -146,14 +146,14 @@ pub struct Offer {
 pub fn arguments(
     program: &Program,
     tool: usize,
-    offer: &Offer,
+    control_arguments: &ControlArguments,
     answers: Option<Map<String, Json>>,
 ) -> Result<Json, Form> {
     let declared = &program.panel.tools[tool];
-    let mut arguments = named(declared, &offer.given);
-    let offered = Vec::from_iter(offer.members.iter().flat_map(|members| taken_by(declared, members)));
+    let mut arguments = named(declared, &control_arguments.given);
+    let offered = Vec::from_iter(control_arguments.members.iter().flat_map(|members| taken_by(declared, members)));
     let own = own_argument(declared, &arguments).filter(|_| offered.is_empty());
-    arguments.extend(own.map(|arg| client_safe_name(&arg.name)).zip(offer.value.clone()));
+    arguments.extend(own.map(|arg| client_safe_name(&arg.name)).zip(control_arguments.value.clone()));
     for (name, value) in offered {
         arguments.entry(name).or_insert(value);
     }
@@ -162,12 +162,12 @@ pub fn arguments(
     let required = Vec::from_iter(required.filter(|name| !arguments.contains_key(name)));
     // An edit may have added an argument since the form was made.
     let is_answered = |name: &String| answers.iter().flat_map(Map::keys).any(|key| client_safe_name(key) == *name);
-    if !offer.is_form && !required.iter().all(is_answered) {
+    if !control_arguments.is_form && !required.iter().all(is_answered) {
         let schema = lacking(program, tool, &arguments);
         return Err(Form { tool: declared.name.clone(), description: declared.description.clone(), schema });
     }
     // Without a form there is nothing to answer, and no answer replaces what the view gives.
-    for (name, answer) in answers.into_iter().flatten().filter(|_| offer.is_form || !required.is_empty()) {
+    for (name, answer) in answers.into_iter().flatten().filter(|_| control_arguments.is_form || !required.is_empty()) {
         arguments.entry(client_safe_name(&name)).or_insert(answer);
     }
     Ok(arguments.into())
@@ -179,7 +179,12 @@ impl ControlEvent {
     }
 
     /// `members` are those that the view has for it. What a chart or a widget sends comes from the page.
-    pub(crate) fn offer(&self, control: &Component, given: Value, members: Option<Value>) -> Offer {
+    pub(crate) fn control_arguments(
+        &self,
+        control: &Component,
+        given: Value,
+        members: Option<Value>,
+    ) -> ControlArguments {
         let sent = self.value.as_ref().filter(|_| matches!(&*control.name, "Chart" | "CustomComponent"));
         let value = match &*control.name {
             "Chart" => sent.and_then(|point| point.get("x")),
@@ -187,13 +192,17 @@ impl ControlEvent {
             _ => self.value.as_ref().filter(|_| has_value(control)),
         };
         let members = members.or_else(|| sent.filter(|sent| sent.is_object()).map(Value::from));
-        Offer { given, members, value: value.cloned(), is_form: control.name == "Form" }
+        ControlArguments { given, members, value: value.cloned(), is_form: control.name == "Form" }
     }
 
     /// What an arrow function is given.
-    pub(crate) fn as_argument(&self, offer: &Offer, answers: Option<Map<String, Json>>) -> Value {
-        let fields = answers.filter(|_| offer.is_form).map(Json::Object);
-        let value = offer.members.as_ref().map(Value::to_json).or(fields).or_else(|| self.value.clone());
+    pub(crate) fn as_argument(
+        &self,
+        control_arguments: &ControlArguments,
+        answers: Option<Map<String, Json>>,
+    ) -> Value {
+        let fields = answers.filter(|_| control_arguments.is_form).map(Json::Object);
+        let value = control_arguments.members.as_ref().map(Value::to_json).or(fields).or_else(|| self.value.clone());
         let target = json!({ "value": value, "checked": value.as_ref().and_then(Json::as_bool) });
         Value::from(&json!({ "event": {
             "type": self.r#type, "key": self.key, "value": value, "target": target,
