@@ -110,24 +110,21 @@ impl Access {
     pub fn admit(&self, program: &Program, file: Option<&Path>, is_trusted: bool) {
         file.into_iter().flat_map(|file| source::parts(program, file)).for_each(|part| self.paths.guard(&part));
         let mut trust = self.trust.write();
-        let standing = trust.entry(program.id().into()).or_default();
-        (standing.folder, standing.is_trusted) = (file.map(source::folder), is_trusted);
+        let entry = trust.entry(program.id().into()).or_default();
+        (entry.folder, entry.is_trusted) = (file.map(source::folder), is_trusted);
         _ = if is_trusted {
-            standing.distrusted.remove(&program.hash)
+            entry.distrusted.remove(&program.hash)
         } else {
-            standing.distrusted.insert(program.hash.clone())
+            entry.distrusted.insert(program.hash.clone())
         };
     }
 
     /// A call that began in a panel without trust must not go on with the grants of the file that replaced it.
     pub fn check_source(&self, call: &ExtensionCall) -> Result<(), ExtensionError> {
         match self.trust.read().get(&call.panel) {
-            Some(standing) if standing.is_trusted && standing.distrusted.contains(&call.source) => {
-                Err(ExtensionError::Denied(format!(
-                    "`{}` was replaced by another file during this call; call it again",
-                    call.panel
-                )))
-            }
+            Some(entry) if entry.is_trusted && entry.distrusted.contains(&call.source) => Err(ExtensionError::Denied(
+                format!("`{}` was replaced by another file during this call; call it again", call.panel),
+            )),
             _ => Ok(()),
         }
     }
@@ -142,7 +139,7 @@ impl Access {
     }
 
     fn is_trusted(&self, panel: &str) -> bool {
-        self.trust.read().get(panel).is_some_and(|standing| standing.is_trusted)
+        self.trust.read().get(panel).is_some_and(|entry| entry.is_trusted)
     }
 
     /// Gives a source these hosts, and nothing else.

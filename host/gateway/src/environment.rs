@@ -42,7 +42,7 @@ impl Environment {
 pub struct Endpoint<'a> {
     pub name: &'a str,
     pub settings: &'a Settings,
-    pub around: &'a Arc<Environment>,
+    pub environment: &'a Arc<Environment>,
     pub followed: &'a Followed,
     /// Whether it is only looked at, and nothing of it is kept.
     pub is_transient: bool,
@@ -61,7 +61,7 @@ impl Endpoint<'_> {
         }
         let declared = self.settings.adapter().and_then(|adapter| adapter.sign_in());
         let authorizer =
-            Authorizer::new(self.name, url, &self.settings.oauth, &self.around.sign_ins).as_declared(declared);
+            Authorizer::new(self.name, url, &self.settings.oauth, &self.environment.sign_ins).as_declared(declared);
         Some(if self.is_transient { authorizer.before_setup(&redact::url(template)) } else { authorizer })
     }
 

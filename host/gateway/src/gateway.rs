@@ -24,7 +24,7 @@ const NOTICE_BACKLOG: usize = 256;
 
 /// The enabled servers of a home.
 pub struct Gateway {
-    around: Arc<Environment>,
+    environment: Arc<Environment>,
     servers: RwLock<BTreeMap<String, Arc<Server>>>,
     list_changes: watch::Sender<()>,
 }
@@ -33,7 +33,7 @@ impl Gateway {
     /// A gateway without servers. `cache` is the folder of Nexus's compiled code, which no confined server may reach.
     pub fn new(home: &Path, cache: Option<PathBuf>, sign_ins: SignIns) -> Self {
         let home = std::path::absolute(home).unwrap_or_else(|_| home.into());
-        let around = Environment {
+        let environment = Environment {
             loop_detector: LoopDetector::new(&home),
             home,
             protected: cache.into_iter().collect(),
@@ -43,7 +43,7 @@ impl Gateway {
             is_serving: false.into(),
             tasks: TaskTracker::new(),
         };
-        Self { around: around.into(), servers: RwLock::default(), list_changes: watch::Sender::default() }
+        Self { environment: environment.into(), servers: RwLock::default(), list_changes: watch::Sender::default() }
     }
 
     /// Makes the servers these. Only those that are reached differently now are stopped, and none is started.
@@ -52,14 +52,14 @@ impl Gateway {
         let mut earlier = std::mem::take(&mut *servers);
         let mut has_changed = false;
         for (name, settings) in
-            wanted.iter().filter(|(_, settings)| settings.is_enabled() && !self.around.loop_detector.is_nested())
+            wanted.iter().filter(|(_, settings)| settings.is_enabled() && !self.environment.loop_detector.is_nested())
         {
             let kept = earlier.get(name).is_some_and(|server| server.settings().connection() == settings.connection());
             let kept = kept.then(|| earlier.remove(name)).flatten().inspect(|server| server.adjust(settings));
             has_changed |= kept.is_none();
             servers.insert(
                 name.clone(),
-                kept.unwrap_or_else(|| Server::new(name, settings, &self.around, &self.list_changes)),
+                kept.unwrap_or_else(|| Server::new(name, settings, &self.environment, &self.list_changes)),
             );
         }
         earlier.values().for_each(|server| server.stop());
@@ -70,7 +70,7 @@ impl Gateway {
 
     /// Starts, in the background, the servers whose tools are not known, and from now on logs what goes wrong.
     pub fn serve(&self) {
-        self.around.is_serving.store(true, std::sync::atomic::Ordering::Relaxed);
+        self.environment.is_serving.store(true, std::sync::atomic::Ordering::Relaxed);
         // No call would ever start one that last offered nothing. Lists that expire are cheap to ask a URL for.
         let is_unknown = |server: &&Arc<Server>| {
             server.known().is_none_or(|known| {
@@ -104,7 +104,7 @@ impl Gateway {
 
     /// Starts a server that need not be in the config, learns what it offers, and stops it. Nothing is cached.
     pub async fn probe(&self, name: &str, settings: &Settings) -> Report {
-        let server = Server::transient(name, settings, &self.around);
+        let server = Server::transient(name, settings, &self.environment);
         server.start_all().await;
         let report = server.report();
         server.stop();
@@ -114,22 +114,22 @@ impl Gateway {
     /// What signs in to a server, for each of its URLs. It need not be in the config.
     pub fn authorizers(&self, name: &str, settings: &Settings) -> Vec<Authorizer> {
         let followed = &Default::default();
-        crate::environment::Endpoint { name, settings, around: &self.around, followed, is_transient: false }
+        crate::environment::Endpoint { name, settings, environment: &self.environment, followed, is_transient: false }
             .authorizers()
     }
 
     /// Forgets what a server that has been removed offered. Gives the folder that its private files were moved to, if it had any.
     pub fn forget(&self, name: &str) -> std::io::Result<Option<PathBuf>> {
-        drop(std::fs::remove_file(crate::listing::cache_path(&self.around.home, name)));
-        crate::sandbox::set_aside(&self.around.home, name)
+        drop(std::fs::remove_file(crate::listing::cache_path(&self.environment.home, name)));
+        crate::sandbox::set_aside(&self.environment.home, name)
     }
 
     /// Stops all servers, and gives them a moment to end by themselves.
     pub async fn close(&self) {
         std::mem::take(&mut *self.servers.write()).values().for_each(|server| server.stop());
-        self.around.tasks.close();
-        drop(tokio::time::timeout(Duration::from_secs(1), self.around.tasks.wait()).await);
-        self.around.sign_ins.close().await;
+        self.environment.tasks.close();
+        drop(tokio::time::timeout(Duration::from_secs(1), self.environment.tasks.wait()).await);
+        self.environment.sign_ins.close().await;
     }
 }
 
@@ -160,7 +160,7 @@ impl Upstreams for Gateway {
 
     fn request(&self, server: &str, request: Request) -> BoxFuture<'static, Result<Json, Refusal>> {
         match self.server(server) {
-            Some(server) => Box::pin(server.converse(request)),
+            Some(server) => Box::pin(server.relay_with_questions(request)),
             None => Box::pin(std::future::ready(Err(unknown_server(server).into()))),
         }
     }
@@ -170,15 +170,15 @@ impl Upstreams for Gateway {
     }
 
     fn notices(&self) -> broadcast::Receiver<Notice> {
-        self.around.notices.subscribe()
+        self.environment.notices.subscribe()
     }
 
     fn protect_address(&self, address: SocketAddr) {
-        self.around.protected_addresses.lock().push(address);
+        self.environment.protected_addresses.lock().push(address);
     }
 
     fn marks(&self) -> Map<String, Json> {
-        self.around.loop_detector.marks(
+        self.environment.loop_detector.marks(
             self.servers.read().values().filter_map(|server| server.known()).flat_map(|known| known.behind.clone()),
         )
     }

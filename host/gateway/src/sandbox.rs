@@ -70,7 +70,7 @@ impl Sandbox {
         let folder = if endpoint.is_transient {
             temporary.path().into()
         } else {
-            folder_of(&endpoint.around.home, endpoint.name)
+            folder_of(&endpoint.environment.home, endpoint.name)
         };
         let example = settings.cwd.iter().filter(|_| settings.allow_read.is_empty());
         let example = String::from_iter(example.map(|folder| format!(", such as `allow_read = [{folder:?}]`")));
@@ -119,9 +119,13 @@ impl Sandbox {
         supervised.map_err(explained).inspect_err(|_| drop(child.start_kill())).map(|()| child)
     }
 
-    fn policy(&self, installed: Option<&Installed>, Endpoint { name, settings, around, .. }: Endpoint<'_>) -> Policy {
-        let resolved = |paths: &[PathBuf]| paths.iter().map(|path| config::resolve(&around.home, path)).collect();
-        let (name, environment) = (name.to_owned(), around.clone());
+    fn policy(
+        &self,
+        installed: Option<&Installed>,
+        Endpoint { name, settings, environment, .. }: Endpoint<'_>,
+    ) -> Policy {
+        let resolved = |paths: &[PathBuf]| paths.iter().map(|path| config::resolve(&environment.home, path)).collect();
+        let (name, for_supervisor) = (name.to_owned(), environment.clone());
         Policy {
             readable: resolved(&settings.allow_read),
             writable: resolved(&settings.allow_write),
@@ -130,10 +134,10 @@ impl Sandbox {
                 .chain(installed.map(|installed| installed.folder.clone()))
                 .collect(),
             programs: installed.and_then(|installed| installed.interpreter.clone()).into_iter().collect(),
-            protected: files_of_home(&around.home).chain(around.protected.clone()).collect(),
+            protected: files_of_home(&environment.home).chain(environment.protected.clone()).collect(),
             hosts: settings.allow_net.clone(),
             is_protected_address: Box::new(move |address| {
-                environment
+                for_supervisor
                     .protected_addresses
                     .lock()
                     .iter()

@@ -79,7 +79,12 @@ impl Connection {
         }
     }
 
-    async fn converse(&self, context: &Context, wanted: Operation<'_>, given: Continuation) -> Result<Step, ErrorData> {
+    async fn run_exchange(
+        &self,
+        context: &Context,
+        wanted: Operation<'_>,
+        given: Continuation,
+    ) -> Result<Step, ErrorData> {
         let (endpoint, (ref catalog, mut client)) = (&*self.endpoint, self.catalog_and_client(context));
         let level = if is_modern(context) { context.meta.log_level() } else { self.session.lock().log_level };
         let notices = Notices::for_client(&mut client, context.meta.get_progress_token(), level);
@@ -155,7 +160,7 @@ impl ServerHandler for Connection {
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
         let (name, arguments) = (request.name, request.arguments.map_or(Json::Null, Json::Object));
         let given = Continuation { answers: request.input_responses, request_state: request.request_state };
-        Ok(match self.converse(&context, Operation::Call(&name, &arguments), given).await? {
+        Ok(match self.run_exchange(&context, Operation::Call(&name, &arguments), given).await? {
             Step::Ask(questions) => CallToolResponse::InputRequired(questions),
             Step::Done(answer) => {
                 let answer = answer.map_err(|refusal| results::error(refusal, None))?;
@@ -214,7 +219,7 @@ impl ServerHandler for Connection {
         let given = Continuation { answers: request.input_responses, request_state: request.request_state };
         let result = match self.endpoint.read_app(&self.catalog(&context), uri) {
             Some(app) => app,
-            None => match self.converse(&context, Operation::Read(uri), given).await? {
+            None => match self.run_exchange(&context, Operation::Read(uri), given).await? {
                 Step::Ask(questions) => return Ok(ReadResourceResponse::InputRequired(questions)),
                 Step::Done(read) => json!(read.map_err(|refusal| results::error(refusal, Some(uri)))?),
             },
@@ -233,7 +238,7 @@ impl ServerHandler for Connection {
     ) -> Result<GetPromptResponse, ErrorData> {
         let (name, arguments) = (request.name, json!(request.arguments));
         let given = Continuation { answers: request.input_responses, request_state: request.request_state };
-        let prompt = match self.converse(&context, Operation::Prompt(&name, &arguments), given).await? {
+        let prompt = match self.run_exchange(&context, Operation::Prompt(&name, &arguments), given).await? {
             Step::Ask(questions) => return Ok(GetPromptResponse::InputRequired(questions)),
             Step::Done(prompt) => prompt.map_err(|refusal| results::error(refusal, None))?,
         };

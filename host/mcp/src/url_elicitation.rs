@@ -45,9 +45,9 @@ impl LegacyPeer {
         let ids = asked.into_iter().filter_map(|params| params[ID].as_str().filter(|id| id.len() <= 1024));
         let mut ids = Vec::from_iter(ids.take(16).map(String::from));
         let Some(mut notices) = catalog.follow_notices().filter(|_| !ids.is_empty()) else { return };
-        let (Ok(seat), peer) = (self.open_pages.clone().try_acquire_owned(), self.peer.clone()) else { return };
+        let (Ok(permit), peer) = (self.open_pages.clone().try_acquire_owned(), self.peer.clone()) else { return };
         tokio::spawn(tokio::time::timeout(PATIENCE, async move {
-            let _seat = seat;
+            let _permit = permit;
             while !ids.is_empty()
                 && let Some(Notice { method, params }) = notifications::next(&mut notices).await
             {

@@ -47,7 +47,7 @@ impl Connections {
             };
             match accepted {
                 Ok((stream, _)) if self.count() < self.most => {
-                    drop(self.open.spawn(converse(stream, router.clone(), closing.clone())))
+                    drop(self.open.spawn(serve_connection(stream, router.clone(), closing.clone())))
                 }
                 Ok((stream, _)) if self.refused.len() < self.most => drop(self.refused.spawn(refuse(stream))),
                 Ok(_) => {}
@@ -64,7 +64,7 @@ impl Connections {
     }
 }
 
-async fn converse(stream: TcpStream, router: Router, closing: CancellationToken) {
+async fn serve_connection(stream: TcpStream, router: Router, closing: CancellationToken) {
     drop(stream.set_nodelay(true));
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(TIMEOUT);

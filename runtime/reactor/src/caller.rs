@@ -13,7 +13,7 @@ pub struct Caller {
     name: Arc<str>,
     #[serde(skip)]
     is_ordered: bool,
-    standing: Standing,
+    trust_level: TrustLevel,
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     roles: Arc<[Arc<str>]>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -22,7 +22,7 @@ pub struct Caller {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum Standing {
+enum TrustLevel {
     /// Nothing proves the name, so all such callers count as one person and their agents.
     Unproven,
     Authenticated,
@@ -42,7 +42,7 @@ impl Caller {
             }
             name => name.into(),
         };
-        Self { name, is_ordered: true, standing: Standing::Unproven, roles: Arc::default(), is_operator: false }
+        Self { name, is_ordered: true, trust_level: TrustLevel::Unproven, roles: Arc::default(), is_operator: false }
     }
 
     /// The same caller, whose name has been proven and who is therefore kept apart from others. History does not give
@@ -50,7 +50,11 @@ impl Caller {
     #[must_use]
     pub fn authenticated(self) -> Self {
         Self {
-            standing: if self.standing == Standing::Unproven { Standing::Authenticated } else { self.standing },
+            trust_level: if self.trust_level == TrustLevel::Unproven {
+                TrustLevel::Authenticated
+            } else {
+                self.trust_level
+            },
             ..self
         }
     }
@@ -59,7 +63,7 @@ impl Caller {
     #[must_use]
     #[doc(hidden)]
     pub fn admin(self) -> Self {
-        Self { standing: Standing::Admin, ..self.operator() }
+        Self { trust_level: TrustLevel::Admin, ..self.operator() }
     }
 
     /// The same caller with these roles. They open tools that have `roles`, and other callers' rows in collections that do.
@@ -93,7 +97,7 @@ impl Caller {
     }
 
     pub(crate) fn of_runtime(name: &str) -> Self {
-        Self { standing: Standing::Runtime, ..Self::new(name).operator() }
+        Self { trust_level: TrustLevel::Runtime, ..Self::new(name).operator() }
     }
 
     pub(crate) fn timer() -> Self {
@@ -102,17 +106,17 @@ impl Caller {
 
     /// Whether its name has been proven.
     pub fn is_authenticated(&self) -> bool {
-        matches!(self.standing, Standing::Authenticated | Standing::Admin)
+        matches!(self.trust_level, TrustLevel::Authenticated | TrustLevel::Admin)
     }
 
     /// Whether it may look into, and undo, what the caller of this name did.
     pub(crate) fn oversees(&self, name: &str) -> bool {
-        self.standing != Standing::Authenticated || *self.name == *name
+        self.trust_level != TrustLevel::Authenticated || *self.name == *name
     }
 
     /// Whose views are meant by its events and view commands. `None` stands for everyone's.
     pub(crate) fn audience(&self) -> Option<Arc<str>> {
-        (self.standing != Standing::Runtime).then(|| self.name.clone())
+        (self.trust_level != TrustLevel::Runtime).then(|| self.name.clone())
     }
 
     /// The same caller with no order among its calls, as over HTTP: a read-only call never waits for a writer.

@@ -136,7 +136,7 @@ impl Host {
         }
     }
 
-    /// Runs `verify` if the file may use the state under its id, and then records its standing.
+    /// Runs `verify` if the file may use the state under its id, and then records whether it is trusted.
     pub(crate) async fn as_owner(
         &self,
         program: &Program,

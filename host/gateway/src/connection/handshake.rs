@@ -22,7 +22,7 @@ impl Connection {
         if let Some(adapter) = endpoint.settings.adapter() {
             let (inbox, replies) = Inbox::new(endpoint, &secrets);
             let authorizer = url.and_then(|url| endpoint.authorizer(url)).map(Arc::new);
-            return Ok(Self::over(Wire::Adapter(adapter.clone(), authorizer), inbox, replies, endpoint.around));
+            return Ok(Self::over(Wire::Adapter(adapter.clone(), authorizer), inbox, replies, endpoint.environment));
         }
         let opened = match url {
             None => Self::start(endpoint, sandbox, &mut secrets).await,
@@ -34,9 +34,13 @@ impl Connection {
 
     async fn start(endpoint: Endpoint<'_>, sandbox: Option<Sandbox>, secrets: &mut Secrets) -> Result<Self, Fault> {
         let process = Process::start(endpoint, sandbox, secrets).map_err(|error| Fault::NotSent(error.to_string()))?;
-        let ((inbox, replies), around) = (Inbox::new(endpoint, secrets), endpoint.around);
-        let mut connection =
-            Self::over(Wire::Stdio(stdio::attach(process, inbox.clone(), &around.tasks)), inbox, replies, around);
+        let ((inbox, replies), environment) = (Inbox::new(endpoint, secrets), endpoint.environment);
+        let mut connection = Self::over(
+            Wire::Stdio(stdio::attach(process, inbox.clone(), &environment.tasks)),
+            inbox,
+            replies,
+            environment,
+        );
         // A legacy process may end at, or never answer, a first message that is not `initialize`.
         match connection.initialize().await {
             Err(refusal @ Fault::Refused(_)) => connection.discover().await.map_err(|_| refusal)?,
@@ -46,11 +50,11 @@ impl Connection {
     }
 
     async fn connect(url: &str, endpoint: Endpoint<'_>, secrets: &mut Secrets) -> Result<Self, Fault> {
-        let (Endpoint { settings, around, .. }, mut first_refusal) = (endpoint, None);
+        let (Endpoint { settings, environment, .. }, mut first_refusal) = (endpoint, None);
         if settings.transport != Some(Transport::Sse) {
             let (http, replies) = Http::new(url, endpoint, secrets)?;
             let inbox = http.inbox.clone();
-            let mut connection = Self::over(Wire::Http(http.into()), inbox, replies, around);
+            let mut connection = Self::over(Wire::Http(http.into()), inbox, replies, environment);
             let names_ours =
                 |error: &Json| error["data"]["supported"].as_array().is_some_and(|all| all.contains(&MODERN.into()));
             let greeted = match connection.discover().await {
@@ -75,15 +79,15 @@ impl Connection {
         let http =
             http.into_sse().await.map_err(|fault| first_refusal.filter(|_| !fault.needs_person()).unwrap_or(fault))?;
         let inbox = http.inbox.clone();
-        let mut connection = Self::over(Wire::Http(http.into()), inbox, replies, around);
+        let mut connection = Self::over(Wire::Http(http.into()), inbox, replies, environment);
         let greeted = connection.initialize().await;
         *secrets = connection.inbox.secrets.lock().clone();
         greeted.map(|()| connection)
     }
 
-    fn over(wire: Wire, inbox: Arc<Inbox>, mut replies: mpsc::Receiver<Json>, around: &Environment) -> Self {
+    fn over(wire: Wire, inbox: Arc<Inbox>, mut replies: mpsc::Receiver<Json>, environment: &Environment) -> Self {
         let (own_wire, own_inbox) = (wire.clone(), inbox.clone());
-        around.tasks.spawn(async move {
+        environment.tasks.spawn(async move {
             let posting = async {
                 while let Some(message) = replies.recv().await {
                     drop(

@@ -67,7 +67,7 @@ impl Inbox {
         let inbox = Self {
             server: endpoint.name.into(),
             secrets: secrets.clone().into(),
-            unclaimed: endpoint.around.notices.clone(),
+            unclaimed: endpoint.environment.notices.clone(),
             followed: endpoint.followed.clone(),
             retiring: closing.child_token(),
             pending,

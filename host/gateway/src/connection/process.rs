@@ -50,7 +50,7 @@ impl Process {
 }
 
 fn command(
-    Endpoint { settings, around, .. }: Endpoint<'_>,
+    Endpoint { settings, environment, .. }: Endpoint<'_>,
     sandbox: Option<&Sandbox>,
     secrets: &mut Secrets,
 ) -> io::Result<Command> {
@@ -58,23 +58,23 @@ fn command(
     let mut fill = |name: &str, text: &str| secrets.fill_for(name, text).map_err(unset);
     let is_own_folder = |word: &String| matches!(word.rsplit('=').next(), Some("." | "./" | ".." | "../"));
     let folder = match (&settings.cwd, sandbox) {
-        (Some(folder), _) => nexus_core::config::resolve(&around.home, fill("folder", folder)?.as_ref()),
+        (Some(folder), _) => nexus_core::config::resolve(&environment.home, fill("folder", folder)?.as_ref()),
         (None, Some(sandbox)) => sandbox.home.clone(),
         (None, None) if settings.args.iter().any(is_own_folder) => {
             return Err(io::Error::other(
                 "it is given `.` or `..`, and would start in the Nexus home, which holds the store and the admin token; set its `cwd`",
             ));
         }
-        (None, None) => around.home.clone(),
+        (None, None) => environment.home.clone(),
     };
-    drop(nexus_files::make_private_folder(&around.home));
+    drop(nexus_files::make_private_folder(&environment.home));
     if !folder.is_dir() {
         return Err(io::Error::other(format!("its working folder {} does not exist", folder.display())));
     }
     let package = sandbox.and_then(|sandbox| sandbox.package.as_ref());
     let installed = package.map(|(package, installed)| (package, installed.program.as_path()));
     let mut command = Command::from(command_line(settings, &folder, installed, fill)?);
-    command.env_clear().env(loop_detection::VARIABLE, &around.loop_detector.lineage);
+    command.env_clear().env(loop_detection::VARIABLE, &environment.loop_detector.lineage);
     command.envs(BASIC_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
     command.envs(package.iter().flat_map(|(package, _)| package.variables()));
     for (name, value) in &settings.env {

@@ -56,7 +56,7 @@ pub struct Report {
 
 pub struct Server {
     name: String,
-    around: Arc<Environment>,
+    environment: Arc<Environment>,
     /// Pulses when its offer changes. A transient server has none.
     list_changes: Option<watch::Sender<()>>,
     state: RwLock<State>,
@@ -80,27 +80,27 @@ impl Server {
     pub fn new(
         name: &str,
         settings: &Settings,
-        around: &Arc<Environment>,
+        environment: &Arc<Environment>,
         list_changes: &watch::Sender<()>,
     ) -> Arc<Self> {
         Self::with(
             name,
             settings,
-            around,
+            environment,
             Some(list_changes.clone()),
-            CachedListing::cached(&around.home, name, settings),
+            CachedListing::cached(&environment.home, name, settings),
         )
     }
 
     /// One that is only looked at. It is not listed, cached or logged.
-    pub fn transient(name: &str, settings: &Settings, around: &Arc<Environment>) -> Arc<Self> {
-        Self::with(name, settings, around, None, None)
+    pub fn transient(name: &str, settings: &Settings, environment: &Arc<Environment>) -> Arc<Self> {
+        Self::with(name, settings, environment, None, None)
     }
 
     fn with(
         name: &str,
         settings: &Settings,
-        around: &Arc<Environment>,
+        environment: &Arc<Environment>,
         list_changes: Option<watch::Sender<()>>,
         known: Option<CachedListing>,
     ) -> Arc<Self> {
@@ -108,7 +108,7 @@ impl Server {
             Arc::new(known.as_ref().map(|known| listing::filtered(&known.listing, settings)).unwrap_or_default());
         Arc::new(Self {
             name: name.into(),
-            around: around.clone(),
+            environment: environment.clone(),
             list_changes,
             state: State { settings: settings.clone().into(), known: known.map(Arc::new), listing }.into(),
             replicas: Replica::all_of(settings),
@@ -122,8 +122,8 @@ impl Server {
     }
 
     fn endpoint<'a>(&'a self, settings: &'a Settings) -> Endpoint<'a> {
-        let Self { name, around, followed, .. } = self;
-        Endpoint { name, settings, around, followed, is_transient: self.list_changes.is_none() }
+        let Self { name, environment, followed, .. } = self;
+        Endpoint { name, settings, environment, followed, is_transient: self.list_changes.is_none() }
     }
 
     pub fn settings(&self) -> Arc<Settings> {

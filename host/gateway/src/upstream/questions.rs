@@ -31,7 +31,7 @@ pub struct Open {
 }
 
 impl Server {
-    pub async fn converse(self: Arc<Self>, request: Request) -> Result<Json, Refusal> {
+    pub async fn relay_with_questions(self: Arc<Self>, request: Request) -> Result<Json, Refusal> {
         let ticket = request.dialogue.as_ref().and_then(|dialogue| dialogue.memo.as_ref()?["parked"].as_str());
         let mut open = match ticket {
             Some(ticket) => {

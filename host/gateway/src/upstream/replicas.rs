@@ -23,8 +23,8 @@ pub struct Replica {
     /// Asks the supervisor to connect, and to tell the server of newly followed resources.
     pub wanted: Notify,
     pub resubscribe: Notify,
-    /// Requests pass it in order, so that they are sent in order.
-    pub door: tokio::sync::Mutex<()>,
+    /// Requests take it in order, so that they are sent in order.
+    pub ordering_lock: tokio::sync::Mutex<()>,
     is_supervised: AtomicBool,
     load: AtomicUsize,
 }

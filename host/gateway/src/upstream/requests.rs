@@ -40,7 +40,7 @@ impl Server {
     }
 
     pub(super) async fn relay(self: Arc<Self>, mut request: Request, asker: Asker) -> Result<Json, Refusal> {
-        let _seat = self.under_way.try_acquire().map_err(|_| {
+        let _permit = self.under_way.try_acquire().map_err(|_| {
             CallError::Busy(format!("{MAX_UNDER_WAY} requests to `{}` are under way; try again", self.name).into())
         })?;
         // A name that is not listed is no reason to start a server.
@@ -93,7 +93,7 @@ impl Server {
             let (replica, has_others) = (assignment.0, candidates.len() > 1);
             candidates.retain(|candidate| !has_others || candidate.index != replica.index);
             let connection = {
-                let _turn = tokio::task::coop::unconstrained(replica.door.lock()).await;
+                let _turn = tokio::task::coop::unconstrained(replica.ordering_lock.lock()).await;
                 let connection = match self.connection(replica).await {
                     Err(_) if has_others => continue,
                     other => other?,
@@ -127,7 +127,7 @@ impl Server {
                 Fault::Unauthorized(..) => "The request did not run",
                 Fault::Status(status, _) if status.is_client_error() => "The request did not run",
                 _ => {
-                    self.doubt(connection.clone());
+                    self.probe(connection.clone());
                     "The request may have run, and was not sent again"
                 }
             };
@@ -204,7 +204,7 @@ impl Server {
     }
 
     /// One slow tool is no reason for a restart, but a server that answers nothing is.
-    fn doubt(&self, connection: Arc<Connection>) {
+    fn probe(&self, connection: Arc<Connection>) {
         let timeout = self.settings().timeout().min(Duration::from_secs(10));
         tokio::spawn(self.stopping.clone().run_until_cancelled_owned(async move {
             if !connection.is_responsive(timeout).await {

@@ -43,7 +43,7 @@ impl Server {
                 Ok((connection, is_fallback)) => {
                     let since = Instant::now();
                     replica.note_attempt(Link::Up { connection: connection.clone(), is_fallback }, None);
-                    let fault = self.attend(replica, &connection).await;
+                    let fault = self.monitor(replica, &connection).await;
                     failures = if since.elapsed() > STEADY { 0 } else { failures };
                     // The next process may have other data, and what this one announced is no longer counted.
                     self.results.lock().clear();
@@ -67,7 +67,7 @@ impl Server {
             replica.note_attempt(Link::Down { retry_at }, Some(fault.to_string()));
             let Some(retry_at) = retry_at else { return };
             // Nobody can call for a server whose tools are not known, and followers do not call.
-            let is_needed = (self.known().is_none() && self.around.is_serving())
+            let is_needed = (self.known().is_none() && self.environment.is_serving())
                 || self.followed.lock().values().any(|followers| !followers.is_closed());
             sleep_until(retry_at).await;
             tokio::select! {
@@ -91,7 +91,7 @@ impl Server {
 
     /// Other commands than `serve` print a report instead.
     fn warn(&self, what: &str) {
-        if self.around.is_serving() {
+        if self.environment.is_serving() {
             tracing::warn!("the server `{}` {what}", self.name);
         }
     }
@@ -140,7 +140,7 @@ impl Server {
             &self.name,
             &self.settings(),
             &earlier.listing,
-            &self.around.loop_detector,
+            &self.environment.loop_detector,
         )
         .await
         {
@@ -157,7 +157,7 @@ impl Server {
                 self.warn(&format!("has a fault: {warning}"));
             }
             if self.list_changes.is_some() {
-                known.store(&self.around.home, &self.name).await;
+                known.store(&self.environment.home, &self.name).await;
             }
             self.revise(|state| state.known = Some(known.into()));
         }
@@ -166,7 +166,7 @@ impl Server {
     }
 
     /// Follows a connection until it ends, and says why it did.
-    async fn attend(&self, replica: &Replica, connection: &Connection) -> Fault {
+    async fn monitor(&self, replica: &Replica, connection: &Connection) -> Fault {
         let refreshing = async {
             loop {
                 connection.inbox.went_stale.notified().await;

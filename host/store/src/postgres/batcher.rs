@@ -12,12 +12,12 @@ const UNDER_WAY: usize = 2;
 /// Nothing waits for company: requests travel together only if they came up while others were under way.
 pub struct Batcher<I, O> {
     waiting: Mutex<Vec<(I, oneshot::Sender<O>)>>,
-    seats: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 impl<I, O> Default for Batcher<I, O> {
     fn default() -> Self {
-        Self { waiting: Mutex::default(), seats: Semaphore::new(UNDER_WAY).into() }
+        Self { waiting: Mutex::default(), permits: Semaphore::new(UNDER_WAY).into() }
     }
 }
 
@@ -31,10 +31,10 @@ impl<I: Send + 'static, O: Send + 'static> Batcher<I, O> {
         let (sender, mut output) = oneshot::channel();
         self.waiting.lock().push((input, sender));
         loop {
-            let seat = tokio::select! {
+            let permit = tokio::select! {
                 biased;
                 output = &mut output => return output.ok(),
-                seat = self.seats.clone().acquire_owned() => seat.ok()?,
+                permit = self.permits.clone().acquire_owned() => permit.ok()?,
             };
             let (inputs, senders): (Vec<_>, Vec<_>) = {
                 let mut waiting = self.waiting.lock();
@@ -42,13 +42,13 @@ impl<I: Send + 'static, O: Send + 'static> Batcher<I, O> {
                 waiting.drain(..count).unzip()
             };
             if inputs.is_empty() {
-                drop(seat);
+                drop(permit);
                 return output.await.ok();
             }
             let outputs = work(inputs);
             tokio::spawn(async move {
                 senders.into_iter().zip(outputs.await).for_each(|(sender, output)| drop(sender.send(output)));
-                drop(seat);
+                drop(permit);
             });
         }
     }

@@ -15,7 +15,7 @@ use super::lock_connection::{FREED, LockChange, Session, Topic, WANTED};
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 /// A node that still waits says so more often than this.
-const WISH_LIFE: Duration = Duration::from_millis(400);
+const WAITER_TTL: Duration = Duration::from_millis(400);
 
 type Taken = Result<Box<dyn Lease>, StoreError>;
 
@@ -96,7 +96,7 @@ impl Claim {
 
 impl Lease for Claim {
     fn is_wanted(&self) -> bool {
-        self.topic.heard.lock().wanted.is_some_and(|when| when.elapsed() < WISH_LIFE)
+        self.topic.heard.lock().wanted.is_some_and(|when| when.elapsed() < WAITER_TTL)
     }
 
     fn is_lost(&self) -> bool {

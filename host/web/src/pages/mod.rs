@@ -41,7 +41,7 @@ const MAX_OPEN: usize = 1024;
 pub struct Pages {
     pub(crate) host: Host,
     requests: RequestPolicy,
-    pub(crate) seats: Arc<Semaphore>,
+    pub(crate) permits: Arc<Semaphore>,
     pub(crate) closing: CancellationToken,
     pub(crate) diagnostics: Diagnostics,
     pub(crate) pending_approvals: watch::Receiver<usize>,
@@ -53,7 +53,7 @@ impl Pages {
         Self {
             host: host.clone(),
             requests: RequestPolicy::default(),
-            seats: Arc::new(Semaphore::new(MAX_OPEN)),
+            permits: Arc::new(Semaphore::new(MAX_OPEN)),
             closing: CancellationToken::new(),
             diagnostics: Diagnostics::default(),
             pending_approvals: watch::channel(0).1,

@@ -72,7 +72,7 @@ pub async fn of_panel(
 fn accept(pages: Arc<Pages>, request: &Parts, upgrade: WebSocketUpgrade, panel: Option<String>) -> Response {
     let visitor = Visitor::of(&pages, request, panel.as_deref());
     let expiry = request.extensions.get::<Expiry>().map(|expiry| expiry.0.clone());
-    let Ok(seat) = pages.seats.clone().try_acquire_owned() else {
+    let Ok(permit) = pages.permits.clone().try_acquire_owned() else {
         return (StatusCode::SERVICE_UNAVAILABLE, "Too many pages are open; close some\n").into_response();
     };
     // A value that is over the limit should get its error, and not only a closed socket.
@@ -81,16 +81,16 @@ fn accept(pages: Arc<Pages>, request: &Parts, upgrade: WebSocketUpgrade, panel: 
         let code = tokio::select! {
             biased;
             Some(()) = OptionFuture::from(expiry) => SIGN_IN_ENDED,
-            _ = pages.closing.run_until_cancelled(converse(&pages, &visitor, &mut socket, panel)) => GOING_AWAY,
+            _ = pages.closing.run_until_cancelled(serve_socket(&pages, &visitor, &mut socket, panel)) => GOING_AWAY,
         };
         let close = Message::Close(Some(CloseFrame { code, reason: Default::default() }));
         drop(timeout(Duration::from_secs(1), socket.send(close)).await);
-        drop(seat);
+        drop(permit);
     })
 }
 
 /// Ends with the connection.
-async fn converse(pages: &Pages, visitor: &Visitor, socket: &mut WebSocket, panel: Option<String>) -> Option<()> {
+async fn serve_socket(pages: &Pages, visitor: &Visitor, socket: &mut WebSocket, panel: Option<String>) -> Option<()> {
     let mut session = panel.map(|id| Session::new(&pages.host, id, visitor.caller.clone(), Audience::Page));
     session.iter_mut().for_each(|session| session.set_read_only(visitor.is_read_only));
     let is_list = session.is_none();

@@ -88,12 +88,12 @@ impl Queue<'_> {
             log.cancelled.push(job);
         }
         for job in draft.queued.into_values() {
-            match self.rival_of(&job).await? {
+            match self.waiting_with_same_key(&job).await? {
                 // The call counts as made when it read, so that one would have replaced this.
-                Some(rival) if draft.snapshot_version.is_some_and(|read| rival.version > read) => continue,
-                Some(rival) => {
-                    self.remove(&rival);
-                    log.cancelled.push(rival);
+                Some(waiting) if draft.snapshot_version.is_some_and(|read| waiting.version > read) => continue,
+                Some(waiting) => {
+                    self.remove(&waiting);
+                    log.cancelled.push(waiting);
                 }
                 None => {}
             }
@@ -118,7 +118,7 @@ impl Queue<'_> {
             }
             // One that was brought back before may have run since.
             for job in commit.jobs.cancelled.iter().filter(|job| !gone.contains(&job.id)) {
-                if self.get(&job.id).await?.is_some() || self.rival_of(job).await?.is_some() {
+                if self.get(&job.id).await?.is_some() || self.waiting_with_same_key(job).await?.is_some() {
                     continue;
                 }
                 self.insert(job);

@@ -175,7 +175,7 @@ impl<'a> Queue<'a> {
     }
 
     /// The waiting job that has the same key as this one.
-    pub async fn rival_of(&self, job: &Job) -> Result<Option<Job>, CallError> {
+    pub async fn waiting_with_same_key(&self, job: &Job) -> Result<Option<Job>, CallError> {
         let Some(key) = &job.key else { return Ok(None) };
         match self.value(self.summary.key(b'k', key.as_bytes())).await? {
             Some(id) => self.get(&String::from_utf8_lossy(&id)).await,
@@ -232,7 +232,7 @@ impl<'a> Queue<'a> {
 
     /// Lets a job that has been taken out wait again, unless a newer one has its key by now.
     pub async fn put_back(&mut self, job: &Job) -> Result<(), CallError> {
-        if job.status != Status::Waiting || self.rival_of(job).await?.is_none() {
+        if job.status != Status::Waiting || self.waiting_with_same_key(job).await?.is_none() {
             self.insert(job);
         }
         Ok(())

@@ -21,7 +21,7 @@ const SLOW: Duration = Duration::from_millis(50);
 pub struct Leases {
     held: Mutex<Weak<Held>>,
     /// Admits one call at a time. It holds the time since which the lease has been out of reach.
-    door: tokio::sync::Mutex<Option<Instant>>,
+    ordering_lock: tokio::sync::Mutex<Option<Instant>>,
 }
 
 pub struct Held {
@@ -60,7 +60,7 @@ impl Leases {
         submitted: Instant,
         time_limit: Duration,
     ) -> Result<Share, StoreError> {
-        let mut waiting_since = self.door.lock().await;
+        let mut waiting_since = self.ordering_lock.lock().await;
         let join = || self.held().filter(|held| held.admits());
         let held = match join() {
             Some(held) => held,

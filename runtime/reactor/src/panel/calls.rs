@@ -108,16 +108,16 @@ impl Panel {
         let _queued = self.join_queue()?;
         check_key(options)?;
         loop {
-            let door = match self.0.door.try_lock() {
-                Ok(door) => Some(door),
+            let ordering = match self.0.ordering_lock.try_lock() {
+                Ok(guard) => Some(guard),
                 Err(_) if caller.order().is_none() && self.only_reads(tool, options) => None,
-                Err(_) => Some(tokio::task::coop::unconstrained(self.0.door.lock()).await),
+                Err(_) => Some(tokio::task::coop::unconstrained(self.0.ordering_lock.lock()).await),
             };
             let program = self.program();
             let index = origin.find(&program, tool)?;
             let call = Call { origin, ..Call::of_tool(self, &program, index, arguments, caller, options)? };
             let ticket = self.0.locks.enqueue(call.claim(), caller.order());
-            drop(door);
+            drop(ordering);
             if let Some(turn) = self.turn(&program, ticket, call.name, options.dry_run, submitted).await? {
                 return call.complete(turn).await;
             }

@@ -138,9 +138,10 @@ impl Panel {
         name: &str,
         caller: &Caller,
     ) -> Result<Turn<'_>, CallError> {
-        let (submitted, door) = (Instant::now(), tokio::task::coop::unconstrained(self.0.door.lock()).await);
+        let (submitted, ordering) =
+            (Instant::now(), tokio::task::coop::unconstrained(self.0.ordering_lock.lock()).await);
         let ticket = self.0.locks.enqueue(Arc::new(claim), caller.order());
-        drop(door);
+        drop(ordering);
         self.turn(program, ticket, name, false, submitted).await?.ok_or_else(controls::edited)
     }
 }

@@ -76,7 +76,7 @@ impl Panel {
             return Err(CallError::Conflict(format!("the job {id} is running; wait for it, or cancel it").into()));
         }
         queue.remove(&job);
-        if let Some(Job { id: newer, .. }) = queue.rival_of(&job).await? {
+        if let Some(Job { id: newer, .. }) = queue.waiting_with_same_key(&job).await? {
             let message = format!("the job {newer} has the same key, and waits in its place; cancel one of them");
             return Err(CallError::Conflict(message.into()));
         }

@@ -71,8 +71,8 @@ struct Shared {
     /// The serial number of the latest program that the state was made to fit, or found to. That happens only once:
     /// what does not fit later is the work of another version of the panel, and not this one's to convert.
     migrated: AtomicU64,
-    /// Calls pass it in order. An edit that changes what the keys hold keeps it shut.
-    door: tokio::sync::Mutex<()>,
+    /// Calls take it in order. An edit that changes what the keys hold keeps it until it is done.
+    ordering_lock: tokio::sync::Mutex<()>,
     journal: Arc<Journal>,
     locks: Locks,
     lane: Lane,
@@ -109,7 +109,7 @@ impl Shared {
             journal: Arc::new(journal),
             program,
             migrated: AtomicU64::new(0),
-            door: tokio::sync::Mutex::default(),
+            ordering_lock: tokio::sync::Mutex::default(),
             locks: Locks::default(),
             lane: Lane::default(),
             queued: Semaphore::new(runtime.limits.queued_calls.min(Semaphore::MAX_PERMITS)),

@@ -24,9 +24,9 @@ impl Panel {
         };
         program.hides_other_scope.store(hides_scope, Ordering::Relaxed);
         if reinterprets_keys(&old, &program) || reinterprets_rows(&old, &program) {
-            // What the old code writes might not fit any more, so it must have finished. Later calls wait at the
-            // door, in their order, to learn which program is theirs.
-            let _door = self.0.door.lock().await;
+            // What the old code writes might not fit any more, so it must have finished. Later calls wait for the
+            // ordering lock, in their order, to learn which program is theirs.
+            let _ordering = self.0.ordering_lock.lock().await;
             let (caller, mut held) = (runtime_caller(), Vec::new());
             for instance in &instances {
                 held.push(instance.0.locks.enqueue(Arc::new(Claim::everything()), None));

@@ -39,7 +39,7 @@ impl Panel {
         let (_queued, submitted, tool) = (self.join_queue()?, Instant::now(), format!("{name}.{}", method.name()));
         let [first, second] = [self.admit(arguments[0])?, self.admit(arguments[1])?];
         let (program, turn) = loop {
-            let door = self.0.door.lock().await;
+            let ordering = self.0.ordering_lock.lock().await;
             let program = self.program();
             let names = vec![program.declared_collection(name)?.name.clone()];
             let claim = match method.needs() {
@@ -47,7 +47,7 @@ impl Panel {
                 _ => Claim::new(names, Vec::new()),
             };
             let ticket = self.0.locks.enqueue(Arc::new(claim), caller.order());
-            drop(door);
+            drop(ordering);
             if let Some(turn) = self.turn(&program, ticket, &tool, false, submitted).await? {
                 break (program, turn);
             }

@@ -59,7 +59,7 @@ impl Panel {
             let next_beat = async {
                 loop {
                     if lease.is_none() {
-                        lease = Some(self.sole_right(format!("every {interval} {tool}")).await);
+                        lease = Some(self.acquire_timer_lease(format!("every {interval} {tool}")).await);
                     }
                     beat(interval).await;
                     if lease.take_if(|lease| lease.is_lost()).is_none() {
@@ -99,7 +99,7 @@ impl Panel {
     }
 
     /// Of the processes that share a store, the one that holds a timer's lease fires it.
-    async fn sole_right(&self, name: String) -> Box<dyn Lease> {
+    async fn acquire_timer_lease(&self, name: String) -> Box<dyn Lease> {
         loop {
             match self.0.journal.named_lease(&name, std::time::Instant::now()).await {
                 Ok(lease) => return lease,

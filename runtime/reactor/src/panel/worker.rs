@@ -24,7 +24,7 @@ use crate::{CallError, Caller, Outcome, Program};
 /// The jobs of one tool that run at once.
 const AT_ONCE: usize = 32;
 /// How long a job or a beat that this process has no tool for is left to one that runs another version of the panel.
-const STRANGER_MS: u64 = 2000;
+const UNKNOWN_TOOL_DELAY_MS: u64 = 2000;
 /// How often a running job looks whether it has been cancelled.
 const LOOK: Duration = Duration::from_millis(250);
 /// The longest pause that a backlog makes for other calls; and the wait for a slot, when all are taken.
@@ -44,7 +44,7 @@ pub struct Worker {
 
 /// From when on this process handles a queue or a beat.
 fn ready_at(is_known: bool, due: u64) -> u64 {
-    if is_known { due } else { due + STRANGER_MS }
+    if is_known { due } else { due + UNKNOWN_TOOL_DELAY_MS }
 }
 
 impl Worker {
@@ -233,7 +233,7 @@ impl Panel {
             let Some(schedule) = schedule else { continue };
             let job = Job::new(crate::random_id()?, &schedule.tool, serde_json::Value::Null, &Caller::timer(), due);
             let job = Job { key: Some(id.clone()), ..job };
-            queue.rival_of(&job).await?.iter().for_each(|earlier| queue.remove(earlier));
+            queue.waiting_with_same_key(&job).await?.iter().for_each(|earlier| queue.remove(earlier));
             queue.push(job);
             queue.summary.beats.extend(self.next_beat(&program, schedule).map(|next| (id, next)));
         }
