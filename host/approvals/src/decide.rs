@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::Pipeline;
 use crate::approval::{Approval, Kind, Parties, Status, Verdict, word};
 use crate::approved_servers::Approved;
-use crate::panel_sources::{Draft, Replaced};
+use crate::panel_sources::{Replaced, SourceDraft};
 use crate::proposal::Proposal;
 use crate::submit::Consent;
 
@@ -49,7 +49,7 @@ impl Pipeline {
         Ok(Decided { approval, staged })
     }
 
-    async fn try_panel(&self, draft: &Draft) -> Result<(), PipelineError> {
+    async fn try_panel(&self, draft: &SourceDraft) -> Result<(), PipelineError> {
         let (host, file) = (self.host()?, draft.file.display());
         // Where nodes share a store, the folder may be another node's, which then writes the file itself.
         if !draft.has_folder() && !host.is_shared() {

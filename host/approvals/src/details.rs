@@ -13,7 +13,7 @@ use similar::TextDiff;
 
 use crate::Pipeline;
 use crate::approved_servers::Approved;
-use crate::panel_sources::Draft;
+use crate::panel_sources::SourceDraft;
 use crate::proposal::Proposal;
 
 /// After this, the rest of a diff is correct but longer than it need be.
@@ -84,7 +84,7 @@ impl Pipeline {
         Ok(details)
     }
 
-    async fn sides_of_panel(&self, draft: &Draft) -> Result<Option<[Side; 2]>, PipelineError> {
+    async fn sides_of_panel(&self, draft: &SourceDraft) -> Result<Option<[Side; 2]>, PipelineError> {
         let host = self.host()?;
         let served = host.panel(&draft.id).map(|panel| panel.reactor().program().text().to_owned());
         let Some(old) = served.or_else(|| draft.replaces.clone()) else { return Ok(None) };

@@ -15,7 +15,7 @@ const REPLICATION_MS: u64 = 10_000;
 
 /// A source that is not in the workspace yet.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Draft {
+pub struct SourceDraft {
     /// The panel's id.
     pub id: String,
     /// Its NXML.
@@ -61,7 +61,7 @@ pub struct SourceRevision {
 #[derive(Serialize, Deserialize)]
 pub struct Text(pub String);
 
-/// What [`Draft::accept`] has replaced in the store.
+/// What [`SourceDraft::accept`] has replaced in the store.
 pub struct Replaced {
     lineage: Option<Lineage>,
     /// The sources that made room, by their hashes.
@@ -111,12 +111,12 @@ pub fn remove_file(file: &Path) -> Result<(), PipelineError> {
     }
 }
 
-impl Draft {
+impl SourceDraft {
     pub(crate) fn has_folder(&self) -> bool {
         self.file.parent().is_some_and(Path::exists)
     }
 
-    /// Records who wrote it. That must be committed before [`Draft::write`], or the file would count as the operator's.
+    /// Records who wrote it. That must be committed before [`SourceDraft::write`], or the file would count as the operator's.
     pub async fn accept(&self, transaction: &mut Transaction) -> Result<Replaced, PipelineError> {
         if self.has_folder() && text_at(&self.file)? != self.replaces {
             return Err(PipelineError::Conflict(format!(
@@ -150,7 +150,7 @@ impl Draft {
         Ok(Replaced { lineage: before, texts })
     }
 
-    /// Undoes [`Draft::accept`], unless a later source has been accepted, so that other nodes do not place this one.
+    /// Undoes [`SourceDraft::accept`], unless a later source has been accepted, so that other nodes do not place this one.
     ///
     /// The authorship stays, or a copy that a node has placed meanwhile would count as the operator's.
     pub async fn retract(&self, transaction: &mut Transaction, replaced: &Replaced) -> Result<(), PipelineError> {
@@ -174,7 +174,7 @@ impl Draft {
         Ok(())
     }
 
-    /// Makes the file what it was before [`Draft::write`].
+    /// Makes the file what it was before [`SourceDraft::write`].
     pub fn take_back(&self) -> Result<(), PipelineError> {
         Ok(self.replaces.as_ref().map_or_else(
             || std::fs::remove_file(&self.file),
@@ -192,9 +192,17 @@ impl Draft {
 mod tests {
     use super::*;
 
-    fn draft(number: usize) -> Draft {
+    fn draft(number: usize) -> SourceDraft {
         let (id, author, file) = ("p".into(), "ann".into(), "no such folder/p.nxml".into());
-        Draft { id, source: String::new(), hash: number.to_string(), author, hosts: Vec::new(), file, replaces: None }
+        SourceDraft {
+            id,
+            source: String::new(),
+            hash: number.to_string(),
+            author,
+            hosts: Vec::new(),
+            file,
+            replaces: None,
+        }
     }
 
     #[tokio::test]

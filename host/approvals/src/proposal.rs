@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 
 use crate::approval::{Confinement, Kind};
 use crate::approved_servers::{Approved, SecretGrant};
-use crate::panel_sources::Draft;
+use crate::panel_sources::SourceDraft;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -20,7 +20,7 @@ pub enum Proposal {
     Server { server: Approved, tools: Vec<Item> },
     Tools { launch: Settings, tools: Vec<Item> },
     Secret { secret_grant: SecretGrant, command: Option<String>, urls: Vec<String> },
-    Panel { draft: Draft, tools: Vec<Json>, reasons: Vec<String> },
+    Panel { draft: SourceDraft, tools: Vec<Json>, reasons: Vec<String> },
 }
 
 impl Record for Proposal {

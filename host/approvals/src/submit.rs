@@ -11,7 +11,7 @@ use serde_json::{Value as Json, json};
 
 use crate::approval::{Approval, Parties};
 use crate::approved_servers::{Approved, SecretGrant};
-use crate::panel_sources::{self, Draft};
+use crate::panel_sources::{self, SourceDraft};
 use crate::proposal::Proposal;
 use crate::{Pipeline, audit};
 
@@ -212,7 +212,7 @@ impl Pipeline {
             Found::Panel { id, source, hash, hosts, tools, .. } => {
                 nexus_files::make_private_folder(&self.home.join("panels"))?;
                 let file = self.home.join(format!("panels/{id}.nxml"));
-                let draft = Draft {
+                let draft = SourceDraft {
                     replaces: panel_sources::text_at(&file)?,
                     id,
                     source,
@@ -235,7 +235,7 @@ impl Pipeline {
 /// Queues a panel's source, with the definitions of its tools and the reasons why it needs a person.
 pub async fn propose_panel(
     pipeline: &Pipeline,
-    draft: Draft,
+    draft: SourceDraft,
     tools: Vec<Json>,
     reasons: Vec<String>,
     author: &Caller,

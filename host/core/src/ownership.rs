@@ -70,14 +70,14 @@ impl Ownership {
     /// fails to load takes nothing over. Gives whether the config's grants for the id are meant for this file.
     pub async fn claim(
         &self,
-        claim: &Claim<'_>,
+        request: &OwnershipRequest<'_>,
         verify: impl Future<Output = Result<(), CallError>>,
     ) -> Result<bool, LoadError> {
         let Some(owners) = &self.owners else { return Ok(verify.await.map(|()| true)?) };
-        let (key, mut verify) = (self.key(claim.id), Some(verify));
+        let (key, mut verify) = (self.key(request.id), Some(verify));
         loop {
             let mut transaction = owners.begin().await.map_err(CallError::from)?;
-            let (owner, is_trusted) = self.judge(claim).await?;
+            let (owner, is_trusted) = self.judge(request).await?;
             if let Some(verify) = verify.take() {
                 verify.await?;
             }
@@ -90,13 +90,13 @@ impl Ownership {
     }
 
     /// The owner once the claimant has loaded, if that is news; and whether the claimant is trusted.
-    pub async fn judge(&self, claim: &Claim<'_>) -> Result<(Option<Owner>, bool), LoadError> {
+    pub async fn judge(&self, request: &OwnershipRequest<'_>) -> Result<(Option<Owner>, bool), LoadError> {
         let Some(owners) = &self.owners else { return Ok((None, true)) };
-        let current: Option<Owner> = owners.get(&self.key(claim.id)).await.map_err(CallError::from)?;
+        let current: Option<Owner> = owners.get(&self.key(request.id)).await.map_err(CallError::from)?;
         let judged = match &current {
-            Some(current) if !claim.adopts => claim.against(current),
-            None if !claim.adopts => claim.as_first(&self.all_owners(claim.id).await.map_err(CallError::from)?),
-            _ => claim.as_first(&[]),
+            Some(current) if !request.adopts => request.against(current),
+            None if !request.adopts => request.as_first(&self.all_owners(request.id).await.map_err(CallError::from)?),
+            _ => request.as_first(&[]),
         };
         let (owner, is_trusted) = match judged {
             Err(_) if self.is_in_memory => (None, false),
@@ -104,13 +104,15 @@ impl Ownership {
         };
         // The first file to get the config's grants is recorded in any case, or the next would get them too.
         let is_kept = !self.is_in_memory
-            || current.as_ref().map_or(claim.has_grants, |owner| owner.file.path == claim.file.path && !claim.adopts);
+            || current
+                .as_ref()
+                .map_or(request.has_grants, |owner| owner.file.path == request.file.path && !request.adopts);
         Ok((owner.filter(|owner| is_kept && current.as_ref() != Some(owner)), is_trusted))
     }
 }
 
 /// A file that wants an id.
-pub struct Claim<'a> {
+pub struct OwnershipRequest<'a> {
     pub id: &'a str,
     pub file: File,
     pub adopts: bool,
@@ -133,7 +135,7 @@ impl File {
     }
 }
 
-impl Claim<'_> {
+impl OwnershipRequest<'_> {
     /// The first in its home. `elsewhere` are the owners in other homes that share the store.
     fn as_first(&self, elsewhere: &[Owner]) -> Result<(Option<Owner>, bool), LoadError> {
         match elsewhere.first() {

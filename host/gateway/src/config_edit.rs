@@ -29,17 +29,17 @@ pub enum EditError {
 }
 
 /// The config, while no other process can edit it.
-pub struct Draft {
+pub struct ConfigDraft {
     document: DocumentMut,
     /// The servers as they were before the edit.
     pub before: Servers,
 }
 
 /// Makes an edit whole or not at all.
-pub fn edit<T>(home: &Path, change: impl FnOnce(&mut Draft) -> Result<T, EditError>) -> Result<T, EditError> {
+pub fn edit<T>(home: &Path, change: impl FnOnce(&mut ConfigDraft) -> Result<T, EditError>) -> Result<T, EditError> {
     let _lock = nexus_files::lock(home, "config")?;
     let config = Config::read(home)?;
-    let mut draft = Draft { document: parse(&config)?, before: Servers::of(&config)? };
+    let mut draft = ConfigDraft { document: parse(&config)?, before: Servers::of(&config)? };
     let outcome = change(&mut draft)?;
     let text = draft.document.to_string();
     if text != config.text {
@@ -67,7 +67,7 @@ fn parse(config: &Config) -> Result<DocumentMut, ConfigError> {
     config.text.parse().map_err(|error: toml_edit::TomlError| config.error(error.message().into()))
 }
 
-impl Draft {
+impl ConfigDraft {
     /// Adds a server under a name that is free.
     pub fn add(&mut self, name: &str, settings: &Settings) -> Result<(), EditError> {
         settings.check(name).map_err(|error| EditError::Invalid(error.to_string()))?;

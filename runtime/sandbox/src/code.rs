@@ -7,7 +7,7 @@ use wasmtime::{Config, Engine, InstancePre, Memory, MemoryType, Module, Store};
 
 use crate::imports::{self, Context};
 use crate::time_limit::Ticker;
-use crate::{Fault, Settings, cache};
+use crate::{SandboxError, Settings, cache};
 
 pub const ENGINE: &[u8] = include_bytes!("../engine/engine.wasm");
 
@@ -24,11 +24,11 @@ pub struct Code {
 }
 
 impl Code {
-    pub fn load(settings: &Settings) -> Result<Self, Fault> {
+    pub fn load(settings: &Settings) -> Result<Self, SandboxError> {
         let has_ample_address_space = has_ample_address_space();
         let engine = Engine::new(&config(settings, has_ample_address_space))?;
         let module: Module = cache::compile(&engine, ENGINE, settings.cache.as_deref(), "engine")?;
-        let ticker = Ticker::start(engine.clone()).map_err(|error| Fault::Engine(error.to_string()))?;
+        let ticker = Ticker::start(engine.clone()).map_err(|error| SandboxError::Engine(error.to_string()))?;
         Ok(Self {
             linked: imports::linker(&engine)?.instantiate_pre(&module)?,
             ticker,

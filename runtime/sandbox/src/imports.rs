@@ -4,7 +4,7 @@ use wasmtime::{Caller, Engine, Linker, Memory};
 
 use crate::coroutine::Mailbox;
 use crate::memory_limit::Limiter;
-use crate::{Fault, Lane};
+use crate::{Lane, SandboxError};
 
 pub struct Context {
     pub mailbox: Mailbox<Vec<u8>, Vec<u8>>,
@@ -34,6 +34,6 @@ pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Context>> {
     Ok(linker)
 }
 
-fn memory(caller: &Caller<'_, Context>) -> Result<Memory, Fault> {
-    caller.data().memory.ok_or_else(|| Fault::Engine("it made a request before it was booted".into()))
+fn memory(caller: &Caller<'_, Context>) -> Result<Memory, SandboxError> {
+    caller.data().memory.ok_or_else(|| SandboxError::Engine("it made a request before it was booted".into()))
 }

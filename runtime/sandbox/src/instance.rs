@@ -10,7 +10,7 @@ use crate::imports::Context;
 use crate::memory_limit::Limiter;
 use crate::page_tracker::Tracker;
 use crate::restore_memory::{BLOCK, Image, clear};
-use crate::{Fault, Host, Lane, Settings};
+use crate::{Host, Lane, SandboxError, Settings};
 
 const WASM_PAGE: usize = 64 << 10;
 /// QuickJS checks its stack only now and then, and needs this much below its limit.
@@ -33,7 +33,7 @@ pub struct Instance {
 }
 
 impl Instance {
-    pub async fn new(code: &Code, settings: &Settings) -> Result<Self, Fault> {
+    pub async fn new(code: &Code, settings: &Settings) -> Result<Self, SandboxError> {
         let limiter = Limiter::new(settings, code.grown_bytes.clone(), false);
         let context =
             Context { mailbox: Mailbox::new(), reply: Vec::new(), memory: None, lane: Lane::default(), limiter };
@@ -42,7 +42,7 @@ impl Instance {
         store.epoch_deadline_callback(|store| Ok(store.data().lane.yield_slice()));
 
         let instance = code.linked.instantiate_async(&mut store).await?;
-        let missing = |name: &str| Fault::Engine(format!("it does not export `{name}`"));
+        let missing = |name: &str| SandboxError::Engine(format!("it does not export `{name}`"));
         let memory = instance.get_memory(&mut store, "memory").ok_or_else(|| missing("memory"))?;
         store.data_mut().memory = Some(memory);
         // The stack is placed here and not by the linker, so that its size can be a setting.
@@ -63,12 +63,12 @@ impl Instance {
         })
     }
 
-    pub async fn from_image(code: &Code, settings: &Settings, image: &Image) -> Result<Self, Fault> {
+    pub async fn from_image(code: &Code, settings: &Settings, image: &Image) -> Result<Self, SandboxError> {
         let mut instance = Self::new(code, settings).await?;
         instance.restore(image).map(|()| instance)
     }
 
-    pub async fn boot(&mut self, settings: &Settings) -> Result<Image, Fault> {
+    pub async fn boot(&mut self, settings: &Settings) -> Result<Image, SandboxError> {
         let prelude = self.prepare(settings.prelude.into())?;
         // Collecting cycles walks every object, which loading a large state should not set off.
         let collect_after = settings.memory_bytes / 8;
@@ -98,7 +98,7 @@ impl Instance {
     }
 
     /// The memory and the stack pointer are all that a run can change: the module has no other mutable state.
-    pub fn restore(&mut self, image: &Image) -> Result<(), Fault> {
+    pub fn restore(&mut self, image: &Image) -> Result<(), SandboxError> {
         let lacking = image.len().saturating_sub(self.memory.data_size(&self.store));
         if lacking > 0 {
             self.memory.grow(&mut self.store, (lacking / WASM_PAGE) as u64)?;
@@ -116,7 +116,7 @@ impl Instance {
     }
 
     /// Readies a call of an export, and gives the length of its input.
-    fn prepare(&mut self, input: Vec<u8>) -> Result<u32, Fault> {
+    fn prepare(&mut self, input: Vec<u8>) -> Result<u32, SandboxError> {
         let length = input.len() as u32;
         self.store.data_mut().reply = input;
         self.stack_pointer.set(&mut self.store, Val::I32(self.stack_top as i32))?;
@@ -125,7 +125,7 @@ impl Instance {
     }
 
     /// Gives whether the guest came to its end, which it does not if the host ends the run.
-    pub async fn run(&mut self, input: Vec<u8>, lane: &Lane, host: &mut impl Host) -> Result<bool, Fault> {
+    pub async fn run(&mut self, input: Vec<u8>, lane: &Lane, host: &mut impl Host) -> Result<bool, SandboxError> {
         let length = self.prepare(input)?;
         self.store.data_mut().lane = lane.clone();
         let mailbox = self.store.data().mailbox.clone();

@@ -70,7 +70,7 @@ pub trait Host: Send {
 
 /// Why a run was cut short.
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Fault {
+pub enum SandboxError {
     /// It used up its running time.
     #[error("ran out of time")]
     Time,
@@ -91,9 +91,9 @@ pub enum Fault {
     Engine(String),
 }
 
-impl From<wasmtime::Error> for Fault {
+impl From<wasmtime::Error> for SandboxError {
     fn from(error: wasmtime::Error) -> Self {
-        match (error.downcast_ref::<Fault>(), error.downcast_ref::<wasmtime::Trap>()) {
+        match (error.downcast_ref::<SandboxError>(), error.downcast_ref::<wasmtime::Trap>()) {
             (Some(fault), _) => fault.clone(),
             (_, Some(wasmtime::Trap::StackOverflow)) => Self::Stack,
             // A guest's own stack lies at the start of its memory, so it overflows to the highest addresses.
@@ -114,7 +114,7 @@ pub struct Sandbox(Arc<Shared>);
 
 struct Shared {
     settings: Settings,
-    started: OnceLock<Result<Started, Fault>>,
+    started: OnceLock<Result<Started, SandboxError>>,
 }
 
 struct Started {
@@ -135,11 +135,11 @@ impl Sandbox {
         drop(std::thread::Builder::new().name("nexus-preload".into()).spawn(move || drop(shared.started())));
     }
 
-    async fn started(&self) -> Result<&Started, Fault> {
+    async fn started(&self) -> Result<&Started, SandboxError> {
         if self.0.started.get().is_none() {
             let shared = self.0.clone();
             let starting = tokio::task::spawn_blocking(move || shared.started().map(drop));
-            starting.await.map_err(|error| Fault::Engine(error.to_string()))??;
+            starting.await.map_err(|error| SandboxError::Engine(error.to_string()))??;
         }
         self.0.started()
     }
@@ -155,7 +155,7 @@ impl Sandbox {
         time: Duration,
         lane: &Lane,
         host: &mut impl Host,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), SandboxError> {
         let Started { code, booted } = self.started().await?;
         // Many calls at once would each hold a copy of what the checkpoint adds.
         let share = from.map(|from| {
@@ -185,7 +185,7 @@ impl Sandbox {
         time: Duration,
         lane: &Lane,
         host: &mut impl Host,
-    ) -> Result<Option<Checkpoint>, Fault> {
+    ) -> Result<Option<Checkpoint>, SandboxError> {
         let (Started { code, booted }, settings) = (self.started().await?, &self.0.settings);
         let mut instance = Instance::from_image(code, settings, &from.unwrap_or(booted).0.image).await?;
         let _ticking = code.ticker.keep_ticking();
@@ -208,7 +208,7 @@ impl Sandbox {
 
 impl Shared {
     /// It blocks, for seconds if the engine must be compiled.
-    fn started(&self) -> Result<&Started, Fault> {
+    fn started(&self) -> Result<&Started, SandboxError> {
         let start = || {
             let code = Code::load(&self.settings)?;
             let (instance, image) = {
@@ -233,7 +233,7 @@ impl Shared {
             booted.0.pool.add(instance);
             Ok(Started { code, booted })
         };
-        self.started.get_or_init(start).as_ref().map_err(Fault::clone)
+        self.started.get_or_init(start).as_ref().map_err(SandboxError::clone)
     }
 
     /// Yielding first lets the answer go out, so that this is done while the caller reads it.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use wasmtime::ResourceLimiter;
 
-use crate::{Fault, Settings};
+use crate::{SandboxError, Settings};
 
 /// The memories, tables and core instances of one guest. A component with WASI's adapter has a few of each.
 const MAX_PARTS: usize = 16;
@@ -22,9 +22,11 @@ impl Share {
         Self { limit: settings.total_memory_bytes, taken_by_all, bytes: 0 }
     }
 
-    pub fn add(&mut self, bytes: usize) -> Result<(), Fault> {
+    pub fn add(&mut self, bytes: usize) -> Result<(), SandboxError> {
         let add = |taken: usize| Some(taken + bytes).filter(|total| *total <= self.limit);
-        self.taken_by_all.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).map_err(|_| Fault::TotalMemory)?;
+        self.taken_by_all
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, add)
+            .map_err(|_| SandboxError::TotalMemory)?;
         self.bytes += bytes;
         Ok(())
     }
@@ -53,7 +55,7 @@ impl Limiter {
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         if self.is_counting {
             if self.own.saturating_add(bytes) > self.own_limit {
-                return Err(Fault::Memory.into());
+                return Err(SandboxError::Memory.into());
             }
             self.share.add(bytes)?;
         }
@@ -68,7 +70,7 @@ impl ResourceLimiter for Limiter {
     }
 
     fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {
-        Err(Fault::Memory.into())
+        Err(SandboxError::Memory.into())
     }
 
     fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {

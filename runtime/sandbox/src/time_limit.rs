@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use wasmtime::{Engine, UpdateDeadline};
 
-use crate::Fault;
+use crate::SandboxError;
 
 /// How long a guest runs before it yields.
 const SLICE: Duration = Duration::from_millis(2);
@@ -18,13 +18,16 @@ const SLICE: Duration = Duration::from_millis(2);
 const LINGER: usize = 100;
 
 /// Fails `work` once it has been polled for longer than `limit`. Waiting is free, since nothing is polled then.
-pub async fn limit<T>(limit: Duration, mut work: Pin<&mut impl Future<Output = Result<T, Fault>>>) -> Result<T, Fault> {
+pub async fn limit<T>(
+    limit: Duration,
+    mut work: Pin<&mut impl Future<Output = Result<T, SandboxError>>>,
+) -> Result<T, SandboxError> {
     let mut spent = Duration::ZERO;
     poll_fn(|context| {
         let start = Instant::now();
         let progress = work.as_mut().poll(context);
         spent += start.elapsed();
-        if progress.is_pending() && spent > limit { Poll::Ready(Err(Fault::Time)) } else { progress }
+        if progress.is_pending() && spent > limit { Poll::Ready(Err(SandboxError::Time)) } else { progress }
     })
     .await
 }

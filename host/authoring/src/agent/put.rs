@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::OptionFuture;
 use nexus_approvals::approval::Status;
-use nexus_approvals::panel_sources::{self, Draft};
+use nexus_approvals::panel_sources::{self, SourceDraft};
 use nexus_approvals::propose_panel;
 use nexus_catalog::{Answer, Catalog, Client, definition};
 use nexus_core::authorship::Authorship;
@@ -38,7 +38,7 @@ impl<E: Into<CallError>> From<E> for PutError {
 /// A text that has passed its checks, and what it would replace.
 struct Candidate {
     program: Arc<Program>,
-    draft: Draft,
+    draft: SourceDraft,
     current: Option<Panel>,
     /// Why it is not this author's to replace. Until a person agrees, none of its code runs on stored state.
     foreign: Option<String>,
@@ -205,7 +205,7 @@ impl AuthoringTools {
         if foreign.is_none() && source != program.text() {
             program = self.valid(&source).await?.0;
         }
-        let draft = Draft {
+        let draft = SourceDraft {
             hash: source_hash(&source),
             hosts: nexus_core::grants::wanted_hosts(&program)
                 .map_err(|error| CallError::InvalidArgument(error.to_string().into()))?,
@@ -255,7 +255,7 @@ impl AuthoringTools {
     }
 
     /// Records and writes the source, and waits until the workspace has it.
-    async fn serve(&self, draft: &Draft, latest: Option<String>) -> Result<(), CallError> {
+    async fn serve(&self, draft: &SourceDraft, latest: Option<String>) -> Result<(), CallError> {
         let is_served =
             || self.host.panel(&draft.id).is_some_and(|panel| panel.reactor().program().own_hash == draft.hash);
         let mut listing = self.host.follow_panels();

@@ -7,7 +7,7 @@ use nexus_reactor::{self as reactor, CallError, Program};
 
 use super::Loaded;
 use crate::authorship::Authorship;
-use crate::ownership::{Claim, File};
+use crate::ownership::{File, OwnershipRequest};
 use crate::source::Dependencies;
 use crate::{Findings, Host, LoadError, Panel, source};
 
@@ -53,7 +53,7 @@ impl Host {
         let program = valid(source::check(text.as_bytes(), file, self.0.strict, self.limits()))?;
         // Where homes share a store, each puts the source into its own file for that id.
         if !self.is_shared() {
-            self.0.ownership.judge(&self.claim(&program, file, false, true)).await?;
+            self.0.ownership.judge(&self.ownership_request(&program, file, false, true)).await?;
         }
         let (store, is_per_caller) = (&self.0.runtime.store, program.panel.is_per_caller);
         let panel = reactor::Panel::new(self.0.runtime.clone(), program);
@@ -124,9 +124,15 @@ impl Host {
         self.0.records.get(hash).await
     }
 
-    fn claim<'a>(&'a self, program: &'a Program, file: &Path, adopts: bool, is_approved: bool) -> Claim<'a> {
+    fn ownership_request<'a>(
+        &'a self,
+        program: &'a Program,
+        file: &Path,
+        adopts: bool,
+        is_approved: bool,
+    ) -> OwnershipRequest<'a> {
         let (id, limits) = (program.id(), &self.0.runtime.limits);
-        Claim {
+        OwnershipRequest {
             id,
             file: File::new(file, program),
             adopts,
@@ -147,7 +153,10 @@ impl Host {
         let authorship = self.authorship(&program.own_hash).await.map_err(CallError::from)?;
         let is_trusted = match file {
             Some(file) => {
-                self.0.ownership.claim(&self.claim(program, file, adopt, authorship.is_some()), verify).await?
+                self.0
+                    .ownership
+                    .claim(&self.ownership_request(program, file, adopt, authorship.is_some()), verify)
+                    .await?
             }
             None => verify.await.map(|()| true)?,
         };

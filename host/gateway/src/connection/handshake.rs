@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::http::Http;
 use super::process::Process;
-use super::{Connection, Fault, Inbox, MODERN, Wire, client_capabilities, client_info, stdio};
+use super::{Connection, ConnectionError, Inbox, MODERN, Wire, client_capabilities, client_info, stdio};
 use crate::Transport;
 use crate::environment::{Endpoint, Environment};
 use crate::sandbox::Sandbox;
@@ -17,7 +17,11 @@ const LEGACY: &str = "2025-11-25";
 
 impl Connection {
     /// Connects to `url`, or without one starts the command, which is confined if there is a sandbox.
-    pub async fn open(endpoint: Endpoint<'_>, url: Option<&str>, sandbox: Option<Sandbox>) -> Result<Self, Fault> {
+    pub async fn open(
+        endpoint: Endpoint<'_>,
+        url: Option<&str>,
+        sandbox: Option<Sandbox>,
+    ) -> Result<Self, ConnectionError> {
         let mut secrets = crate::settings::mask::secrets_in_arguments(endpoint.settings);
         if let Some(adapter) = endpoint.settings.adapter() {
             let (inbox, replies) = Inbox::new(endpoint, &secrets);
@@ -28,12 +32,18 @@ impl Connection {
             None => Self::start(endpoint, sandbox, &mut secrets).await,
             Some(url) => Self::connect(url, endpoint, &mut secrets).await,
         };
-        opened
-            .map_err(|fault| if fault.needs_person() { fault } else { Fault::NotSent(secrets.hide(fault.to_string())) })
+        opened.map_err(|fault| {
+            if fault.needs_person() { fault } else { ConnectionError::NotSent(secrets.hide(fault.to_string())) }
+        })
     }
 
-    async fn start(endpoint: Endpoint<'_>, sandbox: Option<Sandbox>, secrets: &mut Secrets) -> Result<Self, Fault> {
-        let process = Process::start(endpoint, sandbox, secrets).map_err(|error| Fault::NotSent(error.to_string()))?;
+    async fn start(
+        endpoint: Endpoint<'_>,
+        sandbox: Option<Sandbox>,
+        secrets: &mut Secrets,
+    ) -> Result<Self, ConnectionError> {
+        let process =
+            Process::start(endpoint, sandbox, secrets).map_err(|error| ConnectionError::NotSent(error.to_string()))?;
         let ((inbox, replies), environment) = (Inbox::new(endpoint, secrets), endpoint.environment);
         let mut connection = Self::over(
             Wire::Stdio(stdio::attach(process, inbox.clone(), &environment.tasks)),
@@ -43,13 +53,13 @@ impl Connection {
         );
         // A legacy process may end at, or never answer, a first message that is not `initialize`.
         match connection.initialize().await {
-            Err(refusal @ Fault::Refused(_)) => connection.discover().await.map_err(|_| refusal)?,
+            Err(refusal @ ConnectionError::Refused(_)) => connection.discover().await.map_err(|_| refusal)?,
             other => other?,
         }
         Ok(connection)
     }
 
-    async fn connect(url: &str, endpoint: Endpoint<'_>, secrets: &mut Secrets) -> Result<Self, Fault> {
+    async fn connect(url: &str, endpoint: Endpoint<'_>, secrets: &mut Secrets) -> Result<Self, ConnectionError> {
         let (Endpoint { settings, environment, .. }, mut first_refusal) = (endpoint, None);
         if settings.transport != Some(Transport::Sse) {
             let (http, replies) = Http::new(url, endpoint, secrets)?;
@@ -58,16 +68,16 @@ impl Connection {
             let names_ours =
                 |error: &Json| error["data"]["supported"].as_array().is_some_and(|all| all.contains(&MODERN.into()));
             let greeted = match connection.discover().await {
-                Err(Fault::Refused(error)) if names_ours(&error) => connection.discover().await,
-                Err(Fault::NotSent(reason)) => Err(Fault::NotSent(reason)),
+                Err(ConnectionError::Refused(error)) if names_ours(&error) => connection.discover().await,
+                Err(ConnectionError::NotSent(reason)) => Err(ConnectionError::NotSent(reason)),
                 // A legacy server may want a token for just the methods that it does not know.
-                Err(refusal @ Fault::Unauthorized(..)) => connection.initialize().await.map_err(|_| refusal),
+                Err(refusal @ ConnectionError::Unauthorized(..)) => connection.initialize().await.map_err(|_| refusal),
                 Err(_) => connection.initialize().await,
                 Ok(()) => Ok(()),
             };
             *secrets = connection.inbox.secrets.lock().clone();
             match greeted {
-                Err(refusal @ Fault::Status(status, _))
+                Err(refusal @ ConnectionError::Status(status, _))
                     if matches!(status.as_u16(), 400 | 404 | 405) && settings.transport.is_none() =>
                 {
                     first_refusal = Some(refusal);
@@ -108,12 +118,12 @@ impl Connection {
         Self { wire, inbox, instructions, log_level, listed, expires, is_modern: false, capabilities: Json::Null, sent }
     }
 
-    async fn discover(&mut self) -> Result<(), Fault> {
+    async fn discover(&mut self) -> Result<(), ConnectionError> {
         self.is_modern = true;
         let options = super::Options { timeout: Some(std::time::Duration::from_secs(10)), ..Default::default() };
         let mut result = self.request("server/discover", Map::new(), Some(options)).await?;
         if !result["supportedVersions"].as_array().is_some_and(|versions| versions.contains(&MODERN.into())) {
-            return Err(Fault::Lost(format!("it does not speak the protocol version {MODERN}")));
+            return Err(ConnectionError::Lost(format!("it does not speak the protocol version {MODERN}")));
         }
         self.note_greeting(&mut result);
         Ok(())
@@ -124,7 +134,7 @@ impl Connection {
             (result["capabilities"].take(), result["instructions"].as_str().map(String::from));
     }
 
-    async fn initialize(&mut self) -> Result<(), Fault> {
+    async fn initialize(&mut self) -> Result<(), ConnectionError> {
         self.is_modern = false;
         // All callers share the connection, and any of them may be one that can be asked.
         let params = [

@@ -22,7 +22,7 @@ use url::Url;
 
 use super::inbox::Inbox;
 use super::sse::{Events, Position};
-use super::{Backoff, Fault, MAX_MESSAGE_BYTES, MODERN, Throttle};
+use super::{Backoff, ConnectionError, MAX_MESSAGE_BYTES, MODERN, Throttle};
 use crate::environment::Endpoint;
 
 const SESSION: &str = "mcp-session-id";
@@ -50,23 +50,24 @@ impl Http {
         url: &str,
         endpoint: Endpoint<'_>,
         secrets: &mut Secrets,
-    ) -> Result<(Self, mpsc::Receiver<Json>), Fault> {
+    ) -> Result<(Self, mpsc::Receiver<Json>), ConnectionError> {
         let authorizer = endpoint.authorizer(url).map(Arc::new);
-        let unset = |unset| Fault::NotSent(format!("it {unset}"));
+        let unset = |unset| ConnectionError::NotSent(format!("it {unset}"));
         let url = Url::parse(&secrets.fill_for("url", url).map_err(unset)?)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| Fault::NotSent("its URL does not start with http:// or https://".into()))?;
+        let url =
+            url.ok_or_else(|| ConnectionError::NotSent("its URL does not start with http:// or https://".into()))?;
         let mut headers = HeaderMap::new();
         for (name, template) in &endpoint.settings.headers {
             let Some(value) = secrets.fill_unless_absent(name, template).map_err(unset)? else { continue };
             let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
             let (name, value) =
-                header.ok_or_else(|| Fault::NotSent(format!("its header `{name}` is not a valid one")))?;
+                header.ok_or_else(|| ConnectionError::NotSent(format!("its header `{name}` is not a valid one")))?;
             headers.insert(name, value);
         }
         let client = client_for(&url).and_then(|client| client.build().map_err(std::io::Error::other));
-        let client = client.map_err(|error| Fault::NotSent(error.to_string()))?;
+        let client = client.map_err(|error| ConnectionError::NotSent(error.to_string()))?;
         let ((inbox, posted), secrets) =
             (Inbox::new(endpoint, secrets), Mutex::new((secrets.clone(), Default::default())));
         Ok((
@@ -90,18 +91,18 @@ impl Http {
             .extend(HeaderValue::try_from(version).ok().map(|version| (HeaderName::from_static(VERSION), version)));
     }
 
-    async fn exchange(&self, method: Method, more: HeaderMap, body: Vec<u8>) -> Result<Response, Fault> {
+    async fn exchange(&self, method: Method, more: HeaderMap, body: Vec<u8>) -> Result<Response, ConnectionError> {
         let Some(authorizer) = &self.authorizer else { return self.exchange_once(method, more, body).await };
         let send = |token: Option<String>| {
             let mut headers = more.clone();
             headers.extend(token.and_then(|token| self.bearer(&token)));
             self.exchange_once(method.clone(), headers, body.clone())
         };
-        let token = authorizer.token().await.map_err(|error| Fault::NotSent(error.to_string()))?;
+        let token = authorizer.token().await.map_err(|error| ConnectionError::NotSent(error.to_string()))?;
         match authorizer.send(token, &[], send).await? {
             (response, None) => Ok(response),
             (response, Some(error)) => {
-                Err(Fault::Unauthorized(error, response::refusal(response, &self.secrets()).await))
+                Err(ConnectionError::Unauthorized(error, response::refusal(response, &self.secrets()).await))
             }
         }
     }
@@ -123,7 +124,7 @@ impl Http {
     }
 
     /// A redirect is followed only within the site, so the headers go nowhere else.
-    async fn exchange_once(&self, method: Method, more: HeaderMap, body: Vec<u8>) -> Result<Response, Fault> {
+    async fn exchange_once(&self, method: Method, more: HeaderMap, body: Vec<u8>) -> Result<Response, ConnectionError> {
         let url = self.url.lock().clone();
         let mut request = reqwest::Request::new(method, url.clone());
         *request.headers_mut() = self.headers.lock().clone();
@@ -139,10 +140,10 @@ impl Http {
         };
         let sent = redirect::follow(request, Follow::SameRequest, send).await;
         let sent = sent.map_err(|error| match error.is_connect() {
-            true => Fault::NotSent(format!("it cannot be reached: {}", cause(&error))),
-            false => Fault::Lost(format!("the connection failed: {}", cause(&error))),
+            true => ConnectionError::NotSent(format!("it cannot be reached: {}", cause(&error))),
+            false => ConnectionError::Lost(format!("the connection failed: {}", cause(&error))),
         })?;
-        let response = sent.map_err(|error| Fault::NotSent(error.to_string()))?;
+        let response = sent.map_err(|error| ConnectionError::NotSent(error.to_string()))?;
         // Later requests go straight to where this one ended, if that is for good. Frameworks add a slash with a 307.
         let only_slash_differs = response.url().path().trim_end_matches('/') == url.path().trim_end_matches('/')
             && response.url().query() == url.query();
@@ -162,7 +163,7 @@ impl Http {
     }
 
     /// Sends a message, and puts what comes back into the inbox. `mirrored` are arguments that go into headers too.
-    pub async fn send(&self, message: &Json, mirrored: &[(String, String)]) -> Result<(), Fault> {
+    pub async fn send(&self, message: &Json, mirrored: &[(String, String)]) -> Result<(), ConnectionError> {
         let (inbox, has_session) = (&self.inbox, self.headers.lock().contains_key(SESSION));
         let body = exact_numbers::restore(message.to_string());
         let response = self.exchange(Method::POST, routing(message, mirrored), body.into()).await?;
@@ -175,10 +176,11 @@ impl Http {
         if let Some(id) = id.filter(|_| is_stream(&response) && !self.is_sse) {
             return self.await_answer(Events::new(response, Position::default()), id).await;
         }
-        let reply = Reply::read(response, MAX_MESSAGE_BYTES).await.map_err(|error| Fault::Lost(error.to_string()))?;
+        let reply =
+            Reply::read(response, MAX_MESSAGE_BYTES).await.map_err(|error| ConnectionError::Lost(error.to_string()))?;
         let may_be_unknown = matches!(status, StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST);
         if may_be_unknown && (has_session || self.is_sse) && self.has_lost_session().await {
-            return Err(Fault::NotSent("its session has expired".into()));
+            return Err(ConnectionError::NotSent("its session has expired".into()));
         }
         let is_answered = |id| inbox.receive_on(Some(id), reply.lossy_text().as_bytes()) && inbox.heard(id).is_none();
         // With a status of failure, an error without an id may be a proxy's, so the status stays what counts.
@@ -191,8 +193,10 @@ impl Http {
             {
                 Ok(())
             }
-            _ if status.is_success() => Err(Fault::Lost("its reply is not an MCP message; check the URL".into())),
-            _ => Err(Fault::Status(status, reply.refusal(&self.secrets()))),
+            _ if status.is_success() => {
+                Err(ConnectionError::Lost("its reply is not an MCP message; check the URL".into()))
+            }
+            _ => Err(ConnectionError::Status(status, reply.refusal(&self.secrets()))),
         }
     }
 
@@ -204,7 +208,7 @@ impl Http {
     }
 
     /// A server may cut the stream of a request, and expect us to come back for the rest.
-    async fn await_answer(&self, mut events: Events, id: u64) -> Result<(), Fault> {
+    async fn await_answer(&self, mut events: Events, id: u64) -> Result<(), ConnectionError> {
         let (inbox, mut throttle) = (&self.inbox, Throttle::default());
         while inbox.heard(id).is_some() {
             match events.next().await? {
@@ -215,7 +219,7 @@ impl Http {
         Ok(())
     }
 
-    async fn resume(&self, position: Position) -> Result<Events, Fault> {
+    async fn resume(&self, position: Position) -> Result<Events, ConnectionError> {
         for _ in (0..RESUME_ATTEMPTS).filter(|_| position.last_id.is_some()) {
             sleep(pause(&position)).await;
             match self.open_stream(position.clone()).await {
@@ -224,10 +228,10 @@ impl Http {
                 Err(_) => {}
             }
         }
-        Err(Fault::Lost("it closed the connection before it answered".into()))
+        Err(ConnectionError::Lost("it closed the connection before it answered".into()))
     }
 
-    async fn open_stream(&self, position: Position) -> Result<Events, Fault> {
+    async fn open_stream(&self, position: Position) -> Result<Events, ConnectionError> {
         let mut headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("text/event-stream"))]);
         let last_id = position.last_id.as_deref().and_then(|id| id.try_into().ok());
         headers.extend(last_id.map(|id| (HeaderName::from_static("last-event-id"), id)));
@@ -235,7 +239,7 @@ impl Http {
         if is_stream(&response) {
             return Ok(Events::new(response, position));
         }
-        Err(Fault::Status(response.status(), response::refusal(response, &self.secrets()).await))
+        Err(ConnectionError::Status(response.status(), response::refusal(response, &self.secrets()).await))
     }
 
     /// Follows a legacy server's notices, if it has a stream for them. `opened` is dropped after the first attempt.
@@ -273,11 +277,13 @@ impl Http {
     }
 
     /// Opens the older transport's stream, whose first event says where to post.
-    pub async fn into_sse(self) -> Result<Self, Fault> {
+    pub async fn into_sse(self) -> Result<Self, ConnectionError> {
         let (inbox, mut events) = (self.inbox.clone(), self.open_stream(Position::default()).await?);
         let endpoint = loop {
-            let event =
-                events.next().await?.ok_or_else(|| Fault::NotSent("its stream of events names no endpoint".into()))?;
+            let event = events
+                .next()
+                .await?
+                .ok_or_else(|| ConnectionError::NotSent("its stream of events names no endpoint".into()))?;
             if event.name == "endpoint" {
                 break String::from_utf8_lossy(&event.data).trim().to_owned();
             }
@@ -286,7 +292,8 @@ impl Http {
         // The stream may have been redirected, and the endpoint is relative to where it ended.
         let base = self.with_credentials(events.url());
         let url = base.join(&endpoint).ok().filter(|url| url.origin() == base.origin());
-        let url = url.ok_or_else(|| Fault::NotSent("it asks for messages to be sent to another site".into()))?;
+        let url =
+            url.ok_or_else(|| ConnectionError::NotSent("it asks for messages to be sent to another site".into()))?;
         tokio::spawn(inbox.closing.clone().run_until_cancelled_owned(async move {
             inbox.close(
                 drain(&mut events, &inbox)
@@ -311,7 +318,7 @@ impl Http {
     }
 }
 
-async fn drain(events: &mut Events, inbox: &Arc<Inbox>) -> Result<(), Fault> {
+async fn drain(events: &mut Events, inbox: &Arc<Inbox>) -> Result<(), ConnectionError> {
     let mut throttle = Throttle::default();
     while let Some(event) = events.next().await? {
         throttle.after(inbox.receive(&event.data), event.data.len()).await;
@@ -325,9 +332,9 @@ fn is_stream(response: &Response) -> bool {
 }
 
 /// Whether asking for the same stream again would get the same refusal. 409 says that the last one still counts as open.
-fn is_final(fault: &Fault) -> bool {
+fn is_final(fault: &ConnectionError) -> bool {
     fault.needs_person()
-        || matches!(fault, Fault::Status(status, _) if matches!(status.as_u16(), ..408 | 410..429 | 501))
+        || matches!(fault, ConnectionError::Status(status, _) if matches!(status.as_u16(), ..408 | 410..429 | 501))
 }
 
 fn pause(position: &Position) -> Duration {

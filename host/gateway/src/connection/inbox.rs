@@ -14,7 +14,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::logs::Callers;
-use super::{Asker, Fault, Question, message};
+use super::{Asker, ConnectionError, Question, message};
 use crate::environment::Endpoint;
 
 const MAX_ID_BYTES: usize = 1024;
@@ -53,7 +53,7 @@ pub(super) enum About {
 }
 
 pub(super) struct Pending {
-    answer: oneshot::Sender<Result<Json, Fault>>,
+    answer: oneshot::Sender<Result<Json, ConnectionError>>,
     pub notices: Option<mpsc::Sender<Notice>>,
     pub asker: Option<Asker>,
     heard: Instant,
@@ -105,10 +105,10 @@ impl Inbox {
         id: u64,
         notices: Option<mpsc::Sender<Notice>>,
         asker: Option<Asker>,
-    ) -> Result<oneshot::Receiver<Result<Json, Fault>>, Fault> {
+    ) -> Result<oneshot::Receiver<Result<Json, ConnectionError>>, ConnectionError> {
         let (mut pending, (answer, answered)) = (self.pending.lock(), oneshot::channel());
         if self.closing.is_cancelled() {
-            return Err(Fault::NotSent(self.reason()));
+            return Err(ConnectionError::NotSent(self.reason()));
         }
         asker.iter().for_each(|asker| self.callers.lock().add(&asker.caller));
         pending.insert(id, Pending { answer, notices, asker, heard: Instant::now() });
@@ -121,7 +121,7 @@ impl Inbox {
     }
 
     /// Gives whether the request was still open.
-    pub fn settle(&self, id: u64, outcome: Result<Json, Fault>) -> bool {
+    pub fn settle(&self, id: u64, outcome: Result<Json, ConnectionError>) -> bool {
         self.pending.lock().remove(&id).map(|pending| pending.answer.send(outcome)).is_some()
     }
 
@@ -162,7 +162,7 @@ impl Inbox {
             }
             Err(error) => {
                 let id = json::member(bytes, "id").and_then(|id| number(&serde_json::from_slice(id).ok()?));
-                let unreadable = Fault::Lost(format!("its answer cannot be read: {error}"));
+                let unreadable = ConnectionError::Lost(format!("its answer cannot be read: {error}"));
                 id.or(stream).or_else(|| self.only_request()).is_some_and(|id| self.settle(id, Err(unreadable)))
             }
         }
@@ -194,9 +194,9 @@ impl Inbox {
         match (take("id"), take("method")) {
             (Some(id), None) => {
                 let outcome = match (take("error"), take("result")) {
-                    (Some(error), _) => Err(Fault::Refused(error)),
+                    (Some(error), _) => Err(ConnectionError::Refused(error)),
                     (None, Some(result @ Json::Object(_))) => Ok(result),
-                    _ => Err(Fault::Lost("its answer has no result".into())),
+                    _ => Err(ConnectionError::Lost("its answer has no result".into())),
                 };
                 return number(&id).is_some_and(|id| self.settle(id, outcome));
             }

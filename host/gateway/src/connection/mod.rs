@@ -36,7 +36,7 @@ const MAX_STRETCH: u32 = 60;
 
 /// Why a request has no result.
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Fault {
+pub enum ConnectionError {
     /// The server cannot have acted on it, so it may be sent again.
     #[error("{0}")]
     NotSent(String),
@@ -58,7 +58,7 @@ pub enum Fault {
     Loop,
 }
 
-impl Fault {
+impl ConnectionError {
     /// Whether it lasts until somebody signs in.
     pub fn needs_person(&self) -> bool {
         matches!(self, Self::Unauthorized(error, _) if error.needs_person())
@@ -104,7 +104,12 @@ enum Wire {
 }
 
 impl Wire {
-    async fn send(&self, message: &Json, mirrored: &[(String, String)], inbox: &Arc<Inbox>) -> Result<(), Fault> {
+    async fn send(
+        &self,
+        message: &Json,
+        mirrored: &[(String, String)],
+        inbox: &Arc<Inbox>,
+    ) -> Result<(), ConnectionError> {
         match self {
             Self::Http(http) => http.send(message, mirrored).await,
             Self::Adapter(adapter, authorizer) => {
@@ -131,7 +136,7 @@ impl Wire {
                 line.push(b'\n');
                 if lines.send(line).await.is_err() {
                     inbox.closing.cancelled().await;
-                    return Err(Fault::NotSent(inbox.reason()));
+                    return Err(ConnectionError::NotSent(inbox.reason()));
                 }
                 Ok(())
             }
@@ -242,7 +247,7 @@ impl Connection {
         method: &str,
         mut params: Map<String, Json>,
         options: Option<Options>,
-    ) -> Result<Json, Fault> {
+    ) -> Result<Json, ConnectionError> {
         let (id, Options { timeout, notices, log_level, mirrored, asker, has_tasks }) =
             (self.sent.fetch_add(1, Ordering::Relaxed) + 1, options.unwrap_or_default());
         let mut meta = if let Some(Json::Object(meta)) = params.shift_remove("_meta") { meta } else { Map::new() };
@@ -277,11 +282,11 @@ impl Connection {
         tokio::select! {
             biased;
             fault = sending => {
-                waiting.is_cancellable &= matches!(fault, Fault::Lost(_));
+                waiting.is_cancellable &= matches!(fault, ConnectionError::Lost(_));
                 Err(fault)
             }
-            answer = answered => answer.unwrap_or_else(|_| Err(Fault::Lost(self.inbox.reason()))),
-            Some(waited) = self.time_limit(id, timeout) => Err(Fault::Timeout(waited)),
+            answer = answered => answer.unwrap_or_else(|_| Err(ConnectionError::Lost(self.inbox.reason()))),
+            Some(waited) = self.time_limit(id, timeout) => Err(ConnectionError::Timeout(waited)),
         }
     }
 
@@ -300,7 +305,7 @@ impl Connection {
     pub async fn is_responsive(&self, timeout: Duration) -> bool {
         let options = Options { timeout: Some(timeout), ..Options::default() };
         let probe = self.request(if self.is_modern { "server/discover" } else { "ping" }, Map::new(), Some(options));
-        matches!(probe.await, Ok(_) | Err(Fault::Refused(_)))
+        matches!(probe.await, Ok(_) | Err(ConnectionError::Refused(_)))
     }
 
     /// Hears of changes to the server's lists, and to the resources at `uris`, for as long as it is polled.
@@ -317,7 +322,7 @@ impl Connection {
             let (mut backoff, mut start) = (Backoff::default(), Instant::now());
             let is_final = |error: &Json| matches!(error["code"].as_i64(), Some(-32602..=-32600));
             while announces
-                && !matches!(self.request("subscriptions/listen", params.clone(), None).await, Err(Fault::Refused(error)) if is_final(&error))
+                && !matches!(self.request("subscriptions/listen", params.clone(), None).await, Err(ConnectionError::Refused(error)) if is_final(&error))
             {
                 backoff.wait(start.elapsed()).await;
                 self.inbox.note_gap();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reqwest::Response;
 
-use super::{Fault, MAX_MESSAGE_BYTES};
+use super::{ConnectionError, MAX_MESSAGE_BYTES};
 
 pub struct Events {
     response: Response,
@@ -39,7 +39,7 @@ impl Events {
     }
 
     /// `None` at the end of the stream, however that came.
-    pub async fn next(&mut self) -> Result<Option<Event>, Fault> {
+    pub async fn next(&mut self) -> Result<Option<Event>, ConnectionError> {
         let (mut event, mut id) = (Event::default(), None);
         while let Some(line) = self.line(MAX_MESSAGE_BYTES.saturating_sub(event.data.len())).await? {
             let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&line);
@@ -64,14 +64,14 @@ impl Events {
         Ok(None)
     }
 
-    async fn line(&mut self, max_bytes: usize) -> Result<Option<Vec<u8>>, Fault> {
+    async fn line(&mut self, max_bytes: usize) -> Result<Option<Vec<u8>>, ConnectionError> {
         loop {
             let Some(end) = self.unread[self.searched..].iter().position(|byte| b"\r\n".contains(byte)) else {
                 self.searched = self.unread.len();
                 let Ok(Some(chunk)) = self.response.chunk().await else { return Ok(None) };
                 self.unread.extend_from_slice(&chunk);
                 if self.unread.len() > max_bytes {
-                    return Err(Fault::too_large());
+                    return Err(ConnectionError::too_large());
                 }
                 continue;
             };

@@ -11,7 +11,7 @@ use tokio_util::task::TaskTracker;
 
 use super::inbox::Inbox;
 use super::process::Process;
-use super::{Fault, MAX_MESSAGE_BYTES, Throttle};
+use super::{ConnectionError, MAX_MESSAGE_BYTES, Throttle};
 
 /// How much of what a server last wrote to standard error is kept, to say why it ended.
 const TAIL_BYTES: usize = 600;
@@ -79,7 +79,7 @@ async fn read(output: impl AsyncRead + Unpin, inbox: &Arc<Inbox>) {
     while let Some(line) = lines.next().await {
         let is_answer = match &line {
             Line::Whole(bytes) => inbox.receive(bytes),
-            Line::TooLong { .. } => line.id().is_some_and(|id| inbox.settle(id, Err(Fault::too_large()))),
+            Line::TooLong { .. } => line.id().is_some_and(|id| inbox.settle(id, Err(ConnectionError::too_large()))),
         };
         throttle.after(is_answer, line.size()).await;
     }

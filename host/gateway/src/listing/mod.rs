@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
 
 use crate::Settings;
-use crate::connection::{Connection, Fault};
+use crate::connection::{Connection, ConnectionError};
 use crate::loop_detection::LoopDetector;
 pub use repair::MAX_TOOL_DEPTH;
 
@@ -71,10 +71,10 @@ impl CachedListing {
         settings: &Settings,
         earlier: &Listing,
         loop_detector: &LoopDetector,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, ConnectionError> {
         let mut known = Self { launch: fingerprint(settings), ..Self::default() };
         let (tools, first) = known.list(connection, "tools", "tools/list", "tools").await?;
-        known.behind = loop_detector.behind(&first).ok_or(Fault::Loop)?;
+        known.behind = loop_detector.behind(&first).ok_or(ConnectionError::Loop)?;
         known.listing.has_resources = connection.has("resources");
         let instructions = connection.instructions.as_deref().map(str::trim).filter(|text| !text.is_empty());
         known.listing.instructions =
@@ -126,7 +126,7 @@ impl CachedListing {
         capability: &str,
         method: &str,
         field: &str,
-    ) -> Result<(Vec<Json>, Json), Fault> {
+    ) -> Result<(Vec<Json>, Json), ConnectionError> {
         let (mut entries, mut first, mut cursors, mut bytes) = (Vec::new(), None, HashSet::new(), 0);
         let mut opening = None;
         // Some servers have tools without saying so.
@@ -135,8 +135,8 @@ impl CachedListing {
             // Some older servers mean the end by an empty cursor, and then refuse it or start over.
             let may_be_over = asked.get("cursor").is_some_and(|cursor| cursor == "");
             let mut page = match connection.request(method, asked, None).await {
-                Err(Fault::Refused(_)) if may_be_over => break,
-                Err(Fault::Refused(error)) if error["code"] == -32601 || !connection.has(capability) => break,
+                Err(ConnectionError::Refused(_)) if may_be_over => break,
+                Err(ConnectionError::Refused(error)) if error["code"] == -32601 || !connection.has(capability) => break,
                 page => page?,
             };
             bytes += page.to_string().len();
@@ -168,7 +168,7 @@ impl CachedListing {
         capability: &str,
         method: &str,
         field: &str,
-    ) -> Result<Vec<Json>, Fault> {
+    ) -> Result<Vec<Json>, ConnectionError> {
         match tokio::time::timeout(std::time::Duration::from_secs(5), self.list(connection, capability, method, field))
             .await
         {

@@ -15,7 +15,7 @@ use serde_json::{Map, Value as Json};
 use super::results;
 use super::supervisor::RefreshReason;
 use super::{Link, MAX_UNDER_WAY, Replica, Server, questions};
-use crate::connection::{Asker, Connection, Fault, MirroredHeaders, Options};
+use crate::connection::{Asker, Connection, ConnectionError, MirroredHeaders, Options};
 
 const HEADER_MISMATCH: i64 = -32020;
 
@@ -105,27 +105,35 @@ impl Server {
             let fault = match self.send(&connection, request, &asker).await? {
                 Ok(result) => return self.answered(replica, request, Ok(result)),
                 // The request did not run. Its tool may have come to want other headers since it was listed.
-                Err(Fault::Refused(error)) if error["code"] == HEADER_MISMATCH && std::mem::take(&mut is_first) => {
+                Err(ConnectionError::Refused(error))
+                    if error["code"] == HEADER_MISMATCH && std::mem::take(&mut is_first) =>
+                {
                     connection.inbox.note_change();
                     self.fetch_lists(&connection).await?;
                     continue;
                 }
-                Err(Fault::Refused(error)) => return self.answered(replica, request, Err(Refusal::Upstream(error))),
+                Err(ConnectionError::Refused(error)) => {
+                    return self.answered(replica, request, Err(Refusal::Upstream(error)));
+                }
                 Err(fault) => fault,
             };
             let reason = connection.hide(fault.to_string());
             replica.note_failure(reason.clone());
             let outcome = match fault {
-                Fault::NotSent(_) => {
+                ConnectionError::NotSent(_) => {
                     connection.inbox.retire(reason.clone());
                     if has_others || std::mem::take(&mut is_first) {
                         continue;
                     }
                     "The request was not sent"
                 }
-                Fault::Unauthorized(..) | Fault::Status(StatusCode::TOO_MANY_REQUESTS, _) if has_others => continue,
-                Fault::Unauthorized(..) => "The request did not run",
-                Fault::Status(status, _) if status.is_client_error() => "The request did not run",
+                ConnectionError::Unauthorized(..) | ConnectionError::Status(StatusCode::TOO_MANY_REQUESTS, _)
+                    if has_others =>
+                {
+                    continue;
+                }
+                ConnectionError::Unauthorized(..) => "The request did not run",
+                ConnectionError::Status(status, _) if status.is_client_error() => "The request did not run",
                 _ => {
                     self.probe(connection.clone());
                     "The request may have run, and was not sent again"
@@ -141,7 +149,7 @@ impl Server {
         connection: &Connection,
         request: &Request,
         asker: &Asker,
-    ) -> Result<Result<Json, Fault>, CallError> {
+    ) -> Result<Result<Json, ConnectionError>, CallError> {
         let (mut params, mirrored) = self.translate(request, connection.mirrors_arguments())?;
         params.extend(questions::continuation(request));
         let options = Options {
@@ -157,7 +165,7 @@ impl Server {
             false => json,
         };
         Ok(match connection.request(request.method, params, Some(options)).await {
-            Err(Fault::Refused(error)) => Err(Fault::Refused(hidden(error))),
+            Err(ConnectionError::Refused(error)) => Err(ConnectionError::Refused(hidden(error))),
             other => other.map(hidden),
         })
     }
@@ -176,7 +184,7 @@ impl Server {
     async fn fetch_lists(&self, connection: &Connection) -> Result<(), Refusal> {
         let settings = self.settings();
         let refreshed = tokio::time::timeout(settings.timeout(), self.refresh(connection, RefreshReason::Change)).await;
-        let refreshed = refreshed.unwrap_or(Err(Fault::Timeout(settings.timeout())));
+        let refreshed = refreshed.unwrap_or(Err(ConnectionError::Timeout(settings.timeout())));
         refreshed.map_err(|fault| self.failure(format!("has changed its lists, and {fault}. The request was not sent")))
     }
 

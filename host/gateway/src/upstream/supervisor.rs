@@ -9,7 +9,7 @@ use futures_util::future::OptionFuture;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::{Link, Replica, Server};
-use crate::connection::{Connection, Fault};
+use crate::connection::{Connection, ConnectionError};
 use crate::listing::CachedListing;
 use crate::sandbox::Sandbox;
 use crate::{ApprovalTerms, Settings};
@@ -54,7 +54,8 @@ impl Server {
             // The call that follows a login must not find a pause.
             let is_prompt = failures == 0 || fault.needs_person();
             let pause = if is_prompt { Duration::ZERO } else { FIRST_PAUSE * 2u32.pow((failures - 1).min(10)) };
-            let retry_at = Some(Instant::now() + pause.min(LONGEST_PAUSE)).filter(|_| !matches!(fault, Fault::Loop));
+            let retry_at =
+                Some(Instant::now() + pause.min(LONGEST_PAUSE)).filter(|_| !matches!(fault, ConnectionError::Loop));
             if failures == 0 || retry_at.is_none() {
                 self.warn(&format!("is down: {fault}"));
             }
@@ -97,7 +98,7 @@ impl Server {
     }
 
     /// Tries the command, or the replica's URL and then each fallback. Gives whether one of those answered.
-    async fn connect(&self, replica: &Replica) -> Result<(Arc<Connection>, bool), Fault> {
+    async fn connect(&self, replica: &Replica) -> Result<(Arc<Connection>, bool), ConnectionError> {
         let settings = self.settings();
         let mut opened = self.open(&settings, replica.url.as_deref()).await.map(|connection| (connection, false));
         for url in &settings.fallback_urls {
@@ -108,16 +109,16 @@ impl Server {
         opened
     }
 
-    async fn open(&self, settings: &Settings, url: Option<&str>) -> Result<Arc<Connection>, Fault> {
+    async fn open(&self, settings: &Settings, url: Option<&str>) -> Result<Arc<Connection>, ConnectionError> {
         if let Some(ApprovalTerms::Lacks(secret)) = &settings.approval_terms {
-            return Err(Fault::NotSent(format!(
+            return Err(ConnectionError::NotSent(format!(
                 "its secret {secret} is not approved; see `nexus approvals list`, or introspect it again"
             )));
         }
         // Installing a package has a time limit of its own.
         let (endpoint, is_confined) = (self.endpoint(settings), settings.is_confined() && url.is_none());
         let sandbox = OptionFuture::from(is_confined.then(|| Sandbox::prepare(endpoint))).await.transpose();
-        let sandbox = sandbox.map_err(|error| Fault::NotSent(error.to_string()))?;
+        let sandbox = sandbox.map_err(|error| ConnectionError::NotSent(error.to_string()))?;
         let opening = async {
             let connection = Connection::open(endpoint, url, sandbox).await?;
             self.refresh(&connection, RefreshReason::Start).await.map(|()| connection.into())
@@ -126,10 +127,14 @@ impl Server {
             "it did not start within {} ms; if it needs longer, raise its `start_timeout_ms`",
             settings.start_timeout().as_millis()
         );
-        timeout(settings.start_timeout(), opening).await.unwrap_or(Err(Fault::NotSent(late)))
+        timeout(settings.start_timeout(), opening).await.unwrap_or(Err(ConnectionError::NotSent(late)))
     }
 
-    pub(super) async fn refresh(&self, connection: &Connection, occasion: RefreshReason) -> Result<(), Fault> {
+    pub(super) async fn refresh(
+        &self,
+        connection: &Connection,
+        occasion: RefreshReason,
+    ) -> Result<(), ConnectionError> {
         let (_alone, earlier) = (self.refreshing.lock().await, self.known().unwrap_or_default());
         let changes = connection.inbox.changes.load(Ordering::Acquire);
         if occasion == RefreshReason::Change && !connection.is_stale() {
@@ -145,9 +150,9 @@ impl Server {
         .await
         {
             Ok(known) => known,
-            Err(fault) if matches!(fault, Fault::Loop) || fault.needs_person() => return Err(fault),
+            Err(fault) if matches!(fault, ConnectionError::Loop) || fault.needs_person() => return Err(fault),
             Err(fault) => {
-                return Err(Fault::NotSent(connection.hide(format!("its tools cannot be listed: {fault}"))));
+                return Err(ConnectionError::NotSent(connection.hide(format!("its tools cannot be listed: {fault}"))));
             }
         };
         let lasts = |ttl_ms| Duration::from_millis(ttl_ms).clamp(SHORTEST_TTL, LONGEST_TTL);
@@ -166,13 +171,13 @@ impl Server {
     }
 
     /// Follows a connection until it ends, and says why it did.
-    async fn monitor(&self, replica: &Replica, connection: &Connection) -> Fault {
+    async fn monitor(&self, replica: &Replica, connection: &Connection) -> ConnectionError {
         let refreshing = async {
             loop {
                 connection.inbox.went_stale.notified().await;
                 let start = Instant::now();
                 match timeout(self.settings().timeout(), self.refresh(connection, RefreshReason::Change)).await {
-                    Ok(Err(Fault::Loop)) => return Fault::Loop,
+                    Ok(Err(ConnectionError::Loop)) => return ConnectionError::Loop,
                     Ok(Ok(())) => {}
                     // The lists stay as they were, and the next request shows whether it is still there.
                     _ => {
@@ -195,7 +200,7 @@ impl Server {
         tokio::select! {
             fault = refreshing => fault,
             fault = following => fault,
-            () = connection.inbox.retiring.cancelled() => Fault::Lost(connection.hide(connection.inbox.reason())),
+            () = connection.inbox.retiring.cancelled() => ConnectionError::Lost(connection.hide(connection.inbox.reason())),
         }
     }
 }

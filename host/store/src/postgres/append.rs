@@ -34,7 +34,7 @@ pub struct Append {
 }
 
 /// Its row, and whether an earlier attempt may have run too.
-pub type Verdict = Result<(Row, bool), StoreError>;
+pub type AppendResult = Result<(Row, bool), StoreError>;
 
 pub async fn append(
     database: &Arc<Database>,
@@ -73,7 +73,7 @@ pub async fn append(
 }
 
 /// If the database refuses the statement, each is sent alone, so that no state fails for another.
-async fn send_together(database: Arc<Database>, all: Vec<Append>, retention: Retention) -> Vec<Verdict> {
+async fn send_together(database: Arc<Database>, all: Vec<Append>, retention: Retention) -> Vec<AppendResult> {
     let verdicts = send(&database, &all, retention).await;
     if all.len() == 1 || database.is_away() || !matches!(verdicts.first(), Some(Err(StoreError::Failed(_)))) {
         return verdicts;
@@ -83,7 +83,7 @@ async fn send_together(database: Arc<Database>, all: Vec<Append>, retention: Ret
 }
 
 /// Only one that is alone may have rows.
-async fn send(database: &Database, all: &[Append], retention: Retention) -> Vec<Verdict> {
+async fn send(database: &Database, all: &[Append], retention: Retention) -> Vec<AppendResult> {
     fn column<'a, T>(all: &'a [Append], value: impl Fn(&'a Append) -> T) -> Vec<T> {
         all.iter().map(value).collect()
     }

@@ -10,7 +10,7 @@ use tokio_postgres::binary_copy::BinaryCopyInWriter;
 use tokio_postgres::types::{ToSql, Type};
 
 use super::PostgresStore;
-use super::database::Fault;
+use super::database::DatabaseError;
 use crate::SqliteStore;
 use crate::records::{OWNER, key_in_home};
 
@@ -43,7 +43,7 @@ const TABLES: [(&str, &str, &str); 5] = [
     ),
 ];
 
-impl From<rusqlite::Error> for Fault {
+impl From<rusqlite::Error> for DatabaseError {
     fn from(error: rusqlite::Error) -> Self {
         Self::Refused(format!("the home's store cannot be read: {error}"))
     }
@@ -83,7 +83,7 @@ async fn copy_table(
     source: &Connection,
     target: &Transaction<'_>,
     (table, columns, query): (&str, &str, &str),
-) -> Result<u64, Fault> {
+) -> Result<u64, DatabaseError> {
     let described = target.prepare(&format!("SELECT {columns} FROM nexus.{table}")).await?;
     let types = Vec::from_iter(described.columns().iter().map(|column| column.type_().clone()));
     let sink = target.copy_in(&format!("COPY nexus.{table} ({columns}) FROM STDIN BINARY")).await?;
@@ -106,7 +106,7 @@ async fn copy_table(
     Ok(writer.finish().await?)
 }
 
-async fn copy_records(source: &Connection, target: &Transaction<'_>, home: &Path) -> Result<(), Fault> {
+async fn copy_records(source: &Connection, target: &Transaction<'_>, home: &Path) -> Result<(), DatabaseError> {
     let insert = target.prepare("INSERT INTO nexus.records VALUES ($1, $2, $3)").await?;
     let mut query = source.prepare("SELECT kind, key, record FROM records")?;
     for row in query.query_map([], |row| <(String, String, String)>::try_from(row))? {

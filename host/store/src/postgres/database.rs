@@ -12,7 +12,7 @@ use tokio_postgres::types::ToSql;
 use tokio_postgres::{Config, Row};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::append::{Append, Verdict};
+use super::append::{Append, AppendResult};
 use super::batcher::Batcher;
 use super::connection_url::ConnectionUrl;
 use super::sessions;
@@ -36,7 +36,7 @@ pub struct Database {
     pub time_limit: Duration,
     migrated: OnceCell<()>,
     is_away: AtomicBool,
-    pub appends: Batcher<Append, Verdict>,
+    pub appends: Batcher<Append, AppendResult>,
     pub loads: Lookups<(Vec<u8>, (u64, u64))>,
     pub receipts: Lookups<[Vec<u8>; 3]>,
 }
@@ -45,7 +45,7 @@ type Lookups<Key> = Batcher<Key, Result<Row, StoreError>>;
 
 /// Why one attempt failed.
 #[derive(Clone)]
-pub enum Fault {
+pub enum DatabaseError {
     /// The database is away. What was sent may have run.
     Lost(String),
     Refused(String),
@@ -53,7 +53,7 @@ pub enum Fault {
     Explained(String),
 }
 
-impl From<tokio_postgres::Error> for Fault {
+impl From<tokio_postgres::Error> for DatabaseError {
     fn from(error: tokio_postgres::Error) -> Self {
         let Some(refusal) = error.as_db_error() else {
             let cause = std::error::Error::source(&error).map_or(String::new(), |cause| format!(": {cause}"));
@@ -117,13 +117,15 @@ impl Database {
         self.is_away.load(Ordering::Relaxed)
     }
 
-    pub fn failure(&self, fault: &Fault) -> StoreError {
+    pub fn failure(&self, fault: &DatabaseError) -> StoreError {
         StoreError::Failed(match fault {
-            Fault::Lost(reason) => {
+            DatabaseError::Lost(reason) => {
                 format!("{} cannot be reached: {reason}; check that it runs, and its URL", self.name)
             }
-            Fault::Explained(reason) => format!("{} refused: {reason}", self.name),
-            Fault::Refused(reason) => format!("{} refused: {reason}; check its log, and the user's rights", self.name),
+            DatabaseError::Explained(reason) => format!("{} refused: {reason}", self.name),
+            DatabaseError::Refused(reason) => {
+                format!("{} refused: {reason}; check its log, and the user's rights", self.name)
+            }
         })
     }
 
@@ -148,10 +150,13 @@ impl Database {
     }
 
     /// Gives the format that it found.
-    async fn migrate(&self) -> Result<usize, Fault> {
+    async fn migrate(&self) -> Result<usize, DatabaseError> {
         let mut connection = self.connection().await?;
         if sessions::are_shared(&connection, &*self.connection().await?).await? {
-            return Err(Fault::Explained(format!("it is behind a pooler in transaction mode. {}", sessions::SHARED)));
+            return Err(DatabaseError::Explained(format!(
+                "it is behind a pooler in transaction mode. {}",
+                sessions::SHARED
+            )));
         }
         let transaction = connection.transaction().await?;
         // Nodes that start together take turns. The numbers spell "NXUS" and 0.
@@ -178,10 +183,10 @@ impl Database {
         Ok(format)
     }
 
-    pub async fn connection(&self) -> Result<Object, Fault> {
+    pub async fn connection(&self) -> Result<Object, DatabaseError> {
         self.pool.get().await.map_err(|error| match error {
             PoolError::Backend(error) | PoolError::PostCreateHook(HookError::Backend(error)) => error.into(),
-            other => Fault::Lost(other.to_string()),
+            other => DatabaseError::Lost(other.to_string()),
         })
     }
 
@@ -208,7 +213,7 @@ impl Database {
                 }
                 Err(fault) => fault,
             };
-            let is_lost = matches!(fault, Fault::Lost(_));
+            let is_lost = matches!(fault, DatabaseError::Lost(_));
             if !is_lost || Instant::now() >= deadline {
                 let (failure, may_have_run) = (self.failure(&fault), is_repeated || (is_lost && attempts_sent > 0));
                 return Err(if may_have_run { StoreError::Unknown(failure.to_string()) } else { failure });
@@ -220,7 +225,12 @@ impl Database {
         }
     }
 
-    async fn attempt(&self, query: &str, parameters: Parameters<'_>, sent: &mut usize) -> Result<Vec<Row>, Fault> {
+    async fn attempt(
+        &self,
+        query: &str,
+        parameters: Parameters<'_>,
+        sent: &mut usize,
+    ) -> Result<Vec<Row>, DatabaseError> {
         let connection = tokio::time::timeout(SILENCE, self.connection()).await.map_err(|_| silent())??;
         let run = async {
             let statement = connection.prepare_cached(query).await?;
@@ -228,7 +238,7 @@ impl Database {
             Ok(connection.query(&statement, parameters).await?)
         };
         let answer = tokio::time::timeout(SILENCE, run).await.unwrap_or_else(|_| Err(silent()));
-        if let Err(Fault::Lost(_)) = answer {
+        if let Err(DatabaseError::Lost(_)) = answer {
             drop(Object::take(connection));
         }
         answer
@@ -239,6 +249,6 @@ pub fn shutting_down() -> StoreError {
     StoreError::Failed("the host is shutting down".into())
 }
 
-pub fn silent() -> Fault {
-    Fault::Lost(format!("it was silent for {} s", SILENCE.as_secs()))
+pub fn silent() -> DatabaseError {
+    DatabaseError::Lost(format!("it was silent for {} s", SILENCE.as_secs()))
 }

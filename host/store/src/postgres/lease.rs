@@ -9,7 +9,7 @@ use nexus_reactor::{Lease, StoreError};
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedMutexGuard, oneshot};
 
-use super::database::{Fault, shutting_down};
+use super::database::{DatabaseError, shutting_down};
 use super::lock_connection::{FREED, LockChange, Session, Topic, WANTED};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
@@ -20,7 +20,7 @@ const WAITER_TTL: Duration = Duration::from_millis(400);
 type Taken = Result<Box<dyn Lease>, StoreError>;
 
 /// Whatever a node has of a lease so far. Dropping it gives that back.
-struct Claim {
+struct AdvisoryLease {
     topic: Arc<Topic>,
     turn: Option<OwnedMutexGuard<()>>,
     session: Option<Arc<Session>>,
@@ -40,16 +40,17 @@ pub async fn take(topic: Arc<Topic>, deadline: Instant) -> Taken {
     topic.locks.database.ready().await?;
     let turn = tokio::time::timeout_at(deadline.into(), topic.turn.clone().lock_owned()).await;
     let turn = turn.map_err(|_| StoreError::Busy { tool: topic.heard.lock().ours.clone().map(|(_, tool)| tool) })?;
-    let claim = Claim { topic, turn: Some(turn), session: None, step: Step::Outside, runtime: Handle::current() };
+    let lease =
+        AdvisoryLease { topic, turn: Some(turn), session: None, step: Step::Outside, runtime: Handle::current() };
     let (sender, taken) = oneshot::channel();
     tokio::spawn(async move {
-        let taken = claim.pursue(deadline, || sender.is_closed()).await;
+        let taken = lease.pursue(deadline, || sender.is_closed()).await;
         drop(sender.send(taken));
     });
     taken.await.unwrap_or_else(|_| Err(shutting_down()))
 }
 
-impl Claim {
+impl AdvisoryLease {
     async fn pursue(mut self, deadline: Instant, is_abandoned: impl Fn() -> bool) -> Taken {
         let (topic, since) = (self.topic.clone(), Instant::now());
         let mut freed = topic.freed.subscribe();
@@ -66,7 +67,7 @@ impl Claim {
             }
             let is_over = Instant::now() >= deadline || is_abandoned();
             let pause = match tried {
-                Err(fault) if is_over || matches!(fault, Fault::Refused(_)) => {
+                Err(fault) if is_over || matches!(fault, DatabaseError::Refused(_)) => {
                     return Err(topic.locks.database.failure(&fault));
                 }
                 Err(_) => LONGEST_PAUSE,
@@ -80,7 +81,7 @@ impl Claim {
         }
     }
 
-    async fn advance(&mut self) -> Result<(), Fault> {
+    async fn advance(&mut self) -> Result<(), DatabaseError> {
         let (step, before) = (std::mem::replace(&mut self.step, Step::Outside), self.session.take());
         let session = self.topic.locks.session().await?;
         let has_gate = step == Step::AtGate && before.is_some_and(|before| Arc::ptr_eq(&before, &session));
@@ -94,7 +95,7 @@ impl Claim {
     }
 }
 
-impl Lease for Claim {
+impl Lease for AdvisoryLease {
     fn is_wanted(&self) -> bool {
         self.topic.heard.lock().wanted.is_some_and(|when| when.elapsed() < WAITER_TTL)
     }
@@ -108,7 +109,7 @@ impl Lease for Claim {
     }
 }
 
-impl Drop for Claim {
+impl Drop for AdvisoryLease {
     fn drop(&mut self) {
         let Some(session) = self.session.take().filter(|_| self.step != Step::Outside) else { return };
         let (topic, turn) = (self.topic.clone(), self.turn.take());

@@ -14,7 +14,7 @@ use tokio_postgres::{AsyncMessage, Client, Statement};
 use tokio_util::sync::CancellationToken;
 
 use super::batcher::{Batcher, for_each_input};
-use super::database::{Database, Fault, Parameters, SILENCE, silent};
+use super::database::{Database, DatabaseError, Parameters, SILENCE, silent};
 use super::sessions;
 
 /// A notification holds under 8,000 bytes, and a message under 100.
@@ -46,7 +46,7 @@ pub struct Session {
     client: Client,
     ended: CancellationToken,
     change_locks: Statement,
-    lock_changes: Batcher<(i64, LockChange), Result<i32, Fault>>,
+    lock_changes: Batcher<(i64, LockChange), Result<i32, DatabaseError>>,
     notify: Statement,
 }
 
@@ -101,7 +101,7 @@ impl LockConnection {
     }
 
     /// Connects anew if the last session has ended.
-    pub async fn session(self: &Arc<Self>) -> Result<Arc<Session>, Fault> {
+    pub async fn session(self: &Arc<Self>) -> Result<Arc<Session>, DatabaseError> {
         if let Some(session) = self.live_session() {
             return Ok(session);
         }
@@ -115,7 +115,7 @@ impl LockConnection {
         tokio::time::timeout(SILENCE, connect).await.unwrap_or_else(|_| Err(silent()))
     }
 
-    async fn connect(self: &Arc<Self>) -> Result<Arc<Session>, Fault> {
+    async fn connect(self: &Arc<Self>) -> Result<Arc<Session>, DatabaseError> {
         let (client, mut connection) = self.database.config.connect(self.database.tls.clone()).await?;
         let (locks, ended) = (Arc::downgrade(self), CancellationToken::new());
         let listen = async move {
@@ -199,7 +199,7 @@ impl Session {
     }
 
     /// Taking gives how far this node has got, as `nexus.take_lease` says.
-    pub async fn change_lock(self: &Arc<Self>, number: i64, change: LockChange) -> Result<i32, Fault> {
+    pub async fn change_lock(self: &Arc<Self>, number: i64, change: LockChange) -> Result<i32, DatabaseError> {
         let send = |changes: Vec<(i64, LockChange)>| {
             let gate = |change| if let LockChange::Take { has_gate } = change { Some(has_gate) } else { None };
             let (numbers, gates): (Vec<_>, Vec<_>) =
@@ -211,7 +211,11 @@ impl Session {
     }
 
     /// After a failure it is not known which locks the session holds, so it ends.
-    async fn run<T: FromSqlOwned>(&self, statement: &Statement, parameters: Parameters<'_>) -> Result<T, Fault> {
+    async fn run<T: FromSqlOwned>(
+        &self,
+        statement: &Statement,
+        parameters: Parameters<'_>,
+    ) -> Result<T, DatabaseError> {
         let run = async { Ok(self.client.query_one(statement, parameters).await?.try_get(0)?) };
         tokio::time::timeout(SILENCE, run).await.unwrap_or_else(|_| Err(silent())).inspect_err(|_| self.ended.cancel())
     }

@@ -151,7 +151,7 @@ async fn perform(
         }
         Action::Call { tool, arguments } => {
             let call = panel.call(&tool, &arguments, &view_state.viewer, &options);
-            return in_inspector(id, &view_state, only_looks(panel, &tool), call).await.into();
+            return in_inspector(id, &view_state, has_no_effects(panel, &tool), call).await.into();
         }
         Action::Undo { version } => {
             let undo = panel.undo(Some(version), &view_state.viewer, UndoScope::Shared);
@@ -188,21 +188,21 @@ fn success(id: u64, mut done: Json) -> Json {
     done
 }
 
-fn only_looks(panel: &Panel, name: &str) -> bool {
+fn has_no_effects(panel: &Panel, name: &str) -> bool {
     let program = panel.program();
-    program.public_tools().any(|(_, tool)| tool.name == name && program.only_looks(tool.handler))
+    program.public_tools().any(|(_, tool)| tool.name == name && program.has_no_effects(tool.handler))
 }
 
 /// The inspector gets the whole result.
 async fn in_inspector(
     id: u64,
     view_state: &ViewState,
-    only_looks: bool,
+    has_no_effects: bool,
     work: impl Future<Output = Result<Outcome, CallError>>,
 ) -> Json {
     let result = if !view_state.is_page() {
         Err(CallError::PermissionDenied("only a panel's own page has an inspector".into()))
-    } else if view_state.is_read_only && !only_looks {
+    } else if view_state.is_read_only && !has_no_effects {
         Err(read_only())
     } else {
         work.await

@@ -110,7 +110,7 @@ impl Panel {
         loop {
             let ordering = match self.0.ordering_lock.try_lock() {
                 Ok(guard) => Some(guard),
-                Err(_) if caller.order().is_none() && self.only_reads(tool, options) => None,
+                Err(_) if caller.order().is_none() && self.needs_no_write_lock(tool, options) => None,
                 Err(_) => Some(tokio::task::coop::unconstrained(self.0.ordering_lock.lock()).await),
             };
             let program = self.program();
@@ -124,7 +124,7 @@ impl Panel {
         }
     }
 
-    fn only_reads(&self, tool: &str, options: &CallOptions) -> bool {
+    fn needs_no_write_lock(&self, tool: &str, options: &CallOptions) -> bool {
         let program = self.program();
         let claim = program.tool(tool).map(|tool| program.claim(program.panel.tools[tool].handler));
         options.key.is_none() && claim.is_some_and(|claim| !claim.is_writer())

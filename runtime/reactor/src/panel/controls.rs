@@ -14,7 +14,7 @@ use super::Panel;
 use super::call::Call;
 use super::turn::Turn;
 use crate::locks::Claim;
-use crate::view::controls::{self, ControlArguments, Route};
+use crate::view::controls::{self, ControlArguments, ControlPath};
 use crate::view::fields::check_event_value;
 use crate::view::traversal::Traversal;
 use crate::view::{Address, BindingCache, ControlEvent, LocalChange, Operated, ViewState};
@@ -22,13 +22,13 @@ use crate::{CallError, CallOptions, Caller, Program, Value};
 
 /// The way to a control, and for a move that to the list which the row comes from.
 #[derive(Clone, Copy)]
-struct Routes<'r, 'a> {
-    control: &'r Route<'a>,
-    source: Option<&'r Route<'a>>,
+struct ControlPaths<'r, 'a> {
+    control: &'r ControlPath<'a>,
+    source: Option<&'r ControlPath<'a>>,
 }
 
-impl<'r, 'a> Routes<'r, 'a> {
-    fn all(self) -> impl Iterator<Item = &'r Route<'a>> {
+impl<'r, 'a> ControlPaths<'r, 'a> {
+    fn all(self) -> impl Iterator<Item = &'r ControlPath<'a>> {
         [self.control].into_iter().chain(self.source)
     }
 }
@@ -45,24 +45,26 @@ impl Panel {
     ) -> Result<Operated, CallError> {
         let caller = &view_state.viewer;
         let (_queued, program, submitted) = (self.join_queue()?, self.program(), Instant::now());
-        let route = Route::to(&program, address)?;
-        let listener = event.listener(route.control)?;
+        let control_path = ControlPath::to(&program, address)?;
+        let listener = event.listener(control_path.control)?;
         let (name, handler) = match listener.value {
             PropValue::Tool(tool) => (&program.panel.tools[tool].name, program.panel.tools[tool].handler),
             PropValue::Handler(handler) => (&listener.name, handler),
             _ => return Ok(Operated::default()),
         };
         view_state.check_may_run(&program, handler)?;
-        let source = event.r#move.as_ref().map(|moved| Route::to(&program, &moved.from)).transpose()?;
-        let routes = Routes { control: &route, source: source.as_ref() };
-        let claim = program.claim(handler).and_reading(program.read_by(routes.all().flat_map(Route::bindings)));
+        let source = event.r#move.as_ref().map(|moved| ControlPath::to(&program, &moved.from)).transpose()?;
+        let control_paths = ControlPaths { control: &control_path, source: source.as_ref() };
+        let claim =
+            program.claim(handler).and_reading(program.read_by(control_paths.all().flat_map(ControlPath::bindings)));
         let turn = self.control_turn(&program, claim, name, caller).await?;
-        let private = Vec::from_iter(routes.all().flat_map(|route| private_sources(&program, route)));
-        let (control_arguments, scope) = match self.look_up(&program, &turn, view_state, routes, (address, event)).await
-        {
-            Ok(found) => found,
-            Err(error) => return Err(turn.refuse(error).await),
-        };
+        let private =
+            Vec::from_iter(control_paths.all().flat_map(|control_path| private_sources(&program, control_path)));
+        let (control_arguments, scope) =
+            match self.look_up(&program, &turn, view_state, control_paths, (address, event)).await {
+                Ok(found) => found,
+                Err(error) => return Err(turn.refuse(error).await),
+            };
 
         let arguments;
         let mut call = if let PropValue::Tool(tool) = listener.value {
@@ -91,9 +93,9 @@ impl Panel {
             }
             other => other,
         })?;
-        let download = outcome.value.filter(|_| route.control.name == "Download");
+        let download = outcome.value.filter(|_| control_path.control.name == "Download");
         Ok(Operated {
-            locals: resets(&program, view_state, &route),
+            locals: resets(&program, view_state, &control_path),
             download,
             prompts: outcome.prompts,
             ..Operated::default()
@@ -106,26 +108,30 @@ impl Panel {
         program: &Program,
         turn: &Turn<'_>,
         view_state: &ViewState,
-        routes: Routes<'_, '_>,
+        control_paths: ControlPaths<'_, '_>,
         (address, event): (&Address, &ControlEvent),
     ) -> Result<(ControlArguments, Value), CallError> {
-        let route = routes.control;
+        let control_path = control_paths.control;
         let state = turn.baseline.draft();
         let mut traversal =
             Traversal::new(self.context(program, &view_state.viewer, true), state, view_state, BindingCache::default());
-        if routes.all().flat_map(Route::sources).any(|binding| traversal.is_hidden(binding)) {
+        if control_paths.all().flat_map(ControlPath::sources).any(|binding| traversal.is_hidden(binding)) {
             return Err(CallError::PermissionDenied(
                 "this control passes on a private key; use it on the panel's own page".into(),
             ));
         }
-        let moved = match event.r#move.as_ref().zip(routes.source) {
-            Some((moved, source)) => Some(Box::pin(traversal.describe_move(moved, source, (route, address))).await?),
+        let moved = match event.r#move.as_ref().zip(control_paths.source) {
+            Some((moved, source)) => {
+                Some(Box::pin(traversal.describe_move(moved, source, (control_path, address))).await?)
+            }
             None => None,
         };
-        check_event_value(route.control, traversal.reach(route, address).await?, event.value.as_ref())?;
-        let members = moved.or_else(|| traversal.row_offered_by(route.control));
-        let found =
-            (event.control_arguments(route.control, traversal.given(route.control).await?, members), traversal.scope());
+        check_event_value(control_path.control, traversal.reach(control_path, address).await?, event.value.as_ref())?;
+        let members = moved.or_else(|| traversal.row_offered_by(control_path.control));
+        let found = (
+            event.control_arguments(control_path.control, traversal.given(control_path.control).await?, members),
+            traversal.scope(),
+        );
         traversal.finish().await;
         Ok(found)
     }
@@ -146,13 +152,14 @@ impl Panel {
     }
 }
 
-pub fn private_sources(program: &Program, route: &Route<'_>) -> Vec<Arc<str>> {
-    let keys: BTreeSet<usize> = route.sources().flat_map(|binding| &program.reads(binding).private).copied().collect();
+pub fn private_sources(program: &Program, control_path: &ControlPath<'_>) -> Vec<Arc<str>> {
+    let keys: BTreeSet<usize> =
+        control_path.sources().flat_map(|binding| &program.reads(binding).private).copied().collect();
     keys.into_iter().map(|key| program.keys[key].name.clone()).collect()
 }
 
-fn resets(program: &Program, view_state: &ViewState, route: &Route<'_>) -> Vec<LocalChange> {
-    let Some(PropValue::Locals(locals)) = route.control.prop("reset") else { return Vec::new() };
+fn resets(program: &Program, view_state: &ViewState, control_path: &ControlPath<'_>) -> Vec<LocalChange> {
+    let Some(PropValue::Locals(locals)) = control_path.control.prop("reset") else { return Vec::new() };
     let reset = |key: &crate::program::Key| {
         let expected = Some(view_state.locals().get(&*key.name)?.clone());
         Some(LocalChange { name: key.name.to_string(), value: key.default.clone(), expected })

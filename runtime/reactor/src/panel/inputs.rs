@@ -12,7 +12,7 @@ use super::turn::{Turn, check_basis};
 use crate::files::NewFile;
 use crate::locks::Claim;
 use crate::program::{Key, Name, Violation};
-use crate::view::controls::Route;
+use crate::view::controls::ControlPath;
 use crate::view::fields::{Field, may_bind, refusal};
 use crate::view::traversal::Traversal;
 use crate::view::{Address, Audience, BindingCache, LocalChange, Operated, ViewState, bind_targets};
@@ -128,11 +128,11 @@ impl Panel {
         continues: Option<u64>,
     ) -> Result<Operated, CallError> {
         let (_queued, program, caller) = (self.join_queue()?, self.program(), &view_state.viewer);
-        let route = Route::to(&program, address)?;
-        let writes = match route.control.place("bind").map(|place| &place.root) {
+        let control_path = ControlPath::to(&program, address)?;
+        let writes = match control_path.control.place("bind").map(|place| &place.root) {
             Some(Root::Key(name)) => Vec::from_iter(program.key(name).map(|key| key.name.clone())),
             _ => Vec::from_iter(
-                program.read_by(route.around.iter().filter_map(|(component, _)| component.binding("items"))),
+                program.read_by(control_path.around.iter().filter_map(|(component, _)| component.binding("items"))),
             ),
         };
         if view_state.is_read_only && !writes.is_empty() {
@@ -142,16 +142,16 @@ impl Panel {
         let (claim, typist) = if writes.is_empty() {
             (Claim::new(Vec::new(), writes), caller.clone().unordered())
         } else {
-            (Claim::new(Vec::from_iter(program.read_by(route.bindings())), writes), caller.clone())
+            (Claim::new(Vec::from_iter(program.read_by(control_path.bindings())), writes), caller.clone())
         };
         let turn = self.control_turn(&program, claim, TOOL, &typist).await?;
-        match self.rehearse_entry(&program, &turn, view_state, &route, address, value).await {
+        match self.rehearse_entry(&program, &turn, view_state, &control_path, address, value).await {
             Ok((Entered { name: Name::Local(_), key, whole, .. }, renamed)) => {
                 let locals = vec![LocalChange { name: key.name.to_string(), value: whole, expected: None }];
                 Ok(Operated { locals, renamed, ..Operated::default() })
             }
             Ok((entered, renamed)) => {
-                let (private, before) = (private_sources(&program, &route), turn.baseline.snapshot.version);
+                let (private, before) = (private_sources(&program, &control_path), turn.baseline.snapshot.version);
                 let Outcome { version, .. } = self.store(&program, entered, private, continues, turn, caller).await?;
                 Ok(Operated { renamed, committed: (version > before).then_some(version), ..Operated::default() })
             }
@@ -185,13 +185,13 @@ impl Panel {
         program: &'p Program,
         turn: &Turn<'_>,
         view_state: &ViewState,
-        route: &Route<'_>,
+        control_path: &ControlPath<'_>,
         address: &Address,
         value: &Json,
     ) -> Result<(Entered<'p>, Vec<(String, String)>), CallError> {
         let (context, mut state) = (self.context(program, &view_state.viewer, true), turn.baseline.draft());
         let mut traversal = Traversal::new(context, state.clone(), view_state, BindingCache::default());
-        let field = traversal.field_at(route, address).await?;
+        let field = traversal.field_at(control_path, address).await?;
         let entered = self.take_entry(program, &traversal.state, field, value, view_state).await?;
         if entered.key.is_private && !view_state.is_page() {
             return Err(CallError::PermissionDenied(
@@ -225,7 +225,7 @@ impl Panel {
         }
         let mut traversal = Traversal::new(context, state, &afterwards, BindingCache::default());
         // The row may have moved or left its list. Then the rows that were reached are all that have a new name.
-        drop(traversal.follow(route, |depth, items| items.position_of(&rows[depth])).await);
+        drop(traversal.follow(control_path, |depth, items| items.position_of(&rows[depth])).await);
         let names = rows.iter().zip(&traversal.rows).filter(|(old, new)| old.name != new.name);
         let renamed = names.map(|(old, new)| (old.name.text(), new.name.text())).collect();
         traversal.finish().await;

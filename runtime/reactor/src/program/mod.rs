@@ -265,7 +265,7 @@ impl Program {
     }
 
     /// Whether a handler changes nothing that lasts, and nothing that others see.
-    pub fn only_looks(&self, handler: usize) -> bool {
+    pub fn has_no_effects(&self, handler: usize) -> bool {
         let is_own_view = |kind| kind == CapabilityKind::View && !self.panel.handlers[handler].is_for_all;
         self.capabilities(handler).iter().all(|capability| {
             matches!(capability.kind, CapabilityKind::Read | CapabilityKind::Ask) || is_own_view(capability.kind)

@@ -8,7 +8,7 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
-use nexus_sandbox::{Fault, wire};
+use nexus_sandbox::{SandboxError, wire};
 use parking_lot::Mutex;
 
 use super::codec::{Message, Request};
@@ -122,7 +122,7 @@ impl<'a> Evaluator<'a> {
         let (context, limits) = (self.context, &self.context.runtime.limits);
         let most = limits.running_time(Some(0));
         if self.spent > most {
-            return Err(errors::of_sandbox(Fault::Time, limits, most, "max_call_ms"));
+            return Err(errors::of_sandbox(SandboxError::Time, limits, most, "max_call_ms"));
         }
         checkpoint::of_unit(context, Unit::View).await?;
         bytecode::of_library(context, "view").await?;
@@ -164,7 +164,7 @@ impl<'a> Evaluator<'a> {
             Poll::Ready(match (progress, if slots.is_idle { slots.answer.take() } else { None }) {
                 (Poll::Ready(ended), _) => Err(ended.err().unwrap_or_else(malformed)),
                 (Poll::Pending, _) if spent > budget => Err(errors::of_sandbox(
-                    Fault::Time,
+                    SandboxError::Time,
                     limits,
                     Duration::from_millis(limits.computed_ms),
                     "computed_ms",

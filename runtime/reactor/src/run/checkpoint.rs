@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use nexus_nxml::ImportKind;
-use nexus_sandbox::{Checkpoint, Fault, wire};
+use nexus_sandbox::{Checkpoint, SandboxError, wire};
 use serde_json::json;
 
 use super::codec::{Message, Request};
@@ -111,7 +111,7 @@ impl Preparer<'_> {
         task: &str,
         input: &Value,
         time: Duration,
-    ) -> Result<Option<Checkpoint>, Fault> {
+    ) -> Result<Option<Checkpoint>, SandboxError> {
         self.evaluated = 0;
         let (context, job) = (self.context, Message::default().value(input).text(task));
         context.runtime.sandbox.checkpoint(from, job.0, time, context.lane, self).await

@@ -31,7 +31,7 @@ impl Run<'_> {
             simulation.now(handler.is_some())
         });
         // What a call that only looks reads is no id, so it need not keep a time from others.
-        let may_keep = handler.is_some_and(|handler| !self.context.program.only_looks(handler));
+        let may_keep = handler.is_some_and(|handler| !self.context.program.has_no_effects(handler));
         let must_differ = std::mem::take(&mut self.clock.wants_new_time) && may_keep;
         let must_differ = must_differ && !matches!(self.context.simulation, Some(Simulation::Replay(_)));
         let earliest = match self.finished.inputs.clock.last_mut() {

@@ -123,7 +123,7 @@ impl Message {
 }
 
 /// Why the guest's value was not accepted.
-pub enum Refusal {
+pub enum DecodeError {
     NotJson {
         what: String,
         pointer: String,
@@ -134,7 +134,7 @@ pub enum Refusal {
     Malformed,
 }
 
-impl Refusal {
+impl DecodeError {
     fn inside(mut self, step: &str) -> Self {
         if let Self::NotJson { pointer, .. } = &mut self {
             *pointer = pointer::join("", &crate::shorten(step, 60)) + pointer;
@@ -177,7 +177,12 @@ impl<'a> Request<'a> {
     }
 
     /// Gives `None` for `undefined`.
-    pub fn value(&mut self, handles: &Handles, max_bytes: usize, max_depth: usize) -> Result<Option<Value>, Refusal> {
+    pub fn value(
+        &mut self,
+        handles: &Handles,
+        max_bytes: usize,
+        max_depth: usize,
+    ) -> Result<Option<Value>, DecodeError> {
         Decoder { reader: &mut self.0, handles, bytes_left: max_bytes }.value(max_depth)
     }
 }
@@ -189,51 +194,52 @@ struct Decoder<'r, 'a> {
 }
 
 impl<'a> Decoder<'_, 'a> {
-    fn spend(&mut self, bytes: usize) -> Result<(), Refusal> {
-        self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or(Refusal::TooLarge)?;
+    fn spend(&mut self, bytes: usize) -> Result<(), DecodeError> {
+        self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or(DecodeError::TooLarge)?;
         Ok(())
     }
 
-    fn text(&mut self) -> Result<&'a str, Refusal> {
-        let bytes = self.reader.bytes().ok_or(Refusal::Malformed)?;
+    fn text(&mut self) -> Result<&'a str, DecodeError> {
+        let bytes = self.reader.bytes().ok_or(DecodeError::Malformed)?;
         if bytes.len() > self.bytes_left {
-            Err(Refusal::TooLarge)
+            Err(DecodeError::TooLarge)
         } else {
-            str::from_utf8(bytes).map_err(|_| Refusal::Malformed)
+            str::from_utf8(bytes).map_err(|_| DecodeError::Malformed)
         }
     }
 
-    fn operand(&mut self) -> Result<usize, Refusal> {
-        self.reader.operand().ok_or(Refusal::Malformed)
+    fn operand(&mut self) -> Result<usize, DecodeError> {
+        self.reader.operand().ok_or(DecodeError::Malformed)
     }
 
-    fn value(&mut self, depth_left: usize) -> Result<Option<Value>, Refusal> {
-        let not_json = |what: &str| Err(Refusal::NotJson { what: crate::shorten(what, 40), pointer: String::new() });
-        let value = match self.reader.tag().ok_or(Refusal::Malformed)? {
+    fn value(&mut self, depth_left: usize) -> Result<Option<Value>, DecodeError> {
+        let not_json =
+            |what: &str| Err(DecodeError::NotJson { what: crate::shorten(what, 40), pointer: String::new() });
+        let value = match self.reader.tag().ok_or(DecodeError::Malformed)? {
             wire::UNDEFINED => return Ok(None),
             wire::NULL => Value::Null,
             tag @ (wire::FALSE | wire::TRUE) => Value::Bool(tag == wire::TRUE),
-            wire::NUMBER => match self.reader.number().ok_or(Refusal::Malformed)? {
+            wire::NUMBER => match self.reader.number().ok_or(DecodeError::Malformed)? {
                 number if number.is_nan() => return not_json("NaN"),
                 number if number.is_infinite() => return not_json("an infinity"),
                 // Adding zero turns -0 into 0, as JSON does.
                 number => Value::Number(number + 0.0),
             },
             wire::TEXT => self.text()?.into(),
-            wire::SAME => self.handles.kept.get(self.operand()?).ok_or(Refusal::Malformed)?.clone(),
-            wire::LIST => return self.list(depth_left.checked_sub(1).ok_or(Refusal::TooDeep)?).map(Some),
-            wire::OBJECT => return self.object(depth_left.checked_sub(1).ok_or(Refusal::TooDeep)?).map(Some),
-            wire::CHANGED => self.changed_object(depth_left.checked_sub(1).ok_or(Refusal::TooDeep)?)?,
+            wire::SAME => self.handles.kept.get(self.operand()?).ok_or(DecodeError::Malformed)?.clone(),
+            wire::LIST => return self.list(depth_left.checked_sub(1).ok_or(DecodeError::TooDeep)?).map(Some),
+            wire::OBJECT => return self.object(depth_left.checked_sub(1).ok_or(DecodeError::TooDeep)?).map(Some),
+            wire::CHANGED => self.changed_object(depth_left.checked_sub(1).ok_or(DecodeError::TooDeep)?)?,
             wire::BYTES => return not_json("an ArrayBuffer"),
             wire::NOT_JSON => return not_json(self.text()?),
-            wire::TOO_DEEP => return Err(Refusal::TooDeep),
-            _ => return Err(Refusal::Malformed),
+            wire::TOO_DEEP => return Err(DecodeError::TooDeep),
+            _ => return Err(DecodeError::Malformed),
         };
         self.spend(value.size())?;
-        if value.depth() > depth_left { Err(Refusal::TooDeep) } else { Ok(Some(value)) }
+        if value.depth() > depth_left { Err(DecodeError::TooDeep) } else { Ok(Some(value)) }
     }
 
-    fn list(&mut self, depth_left: usize) -> Result<Value, Refusal> {
+    fn list(&mut self, depth_left: usize) -> Result<Value, DecodeError> {
         let mut list = ListBuilder::default();
         self.spend(1)?;
         while !self.reader.skip(wire::END) {
@@ -243,7 +249,7 @@ impl<'a> Decoder<'_, 'a> {
                     .handles
                     .list(handle)
                     .filter(|source| start + count <= source.len())
-                    .ok_or(Refusal::Malformed)?;
+                    .ok_or(DecodeError::Malformed)?;
                 self.spend(list.share(source, start..start + count))?;
             } else {
                 let item = self.value(depth_left).map_err(|refusal| refusal.inside(&list.len().to_string()))?;
@@ -251,26 +257,26 @@ impl<'a> Decoder<'_, 'a> {
                 list.push(item.unwrap_or_default());
             }
         }
-        Some(Value::List(list.finish())).filter(|list| list.depth() - 1 <= depth_left).ok_or(Refusal::TooDeep)
+        Some(Value::List(list.finish())).filter(|list| list.depth() - 1 <= depth_left).ok_or(DecodeError::TooDeep)
     }
 
     /// It spends nothing, since the caller spends the size of the whole.
-    fn changed_object(&mut self, depth_left: usize) -> Result<Value, Refusal> {
+    fn changed_object(&mut self, depth_left: usize) -> Result<Value, DecodeError> {
         let (handles, bytes_left, mut changes) = (self.handles, self.bytes_left, Vec::new());
-        let object = handles.long_object(self.operand()?).ok_or(Refusal::Malformed)?;
+        let object = handles.long_object(self.operand()?).ok_or(DecodeError::Malformed)?;
         while !self.reader.skip(wire::END) {
             self.reader.tag();
             let key = self.text()?;
             changes.push((key, self.value(depth_left).map_err(|refusal| refusal.inside(key))?));
             if changes.len() > 2 * wire::most_touched(object.len()) {
-                return Err(Refusal::Malformed);
+                return Err(DecodeError::Malformed);
             }
         }
         self.bytes_left = bytes_left;
         Ok(Value::Object(object.with_all(changes)))
     }
 
-    fn object(&mut self, depth_left: usize) -> Result<Value, Refusal> {
+    fn object(&mut self, depth_left: usize) -> Result<Value, DecodeError> {
         let mut members = Vec::new();
         self.spend(1)?;
         while !self.reader.skip(wire::END) {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use nexus_nxml::{Capability, CapabilityKind, Snippet, Source};
-use nexus_sandbox::Fault;
+use nexus_sandbox::SandboxError;
 
-use super::codec::{Refusal, Request};
+use super::codec::{DecodeError, Request};
 use super::{Run, Unit, malformed};
 use crate::{CallError, Failure, Imported, Limits, Location, Program, Value, shorten};
 
@@ -87,29 +87,29 @@ pub fn of_exception(program: &Program, text: &str, stack: &str) -> CallError {
 const OUT_OF_STACK: &str = "the code recursed too deeply; use a loop, or raise `stack_bytes` under [limits]";
 
 /// `setting` is what decides the running time.
-pub fn of_sandbox(fault: Fault, limits: &Limits, time: Duration, setting: &str) -> CallError {
+pub fn of_sandbox(fault: SandboxError, limits: &Limits, time: Duration, setting: &str) -> CallError {
     match fault {
-        Fault::Time => CallError::Timeout(
+        SandboxError::Time => CallError::Timeout(
             format!("the code ran for over {} ms; do less, or raise `{setting}`", time.as_millis()).into(),
         ),
-        Fault::Memory => CallError::MemoryLimit(
+        SandboxError::Memory => CallError::MemoryLimit(
             format!(
                 "the code needed over {} bytes of memory; use less, or raise `memory_bytes` under [limits]",
                 limits.memory_bytes
             )
             .into(),
         ),
-        Fault::TotalMemory => {
+        SandboxError::TotalMemory => {
             CallError::MemoryLimit(format!("{fault}; try again, or raise `total_memory_bytes` under [limits]").into())
         }
-        Fault::Patience => limits.too_much_waiting(),
-        Fault::Stack => CallError::RecursionLimit(OUT_OF_STACK.into()),
-        Fault::Engine(_) => CallError::Execution(fault.to_string().into()),
+        SandboxError::Patience => limits.too_much_waiting(),
+        SandboxError::Stack => CallError::RecursionLimit(OUT_OF_STACK.into()),
+        SandboxError::Engine(_) => CallError::Execution(fault.to_string().into()),
     }
 }
 
 impl Run<'_> {
-    pub(super) fn explain(&self, fault: Fault) -> CallError {
+    pub(super) fn explain(&self, fault: SandboxError) -> CallError {
         let setting = match self.frames[0].unit {
             Unit::Handler(_) => "timeout_ms",
             Unit::Computed(_) | Unit::Binding(_) => "computed_ms",
@@ -179,22 +179,22 @@ impl Run<'_> {
 
     fn refuse(
         &self,
-        refusal: Refusal,
+        refusal: DecodeError,
         holder: &str,
         is_private: bool,
         too_large: impl FnOnce() -> CallError,
     ) -> CallError {
         match refusal {
-            Refusal::NotJson { what, pointer } => {
+            DecodeError::NotJson { what, pointer } => {
                 let place = if pointer.is_empty() || is_private { String::new() } else { format!(" at {pointer}") };
                 let holds = if holder == "the arguments" { "hold" } else { "holds" };
                 CallError::Serialization(
                     format!("{holder} {holds} {what}{place}, which is not JSON; convert it to plain data").into(),
                 )
             }
-            Refusal::TooDeep => self.context.runtime.limits.too_deep(holder),
-            Refusal::TooLarge => too_large(),
-            Refusal::Malformed => malformed(),
+            DecodeError::TooDeep => self.context.runtime.limits.too_deep(holder),
+            DecodeError::TooLarge => too_large(),
+            DecodeError::Malformed => malformed(),
         }
     }
 }

@@ -9,12 +9,12 @@ use super::{Address, ControlEvent, Form};
 use crate::{CallError, Program, Value};
 
 /// A control, and the components around it, outermost first, each with whether the way goes on through its `<Else>`.
-pub struct Route<'a> {
+pub struct ControlPath<'a> {
     pub around: Vec<(&'a Component, bool)>,
     pub control: &'a Component,
 }
 
-impl<'a> Route<'a> {
+impl<'a> ControlPath<'a> {
     pub fn to(program: &'a Program, address: &Address) -> Result<Self, CallError> {
         let (mut around, mut control) = (Vec::new(), &program.panel.view);
         if address.source != program.hash {
@@ -215,10 +215,10 @@ impl<'a> Traversal<'a> {
     /// Goes to a control, through the rows that `choose` picks by their depth. It must be shown.
     pub async fn follow(
         &mut self,
-        route: &Route<'a>,
+        control_path: &ControlPath<'a>,
         mut choose: impl FnMut(usize, &Loop<'a>) -> Option<usize> + Send,
     ) -> Result<(), CallError> {
-        for &(component, is_else) in &route.around {
+        for &(component, is_else) in &control_path.around {
             match component.name.as_str() {
                 "If" if self.condition(component).await != Some(!is_else) => return Err(gone()),
                 "Dialog" if self.props(component).await.is_closed() => return Err(gone()),
@@ -250,13 +250,13 @@ impl<'a> Traversal<'a> {
     }
 
     /// Goes to the control at an address, and gives its props.
-    pub async fn reach(&mut self, route: &Route<'a>, address: &Address) -> Result<Props<'a>, CallError> {
+    pub async fn reach(&mut self, control_path: &ControlPath<'a>, address: &Address) -> Result<Props<'a>, CallError> {
         let by_name = |depth: usize, items: &Loop<'a>| {
             let wanted = u64::from_str_radix(address.rows.get(depth)?, 16).ok()?;
             items.names.iter().position(|name| name.hash == wanted)
         };
-        self.follow(route, by_name).await?;
-        let props = self.props(route.control).await;
+        self.follow(control_path, by_name).await?;
+        let props = self.props(control_path.control).await;
         if props.is("disabled", true) {
             return Err(CallError::Conflict("this control is disabled now, so nothing was done".into()));
         }

@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use nexus_nxml::{self as nxml, Component, Type, boolean_word, integers};
 use serde_json::Value as Json;
 
-use super::controls::{Route, gone};
+use super::controls::{ControlPath, gone};
 use super::props::Props;
 use super::traversal::Traversal;
 use super::{Address, data, kind_of};
@@ -20,8 +20,12 @@ pub struct Field<'a> {
 }
 
 impl<'a> Traversal<'a> {
-    pub async fn field_at(&mut self, route: &Route<'a>, address: &Address) -> Result<Field<'a>, CallError> {
-        let (control, props) = (route.control, self.reach(route, address).await?);
+    pub async fn field_at(
+        &mut self,
+        control_path: &ControlPath<'a>,
+        address: &Address,
+    ) -> Result<Field<'a>, CallError> {
+        let (control, props) = (control_path.control, self.reach(control_path, address).await?);
         let pointer = self.pointer(control.place("bind").ok_or_else(gone)?, None).await.ok_or_else(|| {
             let line = self.program.source.position(control.span.start).line;
             CallError::State(format!(

@@ -42,7 +42,7 @@ impl<'a> Renderer<'_, 'a> {
         }
         if self.traversal.view_state.is_read_only {
             events.retain(|(_, prop)| {
-                controls::handler(program, prop).is_some_and(|handler| program.only_looks(handler))
+                controls::handler(program, prop).is_some_and(|handler| program.has_no_effects(handler))
             });
             if !is_local && (place.is_some() || events.is_empty()) {
                 props.set("disabled", true);

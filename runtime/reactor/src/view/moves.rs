@@ -3,7 +3,7 @@
 use nexus_nxml::Component;
 use serde::Deserialize;
 
-use super::controls::{Route, gone};
+use super::controls::{ControlPath, gone};
 use super::traversal::{Loop, Traversal};
 use super::{Address, rows};
 use crate::{CallError, Value};
@@ -30,8 +30,8 @@ impl<'a> Traversal<'a> {
     pub async fn describe_move(
         &mut self,
         moved: &Move,
-        source: &Route<'a>,
-        (target, at): (&Route<'a>, &Address),
+        source: &ControlPath<'a>,
+        (target, at): (&ControlPath<'a>, &Address),
     ) -> Result<Value, CallError> {
         let is_same_list = (moved.from.component, &moved.from.rows) == (at.component, &at.rows);
         let group = self.reach(source, &moved.from).await?.take("group");

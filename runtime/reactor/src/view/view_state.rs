@@ -72,7 +72,7 @@ impl ViewState {
 
     /// Refuses a handler that would change something, if the viewer may only look.
     pub fn check_may_run(&self, program: &Program, handler: usize) -> Result<(), CallError> {
-        if self.is_read_only && !program.only_looks(handler) { Err(super::read_only()) } else { Ok(()) }
+        if self.is_read_only && !program.has_no_effects(handler) { Err(super::read_only()) } else { Ok(()) }
     }
 
     /// The local keys that were set.

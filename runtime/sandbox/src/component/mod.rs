@@ -17,7 +17,7 @@ use wasmtime::component::Component;
 
 use crate::coroutine::{Mailbox, Step};
 use crate::memory_limit::Limiter;
-use crate::{Fault, Lane, Sandbox, cache, time_limit};
+use crate::{Lane, Sandbox, SandboxError, cache, time_limit};
 pub use imports::exports::nexus::guest::handlers::Failure;
 use imports::{Context, GuestPre};
 pub use inspect::GuestError;
@@ -76,7 +76,7 @@ pub trait GuestHost: Send {
 pub struct Guest {
     component: Arc<[u8]>,
     handlers: Option<Vec<String>>,
-    linked: OnceCell<Result<GuestPre<Context>, Fault>>,
+    linked: OnceCell<Result<GuestPre<Context>, SandboxError>>,
 }
 
 /// One call of a guest.
@@ -108,7 +108,7 @@ impl Guest {
 
 impl Sandbox {
     /// Compiling can take seconds. It is a wait, and so does not count as any call's running time.
-    async fn linked<'g>(&self, guest: &'g Guest) -> Result<&'g GuestPre<Context>, Fault> {
+    async fn linked<'g>(&self, guest: &'g Guest) -> Result<&'g GuestPre<Context>, SandboxError> {
         let link = async || {
             let (shared, wasm) = (self.0.clone(), guest.component.clone());
             let compiling = tokio::task::spawn_blocking(move || {
@@ -117,9 +117,9 @@ impl Sandbox {
                 let component: Component = cache::compile(engine, &wasm, shared.settings.cache.as_deref(), &name)?;
                 Ok(GuestPre::new(imports::linker(engine)?.instantiate_pre(&component)?)?)
             });
-            compiling.await.unwrap_or_else(|error| Err(Fault::Engine(error.to_string())))
+            compiling.await.unwrap_or_else(|error| Err(SandboxError::Engine(error.to_string())))
         };
-        guest.linked.get_or_init(link).await.as_ref().map_err(Fault::clone)
+        guest.linked.get_or_init(link).await.as_ref().map_err(SandboxError::clone)
     }
 
     /// Calls one of a guest's handlers. Gives `None` if the host ended the run.
@@ -129,7 +129,7 @@ impl Sandbox {
         call: GuestCall<'_>,
         lane: &Lane,
         host: &mut impl GuestHost,
-    ) -> Result<Option<Result<Option<String>, Failure>>, Fault> {
+    ) -> Result<Option<Result<Option<String>, Failure>>, SandboxError> {
         let (linked, code) = (self.linked(guest).await?, &self.0.started()?.code);
         let (mailbox, output) = (Mailbox::new(), Output::default());
         let limiter = Limiter::new(&self.0.settings, code.grown_bytes.clone(), true);
@@ -158,7 +158,7 @@ impl Sandbox {
         let ticking = code.ticker.keep_ticking();
         let ended = tokio::time::timeout(call.time_limit, time_limit::limit(call.time, std::pin::pin!(drive)))
             .await
-            .unwrap_or(Err(Fault::Patience));
+            .unwrap_or(Err(SandboxError::Patience));
         drop(ticking);
         output.forward(true, host).await;
         ended
