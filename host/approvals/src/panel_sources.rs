@@ -57,7 +57,7 @@ pub struct SourceRevision {
     pub time: String,
 }
 
-/// The NXML of an edition.
+/// The NXML of a [`SourceRevision`].
 #[derive(Serialize, Deserialize)]
 pub struct Text(pub String);
 

@@ -63,7 +63,7 @@ impl Entry {
         snapshot.record_tables(&self.commit);
     }
 
-    /// `head` may be later than `basis`, by the commits of calls that do not conflict with this one.
+    /// `head` may be later than `baseline`, by the commits of calls that do not conflict with this one.
     pub fn applied_to(&mut self, head: &Snapshot, baseline: &Snapshot, limits: &Limits) -> Result<Snapshot, CallError> {
         // The locks rule this out, except against a mount or a migration, which takes none. What was built for a
         // collection is safe from being swept away only while no commit at all has come between.

@@ -51,7 +51,7 @@ impl Leases {
         self.held.lock().upgrade().filter(|held| !held.lease.is_lost())
     }
 
-    /// Time in this process's own queue does not count against `patience`; time behind another waiter does.
+    /// Time in this process's own queue does not count against `time_limit`; time behind another waiter does.
     pub async fn share(
         &self,
         store: &dyn Store,
