@@ -89,7 +89,7 @@ fn an_export_holds_every_key_and_an_import_is_all_or_nothing() {
     let state = json!({ "n": 10, "pin": "x", "old": [1], "new": false });
     assert_eq!(
         dump,
-        json!({ "format": "nexus-export", "formatVersion": 1, "panel": "p", "version": 2, "state": state })
+        json!({ "format": "nexus-export", "formatVersion": 2, "panel": "p", "version": 2, "state": state, "collections": {} })
     );
 
     dump["state"]["n"] = json!(3);
@@ -100,6 +100,7 @@ fn an_export_holds_every_key_and_an_import_is_all_or_nothing() {
     for (pointer, value, words) in [
         ("/state/n", json!("3"), "`n`"),
         ("/formatVersion", json!(3), "upgrade"),
+        ("/collections", json!(null), "to drop all rows"),
         ("/state/n", json!(9_007_199_254_740_993_u64), "9007199254740993"),
         ("/panel", json!("q"), "`old`"),
         ("", json!({}), "bad.json"),

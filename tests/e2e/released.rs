@@ -68,8 +68,12 @@ fn revival(replace_in: impl Fn(&str, &str, &str) -> String, mock: &Mock) -> Stri
 fn is_whole(release: &Path, scratch: &Scratch, store: &str, mock: &Mock) {
     let run = |command: &str| scratch.json(&format!("{command}{store}"));
     for line in fs::read_to_string(release.join("answers.jsonl")).unwrap().lines() {
-        let (command, then): (String, Json) =
+        let (command, mut then): (String, Json) =
             serde_json::from_str(&line.replace(FROZEN_ADDRESS, &mock.address)).unwrap();
+        // An export is always written in the current format.
+        if let Some(members) = then.as_object_mut() {
+            members.shift_remove("formatVersion");
+        }
         let now = run(&command);
         assert!(covers(&now, &then), "{command}\nnow: {now}\nthen: {then}");
     }

@@ -10,9 +10,9 @@ use nexus_reactor::{CallError, Files, ImportRequest, Program, Runtime, Unresolve
 use wasm_encoder::{CustomSection, Module};
 use wasmparser::{Parser, Payload};
 
-const FORMAT: &str = "1";
-/// Only a panel that imports is written in this one, so that older hosts can load all others.
-const FORMAT_WITH_IMPORTS: &str = "2";
+const FORMAT: &str = "2";
+/// The same without imports. It is still read.
+const FIRST_FORMAT: &str = "1";
 const HEADER: &str = "nexus.panel";
 const ID: &str = "nexus.id";
 const SOURCE: &str = "nexus.nxml";
@@ -30,7 +30,7 @@ pub async fn build(runtime: &Runtime, program: &Program) -> Result<Vec<u8>, Call
     let sources = BTreeMap::from_iter(
         imports.iter().flat_map(|imports| &imports.modules).map(|one| (&one.name, &one.module.source)),
     );
-    add(HEADER, if sources.is_empty() { FORMAT } else { FORMAT_WITH_IMPORTS }.as_bytes());
+    add(HEADER, FORMAT.as_bytes());
     add(ID, program.id().as_bytes());
     add(SOURCE, program.text().as_bytes());
     for (path, module) in &program.modules {
@@ -100,8 +100,8 @@ impl<'a> Built<'a> {
         }
         let text = |name: &str| sections.get(name).and_then(|data| str::from_utf8(data).ok());
         let (id, source) = match (text(HEADER), text(ID), sections.get(SOURCE)) {
-            (Some(FORMAT | FORMAT_WITH_IMPORTS), Some(id), Some(&source)) => (id, source),
-            (Some(FORMAT | FORMAT_WITH_IMPORTS) | None, ..) => return Err(BuiltPanelError::MissingSection),
+            (Some(FIRST_FORMAT | FORMAT), Some(id), Some(&source)) => (id, source),
+            (Some(FIRST_FORMAT | FORMAT) | None, ..) => return Err(BuiltPanelError::MissingSection),
             _ => return Err(BuiltPanelError::NewerFormat),
         };
         let resolutions: Vec<_> =

@@ -26,8 +26,6 @@ const MAX_EXPLAINED_BYTES: u64 = 256 << 20;
 struct Header {
     format: Option<String>,
     format_version: Option<serde_json::Value>,
-    versions: Option<IgnoredAny>,
-    jobs: Option<IgnoredAny>,
     collections: Option<IgnoredAny>,
 }
 
@@ -141,12 +139,10 @@ pub async fn import(panel: &Panel, name: &str, file: File, caller: &Caller) -> R
 
 fn outline(file: &File) -> Result<Outline, String> {
     match parse(file, std::marker::PhantomData)? {
-        Header { format: Some(format), format_version: Some(version), versions, jobs, collections }
-            if format == FORMAT =>
-        {
+        Header { format: Some(format), format_version: Some(version), collections } if format == FORMAT => {
             match version.as_u64() {
-                // No such export is ever written, and a slip in that name would drop every row.
-                Some(2) if versions.or(jobs).or(collections).is_none() => {
+                // A typo in that name would drop every row.
+                Some(FORMAT_VERSION) if collections.is_none() => {
                     Err("it has no \"collections\"; to drop all rows, write \"collections\": {}".into())
                 }
                 Some(1..=FORMAT_VERSION) => parse(file, std::marker::PhantomData),

@@ -12,12 +12,12 @@ use nexus_reactor::{
     CallError, CollectionRows, Contents, FileReader, Job, KeyVersions, Mentions, PIECE_BYTES, Panel, Value,
 };
 use serde::Serialize;
+use serde_json::{Map, Value as Json};
 
 pub use import::import;
 
 const FORMAT: &str = "nexus-export";
-/// The second added `versions`, `jobs`, `collections` and `files`. An export without any is still written in the first, which every
-/// release reads.
+/// The second added `versions`, `jobs`, `collections` and `files`. The first is still read.
 const FORMAT_VERSION: u64 = 2;
 
 /// Why an export is not whole.
@@ -45,6 +45,8 @@ struct Keys<'a> {
     versions: KeyVersions,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     jobs: Vec<Job>,
+    /// It comes last and is empty, so that the rows can be written into it.
+    collections: Map<String, Json>,
 }
 
 /// Writes every key, job, row and file of a panel as they are at one version, private and hidden ones too. Each row has a
@@ -54,14 +56,22 @@ pub async fn export(panel: &Panel, out: &mut impl Write, is_indented: bool) -> R
     let mut mentions = Mentions::of([&state]);
     mentions.add_text(&serde_json::to_string(&jobs).map_err(io::Error::from)?);
     let has_more = !collections.is_empty() || !mentions.is_empty();
-    let format_version = if versions.is_empty() && jobs.is_empty() && !has_more { 1 } else { FORMAT_VERSION };
-    let keys = Keys { format: FORMAT, format_version, panel: panel.id(), version, state, versions, jobs };
+    let keys = Keys {
+        format: FORMAT,
+        format_version: FORMAT_VERSION,
+        panel: panel.id(),
+        version,
+        state,
+        versions,
+        jobs,
+        collections: Map::new(),
+    };
     let keys = if is_indented { serde_json::to_string_pretty(&keys) } else { serde_json::to_string(&keys) };
     let keys = keys.map_err(io::Error::from)?;
     if !has_more {
         return Ok(writeln!(out, "{keys}")?);
     }
-    write!(out, "{},\"collections\":{{", keys[..keys.len() - 1].trim_end())?;
+    write!(out, "{}", keys.trim_end_matches(['}', '\n']))?;
     for (position, CollectionRows { name, version, last_id, mut rows }) in collections.into_iter().enumerate() {
         let (comma, name) = (if position > 0 { "," } else { "" }, Value::Text(name));
         write!(out, "{comma}\n{name}:{{\"version\":{version},\"lastId\":{last_id},\"rows\":[")?;
