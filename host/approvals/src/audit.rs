@@ -25,14 +25,9 @@ impl Record for Step {
     const KIND: &str = "audit";
 }
 
-/// A time in milliseconds since 1970, in RFC 3339. Such texts sort as their times do.
-pub fn time(ms: u64) -> String {
-    format!("{:.3}", jiff::Timestamp::from_millisecond(ms as i64).unwrap_or(jiff::Timestamp::MAX))
-}
-
 /// The time now.
 pub fn now() -> String {
-    time(nexus_reactor::now_ms())
+    nexus_reactor::rfc3339(nexus_reactor::now_ms())
 }
 
 /// Adds a step to the transaction that takes it.

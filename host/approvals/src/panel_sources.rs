@@ -93,7 +93,10 @@ impl Lineage {
     /// Whether its latest source is so new that other nodes may not have the file yet.
     pub fn is_replicating(&self) -> bool {
         !self.is_removed
-            && self.sources.last().is_some_and(|last| last.time > audit::time(nexus_reactor::now_ms() - REPLICATION_MS))
+            && self
+                .sources
+                .last()
+                .is_some_and(|last| last.time > nexus_reactor::rfc3339(nexus_reactor::now_ms() - REPLICATION_MS))
     }
 }
 

@@ -14,7 +14,6 @@ use url::{Host, Url};
 
 use crate::approval::{Approval, Parties, Status};
 use crate::approved_servers::Approved;
-use crate::audit;
 use crate::proposal::Proposal;
 
 /// Words that tools use to turn a model against its user. Their absence proves nothing.
@@ -60,8 +59,8 @@ pub fn request(
         grants: None,
         requested_by: by.requester.clone(),
         is_requester_proven: by.is_requester_proven,
-        requested_at: audit::time(now),
-        expires_at: audit::time(now + u64::from(options.expiry_hours.min(1_000_000)) * 3_600_000),
+        requested_at: nexus_reactor::rfc3339(now),
+        expires_at: nexus_reactor::rfc3339(now + u64::from(options.expiry_hours.min(1_000_000)) * 3_600_000),
         decided_by: None,
         decided_at: None,
         reason: None,

@@ -8,7 +8,7 @@ use nexus_core::mcp::TASKS;
 use nexus_core::upstream::Refusal;
 use nexus_net::secrets::{sign, verify};
 use nexus_nxml::TaskSupport;
-use nexus_reactor::{CallError, CallOptions, Outcome, Task, TaskState, now_ms, shorten};
+use nexus_reactor::{CallError, CallOptions, Outcome, Task, TaskState, now_ms, rfc3339, shorten};
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 
@@ -18,10 +18,6 @@ use crate::{Answer, Catalog, Client};
 enum Holder<'a> {
     Panel(Panel, &'a str),
     Server(&'a str, &'a str),
-}
-
-fn time(milliseconds: u64) -> String {
-    jiff::Timestamp::from_millisecond(milliseconds as i64).unwrap_or_default().to_string()
 }
 
 fn answer(task: Json) -> Answer {
@@ -39,7 +35,7 @@ fn described(panel: &str, task: &Task, result_type: &str) -> Json {
     };
     json!({
         "resultType": result_type, "taskId": format!("{panel}.{}", task.id), "status": status,
-        "createdAt": time(task.created), "lastUpdatedAt": time(task.updated), "ttlMs": task.expires().saturating_sub(task.created),
+        "createdAt": rfc3339(task.created), "lastUpdatedAt": rfc3339(task.updated), "ttlMs": task.expires().saturating_sub(task.created),
         "pollIntervalMs": (now_ms().saturating_sub(task.updated) / 10).clamp(200, 5000),
     })
 }

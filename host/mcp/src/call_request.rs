@@ -11,7 +11,6 @@ use serde_json::{Map, Value as Json};
 
 use crate::questions::Continuation;
 
-pub const MODERN: &str = "2026-07-28";
 pub const METHOD: &str = "tools/call";
 
 pub struct CallRequest {

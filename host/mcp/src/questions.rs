@@ -11,6 +11,7 @@ use nexus_catalog::{Answer, Catalog, Client};
 use nexus_core::CallError;
 use nexus_core::mcp::QUESTION_KINDS;
 use nexus_core::upstream::{Refusal, Round};
+use nexus_reactor::MAX_ROUNDS;
 use rmcp::model::{
     CustomRequest, InputRequiredResult, InputResponses, RequestStateCodec, SealOptions, ServerNotification,
     ServerRequest,
@@ -27,8 +28,6 @@ use crate::notifications::Notices;
 use crate::results::{self, Step};
 use crate::url_elicitation;
 
-/// A question that changes each time it is asked would otherwise go on for ever.
-const MAX_ROUNDS: usize = 40;
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(3600);
 
 #[derive(Serialize)]
@@ -156,7 +155,7 @@ impl Exchange<'_> {
     }
 
     /// Gives the number of rounds so far.
-    async fn resume(&mut self, sealed: &str) -> Result<usize, ErrorData> {
+    async fn resume(&mut self, sealed: &str) -> Result<u32, ErrorData> {
         const REFUSAL: &str = "requestState was changed, has expired, or is of another request; start again without it";
         let subject = self.wanted.sealed_to(&self.client);
         let opened = self.endpoint.codec().await?.open_json_with(sealed, subject.as_bytes());
@@ -166,7 +165,7 @@ impl Exchange<'_> {
     }
 
     /// Gives `None` once a legacy client has answered, and the request is to be run again.
-    async fn put_questions(&mut self, mut round: Round, rounds: usize) -> Result<Option<Step>, ErrorData> {
+    async fn put_questions(&mut self, mut round: Round, rounds: u32) -> Result<Option<Step>, ErrorData> {
         let missing = self.client.missing_capabilities(&round.requests);
         let reason = match (self.era.clone(), missing.keys().next()) {
             _ if rounds > MAX_ROUNDS => format!(
@@ -197,7 +196,7 @@ impl Exchange<'_> {
         Ok(Some(self.wanted.failed(reason)))
     }
 
-    async fn input_required(&self, mut round: Round, rounds: usize) -> Result<InputRequiredResult, ErrorData> {
+    async fn input_required(&self, mut round: Round, rounds: u32) -> Result<InputRequiredResult, ErrorData> {
         round.keep_open();
         let subject = self.wanted.sealed_to(&self.client);
         let options = SealOptions::new().associated_data(subject.as_bytes()).ttl(ANSWER_TIMEOUT);

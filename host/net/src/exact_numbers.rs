@@ -68,11 +68,7 @@ pub fn all(value: &Json) -> Box<dyn Iterator<Item = &str> + '_> {
 
 /// Whether it holds any.
 pub fn are_in(value: &Json) -> bool {
-    match value {
-        Json::Array(items) => items.iter().any(are_in),
-        Json::Object(members) => members.values().any(are_in),
-        _ => digits(value).is_some(),
-    }
+    all(value).next().is_some()
 }
 
 /// Puts what `read` makes of each in its place.

@@ -10,6 +10,9 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+/// The most rounds of questions in one call. A question that changes each time it is asked would otherwise go on for ever.
+pub const MAX_ROUNDS: u32 = 40;
+
 /// The shapes of what a handler sends to a client and gets back. They are the protocol's, so the host supplies them.
 pub trait ClientProtocol: Send + Sync + 'static {
     /// Checks what a handler gave to `$reply`.

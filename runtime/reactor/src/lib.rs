@@ -39,7 +39,7 @@ pub use nexus_sandbox::Sandbox;
 
 pub use call::{CallOptions, Event, Outcome, RouteRequest, RouteResponse, ViewCommand};
 pub use caller::Caller;
-pub use client_protocol::{ClientProtocol, ClientSide, LogLine, Misuse, Question, Report};
+pub use client_protocol::{ClientProtocol, ClientSide, LogLine, MAX_ROUNDS, Misuse, Question, Report};
 pub use collections::{Filter, RowStream};
 pub use error::{CallError, Failure, Location, not_found};
 pub use extension::{Extension, ExtensionCall, ExtensionError};
@@ -69,6 +69,12 @@ pub use value::{List, Object, Structure, Value, nests_deeper, rounded_integer};
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
+}
+
+/// A time in milliseconds since 1970, in RFC 3339. Such texts sort as their times do.
+pub fn rfc3339(ms: u64) -> String {
+    let time = i64::try_from(ms).ok().and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
+    format!("{:.3}", time.unwrap_or(jiff::Timestamp::MAX))
 }
 
 /// One that no other process makes, and that nobody can guess.

@@ -95,7 +95,7 @@ impl Gatherer<'_> {
             self.places.entry(name).or_insert_with(|| pointer.clone());
         }
         for (keyword, step, inner) in inner_mut(schema) {
-            let step = step.map_or(String::new(), |step| format!("/{}", step.replace('~', "~0").replace('/', "~1")));
+            let step = step.map_or(String::new(), |step| nexus_reactor::pointer::join("", &step));
             // Long names at every level would be repeated for each schema below them.
             if pointer.len() + step.len() < 1024 {
                 self.index(inner, &base, format!("{pointer}/{keyword}{step}"));

@@ -1,7 +1,7 @@
 //! `nexus token`.
 
-use nexus_approvals::audit::time;
 use nexus_catalog::ToolScope;
+use nexus_reactor::rfc3339;
 use nexus_server::auth::access_tokens::{self, AccessToken};
 use serde_json::json;
 
@@ -29,12 +29,12 @@ pub async fn run(command: TokenCommand) -> Result<(), Failed> {
 fn list(tokens: &[AccessToken], as_json: bool) -> Result<(), Failed> {
     if as_json {
         return terminal::print_json(&Vec::from_iter(tokens.iter().map(|AccessToken { name, tool_scope, roles, created, expires, .. }| {
-            json!({ "name": name, "allow": tool_scope.allow, "read_only": tool_scope.read_only, "roles": roles, "created": time(*created), "expires": expires.map(time) })
+            json!({ "name": name, "allow": tool_scope.allow, "read_only": tool_scope.read_only, "roles": roles, "created": rfc3339(*created), "expires": expires.map(rfc3339) })
         })));
     }
     let row = |token: &AccessToken| {
         let expiry = token.expires.map(|when| {
-            format!("{} {}", if when > nexus_reactor::now_ms() { "expires" } else { "expired" }, time(when))
+            format!("{} {}", if when > nexus_reactor::now_ms() { "expires" } else { "expired" }, rfc3339(when))
         });
         let access = if token.tool_scope.read_only { "read-only" } else { "" };
         let roles = if token.roles.is_empty() { String::new() } else { format!("as {}", token.roles.join(", ")) };

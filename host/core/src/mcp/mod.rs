@@ -13,6 +13,9 @@ pub use capabilities::{ALL_KINDS, capabilities_for, kind_of, kinds_of};
 pub use content::{check_block, drop_invalid_options, is_base64, mend_block};
 pub use questions::QUESTION_KINDS;
 
+/// The version of the protocol in which each request stands alone, without a session.
+pub const MODERN: &str = "2026-07-28";
+
 /// The name of the extension for tasks, among the `extensions` of capabilities.
 pub const TASKS: &str = "io.modelcontextprotocol/tasks";
 

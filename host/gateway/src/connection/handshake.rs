@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use nexus_core::mcp::MODERN;
 use nexus_net::secrets::Secrets;
 use serde_json::{Map, Value as Json, json};
 use tokio::sync::{mpsc, oneshot};
 
 use super::http::Http;
 use super::process::Process;
-use super::{Connection, ConnectionError, Inbox, MODERN, Wire, client_capabilities, client_info, stdio};
+use super::{Connection, ConnectionError, Inbox, Wire, client_capabilities, client_info, stdio};
 use crate::Transport;
 use crate::environment::{Endpoint, Environment};
 use crate::sandbox::Sandbox;

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use base64::Engine;
+use nexus_core::mcp::MODERN;
 use nexus_net::cookies::Cookies;
 use nexus_net::exact_numbers;
 use nexus_net::http::{cause, client_for};
@@ -22,7 +23,7 @@ use url::Url;
 
 use super::inbox::Inbox;
 use super::sse::{Events, Position};
-use super::{Backoff, ConnectionError, MAX_MESSAGE_BYTES, MODERN, Throttle};
+use super::{Backoff, ConnectionError, MAX_MESSAGE_BYTES, Throttle};
 use crate::environment::Endpoint;
 
 const SESSION: &str = "mcp-session-id";

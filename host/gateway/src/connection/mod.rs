@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use nexus_core::mcp::{APP_TYPE, APPS, TASKS};
+use nexus_core::mcp::{APP_TYPE, APPS, MODERN, TASKS};
 use nexus_core::upstream::Notice;
 use nexus_net::exact_numbers;
 use nexus_oauth::{Authorizer, OAuthError};
@@ -29,7 +29,6 @@ use crate::Adapter;
 pub use inbox::{Followed, Inbox};
 pub use question::{Asker, Question};
 
-const MODERN: &str = "2026-07-28";
 const MAX_MESSAGE_BYTES: usize = 32 << 20;
 /// Progress can stretch a timeout to this many times its length.
 const MAX_STRETCH: u32 = 60;

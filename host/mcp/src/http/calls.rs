@@ -8,11 +8,12 @@ use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use nexus_catalog::Client;
+use nexus_core::mcp::MODERN;
 use rmcp::model::{ClientCapabilities, ErrorCode};
 use serde::Deserialize;
 
 use super::accept::JSON;
-use crate::call_request::{CallRequest, METHOD, MODERN};
+use crate::call_request::{CallRequest, METHOD};
 use crate::notifications::Notices;
 use crate::questions::{Era, Exchange, Operation};
 use crate::results::{self, Step};

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::task::{Context, Waker};
 
 use nexus_catalog::{Catalog, Client};
+use nexus_core::mcp::MODERN;
 use nexus_reactor::Reservation;
 use parking_lot::Mutex;
 use rmcp::model::{ProtocolVersion, RequestId, ServerJsonRpcMessage};
@@ -19,7 +20,7 @@ use tokio::task::coop::unconstrained;
 
 use crate::backpressure::open_request::{OpenRequest, OpenRequests};
 use crate::backpressure::output::Output;
-use crate::call_request::{CallRequest, MODERN};
+use crate::call_request::CallRequest;
 use crate::connection::{Connection, LegacyClient, Session};
 use crate::notifications::Notices;
 use crate::questions::{Continuation, Era, Exchange, Operation};

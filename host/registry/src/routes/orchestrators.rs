@@ -29,7 +29,7 @@ const TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn listing(context: &RequestContext, entries: Vec<Entry>) -> Json {
     let last_updated =
-        entries.iter().map(|entry| entry.updated_at.clone()).max().unwrap_or_else(|| nexus_approvals::audit::time(0));
+        entries.iter().map(|entry| entry.updated_at.clone()).max().unwrap_or_else(|| nexus_reactor::rfc3339(0));
     let servers =
         join_all(entries.into_iter().filter(|entry| !entry.is_removed).map(|entry| describe(context, entry))).await;
     json!({ "totalServers": servers.len(), "lastUpdated": last_updated, "servers": servers })

@@ -6,14 +6,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
 
-use crate::{CallError, CallOptions, Caller, Question, Value, shorten};
+use crate::{CallError, CallOptions, Caller, MAX_ROUNDS, Question, Value, shorten};
 
 const FIRST_PAUSE_MS: u64 = 1000;
 const LONGEST_PAUSE_MS: u64 = 3_600_000;
 /// How long a task is kept once it has ended, or has asked.
 const TASK_LIFE_MS: u64 = 24 * 3_600_000;
-/// A question that changes each time it is asked would otherwise go on for ever.
-const MAX_ROUNDS: u32 = 40;
 const MAX_ERROR: usize = 1000;
 
 /// A call that is to be made later.

@@ -76,13 +76,11 @@ impl HistoryEntry {
         let shows = |operation: &&Operation| {
             program.shows(&operation.key()) && !commit.private.iter().any(|key| **key == *operation.key())
         };
-        let time = jiff::Timestamp::from_millisecond(commit.time as i64)
-            .map_or(Value::Null, |time| format!("{time:.3}").as_str().into());
         let keys = commit.patch.iter().filter(shows).map(|operation| program.as_seen(operation).to_value());
         let number = |version: u64| Value::Number(version as f64);
         let members = [
             ("version", Some(number(commit.version))),
-            ("time", Some(time)),
+            ("time", Some(crate::rfc3339(commit.time).as_str().into())),
             ("tool", Some(shown_tool(program, commit, viewer).into())),
             ("arguments", shows_arguments(program, commit, viewer).then(|| commit.arguments.clone())),
             ("caller", shown_caller(program, commit, viewer).map(Value::from)),
