@@ -9,6 +9,7 @@ pub mod approved_servers;
 pub mod audit;
 mod decide;
 mod details;
+mod held_tools;
 pub mod panel_replication;
 pub mod panel_sources;
 mod pending;

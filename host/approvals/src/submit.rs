@@ -1,7 +1,6 @@
 //! From a target to a request: introspecting, staging and queueing.
 
 use nexus_core::Caller;
-use nexus_core::upstream::Item;
 use nexus_discovery::context::Context;
 use nexus_discovery::introspect::{self, Found, Place, Resolve};
 use nexus_discovery::stages::Stages;
@@ -224,11 +223,6 @@ impl Pipeline {
                 Proposal::Panel { draft, tools, reasons: Vec::new() }
             }
         })
-    }
-
-    /// Queues the tools of an approved server that are not as they were pinned.
-    pub async fn hold(&self, server_id: &str, launch: Settings, tools: Vec<Item>) -> Result<(), PipelineError> {
-        self.propose(Proposal::Tools { launch, tools }, server_id, &Parties::named("nexus")).await.map(drop)
     }
 }
 

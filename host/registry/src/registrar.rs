@@ -1,4 +1,4 @@
-//! Keeps the registry in step with what a process serves, and queues the tools that the gateway holds back.
+//! Keeps the registry in step with what a process serves.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -62,13 +62,17 @@ impl Registrar {
         })
     }
 
-    /// Follows the host for ever.
+    /// Follows the host for ever. At each change it also has the pipeline look for tools that are held back.
     pub async fn run(self: Arc<Self>) {
         let mut listing = self.host.follow_panels();
         loop {
             tokio::time::sleep(SETTLE).await;
             listing.mark_unchanged();
-            if let Err(error) = async { self.catch_up().await.and(self.queue_held().await) }.await {
+            let mut outcome = self.catch_up().await;
+            if let Some(gateway) = &self.gateway {
+                outcome = outcome.and(self.pipeline.queue_held(gateway).await);
+            }
+            if let Err(error) = outcome {
                 tracing::warn!("the registry is not up to date: {error}");
                 drop(tokio::time::timeout(RETRY, listing.changed()).await);
             } else if listing.changed().await.is_err() {
@@ -189,32 +193,6 @@ impl Registrar {
             is_panel: true,
         };
         Served { facts, file: self.host.file_of(panel.id()), tools, is_known: true }
-    }
-
-    async fn queue_held(&self) -> Result<(), PipelineError> {
-        let Some(gateway) = &self.gateway else { return Ok(()) };
-        for (id, settings) in gateway.settings().into_iter().filter(|(_, settings)| settings.approval_terms.is_some()) {
-            let mut held = gateway.report(&id).map(|report| report.held).unwrap_or_default();
-            // The gateway may not have heard yet of an approval.
-            let Some(approved) = self
-                .pipeline
-                .records
-                .get::<Approved>(&id)
-                .await?
-                .filter(|approved| approved.settings.launch() == settings.launch())
-            else {
-                continue;
-            };
-            held.retain(|tool| approved.pins.get(&tool.name) != Some(&nexus_gateway::pin(tool)));
-            if !held.is_empty() {
-                tracing::warn!(
-                    "`{id}` has {} tools that are not as they were approved, and are held back; see `nexus approvals list`",
-                    held.len()
-                );
-                self.pipeline.hold(&id, settings.launch(), held).await?;
-            }
-        }
-        Ok(())
     }
 }
 
