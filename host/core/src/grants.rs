@@ -56,9 +56,32 @@ pub(crate) struct Access {
     pub way_to_grant: Option<WayToGrant>,
 }
 
-/// Says how to grant something, where that is not by the command's flags or its config. It gets `net`, `read`, `write` or
-/// `mcp`, and what is wanted.
-pub type WayToGrant = fn(&str, &str) -> String;
+/// Says how to grant something, where that is not by the command's flags or its config. It also gets what is wanted.
+pub type WayToGrant = fn(GrantKind, &str) -> String;
+
+/// What a grant gives access to. It displays as the word in its flag and its setting, such as `net` in `--allow-net`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GrantKind {
+    /// A host.
+    Net,
+    /// A folder, to read.
+    Read,
+    /// A folder, to write.
+    Write,
+    /// Another MCP server.
+    Mcp,
+}
+
+impl std::fmt::Display for GrantKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Net => "net",
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Mcp => "mcp",
+        })
+    }
+}
 
 /// The code that wants something. It displays as its panel's id.
 #[derive(Clone, Copy)]
@@ -183,27 +206,27 @@ impl Access {
         Err(MissingSecret { panel: program.id().into(), path: path.into(), reason })
     }
 
-    /// How to grant something. `flag` is `net`, `read`, `write` or `mcp`.
-    fn way_out(&self, Requester { panel, source }: Requester<'_>, flag: &str, value: &str) -> String {
+    /// How to grant something.
+    fn way_out(&self, Requester { panel, source }: Requester<'_>, kind: GrantKind, value: &str) -> String {
         if self.confined.read().contains_key(source) {
             return format!(
-                "--allow-{flag} does not apply, as this source came through approval and gets only the `hosts` of its <Extension>; a file that the operator has edited gets the usual grants"
+                "--allow-{kind} does not apply, as this source came through approval and gets only the `hosts` of its <Extension>; a file that the operator has edited gets the usual grants"
             );
         }
         if let Some(way_to_grant) = self.way_to_grant {
-            return way_to_grant(flag, value);
+            return way_to_grant(kind, value);
         }
         let in_config = match self.configured.read().contains_key(panel) && !self.is_trusted(panel) {
             true => format!(
                 "the grants under [panels.{panel}] were given to another file, and follow this one only with --adopt"
             ),
-            false => format!("or add it to allow_{flag} under [panels.{panel}] in config.toml"),
+            false => format!("or add it to allow_{kind} under [panels.{panel}] in config.toml"),
         };
-        format!("start Nexus with --allow-{flag} {value}; {in_config}")
+        format!("start Nexus with --allow-{kind} {value}; {in_config}")
     }
 
-    pub fn denial(&self, panel: Requester<'_>, what: &str, flag: &str, value: &str) -> ExtensionError {
-        ExtensionError::Denied(format!("`{panel}` may not {what}; {}", self.way_out(panel, flag, value)))
+    pub fn denial(&self, panel: Requester<'_>, what: &str, kind: GrantKind, value: &str) -> ExtensionError {
+        ExtensionError::Denied(format!("`{panel}` may not {what}; {}", self.way_out(panel, kind, value)))
     }
 
     pub fn describe(&self, program: &Program, approved: Option<&[String]>) -> BTreeSet<String> {
@@ -235,7 +258,7 @@ impl Access {
             Ok(_) if is_granted(host) => None,
             Ok(pattern) => Some(format!(
                 "`{id}` wants to reach {pattern}, which is not granted; {}",
-                self.way_out(id, "net", &pattern.to_string())
+                self.way_out(id, GrantKind::Net, &pattern.to_string())
             )),
             Err(reason) => Some(format!("`{id}` lists a host that cannot be granted: {reason}")),
         };

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use nexus_core::grants::GrantKind;
 use nexus_core::{BuildError, CallOptions, Caller, Changes, DbMethod, Host, HostBuilder, Panel, ToolInfo};
 use nexus_reactor::not_found;
 use parking_lot::Mutex;
@@ -45,7 +46,7 @@ impl Session {
         }
         let mut builder =
             builder.limits(options.limits).strict(options.strict).way_to_grant(|kind, wanted| match kind {
-                "mcp" => "an embedded host has no other servers, so offer that as an extension".into(),
+                GrantKind::Mcp => "an embedded host has no other servers, so offer that as an extension".into(),
                 _ => format!("add {wanted} to the host's option allow_{kind}, in camel case for Node"),
             });
         builder = options.sqlite.into_iter().fold(builder, HostBuilder::sqlite);

@@ -18,7 +18,7 @@ use serde_json::{Value as Json, json};
 use tokio::sync::Semaphore;
 
 use super::{MAX_BODY_BYTES, failed, from_base64};
-use crate::grants::{Access, Requester};
+use crate::grants::{Access, GrantKind, Requester};
 use crate::source;
 
 const MAX_PATH_BYTES: usize = 4096;
@@ -78,7 +78,7 @@ fn operate(access: &Access, call: &ExtensionCall) -> Result<Json, ExtensionError
     done.map_err(|error| match error.kind() {
         // cap-std's own refusal has no code from the system.
         io::ErrorKind::PermissionDenied if error.raw_os_error().is_none() => {
-            access.denial(call.into(), &format!("follow the link {given} out of its folder"), "read", "FOLDER")
+            access.denial(call.into(), &format!("follow the link {given} out of its folder"), GrantKind::Read, "FOLDER")
         }
         _ => failed(format!("{method} failed on {given}: {error}")),
     })
@@ -99,7 +99,12 @@ fn rename(
         grants.iter().flat_map(|grants| &grants.allow_read).any(|root| entry.starts_with(real_path(root)))
     });
     if is_readable && !was_readable {
-        return Err(access.denial(call.into(), &format!("move {old} to where it could read it"), "read", "FOLDER"));
+        return Err(access.denial(
+            call.into(),
+            &format!("move {old} to where it could read it"),
+            GrantKind::Read,
+            "FOLDER",
+        ));
     }
     let renamed = folder.rename(path, &new_folder, &new_path);
     renamed.map(|()| Json::Null).map_err(|error| failed(format!("rename failed from {old} to {new}: {error}")))
@@ -127,15 +132,15 @@ fn locate(access: &Access, call: &ExtensionCall, given: &str) -> Result<(Dir, Pa
     let granted = grants.iter().flat_map(|grants| if is_write { &grants.allow_write } else { &grants.allow_read });
     let Some(root) = granted.map(|folder| real_path(folder)).find(|root| real.starts_with(root)) else {
         // Only a folder that exists can be granted. Where a link leads is not the panel's to learn.
-        let verb = if is_write { "write" } else { "read" };
+        let kind = if is_write { GrantKind::Write } else { GrantKind::Read };
         let parent = if call.method == "readDir" { &named } else { named.parent().unwrap_or(&named) };
         let folder = if real == named { parent.ancestors().find(|folder| !is_write || folder.is_dir()) } else { None };
         let what =
-            format!("{verb} {}{}", named.display(), if real == named { "" } else { ", which leads through a link" });
+            format!("{kind} {}{}", named.display(), if real == named { "" } else { ", which leads through a link" });
         return Err(access.denial(
             panel,
             &what,
-            verb,
+            kind,
             &folder.map_or("FOLDER".into(), |folder| folder.display().to_string()),
         ));
     };

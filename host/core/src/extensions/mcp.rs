@@ -7,7 +7,7 @@ use nexus_reactor::{CallError, Extension, ExtensionCall, ExtensionError, shorten
 use serde_json::{Map, Value as Json};
 
 use super::failed;
-use crate::grants::Access;
+use crate::grants::{Access, GrantKind};
 use crate::upstream::{Request, Upstreams};
 
 pub struct Mcp {
@@ -39,7 +39,12 @@ impl Mcp {
         self.access.check_source(call)?;
         if !self.access.grants(call.into()).iter().any(|grants| grants.allow_mcp.contains(server)) {
             let server = shorten(server, 100);
-            return Err(self.access.denial(call.into(), &format!("call the server `{server}`"), "mcp", &server));
+            return Err(self.access.denial(
+                call.into(),
+                &format!("call the server `{server}`"),
+                GrantKind::Mcp,
+                &server,
+            ));
         }
         let params = Map::from_iter([("name".into(), tool.clone()), ("arguments".into(), arguments.into())]);
         Ok((

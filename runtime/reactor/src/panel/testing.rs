@@ -14,7 +14,7 @@ use super::prepare::no_arguments;
 use super::transaction::Transaction;
 use super::{Panel, runtime_caller};
 use crate::program::Name;
-use crate::run::{Context, Draft, Simulation, Tester, Unit, compute, run};
+use crate::run::{Context, Draft, FakeVerb, Simulation, TestRequest, Tester, Unit, compute, run};
 use crate::view::{Audience, ViewState};
 use crate::{CallError, CallOptions, Caller, Cause, Event, LogLine, Program, Runtime, Store, Value, not_found};
 
@@ -68,28 +68,31 @@ pub async fn run_test(
 }
 
 impl Tester for TestHarness<'_> {
-    fn serve<'a>(&'a self, request: &'a Json) -> BoxFuture<'a, Result<Json, String>> {
+    fn serve<'a>(&'a self, request: TestRequest<'a>) -> BoxFuture<'a, Result<Json, String>> {
         Box::pin(async move {
-            let (panel, name, given) = (&self.panel(), request[1].as_str().unwrap_or_default(), &request[2]);
-            let answer = match request[0].as_str().unwrap_or_default() {
-                "call" => {
+            let panel = &self.panel();
+            let answer = match request {
+                TestRequest::Call { tool, arguments } => {
                     let (caller, options) = self.calling.lock().clone();
                     Ok(panel
-                        .enter(CallOrigin::Inside, name, given, &caller, &options)
+                        .enter(CallOrigin::Inside, tool, arguments, &caller, &options)
                         .await
                         .map_or_else(explained, |outcome| json!(outcome)))
                 }
-                "get" => self.get(name).await.map(|value| value.iter().map(Value::to_json).collect()),
-                "set" => self.set(name, given).await.map(|()| true.into()),
-                "db" => Ok(self.use_rows(name, given).await),
-                "keys" => Ok(panel.program().keys.iter().map(|key| &*key.name).collect()),
-                "view" => self.view(&request[1]).await.map(|text| text.to_json()),
-                "request" => Ok(self.host.answer_route(panel, name, given, self.caller()).await),
-                "elapse" => {
-                    let ms = request[1].as_f64().ok_or("$fake.elapse takes milliseconds")?;
-                    self.elapse(ms as u64).boxed().await.map(|events| json!(events))
+                TestRequest::Get { name } => {
+                    self.get(name).await.map(|value| value.iter().map(Value::to_json).collect())
                 }
-                "jobs" => {
+                TestRequest::Set { name, value } => self.set(name, value).await.map(|()| true.into()),
+                TestRequest::Rows { collection, method, arguments } => {
+                    Ok(self.use_rows(collection, method, arguments).await)
+                }
+                TestRequest::Keys => Ok(panel.program().keys.iter().map(|key| &*key.name).collect()),
+                TestRequest::View { locals } => self.view(locals).await.map(|text| text.to_json()),
+                TestRequest::Route { path, request } => {
+                    Ok(self.host.answer_route(panel, path, request, self.caller()).await)
+                }
+                TestRequest::Elapse { ms } => self.elapse(ms).boxed().await.map(|events| json!(events)),
+                TestRequest::Jobs => {
                     let mut jobs = Vec::new();
                     let collect = |job: Value| {
                         jobs.push(job.to_json());
@@ -97,7 +100,7 @@ impl Tester for TestHarness<'_> {
                     };
                     panel.jobs(&runtime_caller(), collect).boxed().await.map(|_| jobs.into())
                 }
-                verb => return self.fake(verb, &request[1], given),
+                TestRequest::Fake { verb, name, given } => return self.fake(verb, name, given),
             };
             answer.map_err(|error| error.to_string())
         })
@@ -138,10 +141,9 @@ impl TestHarness<'_> {
     }
 
     /// Gives what the host gives a handler for the same.
-    async fn use_rows(&self, name: &str, given: &Json) -> Json {
+    async fn use_rows(&self, name: &str, method: DbMethod, arguments: [&Json; 2]) -> Json {
         let (panel, caller) = (self.panel(), self.caller());
-        let method = given[0].as_str().and_then(DbMethod::named).unwrap_or(DbMethod::Find);
-        match panel.use_rows(name, method, [&given[1], &given[2]], &caller).boxed().await {
+        match panel.use_rows(name, method, arguments, &caller).boxed().await {
             Ok(outcome) => json!({ "value": outcome.value }),
             Err(error) => json!({ "error": error.failure().message, "code": error.code() }),
         }
@@ -208,9 +210,9 @@ impl TestHarness<'_> {
         ))
     }
 
-    fn fake(&self, verb: &str, first: &Json, given: &Json) -> Result<Json, String> {
+    fn fake(&self, verb: FakeVerb, name: &str, given: &Json) -> Result<Json, String> {
         let Some(Simulation::Test(fakes)) = self.root.0.simulation.as_deref() else { return Ok(Json::Null) };
-        let (mut fakes, mut calling, name) = (fakes.lock(), self.calling.lock(), first.as_str().unwrap_or_default());
+        let (mut fakes, mut calling) = (fakes.lock(), self.calling.lock());
         fakes.bytes += name.len() + given.to_string().len() + 64;
         if fakes.bytes > self.root.limits().state_bytes {
             return Err("the test has faked too much; split it".into());
@@ -220,24 +222,24 @@ impl TestHarness<'_> {
             .split_once('.')
             .is_some_and(|(alias, _)| program.panel.extensions.iter().any(|extension| extension.alias == alias));
         match verb {
-            "returns" | "fails" | "calls" if !is_method => {
+            FakeVerb::Returns | FakeVerb::Fails | FakeVerb::Calls if !is_method => {
                 return Err(format!("`{name}` is not ALIAS.METHOD of a declared extension, such as http.get"));
             }
-            "returns" => fakes.results.entry(name.into()).or_default().push_back(Ok(given.clone())),
-            "fails" => fakes
+            FakeVerb::Returns => fakes.results.entry(name.into()).or_default().push_back(Ok(given.clone())),
+            FakeVerb::Fails => fakes
                 .results
                 .entry(name.into())
                 .or_default()
                 .push_back(Err(given.as_str().unwrap_or("it failed").into())),
-            "calls" => return Ok(fakes.calls.get(name).cloned().unwrap_or_default().into()),
-            "answer" => drop(calling.1.answers.insert(name.into(), given.clone())),
-            "caller" => {
+            FakeVerb::Calls => return Ok(fakes.calls.get(name).cloned().unwrap_or_default().into()),
+            FakeVerb::Answer => drop(calling.1.answers.insert(name.into(), given.clone())),
+            FakeVerb::Caller => {
                 let roles = given.get("roles").unwrap_or(given);
                 let roles = roles.as_array().map_or(std::slice::from_ref(roles), Vec::as_slice);
                 let caller = Caller::new(name).with_roles(roles.iter().filter_map(Json::as_str));
                 calling.0 = if name == "admin" { caller.operator() } else { caller };
             }
-            _ => fakes.advance(first.as_f64().ok_or("$fake.advance takes milliseconds")? as u64),
+            FakeVerb::Advance { ms } => fakes.advance(ms),
         }
         Ok(Json::Null)
     }

@@ -20,6 +20,7 @@ mod jobs;
 mod route;
 mod simulation;
 mod state;
+mod test_request;
 mod tools;
 mod waits;
 mod wasm_handler;
@@ -46,6 +47,7 @@ pub use bytecode::compile_all;
 use codec::{Handles, Message, Request};
 pub use computed::compute;
 pub use simulation::{Simulation, Tester};
+pub use test_request::{FakeVerb, TestRequest};
 
 /// What a run may use.
 #[derive(Clone, Copy)]
@@ -352,7 +354,11 @@ impl<'a> Run<'a> {
     /// Gives the answer in a list, or a text to throw.
     async fn serve_test(&mut self, request: &mut Request<'_>) -> Reply {
         let asked = self.message_value(request, "the test's value")?.unwrap_or_default().to_json();
-        let answer = required(self.context.tester)?.serve(&asked).await;
+        let tester = required(self.context.tester)?;
+        let answer = match TestRequest::parse(&asked) {
+            Ok(request) => tester.serve(request).await,
+            Err(error) => Err(error.to_string()),
+        };
         Ok(Message::default()
             .value(&Value::from(&answer.map_or_else(serde_json::Value::from, |answer| vec![answer].into()))))
     }

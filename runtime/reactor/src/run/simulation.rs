@@ -6,6 +6,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::Value as Json;
 
+use super::TestRequest;
 use crate::{Commit, ExtensionError, Value};
 
 /// 2026-01-01T00:00:00Z.
@@ -18,7 +19,7 @@ pub enum Simulation {
 
 /// Serves what a test's code asks for. The error is thrown in it.
 pub trait Tester: Sync {
-    fn serve<'a>(&'a self, request: &'a Json) -> BoxFuture<'a, Result<Json, String>>;
+    fn serve<'a>(&'a self, request: TestRequest<'a>) -> BoxFuture<'a, Result<Json, String>>;
 }
 
 #[derive(Default)]

@@ -23,7 +23,7 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use super::failed;
-use crate::grants::{Access, Requester};
+use crate::grants::{Access, GrantKind, Requester};
 use configured::Configured;
 use connections::Connections;
 use request::Request;
@@ -117,7 +117,7 @@ impl Http {
         let target = HostPattern::exactly(host.to_owned(), port);
         if !access.allows_host(panel, &target) {
             let shown = nexus_reactor::shorten(&target.to_string(), 300);
-            return Err(access.denial(panel, &format!("reach {shown}"), "net", &shown));
+            return Err(access.denial(panel, &format!("reach {shown}"), GrantKind::Net, &shown));
         }
         let found = address::resolve(url).await.map_err(|error| failed(format!("cannot find {host}: {error}")))?;
         let found = Vec::from_iter(found.into_iter().map(|address| SocketAddr::new(address, port)));
@@ -134,7 +134,7 @@ impl Http {
             Some(address) => Err(access.denial(
                 panel,
                 &format!("reach {target} at the private address {}", address.ip()),
-                "net",
+                GrantKind::Net,
                 &address.to_string(),
             )),
             None => Ok((target, allowed)),
