@@ -1,7 +1,7 @@
 // `nexus_put` and `nexus_source`, on an agent's own panel that touches only itself.
 
 import assert from "node:assert/strict";
-import { mkdirSync } from "node:fs";
+import { mkdirSync, renameSync, symlinkSync, unlinkSync } from "node:fs";
 import { test } from "node:test";
 
 import { eventually } from "../harness/eventually.js";
@@ -107,4 +107,18 @@ test("an edit gets the tokens that its code needs, and a failed mount is told", 
   assert.match(problems[0], /no seed/);
   await agent.session.call("nexus_put", { panel: "p", edits: [{ old: "'none'", new: "++$state.n" }] });
   assert.equal(await agent.value("p__add"), 1);
+});
+
+test("a source whose file cannot be written is not kept among the panel's sources", async (t) => {
+  const agent = await Agent.start(t);
+  const [folder, aside, nowhere] = ["ws", "aside", "nowhere"].map((name) => agent.scratch.path(`project/${name}`));
+  // Unlike a folder's permissions, a link that leads nowhere stops root too.
+  renameSync(folder, aside);
+  symlinkSync(nowhere, folder);
+  const failed = await agent.session.call("nexus_put", { source: panel({ logic: tool("add", "return 0;") }) });
+  assert.match(failed.structuredContent.error, /p\.nxml/);
+  unlinkSync(folder);
+  renameSync(aside, folder);
+  await agent.put(panel());
+  assert.deepEqual((await agent.source()).earlier, []);
 });

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::OptionFuture;
 use nexus_approvals::approval::Status;
-use nexus_approvals::panel_sources::{self, SourceDraft};
+use nexus_approvals::panel_sources::{self, Replaced, SourceDraft};
 use nexus_approvals::propose_panel;
 use nexus_catalog::{Answer, Catalog, Client, definition};
 use nexus_core::authorship::Authorship;
@@ -266,9 +266,12 @@ impl AuthoringTools {
                     format!("`{}` has just been written elsewhere; read it, and send yours again", draft.id).into(),
                 ));
             }
-            draft.accept(&mut transaction).await?;
+            let replaced = draft.accept(&mut transaction).await?;
             if transaction.commit().await? {
-                draft.write()?;
+                if let Err(error) = draft.write() {
+                    self.retract(draft, &replaced).await?;
+                    return Err(error.into());
+                }
                 break;
             }
         }
@@ -279,6 +282,17 @@ impl AuthoringTools {
             ));
         }
         Ok(self.registrar.catch_up().await?)
+    }
+
+    /// Otherwise other nodes would place a source whose author was told that it was not saved.
+    async fn retract(&self, draft: &SourceDraft, replaced: &Replaced) -> Result<(), CallError> {
+        loop {
+            let mut transaction = self.host.records().begin().await?;
+            draft.retract(&mut transaction, replaced).await?;
+            if transaction.commit().await? {
+                return Ok(());
+            }
+        }
     }
 }
 
