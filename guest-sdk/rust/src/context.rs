@@ -93,6 +93,9 @@ impl<'a> Context<'a> {
     }
 
     /// Sets a state key. Needs `state:write:KEY`. Only the difference is stored.
+    ///
+    /// If a JavaScript caller took a list or an object from this key before the call, that is no longer the state, and
+    /// changing it throws.
     pub fn set(&mut self, key: &str, value: &(impl Serialize + ?Sized)) -> Result<()> {
         self.host.set(key, &json::write(value, &format!("`{key}`"))?);
         Ok(())
@@ -203,6 +206,9 @@ impl<'a> Context<'a> {
     }
 
     /// Calls a method of an extension, and waits. Needs `ext:ALIAS`. `arguments` is a tuple, such as `(url,)`.
+    ///
+    /// Bytes cross as base64. `nexus.fs` has `{"base64": TEXT}`. `nexus.http` has the option `base64`, and `base64` in
+    /// place of `data`.
     pub fn call<T: DeserializeOwned>(&mut self, alias: &str, method: &str, arguments: impl Serialize) -> Result<T> {
         let pending = self.start(alias, method, arguments)?;
         self.finish(pending)

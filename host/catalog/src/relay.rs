@@ -9,6 +9,7 @@ use tokio::sync::broadcast;
 use crate::links::{self, Links};
 use crate::{Answer, Catalog, Client, Permissions, schema};
 
+/// Of all servers together. One server gets at most a quarter.
 const MAX_INSTRUCTION_CHARS: usize = 24_000;
 
 /// Another server's tool as it is listed.

@@ -2,6 +2,9 @@
 //!
 //! Landlock limits what it can open. A seccomp filter refuses the system calls that lead out in other ways, and hands those
 //! that depend on an address or a path to a supervisor in this process, which judges each and then makes it itself.
+//!
+//! A confined program has no `/dev/shm` and no terminal, and cannot list network interfaces. Its children cannot read
+//! `/proc/self`.
 
 #[cfg_attr(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")), path = "linux/mod.rs")]
 mod system;

@@ -32,6 +32,9 @@ impl Policy {
     }
 
     /// For a widget's frame; and for an App, whose policy its widgets inherit.
+    ///
+    /// A policy does not stop the hints `dns-prefetch` and `preconnect`, so a widget can still leak its props in a
+    /// host's name.
     pub fn for_frame(&self) -> String {
         let (web, sockets) = (self.web.join(" "), self.sockets.join(" "));
         let connections = if web.is_empty() { "data: blob:".into() } else { format!("data: blob: {web} {sockets}") };

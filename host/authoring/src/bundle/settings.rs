@@ -87,7 +87,8 @@ impl Settings {
 
     fn ask_for_secrets(&mut self, configured: &PanelSettings, hosts: &BTreeSet<String>) {
         if let Some(url) = &configured.base_url {
-            // Any long word may be a key, unless it is a host that the panel itself names.
+            // It is packed unless it has a user, a written-out query or a long word. Any of those may be a key, except
+            // a host that the panel itself names.
             let unnamed = hosts.iter().fold(url.clone(), |url, host| url.replace(&format!("//{host}/"), "/"));
             let is_short =
                 |piece| !matches!(piece, Piece::Literal(text) if text.split(['/', '.']).any(|word| word.len() > 11));

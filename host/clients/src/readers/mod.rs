@@ -1,4 +1,7 @@
 //! Reads each client's files as that client does: which of them count, in what order, and what switches a server off.
+//!
+//! It does not find the servers of extensions, of Codex's plugins, of VS Code's other profiles and Insiders, of
+//! Copilot's CLI or of Devin Desktop. Nor does it read whether a client trusts a project: the user is asked.
 
 mod claude_code;
 mod claude_plugins;

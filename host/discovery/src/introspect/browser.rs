@@ -34,7 +34,9 @@ const FLAGS: [&str; 10] = [
 ];
 const NOTHING_SHOWN: &str = "it showed nothing; as root, and in many containers, it cannot start its sandbox, so run Nexus as another \
     user, or trust the page and set chromium_no_sandbox = true under [server_discovery_pipeline.introspection]";
+/// The rest of a page is not read.
 const MAX_PAGE_BYTES: usize = 8 << 20;
+/// Of the specs that a page links to. Failing those, endpoints are taken from its text, and then the model is asked.
 const MAX_LINKS_TRIED: usize = 5;
 const TASK: &str = "You read the documentation of a web API. Give {\"endpoints\":[{\"method\":\"GET\",\"url\":\"/path/{id}?query=\",\"summary\":\"\"}]}, \
     with only the endpoints that the text describes.";

@@ -18,6 +18,7 @@ use crate::connection::{Connection, ConnectionError};
 use crate::loop_detection::LoopDetector;
 pub use repair::MAX_TOOL_DEPTH;
 
+/// Past this or `MAX_LIST_BYTES`, the end of a list is left out, with a warning.
 const MAX_ENTRIES: usize = 10_000;
 const MAX_LIST_BYTES: usize = 32 << 20;
 const MAX_INSTRUCTION_CHARS: usize = 20_000;

@@ -9,6 +9,7 @@ use nexus_net::exact_numbers::is_text;
 use serde_json::{Map, Value as Json, json};
 
 const HINTS: [&str; 4] = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
+/// A tool with a larger definition is left out.
 const MAX_BYTES: usize = 256 << 10;
 /// Parsers stop at 128 levels, and the messages and records around a definition add some.
 pub const MAX_TOOL_DEPTH: usize = 100;

@@ -47,6 +47,8 @@ impl Installed {
     }
 
     /// Servers such as `server-memory` keep their data beside their code, so what the last release has written there moves here.
+    ///
+    /// A change to a file that came with the package stays in the old folder, which is kept.
     pub fn make_current(&self, parent: &Path) -> io::Result<()> {
         let is_earlier = |last: &Self| last.name == self.name && last.folder != self.folder && last.folder.is_dir();
         if let Some(last) = Self::read(&parent.join(CURRENT)).filter(is_earlier) {

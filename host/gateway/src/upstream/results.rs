@@ -41,6 +41,7 @@ pub fn check(method: &str, result: &mut Json) -> Result<(), InvalidResult> {
     Ok(())
 }
 
+/// A block that cannot be mended, or is of an unknown type, becomes a text block with its JSON.
 fn make_readable(block: &mut Json) {
     if !nexus_core::mcp::mend_block(block) {
         let text = block.as_str().map_or_else(|| exact_numbers::restore(block.to_string()), String::from);

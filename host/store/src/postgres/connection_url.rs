@@ -20,6 +20,8 @@ const VARIABLES: [(&str, &str); 5] = [
 ];
 /// Prisma's, and those of libpq that ask for what is so anyway.
 const IGNORED: [&str; 6] = ["schema", "connection_limit", "pool_timeout", "gssencmode", "sslsni", "client_encoding"];
+/// `connect_timeout` covers only opening the TCP connection: a host that accepts and then stays silent is not passed
+/// over.
 const DEFAULTS: [(&str, &str); 5] = [
     ("application_name", "nexus"),
     ("connect_timeout", "5"),

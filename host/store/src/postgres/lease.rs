@@ -1,6 +1,9 @@
 //! A lease is an advisory lock, so it ends with its node's connection, however that ends.
 //!
 //! A second lock is the gate. A node holds it while it waits, which keeps the holder from taking the lease straight back.
+//!
+//! Each state that is being written, each slow call and each panel whose jobs run takes one or two entries of
+//! PostgreSQL's lock table, which holds about 6,400 by default.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

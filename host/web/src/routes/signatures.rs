@@ -76,6 +76,7 @@ fn delivery_id(signer: Signer, request: &Request<'_>) -> Option<String> {
         Signer::StandardWebhooks => {
             request.header("webhook-id").or(request.header("svix-id")).map(|id| id.trim().into())
         }
+        // GitHub signs neither a time nor an id, so only the signature can identify a delivery.
         Signer::GitHub => None,
         Signer::Stripe => in_body("id"),
         Signer::Slack => in_body("event_id"),

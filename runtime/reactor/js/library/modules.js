@@ -1,6 +1,9 @@
 // Links and evaluates imported modules. The host has turned each into a function, and has resolved its imports. Its
 // side is `src/run/checkpoint.rs`, or for a widget `src/program/widgets.rs`. The form of those functions is set in the
 // `js/module` folder of nexus-nxml.
+//
+// Unlike in Node, a name that a CommonJS module lacks is undefined, the first of two `export *` wins, a top-level await
+// holds up later modules, and there is no `__dirname` or `require.resolve`.
 
 "use strict";
 

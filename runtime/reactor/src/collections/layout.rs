@@ -1,4 +1,9 @@
 //! Which keys and values in the store make up a collection's rows and indexes.
+//!
+//! A key starts with its keyspace. A row's key goes on with its id, and its value is the row as JSON. An index's key
+//! goes on with `WHOLE` or `ITEMS`, the owner if it is by owner, the fields and the id; its value is the id's length in
+//! two bytes. For `search`, the key has a word, the owner and the id, and the value adds the word's count and the row's
+//! number of words.
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};

@@ -1,6 +1,8 @@
 //! Rows with any of some words, ranked by BM25.
 //!
 //! Every figure in the ranking comes from rows that the caller may see, so the order gives nothing away of others.
+//!
+//! Every row that has one of the words is ranked before `where` and `limit` apply, so a very common word is slow.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -35,6 +35,8 @@ impl Schedule {
     }
 
     /// The first after a time. Both are in milliseconds since 1970.
+    ///
+    /// A fixed time that the start of summer time skips beats at the end of the gap.
     pub fn next_beat(&self, after: u64, region: &Region) -> Option<u64> {
         let after = Timestamp::from_second((after / 1000) as i64).ok()?.to_zoned_datetime(region.zone_rules().clone());
         self.pattern.find_next_occurrence(&after, false).ok()?.timestamp().as_millisecond().try_into().ok()

@@ -39,6 +39,8 @@ pub struct JobSummary {
 }
 
 impl JobSummary {
+    /// Under `i` and its id is a job as JSON. Its id is under `l` with its queue's name, due time and sequence, and
+    /// under `k` with its key.
     fn key(&self, kind: u8, rest: &[u8]) -> Key {
         [&[RESERVED, b'j'], &self.generation.to_be_bytes()[..], &[kind], rest].concat()
     }

@@ -16,6 +16,7 @@ use crate::files::{
 use crate::journal::{Entry, Share};
 use crate::{CallError, Caller, Outcome};
 
+/// For each state, in each process. Past this, a caller can read a file only through a reference that they can see.
 const MAX_GIVEN: usize = 4096;
 
 /// The latest files that tools' results mentioned, each with the caller who got it.

@@ -45,6 +45,7 @@ async fn fill(context: Context<'_>, slot: &Slot, has_imports: bool) -> Result<Ch
         return Ok(checkpoint);
     }
     let (runtime, checkpoint) = (context.runtime, make(context, &slot.key, has_imports).await?);
+    // Checkpoints share a quarter of the memory, unless one alone takes more.
     runtime.checkpoints.fill(slot, checkpoint.clone(), runtime.limits.total_memory_bytes / 4);
     Ok(checkpoint)
 }

@@ -15,6 +15,7 @@ pub use packages::is_exact;
 pub const OFFICIAL_META: &str = "io.modelcontextprotocol.registry/official";
 /// The key under which our own registry adds what it knows.
 pub const OWN_META: &str = "io.nexus/registry";
+/// Of a listing's remotes and packages together.
 const MAX_LISTING_BYTES: usize = 64 << 10;
 /// Many publishers end their names so.
 const GENERIC_NAMES: [&str; 4] = ["mcp", "server", "mcp-server", "mcp_server"];

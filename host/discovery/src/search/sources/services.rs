@@ -12,6 +12,7 @@ use crate::search::{Candidate, server_json};
 use crate::source::Source;
 use crate::{PipelineError, fetch};
 
+/// The registry matches names one word at a time, so only the first words are asked for.
 const MAX_REGISTRY_TERMS: usize = 4;
 const NPM_PAGE: usize = 50;
 /// npm refuses a longer text.

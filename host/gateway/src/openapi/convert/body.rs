@@ -1,4 +1,7 @@
 //! How an operation's body is sent, and the argument that holds it.
+//!
+//! Of several media types, the first in the order of `Kind` is used. `prefixEncoding` and `itemEncoding` are not read,
+//! and no file is read from disk.
 
 use mime::Mime;
 use nexus_net::response::is_json;

@@ -1,4 +1,7 @@
 //! An operation's parameters as a tool's arguments. One that is odd costs a warning, unless the request needs it.
+//!
+//! A second parameter of one name gets its place added, as in `id_query`. Only the defaults of headers and of required
+//! parameters are sent.
 
 use std::collections::HashSet;
 

@@ -1,5 +1,6 @@
 -- Format 1. docs/reference/storage.md explains it.
 
+-- `instance` is the caller's name or an embedding app's key. It is empty for shared state.
 CREATE TABLE instances (
     id            INTEGER PRIMARY KEY,
     panel         TEXT NOT NULL,
