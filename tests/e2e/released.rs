@@ -16,10 +16,15 @@ const SHOP: [&str; 5] = ["shop.nxml", "lib/currency.json", "lib/price.ts", "lib/
 
 fn releases() -> Vec<PathBuf> {
     let entries = fs::read_dir(repository().join("tests/released")).unwrap();
-    // Until it is frozen, a folder has only sources.
-    let folders = entries.map(|entry| entry.unwrap().path()).filter(|path| path.join("state.db").exists());
-    let folders = Vec::from_iter(folders);
+    let folders = Vec::from_iter(entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()));
     assert!(!folders.is_empty());
+    for folder in &folders {
+        assert!(
+            folder.join("state.db").exists(),
+            "{} has no state.db; fill it with tests/released/freeze",
+            folder.display()
+        );
+    }
     folders
 }
 
