@@ -16,10 +16,15 @@ const SHOP: [&str; 5] = ["shop.nxml", "lib/currency.json", "lib/price.ts", "lib/
 
 fn releases() -> Vec<PathBuf> {
     let entries = fs::read_dir(repository().join("tests/released")).unwrap();
-    // Until it is frozen, a folder has only sources.
-    let folders = entries.map(|entry| entry.unwrap().path()).filter(|path| path.join("state.db").exists());
-    let folders = Vec::from_iter(folders);
+    let folders = Vec::from_iter(entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()));
     assert!(!folders.is_empty());
+    for folder in &folders {
+        assert!(
+            folder.join("state.db").exists(),
+            "{} has no state.db; fill it with tests/released/freeze",
+            folder.display()
+        );
+    }
     folders
 }
 
@@ -68,8 +73,12 @@ fn revival(replace_in: impl Fn(&str, &str, &str) -> String, mock: &Mock) -> Stri
 fn is_whole(release: &Path, scratch: &Scratch, store: &str, mock: &Mock) {
     let run = |command: &str| scratch.json(&format!("{command}{store}"));
     for line in fs::read_to_string(release.join("answers.jsonl")).unwrap().lines() {
-        let (command, then): (String, Json) =
+        let (command, mut then): (String, Json) =
             serde_json::from_str(&line.replace(FROZEN_ADDRESS, &mock.address)).unwrap();
+        // An export is always written in the current format.
+        if let Some(members) = then.as_object_mut() {
+            members.shift_remove("formatVersion");
+        }
         let now = run(&command);
         assert!(covers(&now, &then), "{command}\nnow: {now}\nthen: {then}");
     }

@@ -1,7 +1,6 @@
 //! From a target to a request: introspecting, staging and queueing.
 
 use nexus_core::Caller;
-use nexus_core::upstream::Item;
 use nexus_discovery::context::Context;
 use nexus_discovery::introspect::{self, Found, Place, Resolve};
 use nexus_discovery::stages::Stages;
@@ -11,7 +10,7 @@ use serde_json::{Value as Json, json};
 
 use crate::approval::{Approval, Parties};
 use crate::approved_servers::{Approved, SecretGrant};
-use crate::panel_sources::{self, Draft};
+use crate::panel_sources::{self, SourceDraft};
 use crate::proposal::Proposal;
 use crate::{Pipeline, audit};
 
@@ -212,7 +211,7 @@ impl Pipeline {
             Found::Panel { id, source, hash, hosts, tools, .. } => {
                 nexus_files::make_private_folder(&self.home.join("panels"))?;
                 let file = self.home.join(format!("panels/{id}.nxml"));
-                let draft = Draft {
+                let draft = SourceDraft {
                     replaces: panel_sources::text_at(&file)?,
                     id,
                     source,
@@ -225,17 +224,12 @@ impl Pipeline {
             }
         })
     }
-
-    /// Queues the tools of an approved server that are not as they were pinned.
-    pub async fn hold(&self, server_id: &str, launch: Settings, tools: Vec<Item>) -> Result<(), PipelineError> {
-        self.propose(Proposal::Tools { launch, tools }, server_id, &Parties::named("nexus")).await.map(drop)
-    }
 }
 
 /// Queues a panel's source, with the definitions of its tools and the reasons why it needs a person.
 pub async fn propose_panel(
     pipeline: &Pipeline,
-    draft: Draft,
+    draft: SourceDraft,
     tools: Vec<Json>,
     reasons: Vec<String>,
     author: &Caller,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::OptionFuture;
 use nexus_approvals::approval::Status;
-use nexus_approvals::panel_sources::{self, Draft};
+use nexus_approvals::panel_sources::{self, Replaced, SourceDraft};
 use nexus_approvals::propose_panel;
 use nexus_catalog::{Answer, Catalog, Client, definition};
 use nexus_core::authorship::Authorship;
@@ -38,7 +38,7 @@ impl<E: Into<CallError>> From<E> for PutError {
 /// A text that has passed its checks, and what it would replace.
 struct Candidate {
     program: Arc<Program>,
-    draft: Draft,
+    draft: SourceDraft,
     current: Option<Panel>,
     /// Why it is not this author's to replace. Until a person agrees, none of its code runs on stored state.
     foreign: Option<String>,
@@ -205,7 +205,7 @@ impl AuthoringTools {
         if foreign.is_none() && source != program.text() {
             program = self.valid(&source).await?.0;
         }
-        let draft = Draft {
+        let draft = SourceDraft {
             hash: source_hash(&source),
             hosts: nexus_core::grants::wanted_hosts(&program)
                 .map_err(|error| CallError::InvalidArgument(error.to_string().into()))?,
@@ -255,7 +255,7 @@ impl AuthoringTools {
     }
 
     /// Records and writes the source, and waits until the workspace has it.
-    async fn serve(&self, draft: &Draft, latest: Option<String>) -> Result<(), CallError> {
+    async fn serve(&self, draft: &SourceDraft, latest: Option<String>) -> Result<(), CallError> {
         let is_served =
             || self.host.panel(&draft.id).is_some_and(|panel| panel.reactor().program().own_hash == draft.hash);
         let mut listing = self.host.follow_panels();
@@ -266,9 +266,12 @@ impl AuthoringTools {
                     format!("`{}` has just been written elsewhere; read it, and send yours again", draft.id).into(),
                 ));
             }
-            draft.accept(&mut transaction).await?;
+            let replaced = draft.accept(&mut transaction).await?;
             if transaction.commit().await? {
-                draft.write()?;
+                if let Err(error) = draft.write() {
+                    self.retract(draft, &replaced).await?;
+                    return Err(error.into());
+                }
                 break;
             }
         }
@@ -279,6 +282,17 @@ impl AuthoringTools {
             ));
         }
         Ok(self.registrar.catch_up().await?)
+    }
+
+    /// Otherwise other nodes would place a source whose author was told that it was not saved.
+    async fn retract(&self, draft: &SourceDraft, replaced: &Replaced) -> Result<(), CallError> {
+        loop {
+            let mut transaction = self.host.records().begin().await?;
+            draft.retract(&mut transaction, replaced).await?;
+            if transaction.commit().await? {
+                return Ok(());
+            }
+        }
     }
 }
 
@@ -302,7 +316,7 @@ fn capabilities_by_tool(program: &Program) -> CapabilitiesByTool {
         .filter_map(|(name, handler)| Some((name, handler?)));
     let mut all = CapabilitiesByTool::new();
     for (name, handler) in program.panel.tools.iter().map(|tool| (tool.name.as_str(), tool.handler)).chain(lifecycle) {
-        all.entry(name.into()).or_default().extend(program.tokens(handler).iter().map(ToString::to_string));
+        all.entry(name.into()).or_default().extend(program.capabilities(handler).iter().map(ToString::to_string));
     }
     all
 }

@@ -34,7 +34,7 @@ pub struct Append {
 }
 
 /// Its row, and whether an earlier attempt may have run too.
-pub type Verdict = Result<(Row, bool), StoreError>;
+pub type AppendResult = Result<(Row, bool), StoreError>;
 
 pub async fn append(
     database: &Arc<Database>,
@@ -73,7 +73,7 @@ pub async fn append(
 }
 
 /// If the database refuses the statement, each is sent alone, so that no state fails for another.
-async fn send_together(database: Arc<Database>, all: Vec<Append>, retention: Retention) -> Vec<Verdict> {
+async fn send_together(database: Arc<Database>, all: Vec<Append>, retention: Retention) -> Vec<AppendResult> {
     let verdicts = send(&database, &all, retention).await;
     if all.len() == 1 || database.is_away() || !matches!(verdicts.first(), Some(Err(StoreError::Failed(_)))) {
         return verdicts;
@@ -83,37 +83,37 @@ async fn send_together(database: Arc<Database>, all: Vec<Append>, retention: Ret
 }
 
 /// Only one that is alone may have rows.
-async fn send(database: &Database, all: &[Append], retention: Retention) -> Vec<Verdict> {
+async fn send(database: &Database, all: &[Append], retention: Retention) -> Vec<AppendResult> {
     fn column<'a, T>(all: &'a [Append], value: impl Fn(&'a Append) -> T) -> Vec<T> {
         all.iter().map(value).collect()
     }
     let starts = |count: fn(&Append) -> usize| {
-        all.iter().fold(vec![0], |mut starts: Vec<i32>, own| {
-            starts.push(starts[starts.len() - 1] + count(own) as i32);
+        all.iter().fold(vec![0], |mut starts: Vec<i32>, append| {
+            starts.push(starts[starts.len() - 1] + count(append) as i32);
             starts
         })
     };
-    let receipts = || all.iter().flat_map(|own| &own.batch.receipts);
+    let receipts = || all.iter().flat_map(|append| &append.batch.receipts);
     let (row_keys, row_values) = super::rows::columns(&all[0].batch.writes);
     let parameters: super::database::Parameters<'_> = &[
         &FORMAT,
-        &column(all, |own| key(&own.id)),
-        &column(all, |own| &*own.id.panel),
-        &column(all, |own| own.id.instance.as_bytes()),
-        &column(all, |own| own.stamp),
-        &column(all, |own| signed(own.batch.expected.0)),
-        &column(all, |own| own.batch.head.mounted),
-        &column(all, |own| signed(own.batch.expected.1)),
-        &column(all, |own| signed(own.batch.head.header.revision)),
-        &column(all, |own| own.header.as_deref()),
-        &column(all, |own| own.batch.head.header.due().map(signed)),
-        &starts(|own| own.records.len()),
-        &starts(|own| own.receipts.len()),
-        &Vec::from_iter(all.iter().flat_map(|own| &own.records)),
+        &column(all, |append| key(&append.id)),
+        &column(all, |append| &*append.id.panel),
+        &column(all, |append| append.id.instance.as_bytes()),
+        &column(all, |append| append.stamp),
+        &column(all, |append| signed(append.batch.expected.0)),
+        &column(all, |append| append.batch.head.mounted),
+        &column(all, |append| signed(append.batch.expected.1)),
+        &column(all, |append| signed(append.batch.head.header.revision)),
+        &column(all, |append| append.header.as_deref()),
+        &column(all, |append| append.batch.head.header.due().map(signed)),
+        &starts(|append| append.records.len()),
+        &starts(|append| append.receipts.len()),
+        &Vec::from_iter(all.iter().flat_map(|append| &append.records)),
         &Vec::from_iter(receipts().map(|receipt| receipt.caller.as_bytes())),
         &Vec::from_iter(receipts().map(|receipt| receipt.key.as_bytes())),
         &Vec::from_iter(receipts().map(|receipt| signed(receipt.expires))),
-        &Vec::from_iter(all.iter().flat_map(|own| &own.receipts)),
+        &Vec::from_iter(all.iter().flat_map(|append| &append.receipts)),
         &signed(nexus_reactor::now_ms()),
         &signed(retention.commits),
         &signed(retention.bytes),

@@ -14,7 +14,7 @@ use tokio_postgres::{AsyncMessage, Client, Statement};
 use tokio_util::sync::CancellationToken;
 
 use super::batcher::{Batcher, for_each_input};
-use super::database::{Database, Fault, Parameters, SILENCE, silent};
+use super::database::{Database, DatabaseError, Parameters, SILENCE, silent};
 use super::sessions;
 
 /// A notification holds under 8,000 bytes, and a message under 100.
@@ -46,7 +46,7 @@ pub struct Session {
     client: Client,
     ended: CancellationToken,
     change_locks: Statement,
-    lock_changes: Batcher<(i64, LockChange), Result<i32, Fault>>,
+    lock_changes: Batcher<(i64, LockChange), Result<i32, DatabaseError>>,
     notify: Statement,
 }
 
@@ -57,7 +57,7 @@ pub enum LockChange {
 
 /// What this node knows of one instance, while anything here waits for it or holds it.
 pub struct Topic {
-    pub line: Arc<LockConnection>,
+    pub locks: Arc<LockConnection>,
     pub number: i64,
     /// The database would grant a session the lock that it already has, so this node's own users take turns here.
     pub turn: Arc<tokio::sync::Mutex<()>>,
@@ -90,7 +90,7 @@ impl LockConnection {
         let mut topics = self.topics.lock();
         topics.get(&number).and_then(Weak::upgrade).unwrap_or_else(|| {
             let (turn, changed, freed, heard) = Default::default();
-            let topic = Arc::new(Topic { line: self.clone(), number, turn, changed, freed, heard });
+            let topic = Arc::new(Topic { locks: self.clone(), number, turn, changed, freed, heard });
             topics.insert(number, Arc::downgrade(&topic));
             topic
         })
@@ -101,7 +101,7 @@ impl LockConnection {
     }
 
     /// Connects anew if the last session has ended.
-    pub async fn session(self: &Arc<Self>) -> Result<Arc<Session>, Fault> {
+    pub async fn session(self: &Arc<Self>) -> Result<Arc<Session>, DatabaseError> {
         if let Some(session) = self.live_session() {
             return Ok(session);
         }
@@ -115,13 +115,13 @@ impl LockConnection {
         tokio::time::timeout(SILENCE, connect).await.unwrap_or_else(|_| Err(silent()))
     }
 
-    async fn connect(self: &Arc<Self>) -> Result<Arc<Session>, Fault> {
+    async fn connect(self: &Arc<Self>) -> Result<Arc<Session>, DatabaseError> {
         let (client, mut connection) = self.database.config.connect(self.database.tls.clone()).await?;
-        let (line, ended) = (Arc::downgrade(self), CancellationToken::new());
+        let (locks, ended) = (Arc::downgrade(self), CancellationToken::new());
         let listen = async move {
             while let Some(Ok(message)) = poll_fn(|task| connection.poll_message(task)).await {
-                if let (AsyncMessage::Notification(notification), Some(line)) = (message, line.upgrade()) {
-                    notification.payload().lines().for_each(|message| line.hear(message).unwrap_or_default());
+                if let (AsyncMessage::Notification(notification), Some(locks)) = (message, locks.upgrade()) {
+                    notification.payload().lines().for_each(|message| locks.hear(message).unwrap_or_default());
                 }
             }
         };
@@ -157,9 +157,9 @@ impl LockConnection {
             (RUNNING, _) => heard.theirs = words.next().map(Into::into),
             (WANTED, Some((since, tool))) => {
                 if since.elapsed() > LONG {
-                    let (line, message) =
+                    let (locks, message) =
                         (self.clone(), format!("{RUNNING} {number} {}", nexus_nxml::client_safe_name(tool)));
-                    tokio::spawn(async move { line.tell([message]).await });
+                    tokio::spawn(async move { locks.tell([message]).await });
                 }
                 heard.wanted = Some(Instant::now());
             }
@@ -199,7 +199,7 @@ impl Session {
     }
 
     /// Taking gives how far this node has got, as `nexus.take_lease` says.
-    pub async fn change_lock(self: &Arc<Self>, number: i64, change: LockChange) -> Result<i32, Fault> {
+    pub async fn change_lock(self: &Arc<Self>, number: i64, change: LockChange) -> Result<i32, DatabaseError> {
         let send = |changes: Vec<(i64, LockChange)>| {
             let gate = |change| if let LockChange::Take { has_gate } = change { Some(has_gate) } else { None };
             let (numbers, gates): (Vec<_>, Vec<_>) =
@@ -211,7 +211,11 @@ impl Session {
     }
 
     /// After a failure it is not known which locks the session holds, so it ends.
-    async fn run<T: FromSqlOwned>(&self, statement: &Statement, parameters: Parameters<'_>) -> Result<T, Fault> {
+    async fn run<T: FromSqlOwned>(
+        &self,
+        statement: &Statement,
+        parameters: Parameters<'_>,
+    ) -> Result<T, DatabaseError> {
         let run = async { Ok(self.client.query_one(statement, parameters).await?.try_get(0)?) };
         tokio::time::timeout(SILENCE, run).await.unwrap_or_else(|_| Err(silent())).inspect_err(|_| self.ended.cancel())
     }
@@ -219,13 +223,13 @@ impl Session {
 
 impl Topic {
     pub async fn tell(&self, kind: char) {
-        self.line.tell([format!("{kind} {}", self.number)]).await;
+        self.locks.tell([format!("{kind} {}", self.number)]).await;
     }
 }
 
 impl Drop for Topic {
     fn drop(&mut self) {
-        let mut topics = self.line.topics.lock();
+        let mut topics = self.locks.topics.lock();
         if topics.get(&self.number).is_some_and(|topic| topic.strong_count() == 0) {
             topics.remove(&self.number);
         }

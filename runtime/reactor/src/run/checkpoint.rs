@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use nexus_nxml::ImportKind;
-use nexus_sandbox::{Checkpoint, Fault, wire};
+use nexus_sandbox::{Checkpoint, SandboxError, wire};
 use serde_json::json;
 
 use super::codec::{Message, Request};
@@ -45,6 +45,7 @@ async fn fill(context: Context<'_>, slot: &Slot, has_imports: bool) -> Result<Ch
         return Ok(checkpoint);
     }
     let (runtime, checkpoint) = (context.runtime, make(context, &slot.key, has_imports).await?);
+    // Checkpoints share a quarter of the memory, unless one alone takes more.
     runtime.checkpoints.fill(slot, checkpoint.clone(), runtime.limits.total_memory_bytes / 4);
     Ok(checkpoint)
 }
@@ -111,7 +112,7 @@ impl Preparer<'_> {
         task: &str,
         input: &Value,
         time: Duration,
-    ) -> Result<Option<Checkpoint>, Fault> {
+    ) -> Result<Option<Checkpoint>, SandboxError> {
         self.evaluated = 0;
         let (context, job) = (self.context, Message::default().value(input).text(task));
         context.runtime.sandbox.checkpoint(from, job.0, time, context.lane, self).await
