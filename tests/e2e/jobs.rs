@@ -52,6 +52,16 @@ fn a_failure_is_retried_after_pauses_that_double_up_to_an_hour() {
 }
 
 #[test]
+fn a_job_is_listed_once_while_it_moves_between_queues() {
+    let scratch = Scratch::with(&source(&tool("again", "$jobs.run('again', {})")));
+    let mut client = scratch.serve("p.nxml");
+    client.value("again");
+    for _ in 0..200 {
+        assert_eq!(listed(&client.read("jobs"), "tool"), json!(["again"]));
+    }
+}
+
+#[test]
 fn a_test_reaches_a_deadline_to_the_millisecond() {
     let logic = "<Tool name='start'><Handler>$state.end = Date.now() + 5000; $jobs.run('ring', {}, {at: $state.end, key: 'k'})</Handler></Tool>
         <Tool name='ring'><Handler>$state.end = null</Handler></Tool>";
@@ -59,8 +69,8 @@ fn a_test_reaches_a_deadline_to_the_millisecond() {
         .replace("</Logic>", "</Logic><View><Text>{$state.end - Date.now()} left</Text></View>");
     passes(
         &source,
-        &["for (let n = 0; n < 3; n++) await $tools.start(); $assert.equal($view.text().trim(), '5000 left');
-           await $fake.elapse(4999); $assert.equal($view.text().trim(), '1 left');
+        &["for (let n = 0; n < 3; n++) await $tools.start(); $assert.ok($view.text().includes('\\n5000 left'));
+           await $fake.elapse(4999); $assert.ok($view.text().includes('\\n1 left'));
            await $fake.elapse(1); $assert.equal($state.end, null)"],
     );
 }

@@ -192,7 +192,7 @@ static GUARDS: [Guard; 10] = [
         help: WHO_TAKES_ROLES,
     },
     Guard {
-        elements: &["Tool", "Resource", "Prompt", "Route"],
+        elements: &["Tool", "Resource", "Prompt", "Route", "Handler"],
         names: &["roles"],
         guards_with: |_| true,
         outcome: OPEN,

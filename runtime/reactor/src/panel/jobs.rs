@@ -11,9 +11,6 @@ use crate::jobs::{Cursor, FAILED, Job, JobChange, JobSummary, KEPT, Queue, RUNNI
 use crate::journal::{Baseline, Entry, Share};
 use crate::{CallError, Caller, Outcome, Program, Snapshot, Value, shorten};
 
-/// How often a list is begun again because a job changed just then, and so might be missing from it.
-const LISTING_TRIES: usize = 3;
-
 impl Panel {
     /// [`Panel::submit`], after working out what the change does to jobs.
     pub(super) async fn submit_with_jobs(
@@ -116,28 +113,36 @@ impl Panel {
     /// Shows `visit` the schedules, and then the jobs that this viewer may see, until it gives `false`: those that run,
     /// those that have failed, and those that wait, each by its time. Gives the panel's version.
     pub async fn jobs(&self, viewer: &Caller, mut visit: impl FnMut(Value) -> bool + Send) -> Result<u64, CallError> {
-        let (journal, (program, mut snapshot)) = (&self.0.journal, self.ready().await?);
-        for tries in 1.. {
-            let summary = snapshot.header.jobs.clone();
-            let queue_names = [RUNNING, FAILED]
-                .into_iter()
-                .chain(summary.due.keys().map(|queue_name| &**queue_name).filter(|queue_name| *queue_name != KEPT));
-            let mut cursors = Vec::from_iter(queue_names.map(|queue_name| Cursor::new(journal, &summary, queue_name)));
-            for cursor in &mut cursors {
-                cursor.peek().await?;
-            }
-            journal.refresh().await?;
-            snapshot = journal.durable();
-            if snapshot.header.jobs != summary && tries < LISTING_TRIES {
-                continue;
-            }
-            let mut goes_on = self.listed_beats(&program, &summary).into_iter().all(&mut visit);
-            while goes_on && let Some(job) = next_listed(&mut cursors).await? {
-                goes_on = !program.lets_oversee(viewer, job.caller.name()) || visit(job.listed());
-            }
-            break;
+        let (journal, (program, first)) = (&self.0.journal, self.ready().await?);
+        let second;
+        let mut snapshot = &first;
+        let mut cursors = self.listing_cursors(&snapshot.header.jobs).await?;
+        journal.refresh().await?;
+        // A job that changed its queue meanwhile may be in none of them, so they are read again while nothing can move.
+        if journal.head().header.jobs != snapshot.header.jobs {
+            let (_still, baseline) = (self.open_queue().await?, journal.baseline());
+            baseline.durability.wait().await?;
+            second = baseline.snapshot;
+            snapshot = &second;
+            cursors = self.listing_cursors(&snapshot.header.jobs).await?;
+        }
+        let mut goes_on = self.listed_beats(&program, &snapshot.header.jobs).into_iter().all(&mut visit);
+        while goes_on && let Some(job) = next_listed(&mut cursors).await? {
+            goes_on = !program.lets_oversee(viewer, job.caller.name()) || visit(job.listed());
         }
         Ok(snapshot.version)
+    }
+
+    /// A cursor for each queue that is listed, which has read its first page.
+    async fn listing_cursors<'a>(&'a self, summary: &'a JobSummary) -> Result<Vec<Cursor<'a>>, CallError> {
+        let waiting = summary.due.keys().map(|name| &**name).filter(|name| *name != KEPT);
+        let mut cursors = Vec::new();
+        for queue_name in [RUNNING, FAILED].into_iter().chain(waiting) {
+            let mut cursor = Cursor::new(&self.0.journal, summary, queue_name);
+            cursor.peek().await?;
+            cursors.push(cursor);
+        }
+        Ok(cursors)
     }
 
     fn listed_beats(&self, program: &Program, summary: &JobSummary) -> Vec<Value> {
