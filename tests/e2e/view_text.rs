@@ -196,6 +196,13 @@ async fn a_log_is_cut_by_the_size_of_its_latest_lines() {
     assert_shows(&Agent::of(&[], "", view).await.view().await, &["line 10\n", "line 59"]);
 }
 
+#[tokio::test]
+async fn a_chart_says_when_its_points_are_not_all() {
+    let view = r#"<Chart label="many" data="{Array(2001).fill(1)}"/><Chart label="all" data="{Array(2000).fill(1)}"/>"#;
+    let lines = ["Chart of many (thinned out from 2001 rows) (the last", "Chart of all (the last 30 of 2000)"];
+    assert_shows(&Agent::of(&[], "", view).await.view().await, &lines);
+}
+
 /// A guest that is left anywhere but at a question may hold its lane, which the next compilation waits for.
 #[tokio::test(flavor = "multi_thread")]
 async fn a_view_of_many_bindings_renders_from_cold() {

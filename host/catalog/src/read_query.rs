@@ -30,8 +30,8 @@ pub struct ReadArguments {
     // A JSON Pointer to a part of the resource, such as `/items/0`. In a collection, `/7` is the row with that id.
     /// Such as /items/0
     pointer: Option<String>,
-    // Keeps the items of a list whose fields equal these, of which there may be 256. A missing field equals `null`. For
-    // a collection, it also takes the operators of a query.
+    // Keeps the items of a list whose fields equal these, of which there may be 256. A missing field equals `null`. It
+    // also takes the operators and the dotted paths of a query.
     /// Items whose fields have these values
     #[serde(rename = "where")]
     filter: Option<Map<String, Json>>,

@@ -37,7 +37,9 @@ pub fn chart(node: &Node) -> Line {
         let values = |ys: &[&Value]| Vec::from_iter(ys.iter().copied().map(part)).join(" / ");
         parts.split_first().map(|(x, ys)| format!("{}: {}", place(x), values(ys))).unwrap_or_default()
     };
-    latest(words([words(["Chart".into(), prop(node, "label")], " of "), names], " "), raw(node, "points"), point)
+    let thinned = node.props.child("thinnedFrom").map(|rows| format!("(thinned out from {rows} rows)"));
+    let title = [words(["Chart".into(), prop(node, "label")], " of "), names, thinned.unwrap_or_default()];
+    latest(words(title, " "), raw(node, "points"), point)
 }
 
 pub fn heatmap(node: &Node) -> Line {

@@ -52,6 +52,10 @@ impl Traversal<'_> {
             .filter_map(|(prop, key)| missing_field(&data, "Chart", prop, key))
             .for_each(|problem| self.report(&problem));
         props.set("points", points(&data, x.as_deref().unwrap_or("x"), &keys, is_pie));
+        let rows = data.items().count();
+        if rows > MAX_POINTS {
+            props.set("thinnedFrom", rows);
+        }
         props.set("series", Value::from_iter(series.iter().map(|series| Value::from(series.label.as_str()))));
     }
 }
