@@ -105,6 +105,7 @@ for (const [where, place] of Object.entries(PLACES)) {
     await choose(picker(dialog, "files"), [file("1.txt", "one"), file("2.txt", "two")]);
     await dialog.locator(".file-picker:not([aria-busy]) li").first().waitFor();
     await audit("a generated form");
+    assert.doesNotMatch(await dialog.innerText(), /base64/);
     await button(dialog, "Submit").click();
     await shows(taken(view), "Taken: letter.txt, one, two");
   });

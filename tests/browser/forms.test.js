@@ -89,6 +89,17 @@ test("an open form gains an argument that an edit of the panel adds, and keeps w
   await got({ coach: "B", seat: 14 });
 });
 
+test("a number that JSON would round is not sent rounded", async (t) => {
+  const { site, page, dialog, got } = await start(t);
+  site.edit("project/ws/forms.nxml", '<Arg name="seat"', '<Arg name="ticket" type="any" /><Arg name="seat"');
+  await becomes(async () => JSON.stringify(await site.agent.client.listTools()), /ticket/);
+  await button(page, "Pick").click();
+  await field(dialog, "seat").fill("14");
+  await field(dialog, "ticket").fill("9007199254740993");
+  await button(dialog, "Submit").click();
+  await got({ ticket: "9007199254740993", seat: 14 });
+});
+
 test("digits in a text that may be null stay text, and a blank is null", async (t) => {
   const { page, got } = await start(t);
   const form = await inspectorForm(page, "address");

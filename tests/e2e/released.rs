@@ -59,14 +59,15 @@ fn covers(now: &Json, then: &Json) -> bool {
 
 /// The retry key, the delivery and the pending request would expire, so their ends are moved centuries ahead. The schedule's
 /// next beat loses its first digit, so that it has been missed whatever the date.
-fn revival(replace_in: impl Fn(&str, &str, &str) -> String, mock: &Mock) -> String {
+fn revival(release: &Path, replace_in: impl Fn(&str, &str, &str) -> String, mock: &Mock) -> String {
+    let beat = replace_in("header", &format!("\"{SCHEDULE}\":1"), &format!("\"{SCHEDULE}\":"));
     format!(
         "UPDATE records SET record = {}; UPDATE records SET record = {};
-        UPDATE receipts SET record = {}, expires = expires + 10000000000000; UPDATE instances SET header = {}",
+        UPDATE receipts SET record = {}, expires = expires + 10000000000000; {}",
         replace_in("record", FROZEN_ADDRESS, &mock.address),
         replace_in("record", "\"expires_at\":\"20", "\"expires_at\":\"24"),
         replace_in("record", "\"expires\":", "\"expires\":1"),
-        replace_in("header", &format!("\"{SCHEDULE}\":1"), &format!("\"{SCHEDULE}\":")),
+        if has_shop(release) { format!("UPDATE instances SET header = {beat}") } else { String::new() },
     )
 }
 
@@ -169,7 +170,7 @@ fn a_released_home_opens_whole() {
         let scratch = panels_and(&release, &["home/config.toml", "home/state.db"]);
         let (mock, database) = (Mock::echo(), rusqlite::Connection::open(scratch.path("home/state.db")).unwrap());
         let replace = |column: &str, old: &str, new: &str| format!("replace({column}, '{old}', '{new}')");
-        database.execute_batch(&revival(replace, &mock)).unwrap();
+        database.execute_batch(&revival(&release, replace, &mock)).unwrap();
         drop(database);
         is_whole(&release, &scratch, "", &mock);
     }
@@ -185,7 +186,7 @@ async fn a_released_postgres_database_opens_whole() {
         let replace = |column: &str, old: &str, new: &str| {
             format!("convert_to(replace(convert_from({column}, 'UTF8'), '{old}', '{new}'), 'UTF8')")
         };
-        execute(&url, &format!("SET search_path = nexus; {}", revival(replace, &mock))).await;
+        execute(&url, &format!("SET search_path = nexus; {}", revival(&release, replace, &mock))).await;
         is_whole(&release, &scratch, &format!(" --store {url}"), &mock);
     }
 }

@@ -153,8 +153,13 @@ fn tests_fake_fetch_and_time() {
         $assert.equal(await $tools.get(), { a: 1 });
         await $assert.rejects($tools.get(), 'no route');
         $assert.equal(await $tools.wait(), 20000);
+    </Test><Test name='b'>
+        $fake.returns('http.request', { ok: false }); $fake.returns('http.request', { json: { a: 1 } });
+        $assert.equal(await $tools.status(), 500);
+        await $assert.rejects($tools.status(), 'give its body as `data`');
     </Test></Tests></NexusPanel>";
     let logic = tool("get", "return (await fetch('/a', { signal: AbortSignal.timeout(5) })).json()")
+        + &tool("status", "return (await fetch('/a')).status")
         + &tool("wait", "const start = Date.now(); await pause(20000); return Date.now() - start");
     Scratch::with(&panel(&[], &format!("{HTTP}{PAUSE}{logic}")).replace("</NexusPanel>", tests)).run("test p.nxml", 0);
 }

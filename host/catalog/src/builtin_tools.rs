@@ -82,7 +82,7 @@ struct InputArguments {
     /// As the view gives it
     pointer: String,
     // A text, a number, a boolean, the value of an option or a list of them, or a file. A value that the control does
-    // not take fails with `INVALID_ARGUMENT`.
+    // not take fails with `INVALID_ARGUMENT`. It is listed as a string, so a client may send any of these as JSON in one.
     /// For a switch, true or false
     value: Json,
     // Fails with `CONFLICT` if that key has changed since this version.

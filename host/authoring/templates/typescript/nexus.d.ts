@@ -561,7 +561,7 @@ declare namespace Nexus {
   interface Fake {
     /**
      * Queues a result for a method of an extension, which is named as `"ALIAS.METHOD"`. The last result that is queued
-     * repeats. `fetch` counts as `"http.request"`.
+     * repeats. `fetch` counts as `"http.request"`, and takes `{status, headers, data}`, where `data` is the body.
      */
     returns(method: string, value: unknown): void;
     /** Queues a failure in the same way. */

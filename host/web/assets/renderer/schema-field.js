@@ -14,6 +14,9 @@ import { brokenRule, plainSchema } from "./schema-rules.js";
 
 /** @typedef {{ title: string, value: unknown }} Blank */
 
+/** The host ends the description of a file argument with this. */
+const HOW_AGENTS_SEND_FILES = / ?(A file|Files): \{name, text\}.*$/;
+
 /**
  * One property of a schema.
  * @param {string} key @param {any} schema @param {boolean} isRequired @param {any} root @returns {FormField}
@@ -26,8 +29,9 @@ export function schemaField(key, schema, isRequired, root) {
   const title = property.title ?? key;
   const blanks = blanksOf(property, absences, editor.empty);
   const { choice, readBlank } = blankChoice(blanks);
-  const separator = property.description && editor.hint && " · ";
-  const help = html("p", { class: "hint", id: newElementId() }, property.description, separator, editor.hint);
+  const description = property.description?.replace(HOW_AGENTS_SEND_FILES, "");
+  const separator = description && editor.hint && " · ";
+  const help = html("p", { class: "hint", id: newElementId() }, description, separator, editor.hint);
   const failure = html("p", { class: "failure", id: newElementId() });
   const label = html("label", { id: newElementId(), "data-optional": !isRequired && blanks.length > 0 }, title);
   setAttributes(control, { id: newElementId(), "aria-describedby": `${failure.id} ${help.id}` });

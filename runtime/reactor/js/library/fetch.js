@@ -247,7 +247,10 @@
   /** @param {Fields} result @param {Fields} request */
   function incoming(result, request) {
     const { data = "", setCookies = [] } = result;
-    const status = result.status ?? 200;
+    // Only a test's fake can lack the status, or have the body under another name.
+    const status = result.status ?? (result.ok === false ? 500 : 200);
+    const misnamed = ["body", "json", "text"].find((name) => name in result);
+    if (misnamed) throw new TypeError(`a faked response has no \`${misnamed}\`; give its body as \`data\``);
     if (request.redirect === "error" && REDIRECTS.includes(status)) throw failed(new Error("unexpected redirect"));
 
     const headers = new Headers();
