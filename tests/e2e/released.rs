@@ -141,6 +141,10 @@ fn background_work_goes_on(release: &Path, scratch: &Scratch, store: &str) {
     let jobs = || run("export shop.nxml")["jobs"].as_array().unwrap().clone();
     let job = |key: &str| jobs().into_iter().find(|job| job["key"] == key).unwrap()["id"].as_str().unwrap().to_owned();
 
+    // It fell due at the freeze, which a machine whose clock is behind has not reached.
+    if jobs().iter().any(|job| job["key"] == "due" && job["due"].as_u64().unwrap() > nexus_reactor::now_ms()) {
+        run(&format!("jobs retry shop.nxml {}", job("due")));
+    }
     let (_server, address) = scratch.serve_http(&format!("shop.nxml --auth{store}"));
     let awaited = |entry: &str| eventually(entry, || done().contains(&json!(entry)));
     awaited("due cal clerk");

@@ -47,12 +47,13 @@ part_packages() {
 # on_oldest_glibc ARCHITECTURE [EMULATOR]: runs the archive's binary with the C library that it was linked with, and no other.
 on_oldest_glibc() {
   local roots=("$TOOLS/gcc-$1-glibc-"*"/$1-conda-linux-gnu/sysroot") loader
+  local libgcc=("$TOOLS/gcc-$1-glibc-"*"/lib/gcc/$1-conda-linux-gnu/"*/)
   mkdir -p "$1/bin"
   tar -xzf "$packages"/*-"$1"-unknown-linux-gnu.tar.gz -C "$1" --strip-components=1
   [[ -s $1/LICENSE && -s $1/NOTICE.md && -z $(patchelf --print-rpath "$1/nexus") ]]
   loader=${roots[0]}/lib64/$(basename "$(patchelf --print-interpreter "$1/nexus")")
   printf '#!/bin/sh\nexec %s %q --inhibit-cache --library-path %q %q "$@"\n' \
-    "${2:-}" "$loader" "${roots[0]}/lib64:${roots[0]}/../lib64:${roots[0]}/../lib" "$work/$1/nexus" >"$1/bin/nexus"
+    "${2:-}" "$loader" "${roots[0]}/lib64:${libgcc[0]}" "$work/$1/nexus" >"$1/bin/nexus"
   chmod +x "$1/bin/nexus"
   main_job "$1"
 }
