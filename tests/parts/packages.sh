@@ -8,13 +8,14 @@ part_packages() {
   packages=$(cd "$packages" && pwd)
   need_npm "$root/tests"
   need_python
-  need_debian qemu-aarch64 qemu-user
+  # Debian's QEMU 7 keeps a record of each page that is only reserved, and Nexus reserves terabytes.
+  need_conda "$TOOLS/qemu" qemu-execve-aarch64
   need_program patchelf
   need_work_folder
   cd "$work" || exit
 
   mkdir tools
-  for file in node npm npx uv uvx qemu-aarch64; do ln -s "$(realpath "$(command -v "$file")")" tools/"$file"; done
+  for file in node npm npx uv uvx; do ln -s "$(realpath "$(command -v "$file")")" tools/"$file"; done
   python -m venv wheel
   export PATH=$work/tools:/usr/bin:/bin
   export NEXUS_HOME=$work/home
@@ -41,7 +42,7 @@ part_packages() {
   main_job bundle
 
   on_oldest_glibc x86_64
-  on_oldest_glibc aarch64 qemu-aarch64
+  on_oldest_glibc aarch64 "$TOOLS/qemu/bin/qemu-execve-aarch64"
 }
 
 # on_oldest_glibc ARCHITECTURE [EMULATOR]: runs the archive's binary with the C library that it was linked with, and no other.
