@@ -176,6 +176,7 @@ fn choose_tls(
     root: Option<String>,
     has_identity: bool,
 ) -> Result<Trust, UrlError> {
+    #[cfg_attr(not(unix), expect(clippy::unnecessary_filter_map, reason = "only Unix has another kind of host"))]
     let names = Vec::from_iter(config.get_hosts().iter().filter_map(|host| match host {
         Host::Tcp(name) => Some(name.as_str()),
         #[cfg(unix)]
